@@ -1,0 +1,187 @@
+package spec
+
+import (
+	"math/big"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// Schema is a JSON schema in draft-07 form. A reference is the pointer of its target, so the graph may have cycles,
+// though each cycle passes through a property or an item. A nil *Schema is an absent keyword.
+//
+// The schema true is a Schema with no keywords, and false is one with Never set.
+type Schema struct {
+	Pos diag.Pos
+	// Name is what the schema is defined under: its key in components.schemas, definitions or $defs, or the stem
+	// of the file that it is the root of. It is empty for a schema written in place, and need not be unique.
+	Name string
+	// Node is the schema as written, for the places of its keywords. It is nil for a schema that is implied.
+	Node *source.Node
+
+	Title, Description              string
+	Deprecated, ReadOnly, WriteOnly bool
+	// Default is nil if there is none.
+	Default  *source.Node
+	Examples []*source.Node
+
+	// Never marks the schema that accepts nothing.
+	Never bool
+	// Types is zero where the type keyword is absent.
+	Types Types
+	// Nullable admits null whatever the other keywords say. A $ref with nullable or x-go-type beside it becomes a
+	// schema with that keyword and the target as its only AllOf.
+	Nullable bool
+	// Enum is nil where the keyword is absent; an empty enum sets Never.
+	Enum   []*source.Node
+	Const  *source.Node
+	Format string
+
+	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf Number
+
+	MinLength, MaxLength *int
+	// Pattern is an ECMA-262 regular expression. It is empty where absent.
+	Pattern                           string
+	ContentEncoding, ContentMediaType string
+
+	// Tuple describes the first elements by position, and Items all that follow. So Items is the items keyword
+	// where that is a schema, and additionalItems where it is a list.
+	Tuple              []*Schema
+	Items              *Schema
+	MinItems, MaxItems *int
+	UniqueItems        bool
+	Contains           *Schema
+	// MinContains and MaxContains are set only beside Contains. Without MinContains, one match is needed.
+	MinContains, MaxContains *int
+
+	Properties []*Property
+	// Required has no repeats. It may name keys that Properties does not.
+	Required                     []string
+	PatternProperties            []*PatternProperty
+	AdditionalProperties         *Schema
+	PropertyNames                *Schema
+	MinProperties, MaxProperties *int
+	Dependencies                 []*Dependency
+
+	AllOf, AnyOf, OneOf []*Schema
+	Not                 *Schema
+	// Then and Else are set only beside If.
+	If, Then, Else *Schema
+	Discriminator  *Discriminator
+
+	// GoName is x-go-name. GoType is x-go-type, or nil.
+	GoName string
+	GoType *GoType
+}
+
+// Property returns the entry of the properties keyword for name, or nil.
+func (s *Schema) Property(name string) *Property {
+	for _, p := range s.Properties {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// KeywordPos returns the place of a keyword's value, or else that of the schema.
+func (s *Schema) KeywordPos(keyword string) diag.Pos {
+	if n := s.Node.Get(keyword); n != nil {
+		return n.Pos
+	}
+	return s.Pos
+}
+
+// Property is an entry of the properties keyword.
+type Property struct {
+	Pos    diag.Pos
+	Name   string
+	Schema *Schema
+	// Description, Deprecated and GoName are those written at the property, in its schema or beside its $ref.
+	// They are never those of the target of a $ref.
+	Description string
+	Deprecated  bool
+	GoName      string
+	// GoTags is x-go-tags: struct tags by key.
+	GoTags map[string]string
+}
+
+// PatternProperty is an entry of the patternProperties keyword.
+type PatternProperty struct {
+	Pos     diag.Pos
+	Pattern string
+	Schema  *Schema
+}
+
+// Dependency is what must hold of an object that has the key Name. One of Required and Schema is set.
+type Dependency struct {
+	Name     string
+	Required []string
+	Schema   *Schema
+}
+
+// Discriminator names the property that tells the branches of a union apart.
+type Discriminator struct {
+	Pos      diag.Pos
+	Property string
+	// Mapping is an OpenAPI discriminator's. A branch that it leaves out goes by its constant or its Name.
+	Mapping []Mapping
+}
+
+// Mapping ties a value of the discriminating property to a branch.
+type Mapping struct {
+	Value  string
+	Schema *Schema
+}
+
+// GoType is a type of the user's that stands in for a generated one.
+type GoType struct {
+	Pos diag.Pos
+	// Name is the type's identifier with no package qualifier, such as "Decimal".
+	Name string
+	// Import is the package's path. It is empty for a predeclared type or one in the generated package.
+	Import string
+}
+
+// Number is the exact JSON text of a number. It is empty where the keyword is absent.
+type Number string
+
+// Rat returns the number's value, or nil if it is absent.
+func (n Number) Rat() *big.Rat {
+	r, _ := new(big.Rat).SetString(string(n))
+	return r
+}
+
+// Types is a set of JSON Schema types.
+type Types uint8
+
+// The types. TypeNumber admits integers whether or not TypeInteger is in the set.
+const (
+	TypeNull Types = 1 << iota
+	TypeBoolean
+	TypeInteger
+	TypeNumber
+	TypeString
+	TypeArray
+	TypeObject
+)
+
+var typeNames = []string{"null", "boolean", "integer", "number", "string", "array", "object"}
+
+// Has reports whether the set holds any of the types in u.
+func (t Types) Has(u Types) bool { return t&u != 0 }
+
+// Names returns the set as the type keyword spells it.
+func (t Types) Names() []string {
+	var names []string
+	for i, name := range typeNames {
+		if t.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// String returns the set as in "null or string".
+func (t Types) String() string { return strings.Join(t.Names(), " or ") }
