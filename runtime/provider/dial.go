@@ -1,0 +1,145 @@
+package provider
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// Server is a document's server. It is plain data and holds no secret.
+type Server struct {
+	Name string
+	// URL has a scheme, and holds variables as {name}. Its host may be a list, with commas.
+	URL string
+	// Protocol picks the provider. Where it is empty, the URL's scheme does.
+	Protocol        string
+	ProtocolVersion string
+	Variables       []Param
+	// Security lists the schemes that the server accepts.
+	Security []SecurityScheme
+
+	Kafka KafkaServer
+	MQTT  MQTTServer
+}
+
+// At returns the server with another URL, such as that of a test broker.
+func (s Server) At(url string) Server {
+	s.URL = url
+	return s
+}
+
+// SecurityScheme is a way to authenticate, in AsyncAPI's words.
+type SecurityScheme struct {
+	// Type is, for instance, "userPassword", "scramSha256", "X509" or "httpApiKey".
+	Type string
+	// Name and In place an API key; Scheme is that of an "http" scheme.
+	Name, In, Scheme string
+}
+
+// KafkaServer holds a server's Kafka binding.
+type KafkaServer struct {
+	SchemaRegistryURL string
+}
+
+// MQTTServer holds a server's MQTT binding.
+type MQTTServer struct {
+	ClientID                 string
+	CleanSession             bool
+	KeepAlive, SessionExpiry time.Duration
+	Will                     MQTTWill
+}
+
+// MQTTWill is the message that a broker publishes for a client that vanishes.
+type MQTTWill struct {
+	Topic, Message string
+	QoS            QoS
+	Retain         bool
+}
+
+// Config is what a [Dialer] is given.
+type Config struct {
+	Server Server
+	// URL is the server's with its variables filled. It has no user or password,
+	// and only the first host.
+	URL *url.URL
+	// Hosts lists every host of the URL, each with its port if it had one.
+	Hosts []string
+	// TLS is nil unless the caller gave one. A provider also uses TLS where the
+	// protocol or scheme names it.
+	TLS         *tls.Config
+	Credentials Credentials
+	// Query and Header are added to an HTTP handshake.
+	Query  url.Values
+	Header http.Header
+	// Application is the identity of the connecting program.
+	Application string
+	// NoCreate forbids creating streams, topics, queues and durable consumers.
+	NoCreate bool
+	// Logger is never nil.
+	Logger *slog.Logger
+}
+
+// Credentials are the caller's secrets. They print and log as a placeholder.
+type Credentials struct {
+	User, Password string
+	// Token is a NATS token, a bearer token or an API key.
+	Token string
+	// File is the path of a NATS credentials file.
+	File string
+}
+
+const redacted = "[credentials]"
+
+func (Credentials) String() string { return redacted }
+
+// GoString hides the secrets from %#v.
+func (Credentials) GoString() string { return redacted }
+
+// MarshalText hides the secrets from loggers and encoders.
+func (Credentials) MarshalText() ([]byte, error) { return []byte(redacted), nil }
+
+// Dialer connects to a broker. It fails if the first connection does; after
+// that the provider reconnects for ever.
+type Dialer func(ctx context.Context, c Config) (Provider, error)
+
+var dialers sync.Map
+
+// Register makes dial the way to reach servers of the given protocols and URL
+// schemes. A provider calls it from init, so that importing it switches it on.
+func Register(dial Dialer, protocols ...string) {
+	for _, p := range protocols {
+		dialers.Store(p, dial)
+	}
+}
+
+// Lookup returns the dialer registered for a protocol.
+func Lookup(protocol string) (Dialer, bool) {
+	d, _ := dialers.Load(protocol)
+	dial, ok := d.(Dialer)
+	return dial, ok
+}
+
+// Package returns the import path of evgen's provider for an AsyncAPI protocol
+// or URL scheme, or "" if there is none.
+func Package(protocol string) string {
+	const root = "github.com/evgen-dev/evgen/runtime/provider/"
+	switch protocol {
+	case "nats", "tls":
+		return root + "jetstream"
+	case "kafka", "kafka-secure":
+		return root + "kafka"
+	case "amqp", "amqps":
+		return root + "amqp"
+	case "mqtt", "mqtts", "mqtt5", "secure-mqtt":
+		return root + "mqtt"
+	case "ws", "wss", "websocket", "websockets":
+		return root + "websocket"
+	case "memory":
+		return root + "memory"
+	}
+	return ""
+}

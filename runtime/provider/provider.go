@@ -1,0 +1,137 @@
+// Package provider is the contract between the bus and a broker.
+//
+// A provider moves bytes: it stores messages, hands them to groups and keeps
+// them until they are acked. Validation, retries, order within a process, dead
+// letter policy and metrics are written once above it, in package bus.
+//
+// [Provider] is all that must be implemented. The other interfaces here are
+// optional; the bus looks for them and returns [ErrUnsupported] where a caller
+// needs one that is missing. Package providertest checks an implementation.
+package provider
+
+import (
+	"context"
+	"iter"
+)
+
+// Provider is a connection to a broker. All methods are safe for concurrent use.
+type Provider interface {
+	// Capabilities says what the provider guarantees. It never changes.
+	Capabilities() Capabilities
+
+	// Publish returns nil only once the broker has accepted the message. It
+	// returns when ctx ends, and keeps no reference to m or its slices. An error
+	// wraps [ErrOutcomeUnknown] when the message may have been stored.
+	Publish(ctx context.Context, m *Outgoing) (Position, error)
+
+	// Subscribe returns once the group's position is fixed, so that a message
+	// published afterwards reaches it. ctx bounds only this set-up. From then on
+	// the provider calls deliver, which does not block, from any goroutine, and
+	// survives lost connections until the consumer is closed.
+	Subscribe(ctx context.Context, s Subscription, deliver func(Delivery)) (Consumer, error)
+
+	// Close ends the connection and every goroutine. The bus has closed its
+	// consumers by then.
+	Close(ctx context.Context) error
+}
+
+// Capabilities are the guarantees that differ between brokers. The bus refuses
+// a call that needs a missing one.
+type Capabilities struct {
+	// System names the broker as OpenTelemetry does: "nats", "kafka", "rabbitmq".
+	System string
+	// Headers is false where only the body travels.
+	Headers bool
+	// AttributePrefix starts the header of a CloudEvents attribute: "ce-" on
+	// NATS, "ce_" on Kafka, "cloudEvents_" on AMQP and nothing on MQTT 5.
+	AttributePrefix string
+	// Reserved lists the characters that a parameter value may not hold, beyond
+	// those that [Template.Fill] refuses everywhere.
+	Reserved string
+	// Groups is true where the instances of a group share its messages, and the
+	// group keeps its place while none runs.
+	Groups bool
+	// Order is true where [Subscription.Ordered] holds across instances. Without
+	// it the bus orders keys within one process only.
+	Order bool
+	// Dedup is true where the broker drops a repeated [Outgoing.DedupID].
+	// Without it the bus drops repeats as it consumes them.
+	Dedup bool
+	// Expect is true where [Outgoing.Expect] is honoured.
+	Expect bool
+	// Starts lists the policies that a subscription may ask for by name.
+	Starts []StartPolicy
+}
+
+// Provisioner is a provider whose broker needs streams, topics or queues.
+type Provisioner interface {
+	// Provision creates what is missing, unless [Config.NoCreate] is set, and
+	// uses what exists as it is: it deletes nothing, and returns each difference
+	// from t as drift. It fails where a channel could not work. The bus calls it
+	// before a channel's first use, and again for each further document.
+	Provision(ctx context.Context, t Topology) ([]Drift, error)
+}
+
+// Topology is what one document needs of a broker.
+type Topology struct {
+	// Channels have an address each. Several may share one.
+	Channels []*Channel
+	// Groups are the application's subscriptions as the document states them.
+	// They hold their place from now on. Code may still override them, so the
+	// first Subscribe of a group that has never been read decides its start.
+	Groups []Subscription
+}
+
+// Drift is a setting of an existing resource that differs from the document's.
+type Drift struct {
+	Resource, Setting, Want, Have string
+}
+
+// BatchPublisher is a provider that can pipeline publishes.
+type BatchPublisher interface {
+	// PublishBatch is Publish for each message, with its result at the same
+	// index. The messages of one key are stored in the order given.
+	PublishBatch(ctx context.Context, batch []Outgoing) []Result
+}
+
+// Result is the outcome of one publish of a batch.
+type Result struct {
+	Position Position
+	Err      error
+}
+
+// Historian is a provider that keeps messages after they are consumed.
+type Historian interface {
+	// History yields what the channel holds at address, from start up to its end
+	// at the time of the call. It moves no group.
+	History(ctx context.Context, c *Channel, address Template, start Start) iter.Seq2[*Incoming, error]
+}
+
+// Inboxer is a provider that can give a requester an address of its own.
+type Inboxer interface {
+	// Inbox returns an address that only this consumer reads. A responder
+	// publishes to it with [Outgoing.Reply] set. Like a subscription with no
+	// group, it is live on return.
+	Inbox(ctx context.Context, deliver func(Delivery)) (address string, c Consumer, err error)
+}
+
+// Pinger is a provider that can tell whether its broker answers.
+type Pinger interface {
+	Ping(ctx context.Context) error
+}
+
+// Inspector is a provider that can measure a channel and a group.
+type Inspector interface {
+	ChannelStats(ctx context.Context, c *Channel) (ChannelStats, error)
+	// Lag counts the messages that the subscription's group has not acked.
+	Lag(ctx context.Context, s Subscription) (uint64, error)
+}
+
+// ChannelStats describes what a broker holds for a channel.
+type ChannelStats struct {
+	// Resource names the stream, topic or queue.
+	Resource string
+	Messages uint64
+	// Bytes and LastSequence are of the whole resource, and zero where the broker does not say.
+	Bytes, LastSequence uint64
+}

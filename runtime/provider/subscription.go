@@ -1,0 +1,94 @@
+package provider
+
+import (
+	"context"
+	"time"
+)
+
+// Subscription is a request to consume.
+type Subscription struct {
+	Channel *Channel
+	// Address is the channel's address, perhaps with some parameters fixed. A
+	// provider may deliver more than matches it; the bus acks the rest.
+	Address Template
+	// Group is any text. With Address it identifies a durable position: the same
+	// group on another address is another position. With no group the consumer
+	// sees every message, takes none from a group and leaves nothing behind.
+	Group string
+	// Start applies on the group's first start; after that it resumes.
+	Start Start
+	// Ordered asks for messages in publish order (within a partition, on brokers
+	// that partition by key), with no two instances of the group holding the
+	// same key. Once a lease has ended, the next holder starts again from the
+	// oldest message that was not acked. The bus holds back a key's later
+	// messages while it retries one, and never defers an ordered delivery.
+	Ordered bool
+	// AckWait is the longest that a dead instance may keep its messages from the
+	// others. It does not limit a handler: the provider renews what it holds.
+	AckWait time.Duration
+	// MaxPending bounds the deliveries that are handed over and not yet acked.
+	MaxPending int
+}
+
+// Start says where a new group begins.
+type Start struct {
+	Policy   StartPolicy
+	Sequence uint64
+	Time     time.Time
+}
+
+// StartPolicy is a deliver policy, by its name in a document.
+type StartPolicy string
+
+// The deliver policies. StartDefault is the earliest message that the provider can give.
+const (
+	StartDefault        StartPolicy = ""
+	StartAll            StartPolicy = "all"
+	StartLast           StartPolicy = "last"
+	StartNew            StartPolicy = "new"
+	StartLastPerSubject StartPolicy = "lastPerSubject"
+	StartSequence       StartPolicy = "sequence"
+	StartTime           StartPolicy = "time"
+)
+
+// Consumer is a running subscription.
+type Consumer interface {
+	// Stop ends fetching; deliver is not called after it returns. What was
+	// delivered stays held, and can still be acked.
+	Stop()
+	// Close stops, sends outstanding acks, gives the other deliveries back to the
+	// group in order, and ends their leases. It returns by ctx's deadline.
+	Close(ctx context.Context) error
+}
+
+// Delivery is a message that this instance holds until it is acked.
+type Delivery interface {
+	Message() *Incoming
+	// Lease ends when the message may be with another instance: after a
+	// rebalance, a lost connection or Close. Deliveries may share one lease. The
+	// bus cancels the handler then and drops the delivery with no further call,
+	// so the provider frees its place under MaxPending and delivers it anew.
+	Lease() context.Context
+	// Ack settles the message for the group. It is called at most once, in any
+	// order among deliveries, and need not wait for the broker: a lost ack only
+	// repeats the message.
+	Ack()
+}
+
+// Deferrer is a delivery whose broker can time a retry, so that the wait and
+// the count survive a restart. Otherwise the bus holds the delivery and waits.
+type Deferrer interface {
+	// Defer, in place of Ack, has the message delivered again after delay with a
+	// higher [Incoming.Deliveries].
+	Defer(delay time.Duration)
+}
+
+// Suspect is a delivery that can leave a durable trace before it is handled.
+// The bus runs a message that has used up its deliveries by itself, and uses the
+// trace to tell one that kills the process from those that were only nearby.
+type Suspect interface {
+	// CountTrial first makes earlier acks durable. It then records that the
+	// message is about to be tried alone, and returns how often it has been,
+	// this time included.
+	CountTrial(ctx context.Context) (int, error)
+}
