@@ -1,0 +1,37 @@
+package memory
+
+import "time"
+
+const (
+	// dedupWindow is JetStream's default.
+	dedupWindow = 2 * time.Minute
+	// dedupIDs is how many of a stream's latest ids are sure to be remembered.
+	dedupIDs = 1 << 15
+)
+
+// dedup remembers recent ids in two generations, so that forgetting is one clear.
+type dedup struct{ young, old map[string]sighting }
+
+type sighting struct {
+	sequence uint64
+	unixNano int64
+}
+
+func (d *dedup) find(id string, now time.Time) (sequence uint64, ok bool) {
+	s, ok := d.young[id]
+	if !ok {
+		s, ok = d.old[id]
+	}
+	return s.sequence, ok && now.UnixNano()-s.unixNano < int64(dedupWindow)
+}
+
+func (d *dedup) add(id string, sequence uint64, now time.Time) {
+	if len(d.young) >= dedupIDs {
+		clear(d.old)
+		d.young, d.old = d.old, d.young
+	}
+	if d.young == nil {
+		d.young = map[string]sighting{}
+	}
+	d.young[id] = sighting{sequence, now.UnixNano()}
+}
