@@ -1,0 +1,159 @@
+package format
+
+import (
+	"strings"
+	"time"
+)
+
+// Date reports whether s is an RFC 3339 full-date that the calendar has.
+func Date(s string) bool {
+	if len(s) != 10 || s[4] != '-' || s[7] != '-' {
+		return false
+	}
+	century, year, month, day := pair(s[0:]), pair(s[2:]), pair(s[5:]), pair(s[8:])
+	if century > 99 || year > 99 || month-1 > 11 || day == 0 {
+		return false
+	}
+	if month == 2 && day == 29 {
+		return year%4 == 0 && (year != 0 || century%4 == 0)
+	}
+	return day <= uint(monthDays[month-1])
+}
+
+var monthDays = [12]uint8{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// Time reports whether s is an RFC 3339 full-time. The offset is required, and
+// a leap second must fall at 23:59 UTC.
+func Time(s string) bool {
+	_, _, ok := scanTime(s)
+	return ok
+}
+
+// DateTime reports whether s is an RFC 3339 date-time.
+func DateTime(s string) bool {
+	return startsWithDate(s) && Time(s[11:])
+}
+
+func startsWithDate(s string) bool {
+	return len(s) >= 20 && s[10]|0x20 == 't' && Date(s[:10])
+}
+
+// ParseDateTime reads exactly the texts that [DateTime] accepts. A time.Time
+// cannot hold all that they say: digits past the ninth of a fraction are
+// dropped, and a leap second becomes the second after it.
+func ParseDateTime(s string) (time.Time, bool) {
+	if !startsWithDate(s) {
+		return time.Time{}, false
+	}
+	fraction, offset, ok := scanTime(s[11:])
+	if !ok {
+		return time.Time{}, false
+	}
+	nanos := 0
+	for i := range 9 {
+		nanos *= 10
+		if i < len(fraction) {
+			nanos += int(fraction[i] - '0')
+		}
+	}
+	at := func(i int) int { return int(s[i]-'0')*10 + int(s[i+1]-'0') }
+	t := time.Date(at(0)*100+at(2), time.Month(at(5)), at(8), at(11), at(14)-offset, at(17), nanos, time.UTC)
+	if offset != 0 {
+		t = t.In(time.FixedZone("", offset*60))
+	}
+	return t, true
+}
+
+// AppendDateTime appends t as an RFC 3339 date-time, without quotes. It reports
+// false, and appends nothing, for a year outside 0 to 9999. An offset that
+// RFC 3339 cannot write, such as one with seconds, is replaced by UTC, which
+// keeps the instant.
+func AppendDateTime(dst []byte, t time.Time) ([]byte, bool) {
+	const day = 24 * 60 * 60
+	if _, offset := t.Zone(); offset%60 != 0 || offset <= -day || offset >= day {
+		t = t.UTC()
+	}
+	out, err := t.AppendText(dst)
+	if err != nil {
+		return dst, false
+	}
+	return out, true
+}
+
+// scanTime checks a full-time, and returns the digits of its fraction and its
+// offset in minutes.
+func scanTime(s string) (fraction string, offset int, ok bool) {
+	if len(s) < 9 || s[2] != ':' || s[5] != ':' {
+		return "", 0, false
+	}
+	hour, minute, second := pair(s), pair(s[3:]), pair(s[6:])
+	if hour > 23 || minute > 59 || second > 60 {
+		return "", 0, false
+	}
+	s = s[8:]
+	if s[0] == '.' {
+		n := digits.span(s[1:])
+		if n == 0 {
+			return "", 0, false
+		}
+		fraction, s = s[1:1+n], s[1+n:]
+	}
+	switch {
+	case len(s) == 1 && s[0]|0x20 == 'z':
+	case len(s) == 6 && (s[0] == '+' || s[0] == '-') && s[3] == ':' && pair(s[1:]) <= 23 && pair(s[4:]) <= 59:
+		offset = int(pair(s[1:])*60 + pair(s[4:]))
+		if s[0] == '-' {
+			offset = -offset
+		}
+	default:
+		return "", 0, false
+	}
+	const day = 24 * 60
+	return fraction, offset, second < 60 || (int(hour*60+minute)-offset+day)%day == day-1
+}
+
+// pair reads two digits, or returns a number above 99.
+func pair(s string) uint {
+	tens, ones := s[0]-'0', s[1]-'0'
+	if tens > 9 || ones > 9 {
+		return 100
+	}
+	return uint(tens*10 + ones)
+}
+
+// Duration reports whether s is an ISO 8601 duration, such as P1DT12H or P2W.
+// Units come in order and any may be left out; seconds may have a fraction,
+// as Java and .NET write them.
+func Duration(s string) bool {
+	s, ok := strings.CutPrefix(s, "P")
+	if !ok || s == "" {
+		return false
+	}
+	date, clock, hasClock := strings.Cut(s, "T")
+	if !hasClock {
+		return units(date, "YMD") || units(date, "W")
+	}
+	return clock != "" && units(date, "YMD") && units(clock, "HMS")
+}
+
+func units(s, order string) bool {
+	for s != "" {
+		n := digits.span(s)
+		if n == 0 || n == len(s) {
+			return false
+		}
+		if s[n] == '.' {
+			f := digits.span(s[n+1:])
+			n += 1 + f
+			if f == 0 || s[n:] != "S" {
+				return false
+			}
+		}
+		i := strings.IndexByte(order, s[n])
+		if i < 0 {
+			return false
+		}
+		s, order = s[n+1:], order[i+1:]
+	}
+	return true
+}
