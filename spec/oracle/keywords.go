@@ -1,0 +1,223 @@
+package oracle
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"net/url"
+	"reflect"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/runtime/codec/pattern"
+	"github.com/evgen-dev/evgen/runtime/codec/pattern/backtrack"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// keyword is a rule that the library lacks or reads otherwise.
+type keyword func(ctx jsonschema.ValidationContext, v any) error
+
+func (k keyword) Validate(ctx jsonschema.ValidationContext, v any) error { return k(ctx, v) }
+
+func extend(n *jsonschema.Schema, name string, k keyword) {
+	if k == nil {
+		return
+	}
+	if n.Extensions == nil {
+		n.Extensions = map[string]jsonschema.ExtSchema{}
+	}
+	n.Extensions[name] = k
+}
+
+func fitsGo(s *spec.Schema) keyword {
+	lo, hi := IntegerRange(s)
+	if lo == nil && !s.Types.Has(spec.TypeNumber) {
+		return nil
+	}
+	rule := "type"
+	if sized(s.Format) {
+		rule = "format"
+	}
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		n, ok := v.(json.Number)
+		if !ok {
+			return nil
+		}
+		if lo == nil {
+			if _, err := n.Float64(); err != nil {
+				return ctx.Error(rule+"/"+own, "must fit a 64-bit float")
+			}
+		} else if r, ok := new(big.Rat).SetString(string(n)); !ok || !r.IsInt() || r.Cmp(lo) < 0 || r.Cmp(hi) > 0 {
+			return ctx.Error(rule+"/"+own, "must be an integer from %s to %s", lo.RatString(), hi.RatString())
+		}
+		return nil
+	}
+}
+
+func formatted(name string) keyword {
+	valid := format.Lookup(name)
+	if valid == nil {
+		return nil
+	}
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		if text, ok := v.(string); ok && !valid(text) {
+			return ctx.Error("format/"+own, "must have the format %s", name)
+		}
+		return nil
+	}
+}
+
+type matcher func(text string) (bool, error)
+
+func compilePattern(source string) (matcher, error) {
+	linear, err := pattern.Compile(source)
+	if !errors.Is(err, pattern.ErrBacktracking) {
+		return func(text string) (bool, error) { return linear.Match(text), nil }, err
+	}
+	p, err := backtrack.Compile(source)
+	return p.Try, err
+}
+
+// pattern returns a test that fails the whole validation if it gives up,
+// since under "not" a missed match would let the value through.
+func (g *graph) pattern(pos diag.Pos, source string) func(jsonschema.ValidationContext, string) bool {
+	cached, ok := g.validator.patterns.Load(source)
+	if !ok {
+		m, err := compilePattern(source)
+		if err != nil {
+			g.err = fmt.Errorf("%s: pattern %q: %w", pos, source, err)
+		}
+		cached, _ = g.validator.patterns.LoadOrStore(source, m)
+	}
+	match := cached.(matcher)
+	return func(ctx jsonschema.ValidationContext, text string) bool {
+		if g.gaveUp != nil {
+			return false
+		}
+		ok, err := match(text)
+		if err != nil {
+			g.gaveUp = ctx.Error("pattern/"+own, "takes too long to match against %s", source)
+		}
+		return ok
+	}
+}
+
+func (g *graph) matching(s *spec.Schema) keyword {
+	matches := g.pattern(s.KeywordPos("pattern"), s.Pattern)
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		if text, ok := v.(string); ok && !matches(ctx, text) {
+			return ctx.Error("pattern/"+own, "must match %s", s.Pattern)
+		}
+		return nil
+	}
+}
+
+// members applies properties, patternProperties, additionalProperties and
+// propertyNames, which hang together and so all depend on whose patterns run.
+func (g *graph) members(s *spec.Schema) keyword {
+	type patterned struct {
+		matches func(jsonschema.ValidationContext, string) bool
+		node    *jsonschema.Schema
+	}
+	declared := map[string]*jsonschema.Schema{}
+	for _, p := range s.Properties {
+		declared[p.Name] = g.node(p.Schema)
+	}
+	var patterns []patterned
+	for _, p := range s.PatternProperties {
+		patterns = append(patterns, patterned{g.pattern(p.Pos, p.Pattern), g.node(p.Schema)})
+	}
+	others, names := g.node(s.AdditionalProperties), g.node(s.PropertyNames)
+
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		object, _ := v.(map[string]any)
+		var failures []error
+		for key, value := range object {
+			apply := func(n *jsonschema.Schema, rule string, v any) bool {
+				if n == nil {
+					return false
+				}
+				if err := ctx.Validate(n, rule, v, keyMark+url.PathEscape(key)); err != nil {
+					failures = append(failures, jsonschema.ValidationError{}.Group(ctx.Error(rule, "member"), err))
+				}
+				return true
+			}
+			apply(names, "propertyNames", key)
+			covered := apply(declared[key], "properties", value)
+			for _, p := range patterns {
+				covered = p.matches(ctx, key) && apply(p.node, "patternProperties", value) || covered
+			}
+			if !covered {
+				apply(others, "additionalProperties", value)
+			}
+		}
+		if failures == nil {
+			return nil
+		}
+		return jsonschema.ValidationError{}.Group(ctx.Error("", ""), failures...)
+	}
+}
+
+func (g *graph) discriminated(s *spec.Schema) keyword {
+	branches := g.each(s.OneOf)
+	tags := make([][]string, len(branches))
+	for i, branch := range s.OneOf {
+		tags[i] = Tags(s.Discriminator, branch)
+	}
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		object, _ := v.(map[string]any)
+		tag, tagged := object[s.Discriminator.Property].(string)
+		accepted := 0
+		var namedFailure error
+		for i, branch := range branches {
+			err := ctx.Validate(branch, "oneOf", v, "")
+			named := tagged && slices.Contains(tags[i], tag)
+			switch {
+			case err == nil && named:
+				return nil
+			case err == nil:
+				accepted++
+			case named:
+				namedFailure = err
+			}
+		}
+		switch {
+		case accepted == 1:
+			return nil
+		case accepted == 0 && namedFailure != nil:
+			return namedFailure
+		}
+		return ctx.Error("oneOf", "oneOf failed")
+	}
+}
+
+// visit is an object or an array of the value, under one schema.
+type visit struct {
+	node    *jsonschema.Schema
+	address uintptr
+}
+
+// shared wraps the second and later uses of a schema so that they look at each
+// object or array once. The library tries every branch of a union to the end,
+// which for a recursive union takes time exponential in the value's depth.
+func (g *graph) shared(s *spec.Schema, n *jsonschema.Schema) *jsonschema.Schema {
+	wrapper := g.blank(s)
+	extend(wrapper, "shared", func(ctx jsonschema.ValidationContext, v any) error {
+		value := reflect.ValueOf(v)
+		if kind := value.Kind(); kind != reflect.Map && kind != reflect.Slice || value.Len() == 0 {
+			return ctx.Validate(n, "", v, "")
+		}
+		key := visit{n, value.Pointer()}
+		verdict, ok := g.verdicts[key]
+		if !ok {
+			verdict = ctx.Validate(n, "", v, "")
+			g.verdicts[key] = verdict
+		}
+		return verdict
+	})
+	return wrapper
+}

@@ -1,0 +1,92 @@
+// Package oracle validates JSON against a schema of the model with
+// santhosh-tekuri/jsonschema, and gives the verdicts that generated code gives.
+//
+// It departs from draft-07 where generated code does: nullable admits null, a
+// discriminator settles a value that several branches accept, a number must fit
+// its Go type, the formats of package format are asserted, and patterns are
+// ECMA-262.
+package oracle
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+// Validator checks values against one schema. It is safe for concurrent use.
+type Validator struct {
+	schema *spec.Schema
+	// A graph holds the state of one validation, so each goroutine borrows its own.
+	graphs sync.Pool
+	// patterns maps a source to its matcher, for all graphs.
+	patterns sync.Map
+}
+
+// Compile prepares s, which must not change afterwards. A nil schema accepts
+// any JSON. It fails only on an invalid pattern.
+func Compile(s *spec.Schema) (*Validator, error) {
+	v := &Validator{schema: s}
+	g := newGraph(v)
+	if g.err != nil {
+		return nil, g.err
+	}
+	v.graphs.New = func() any { return newGraph(v) }
+	v.graphs.Put(g)
+	return v, nil
+}
+
+// Validate returns nil if the schema accepts the JSON text, and otherwise an
+// *event.ValidationError for one broken rule. The error quotes no value.
+func (v *Validator) Validate(data []byte) error {
+	// What no schema accepts is for the generated decoders' own reader to say.
+	var raw json.RawMessage
+	if err := codec.Raw.Decode(data, &raw); err != nil {
+		return err
+	}
+	value, err := parse(raw)
+	if err != nil {
+		return err
+	}
+	g := v.graphs.Get().(*graph)
+	defer v.graphs.Put(g)
+	defer g.reset()
+	err = g.root.Validate(value)
+	if g.gaveUp != nil {
+		err = g.gaveUp
+	}
+	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		return g.explain(failure, value)
+	}
+	return err
+}
+
+// parse reads well-formed JSON into the tree that jsonschema takes.
+func parse(data []byte) (any, error) {
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.UseNumber()
+	var value any
+	err := d.Decode(&value)
+	return tame(value), err
+}
+
+func tame(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		return tameNumber(v)
+	case []any:
+		for i := range v {
+			v[i] = tame(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = tame(v[key])
+		}
+	}
+	return value
+}
