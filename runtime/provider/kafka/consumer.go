@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// consumer is a running subscription.
+type consumer struct {
+	conn  *conn
+	route route
+	// group is Kafka's group id, and replays the topic that only this subscription reads. Both may be empty.
+	group, replays string
+	deliver        func(provider.Delivery)
+	maxPending     int
+
+	client atomic.Pointer[kgo.Client]
+	// sessionTimeout rises until the broker accepts it. Only run touches it.
+	sessionTimeout time.Duration
+
+	// ready opens fetching, stopped ends it, closing ends the membership, and done follows.
+	ready, done      chan struct{}
+	stopped, closing context.Context
+	stop, close      context.CancelFunc
+	// life outlasts closing by the time that it takes to leave the group.
+	life context.Context
+	kill context.CancelFunc
+	// look asks for a search for new topics; room says that pending has fallen to wakeAt.
+	look, room chan struct{}
+
+	// delivering is held around calls of deliver, and committing around a commit. Both come before mu.
+	delivering, committing sync.Mutex
+	// These belong to whoever holds committing.
+	metadataLimit int
+	trimmed       int64
+	failing       bool
+
+	mu              sync.Mutex
+	partitions      map[partitionID]*partition
+	pending, wakeAt int
+	// first is where partitions with no commit begin, if not at their beginning.
+	first offsets
+}
+
+func (c *conn) Subscribe(ctx context.Context, sub provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
+	if err := c.open(); err != nil {
+		return nil, err
+	}
+	s, err := c.subscribe(ctx, sub, deliver)
+	if err != nil {
+		return nil, fmt.Errorf("kafka: subscribe to %s: %w", sub.Address, err)
+	}
+	return s, nil
+}
+
+func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver func(provider.Delivery)) (*consumer, error) {
+	r, err := newRoute(sub.Channel, sub.Address)
+	if err != nil {
+		return nil, err
+	}
+	s := c.newConsumer(r, sub, deliver)
+	if !r.isWildcard() {
+		if err := c.ensure(ctx, channelTopic(sub.Channel, r.topics.String())); err != nil {
+			return nil, err
+		}
+	}
+	if s.group != "" && !c.noCreate {
+		// Without it the group still consumes, and finds the topic once a replay has made it.
+		c.warn("preparing for replays", c.ensureLetterTopic(ctx, sub.Channel, s.replays))
+	}
+	first, err := c.firstOffsets(ctx, s, sub.Start)
+	if err != nil {
+		return nil, err
+	}
+	mustJoin := false
+	if s.group != "" {
+		err := retry(ctx, kerr.IsRetriable, func() error { return store(ctx, c.client, s.group, first.commits("")) })
+		if err != nil && !isRebalancing(err) {
+			return nil, err
+		}
+		// With no commit a group reads from the beginning, so that start need not be awaited.
+		mustJoin = err != nil && sub.Start.Policy != provider.StartDefault && sub.Start.Policy != provider.StartAll
+	}
+	s.first = maps.Clone(first)
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	if mustJoin {
+		if err := s.commitStart(ctx, first); err != nil {
+			c.warn("closing a consumer", s.Close(ctx))
+			return nil, err
+		}
+	}
+	close(s.ready)
+	return s, nil
+}
+
+func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(provider.Delivery)) *consumer {
+	s := &consumer{
+		conn: c, route: r, group: r.groupID(sub.Group), deliver: deliver, maxPending: sub.MaxPending,
+		sessionTimeout: sessionTimeout(sub.AckWait), metadataLimit: maxMetadata,
+		ready: make(chan struct{}), done: make(chan struct{}),
+		look: make(chan struct{}, 1), room: make(chan struct{}, 1),
+		partitions: map[partitionID]*partition{}, wakeAt: -1,
+	}
+	if s.maxPending <= 0 {
+		s.maxPending = math.MaxInt32
+	}
+	if sub.Group != "" {
+		s.replays = replayTopic(sub.Group, sub.Address.String())
+	}
+	return s
+}
+
+func (s *consumer) start() error {
+	s.life, s.kill = context.WithCancel(s.conn.life)
+	s.closing, s.close = context.WithCancel(s.life)
+	s.stopped, s.stop = context.WithCancel(s.closing)
+	err := s.conn.enlist(s)
+	var first *session
+	if err == nil {
+		first, err = s.newSession()
+	}
+	if err != nil {
+		s.conn.delist(s)
+		s.kill()
+		close(s.done)
+		return err
+	}
+	go s.run(first)
+	return nil
+}
+
+// enlist refuses a second address on the topics of one group. Kafka would split
+// the partitions between the two, and each would miss the other's share.
+func (c *conn) enlist(s *consumer) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other := range c.consumers {
+		a, b := &s.route, &other.route
+		if s.group != "" && s.group == other.group && a.address.String() != b.address.String() &&
+			(a.matches(b.topics.String()) || b.matches(a.topics.String())) {
+			return fmt.Errorf("group %s already reads the topic %s as %s, and Kafka keeps one position for a group and a topic; name another group: %w",
+				s.group, b.topics, b.address, provider.ErrUnsupported)
+		}
+	}
+	c.consumers[s] = struct{}{}
+	return nil
+}
+
+func (c *conn) delist(s *consumer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.consumers, s)
+}
+
+func (c *conn) running() []*consumer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.consumers))
+}
+
+func (s *consumer) Stop() {
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
+	s.stop()
+}
+
+func (s *consumer) Close(ctx context.Context) error {
+	s.Stop()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, s.kill)()
+
+	s.mu.Lock()
+	for _, p := range s.partitions {
+		p.release()
+	}
+	s.mu.Unlock()
+	err := s.flush(ctx)
+	s.close()
+	<-s.done
+	s.conn.delist(s)
+	if err != nil {
+		return fmt.Errorf("kafka: group %s will repeat messages that were acked: %w", s.group, err)
+	}
+	return nil
+}

@@ -1,0 +1,248 @@
+package kafka
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
+)
+
+func TestCommitStopsAtTheOldestUnackedRecord(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	r.publish(c, channel, "0", "1", "2", "3", "4")
+	in := r.subscribe(c, s)
+	held := in.take(5)
+	held[0].Ack()
+	held[2].Ack()
+	held[4].Ack()
+	r.eventually("the acks", func() bool { return r.lag(c, s) == 2 })
+	stored, err := r.admin().FetchOffsets(r.ctx, s.Group)
+	r.must(err)
+	if at := stored[channel.Address][0].At; at != 1 {
+		t.Fatalf("committed offset %d, want 1", at)
+	}
+	in.finish()
+
+	in = r.subscribe(c, s)
+	for _, d := range in.expect("1", "3") {
+		if n := d.Message().Deliveries; n != 2 {
+			t.Errorf("delivery %d, want 2", n)
+		}
+	}
+	r.publish(c, channel, "5")
+	in.expect("5")
+	in.finish()
+	if lag := r.lag(c, s); lag != 0 {
+		t.Errorf("lag %d, want 0", lag)
+	}
+}
+
+func TestAStuckConsumerNeitherBlocksARebalanceNorIsEvicted(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 2)
+	s := r.group(channel)
+	s.MaxPending = 1
+	for i := range 20 {
+		r.publish(c, channel, strconv.Itoa(i))
+	}
+	stuck := r.subscribe(c, s)
+	stuck.take(1)
+	s.MaxPending = 100
+	r.subscribe(r.dial(), s).take(1)
+
+	groups, err := r.admin().DescribeGroups(r.ctx, s.Group)
+	r.must(err)
+	if n := len(groups[s.Group].Members); n != 2 {
+		t.Fatalf("%d members, want 2", n)
+	}
+}
+
+func TestStartingAtTheEndKeepsWhatComesDuringDowntime(t *testing.T) {
+	for _, busy := range []bool{false, true} {
+		t.Run("group busy on another channel "+strconv.FormatBool(busy), func(t *testing.T) {
+			r := anyCluster(t)
+			c, channel := r.dial(), r.channel("", 3)
+			if busy {
+				other := r.channel("-other", 1)
+				r.publish(c, other, "other")
+				r.subscribe(c, r.group(other)).expect("other")
+			}
+			s := r.group(channel)
+			s.Start.Policy = provider.StartNew
+			r.publish(c, channel, "old")
+			r.subscribe(c, s).finish()
+			r.publish(c, channel, "a", "b", "c", "d")
+			in := r.subscribe(r.dial(), s)
+			in.expect("a", "b", "c", "d")
+			in.finish()
+		})
+	}
+}
+
+func TestOneGroupIDOnSeveralChannels(t *testing.T) {
+	r := anyCluster(t)
+	c, a, b := r.dial(), r.channel("-a", 2), r.channel("-b", 2)
+	inA, inB := r.subscribe(c, r.group(a)), r.subscribe(c, r.group(b))
+	r.publish(c, a, "a1", "a2")
+	r.publish(c, b, "b1", "b2")
+	inA.expect("a1", "a2")
+	inB.expect("b1", "b2")
+	inA.finish()
+	inB.finish()
+
+	stored, err := r.admin().FetchOffsets(r.ctx, r.group(a).Group)
+	r.must(err)
+	for _, topic := range []string{a.Address, b.Address} {
+		if sum := max(stored[topic][0].At, 0) + max(stored[topic][1].At, 0); sum != 2 {
+			t.Errorf("group has passed %d records of %s, want 2", sum, topic)
+		}
+	}
+}
+
+func TestTwoAddressesOnOneTopicNeedTwoGroups(t *testing.T) {
+	r := anyCluster(t)
+	c, a, b := r.dial(), r.channel("-a", 1), r.channel("-b", 1)
+	a.Kafka.Topic, b.Kafka.Topic = r.name, r.name
+	r.subscribe(c, r.group(a))
+	if _, err := c.Subscribe(r.ctx, r.group(b), nil); !errors.Is(err, provider.ErrUnsupported) {
+		t.Fatalf("got %v, want ErrUnsupported", err)
+	}
+}
+
+func TestProvisionHoldsThePlaceOfANewGroup(t *testing.T) {
+	for policy, want := range map[provider.StartPolicy][]string{provider.StartNew: {"since"}, provider.StartAll: {"before", "since"}} {
+		t.Run(string(policy), func(t *testing.T) {
+			r := anyCluster(t)
+			c, channel := r.dial(), r.channel("", 1)
+			s := r.group(channel)
+			s.Start.Policy = provider.StartNew
+			r.publish(c, channel, "before")
+			_, err := c.Provision(r.ctx, provider.Topology{Channels: []*provider.Channel{channel}, Groups: []provider.Subscription{s}})
+			r.must(err)
+			r.publish(c, channel, "since")
+			s.Start.Policy = policy
+			r.subscribe(r.dial(), s).expect(want...)
+		})
+	}
+}
+
+func TestARefusedSessionTimeoutIsRaised(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Fake: []kfake.Opt{kfake.GroupMinSessionTimeout(8 * time.Second)}})
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	s.AckWait = time.Second
+	r.publish(c, channel, "a")
+	r.subscribe(c, s).expect("a")
+}
+
+func TestASmallMetadataLimitStillCommits(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	r.fake.Fake().Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.OffsetMetadataTooLarge, Count: -1,
+		When: func(request kmsg.Request) bool {
+			return len(*request.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Metadata) > 0
+		},
+	})
+	c, channel := r.dial(), r.channel("", 1)
+	r.publish(c, channel, "a")
+	in := r.subscribe(c, r.group(channel))
+	in.expect("a")
+	r.eventually("the commit", func() bool { return r.lag(c, r.group(channel)) == 0 })
+}
+
+func TestLeasesEndWhileTheBrokerIsUnreachable(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Dir: t.TempDir()})
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	s.AckWait = 2 * time.Second
+	r.publish(c, channel, "a")
+	in := r.subscribe(c, s)
+	lease := in.take(1)[0].Lease()
+
+	r.fake.Close()
+	r.eventually("the lease to end", func() bool { return lease.Err() != nil })
+	r.must(r.fake.Restart())
+	r.publish(c, channel, "b")
+	in.expect("a", "b")
+}
+
+func TestARecreatedTopicIsReadFromItsBeginning(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	grouped := r.subscribe(c, s)
+	s.Group = ""
+	alone := r.subscribe(c, s)
+	r.publish(c, channel, "a", "b")
+	grouped.expect("a", "b")
+	alone.expect("a", "b")
+	r.eventually("the acks", func() bool { return r.lag(c, r.group(channel)) == 0 })
+
+	_, err := r.admin().DeleteTopic(r.ctx, channel.Address)
+	r.must(err)
+	r.eventually("a publish to make the topic again", func() bool {
+		_, err := c.Publish(r.ctx, outgoing(channel, channel.Address, "c"))
+		return err == nil
+	})
+	r.publish(c, channel, "d", "e")
+	for _, in := range []*reader{grouped, alone} {
+		if first := string(in.take(1)[0].Message().Body); first != "c" {
+			t.Errorf("first delivery is %q, want c", first)
+		}
+	}
+}
+
+func TestAddedPartitionsAreRead(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	s.Start.Policy = provider.StartNew
+	grouped := r.subscribe(c, s)
+	s.Group = ""
+	alone := r.subscribe(c, s)
+	r.publish(c, channel, "first")
+	grouped.expect("first")
+	alone.expect("first")
+
+	_, err := r.admin().UpdatePartitions(r.ctx, 3, channel.Address)
+	r.must(err)
+	bodies := []string{"a", "b", "c", "d", "e", "f"}
+	r.publish(r.dial(), channel, bodies...)
+	alone.expect(bodies...)
+	if !slices.ContainsFunc(grouped.expect(bodies...), func(d provider.Delivery) bool { return d.Message().Position.Partition > 0 }) {
+		t.Error("no record went to a new partition")
+	}
+}
+
+func TestLeasesEndWhenTheBrokerFallsSilent(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	c, channel := r.dial(), r.channel("", 1)
+	s := r.group(channel)
+	s.AckWait = time.Second
+	r.publish(c, channel, "a")
+	in := r.subscribe(c, s)
+	lease := in.take(1)[0].Lease()
+
+	fake := r.fake.Fake()
+	fake.ControlKey(kmsg.Heartbeat.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.DropControl()
+		fake.SleepControl(func() { <-lease.Done() })
+		return nil, nil, false
+	})
+	select {
+	case <-lease.Done():
+	case <-time.After(8 * time.Second): // the client itself would wait ten
+		t.Fatal("the lease outlived the session")
+	}
+	in.expect("a")
+}

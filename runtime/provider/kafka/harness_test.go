@@ -1,0 +1,223 @@
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/goleak"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
+)
+
+const patience = 60 * time.Second
+
+func TestMain(m *testing.M) {
+	if hosts := os.Getenv(victimHosts); hosts != "" {
+		runVictim(strings.Split(hosts, ","), os.Getenv(victimTopic))
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// rig is a cluster and the names that one test uses on it.
+type rig struct {
+	*testing.T
+	ctx   context.Context
+	hosts []string
+	fake  *kafkatest.Cluster
+	// name is unique, so that tests can share a real cluster.
+	name string
+}
+
+// anyCluster uses the cluster that EVGEN_TEST_KAFKA names, else kfake.
+func anyCluster(t *testing.T) *rig {
+	hosts := os.Getenv("EVGEN_TEST_KAFKA")
+	if hosts == "" {
+		return fakeCluster(t, kafkatest.Options{Brokers: 2})
+	}
+	return newRig(t, strings.Split(strings.TrimPrefix(hosts, "kafka://"), ","))
+}
+
+// fakeCluster is for tests that restart the broker or change its settings.
+func fakeCluster(t *testing.T, o kafkatest.Options) *rig {
+	o.Fake = append([]kfake.Opt{kfake.GroupMinSessionTimeout(time.Second)}, o.Fake...)
+	cluster, err := kafkatest.Start(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	r := newRig(t, cluster.Hosts())
+	r.fake = cluster
+	return r
+}
+
+func newRig(t *testing.T, hosts []string) *rig {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	t.Cleanup(cancel)
+	return &rig{T: t, ctx: ctx, hosts: hosts, name: "t" + strings.ToLower(rand.Text()[:10])}
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) dial(change ...func(*provider.Config)) *conn {
+	r.Helper()
+	config := provider.Config{Hosts: r.hosts, Logger: slog.New(slog.NewTextHandler(r.Output(), nil))}
+	for _, f := range change {
+		f(&config)
+	}
+	p, err := Dial(r.ctx, config)
+	r.must(err)
+	r.Cleanup(func() { r.must(p.Close(r.ctx)) })
+	return p.(*conn)
+}
+
+func noCreate(c *provider.Config) { c.NoCreate = true }
+
+// raw is a client that shares none of the provider's settings.
+func (r *rig) raw(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(r.hosts...))...)
+	r.must(err)
+	r.Cleanup(client.Close)
+	return client
+}
+
+func (r *rig) admin() *kadm.Client {
+	return kadm.NewClient(r.raw(kgo.MetadataMinAge(10 * time.Millisecond)))
+}
+
+func (r *rig) channel(suffix string, partitions int) *provider.Channel {
+	return &provider.Channel{Name: "events", Address: r.name + suffix, Kafka: provider.KafkaChannel{Partitions: partitions}}
+}
+
+func (r *rig) group(channel *provider.Channel) provider.Subscription {
+	return provider.Subscription{Channel: channel, Address: channel.Template(), Group: r.name + " group", Ordered: true, MaxPending: 100}
+}
+
+func outgoing(channel *provider.Channel, address, body string) *provider.Outgoing {
+	return &provider.Outgoing{Channel: channel, DedupID: body, Message: provider.Message{Address: address, Key: body, Body: []byte(body)}}
+}
+
+func (r *rig) publish(c *conn, channel *provider.Channel, bodies ...string) {
+	r.Helper()
+	r.publishAt(c, channel, channel.Address, bodies...)
+}
+
+func (r *rig) publishAt(c *conn, channel *provider.Channel, address string, bodies ...string) {
+	r.Helper()
+	for _, body := range bodies {
+		_, err := c.Publish(r.ctx, outgoing(channel, address, body))
+		r.must(err)
+	}
+}
+
+func (r *rig) eventually(what string, ok func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(patience); !ok(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatalf("timed out waiting for %s", what)
+		}
+	}
+}
+
+// reader collects what a subscription delivers.
+type reader struct {
+	provider.Consumer
+	rig *rig
+	mu  sync.Mutex
+	got []provider.Delivery
+}
+
+func (r *rig) subscribe(c *conn, s provider.Subscription) *reader {
+	r.Helper()
+	in := &reader{rig: r}
+	var err error
+	in.Consumer, err = c.Subscribe(r.ctx, s, in.deliver)
+	r.must(err)
+	return in
+}
+
+func (in *reader) deliver(d provider.Delivery) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.got = append(in.got, d)
+}
+
+func (in *reader) waiting() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.got)
+}
+
+func (in *reader) take(n int) []provider.Delivery {
+	in.rig.Helper()
+	in.rig.eventually("deliveries", func() bool { return in.waiting() >= n })
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	taken := in.got[:n:n]
+	in.got = in.got[n:]
+	return taken
+}
+
+// expect acks the next deliveries, which have these bodies in any order.
+func (in *reader) expect(want ...string) []provider.Delivery {
+	in.rig.Helper()
+	taken := in.take(len(want))
+	var got []string
+	for _, d := range taken {
+		got = append(got, string(d.Message().Body))
+		d.Ack()
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		in.rig.Fatalf("delivered %.20q, want %.20q", got, want)
+	}
+	return taken
+}
+
+// finish closes the consumer, which must have delivered nothing else.
+func (in *reader) finish() {
+	in.rig.Helper()
+	in.rig.must(in.Close(in.rig.ctx))
+	if in.waiting() > 0 {
+		in.rig.Fatalf("also delivered %.20q", in.got[0].Message().Body)
+	}
+}
+
+func (r *rig) history(c *conn, channel *provider.Channel, start provider.Start) []string {
+	r.Helper()
+	var bodies []string
+	for m, err := range c.History(r.ctx, channel, channel.Template(), start) {
+		r.must(err)
+		bodies = append(bodies, string(m.Body))
+	}
+	return bodies
+}
+
+func (r *rig) equal(got []string, want ...string) {
+	r.Helper()
+	if !slices.Equal(got, want) {
+		r.Fatalf("got %q, want %q", got, want)
+	}
+}
+
+func (r *rig) lag(c *conn, s provider.Subscription) uint64 {
+	r.Helper()
+	lag, err := c.Lag(r.ctx, s)
+	r.must(err)
+	return lag
+}

@@ -1,0 +1,140 @@
+// Package kafka is the provider for Apache Kafka, on franz-go. Importing it
+// registers the protocols "kafka" and "kafka-secure".
+//
+// A channel is a topic, or one topic for each value of its parameters. A group
+// is the consumer group of the same name. What Kafka does not keep for a record,
+// its ack out of order and its count of deliveries, is kept in the metadata of
+// the group's commits.
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+func init() { provider.Register(Dial, "kafka", "kafka-secure") }
+
+// requestTimeout bounds a request that no caller waits for.
+const requestTimeout = 10 * time.Second
+
+// conn is a connection to a cluster. One client publishes and administers;
+// each consumer has its own, because a client is one member of one group.
+type conn struct {
+	client   *kgo.Client
+	admin    *kadm.Client
+	options  []kgo.Opt
+	noCreate bool
+	log      *slog.Logger
+
+	// life ends with Close.
+	life context.Context
+	end  context.CancelFunc
+
+	// limits maps each topic that is known to exist to its batch limit, an int32.
+	limits sync.Map
+	// buffer bounds the bytes of publishes that the broker has not answered.
+	buffer *semaphore.Weighted
+
+	mu        sync.Mutex
+	consumers map[*consumer]struct{}
+	// held has the places that Provision took for groups, by their replay topic.
+	held map[string]offsets
+}
+
+var _ interface {
+	provider.Provider
+	provider.Provisioner
+	provider.BatchPublisher
+	provider.DeadLetterStore
+	provider.Historian
+	provider.Inboxer
+	provider.Pinger
+	provider.Inspector
+} = (*conn)(nil)
+
+func (*conn) Capabilities() provider.Capabilities {
+	return provider.Capabilities{
+		System:          "kafka",
+		Headers:         true,
+		AttributePrefix: "ce_",
+		Groups:          true,
+		Order:           true,
+		Starts: []provider.StartPolicy{
+			provider.StartAll, provider.StartNew, provider.StartLast,
+			provider.StartLastPerSubject, provider.StartSequence, provider.StartTime,
+		},
+	}
+}
+
+func (c *conn) Ping(ctx context.Context) error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	if err := c.client.Ping(ctx); err != nil {
+		return fmt.Errorf("kafka: ping: %w", err)
+	}
+	return nil
+}
+
+func (c *conn) Close(ctx context.Context) error {
+	var closing sync.WaitGroup
+	for _, s := range c.running() {
+		closing.Go(func() { c.warn("closing a consumer", s.Close(ctx)) })
+	}
+	closing.Wait()
+	c.end()
+	c.client.Close()
+	return nil
+}
+
+func (c *conn) open() error {
+	if c.life.Err() != nil {
+		return fmt.Errorf("kafka: %w", provider.ErrClosed)
+	}
+	return nil
+}
+
+// newClient returns a client whose requests all end with life.
+func (c *conn) newClient(life context.Context, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(c.options, options, []kgo.Opt{kgo.WithContext(life)})...)
+}
+
+// warn logs a failure that the provider outlives.
+func (c *conn) warn(doing string, err error) {
+	if err != nil && c.life.Err() == nil {
+		c.log.Warn("kafka: "+doing, "error", err)
+	}
+}
+
+// retry calls try until it succeeds, fails for good, or ctx ends.
+func retry(ctx context.Context, passing func(error) bool, try func() error) error {
+	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 500*time.Millisecond) {
+		err := try()
+		if err == nil || !passing(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ctx.Err(), err)
+		case <-time.After(wait):
+		}
+	}
+}
+
+// signal wakes the reader of a channel with room for one, and never blocks.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,175 @@
+package kafka
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// The provider's own topics. No parameter matches a topic with one of these prefixes.
+const (
+	deadPrefix   = "evgen.dead."
+	replayPrefix = "evgen.replay."
+	inboxPrefix  = "evgen.inbox."
+)
+
+const maxTopicLength = 249
+
+func isOwn(topic string) bool {
+	return strings.HasPrefix(topic, deadPrefix) || strings.HasPrefix(topic, replayPrefix) || strings.HasPrefix(topic, inboxPrefix)
+}
+
+func isIllegal(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
+}
+
+// checkTopic refuses a name that Kafka would.
+func checkTopic(topic string) error {
+	if topic == "" || topic == "." || topic == ".." || len(topic) > maxTopicLength || strings.ContainsFunc(topic, isIllegal) {
+		return fmt.Errorf("%.300q is not a legal topic name, which has 1 to %d letters, digits, '.', '_' and '-'; "+
+			"change the address, or set `topic` in the channel's kafka binding", topic, maxTopicLength)
+	}
+	return nil
+}
+
+// slug makes text fit into a topic name.
+func slug(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if isIllegal(r) {
+			return '-'
+		}
+		return r
+	}, text)
+	return text[:min(len(text), 100)]
+}
+
+// ownTopic is readable by its parts, and unique by their hash.
+func ownTopic(prefix string, parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	for _, part := range parts {
+		prefix += slug(part) + "."
+	}
+	return fmt.Sprintf("%s%x", prefix, sum[:6])
+}
+
+// deadTopic leaves out the names of parameters, which two documents may choose differently.
+func deadTopic(channel *provider.Channel) string {
+	return ownTopic(deadPrefix, cmp.Or(strings.Join(topicTemplate(channel).Literals(), "*"), channel.Name))
+}
+
+func replayTopic(group, subscription string) string {
+	return ownTopic(replayPrefix, group, subscription)
+}
+
+// topicTemplate is the binding's topic, else the address. Either may hold parameters.
+func topicTemplate(channel *provider.Channel) provider.Template {
+	return (&provider.Channel{Address: cmp.Or(channel.Kafka.Topic, channel.Address), Params: channel.Params}).Template()
+}
+
+// carry fixes each parameter of to that has a value in text, which fits from.
+// A value that is itself a parameter stays open.
+func carry(from provider.Template, text string, to provider.Template) provider.Template {
+	values, ok := from.Match(nil, text)
+	if !ok {
+		return to
+	}
+	for i, param := range from.Params() {
+		if strings.Contains(values[i], "{"+param.Name+"}") {
+			continue
+		}
+		if narrowed, err := to.Narrow(param.Name, values[i], ""); err == nil {
+			to = narrowed
+		}
+	}
+	return to
+}
+
+// destination returns the topic of m, and whether it fails to tell the address's parameters.
+func destination(m *provider.Outgoing) (topic string, hidesAddress bool) {
+	channel := m.Channel
+	if channel == nil || channel.Kafka.Topic == "" || m.Reply && m.Address != channel.Address {
+		return m.Address, false
+	}
+	if !strings.Contains(channel.Address, "{") {
+		return channel.Kafka.Topic, false
+	}
+	address, topics := channel.Template(), topicTemplate(channel)
+	return carry(address, m.Address, topics).String(), len(topics.Params()) < len(address.Params())
+}
+
+// route is where a subscription's address lies in Kafka.
+type route struct {
+	channel *provider.Channel
+	address provider.Template
+	topics  provider.Template
+	// bound says that the binding's topic stands in for the address.
+	bound bool
+	// whole is the channel's address with no parameter fixed.
+	whole provider.Template
+}
+
+func newRoute(channel *provider.Channel, address provider.Template) (route, error) {
+	r := route{channel: channel, address: address, topics: address, whole: channel.Template()}
+	if channel.Kafka.Topic != "" && channel.Address != "" {
+		r.bound, r.topics = true, carry(r.whole, address.String(), topicTemplate(channel))
+	} else if channel.Kafka.Topic != "" && address.String() == "" {
+		r.topics = topicTemplate(channel)
+	}
+	if checkTopic(strings.Join(r.topics.Literals(), "x")) != nil {
+		return r, fmt.Errorf("channel %s: %w", channel.Name, checkTopic(r.topics.String()))
+	}
+	return r, nil
+}
+
+func (r *route) isWildcard() bool { return len(r.topics.Params()) > 0 }
+
+func (r *route) matches(topic string) bool {
+	_, ok := r.topics.Match(nil, topic)
+	return ok && (!r.isWildcard() || !isOwn(topic))
+}
+
+// isFiltered reports whether the topics also hold messages for other values of a parameter.
+func (r *route) isFiltered() bool {
+	has := func(t provider.Template, name string) bool {
+		return slices.ContainsFunc(t.Params(), func(p provider.Param) bool { return p.Name == name })
+	}
+	return r.bound && slices.ContainsFunc(r.whole.Params(), func(p provider.Param) bool {
+		return !has(r.address, p.Name) && !has(topicTemplate(r.channel), p.Name)
+	})
+}
+
+// groupID is the group itself, unless the subscription reads only a part of its
+// topics: sharing offsets with the readers of the other parts would skip their messages.
+func (r *route) groupID(group string) string {
+	if group != "" && r.isFiltered() {
+		return group + "@" + r.address.String()
+	}
+	return group
+}
+
+// addressOf returns the address of a record of topic, given its address header. It is empty if neither tells.
+func (r *route) addressOf(topic, header string) string {
+	if !r.bound {
+		return topic
+	}
+	if len(r.whole.Params()) == 0 {
+		return r.channel.Address
+	}
+	if _, ok := r.whole.Match(nil, header); ok {
+		return header
+	}
+	if address := carry(topicTemplate(r.channel), topic, r.whole); len(address.Params()) == 0 {
+		return address.String()
+	}
+	return ""
+}
+
+// includes reports whether a message that came from the route's topics is one of its address.
+func (r *route) includes(m *provider.Incoming) bool {
+	_, ok := r.address.Match(nil, m.Address)
+	return ok || m.Address == ""
+}

@@ -1,0 +1,157 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// partition is the ledger of a partition that a consumer holds. It links only
+// the deliveries that are not acked, so one that is stuck costs no memory for
+// those that pass it. The consumer's mutex guards it.
+type partition struct {
+	consumer *consumer
+	id       partitionID
+	lease    context.Context
+	end      context.CancelFunc
+
+	oldest, newest *delivery
+	held           int
+	// next is the offset after the last record that was fetched, or negative before a start is known.
+	next int64
+	// ahead is what the previous holder left about the records from next on.
+	ahead []span
+
+	// crashed says that the previous holder never let go. Until the backlog that
+	// it left is passed, each delivery is counted durably before it is made.
+	crashed    bool
+	backlogEnd int64
+	// opened says that the commit is, or is about to be, marked as open.
+	opened bool
+	// leaving stops new deliveries; ended also stops acks.
+	leaving, ended bool
+	// dirty says that the ledger differs from the commit.
+	dirty bool
+}
+
+// take starts the ledger of a partition from p, in place of any that it had.
+func (s *consumer) take(id partitionID, p progress) *partition {
+	if old := s.partitions[id]; old != nil {
+		old.release()
+	}
+	taken := &partition{consumer: s, id: id, next: p.offset, ahead: p.spans, crashed: p.open}
+	taken.lease, taken.end = context.WithCancel(context.Background())
+	s.partitions[id] = taken
+	return taken
+}
+
+// release ends the lease and frees the places of the deliveries.
+func (p *partition) release() {
+	if !p.ended {
+		p.ended, p.leaving = true, true
+		p.dirty = p.dirty || p.opened
+		p.end()
+		p.consumer.free(p.held)
+	}
+}
+
+// pass moves on to the record at offset, and returns its state if the previous holder left one.
+func (p *partition) pass(offset int64) (left span, known bool) {
+	p.next, p.dirty = offset+1, true
+	for len(p.ahead) > 0 && p.ahead[0].end <= offset {
+		p.ahead = p.ahead[1:]
+	}
+	if len(p.ahead) == 0 {
+		return span{}, false
+	}
+	return p.ahead[0], true
+}
+
+func (p *partition) link(d *delivery) {
+	if d.older = p.newest; d.older == nil {
+		p.oldest = d
+	} else {
+		d.older.newer = d
+	}
+	d.partition, p.newest = p, d
+	p.held++
+	p.consumer.pending++
+}
+
+func (p *partition) unlink(d *delivery) {
+	if d.older == nil {
+		p.oldest = d.newer
+	} else {
+		d.older.newer = d.newer
+	}
+	if d.newer == nil {
+		p.newest = d.older
+	} else {
+		d.newer.older = d.older
+	}
+	d.older, d.newer, d.acked = nil, nil, true
+	p.held--
+	p.dirty = true
+	p.consumer.free(1)
+}
+
+func (p *partition) progress() progress {
+	out := progress{open: !p.ended}
+	for d := p.oldest; d != nil; d = d.newer {
+		out.extend(span{end: d.offset})
+		out.extend(span{end: d.offset + 1, deliveries: d.deliveries, trials: d.trials})
+	}
+	out.extend(span{end: p.next})
+	for _, s := range p.ahead {
+		out.extend(s)
+	}
+	return out
+}
+
+type delivery struct {
+	message            provider.Incoming
+	partition          *partition
+	older, newer       *delivery
+	offset             int64
+	deliveries, trials int
+	acked              bool
+}
+
+var _ provider.Suspect = (*delivery)(nil)
+
+func (d *delivery) Message() *provider.Incoming { return &d.message }
+
+func (d *delivery) Lease() context.Context { return d.partition.lease }
+
+func (d *delivery) Ack() {
+	p := d.partition
+	p.consumer.mu.Lock()
+	if !p.ended && !d.acked {
+		p.unlink(d)
+	}
+	p.consumer.mu.Unlock()
+}
+
+func (d *delivery) CountTrial(ctx context.Context) (int, error) {
+	p, s := d.partition, d.partition.consumer
+	s.mu.Lock()
+	if !p.ended {
+		d.trials++
+		p.dirty = true
+	}
+	trials := d.trials
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.lease, cancel)()
+	err := s.flush(ctx)
+	if err == nil {
+		err = p.lease.Err()
+	}
+	if err != nil {
+		return 0, fmt.Errorf("kafka: count a trial: %w", err)
+	}
+	return trials, nil
+}

@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
+)
+
+func TestPublishHonoursItsDeadlineAndSparesOtherCallers(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	c, channel := r.dial(), r.channel("", 1)
+	r.publish(c, channel, "first")
+	release := make(chan struct{})
+	fake := r.fake.Fake()
+	fake.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.DropControl()
+		fake.SleepControl(func() { <-release })
+		return nil, nil, false
+	})
+	ctx, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
+	defer cancel()
+	late := outgoing(channel, channel.Address, "late")
+	_, err := c.Publish(ctx, late)
+	if !errors.Is(err, provider.ErrOutcomeUnknown) || !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want an unknown outcome at the deadline", err)
+	}
+	clear(late.Body)
+	close(release)
+	r.publish(c, channel, "next")
+	r.equal(r.history(c, channel, provider.Start{}), "first", "late", "next")
+}
+
+func TestARefusalIsNotAnUnknownOutcome(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	c, channel := r.dial(), r.channel("", 1)
+	r.fake.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
+	_, err := c.Publish(r.ctx, outgoing(channel, channel.Address, "a"))
+	if !errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, provider.ErrOutcomeUnknown) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestKafkaHasNoDedupAndNoExpectedSequence(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 1)
+	if can := c.Capabilities(); can.Dedup || can.Expect {
+		t.Errorf("claims %+v", can)
+	}
+	r.publish(c, channel, "a", "a")
+	m := outgoing(channel, channel.Address, "b")
+	m.Expect = provider.Expect{Scope: provider.ExpectStream, Sequence: 1}
+	if _, err := c.Publish(r.ctx, m); !errors.Is(err, provider.ErrUnsupported) {
+		t.Errorf("got %v, want ErrUnsupported", err)
+	}
+	r.equal(r.history(c, channel, provider.Start{}), "a", "a")
+}
+
+func TestAbortedRecordsAreNeverSeen(t *testing.T) {
+	r := anyCluster(t)
+	c, channel := r.dial(), r.channel("", 1)
+	r.publish(c, channel, "plain")
+	producer := r.raw(kgo.TransactionalID(r.name))
+	transact := func(body string, outcome kgo.TransactionEndTry) {
+		r.must(producer.BeginTransaction())
+		r.must(producer.ProduceSync(r.ctx, &kgo.Record{Topic: channel.Address, Value: []byte(body)}).FirstErr())
+		r.must(producer.EndTransaction(r.ctx, outcome))
+	}
+	transact("committed", kgo.TryCommit)
+	for range 10 {
+		transact("aborted", kgo.TryAbort)
+	}
+	in := r.subscribe(c, r.group(channel))
+	in.expect("plain", "committed")
+	r.eventually("the group to pass the markers", func() bool { return r.lag(c, r.group(channel)) == 0 })
+	in.finish()
+	r.equal(r.history(c, channel, provider.Start{}), "plain", "committed")
+	r.equal(r.history(c, channel, provider.Start{Policy: provider.StartLast}), "committed")
+}
+
+func TestAnEmptyBodyIsNoTombstone(t *testing.T) {
+	r := anyCluster(t)
+	channel := r.channel("", 1)
+	_, err := r.dial().Publish(r.ctx, &provider.Outgoing{Channel: channel, Message: provider.Message{Address: channel.Address}})
+	r.must(err)
+	record := r.raw(kgo.ConsumeTopics(channel.Address)).PollFetches(r.ctx).Records()[0]
+	if record.Value == nil || record.Key != nil || len(record.Headers) > 0 {
+		t.Errorf("record %+v", record)
+	}
+}
+
+func TestAReplyCreatesNoTopic(t *testing.T) {
+	r := anyCluster(t)
+	m := outgoing(r.channel("", 1), r.name+"-gone", "a")
+	m.Reply = true
+	if _, err := r.dial().Publish(r.ctx, m); !errors.Is(err, errNoTopic) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Headers that stand for fields of a message. The first is CloudEvents' name,
+// and the next two are Spring's, the nearest that Kafka has to a convention.
+const (
+	contentTypeHeader = "content-type"
+	replyToHeader     = "kafka_replyTopic"
+	correlationHeader = "kafka_correlationId"
+	addressHeader     = "evgen-address"
+)
+
+// valueBytes counts what [recordWriter.write] copies.
+func valueBytes(m *provider.Message) int {
+	n := len(m.Body) + len(m.Key) + len(m.ContentType) + len(m.ReplyTo) + len(m.CorrelationID) + len(m.Address)
+	for _, h := range m.Headers {
+		n += len(h.Value)
+	}
+	return n
+}
+
+// recordWriter copies messages into memory that their records share. The copy
+// lets a publish return at its deadline while the client still holds the record.
+type recordWriter struct {
+	bytes   []byte
+	headers []kgo.RecordHeader
+}
+
+func (w *recordWriter) write(r *kgo.Record, m *provider.Message, withAddress bool) {
+	// Never nil, which Kafka takes for a tombstone.
+	r.Value = keep(w, m.Body)
+	if m.Key != "" {
+		r.Key = keep(w, m.Key)
+	}
+	first := len(w.headers)
+	for _, h := range m.Headers {
+		w.headers = append(w.headers, kgo.RecordHeader{Key: h.Name, Value: keep(w, h.Value)})
+	}
+	w.field(contentTypeHeader, m.ContentType)
+	w.field(replyToHeader, m.ReplyTo)
+	w.field(correlationHeader, m.CorrelationID)
+	if withAddress {
+		w.field(addressHeader, m.Address)
+	}
+	r.Headers = slices.Clip(w.headers[first:])
+}
+
+func (w *recordWriter) field(name, value string) {
+	if value != "" {
+		w.headers = append(w.headers, kgo.RecordHeader{Key: name, Value: keep(w, value)})
+	}
+}
+
+func keep[T string | []byte](w *recordWriter, value T) []byte {
+	start := len(w.bytes)
+	w.bytes = append(w.bytes, value...)
+	return slices.Clip(w.bytes[start:])
+}
+
+// read fills m from r. It takes room for the headers from the front of room, and returns the rest.
+func (rt *route) read(m *provider.Incoming, r *kgo.Record, room provider.Headers) provider.Headers {
+	// One string holds the key and every value, so a record costs one allocation.
+	size := len(r.Key)
+	for i := range r.Headers {
+		size += len(r.Headers[i].Value)
+	}
+	var text strings.Builder
+	text.Grow(size)
+	text.Write(r.Key)
+	m.Key = text.String()
+
+	var address string
+	headers := room[:0]
+	for i := range r.Headers {
+		h := &r.Headers[i]
+		start := text.Len()
+		text.Write(h.Value)
+		switch value := text.String()[start:]; h.Key {
+		case contentTypeHeader:
+			m.ContentType = value
+		case replyToHeader:
+			m.ReplyTo = value
+		case correlationHeader:
+			m.CorrelationID = value
+		case addressHeader:
+			address = value
+		default:
+			headers = append(headers, provider.Header{Name: h.Key, Value: value})
+		}
+	}
+	m.Headers, m.Body = slices.Clip(headers), slices.Clip(r.Value)
+	m.Address = rt.addressOf(r.Topic, address)
+	m.Position, m.Time, m.Deliveries = position(r), r.Timestamp, 1
+	return room[min(len(headers), len(room)):]
+}
+
+func position(r *kgo.Record) provider.Position {
+	return provider.Position{Partition: r.Partition, Sequence: uint64(r.Offset)}
+}

@@ -1,0 +1,132 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// A group has started once it has a commit for any topic of its subscription,
+// the replay topic included. From then on a partition with no commit is one that
+// appeared later, and is read from its beginning whatever the deliver policy.
+
+func (stored commits) started() bool {
+	for _, c := range stored {
+		if c.metadata != heldMetadata {
+			return true
+		}
+	}
+	return false
+}
+
+func (o offsets) commits(metadata string) commits {
+	out := commits{}
+	for id, offset := range o {
+		out[id] = commit{offset, metadata}
+	}
+	return out
+}
+
+// survey returns where start lies, then what the group has stored. In this order,
+// an instance that finds no commit has offsets from before any other's Subscribe
+// returned, so it skips nothing if it overwrites that one's.
+func (c *conn) survey(ctx context.Context, r *route, group, replays string, start provider.Start) (extent, commits, error) {
+	topics, err := c.topicsOf(ctx, r, replays)
+	if err != nil {
+		return extent{}, nil, err
+	}
+	own := topicSet{}
+	if info, ok := topics[replays]; ok {
+		own[replays] = info
+		delete(topics, replays)
+	}
+	e, err := c.locate(ctx, r, topics, start)
+	if err != nil || group == "" {
+		return e, nil, err
+	}
+	queued, err := c.extent(ctx, own)
+	if err != nil {
+		return e, nil, err
+	}
+	maps.Copy(e.first, queued.first)
+	maps.Copy(e.end, queued.end)
+	maps.Copy(topics, own)
+	stored, err := c.committed(ctx, group, topics)
+	return e, stored, err
+}
+
+// hold keeps the present end for a group that will start from new messages.
+func (c *conn) hold(ctx context.Context, r *route, group, replays string) error {
+	e, stored, err := c.survey(ctx, r, group, replays, provider.Start{Policy: provider.StartNew})
+	if isAny(err, kerr.GroupAuthorizationFailed) || err == nil && len(stored) > 0 {
+		return nil // a process that only publishes needs no rights to the group
+	}
+	if err != nil {
+		return fmt.Errorf("group %s: %w", group, err)
+	}
+	c.mu.Lock()
+	if c.held[replays] == nil {
+		c.held[replays] = e.first
+	}
+	c.mu.Unlock()
+	if c.noCreate {
+		return nil
+	}
+	// Where the group is busy with another channel, only this process keeps the place.
+	if err := store(ctx, c.client, group, e.first.commits(heldMetadata)); !isRebalancing(err) {
+		c.warn("holding the place of group "+group, err)
+	}
+	return nil
+}
+
+// firstOffsets returns where a subscription begins, or nil if its group has started before.
+func (c *conn) firstOffsets(ctx context.Context, s *consumer, start provider.Start) (offsets, error) {
+	if s.group == "" && s.route.channel.Transient && start.Policy == provider.StartDefault {
+		start.Policy = provider.StartNew // old requests and replies are of no use to an onlooker
+	}
+	e, stored, err := c.survey(ctx, &s.route, s.group, s.replays, start)
+	if err != nil || stored.started() {
+		return nil, err
+	}
+	c.mu.Lock()
+	held := c.held[s.replays]
+	c.mu.Unlock()
+	if len(stored) > 0 {
+		held = offsets{}
+		for id, position := range stored {
+			held[id] = position.offset
+		}
+	}
+	if held != nil && start.Policy == provider.StartNew {
+		for id := range e.first {
+			e.first[id] = held[id]
+		}
+	}
+	return e.first, nil
+}
+
+// commitStart stores the first offsets of a group that has members, by joining it.
+func (s *consumer) commitStart(ctx context.Context, first offsets) error {
+	topics := topicSet{}
+	for id := range first {
+		topics[id.topic] = topicInfo{}
+	}
+	return retry(ctx, isRebalancing, func() error {
+		s.committing.Lock()
+		defer s.committing.Unlock()
+		stored, err := s.conn.committed(ctx, s.group, topics)
+		if err != nil {
+			return err
+		}
+		missing := first.commits("")
+		maps.DeleteFunc(missing, func(id partitionID, _ commit) bool {
+			position, ok := stored[id]
+			return ok && position.metadata != heldMetadata
+		})
+		return store(ctx, s.client.Load(), s.group, missing)
+	})
+}
