@@ -1,0 +1,164 @@
+package amqp
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rabbitmq/amqp091-go"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Headers on the messages that evgen sends straight to a group's queue.
+const (
+	ownPrefix = "x-evgen-"
+	// headerAddress holds the original address, since the routing key is the queue's name.
+	headerAddress = ownPrefix + "address"
+	// headerDeliveries counts the deliveries before a retry.
+	headerDeliveries = ownPrefix + "deliveries"
+	headerReplay     = ownPrefix + "replay"
+)
+
+// brokersOwn reports whether RabbitMQ or this package gives the header a meaning.
+func brokersOwn(name string) bool {
+	switch name {
+	case "CC", "BCC", "x-death", "x-delivery-count", "x-acquired-count":
+		return true
+	}
+	return strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
+}
+
+// parcel is one basic.publish.
+type parcel struct {
+	exchange, key string
+	// optional allows it to reach no queue.
+	optional bool
+	amqp091.Publishing
+}
+
+func pack(m *provider.Message, id string) (parcel, error) {
+	p := parcel{key: m.Address, Publishing: amqp091.Publishing{
+		MessageId: id, ContentType: m.ContentType, ReplyTo: m.ReplyTo, CorrelationId: m.CorrelationID,
+		DeliveryMode: amqp091.Persistent, Headers: make(amqp091.Table, len(m.Headers)), Body: m.Body,
+	}}
+	if len(id) > maxName {
+		p.MessageId = ownName("id", "long", id)
+	}
+	for _, h := range m.Headers {
+		if brokersOwn(h.Name) {
+			return p, fmt.Errorf("header %s belongs to the broker", h.Name)
+		}
+		p.Headers[h.Name] = h.Value
+		// Documents describe these two properties as headers.
+		switch h.Name {
+		case "correlation_id":
+			p.CorrelationId = cmp.Or(p.CorrelationId, h.Value)
+		case "reply_to":
+			p.ReplyTo = cmp.Or(p.ReplyTo, h.Value)
+		}
+	}
+	return p, nil
+}
+
+func packOutgoing(m *provider.Outgoing) (parcel, error) {
+	if m.Expect.Scope != provider.ExpectNothing {
+		return parcel{}, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)
+	}
+	p, err := pack(&m.Message, m.DedupID)
+	if m.Reply {
+		// The requester may have given up, and taken its queue with it.
+		p.optional, p.DeliveryMode = true, amqp091.Transient
+		return p, err
+	}
+	c := m.Channel
+	if p.exchange = exchangeOf(c); p.exchange == "" {
+		p.key = queueName(c, m.Address)
+	}
+	p.optional = c.Transient && m.ReplyTo == ""
+	p.Priority = c.AMQP.Priority
+	if c.AMQP.NonPersistent || c.Transient {
+		p.DeliveryMode = amqp091.Transient
+	}
+	if c.AMQP.Expiration > 0 {
+		p.Expiration = milliseconds(c.AMQP.Expiration)
+	}
+	return p, err
+}
+
+// milliseconds rounds up, so that nothing expires early.
+func milliseconds(d time.Duration) string {
+	return strconv.FormatInt((d + time.Millisecond - 1).Milliseconds(), 10)
+}
+
+// check refuses a parcel that would cost the whole connection. It leaves room
+// in the frame for the properties and for the headers that the broker adds.
+func (p *parcel) check(frame int) error {
+	size := 2048
+	for name, value := range p.Headers {
+		if err := checkNames("a header's name", name); err != nil {
+			return err
+		}
+		size += len(name) + len(text(value)) + 16
+	}
+	if size > frame {
+		return fmt.Errorf("the headers do not fit a frame of %d bytes: %w", frame, provider.ErrTooLarge)
+	}
+	return cmp.Or(
+		checkNames("the address", p.key), checkNames("the content type", p.ContentType),
+		checkNames("the reply address", p.ReplyTo), checkNames("the correlation id", p.CorrelationId))
+}
+
+// unpack fills in from d. The address is the routing key, unless evgen sent it straight to the queue.
+func unpack(d *amqp091.Delivery, in *provider.Incoming) (addressed bool) {
+	in.Message = provider.Message{
+		Address: d.RoutingKey, ContentType: d.ContentType, ReplyTo: d.ReplyTo, CorrelationID: d.CorrelationId, Body: d.Body,
+	}
+	in.Time, in.Deliveries = d.Timestamp, 1
+	if len(d.Headers) > 0 {
+		in.Headers = make(provider.Headers, 0, len(d.Headers))
+	}
+	for name, value := range d.Headers {
+		switch {
+		case !brokersOwn(name):
+			in.Headers = append(in.Headers, provider.Header{Name: name, Value: text(value)})
+		case name == headerAddress:
+			in.Address, addressed = text(value), true
+		case name == headerReplay:
+			in.Replay = true
+		case name == headerDeliveries:
+			in.Deliveries += count(value)
+		}
+	}
+	if d.Redelivered {
+		// Only quorum queues count.
+		in.Deliveries += max(1, count(d.Headers["x-delivery-count"]), count(d.Headers["x-acquired-count"]))
+	}
+	return addressed
+}
+
+func count(value any) int {
+	n, _ := strconv.ParseUint(text(value), 10, 24)
+	return int(n)
+}
+
+// text spells a header value of any AMQP type as a header schema would read it.
+func text(value any) string {
+	switch v := value.(type) {
+	case string:
+		return v
+	case []byte:
+		return string(v)
+	case time.Time:
+		return v.UTC().Format(time.RFC3339)
+	case amqp091.Decimal:
+		return fmt.Sprintf("%de-%d", v.Value, v.Scale)
+	}
+	if encoded, err := json.Marshal(value); err == nil {
+		return string(encoded)
+	}
+	return fmt.Sprint(value)
+}

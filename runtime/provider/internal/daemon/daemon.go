@@ -1,0 +1,113 @@
+// Package daemon runs an installed broker as a child process, for tests.
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience is long because brokers start slowly on a busy machine.
+const patience = 3 * time.Minute
+
+// Find returns the first of the names or paths that is a program. Its error
+// wraps [exec.ErrNotFound] and names the package to install.
+func Find(debianPackage string, names ...string) (string, error) {
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w; install it, on Debian with `apt-get install %s`", filepath.Base(names[0]), exec.ErrNotFound, debianPackage)
+}
+
+// Require fails the test on err. A missing program only skips it, unless CI is set.
+func Require(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// FreePorts returns n different loopback ports that nothing listens on.
+func FreePorts(n int) ([]string, error) {
+	ports := make([]string, n)
+	for i := range ports {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer l.Close()
+		ports[i] = strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	}
+	return ports, nil
+}
+
+// Process is a running broker.
+type Process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start runs cmd with its output in the file log, and waits until it listens on the loopback port.
+func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
+	out, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	cmd.Stdout, cmd.Stderr = out, out
+	dieWithParent(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // the log says more than the status
+		close(p.exited)
+	}()
+	for deadline := time.After(patience); ; {
+		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
+			return p, conn.Close()
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+			continue
+		case <-p.exited:
+		case <-deadline:
+			p.Kill()
+		}
+		text, _ := os.ReadFile(log)
+		return nil, fmt.Errorf("%s did not start:\n%s", cmd.Path, text[max(0, len(text)-4000):])
+	}
+}
+
+// Stop asks the process to shut down, and waits. A nil or ended process is left alone.
+func (p *Process) Stop() { p.signal(syscall.SIGTERM) }
+
+// Kill ends the process as a crash would.
+func (p *Process) Kill() { p.signal(os.Kill) }
+
+func (p *Process) signal(s os.Signal) {
+	if p == nil {
+		return
+	}
+	if p.cmd.Process.Signal(s) == nil {
+		select {
+		case <-p.exited:
+		case <-time.After(patience):
+		}
+	}
+	_ = p.cmd.Process.Kill() // fails once it has ended
+	<-p.exited
+}

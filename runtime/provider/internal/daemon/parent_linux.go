@@ -1,0 +1,11 @@
+package daemon
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// dieWithParent keeps a test that panics or times out from leaving its broker behind.
+func dieWithParent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+}
