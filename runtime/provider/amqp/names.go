@@ -86,8 +86,7 @@ func expiring(idle time.Duration) amqp091.Table {
 }
 
 func deadQueue(c *provider.Channel) queue {
-	// Without the parameters' names, which two documents may spell differently.
-	shape := cmp.Or(strings.Join(c.Template().Literals(), "{}"), c.Name)
+	shape := link.Shape(c)
 	return quorumQueue(ownName("dead", strings.ReplaceAll(shape, "{}", "_"), exchangeOf(c), shape))
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,6 +50,11 @@ func Digest(parts ...string) string {
 		fmt.Fprintf(h, "%d:%s", len(part), part)
 	}
 	return hex.EncodeToString(h.Sum(nil)[:9])
+}
+
+// Shape identifies a channel without its parameters' names, which two documents may spell differently.
+func Shape(c *provider.Channel) string {
+	return cmp.Or(strings.Join(c.Template().Literals(), "{}"), c.Name)
 }
 
 // Unknown marks err as that of a publish which the broker may have stored.

@@ -1,0 +1,153 @@
+package mqtt
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+)
+
+// minWindow is the least number of unacked messages asked of a broker. Acks go
+// in order, so this is how far the rest can run ahead of one that is being retried.
+const minWindow = 1024
+
+// reader turns the messages of one connection into deliveries.
+type reader struct {
+	connection
+	plan     *plan
+	outlet   *link.Outlet
+	lease    context.Context
+	endLease context.CancelFunc
+	pumping  sync.WaitGroup
+
+	mu      sync.Mutex
+	changed sync.Cond
+	// unacked is in the order of arrival, which MQTT requires of acks.
+	unacked []*delivery
+	// waiting have not been handed over yet, and pending counts those that have and are not settled.
+	waiting []*delivery
+	pending int
+	ended   bool
+}
+
+type delivery struct {
+	reader  *reader
+	in      provider.Incoming
+	id      uint16
+	qos     byte
+	settled bool
+	// skip is set on a message that is not the subscription's.
+	skip bool
+}
+
+func newReader(p *plan, outlet *link.Outlet) *reader {
+	r := &reader{plan: p, outlet: outlet}
+	r.changed.L = &r.mu
+	return r
+}
+
+func (r *reader) receive(p *packet) {
+	d := &delivery{reader: r, id: p.id, qos: p.qos, in: provider.Incoming{Message: p.Message, Deliveries: 1}}
+	if p.again {
+		d.in.Deliveries = 2
+	}
+	if prefix := r.plan.client.prefix; strings.HasPrefix(p.Address, prefix) && !strings.HasPrefix(r.plan.filter, prefix) {
+		// A filter that begins with a wildcard catches evgen's own topics.
+		d.in.Address, d.in.Replay = strings.CutPrefix(p.Address, r.plan.client.replayTopic(r.plan.group))
+		d.skip = !d.in.Replay
+	}
+	// MQTT 3.1.1 sends retained messages whether they are wanted or not.
+	d.skip = d.skip || p.retain && r.plan.retained == retainedNever
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Nothing but the socket holds back messages of QoS 0.
+	for p.qos == 0 && len(r.waiting) >= minWindow && !r.ended {
+		r.changed.Wait()
+	}
+	if r.ended {
+		return
+	}
+	if p.qos > 0 {
+		r.unacked = append(r.unacked, d)
+	}
+	r.waiting = append(r.waiting, d)
+	r.changed.Broadcast()
+}
+
+// run starts to hand over messages. A resumed session sends some before the connection is known.
+func (r *reader) run(conn connection) {
+	r.connection = conn
+	r.lease, r.endLease = context.WithCancel(conn.Context())
+	context.AfterFunc(r.lease, r.end)
+	r.pumping.Go(func() {
+		for d := r.next(); d != nil; d = r.next() {
+			if d.skip {
+				d.Ack()
+			} else {
+				r.outlet.Deliver(d)
+			}
+		}
+	})
+}
+
+func (r *reader) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+	r.changed.Broadcast()
+}
+
+func (r *reader) next() *delivery {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !r.ended && (len(r.waiting) == 0 || r.pending >= r.plan.maxPending) {
+		r.changed.Wait()
+	}
+	if r.ended {
+		return nil
+	}
+	if r.pending++; len(r.waiting) >= minWindow {
+		r.changed.Broadcast()
+	}
+	return shift(&r.waiting)
+}
+
+func shift(list *[]*delivery) *delivery {
+	d := (*list)[0]
+	(*list)[0], *list = nil, (*list)[1:]
+	return d
+}
+
+// close leaves what is unacked in the session, for whoever connects next.
+func (r *reader) close(ctx context.Context) {
+	r.endLease()
+	r.end()
+	r.pumping.Wait()
+	if r.Context().Err() == nil {
+		// Closing a socket with unread input resets it, and the broker could miss the last acks.
+		_ = r.plan.client.roundTrip(ctx, r.connection)
+	}
+	r.connection.close(ctx)
+}
+
+func (d *delivery) Message() *provider.Incoming { return &d.in }
+
+func (d *delivery) Lease() context.Context { return d.reader.lease }
+
+func (d *delivery) Ack() {
+	r := d.reader
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if d.settled = true; r.ended {
+		return
+	}
+	for len(r.unacked) > 0 && r.unacked[0].settled {
+		first := shift(&r.unacked)
+		r.ack(first.id, first.qos)
+	}
+	if r.pending--; r.pending == r.plan.maxPending-1 {
+		r.changed.Broadcast()
+	}
+}

@@ -1,0 +1,132 @@
+package mqtt
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// cardFormat is what an instance retains to say that it runs: the format's
+// version, its rank, whether it has had a session, and in how many milliseconds to give it up.
+const cardFormat = "evgen-member/1 %d %t %d"
+
+// card describes an instance. The lowest rank has been there longest, and zero is still joining.
+type card struct {
+	rank  int
+	ready bool
+	ttl   time.Duration
+
+	heard time.Time
+	// missed counts the observer's own beats since heard, so that its own pause does not age others.
+	missed int
+}
+
+func (c card) encode() []byte {
+	return fmt.Appendf(nil, cardFormat, c.rank, c.ready, c.ttl.Milliseconds())
+}
+
+// roster is one instance's view of the others of its group.
+type roster struct {
+	topic, self string
+	// changed has an element when there is news.
+	changed chan struct{}
+	// echoed is closed when the instance's own card has come back, and so all older ones have.
+	echoed chan struct{}
+
+	mu     sync.Mutex
+	others map[string]*card
+	// listed is whether the broker has the instance's own card.
+	listed, everListed bool
+}
+
+func (p *plan) rosterTopic() string {
+	// Instances whose documents give other client ids have other sessions.
+	return p.client.prefix + "members/" + groupID(p.group, p.client.config.Server.MQTT.ClientID) + "/"
+}
+
+func newRoster(topic, self string) *roster {
+	return &roster{topic: topic, self: self, changed: make(chan struct{}, 1), echoed: make(chan struct{}), others: map[string]*card{}}
+}
+
+func (r *roster) receive(p *packet) {
+	name, c := strings.TrimPrefix(p.Address, r.topic), &card{heard: time.Now()}
+	var ttl int64
+	_, err := fmt.Sscanf(string(p.Body), cardFormat, &c.rank, &c.ready, &ttl)
+	c.ttl = time.Duration(ttl) * time.Millisecond
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case name == r.self:
+		if r.listed = err == nil; r.listed && !p.retain && !r.everListed {
+			r.everListed = true
+			close(r.echoed)
+		}
+	case err != nil:
+		delete(r.others, name)
+	default:
+		r.others[name] = c
+	}
+	r.notify()
+}
+
+func (r *roster) notify() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// nextRank is after everybody's, so that a newcomer displaces no owner.
+func (r *roster) nextRank() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	rank := 0
+	for _, c := range r.others {
+		rank = max(rank, c.rank)
+	}
+	return rank + 1
+}
+
+// place returns the instance's position among the members and their number, and
+// whether the first of them has had a session.
+func (r *roster) place(own card) (position, members int, ready bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cards := map[string]*card{r.self: &own}
+	for name, c := range r.others {
+		if c.rank > 0 {
+			cards[name] = c
+		}
+	}
+	names := slices.SortedFunc(maps.Keys(cards), func(a, b string) int {
+		return cmp.Or(cmp.Compare(cards[a].rank, cards[b].rank), cmp.Compare(a, b))
+	})
+	return slices.Index(names, r.self), len(names), cards[names[0]].ready
+}
+
+// struckOff reports, once, that another instance or a late will has cleared the instance's own card.
+func (r *roster) struckOff() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	struck := r.everListed && !r.listed
+	r.listed = true
+	return struck
+}
+
+// expire drops and returns the members that have fallen silent with no will,
+// as they do when the broker itself crashes.
+func (r *roster) expire() (names []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, c := range r.others {
+		if c.missed++; c.missed >= beatsPerTTL && time.Since(c.heard) >= c.ttl {
+			delete(r.others, name)
+			names = append(names, name)
+		}
+	}
+	return names
+}
