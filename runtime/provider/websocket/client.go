@@ -1,0 +1,214 @@
+package websocket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+func init() { provider.Register(Dialer(Options{}), "ws", "wss", "websocket", "websockets") }
+
+// client has one link for each path in use.
+type client struct {
+	hub
+	base      url.URL
+	hosts     []string
+	handshake handshake
+	http      *http.Client
+	// The hub's lock guards these.
+	links    map[string]*link
+	channels []*provider.Channel
+}
+
+// Dialer returns a client with options other than the defaults. It connects
+// only at a path's first subscription or publish, which fails if that does.
+func Dialer(o Options) provider.Dialer {
+	return func(_ context.Context, config provider.Config) (provider.Provider, error) {
+		c := &client{base: *config.URL, hosts: config.Hosts, handshake: newHandshake(config), links: map[string]*link{}}
+		options := o
+		options.Logger = config.Logger
+		c.init(options)
+		if len(c.hosts) == 0 {
+			c.hosts = []string{c.base.Host}
+		}
+		c.base.Scheme = scheme(config)
+		c.http = &http.Client{
+			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, DisableKeepAlives: true},
+			// A redirect would take the credentials to another place.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+		return c, nil
+	}
+}
+
+// scheme lets a URL that says ws:// stand in for a wss server, as a test's does.
+func scheme(c provider.Config) string {
+	switch s := c.URL.Scheme; {
+	case c.TLS != nil, s == "wss", s == "https", c.Server.Protocol == "wss" && s != "ws" && s != "http":
+		return "wss"
+	}
+	return "ws"
+}
+
+// Provision notes the channels, since a path's handshake must suit all that share it.
+func (c *client) Provision(_ context.Context, t provider.Topology) ([]provider.Drift, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.channels = union(c.channels, t.Channels)
+	return nil, nil
+}
+
+// Subscribe connects to the address's path.
+func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
+	sub, err := c.newSubscriber(ctx, s, deliver)
+	if err != nil {
+		return nil, err
+	}
+	path, err := subscriptionPath(s)
+	if err != nil {
+		sub.close()
+		return nil, err
+	}
+	c.mu.Lock()
+	c.add(sub)
+	if l := c.links[path]; l != nil {
+		l.greet(sub)
+	}
+	c.mu.Unlock()
+	if path != "" {
+		if _, _, err := c.open(ctx, s.Channel, path); err != nil {
+			sub.close()
+			return nil, err
+		}
+	}
+	return sub, nil
+}
+
+// subscriptionPath returns "" for a requester that awaits replies on whichever
+// connections its requests open.
+func subscriptionPath(s provider.Subscription) (string, error) {
+	if !isPath(s.Address.String()) {
+		return root, nil
+	}
+	var values []string
+	for _, p := range s.Address.Params() {
+		switch {
+		case s.Channel.Transient && s.Group == "":
+			return "", nil
+		case p.Default == "":
+			return "", fmt.Errorf("websocket: a client connects to one path, so give parameter %s of %s a value: %w", p.Name, s.Address, provider.ErrUnsupported)
+		}
+		values = append(values, p.Default)
+	}
+	address, err := s.Address.Fill(values, "")
+	return pathOf(address), err
+}
+
+// Publish returns once the message is written to the connection. While that is
+// down, it waits for the next one.
+func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
+	f, err := c.frame(ctx, m)
+	if err != nil {
+		return provider.Position{}, err
+	}
+	for sent := false; !sent && err == nil; {
+		var l *link
+		var s *socket
+		if l, s, err = c.open(ctx, m.Channel, pathOf(m.Address)); err == nil {
+			sent, err = l.write(ctx, s, f)
+		}
+	}
+	return provider.Position{}, err
+}
+
+// open returns the link for path, and waits until it is connected.
+func (c *client) open(ctx context.Context, channel *provider.Channel, path string) (*link, *socket, error) {
+	for {
+		l, s, changed, err := c.find(channel, path)
+		if err != nil || s != nil {
+			return l, s, err
+		}
+		select {
+		case <-changed:
+			if err := l.firstError(); err != nil {
+				return nil, nil, err
+			}
+		case <-c.closing.Done():
+			return nil, nil, errClosed
+		case <-ctx.Done():
+			return nil, nil, fmt.Errorf("websocket: no connection to %s: %w", c.hosts[0], ctx.Err())
+		}
+	}
+}
+
+// find returns the link for path, with its socket or else a channel to wait on.
+func (c *client) find(channel *provider.Channel, path string) (l *link, s *socket, changed <-chan struct{}, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing.Err() != nil {
+		return nil, nil, nil, errClosed
+	}
+	if l = c.links[path]; l == nil {
+		if l, err = c.newLink(channel, path); err != nil {
+			return nil, nil, nil, fmt.Errorf("websocket: channel %s: %w", channel.Name, err)
+		}
+		c.links[path] = l
+		c.running.Go(l.run)
+	}
+	l.used = time.Now()
+	if l.socket != nil && l.socket.life.Err() == nil {
+		return l, l.socket, nil, nil
+	}
+	return l, nil, l.changed, nil
+}
+
+func (c *client) newLink(channel *provider.Channel, path string) (*link, error) {
+	if levels := strings.Split(path, "/"); slices.Contains(levels, "..") || slices.Contains(levels, ".") {
+		return nil, errors.New(`a path may not have "." or ".." as a level`)
+	}
+	h := c.handshake
+	for _, sharing := range union([]*provider.Channel{channel}, c.channels) {
+		if _, ok := addressAt(sharing.Template(), path); ok {
+			var err error
+			if h, err = h.complete(sharing.WebSocket); err != nil {
+				return nil, err
+			}
+		}
+	}
+	target := c.base
+	target.RawQuery, target.Fragment = h.query.Encode(), ""
+	if path != root {
+		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+path, ""
+	}
+	target.Path = cmp.Or(target.Path, root)
+	return &link{client: c, path: path, target: target, header: h.header, changed: make(chan struct{}), turn: make(chan struct{}, 1)}, nil
+}
+
+// Ping fails while a connection that is in use is down.
+func (c *client) Ping(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, l := range c.links {
+		if l.down != nil {
+			return l.down
+		}
+	}
+	return c.usable(ctx)
+}
+
+func union(known, more []*provider.Channel) []*provider.Channel {
+	for _, c := range more {
+		if !slices.Contains(known, c) {
+			known = append(known, c)
+		}
+	}
+	return known
+}

@@ -1,0 +1,176 @@
+package websocket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/coder/websocket"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+var errSilent = errors.New("the peer answers no ping")
+
+// frame is a message on its way out.
+type frame struct {
+	kind websocket.MessageType
+	body []byte
+	// done is told once whether it was written.
+	done func(error)
+}
+
+// kindOf picks text wherever that is right, since a browser hands a binary
+// message to its script as a Blob.
+func kindOf(m *provider.Message) websocket.MessageType {
+	media, _, _ := strings.Cut(strings.ToLower(m.ContentType), ";")
+	textual := media == "" || strings.HasPrefix(media, "text/")
+	for _, suffix := range []string{"json", "xml", "yaml"} {
+		textual = textual || strings.HasSuffix(strings.TrimSpace(media), suffix)
+	}
+	if textual && utf8.Valid(m.Body) {
+		return websocket.MessageText
+	}
+	return websocket.MessageBinary
+}
+
+// socket is one connection. Only its own goroutine writes to it, so neither a
+// slow peer nor a publisher's deadline affects anyone else.
+type socket struct {
+	hub  *hub
+	peer Peer
+	life context.Context
+	end  context.CancelCauseFunc
+
+	mu    sync.Mutex
+	queue []frame
+	wake  chan struct{}
+
+	// reads rises before and after each message is passed on, so it is odd while
+	// the connection is not being read.
+	reads atomic.Uint64
+}
+
+func (h *hub) newSocket(p Peer) *socket {
+	s := &socket{hub: h, peer: p, wake: make(chan struct{}, 1)}
+	s.life, s.end = context.WithCancelCause(h.killed)
+	return s
+}
+
+// send queues f, and reports false if the connection has ended.
+func (s *socket) send(f frame) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return false
+	}
+	s.queue = append(s.queue, f)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+func (s *socket) take() []frame {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	frames := s.queue
+	s.queue = nil
+	return frames
+}
+
+// abandon ends the socket and fails what is still queued.
+func (s *socket) abandon(cause error) {
+	s.end(cause)
+	for _, f := range s.take() {
+		f.done(context.Cause(s.life))
+	}
+}
+
+// run serves conn until it ends, and returns why it did.
+func (s *socket) run(conn *websocket.Conn, receive func(body []byte)) error {
+	o := &s.hub.options
+	conn.SetReadLimit(int64(o.MaxMessageSize))
+	var parts sync.WaitGroup
+	parts.Go(func() {
+		s.abandon(s.write(conn))
+		conn.CloseNow() //nolint:errcheck // It has failed or was closed already.
+	})
+	parts.Go(func() { s.ping(conn) })
+	if o.OnConnect != nil {
+		s.hub.running.Go(func() { o.OnConnect(s.life, s.peer) })
+	}
+	for {
+		_, body, err := conn.Read(s.life)
+		if err != nil {
+			s.end(err)
+			break
+		}
+		s.reads.Add(1)
+		receive(body)
+		s.reads.Add(1)
+	}
+	parts.Wait()
+	return context.Cause(s.life)
+}
+
+func (s *socket) write(conn *websocket.Conn) error {
+	for {
+		select {
+		case <-s.life.Done():
+			return nil
+		case <-s.wake:
+			s.flush(conn)
+		case <-s.hub.closing.Done():
+			s.flush(conn)
+			conn.Close(websocket.StatusGoingAway, "") //nolint:errcheck // The peer need not answer a goodbye.
+			return net.ErrClosed
+		}
+	}
+}
+
+func (s *socket) flush(conn *websocket.Conn) {
+	timeout := s.hub.options.Timeout
+	late := time.AfterFunc(timeout, func() { s.end(fmt.Errorf("the peer took no message for %v", timeout)) })
+	defer late.Stop()
+	for _, f := range s.take() {
+		late.Reset(timeout)
+		if err := conn.Write(s.life, f.kind, f.body); err != nil {
+			s.end(err)
+			f.done(context.Cause(s.life))
+		} else {
+			f.done(nil)
+		}
+	}
+}
+
+func (s *socket) ping(conn *websocket.Conn) {
+	interval := s.hub.options.PingInterval
+	for sleep(s.life, interval) {
+		before := s.reads.Load()
+		ctx, cancel := context.WithTimeout(s.life, interval)
+		err := conn.Ping(ctx)
+		cancel()
+		// The pong may be queued behind messages that slow handlers have yet to take.
+		if err != nil && before%2 == 0 && before == s.reads.Load() {
+			s.end(errSilent)
+		}
+	}
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
