@@ -25,7 +25,7 @@ func (k Kind) String() string {
 	return [...]string{"null", "a boolean", "a number", "a string", "a list", "an object"}[k]
 }
 
-// Node is a JSON value. Nodes are shared where YAML has an alias, so they are never changed once built.
+// Node is a JSON value. It is never changed once built.
 // The methods accept a nil node, which stands for an absent value.
 type Node struct {
 	Kind Kind

@@ -1,0 +1,154 @@
+package spec
+
+import (
+	"slices"
+)
+
+// inPlace returns the slots of the schemas that apply to the same value as s: always, and only sometimes.
+func (s *Schema) inPlace() (always, sometimes []**Schema) {
+	for i := range s.AllOf {
+		always = append(always, &s.AllOf[i])
+	}
+	for _, list := range [][]*Schema{s.AnyOf, s.OneOf} {
+		for i := range list {
+			sometimes = append(sometimes, &list[i])
+		}
+	}
+	for _, d := range s.Dependencies {
+		sometimes = append(sometimes, &d.Schema)
+	}
+	sometimes = append(sometimes, &s.Not, &s.If, &s.Then, &s.Else)
+	return always, slices.DeleteFunc(sometimes, func(slot **Schema) bool { return *slot == nil })
+}
+
+// loops calls found with each slot that leads back to a schema that is already being applied to the same value.
+func (l *loader) loops(found func(slot **Schema)) {
+	const open, done = 1, 2
+	state := make(map[*Schema]uint8, len(l.met))
+	var visit func(s *Schema)
+	visit = func(s *Schema) {
+		state[s] = open
+		always, sometimes := s.inPlace()
+		for _, slot := range append(always, sometimes...) {
+			switch state[*slot] {
+			case open:
+				found(slot)
+			case 0:
+				visit(*slot)
+			}
+		}
+		state[s] = done
+	}
+	for _, s := range l.met {
+		if state[s] == 0 {
+			visit(s)
+		}
+	}
+}
+
+// breakCycles leaves no cycle that validation would go round without moving into the value.
+func (l *loader) breakCycles() {
+	looped := false
+	if l.loops(func(**Schema) { looped = true }); !looped {
+		return
+	}
+	for _, s := range l.met {
+		detachHeirs(s)
+	}
+	l.loops(func(slot **Schema) {
+		l.diags.Errorf((*slot).Pos, "this schema is defined by itself, so checking a value would never end").
+			Mend("a schema may refer to itself only within properties or items")
+		*slot = &Schema{Pos: (*slot).Pos}
+	})
+}
+
+// detachHeirs reads the inheritance that OpenAPI tools write: a parent is a oneOf of its children, and each child an
+// allOf of the parent. What a child inherits is the parent without the choice.
+func detachHeirs(parent *Schema) {
+	if len(parent.OneOf)+len(parent.AnyOf) == 0 {
+		return
+	}
+	base := *parent
+	base.Name, base.GoName, base.OneOf, base.AnyOf, base.Discriminator = "", "", nil, nil, nil
+	seen := map[*Schema]bool{parent: true}
+	var visit func(s *Schema)
+	visit = func(s *Schema) {
+		if seen[s] {
+			return
+		}
+		seen[s] = true
+		for i, part := range s.AllOf {
+			if part == parent {
+				s.AllOf[i] = &base
+			} else {
+				visit(part)
+			}
+		}
+	}
+	for _, child := range slices.Concat(parent.OneOf, parent.AnyOf) {
+		visit(child)
+	}
+}
+
+// evaluated is the set of keys that some schemas describe.
+type evaluated struct {
+	closure *Schema
+	names   map[string]bool
+	// all is set once a schema describes every key.
+	all  bool
+	seen map[*Schema]bool
+	// sometimes are the schemas that apply to some values only.
+	sometimes []**Schema
+}
+
+// foldUnevaluated turns unevaluatedProperties into additionalProperties, which is exact wherever the keys that
+// count as evaluated do not depend on the value.
+func (l *loader) foldUnevaluated() {
+	for _, s := range l.met {
+		m, ok := s.Node.Member("unevaluatedProperties")
+		rest := l.schemas[m.Value]
+		if !ok || rest == nil || m.Value.True() {
+			continue
+		}
+		e := &evaluated{closure: &Schema{Pos: m.KeyPos, AdditionalProperties: rest}, names: map[string]bool{}, seen: map[*Schema]bool{}}
+		if e.add(s, true); e.all {
+			continue
+		}
+		certain := len(e.closure.Properties) + len(e.closure.PatternProperties)
+		for i := 0; i < len(e.sometimes); i++ {
+			e.add(*e.sometimes[i], false)
+		}
+		switch {
+		case e.all || len(e.closure.Properties)+len(e.closure.PatternProperties) > certain:
+			l.diags.Warnf(m.KeyPos, "unevaluatedProperties is not checked here, where the allowed keys depend on the value").
+				Mend("write additionalProperties in each branch")
+		case certain == len(s.Properties)+len(s.PatternProperties):
+			s.AdditionalProperties = rest
+		default:
+			s.AllOf = append(s.AllOf, e.closure)
+		}
+	}
+}
+
+func (e *evaluated) add(s *Schema, outermost bool) {
+	if e.seen[s] {
+		return
+	}
+	e.seen[s] = true
+	e.all = e.all || s.AdditionalProperties != nil || !outermost && s.Node.Get("unevaluatedProperties") != nil
+	for _, p := range s.Properties {
+		if !e.names[p.Name] {
+			e.names[p.Name] = true
+			e.closure.Properties = append(e.closure.Properties, &Property{Pos: p.Pos, Name: p.Name, Schema: &Schema{Pos: p.Pos}})
+		}
+	}
+	for _, p := range s.PatternProperties {
+		e.closure.PatternProperties = append(e.closure.PatternProperties, &PatternProperty{Pos: p.Pos, Pattern: p.Pattern, Schema: &Schema{Pos: p.Pos}})
+	}
+	always, sometimes := s.inPlace()
+	// What not describes never counts as evaluated.
+	e.sometimes = append(e.sometimes, slices.DeleteFunc(sometimes, func(slot **Schema) bool { return slot == &s.Not })...)
+	for _, slot := range always {
+		e.add(*slot, false)
+	}
+}

@@ -1,0 +1,167 @@
+// Package refs follows $ref among a document's files.
+package refs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// The limits on all of a document's files together.
+const (
+	MaxFiles      = 10_000
+	MaxTotalBytes = 2 * source.MaxBytes
+)
+
+// Config says where files come from. See spec.Options.
+type Config struct {
+	FS        fs.FS
+	Disk      bool
+	Map       map[string]string
+	RemoteDir string
+	Fetch     func(url string) ([]byte, error)
+}
+
+// file is one file of the document.
+type file struct {
+	// name is what diagnostics call the file.
+	name string
+	// url is set for a file that stands for a remote one, whose relative references are remote too.
+	url  *url.URL
+	data []byte
+	// root is nil until the file is parsed, and after that if it could not be.
+	root   *source.Node
+	parsed bool
+	ids    map[string]*source.Node
+}
+
+// Resolver holds a document's files and what is known of their references.
+type Resolver struct {
+	config Config
+	diags  *diag.List
+	main   *file
+	files  map[string]*file
+	order  []*file
+	bytes  int
+
+	index
+	targets  map[*source.Node]*source.Node
+	ends     map[*source.Node]*source.Node
+	texts    map[*source.Node]*Text
+	depth    int
+	searched int
+	merged   map[[2]*source.Node]*source.Node
+	inlined  map[*source.Node]inlined
+	failures map[string]error
+}
+
+// New makes a resolver for the document called name, which is a path or a URL. Root is nil if data does not parse.
+func New(name string, data []byte, config Config, diags *diag.List) *Resolver {
+	r := &Resolver{
+		config: config, diags: diags, files: map[string]*file{}, index: newIndex(),
+		targets: map[*source.Node]*source.Node{}, ends: map[*source.Node]*source.Node{}, texts: map[*source.Node]*Text{},
+		merged: map[[2]*source.Node]*source.Node{}, inlined: map[*source.Node]inlined{}, failures: map[string]error{},
+	}
+	r.main = r.add(name, data)
+	if u, err := url.Parse(name); err == nil && isRemote(u) {
+		r.main.url = u
+	}
+	r.parse(r.main)
+	return r
+}
+
+// Root returns the tree of the document's own file.
+func (r *Resolver) Root() *source.Node { return r.main.root }
+
+// key makes the spellings of one path equal, so that a file that is reached in two ways is read once.
+func (r *Resolver) key(name string) string {
+	if r.config.Disk {
+		if abs, err := filepath.Abs(name); err == nil {
+			return abs
+		}
+	}
+	return path.Clean(name)
+}
+
+func (r *Resolver) add(name string, data []byte) *file {
+	f := &file{name: name, data: data, ids: map[string]*source.Node{}}
+	r.files[r.key(name)] = f
+	r.order = append(r.order, f)
+	r.bytes += len(data)
+	return f
+}
+
+func (r *Resolver) parse(f *file) *source.Node {
+	if !f.parsed {
+		f.parsed = true
+		if f.root = source.Parse(f.name, f.data, r.diags); f.root != nil {
+			r.scan(f)
+		}
+	}
+	return f.root
+}
+
+// open returns the file called name, reading it with read the first time.
+func (r *Resolver) open(name string, read func(string) ([]byte, error)) (*file, error) {
+	if f, ok := r.files[r.key(name)]; ok {
+		return f, nil
+	}
+	if len(r.order) >= MaxFiles || r.bytes > MaxTotalBytes {
+		return nil, fmt.Errorf("the document has more than the limit of %d files or %d MiB", MaxFiles, MaxTotalBytes>>20)
+	}
+	data, err := read(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.add(name, data), nil
+}
+
+// sibling returns the name of the file at a relative path from f.
+func (r *Resolver) sibling(f *file, relative string) string {
+	if !r.config.Disk {
+		return path.Join(path.Dir(f.name), relative)
+	}
+	if filepath.IsAbs(relative) {
+		return filepath.Clean(relative)
+	}
+	return filepath.Join(filepath.Dir(f.name), filepath.FromSlash(relative))
+}
+
+// readRegular refuses devices and pipes, which a reference could otherwise wait on for ever.
+func (c Config) readRegular(name string) ([]byte, error) {
+	if c.Disk {
+		if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+			return nil, errors.New("it is not a regular file")
+		}
+	}
+	return c.Read(name)
+}
+
+// Read returns a file's content, or enough of it to show that it is over the limit.
+func (c Config) Read(name string) (data []byte, err error) {
+	var f fs.File
+	switch {
+	case c.Disk:
+		f, err = os.Open(name)
+	case c.FS != nil:
+		f, err = c.FS.Open(name)
+	default:
+		return nil, fmt.Errorf("the document was loaded without its folder, so the %w", fs.ErrNotExist)
+	}
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, source.MaxBytes+1))
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, cause.Err // the caller names the file
+	}
+	return data, err
+}

@@ -1,0 +1,206 @@
+package refs
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// MaxChain is how many references may lead one to the next.
+const MaxChain = 1000
+
+// IsRef reports whether n is a reference. An object with a property that is called $ref is not.
+func IsRef(n *source.Node) bool { return n.Get("$ref").Is(source.String) }
+
+// Follow returns what n stands for: itself, or the end of its chain of references. It returns nil, having said why,
+// if the chain is broken.
+func (r *Resolver) Follow(n *source.Node) *source.Node {
+	if !IsRef(n) {
+		return n
+	}
+	end, known := r.ends[n]
+	switch ref := n.Get("$ref"); {
+	case end == n:
+		r.diags.Errorf(ref.Pos, "$ref %q leads back to itself", ref.Text).Mend("one of the references in the loop must be a definition")
+		return nil
+	case known:
+		return end
+	case r.depth >= MaxChain:
+		r.diags.Errorf(ref.Pos, "more references lead one to the next than the limit of %d", MaxChain)
+		return nil
+	}
+	r.ends[n] = n // marks the reference as under way
+	r.depth++
+	end = r.Follow(r.Target(n.Get("$ref")))
+	r.depth--
+	r.ends[n] = end
+	return end
+}
+
+// Target returns the node that the string of a reference points at, which may be another reference. It returns nil,
+// having said why, if there is none.
+func (r *Resolver) Target(ref *source.Node) *source.Node {
+	target, known := r.targets[ref]
+	if !known {
+		target = r.resolve(ref)
+		r.targets[ref] = target
+	}
+	return target
+}
+
+func (r *Resolver) resolve(ref *source.Node) *source.Node {
+	s := r.scopes[ref]
+	if s == nil {
+		return nil
+	}
+	location, fragment, _ := strings.Cut(ref.Text, "#")
+	root := s.root
+	if location != "" {
+		root = r.resource(ref, s, location)
+	} else if first := pointer(fragment); len(first) > 0 && child(root, first[0]) == nil {
+		// Authors give a schema an $id and still mean the file by #/components.
+		root = s.file.root
+	}
+	if root == nil || fragment == "" {
+		return root
+	}
+	if fragment[0] == '/' {
+		return r.descend(ref, root, pointer(fragment))
+	}
+	if n := r.anchors[anchor{root, fragment}]; n != nil {
+		return n
+	}
+	r.diags.Errorf(ref.Pos, "$ref %q points at nothing: no schema has the $id #%s", ref.Text, fragment).
+		Mend("a path starts with a slash: %s#/%s", location, fragment)
+	return nil
+}
+
+// resource returns the root of the schema or file that the part of a reference before # names.
+func (r *Resolver) resource(ref *source.Node, s *scope, location string) *source.Node {
+	id := ""
+	if u, err := url.Parse(location); err == nil {
+		id = s.base.ResolveReference(u).String()
+	}
+	if n := s.file.ids[id]; n != nil {
+		return n
+	}
+	f, name, err := r.locate(s, location)
+	if err == nil {
+		return r.parse(f)
+	}
+	if n := r.ids[id]; n != nil {
+		return n
+	}
+	r.unreadable(ref, name, err)
+	return nil
+}
+
+// locate opens the file at a location. The name is what was looked for.
+func (r *Resolver) locate(s *scope, location string) (f *file, name string, err error) {
+	u, err := url.Parse(location)
+	if err != nil {
+		u = &url.URL{Path: location}
+	}
+	// One letter before a colon is a drive.
+	if len(u.Scheme) > 1 && u.Scheme != "file" || s.file.url != nil {
+		if s.file.url != nil {
+			u = s.file.url.ResolveReference(u)
+		}
+		f, err = r.remote(u)
+		return f, u.Redacted(), err
+	}
+	relative := u.Path
+	if len(u.Scheme) == 1 {
+		relative = location
+	}
+	name = r.sibling(s.file, strings.ReplaceAll(relative, `\`, "/"))
+	f, err = r.open(name, r.config.readRegular)
+	if errors.Is(err, fs.ErrNotExist) && isRemote(s.base) {
+		// The file is not beside this one, so the $id says where it is.
+		if f, err := r.remote(s.base.ResolveReference(u)); err == nil {
+			return f, name, nil
+		}
+	}
+	return f, name, err
+}
+
+func (r *Resolver) unreadable(ref *source.Node, name string, err error) {
+	d := r.diags.Errorf(ref.Pos, "cannot read %s: %v", name, err)
+	switch {
+	case errors.Is(err, errNotFetched) && strings.HasPrefix(name, "http"):
+		d.Mend("map it to a local file with --ref-map %s=FILE,\nor run once with --fetch and commit the folder %s", name, DefaultRemoteDir)
+	case errors.Is(err, errNotFetched):
+		d.Mend("map it to a local file with --ref-map %s=FILE", name)
+	case errors.Is(err, fs.ErrNotExist):
+		d.Mend("a path is relative to the file that holds it, and a place in the same file starts with #/")
+	}
+}
+
+var tokenEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+// Tokens splits a JSON pointer into its unescaped tokens.
+func Tokens(pointer string) []string {
+	tokens := strings.Split(pointer, "/")[1:]
+	for i, token := range tokens {
+		tokens[i] = tokenEscapes.Replace(token)
+	}
+	return tokens
+}
+
+// pointer splits a URI fragment. A % that starts no escape is taken as written.
+func pointer(fragment string) []string {
+	if plain, err := url.PathUnescape(fragment); err == nil {
+		fragment = plain
+	}
+	return Tokens(fragment)
+}
+
+func child(n *source.Node, token string) *source.Node {
+	if i, err := strconv.Atoi(token); n.Is(source.Array) && err == nil && i >= 0 && i < len(n.Items) {
+		return n.Items[i]
+	}
+	return n.Get(token)
+}
+
+func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
+	for i, token := range tokens {
+		next := child(n, token)
+		if next == nil && IsRef(n) && n.Get("$ref") != ref {
+			if n = r.Follow(n); n == nil {
+				return nil
+			}
+			next = child(n, token)
+		}
+		if next == nil && token == "" && len(tokens) == 1 {
+			break // "#/" is how some write the root
+		}
+		if next == nil {
+			r.dangling(ref, n, tokens[i:])
+			return nil
+		}
+		if _, ok := r.places[next]; !ok {
+			r.places[next] = place{n, token}
+		}
+		n = next
+	}
+	return n
+}
+
+func (r *Resolver) dangling(ref, parent *source.Node, rest []string) {
+	d := r.diags.Errorf(ref.Pos, "$ref %q points at nothing: there is no %q", ref.Text, rest[0])
+	for i := 2; i <= min(len(rest), source.MaxDepth); i++ {
+		if key := strings.Join(rest[:i], "/"); parent.Get(key) != nil {
+			d.Mend("write a slash within a key as ~1: %s", strings.ReplaceAll(key, "/", "~1"))
+			return
+		}
+	}
+	// Each search reads every key, so a document with thousands of broken references gets only so many.
+	const searchBudget = 2_000_000
+	if r.searched += len(parent.Members); r.searched < searchBudget {
+		d.Suggest(rest[0], parent.Keys())
+	}
+}

@@ -1,0 +1,253 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/internal/refs"
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// schemaReader is the loader's state for schemas. A schema gets its pointer when it is first met and its keywords
+// later, so that neither a cycle nor a long chain of references makes for deep recursion.
+type schemaReader struct {
+	schemas map[*source.Node]*Schema
+	// met lists the schemas in the order that they were met. Those from filled on still lack their keywords.
+	met    []*Schema
+	filled int
+	// unused is set once all that messages use has been read. A fault in the rest makes no wrong code.
+	unused bool
+}
+
+// schema returns the schema that n is or refers to, or nil if n is nil. A broken one accepts everything.
+func (l *loader) schema(n *source.Node) *Schema {
+	if n == nil {
+		return nil
+	}
+	if s := l.schemas[n]; s != nil {
+		return s
+	}
+	s := &Schema{Pos: n.Pos, Node: n, Name: l.schemaName(n)}
+	switch {
+	case !refs.IsRef(n):
+		l.met = append(l.met, s)
+	case l.refs.Follow(n) != nil:
+		l.checkSiblings(n)
+		target := l.schema(l.refs.Target(n.Get("$ref")))
+		if s.Nullable, s.GoType = isNullable(n), l.goType(n); !s.Nullable && s.GoType == nil {
+			s = target
+			break
+		}
+		s.AllOf, s.Description = []*Schema{target}, n.Get("description").Str()
+		l.met = append(l.met, s)
+	}
+	l.schemas[n] = s
+	return s
+}
+
+func isNullable(n *source.Node) bool { return n.Get("nullable").True() }
+
+func (l *loader) schemaName(n *source.Node) string {
+	if key := l.componentKeys[n]; key != "" {
+		return key
+	}
+	switch container, key := l.refs.Place(n); container {
+	case "definitions", "$defs", "schemas":
+		// A property may have such a name, and then the key is a keyword of its schema.
+		if above, _ := l.refs.Place(l.refs.Parent(n)); above == "properties" {
+			return ""
+		}
+		return key
+	case "properties", "patternProperties", "dependencies", "dependentSchemas":
+		return ""
+	default:
+		if keywords[key] != 0 || key == "payload" || key == "headers" || key == "schema" || l.refs.Parent(n).Is(source.Array) {
+			return ""
+		}
+		return key
+	}
+}
+
+func (l *loader) readSchemas() {
+	for ; l.filled < len(l.met); l.filled++ {
+		if s := l.met[l.filled]; !refs.IsRef(s.Node) {
+			l.fill(s)
+		}
+	}
+}
+
+func (l *loader) finishSchemas() {
+	l.readSchemas()
+	for _, s := range l.met {
+		for _, p := range s.Properties {
+			// At a property, x-go-name names the field.
+			if p.Schema.Node == s.Node.Get("properties", p.Name) && p.Schema.Name == "" {
+				p.Schema.GoName = ""
+			}
+		}
+	}
+	l.breakCycles()
+	l.foldUnevaluated()
+}
+
+// fault reports a keyword whose meaning cannot be told.
+func (l *loader) fault(pos diag.Pos, format string, args ...any) *diag.Diagnostic {
+	if l.unused {
+		return l.diags.Warnf(pos, format, args...)
+	}
+	return l.diags.Errorf(pos, format, args...)
+}
+
+func (l *loader) fill(s *Schema) {
+	n := s.Node
+	switch n.Kind {
+	case source.Object:
+	case source.Bool:
+		s.Never = !n.True()
+		return
+	case source.Null:
+		l.diags.Warnf(n.Pos, "an empty schema accepts any value").Mend("give it a type, or write {}")
+		return
+	default:
+		d := l.fault(n.Pos, "a schema must be an object, not %s", describe(n))
+		if slices.Contains(typeNames, n.Text) {
+			d.Mend("write {type: %s}", n.Text)
+		}
+		return
+	}
+	l.checkKeywords(n)
+	s.Title, s.Description = n.Get("title").Str(), n.Get("description").Str()
+	s.Deprecated, s.ReadOnly, s.WriteOnly = n.Get("deprecated").True(), n.Get("readOnly").True(), n.Get("writeOnly").True()
+	s.Default, s.Examples = l.instance(n.Get("default")), n.Get("examples").Elements()
+	if example := n.Get("example"); example != nil {
+		s.Examples = append(slices.Clip(s.Examples), example)
+	}
+	s.Types, s.Nullable, s.Format = l.types(n.Get("type")), l.flag(n, "nullable"), n.Get("format").Str()
+	s.Const = l.instance(n.Get("const"))
+	if enum := l.instance(l.keyword(n, "enum", source.Array)); enum != nil {
+		s.Enum, s.Never = enum.Items, len(enum.Items) == 0
+	}
+	s.MinLength, s.MaxLength = l.count(n, "minLength"), l.count(n, "maxLength")
+	s.Pattern = l.keyword(n, "pattern", source.String).Str()
+	s.ContentEncoding, s.ContentMediaType = n.Get("contentEncoding").Str(), n.Get("contentMediaType").Str()
+	l.fillNumber(s, n)
+	l.fillArray(s, n)
+	l.fillObject(s, n)
+	s.AllOf, s.AnyOf, s.OneOf = l.schemaList(n, "allOf"), l.schemaList(n, "anyOf"), l.schemaList(n, "oneOf")
+	s.Not = l.subschema(n, "not")
+	if s.If = l.subschema(n, "if"); s.If != nil {
+		s.Then, s.Else = l.subschema(n, "then"), l.subschema(n, "else")
+	}
+	s.Discriminator = l.discriminator(n.Get("discriminator"))
+	s.GoName, s.GoType = l.goName(n), l.goType(n)
+	l.subschema(n, "unevaluatedProperties")
+}
+
+func (l *loader) fillNumber(s *Schema, n *source.Node) {
+	s.Minimum, s.ExclusiveMinimum = l.bound(n, "minimum", "exclusiveMinimum")
+	s.Maximum, s.ExclusiveMaximum = l.bound(n, "maximum", "exclusiveMaximum")
+	if s.MultipleOf = l.number(n, "multipleOf"); s.MultipleOf != "" && s.MultipleOf.Rat().Sign() <= 0 {
+		l.fault(n.Get("multipleOf").Pos, "multipleOf must be above zero")
+		s.MultipleOf = ""
+	}
+}
+
+// bound reads a limit and its exclusive twin, which in draft-04 and OpenAPI 3.0 is a boolean.
+func (l *loader) bound(n *source.Node, key, exclusiveKey string) (inclusive, exclusive Number) {
+	switch twin := n.Get(exclusiveKey); {
+	case twin.True():
+		return "", l.number(n, key)
+	case twin.Is(source.Bool):
+		return l.number(n, key), ""
+	}
+	return l.number(n, key), l.number(n, exclusiveKey)
+}
+
+func (l *loader) fillArray(s *Schema, n *source.Node) {
+	switch {
+	case n.Get("items").Is(source.Array):
+		s.Tuple, s.Items = l.schemasOf(n.Get("items")), l.subschema(n, "additionalItems")
+	default:
+		s.Tuple, s.Items = l.schemasOf(l.keyword(n, "prefixItems", source.Array)), l.subschema(n, "items")
+	}
+	s.MinItems, s.MaxItems, s.UniqueItems = l.count(n, "minItems"), l.count(n, "maxItems"), l.flag(n, "uniqueItems")
+	if s.Contains = l.subschema(n, "contains"); s.Contains != nil {
+		s.MinContains, s.MaxContains = l.count(n, "minContains"), l.count(n, "maxContains")
+	}
+}
+
+func (l *loader) fillObject(s *Schema, n *source.Node) {
+	for _, m := range l.keyword(n, "properties", source.Object).Entries() {
+		s.Properties = append(s.Properties, &Property{
+			Pos: m.KeyPos, Name: m.Key, Schema: l.schema(m.Value), Description: m.Value.Get("description").Str(),
+			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: l.goTags(m.Value),
+		})
+	}
+	if required := n.Get("required"); required.Is(source.Bool) {
+		l.diags.Warnf(required.Pos, "required: %s has no effect", required.Text).Mend("list the names of required properties in the object that has them")
+	} else {
+		s.Required = l.names(l.keyword(n, "required", source.Array))
+	}
+	for _, m := range l.keyword(n, "patternProperties", source.Object).Entries() {
+		s.PatternProperties = append(s.PatternProperties, &PatternProperty{Pos: m.KeyPos, Pattern: m.Key, Schema: l.schema(m.Value)})
+	}
+	s.AdditionalProperties, s.PropertyNames = l.subschema(n, "additionalProperties"), l.subschema(n, "propertyNames")
+	s.MinProperties, s.MaxProperties = l.count(n, "minProperties"), l.count(n, "maxProperties")
+	for _, key := range []string{"dependencies", "dependentRequired", "dependentSchemas"} {
+		for _, m := range l.keyword(n, key, source.Object).Entries() {
+			if m.Value.Kind != source.Array {
+				s.Dependencies = append(s.Dependencies, &Dependency{Name: m.Key, Schema: l.schema(m.Value)})
+			} else if names := l.names(m.Value); len(names) > 0 {
+				s.Dependencies = append(s.Dependencies, &Dependency{Name: m.Key, Required: names})
+			}
+		}
+	}
+}
+
+func (l *loader) subschema(n *source.Node, key string) *Schema {
+	if l.blank(n, key) {
+		return nil
+	}
+	return l.schema(n.Get(key))
+}
+
+func (l *loader) schemaList(n *source.Node, key string) []*Schema {
+	list := l.keyword(n, key, source.Array)
+	if list != nil && len(list.Items) == 0 {
+		l.diags.Warnf(list.Pos, "an empty %s is ignored", key)
+	}
+	return l.schemasOf(list)
+}
+
+func (l *loader) schemasOf(list *source.Node) []*Schema {
+	var schemas []*Schema
+	for _, item := range list.Elements() {
+		schemas = append(schemas, l.schema(item))
+	}
+	return schemas
+}
+
+func (l *loader) discriminator(n *source.Node) *Discriminator {
+	if n == nil {
+		return nil
+	}
+	d := &Discriminator{Pos: n.Pos, Property: cmp.Or(n.Text, n.Get("propertyName").Str())}
+	if d.Property == "" {
+		l.diags.Warnf(n.Pos, "a discriminator that names no property is ignored").Mend("write discriminator: NAME")
+		return nil
+	}
+	for _, m := range n.Get("mapping").Entries() {
+		target := l.get(l.root, "components", "schemas").Get(m.Value.Text)
+		if target == nil && strings.ContainsAny(m.Value.Text, "#/.") {
+			target = l.refs.Target(m.Value)
+		} else if target == nil {
+			l.diags.Warnf(m.Value.Pos, "there is no schema %s under components, so this mapping is ignored", describe(m.Value))
+		}
+		if target != nil {
+			d.Mapping = append(d.Mapping, Mapping{Value: m.Key, Schema: l.schema(target)})
+		}
+	}
+	return d
+}

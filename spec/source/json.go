@@ -1,0 +1,88 @@
+package source
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// jsonReader walks text that encoding/json has found valid. No JSON library tells where a value starts.
+type jsonReader struct {
+	*builder
+	cursor *cursor
+	next   int
+}
+
+func (b *builder) json() *Node {
+	r := &jsonReader{builder: b, cursor: newCursor(b.name, b.text)}
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(b.text), new(json.RawMessage))); ok {
+		b.fail(r.cursor.at(int(fault.Offset)-1), "invalid JSON: %v", fault)
+		return nil
+	}
+	return r.value(0)
+}
+
+// peek moves to the next token. Commas and colons carry no meaning in valid JSON.
+func (r *jsonReader) peek() byte {
+	for strings.IndexByte(" \t\n,:", r.text[r.next]) >= 0 {
+		r.next++
+	}
+	return r.text[r.next]
+}
+
+func (r *jsonReader) value(depth int) *Node {
+	first := r.peek()
+	n := &Node{Pos: r.cursor.at(r.next)}
+	if !r.admit(n.Pos, depth) {
+		return n
+	}
+	switch first {
+	case '{':
+		n.Kind = Object
+		for r.next++; !r.failed && r.peek() != '}'; {
+			m := Member{KeyPos: r.cursor.at(r.next)}
+			m.Key = r.string()
+			m.Value = r.value(depth + 1)
+			r.member(n, m)
+		}
+		r.next++
+	case '[':
+		n.Kind = Array
+		for r.next++; !r.failed && r.peek() != ']'; {
+			n.Items = append(n.Items, r.value(depth+1))
+		}
+		r.next++
+	case '"':
+		n.Kind, n.Text = String, r.string()
+	case 'n':
+		r.word()
+	case 't', 'f':
+		n.Kind, n.Text = Bool, r.word()
+	default:
+		n.Kind, n.Text = Number, r.word()
+	}
+	return n
+}
+
+// word reads a number or a literal, which always has a bracket somewhere after it.
+func (r *jsonReader) word() string {
+	start := r.next
+	r.next += strings.IndexAny(r.text[start:], " \t\n,]}")
+	return r.text[start:r.next]
+}
+
+func (r *jsonReader) string() string {
+	start, escaped := r.next, false
+	for r.next++; r.text[r.next] != '"'; r.next++ {
+		if r.text[r.next] == '\\' {
+			escaped = true
+			r.next++
+		}
+	}
+	r.next++
+	s := r.text[start+1 : r.next-1]
+	if escaped {
+		_ = json.Unmarshal([]byte(r.text[start:r.next]), &s) // known to be valid
+	}
+	return s
+}

@@ -1,0 +1,214 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// yamlReader turns yaml.v3's nodes into ours. An alias becomes a copy, so that a file with anchors gives the same
+// tree as one that spells everything out.
+type yamlReader struct {
+	*builder
+	// alias is the outermost alias being copied, which is where a limit is reported.
+	alias                   *yaml.Node
+	aliasValues, aliasBytes int
+	open                    map[*yaml.Node]bool
+}
+
+// yaml.v3 refuses the directive of the version whose scalars this package reads.
+var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML[ \t]+1\.)2`)
+
+func (b *builder) yaml() *Node {
+	// yaml.v3 cannot be stopped partway, so its work is bounded first: each value needs one of these marks.
+	marks := 0
+	for i := range len(b.text) {
+		switch b.text[i] {
+		case '\n', ',', '[', '{':
+			marks++
+		case '-', '?':
+			if strings.HasPrefix(b.text[i+1:], " ") {
+				marks++
+			}
+		}
+		if marks > MaxValues {
+			b.fail(newCursor(b.name, b.text).at(i), "the file holds more than the limit of %d lines and values", MaxValues)
+			return nil
+		}
+	}
+	r := &yamlReader{builder: b, open: map[*yaml.Node]bool{}}
+	decoder := yaml.NewDecoder(strings.NewReader(versionDirective.ReplaceAllString(b.text, "${1}1")))
+	var root *Node
+	for !b.failed {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			b.yamlFault(err)
+			return nil
+		}
+		switch n := r.value(document.Content[0], 0); {
+		case n.Kind == Null:
+		case root != nil:
+			b.fail(n.Pos, "the file holds a second YAML document").Mend("give each document a file of its own")
+		default:
+			root = n
+		}
+	}
+	if root == nil && !b.failed {
+		b.fail(diag.Pos{File: b.name, Line: 1, Column: 1}, "the file is empty")
+	}
+	return root
+}
+
+func (r *yamlReader) pos(y *yaml.Node) diag.Pos {
+	return diag.Pos{File: r.name, Line: y.Line, Column: y.Column}
+}
+
+func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
+	if y.Kind == yaml.AliasNode {
+		return r.expand(y, depth)
+	}
+	n := &Node{Pos: r.pos(y)}
+	r.charge(y)
+	if !r.admit(n.Pos, depth) {
+		return n
+	}
+	if y.Anchor != "" {
+		r.open[y] = true
+		defer delete(r.open, y)
+	}
+	switch y.Kind {
+	case yaml.MappingNode:
+		n.Kind = Object
+		r.mapping(n, y, depth)
+	case yaml.SequenceNode:
+		n.Kind = Array
+		for _, item := range y.Content {
+			n.Items = append(n.Items, r.value(item, depth+1))
+		}
+	default:
+		n.Kind, n.Text = scalar(y)
+	}
+	if y.Style&yaml.TaggedStyle != 0 && !jsonTags[y.Tag] {
+		r.diags.Warnf(n.Pos, "the YAML tag %s has no meaning in JSON and is ignored", y.Tag)
+	}
+	return n
+}
+
+var jsonTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!!bool": true, "!!null": true, "!!map": true, "!!seq": true}
+
+func (r *yamlReader) expand(alias *yaml.Node, depth int) *Node {
+	if r.open[alias.Alias] && !r.failed {
+		r.fail(r.pos(alias), "the alias *%s is inside its own anchor", alias.Value).Mend("write recursion with $ref")
+	}
+	if r.alias == nil {
+		r.alias = alias
+		defer func() { r.alias = nil }()
+	}
+	return r.value(alias.Alias, depth)
+}
+
+// charge counts a node that an alias copies.
+func (r *yamlReader) charge(y *yaml.Node) {
+	if r.alias == nil || r.failed {
+		return
+	}
+	r.aliasValues++
+	r.aliasBytes += len(y.Value)
+	if r.aliasValues > MaxAliasValues || r.aliasBytes > MaxBytes {
+		r.fail(r.pos(r.alias), "aliases expand to more than the limit of %d values or %d MiB", MaxAliasValues, MaxBytes>>20).
+			Mend("share large parts with $ref")
+	}
+}
+
+func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
+	var own map[string]bool
+	for i := 0; i+1 < len(y.Content) && !r.failed; i += 2 {
+		key, value := y.Content[i], y.Content[i+1]
+		keyPos := r.pos(key)
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		r.charge(key)
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			r.diags.Errorf(keyPos, "a key must be a string").Mend("put quotes around text that starts with { or [")
+		case key.Tag == "!!merge":
+			if own == nil {
+				own = ownKeys(y)
+			}
+			r.merge(n, r.value(value, depth+1), own)
+		default:
+			r.member(n, Member{Key: key.Value, KeyPos: keyPos, Value: r.value(value, depth+1)})
+		}
+	}
+}
+
+func ownKeys(y *yaml.Node) map[string]bool {
+	own := map[string]bool{}
+	for i := 0; i < len(y.Content); i += 2 {
+		own[y.Content[i].Value] = true
+	}
+	return own
+}
+
+// merge applies a << key. The object's own keys win, and then the earlier of the merged objects.
+func (r *yamlReader) merge(n, from *Node, own map[string]bool) {
+	objects := from.Items
+	if from.Kind != Array {
+		objects = []*Node{from}
+	}
+	for _, object := range objects {
+		if object.Kind != Object && !r.failed {
+			r.diags.Errorf(object.Pos, "<< merges objects, and this is %s", object.Kind)
+		}
+		for _, m := range object.Members {
+			if _, taken := n.Member(m.Key); !taken && !own[m.Key] {
+				n.add(m)
+			}
+		}
+	}
+}
+
+var (
+	decimal = regexp.MustCompile(`^(?:(-)|\+)?(?:0*([0-9]+)(?:\.([0-9]*))?|\.([0-9]+))([eE][-+]?[0-9]+)?$`)
+	radix   = regexp.MustCompile(`^0(?:x[0-9a-fA-F]{1,64}|o[0-7]{1,64})$`)
+)
+
+// scalar types a value by YAML 1.2's core schema, where yaml.v3 would follow 1.1 in part.
+func scalar(y *yaml.Node) (Kind, string) {
+	if y.Style&yaml.TaggedStyle != 0 && y.Tag == "!!str" || y.Style != 0 && y.Style&yaml.TaggedStyle == 0 {
+		return String, y.Value
+	}
+	switch y.Value {
+	case "", "~", "null", "Null", "NULL":
+		return Null, ""
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		return Bool, strings.ToLower(y.Value)
+	}
+	if strings.IndexByte("+-.0123456789", y.Value[0]) < 0 {
+		return String, y.Value
+	}
+	if m := decimal.FindStringSubmatch(y.Value); m != nil {
+		sign, whole, fraction, exponent := m[1], m[2], m[3]+m[4], m[5]
+		if whole == "" {
+			whole = "0"
+		}
+		if fraction != "" {
+			fraction = "." + fraction
+		}
+		return Number, sign + whole + fraction + exponent
+	}
+	if radix.MatchString(y.Value) {
+		value, _ := new(big.Int).SetString(y.Value, 0)
+		return Number, value.String()
+	}
+	return String, y.Value
+}
