@@ -3,24 +3,78 @@
 //
 // Applications use a [Codec] or the methods of generated types. The rest is
 // exported for generated code.
+//
+// A [Decoder] or [Encoder] remembers its first fault and then comes to an end by
+// itself, so generated code has no error handling. The fault's JSON pointer is
+// worked out afterwards from its offset, which costs valid values nothing.
 package codec
 
 import (
 	"bytes"
 	"encoding/json"
-	"unicode/utf8"
+)
 
-	"github.com/evgen-dev/evgen/runtime/event"
+// Limits on every payload, in both directions.
+const (
+	// MaxSize is the most bytes of JSON.
+	MaxSize = 64 << 20
+	// MaxDepth is the most arrays and objects inside one another.
+	MaxDepth = 1000
 )
 
 // Codec turns bytes into a T and back. Both directions validate, and report a
 // value that breaks its schema as an [*event.ValidationError].
 type Codec[T any] struct {
-	// Decode replaces *v, which never aliases data.
+	// Decode replaces *v, which never aliases data. After an error *v is zero.
 	Decode func(data []byte, v *T) error
 	// Append adds the encoding of *v to dst. After an error it returns dst at its old length.
 	Append func(dst []byte, v *T) ([]byte, error)
 }
+
+// New makes a JSON codec of two generated functions.
+func New[T any](decode func(*T, *Decoder), encode func(*T, *Encoder)) Codec[T] {
+	return Codec[T]{
+		Decode: func(data []byte, v *T) error {
+			var zero T
+			*v = zero
+			d := newDecoder(data)
+			decode(v, d)
+			err := d.finish()
+			if err != nil {
+				*v = zero
+			}
+			return err
+		},
+		Append: func(dst []byte, v *T) ([]byte, error) {
+			e := newEncoder(dst)
+			if v == nil {
+				e.Fail(ruleGoValue, "is a nil pointer")
+			} else {
+				encode(v, e)
+			}
+			return e.finish()
+		},
+	}
+}
+
+// Unmarshal runs a generated decoder over data.
+func Unmarshal(data []byte, decode func(*Decoder)) error {
+	d := newDecoder(data)
+	decode(d)
+	return d.finish()
+}
+
+// Marshal returns what a generated encoder writes.
+func Marshal(encode func(*Encoder)) (out []byte, err error) {
+	err = encodeAside(encode, func(text []byte) { out = bytes.Clone(text) })
+	return out, err
+}
+
+// Validate runs a generated encoder for its verdict alone.
+func Validate(encode func(*Encoder)) error { return encodeAside(encode, func([]byte) {}) }
+
+// Default decodes a schema's default value, which the generator has found valid.
+func Default(text string, decode func(*Decoder)) { _ = Unmarshal([]byte(text), decode) }
 
 // Text carries a string as it is, with no quotes.
 var Text = Codec[string]{
@@ -35,19 +89,27 @@ var Bytes = Codec[[]byte]{
 }
 
 // Raw carries any well-formed JSON value.
-var Raw = Codec[json.RawMessage]{
-	Decode: func(data []byte, v *json.RawMessage) error { *v = bytes.Clone(data); return wellFormed(data) },
-	Append: func(dst []byte, v *json.RawMessage) ([]byte, error) {
-		if err := wellFormed(*v); err != nil {
-			return dst, err
-		}
-		return append(dst, *v...), nil
-	},
-}
+var Raw = New(
+	func(v *json.RawMessage, d *Decoder) { *v = d.Raw() },
+	func(v *json.RawMessage, e *Encoder) { e.Raw(*v) },
+)
 
-func wellFormed(data []byte) error {
-	if json.Valid(data) && utf8.Valid(data) {
-		return nil
+// Plain turns the JSON codec of a string schema into one for text with no quotes.
+func Plain[T any](quoted Codec[T]) Codec[T] {
+	return Codec[T]{
+		Decode: func(data []byte, v *T) error {
+			text, err := Marshal(func(e *Encoder) { e.Text(view(data)) })
+			if err != nil {
+				return err
+			}
+			return quoted.Decode(text, v)
+		},
+		Append: func(dst []byte, v *T) ([]byte, error) {
+			text, err := quoted.Append(nil, v)
+			if err == nil {
+				err = Unmarshal(text, func(d *Decoder) { dst = append(dst, d.peekText()...) })
+			}
+			return dst, err
+		},
 	}
-	return &event.ValidationError{Rule: "syntax", Message: "is not JSON"}
 }

@@ -1,0 +1,159 @@
+package codec
+
+import (
+	"encoding/json"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+// digits adds the run of digits at i to n, which wraps around after 19 of them.
+func digits(data []byte, i int, n uint64) (uint64, int) {
+	for ; uint(i) < uint(len(data)) && isDigit(data[i]); i++ {
+		n = n*10 + uint64(data[i]-'0')
+	}
+	return n, i
+}
+
+// readNumber reads the number at the cursor. If it has no exponent and at most
+// 19 digits, its magnitude is n / 10^scale; otherwise scale is -1.
+func (s *state) readNumber() (n uint64, scale int) {
+	data, start := s.data, s.pos
+	if s.at(start) == '-' {
+		start++
+	}
+	n, i := digits(data, start, 0)
+	count := i - start
+	if count == 0 || count > 1 && data[start] == '0' {
+		s.malformed(start, "a value")
+		return 0, 0
+	}
+	if s.at(i) == '.' {
+		point := i + 1
+		if n, i = digits(data, point, n); i == point {
+			s.malformed(i, "a digit")
+			return 0, 0
+		}
+		scale = i - point
+	}
+	s.pos = i
+	if s.at(i)|0x20 == 'e' {
+		s.skipExponent()
+		return 0, -1
+	}
+	if count+scale > 19 {
+		return 0, -1
+	}
+	return n, scale
+}
+
+func (s *state) skipExponent() {
+	start := s.pos + 1
+	if c := s.at(start); c == '+' || c == '-' {
+		start++
+	}
+	if _, s.pos = digits(s.data, start, 0); s.pos == start {
+		s.malformed(start, "a digit")
+	}
+}
+
+func startsNumber(c byte) bool { return isDigit(c) || c == '-' }
+
+// Int reads an integer that fits a signed type of that many bits.
+func (d *Decoder) Int(size int) int64 {
+	n, negative := d.integer(size, false)
+	if negative {
+		return -int64(n)
+	}
+	return int64(n)
+}
+
+// Uint reads an integer that fits an unsigned type of that many bits.
+func (d *Decoder) Uint(size int) uint64 {
+	n, _ := d.integer(size, true)
+	return n
+}
+
+func (d *Decoder) integer(size int, unsigned bool) (magnitude uint64, negative bool) {
+	first := d.at(d.pos)
+	if !startsNumber(first) {
+		d.mismatch(Integer)
+		return 0, false
+	}
+	n, scale := d.readNumber()
+	fits := true
+	if scale != 0 {
+		number := d.lastNumber()
+		d.Assert(number.isInteger(), "type", Integer.String())
+		n, fits = number.magnitude()
+	}
+	if !fits || !inRange(n, first == '-', size, unsigned) {
+		d.Fail("format", integerName(size, unsigned))
+	}
+	return n, first == '-'
+}
+
+func integerName(size int, unsigned bool) string {
+	names := [...]string{"uint8", "uint16", "uint32", "uint64"}
+	name := names[bits.Len(uint(size))-4]
+	if unsigned {
+		return name
+	}
+	return name[1:]
+}
+
+// Number reads a number and keeps its digits.
+func (d *Decoder) Number() json.Number {
+	if !startsNumber(d.at(d.pos)) {
+		d.mismatch(Number)
+	}
+	return json.Number(view(d.Raw()))
+}
+
+// Float reads a number as the nearest float64.
+func (d *Decoder) Float() float64 {
+	start := d.pos
+	first := d.at(start)
+	if !startsNumber(first) {
+		d.mismatch(Number)
+		return 0
+	}
+	var f float64
+	switch n, scale := d.readNumber(); {
+	case scale < 0:
+		f, err := strconv.ParseFloat(view(d.data[start:d.pos]), 64)
+		d.Assert(err == nil, "format", "float64")
+		return f
+	case n < 1<<53: // both sides of the division are exact, so it rounds once
+		f = float64(int64(n)) / floatPowers[scale]
+	default:
+		f = divide(n, scale)
+	}
+	if first == '-' {
+		return -f
+	}
+	return f
+}
+
+var floatPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
+
+// powersOf5 holds all that fit 63 bits.
+var powersOf5 = func() (powers [28]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1] * 5
+	}
+	return powers
+}()
+
+// divide returns the float64 nearest to n / 10^scale, by one exact division by 5^scale.
+func divide(n uint64, scale int) float64 {
+	divisor := powersOf5[scale]
+	up, down := bits.LeadingZeros64(n), bits.LeadingZeros64(divisor)
+	n, divisor = n<<up, divisor<<down
+	quotient, rest := bits.Div64(n>>2, n<<62, divisor) // 62 or 63 bits
+	if rest != 0 {
+		quotient |= 1 // far below the 53 bits kept, it only breaks ties
+	}
+	return float64(int64(quotient)) * math.Float64frombits(uint64(1023-62-up+down-scale)<<52)
+}

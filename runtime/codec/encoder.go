@@ -1,0 +1,200 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/codec/format"
+)
+
+// Encoder appends one compact JSON text to a buffer.
+type Encoder struct {
+	state
+	// deepest is checked once at the end, which keeps Open small enough to inline.
+	deepest int
+}
+
+var (
+	encoders = sync.Pool{New: func() any { return &Encoder{state: state{writing: true}} }}
+	buffers  = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+func newEncoder(dst []byte) *Encoder {
+	e := encoders.Get().(*Encoder)
+	e.data, e.base, e.deepest = dst, len(dst), 0
+	return e
+}
+
+func (e *Encoder) finish() (out []byte, err error) {
+	if out = e.data; e.Stopped() {
+		out, err = out[:e.base], e.err()
+	}
+	e.reset()
+	encoders.Put(e)
+	return out, err
+}
+
+// encodeAside encodes into a pooled buffer, which it shows to use if all went well.
+func encodeAside(encode func(*Encoder), use func([]byte)) error {
+	buffer := buffers.Get().(*[]byte)
+	e := newEncoder((*buffer)[:0])
+	encode(e)
+	out, err := e.finish()
+	if err == nil {
+		use(out)
+	}
+	if cap(out) <= maxPooled {
+		*buffer = out
+	}
+	buffers.Put(buffer)
+	return err
+}
+
+// Stopped reports whether there is a fault, which includes passing a limit.
+// Recursive types ask first, so that a value that contains itself is an error.
+func (e *Encoder) Stopped() bool {
+	if e.deepest > MaxDepth {
+		e.tooDeep()
+	} else if len(e.data)-e.base > MaxSize {
+		e.fail(fault{at: e.base, rule: ruleSize, count: MaxSize})
+	}
+	return e.failed()
+}
+
+// Literal writes text as it is.
+func (e *Encoder) Literal(text string) { e.data = append(e.data, text...) }
+
+// Open writes text that starts with an opening bracket.
+func (e *Encoder) Open(text string) {
+	e.depth++
+	e.deepest = max(e.deepest, e.depth)
+	e.data = append(e.data, text...)
+}
+
+// Close writes a closing bracket.
+func (e *Encoder) Close(bracket byte) {
+	e.depth--
+	e.data = append(e.data, bracket)
+}
+
+// Item writes the comma before item n.
+func (e *Encoder) Item(n int) {
+	if n > 0 {
+		e.data = append(e.data, ',')
+	}
+}
+
+// Key writes a quoted key and its colon, after a comma unless it is the first.
+func (e *Encoder) Key(text string) {
+	if e.data[len(e.data)-1] != '{' {
+		e.data = append(e.data, ',')
+	}
+	e.data = append(e.data, text...)
+}
+
+// ExtraKey writes the key of a map. It must not be among declared, which may be nil.
+func (e *Encoder) ExtraKey(name string, declared *Keys) {
+	e.Key("")
+	e.Text(name)
+	e.Literal(":")
+	if declared != nil {
+		_, taken := declared.index[name]
+		e.Assert(!taken, ruleGoValue, "is a declared key, so it cannot be an additional one")
+	}
+}
+
+// SortedKeys returns the keys of m in order, so that equal values give equal bytes. They are good until the encoder ends.
+func SortedKeys[M ~map[string]V, V any](e *Encoder, m M) []string {
+	if len(m) == 0 {
+		return nil
+	}
+	from := len(e.names)
+	for key := range m {
+		e.names = append(e.names, key)
+	}
+	slices.Sort(e.names[from:])
+	return e.names[from:]
+}
+
+// Extra writes undeclared keys that hold any value.
+func (e *Encoder) Extra(m map[string]json.RawMessage, declared *Keys) {
+	if len(m) > 0 {
+		e.extra(m, declared)
+	}
+}
+
+func (e *Encoder) extra(m map[string]json.RawMessage, declared *Keys) {
+	for _, key := range SortedKeys(e, m) {
+		e.ExtraKey(key, declared)
+		e.Raw(m[key])
+	}
+}
+
+// NotObject writes raw, if it holds anything, in place of an object.
+func (e *Encoder) NotObject(raw json.RawMessage) bool {
+	if len(raw) == 0 {
+		return false
+	}
+	e.Assert(KindOf(raw) != Object, ruleGoValue, "has an object in NotObject")
+	e.Raw(raw)
+	return true
+}
+
+// NoVariant records that a union holds none of its variants.
+func (e *Encoder) NoVariant() { e.Fail(ruleGoValue, "holds none of its variants") }
+
+// Present reports ok, and records a nil pointer where a value is needed.
+func (e *Encoder) Present(ok bool) bool {
+	e.Assert(ok, ruleGoValue, "is a nil pointer")
+	return ok
+}
+
+// Bool writes a boolean.
+func (e *Encoder) Bool(b bool) {
+	if b {
+		e.Literal("true")
+	} else {
+		e.Literal("false")
+	}
+}
+
+// Time writes a string of the format date-time.
+func (e *Encoder) Time(t time.Time) {
+	out, ok := format.AppendDateTime(append(e.data, '"'), t)
+	e.data = append(out, '"')
+	e.Assert(ok, "format", "date-time")
+}
+
+// Base64 writes a string of the format byte.
+func (e *Encoder) Base64(b []byte) {
+	e.data = append(base64.StdEncoding.AppendEncode(append(e.data, '"'), b), '"')
+}
+
+// Raw writes a JSON text after checking its syntax. An empty one is null, as in encoding/json.
+func (e *Encoder) Raw(raw json.RawMessage) {
+	if len(raw) == 0 {
+		e.Literal("null")
+		return
+	}
+	e.pos = len(e.data)
+	e.data = append(e.data, bytes.Trim(raw, " \t\r\n")...)
+	if e.skip(); e.pos < len(e.data) {
+		e.malformed(e.pos, "the end")
+	}
+}
+
+// External writes a value of a type of the user's through encoding/json, and checks it against schema.
+func (e *Encoder) External(v any, schema *Schema) {
+	mark := e.Mark()
+	raw, err := json.Marshal(v)
+	if err != nil { // the cause is left out because it may quote the value
+		e.Fail(ruleGoValue, "cannot be written by the Go type "+reflect.TypeOf(v).Elem().String())
+	}
+	e.Raw(raw)
+	e.Check(mark, schema)
+}

@@ -1,0 +1,187 @@
+package codec
+
+import "slices"
+
+// Union describes a oneOf or an anyOf, so that a branch can be chosen before it is decoded.
+type Union struct {
+	AnyOf bool
+	// Tag is the key whose value rules out the most branches, and Discriminator
+	// the key that settles a value that several branches accept. Either may be empty.
+	Tag, Discriminator string
+	Branches           []Branch
+}
+
+// Branch is one alternative of a [Union]. Kinds, Tags and Required follow from its
+// schema, so a branch that they rule out would have refused the value.
+type Branch struct {
+	Kinds Kind
+	// Tags lists the values that the branch allows for the union's Tag, as compact JSON. Nil allows all.
+	Tags     []string
+	Required []string
+	// Keys lists the keys that the branch declares. Of several branches of an anyOf, the one that declares most wins.
+	Keys []string
+	// Names lists the values of the Discriminator that stand for the branch, as compact JSON.
+	Names []string
+	// Schema is nil where kinds and tags alone set the branch apart.
+	Schema *Schema
+}
+
+// fewBranches is how many candidates fit on the stack.
+const fewBranches = 32
+
+func (u *Union) all(candidates []int) []int {
+	for i := range u.Branches {
+		candidates = append(candidates, i)
+	}
+	return candidates
+}
+
+func (u *Union) noMatch(i int) fault {
+	if u.AnyOf {
+		return fault{at: i, rule: "anyOf"}
+	}
+	return fault{at: i, rule: "oneOf", detail: "none"}
+}
+
+// Choose returns the index of the only branch that can accept the next value, or -1 after a fault.
+// The branch's decoder has the last word.
+func (d *Decoder) Choose(u *Union) int {
+	at := d.pos
+	candidates, f := d.narrow(u, make([]int, 0, fewBranches), at)
+	if len(candidates) == 1 {
+		return candidates[0]
+	}
+	// Schemas are checked on well-formed text only, and a syntax error is the better thing to report.
+	if at >= d.wellFormedTo {
+		d.skip()
+		d.wellFormedTo = d.pos
+	}
+	if !d.failed() && !f.found() {
+		var branch int
+		if branch, f = d.settle(u, candidates, at); !f.found() {
+			d.pos = at
+			return branch
+		}
+	}
+	d.fail(f)
+	return -1
+}
+
+// Unambiguous checks that no other branch of a oneOf accepts the value just written, which starts at mark.
+func (e *Encoder) Unambiguous(mark int, u *Union) {
+	if e.failed() {
+		return
+	}
+	candidates, f := e.narrow(u, make([]int, 0, fewBranches), mark)
+	if len(candidates) > 1 {
+		_, f = e.settle(u, candidates, mark)
+	}
+	if f.found() {
+		e.fail(f)
+	}
+}
+
+// narrow rules out branches by the kind of the value at i, then by its tag, then
+// by its keys. It stops at one candidate, and returns a fault with none.
+func (s *state) narrow(u *Union, candidates []int, i int) ([]int, fault) {
+	kind, kinds := s.kindAt(i), Kind(0)
+	for n := range u.Branches {
+		if kinds |= u.Branches[n].Kinds; u.Branches[n].Kinds&kind != 0 {
+			candidates = append(candidates, n)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, fault{at: i, rule: "type", detail: kinds.String()}
+	}
+	if len(candidates) == 1 || kind != Object {
+		return candidates, fault{}
+	}
+	if u.Tag != "" {
+		tag := s.member(i, u.Tag)
+		if tag < 0 && u.Branches[candidates[0]].Schema == nil {
+			return nil, fault{at: i, rule: "required", detail: u.Tag, missing: true}
+		}
+		if tag >= 0 {
+			if candidates = s.byTag(u, candidates, tag); len(candidates) == 0 {
+				return nil, notAmong(tag, u.tags())
+			}
+		}
+	}
+	if len(candidates) > 1 {
+		if candidates = s.byKeys(u, candidates, i); len(candidates) == 0 {
+			return nil, u.noMatch(i)
+		}
+	}
+	return candidates, fault{}
+}
+
+func (u *Union) tags() (all []string) {
+	for _, branch := range u.Branches {
+		all = append(all, branch.Tags...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func (s *state) byTag(u *Union, candidates []int, tag int) []int {
+	container := s.kindAt(tag)&(Array|Object) != 0 // never a tag, and not yet known to be well formed
+	return slices.DeleteFunc(candidates, func(n int) bool {
+		tags := u.Branches[n].Tags
+		return tags != nil && (container || !s.among(tag, tags))
+	})
+}
+
+func (s *state) byKeys(u *Union, candidates []int, i int) []int {
+	from := len(s.names)
+	for key := range s.members(i) {
+		s.names = append(s.names, s.textAt(key))
+	}
+	candidates = slices.DeleteFunc(candidates, func(n int) bool {
+		_, lacks := s.lacks(from, u.Branches[n].Required...)
+		return lacks
+	})
+	s.dropNames(from)
+	return candidates
+}
+
+// settle picks among candidates by their schemas.
+func (s *state) settle(u *Union, candidates []int, i int) (int, fault) {
+	candidates = slices.DeleteFunc(candidates, func(n int) bool { return !s.accepts(u.Branches[n].Schema, i) })
+	if len(candidates) == 0 {
+		return -1, u.noMatch(i)
+	}
+	if len(candidates) == 1 {
+		return candidates[0], fault{}
+	}
+	isObject := s.at(i) == '{'
+	if isObject && u.Discriminator != "" {
+		value := s.member(i, u.Discriminator)
+		for _, n := range candidates {
+			if value >= 0 && s.among(value, u.Branches[n].Names) {
+				return n, fault{}
+			}
+		}
+	}
+	if !u.AnyOf {
+		return -1, fault{at: i, rule: "oneOf", detail: "more than one"}
+	}
+	best, most := candidates[0], 0
+	for _, n := range candidates {
+		if isObject {
+			if count := s.declared(u.Branches[n].Keys, i); count > most {
+				best, most = n, count
+			}
+		}
+	}
+	return best, fault{}
+}
+
+// declared counts the keys of the object at i that are among keys.
+func (s *state) declared(keys []string, i int) (count int) {
+	for key := range s.members(i) {
+		if slices.Contains(keys, s.textAt(key)) {
+			count++
+		}
+	}
+	return count
+}
