@@ -3,6 +3,8 @@ package codec
 import (
 	"slices"
 	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/codec/format"
 )
 
 // verdict names the check of one value against one schema.
@@ -99,7 +101,7 @@ func (c *Schema) checkNumber(n decimal, i int) fault {
 }
 
 func (s *state) checkString(c *Schema, i int) fault {
-	if c.MinLength == 0 && c.MaxLength == nil && c.Pattern == nil && c.Format == nil {
+	if c.MinLength == 0 && c.MaxLength == nil && c.Pattern == nil && c.Format == "" {
 		return fault{}
 	}
 	switch text := s.textAt(i); {
@@ -107,10 +109,10 @@ func (s *state) checkString(c *Schema, i int) fault {
 		return fault{at: i, rule: "minLength", count: c.MinLength}
 	case c.MaxLength != nil && !MaxLength(text, *c.MaxLength):
 		return fault{at: i, rule: "maxLength", count: *c.MaxLength}
-	case c.Format != nil && !c.Format.Match(text):
-		return fault{at: i, rule: "format", detail: c.Format.Name}
-	case c.Pattern != nil && !c.Pattern.Match(text):
-		return fault{at: i, rule: "pattern", detail: c.Pattern.Name}
+	case c.Format != "" && !format.Lookup(c.Format)(text):
+		return fault{at: i, rule: "format", detail: c.Format}
+	case c.Pattern != nil && !s.Matches(c.Pattern, text):
+		return fault{at: i, rule: "pattern", detail: c.Pattern.String()}
 	}
 	return fault{}
 }
@@ -196,7 +198,7 @@ func (s *state) checkMember(c *Schema, name string, value int) fault {
 	schema, declared := c.Properties[name]
 	f := s.check(schema, value)
 	for _, p := range c.PatternProperties {
-		if !f.found() && p.Pattern.Match(name) {
+		if !f.found() && s.Matches(p.Pattern, name) {
 			f, declared = s.check(p.Schema, value), true
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"sync"
-	"time"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 )
@@ -97,13 +96,6 @@ func (d *Decoder) Bool() bool {
 		d.mismatch(Boolean)
 	}
 	return false
-}
-
-// Time reads a string of the format date-time.
-func (d *Decoder) Time() time.Time {
-	t, ok := format.ParseDateTime(view(d.peekText()))
-	d.Assert(ok, "format", "date-time")
-	return t
 }
 
 // Base64 reads a string of the format byte.

@@ -7,9 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"time"
-
-	"github.com/evgen-dev/evgen/runtime/codec/format"
 )
 
 // Encoder appends one compact JSON text to a buffer.
@@ -161,13 +158,6 @@ func (e *Encoder) Bool(b bool) {
 	} else {
 		e.Literal("false")
 	}
-}
-
-// Time writes a string of the format date-time.
-func (e *Encoder) Time(t time.Time) {
-	out, ok := format.AppendDateTime(append(e.data, '"'), t)
-	e.data = append(out, '"')
-	e.Assert(ok, "format", "date-time")
 }
 
 // Base64 writes a string of the format byte.

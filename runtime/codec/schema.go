@@ -19,9 +19,10 @@ type Schema struct {
 	// The limits of a number are JSON texts.
 	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf string
 
-	MinLength       int
-	MaxLength       *int
-	Pattern, Format *Test
+	MinLength int
+	MaxLength *int
+	Pattern   Pattern
+	Format    string
 
 	// Items describes the items after those of Tuple.
 	Tuple       []*Schema
@@ -49,16 +50,32 @@ type Schema struct {
 	If, Then, Else *Schema
 }
 
-// Test is a pattern or a format.
-type Test struct {
-	// Name is the pattern's source or the format's name.
-	Name  string
-	Match func(string) bool
+// Pattern is a compiled regular expression, whose String is its source.
+type Pattern interface {
+	Match(s string) bool
+	String() string
+}
+
+// Matches reports whether p matches text. A backtracking pattern may give up. That is
+// a fault of the whole payload, since under "not" a mere mismatch would let the value in.
+func (s *state) Matches(p Pattern, text string) bool {
+	backtracking, ok := p.(interface{ Try(string) (bool, error) })
+	if !ok {
+		return p.Match(text)
+	}
+	if s.failed() {
+		return false
+	}
+	matched, err := backtracking.Try(text)
+	if err != nil {
+		s.Fail("pattern", p.String()+" within the time allowed")
+	}
+	return matched
 }
 
 // PatternProperty describes the values of the keys that match a pattern.
 type PatternProperty struct {
-	Pattern *Test
+	Pattern Pattern
 	Schema  *Schema
 }
 

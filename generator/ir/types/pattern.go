@@ -1,0 +1,49 @@
+package types
+
+import (
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/pattern"
+	"github.com/evgen-dev/evgen/runtime/codec/pattern/backtrack"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+// Pattern is a regular expression that a package compiles once.
+type Pattern struct {
+	Name, Source string
+	// Backtracks marks one that package pattern cannot run.
+	Backtracks bool
+
+	invalid  bool
+	compiled codec.Pattern
+}
+
+// Match runs the pattern in the generator, which few need, so it compiles on first use.
+func (p *Pattern) Match(s string) bool {
+	switch {
+	case p.invalid:
+		return false
+	case p.compiled != nil:
+	case p.Backtracks:
+		p.compiled = backtrack.MustCompile(p.Source)
+	default:
+		p.compiled = pattern.MustCompile(p.Source)
+	}
+	return p.compiled.Match(s)
+}
+
+func (p *Pattern) String() string { return p.Source }
+
+func (b *Builder) pattern(source string, in *spec.Schema) *Pattern {
+	p, known := b.patterns[source]
+	if known {
+		return p
+	}
+	backtracks, err := backtrack.Needed(source)
+	p = &Pattern{Source: source, Backtracks: backtracks, invalid: err != nil}
+	b.patterns[source] = p
+	if err != nil {
+		b.diags.Errorf(in.KeywordPos("pattern"), "the pattern %q is not an ECMA-262 regular expression: %v", source, err).
+			Mend("write it as JavaScript would read it")
+	}
+	return p
+}
