@@ -40,9 +40,10 @@ func startAt(policy provider.StartPolicy, want ...string) func(*fixture) {
 	return func(f *fixture) {
 		f.needStart(policy)
 		c := f.channel()
-		// Some brokers refuse a message that no group is there for.
-		f.subscribe(f.subscription(c, "earlier")).quit()
+		// What this one has seen is past, even where a publish returns on sending.
+		earlier := f.subscribe(f.subscription(c, "earlier"))
 		start := f.past(c, policy)
+		earlier.expect("0", "1", "2")
 		if historian, ok := f.p.Provider.(provider.Historian); ok {
 			f.equal("history", f.history(historian, c, c.Template(), start), want)
 		}

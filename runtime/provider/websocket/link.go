@@ -101,7 +101,7 @@ func (l *link) serve(conn *websocket.Conn) error {
 	l.client.running.Go(func() {
 		for sleep(s.life, idleLife) {
 			if l.retire() {
-				conn.Close(websocket.StatusNormalClosure, "") //nolint:errcheck // The peer need not answer a goodbye.
+				conn.Close(websocket.StatusNormalClosure, "")
 			}
 		}
 	})

@@ -130,7 +130,7 @@ func (s *socket) write(conn *websocket.Conn) error {
 			s.flush(conn)
 		case <-s.hub.closing.Done():
 			s.flush(conn)
-			conn.Close(websocket.StatusGoingAway, "") //nolint:errcheck // The peer need not answer a goodbye.
+			conn.Close(websocket.StatusGoingAway, "")
 			return net.ErrClosed
 		}
 	}
