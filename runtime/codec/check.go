@@ -86,6 +86,8 @@ func (c *Schema) checkNumber(n decimal, i int) fault {
 	switch {
 	case c.Bits != 0 && !n.fits(c.Bits, c.Unsigned):
 		return fault{at: i, rule: "format", detail: integerName(c.Bits, c.Unsigned)}
+	case c.Float && n.overflowsFloat():
+		return fault{at: i, rule: "format", detail: "float64"}
 	case c.Minimum != "" && n.compare(parseDecimal(c.Minimum)) < 0:
 		return fault{at: i, rule: "minimum", detail: c.Minimum}
 	case c.Maximum != "" && n.compare(parseDecimal(c.Maximum)) > 0:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
@@ -108,6 +109,15 @@ func (d decimal) magnitude() (n uint64, ok bool) {
 func (d decimal) fits(size int, unsigned bool) bool {
 	n, ok := d.magnitude()
 	return ok && inRange(n, d.negative, size, unsigned)
+}
+
+// overflowsFloat reports whether d rounds to an infinite float64.
+func (d decimal) overflowsFloat() bool {
+	if d.exp != 309 {
+		return d.exp > 309
+	}
+	_, err := strconv.ParseFloat("0."+d.head+d.tail+"e309", 64)
+	return err != nil
 }
 
 func inRange(magnitude uint64, negative bool, size int, unsigned bool) bool {

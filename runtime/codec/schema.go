@@ -16,6 +16,8 @@ type Schema struct {
 	// Bits and Unsigned give the Go type that an integer must fit.
 	Bits     int
 	Unsigned bool
+	// Float asks that a number be within the range of a float64.
+	Float bool
 	// The limits of a number are JSON texts.
 	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf string
 

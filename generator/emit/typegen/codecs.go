@@ -19,6 +19,11 @@ func Codecs(file *jen.File, set *types.Set) {
 			file.Var().Id(t.Table).Op("=").Add(tables{set}.union(t.Choice)).Line()
 		}
 		methods(file, t, set)
+		for _, f := range t.Fields {
+			if f.Accessor != "" && f.Literal == "" { // such a default is decoded, so that each caller gets its own
+				file.Add(accessor(t, f, set)).Line()
+			}
+		}
 	}
 	tables{set}.declare(file)
 }

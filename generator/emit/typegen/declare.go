@@ -8,7 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/generator/ir/types"
 )
 
-// Types writes the declarations that users read: types, constants and default accessors.
+// Types writes the declarations that users read: types, constants and the accessors of simple defaults.
 func Types(file *jen.File, set *types.Set) {
 	nameImports(file)
 	for _, t := range set.Types {
@@ -20,7 +20,7 @@ func Types(file *jen.File, set *types.Set) {
 			variantInterface(file, t)
 		}
 		for _, f := range t.Fields {
-			if f.Accessor != "" {
+			if f.Literal != "" {
 				file.Add(accessor(t, f, set)).Line()
 			}
 		}
@@ -116,7 +116,7 @@ func variantType(variant *types.Type) *jen.Statement {
 
 func variantInterface(file *jen.File, t *types.Type) {
 	marker := "is" + t.Name
-	file.Add(Comment(t.Interface + " is implemented by the types that a " + t.Name + " can hold.")).
+	file.Add(Comment(t.Interface + " is implemented by the types that " + t.Name + " can hold.")).
 		Type().Id(t.Interface).Interface(jen.Id(marker).Params()).Line()
 	for _, variant := range t.DistinctVariants() {
 		file.Func().Params(variantType(variant)).Id(marker).Params().Block()

@@ -116,7 +116,7 @@ func unprintable(r rune) bool { return !unicode.IsPrint(r) }
 func Comment(paragraphs ...string) *jen.Statement {
 	const width = 110
 	out, gap := jen.Null(), false
-	for line := range strings.Lines(strings.Join(paragraphs, "\n\n")) {
+	for line := range strings.Lines(strings.ToValidUTF8(strings.Join(paragraphs, "\n\n"), " ")) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || unprintable(r) })
 		if len(words) == 0 {
 			gap = len(*out) > 1

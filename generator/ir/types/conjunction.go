@@ -130,7 +130,7 @@ func ownKinds(s *spec.Schema) codec.Kind {
 	if s.Types != 0 {
 		kinds &= kindsOfTypes(s.Types)
 	}
-	if _, sized := integerFormats[s.Format]; sized {
+	if integerRange(s).bits != 0 {
 		kinds &^= codec.Fraction
 	}
 	if values := ownValues(s); values != nil {

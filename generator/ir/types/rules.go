@@ -7,6 +7,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
 // integerType is the range of a Go integer type.
@@ -15,18 +16,13 @@ type integerType struct {
 	unsigned bool
 }
 
-var integerFormats = map[string]integerType{
-	"int8": {8, false}, "int16": {16, false}, "int32": {32, false}, "int64": {64, false},
-	"uint8": {8, true}, "uint16": {16, true}, "uint32": {32, true}, "uint64": {64, true},
-}
-
 // integerRange returns the Go type that a schema's numbers must fit, which has no bits if there is none.
 func integerRange(s *spec.Schema) integerType {
-	sized, ok := integerFormats[s.Format]
-	if !ok && s.Types.Has(spec.TypeInteger) && !s.Types.Has(spec.TypeNumber) {
-		return integerFormats["int64"]
+	least, most := oracle.IntegerRange(s)
+	if least == nil {
+		return integerType{}
 	}
-	return sized
+	return integerType{bits: most.Num().BitLen() - least.Sign(), unsigned: least.Sign() == 0}
 }
 
 // constrains reports whether a schema has a keyword that validates, besides type, nullable and allOf.
@@ -57,8 +53,9 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 	}
 	size := integerRange(s)
 	r := codec.Schema{
-		Bits: size.bits, Unsigned: size.unsigned, MultipleOf: string(s.MultipleOf),
-		Minimum: string(s.Minimum), ExclusiveMinimum: string(s.ExclusiveMinimum),
+		Bits: size.bits, Unsigned: size.unsigned, Float: size.bits == 0 && s.Types.Has(spec.TypeNumber),
+		MultipleOf: string(s.MultipleOf),
+		Minimum:    string(s.Minimum), ExclusiveMinimum: string(s.ExclusiveMinimum),
 		Maximum: string(s.Maximum), ExclusiveMaximum: string(s.ExclusiveMaximum),
 		MinLength: valueOr(s.MinLength, 0), MaxLength: s.MaxLength,
 		Tuple: children(s.Tuple), Items: child(s.Items), UniqueItems: s.UniqueItems,
@@ -130,7 +127,7 @@ func (b *Builder) whole(s *spec.Schema) *codec.Schema {
 	if own.OneOf != nil && s.Discriminator != nil {
 		own.OneOf.Discriminator = s.Discriminator.Property
 		for i, branch := range s.OneOf {
-			own.OneOf.Branches[i].Names = b.discriminatorValues(s.Discriminator, branch)
+			own.OneOf.Branches[i].Names = discriminatorValues(s.Discriminator, branch)
 		}
 	}
 	f.own = &own
@@ -177,7 +174,7 @@ func (b *Builder) rest(c conjunction, take func(*codec.Schema)) *codec.Schema {
 // dropIdle clears the keywords that speak only of kinds which cannot occur.
 func dropIdle(r *codec.Schema, kinds codec.Kind) {
 	if kinds&codec.Number == 0 {
-		r.Bits, r.Unsigned, r.MultipleOf = 0, false, ""
+		r.Bits, r.Unsigned, r.Float, r.MultipleOf = 0, false, false, ""
 		r.Minimum, r.Maximum, r.ExclusiveMinimum, r.ExclusiveMaximum = "", "", "", ""
 	}
 	if kinds&codec.String == 0 {

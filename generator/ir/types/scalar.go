@@ -169,10 +169,12 @@ func (t *Type) takeFloat(r *codec.Schema) {
 		t.Checks = append(t.Checks, Check{Rule: l.rule, Limit: *l.text, Operand: strconv.FormatFloat(f, 'g', -1, 64)})
 		*l.text = ""
 	}
-	t.takeMultiple(r)
+	t.takeNumber(r)
 }
 
-func (t *Type) takeMultiple(r *codec.Schema) {
+// takeNumber takes what is the same for integers and floats, which all fit a float64.
+func (t *Type) takeNumber(r *codec.Schema) {
+	r.Float = false
 	if r.MultipleOf != "" {
 		t.Checks, r.MultipleOf = append(t.Checks, Check{Rule: "multipleOf", Limit: r.MultipleOf}), ""
 	}
@@ -194,7 +196,7 @@ func (t *Type) takeInteger(r *codec.Schema) {
 			*l.text = ""
 		}
 	}
-	t.takeMultiple(r)
+	t.takeNumber(r)
 }
 
 func boolInt(b bool) int {

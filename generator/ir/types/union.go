@@ -7,6 +7,7 @@ import (
 	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/oracle"
 	"github.com/evgen-dev/evgen/spec/source"
 )
 
@@ -59,6 +60,9 @@ func (b *Builder) variantName(s *split, i int, tags []*source.Node) string {
 		}
 		if title := naming.Suffix(br.schema.Title); title != "" && len(title) <= 40 {
 			return title
+		}
+		if br.kinds == codec.String && br.schema.Format != "" {
+			return naming.Suffix(br.schema.Format)
 		}
 	}
 	if len(tags) == 1 && naming.Suffix(tags[0].Text) != "" {
@@ -134,7 +138,7 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 				choice.Keys = outlines[i].keys
 			}
 			if s.discriminator != nil {
-				u.Discriminator, choice.Names = s.discriminator.Property, b.discriminatorValues(s.discriminator, br.schema)
+				u.Discriminator, choice.Names = s.discriminator.Property, discriminatorValues(s.discriminator, br.schema)
 			}
 		}
 		u.Branches = append(u.Branches, choice)
@@ -183,23 +187,10 @@ func bestTag(outlines []outline) (tag string, apart bool) {
 	return tag, best == 2*len(outlines)
 }
 
-// discriminatorValues returns, as JSON, the values that stand for a branch: by the mapping, else its constants, else its name.
-func (b *Builder) discriminatorValues(d *spec.Discriminator, branch *spec.Schema) (names []string) {
-	for _, m := range d.Mapping {
-		if m.Schema == branch {
-			names = append(names, codec.Quote(m.Value))
-		}
+// discriminatorValues returns, as JSON, the values that stand for a branch.
+func discriminatorValues(d *spec.Discriminator, branch *spec.Schema) (names []string) {
+	for _, tag := range oracle.Tags(d, branch) {
+		names = append(names, codec.Quote(tag))
 	}
-	if names != nil {
-		return names
-	}
-	for _, part := range b.factsOf(branch).parts {
-		if p := part.Property(d.Property); p != nil && len(b.factsOf(p.Schema).values) == 1 {
-			return canonicals(b.factsOf(p.Schema).values)
-		}
-	}
-	if branch.Name != "" {
-		return []string{codec.Quote(branch.Name)}
-	}
-	return nil
+	return names
 }

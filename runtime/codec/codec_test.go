@@ -1,0 +1,143 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/evgen-dev/evgen/runtime/event"
+)
+
+func ruleOf(err error) string {
+	if refusal, ok := errors.AsType[*event.ValidationError](err); ok {
+		return refusal.Rule
+	}
+	return ""
+}
+
+// FuzzSyntax holds the reader to encoding/json, and runs the code that looks ahead on text that may be malformed.
+func FuzzSyntax(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":[1,-0.5e+3,true,false,null,"\u00e9\n"],"b":{}}`, ` [ ] `, `{"a" : 1 , "b":[ 1 , 2 ]}`, `[1,]`, `{"a":1,}`, `{,}`, `[,1]`, `01`, `1.`, `-`, `1e`,
+		`"\x"`, `"\u12"`, "\"\t\"", `"\`, `nul`, `[1}`, `{"a"}`, `{"a":1,"a":2}`, "\"\xed\xa0\x80\"", `{"t":{"t":[`, `{"t":"\"}`, `{"t":}`, "\x00",
+	} {
+		f.Add([]byte(seed))
+	}
+	anything := &Schema{UniqueItems: true, Not: &Schema{Enum: []string{`{"a":[1]}`, `1`, `"a"`}}}
+	union := &Union{Tag: "t", Branches: []Branch{
+		{Kinds: Any, Tags: []string{`"a"`, `1`}, Required: []string{"a"}, Schema: anything}, {Kinds: Any, Schema: anything},
+	}}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var raw json.RawMessage
+		err := Raw.Decode(data, &raw)
+		if rule := ruleOf(err); rule != ruleDuplicate && rule != ruleDepth && (err == nil) != (json.Valid(data) && utf8.Valid(data)) {
+			t.Fatalf("%q: got %v", data, err)
+		}
+		if out, _ := Raw.Append(nil, &raw); err == nil && !bytes.Equal(out, bytes.TrimSpace(data)) {
+			t.Fatalf("%q comes back as %q", data, out)
+		}
+		_ = Unmarshal(data, func(d *Decoder) { d.Choose(union) })
+	})
+}
+
+func TestLimits(t *testing.T) {
+	nested := func(depth int) json.RawMessage { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+	for want, data := range map[string]json.RawMessage{"": nested(MaxDepth), ruleDepth: nested(MaxDepth + 1), ruleSize: bytes.Repeat([]byte{'1'}, MaxSize+1)} {
+		if err := Raw.Decode(data, new(json.RawMessage)); ruleOf(err) != want {
+			t.Errorf("Decode: got %v, want %q", err, want)
+		}
+		if out, err := Raw.Append([]byte("x"), &data); ruleOf(err) != want || err != nil && string(out) != "x" {
+			t.Errorf("Append: got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestKeysInAnyOrder(t *testing.T) {
+	names := []string{"", "a", "A", `q"q`, "é", "fourteen-bytes", "fifteen---bytes", "sixteen----bytes"}
+	for i := range 100 {
+		names = append(names, fmt.Sprint("k", i), fmt.Sprint("a prefix that is long and shared ", i))
+	}
+	last := len(names) - 1
+	keys := NewKeys(names, 1, last)
+	read := func(order ...int) error {
+		var members []string
+		for _, i := range order {
+			members = append(members, Quote(names[i])+":"+fmt.Sprint(i))
+		}
+		return Unmarshal([]byte("{"+strings.Join(members, ",")+"}"), func(d *Decoder) {
+			var m Members
+			for d.Object(&m, keys); d.Next(&m); {
+				if want := d.Int(64); int64(m.Index) != want {
+					t.Errorf("key %q has index %d", names[want], m.Index)
+				}
+			}
+		})
+	}
+	for _, step := range []int{1, 7, last} {
+		var order []int
+		for i := range names {
+			order = append(order, i*step%len(names))
+		}
+		if err := read(order...); err != nil {
+			t.Error(err)
+		}
+	}
+	if err := read(1, last-64); ruleOf(err) != "required" {
+		t.Errorf("got %v", err)
+	}
+	if err := read(1, last, last); ruleOf(err) != ruleDuplicate {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEqualityIsByValue(t *testing.T) {
+	for text, unique := range map[string]bool{
+		`[1,1.0]`: false, `[0,-0e5]`: false, `[150,1.5e2]`: false, `["a","\u0061"]`: false, `[{"a":1,"b":[2]},{"b":[2.0],"a":1}]`: false,
+		`[1,"1",true,-1,10,0.1,null,[],{},[[]],"",0,false]`: true, `[[1,2],[2,1]]`: true, `[{"a":1,"b":2},{"a":2,"b":1},{"a":"b"},{"b":"a"}]`: true,
+	} {
+		if err := (&Schema{UniqueItems: true}).Validate([]byte(text)); (err == nil) != unique {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+type givesUp struct{ Pattern }
+
+func (givesUp) Try(string) (bool, error) { return false, errors.New("gave up") }
+func (givesUp) String() string           { return "x" }
+
+func TestPatternThatGivesUpRefusesUnderNot(t *testing.T) {
+	if err := (&Schema{Not: &Schema{Pattern: givesUp{}}}).Validate([]byte(`"a"`)); ruleOf(err) != "pattern" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFind(t *testing.T) {
+	data := []byte(` {"a": {"b": [0, {"c/d": "x"} ], "0": 1}, "\u0065": null}`)
+	for path, want := range map[string]string{"a b 1 c/d": `"x"`, "a b 0": "0", "a 0": "1", "e": "null", "a b 2": "", "a b 01": "", "z": "", "e f": ""} {
+		if got, ok := Find(data, strings.Fields(path)); string(got) != want || ok != (want != "") {
+			t.Errorf("%s: got %q, %v", path, got, ok)
+		}
+	}
+}
+
+func TestPlain(t *testing.T) {
+	short := Plain(New(
+		func(v *string, d *Decoder) { *v = d.Text(); d.Assert(MaxLength(*v, 3), "maxLength", "3") },
+		func(v *string, e *Encoder) { e.Text(*v) },
+	))
+	var s string
+	if err := short.Decode([]byte("\"é\n"), &s); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := short.Append(nil, &s); string(out) != "\"é\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+	if err := short.Decode([]byte("four"), &s); ruleOf(err) != "maxLength" {
+		t.Errorf("got %v", err)
+	}
+}
