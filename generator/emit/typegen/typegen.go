@@ -111,28 +111,3 @@ func text(s string) *jen.Statement {
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }
 
-// Comment returns paragraphs as line comments that end in a line break, to stand before a declaration.
-// Whatever they hold stays a comment: it is never a directive, and gofmt leaves it as it is.
-func Comment(paragraphs ...string) *jen.Statement {
-	const width = 110
-	out, gap := jen.Null(), false
-	for line := range strings.Lines(strings.ToValidUTF8(strings.Join(paragraphs, "\n\n"), " ")) {
-		words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || unprintable(r) })
-		if len(words) == 0 {
-			gap = len(*out) > 1
-			continue
-		}
-		if gap {
-			out, gap = out.Comment("//").Line(), false
-		}
-		for len(words) > 0 {
-			n, length := 1, len(words[0])
-			for ; n < len(words) && length+len(words[n]) < width; n++ {
-				length += len(words[n]) + 1
-			}
-			line := strings.NewReplacer("``", `"`, "''", `"`, "+build", "+ build", "//go:", "// go:").Replace(strings.Join(words[:n], " "))
-			out, words = out.Comment("// "+line).Line(), words[n:]
-		}
-	}
-	return out
-}
