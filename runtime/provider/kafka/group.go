@@ -18,11 +18,12 @@ const (
 	revokeGrace = time.Second
 )
 
+// sessionTimeout stays well below a long ackWait, since a partition stands still until a dead holder's session ends.
 func sessionTimeout(ackWait time.Duration) time.Duration {
 	if ackWait <= 0 {
 		return brokerMinSession
 	}
-	return min(max(ackWait, time.Second), 5*time.Minute)
+	return min(max(ackWait, time.Second), max(ackWait/5, brokerMinSession), 5*time.Minute)
 }
 
 // longerTimeout is the next to try after a broker has refused one.

@@ -41,11 +41,10 @@ type rig struct {
 
 // anyCluster uses the cluster that EVGEN_TEST_KAFKA names, else kfake.
 func anyCluster(t *testing.T) *rig {
-	hosts := os.Getenv("EVGEN_TEST_KAFKA")
-	if hosts == "" {
-		return fakeCluster(t, kafkatest.Options{Brokers: 2})
+	if hosts := realCluster(); hosts != nil {
+		return newRig(t, hosts)
 	}
-	return newRig(t, strings.Split(strings.TrimPrefix(hosts, "kafka://"), ","))
+	return fakeCluster(t, kafkatest.Options{Brokers: 2})
 }
 
 // fakeCluster is for tests that restart the broker or change its settings.

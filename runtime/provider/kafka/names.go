@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -91,13 +90,16 @@ func carry(from provider.Template, text string, to provider.Template) provider.T
 // destination returns the topic of m, and whether it fails to tell the address's parameters.
 func destination(m *provider.Outgoing) (topic string, hidesAddress bool) {
 	channel := m.Channel
-	if channel == nil || channel.Kafka.Topic == "" || m.Reply && m.Address != channel.Address {
+	if channel == nil || channel.Kafka.Topic == "" {
 		return m.Address, false
 	}
-	if !strings.Contains(channel.Address, "{") {
+	if !m.Reply && !strings.Contains(channel.Address, "{") {
 		return channel.Kafka.Topic, false
 	}
 	address, topics := channel.Template(), topicTemplate(channel)
+	if _, fits := address.Match(nil, m.Address); m.Reply && !fits {
+		return m.Address, false
+	}
 	return carry(address, m.Address, topics).String(), len(topics.Params()) < len(address.Params())
 }
 
@@ -132,20 +134,10 @@ func (r *route) matches(topic string) bool {
 	return ok && (!r.isWildcard() || !isOwn(topic))
 }
 
-// isFiltered reports whether the topics also hold messages for other values of a parameter.
-func (r *route) isFiltered() bool {
-	has := func(t provider.Template, name string) bool {
-		return slices.ContainsFunc(t.Params(), func(p provider.Param) bool { return p.Name == name })
-	}
-	return r.bound && slices.ContainsFunc(r.whole.Params(), func(p provider.Param) bool {
-		return !has(r.address, p.Name) && !has(topicTemplate(r.channel), p.Name)
-	})
-}
-
-// groupID is the group itself, unless the subscription reads only a part of its
-// topics: sharing offsets with the readers of the other parts would skip their messages.
+// groupID is the group itself, unless code has fixed a parameter. That is a
+// position of its own, and Kafka keeps only one for a group and a topic.
 func (r *route) groupID(group string) string {
-	if group != "" && r.isFiltered() {
+	if group != "" && len(r.address.Params()) < len(r.whole.Params()) {
 		return group + "@" + r.address.String()
 	}
 	return group
