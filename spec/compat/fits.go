@@ -1,0 +1,139 @@
+package compat
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+const unbounded = math.MaxInt
+
+// trial gathers the reasons why one shape does not fit one reader.
+type trial struct {
+	*checker
+	shape
+	reader  *spec.Schema
+	reasons []Reason
+}
+
+func (t *trial) refuse(keyword, sent, rule string) { t.add(t.reason(keyword, sent, rule, t.loose)) }
+func (t *trial) doubt(keyword, sent, rule string)  { t.add(t.reason(keyword, sent, rule, true)) }
+func (t *trial) add(reasons []Reason)              { t.reasons = merge(t.reasons, reasons) }
+
+func (t *trial) reason(keyword, sent, rule string, unsure bool) []Reason {
+	return []Reason{{Sent: sent, Rule: rule, Writer: t.pos(), Reader: t.reader.KeywordPos(keyword), Unsure: unsure}}
+}
+
+var kindNames = map[spec.Types]string{
+	spec.TypeNull: "null", spec.TypeBoolean: "a boolean", spec.TypeNumber: "a number",
+	spec.TypeString: "a string", spec.TypeArray: "an array", spec.TypeObject: "an object",
+}
+
+func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
+	if reader == nil || c.includes(s.parts, reader) {
+		return nil
+	}
+	t := &trial{checker: c, shape: s, reader: reader}
+	if c.exhausted() {
+		return t.reason("", "more", "is too complex to compare", true)
+	}
+	values, finite := c.values(s)
+	switch {
+	case finite && len(values) == 0, s.kinds == spec.TypeNull && reader.Nullable:
+	case reader.Never:
+		t.refuse("", "a value", "allows none")
+	case !kindsOf(reader).Has(s.kinds):
+		t.refuse("type", kindNames[s.kinds], "requires type "+reader.Types.String())
+	case finite:
+		t.eachValue(values)
+	default:
+		t.ownKeywords()
+		t.applicators()
+	}
+	return t.reasons
+}
+
+func (t *trial) eachValue(values []string) {
+	const shown = 5
+	var refused []string
+	for _, value := range values {
+		if yes, _ := t.accepts(t.reader, value); !yes {
+			refused = append(refused, value)
+		}
+	}
+	if refused == nil {
+		return
+	}
+	sent := refused[0]
+	for _, value := range refused[1:min(len(refused), shown)] {
+		sent += ", " + value
+	}
+	if len(refused) > shown {
+		sent += fmt.Sprintf(" and %d more", len(refused)-shown)
+	}
+	t.add(t.reason("enum", sent, "does not", false))
+}
+
+func (t *trial) ownKeywords() {
+	if t.reader.Const != nil {
+		t.refuse("const", "other values", "requires "+string(t.reader.Const.JSON()))
+	} else if t.reader.Enum != nil {
+		t.refuse("enum", "other values", "allows only those of its enum")
+	}
+	switch t.kinds {
+	case spec.TypeNumber:
+		t.number()
+	case spec.TypeString:
+		t.text()
+	case spec.TypeArray:
+		t.array()
+	default:
+		t.object()
+	}
+}
+
+// size compares the range of a count with the reader's minNOUN and maxNOUN.
+func (t *trial) size(noun, unit string, least, most int, readerLeast, readerMost *int) {
+	if limit := count(readerLeast, 0); least < limit {
+		t.refuse("min"+noun, fmt.Sprintf("%s of %d", unit, least), fmt.Sprintf("requires at least %d", limit))
+	}
+	if limit := count(readerMost, unbounded); most > limit {
+		t.refuse("max"+noun, fmt.Sprintf("%s of %d", unit, max(least, limit+1)), fmt.Sprintf("allows at most %d", limit))
+	}
+}
+
+func (s shape) lengths() (least, most int) {
+	least, most = s.least(func(p *spec.Schema) *int { return p.MinLength }), s.most(func(p *spec.Schema) *int { return p.MaxLength })
+	for _, p := range s.parts {
+		if n, ok := map[string]int{"uuid": 36, "date": 10}[p.Format]; ok {
+			return n, n
+		}
+		if valid := format.Lookup(p.Format); valid != nil && !valid("") {
+			least = max(least, 1)
+		}
+	}
+	return least, most
+}
+
+func (t *trial) text() {
+	r := t.reader
+	// A pattern or a format may imply any of the reader's rules.
+	t.loose = t.loose || slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return p.Pattern != "" })
+	least, most := t.lengths()
+	t.size("Length", "a length", least, most, r.MinLength, r.MaxLength)
+
+	if format.Lookup(r.Format) != nil && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool {
+		return p.Format == r.Format || p.Format == "uri" && r.Format == "uri-reference"
+	}) {
+		t.refuse("format", "other text", "requires the format "+r.Format)
+	}
+	if r.Pattern != "" && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return patternWithin(p.Pattern, r.Pattern) }) {
+		t.loose = t.loose || slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return format.Lookup(p.Format) != nil })
+		t.refuse("pattern", "other text", "requires the pattern "+r.Pattern)
+	}
+}
+
+func patternWithin(writer, reader string) bool { return writer == reader }
