@@ -1,0 +1,133 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/compat"
+)
+
+func sameName(a, b *traffic) bool { return a.Name == b.Name }
+
+// sameMessage reports whether two definitions are one on the wire, as when a
+// 2.x channel writes a message out under both publish and subscribe.
+func sameMessage(a, b *spec.Message) bool {
+	if a.Name != b.Name {
+		return false
+	}
+	var report Report
+	scope{report: &report, seen: map[Change]bool{}}.message(&traffic{Message: a}, &traffic{Message: b})
+	return len(report) == 0
+}
+
+func (s scope) messages(before, after *route, all []*route) {
+	sameVersion := func(a, b *traffic) bool { return sameName(a, b) && version(a) == version(b) }
+	samePayload := func(a, b *traffic) bool { return a.Payload != nil && compat.Equal(a.Payload, b.Payload) }
+	pairs, removed, added := pairUp(before.traffic, after.traffic,
+		func(a, b *traffic) bool { return sameVersion(a, b) && a.flow == b.flow && samePayload(a, b) },
+		func(a, b *traffic) bool { return sameVersion(a, b) && a.flow == b.flow },
+		sameVersion, sameName,
+		func(a, b *traffic) bool { return a.Key != "" && a.Key == b.Key },
+		func(a, b *traffic) bool { return a.flow == b.flow && samePayload(a, b) })
+	for _, p := range pairs {
+		s.Message = p.before.Name
+		s.at(p.before.Pos, p.after.Pos).message(p.before, p.after)
+	}
+	for _, t := range removed {
+		s.Message = t.Name
+		i := slices.IndexFunc(all, func(r *route) bool {
+			return r != after && slices.ContainsFunc(r.traffic, func(other *traffic) bool { return sameVersion(t, other) })
+		})
+		if i < 0 {
+			s.at(t.Pos, nowhere).add(Breaking, "message-removed", "%s was removed", t.noun())
+		} else {
+			s.at(t.Pos, all[i].channel.Pos).add(Breaking, "message-moved", "%s left this channel; it is on %s", t.noun(), label(all[i].channel))
+		}
+	}
+	for _, t := range added {
+		s.Message = t.Name
+		advice := ""
+		if t.flow&before.flow&sent != 0 {
+			advice = "; consumers of this channel dead-letter it until they know it"
+		}
+		s.at(nowhere, t.Pos).add(Compatible, "message-added", "%s was added%s", t.noun(), advice)
+	}
+}
+
+func (t *traffic) noun() string {
+	if t.Ext.Version == 0 {
+		return "the message"
+	}
+	return fmt.Sprintf("version %d of the message", t.Ext.Version)
+}
+
+// version takes a message with no version for its first.
+func version(t *traffic) int { return max(t.Ext.Version, 1) }
+
+func (s scope) message(a, b *traffic) {
+	f := (a.flow | b.flow).orBoth()
+	s.direction("message", a.flow, b.flow)
+	s.setting(Breaking, "message-renamed", "the name", a.Name, b.Name)
+	s.setting(Breaking, "content-type", "the content type", mediaType(a.Message), mediaType(b.Message))
+	s.setting(Breaking, "envelope", "the envelope", string(a.envelope), string(b.envelope))
+	s.setting(addition(a.replyTo), "reply", "the reply address", a.replyTo, b.replyTo)
+	was := expression(a.CorrelationID)
+	s.setting(addition(was), "correlation-id", "the correlation id", was, expression(b.CorrelationID))
+
+	ext := s.at(a.Ext.Pos, b.Ext.Pos)
+	ext.setting(Breaking, "key", "the key", expression(a.Ext.Key), expression(b.Ext.Key))
+	ext.setting(Breaking, "encryption", "encrypt", fmt.Sprint(a.Ext.Encrypt), fmt.Sprint(b.Ext.Encrypt))
+	ext.setting(Breaking, "version", "the version", shown(version(a)), shown(version(b)))
+	ext.setting(Compatible, "category", "the category", a.Ext.Category, b.Ext.Category)
+	if a.Name == b.Name {
+		impact := Compatible
+		if a.envelope == spec.EnvelopeFlat { // It dispatches by them.
+			impact = Breaking
+		}
+		ext.setting(impact, "entity", "the entity", a.Ext.Entity, b.Ext.Entity)
+		ext.setting(impact, "action", "the action", a.Ext.Action, b.Ext.Action)
+	}
+
+	s.schema("headers", "headers", typed(spec.TypeObject, a.Headers, a.Pos), typed(spec.TypeObject, b.Headers, b.Pos), f)
+	if a.Foreign != nil || b.Foreign != nil {
+		s.foreign(a.Foreign, b.Foreign, f)
+	} else {
+		s.schema("payload", "payload", cmp.Or(a.Payload, &spec.Schema{Pos: a.Pos}), cmp.Or(b.Payload, &spec.Schema{Pos: b.Pos}), f)
+	}
+}
+
+// addition is the impact of changing a setting that breaks nothing when first given.
+func addition(before string) Impact {
+	if before == "" {
+		return Compatible
+	}
+	return Breaking
+}
+
+func mediaType(m *spec.Message) string {
+	name, _, _ := strings.Cut(m.ContentType, ";")
+	return cmp.Or(strings.ToLower(strings.TrimSpace(name)), "application/json")
+}
+
+func expression(e *spec.Expression) string {
+	if e == nil {
+		return ""
+	}
+	text := "$message." + string(e.In) + "#"
+	for _, step := range e.Path {
+		text = child(text, step)
+	}
+	return text
+}
+
+// shown prints a setting whose zero value means that it is absent.
+func shown[T comparable](value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprint(value)
+}

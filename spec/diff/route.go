@@ -1,0 +1,209 @@
+package diff
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// flow is the set of directions in which the application uses something.
+type flow uint8
+
+const (
+	sent flow = 1 << iota
+	received
+)
+
+func flowOf(action spec.Action) flow {
+	if action == spec.Send {
+		return sent
+	}
+	return received
+}
+
+func (f flow) String() string {
+	return [...]string{"unused", "sent", "received", "sent and received"}[f]
+}
+
+// orBoth takes what no operation uses to go both ways.
+func (f flow) orBoth() flow { return cmp.Or(f, sent|received) }
+
+// route is all that travels at one address. How channels and operations divide
+// it up, and what they are called, does not show on the wire.
+type route struct {
+	key     string
+	channel *spec.Channel // the first at the address
+	flow    flow
+	traffic []*traffic
+}
+
+// traffic is a message on a route.
+type traffic struct {
+	*spec.Message
+	envelope spec.Envelope
+	flow     flow
+	// replyTo is where the message says that its reply should go.
+	replyTo string
+}
+
+var parameter = regexp.MustCompile(`\{[^{}]*\}`)
+
+func routeKey(c *spec.Channel) string {
+	if c.Dynamic {
+		return "dynamic " + c.Name
+	}
+	return "at " + parameter.ReplaceAllString(c.Address, "{}")
+}
+
+func label(c *spec.Channel) string { return cmp.Or(c.Address, c.Name) }
+
+func routesOf(d *spec.Document) (routes []*route) {
+	byKey := map[string]*route{}
+	use := func(c *spec.Channel, messages []*spec.Message, f flow) (used []*traffic) {
+		key := routeKey(c)
+		r := byKey[key]
+		if r == nil {
+			r = &route{key: key, channel: c}
+			byKey[key], routes = r, append(routes, r)
+		}
+		r.flow |= f
+		for _, m := range messages {
+			i := slices.IndexFunc(r.traffic, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m) })
+			if i < 0 {
+				i, r.traffic = len(r.traffic), append(r.traffic, &traffic{Message: m, envelope: c.Ext.Envelope})
+			}
+			r.traffic[i].flow |= f
+			used = append(used, r.traffic[i])
+		}
+		return used
+	}
+	for _, c := range d.Channels {
+		use(c, c.Messages, 0)
+	}
+	for _, op := range d.Operations {
+		requests := use(op.Channel, op.Messages, flowOf(op.Action))
+		if op.Reply == nil {
+			continue
+		}
+		back := op.Reply.Channel
+		if back == nil {
+			back = &spec.Channel{Pos: op.Reply.Pos, Name: "replies to " + label(op.Channel), Dynamic: true, Ext: op.Channel.Ext}
+		}
+		use(back, op.Reply.Messages, flowOf(op.Action)^(sent|received))
+		for _, t := range requests {
+			t.replyTo = cmp.Or(expression(op.Reply.Address), back.Address, "the requester")
+		}
+	}
+	return routes
+}
+
+func (s scope) routes(before, after []*route) {
+	pairs, removed, added := pairUp(before, after,
+		func(a, b *route) bool { return a.key == b.key },
+		func(a, b *route) bool { return a.channel.Name == b.channel.Name },
+		func(a, b *route) bool {
+			same, gone, fresh := pairUp(a.traffic, b.traffic, sameName)
+			return len(same) > 0 && len(gone)+len(fresh) == 0
+		})
+	for _, p := range pairs {
+		s.Channel = label(p.before.channel)
+		s.at(p.before.channel.Pos, p.after.channel.Pos).route(p.before, p.after, after)
+	}
+	for _, r := range removed {
+		s.Channel = label(r.channel)
+		s.at(r.channel.Pos, nowhere).add(Breaking, "channel-removed", "the channel was removed")
+	}
+	for _, r := range added {
+		s.Channel = label(r.channel)
+		s.at(nowhere, r.channel.Pos).add(Compatible, "channel-added", "the channel was added")
+	}
+}
+
+func (s scope) route(before, after *route, all []*route) {
+	a, b := before.channel, after.channel
+	if before.key != after.key && (!a.Dynamic || !b.Dynamic) {
+		s.add(Breaking, "channel-moved", "the channel moved to %s", cmp.Or(b.Address, "an address chosen at run time"))
+	} else {
+		s.parameters(a, b, (before.flow | after.flow).orBoth())
+	}
+	s.placement(a, b)
+	if len(before.traffic) == 0 {
+		s.direction("channel", before.flow, after.flow)
+	}
+	s.messages(before, after, all)
+}
+
+// placement compares the settings that say where a broker keeps a channel's events.
+func (s scope) placement(a, b *spec.Channel) {
+	binding := func(c *spec.Channel, protocol string, keys ...string) string {
+		return c.Bindings[protocol].Get(keys...).Str()
+	}
+	if was, is := binding(a, "kafka", "topic"), binding(b, "kafka", "topic"); was != is {
+		s.setting(Breaking, "channel-moved", "the Kafka topic", cmp.Or(was, a.Address), cmp.Or(is, b.Address))
+	}
+	s.setting(Breaking, "channel-moved", "the AMQP exchange", binding(a, "amqp", "exchange", "name"), binding(b, "amqp", "exchange", "name"))
+	s.setting(Breaking, "channel-moved", "the AMQP exchange's type", binding(a, "amqp", "exchange", "type"), binding(b, "amqp", "exchange", "type"))
+	s.setting(Breaking, "channel-moved", "the AMQP queue", binding(a, "amqp", "queue", "name"), binding(b, "amqp", "queue", "name"))
+	s.setting(Compatible, "storage", "the number of Kafka partitions", binding(a, "kafka", "partitions"), binding(b, "kafka", "partitions"))
+
+	s = s.at(a.Ext.Pos, b.Ext.Pos)
+	durable := func(c *spec.Channel) string { return strconv.FormatBool(c.Ext.Durable == nil || *c.Ext.Durable) }
+	s.setting(Breaking, "storage", "durable", durable(a), durable(b))
+	s.setting(Breaking, "channel-moved", "the stream", a.Ext.Stream, b.Ext.Stream)
+	s.setting(Breaking, "storage", "retention", string(cmp.Or(a.Ext.Retention, spec.RetainLimits)), string(cmp.Or(b.Ext.Retention, spec.RetainLimits)))
+	s.setting(Compatible, "storage", "maxAge", shown(a.Ext.MaxAge), shown(b.Ext.MaxAge))
+	s.setting(Compatible, "storage", "maxBytes", shown(a.Ext.MaxBytes), shown(b.Ext.MaxBytes))
+	s.setting(Compatible, "storage", "maxMessages", shown(a.Ext.MaxMessages), shown(b.Ext.MaxMessages))
+	s.setting(Compatible, "storage", "replicas", shown(a.Ext.Replicas), shown(b.Ext.Replicas))
+}
+
+// parameters go by position, since their names are not on the wire.
+func (s scope) parameters(a, b *spec.Channel, f flow) {
+	names := func(c *spec.Channel) (names []string) {
+		for _, p := range c.Parameters {
+			names = append(names, p.Name)
+		}
+		return names
+	}
+	was, is := names(a), names(b)
+	for i, name := range was {
+		if j := slices.Index(is, name); len(was) != len(is) || j >= 0 && j != i {
+			s.add(Breaking, "channel-moved", "the channel's parameters changed places: it is now %s", b.Address)
+			return
+		}
+	}
+	for i, p := range a.Parameters {
+		q := b.Parameters[i]
+		s := s.at(p.Pos, q.Pos)
+		s.schema("parameter", "parameter "+q.Name, asText(p.Schema), asText(q.Schema), f)
+		s.setting(Breaking, "parameter", "the location of parameter "+q.Name, expression(p.Location), expression(q.Location))
+	}
+}
+
+// asText gives a parameter's schema the type that an address implies.
+func asText(s *spec.Schema) *spec.Schema {
+	if s.Types != 0 || len(s.AllOf)+len(s.AnyOf)+len(s.OneOf)+len(s.Enum) > 0 {
+		return s
+	}
+	return typed(spec.TypeString, s, s.Pos)
+}
+
+func typed(t spec.Types, s *spec.Schema, pos diag.Pos) *spec.Schema {
+	if s == nil {
+		return &spec.Schema{Pos: pos, Types: t}
+	}
+	return &spec.Schema{Pos: s.Pos, Types: t, AllOf: []*spec.Schema{s}}
+}
+
+func (s scope) direction(noun string, before, after flow) {
+	if lost := before &^ after; lost != 0 {
+		s.add(Breaking, "direction", "the %s is no longer %s", noun, lost)
+	}
+	if gained := after &^ before; gained != 0 {
+		s.add(Compatible, "direction", "the %s is now %s", noun, after)
+	}
+}

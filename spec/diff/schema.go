@@ -1,0 +1,121 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/compat"
+)
+
+// schema judges a change by direction: what is sent may narrow, and what is received may widen.
+func (s scope) schema(kind, subject string, before, after *spec.Schema, f flow) {
+	if compat.Equal(before, after) {
+		return
+	}
+	told := map[string]bool{}
+	report := func(r compat.Reason, s scope, direction flow, text string) {
+		impact := Compatible
+		switch {
+		case f&direction == 0 && (r.Unsure || told[r.Pointer]):
+			return
+		case f&direction == 0:
+			direction = f
+		case r.Unsure:
+			impact = Unknown
+		default:
+			impact = Breaking
+		}
+		s.Pointer = r.Pointer
+		s.add(impact, kind, "%s, %s: %s", place(subject, r.Pointer), direction, text)
+	}
+	wider, narrower := compat.Check(after, before).Reasons, compat.Check(before, after).Reasons
+	// A place that breaks is not also listed as compatible from the other side.
+	for direction, reasons := range map[flow][]compat.Reason{sent: wider, received: narrower} {
+		for _, r := range reasons {
+			told[r.Pointer] = told[r.Pointer] || f&direction != 0
+		}
+	}
+	count := len(*s.report)
+	for _, r := range wider {
+		report(r, s.at(r.Reader, r.Writer), sent, r.Explain("the new schema", "the old"))
+	}
+	for _, r := range narrower {
+		report(r, s.at(r.Writer, r.Reader), received, r.Explain("the old schema", "the new"))
+	}
+	for _, c := range (*s.report)[count:] {
+		told[c.Pointer] = true
+	}
+	w := fieldWalk{scope: s, kind: kind, subject: subject, told: told, visited: map[match[*spec.Schema]]bool{}}
+	w.walk("", before, after)
+}
+
+func place(subject, pointer string) string { return strings.TrimSpace(subject + " " + pointer) }
+
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+func child(pointer, key string) string { return pointer + "/" + pointerEscaper.Replace(key) }
+
+// fieldWalk lists the fields that came or went without breaking either direction.
+type fieldWalk struct {
+	scope
+	kind, subject string
+	told          map[string]bool
+	visited       map[match[*spec.Schema]]bool
+}
+
+func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
+	if before == nil || after == nil || w.visited[match[*spec.Schema]{before, after}] {
+		return
+	}
+	w.visited[match[*spec.Schema]{before, after}] = true
+	a, b := flatten(before), flatten(after)
+	pairs, removed, added := pairUp(a.Properties, b.Properties, func(p, q *spec.Property) bool { return p.Name == q.Name })
+	for _, p := range removed {
+		w.note(w.at(p.Pos, nowhere), child(pointer, p.Name), "removed")
+	}
+	for _, p := range added {
+		w.note(w.at(nowhere, p.Pos), child(pointer, p.Name), "added")
+	}
+	for _, p := range pairs {
+		w.walk(child(pointer, p.after.Name), p.before.Schema, p.after.Schema)
+	}
+	w.walk(pointer+"/*", a.Items, b.Items)
+	w.walk(pointer+"/*", a.AdditionalProperties, b.AdditionalProperties)
+	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, compat.Equal,
+		func(p, q *spec.Schema) bool { return p.Name == q.Name && p.Types == q.Types })
+	for _, p := range branches {
+		w.walk(pointer, p.before, p.after)
+	}
+}
+
+func (w fieldWalk) note(s scope, pointer, verb string) {
+	if s.Pointer = pointer; !w.told[pointer] {
+		s.add(Compatible, w.kind, "%s: the field was %s", place(w.subject, pointer), verb)
+	}
+}
+
+// flatten gathers the children of a schema and of its allOf, with all branches as AnyOf.
+func flatten(s *spec.Schema) (flat spec.Schema) {
+	for parts, i := []*spec.Schema{s}, 0; i < len(parts); i++ {
+		part := parts[i]
+		for _, p := range part.Properties {
+			if flat.Property(p.Name) == nil {
+				flat.Properties = append(flat.Properties, p)
+			}
+		}
+		flat.AnyOf = slices.Concat(flat.AnyOf, part.AnyOf, part.OneOf)
+		if part.Items != nil {
+			flat.Items = part.Items
+		}
+		if part.AdditionalProperties != nil {
+			flat.AdditionalProperties = part.AdditionalProperties
+		}
+		for _, next := range part.AllOf {
+			if !slices.Contains(parts, next) {
+				parts = append(parts, next)
+			}
+		}
+	}
+	return flat
+}
