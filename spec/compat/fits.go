@@ -130,10 +130,8 @@ func (t *trial) text() {
 	}) {
 		t.refuse("format", "other text", "requires the format "+r.Format)
 	}
-	if r.Pattern != "" && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return patternWithin(p.Pattern, r.Pattern) }) {
+	if r.Pattern != "" && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return p.Pattern == r.Pattern }) {
 		t.loose = t.loose || slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return format.Lookup(p.Format) != nil })
 		t.refuse("pattern", "other text", "requires the pattern "+r.Pattern)
 	}
 }
-
-func patternWithin(writer, reader string) bool { return writer == reader }
