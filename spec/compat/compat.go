@@ -84,7 +84,9 @@ func check(writer, reader *spec.Schema, strict bool) Result {
 type checker struct {
 	// strict drops the assumption about keys that the writer does not mention.
 	strict bool
-	steps  int
+	// exact is a strict checker, perhaps this one.
+	exact *checker
+	steps int
 
 	ids         map[*spec.Schema]int
 	validators  map[*spec.Schema]*oracle.Validator
@@ -100,10 +102,14 @@ type checker struct {
 }
 
 func newChecker(strict bool) *checker {
-	return &checker{
+	c := &checker{
 		strict: strict, ids: map[*spec.Schema]int{}, validators: map[*spec.Schema]*oracle.Validator{},
 		same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{}, answers: map[string][]Reason{}, separating: map[string]bool{},
 	}
+	if c.exact = c; !strict {
+		c.exact = newChecker(true)
+	}
+	return c
 }
 
 var anything = &spec.Schema{}

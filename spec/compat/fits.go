@@ -53,7 +53,19 @@ func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
 		t.ownKeywords()
 		t.applicators()
 	}
+	if t.reasons != nil && c.ruledOut(s) {
+		return nil
+	}
 	return t.reasons
+}
+
+// ruledOut reports whether a shape excludes all its own values, as the strings
+// of a oneOf do when its branches speak only of objects. It assumes nothing
+// about unmentioned keys, or an open branch would swallow its siblings.
+func (c *checker) ruledOut(s shape) bool {
+	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool {
+		return c.exact.fits(shape{kinds: s.kinds, parts: s.parts}, e) == nil
+	})
 }
 
 func (t *trial) eachValue(values []string) {

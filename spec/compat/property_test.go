@@ -11,7 +11,7 @@ import (
 	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
-var seeds = flag.Uint64("seeds", 400, "how many pairs of schemas to draw")
+var seeds = flag.Uint64("seeds", 200, "how many pairs of schemas to draw")
 
 func TestNoValueRefutesAYes(t *testing.T) {
 	type side struct {

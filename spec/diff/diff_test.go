@@ -1,0 +1,201 @@
+package diff_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/diff"
+)
+
+const shop = `asyncapi: 3.0.0
+info: {title: Shop, version: 1.0.0}
+servers:
+  main: {host: 'localhost:4222', protocol: nats}
+channels:
+  orders:
+    address: 'orders.{region}'
+    parameters:
+      region: {enum: [eu, us]}
+    messages:
+      created: {name: order.created, x-evgen: {key: '$message.payload#/id'}, payload: {$ref: '#/components/schemas/Order'}}
+  payments:
+    address: payments
+    messages:
+      paid:
+        name: payment.made
+        headers: {type: object, properties: {tenant: {type: string}}}
+        payload: {type: object, required: [sum], properties: {sum: {type: integer, maximum: 100}}}
+operations:
+  create: {action: send, channel: {$ref: '#/channels/orders'}}
+  book: {action: receive, channel: {$ref: '#/channels/payments'}}
+components:
+  schemas:
+    Order:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {type: string}
+        state: {enum: [new, old]}
+`
+
+func load(t *testing.T, text string) *spec.Document {
+	t.Helper()
+	var diags diag.List
+	doc := spec.LoadBytes("shop.yaml", []byte(text), spec.Options{}, &diags)
+	if err := diags.Err(); err != nil {
+		t.Fatal(err)
+	}
+	return doc
+}
+
+func brief(r diff.Report) string {
+	var lines []string
+	for _, c := range r {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(c.Impact, " ", c.Kind, " ", c.Pointer)))
+	}
+	return strings.Join(lines, "; ")
+}
+
+func TestEdits(t *testing.T) {
+	const alsoReceives = "operations:\n  audit: {action: receive, channel: {$ref: '#/channels/orders'}}"
+	for _, c := range []struct {
+		name, want string
+		edits      []string
+	}{
+		{"renamed schema", "", []string{"Order", "Purchase"}},
+		{"renamed channel and parameter", "", []string{"/orders'", "/o'", "  orders:", "  o:", "region", "area"}},
+		{"prose", "", []string{"id: {type: string", "id: {description: Its id., type: string"}},
+		{"optional field, open and received", "compatible payload /tip", []string{"{sum: ", "{tip: {type: string}, sum: "}},
+		{"optional field, closed and sent", "breaking payload /tip", []string{"        id:", "        tip: {}\n        id:"}},
+		{"required field, received", "breaking payload /tip", []string{"[sum]", "[sum, tip]"}},
+		{"required field, sent", "compatible payload /state", []string{"[id]", "[id, state]"}},
+		{"sent narrows", "compatible payload /state", []string{"[new, old]", "[new]"}},
+		{"sent widens", "breaking payload /state", []string{"[new, old]", "[new, old, lost]"}},
+		{"received widens", "compatible payload /sum", []string{"100", "200"}},
+		{"received narrows", "breaking payload /sum", []string{"100", "99"}},
+		{"both ways", "breaking payload /state; compatible direction", []string{"[new, old]", "[new]", "operations:", alsoReceives}},
+		{"cannot tell", "unknown payload /sum", []string{"maximum: 100", "maximum: 100, not: {multipleOf: 7}"}},
+		{"header", "breaking headers /tenant", []string{"headers: {", "headers: {required: [tenant], "}},
+		{"parameter", "breaking parameter", []string{"[eu, us]", "[eu, us, asia]"}},
+		{"moved channel", "breaking channel-moved", []string{"'orders.{", "'sales.{"}},
+		{"Kafka topic", "breaking channel-moved", []string{"address: payments", "address: payments\n    bindings: {kafka: {topic: pay}}"}},
+		{"Kafka topic spelt out", "", []string{"address: payments", "address: payments\n    bindings: {kafka: {topic: payments}}"}},
+		{"renamed message", "breaking message-renamed", []string{"order.created", "order.placed"}},
+		{"key", "breaking key", []string{"#/id", "#/state"}},
+		{"encryption", "breaking encryption", []string{"{key:", "{encrypt: true, key:"}},
+		{"version", "breaking version", []string{"{key:", "{version: 2, key:"}},
+		{"envelope", "breaking envelope; breaking envelope", []string{"servers:", "x-evgen: {envelope: flat}\nservers:"}},
+		{"content type", "breaking content-type", []string{"name: order.created,", "name: order.created, contentType: text/plain,"}},
+		{"default content type", "", []string{"servers:", "defaultContentType: application/json; charset=utf-8\nservers:"}},
+		{"direction", "breaking direction; compatible direction", []string{"action: send", "action: receive"}},
+		{"new message", "compatible message-added", []string{"      paid:", "      refunded: {}\n      paid:"}},
+		{"new channel", "compatible channel-added", []string{"channels:\n", "channels:\n  x: {address: x}\n"}},
+		{"renamed receiver", "compatible group", []string{"book:", "record:"}},
+		{"host", "compatible server", []string{"4222", "4223"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			edited := strings.NewReplacer(c.edits...).Replace(shop)
+			if edited == shop {
+				t.Fatal("the edit changed nothing")
+			}
+			if report := diff.Compare(load(t, shop), load(t, edited)); brief(report) != c.want {
+				t.Errorf("got %q, want %q\n%s", brief(report), c.want, report.Text())
+			}
+		})
+	}
+}
+
+func TestRemovedAndMoved(t *testing.T) {
+	const head = "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels: "
+	before := load(t, head+`{a: {address: a, messages: {x: {}, y: {}, z: {}}}, b: {address: b}, c: {address: c}}`)
+	after := load(t, head+`{a: {address: a, messages: {x: {}}}, b: {address: b, messages: {y: {}}}}`)
+	const want = "breaking message-moved; breaking message-removed; breaking channel-removed; compatible message-added"
+	if got := brief(diff.Compare(before, after)); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRepliesGoTheOtherWay(t *testing.T) {
+	const doc = `asyncapi: 3.0.0
+info: {title: T, version: '1'}
+channels:
+  ask: {address: ask, messages: {q: {}}}
+  answer: {address: null, messages: {a: {payload: {enum: [%s]}}}}
+operations:
+  serve: {action: receive, channel: {$ref: '#/channels/ask'}, reply: {channel: {$ref: '#/channels/answer'}}}
+`
+	narrow, wide := load(t, fmt.Sprintf(doc, "1")), load(t, fmt.Sprintf(doc, "1, 2"))
+	if got := brief(diff.Compare(narrow, wide)) + "; " + brief(diff.Compare(wide, narrow)); got != "breaking payload; compatible payload" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAcrossMajorVersions(t *testing.T) {
+	v2 := load(t, `asyncapi: 2.6.0
+info: {title: Shop, version: 0.9.0}
+servers:
+  main: {url: 'nats://localhost:4222', protocol: nats}
+channels:
+  orders.{region}:
+    parameters:
+      region: {schema: {type: string, enum: [us, eu]}}
+    subscribe:
+      message:
+        name: order.created
+        x-evgen: {key: '$message.payload#/id'}
+        payload: {type: object, additionalProperties: false, required: [id], properties: {state: {enum: [new, old]}, id: {type: string}}}
+  payments:
+    publish:
+      operationId: book
+      message:
+        name: payment.made
+        headers: {type: object, properties: {tenant: {type: string}}}
+        payload: {type: object, required: [sum], properties: {sum: {type: integer, exclusiveMaximum: 101}}}
+`)
+	if report := slices.Concat(diff.Compare(v2, load(t, shop)), diff.Compare(load(t, shop), v2)); len(report) > 0 {
+		t.Error(report.Text())
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	report := diff.Report{{Impact: diff.Breaking, Channel: "a|b\x1b[2J", Message: "<img>\n# x"}}
+	if text := report.Text(); strings.Contains(text, "\x1b") || strings.Count(text, "\n") != 2 {
+		t.Errorf("text: %q", text)
+	}
+	if md := report.Markdown(); !strings.Contains(md, `| a\|b\\x1b\[2J | \<img\>\\n\# x |`) {
+		t.Errorf("Markdown: %s", md)
+	}
+	var parsed struct{ Changes []struct{ Message string } }
+	if err := json.Unmarshal([]byte(report.JSON()), &parsed); err != nil || parsed.Changes[0].Message != report[0].Message {
+		t.Errorf("JSON: %v, %v", parsed, err)
+	}
+}
+
+func TestRealDocumentsEqualThemselves(t *testing.T) {
+	const corpus = "../../../shared/corpus"
+	index, err := os.ReadFile(corpus + "/index.tsv")
+	if err != nil {
+		t.Skip("the corpus is not beside the checkout")
+	}
+	rows := strings.Split(strings.TrimSpace(string(index)), "\n")
+	entry := slices.Index(strings.Split(rows[0], "\t"), "entry")
+	for _, row := range rows[1:] {
+		fields := strings.Split(row, "\t")
+		path := filepath.Join(corpus, fields[0], fields[entry])
+		var diags diag.List
+		before, after := spec.Load(path, spec.Options{}, &diags), spec.Load(path, spec.Options{}, &diags)
+		if before == nil {
+			t.Logf("%s does not load", path)
+		} else if report := diff.Compare(before, after); len(report) > 0 {
+			t.Errorf("%s:\n%s", path, report.Text())
+		}
+	}
+}
