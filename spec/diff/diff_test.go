@@ -186,7 +186,7 @@ func TestRealDocumentsEqualThemselves(t *testing.T) {
 		t.Skip("the corpus is not beside the checkout")
 	}
 	rows := strings.Split(strings.TrimSpace(string(index)), "\n")
-	entry := slices.Index(strings.Split(rows[0], "\t"), "entry")
+	entry := slices.Index(strings.Split(rows[0], "\t"), "root")
 	for _, row := range rows[1:] {
 		fields := strings.Split(row, "\t")
 		path := filepath.Join(corpus, fields[0], fields[entry])
