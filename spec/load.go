@@ -3,6 +3,7 @@ package spec
 import (
 	"io/fs"
 	"regexp"
+	"slices"
 
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
@@ -184,6 +185,16 @@ func (l *loader) get(n *source.Node, keys ...string) *source.Node {
 		n = l.refs.Follow(n.Get(key))
 	}
 	return n
+}
+
+// extend follows a reference and adds the keys beside it, as a 2.x channel allows.
+func (l *loader) extend(written *source.Node) *source.Node {
+	n := l.refs.Follow(written)
+	if n == nil || n == written || len(written.Members) == 1 {
+		return n
+	}
+	own := slices.DeleteFunc(slices.Clone(written.Members), func(m source.Member) bool { return m.Key == "$ref" })
+	return l.refs.Merge(n, source.NewObject(written.Pos, own))
 }
 
 func (l *loader) entries(n *source.Node, keys ...string) []source.Member {

@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"regexp"
-	"slices"
 
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/source"
@@ -11,10 +10,8 @@ import (
 
 func (l *loader) addChannel(name string, pos diag.Pos, written *source.Node) *Channel {
 	n := l.refs.Follow(written)
-	if l.v2 && n != written && n != nil && len(written.Members) > 1 {
-		// Only a 2.x channel may add to what its $ref brings.
-		own := slices.DeleteFunc(slices.Clone(written.Members), func(m source.Member) bool { return m.Key == "$ref" })
-		n = l.refs.Merge(n, source.NewObject(written.Pos, own))
+	if l.v2 {
+		n = l.extend(written)
 	}
 	if !n.Is(source.Object) && !n.Is(source.Null) {
 		return nil

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"math/big"
@@ -130,12 +131,8 @@ func (l *loader) names(list *source.Node) []string {
 	return distinct(names)
 }
 
-// typeSlips are the names that other languages give to JSON's types.
-var typeSlips = map[string]string{
-	"int": "integer", "int32": "integer", "int64": "integer", "long": "integer", "float": "number", "double": "number",
-	"decimal": "number", "bool": "boolean", "str": "string", "text": "string", "date": "string", "datetime": "string",
-	"uuid": "string", "list": "array", "map": "object", "dict": "object",
-}
+// typeSynonyms are other languages' names for JSON's types that can mean nothing else.
+var typeSynonyms = map[string]string{"int": "integer", "long": "integer", "float": "number", "double": "number", "bool": "boolean"}
 
 func (l *loader) types(n *source.Node) Types {
 	if n == nil {
@@ -147,7 +144,8 @@ func (l *loader) types(n *source.Node) Types {
 	}
 	var types Types
 	for _, item := range items {
-		switch i := slices.Index(typeNames, strings.ToLower(item.Text)); {
+		name := strings.ToLower(item.Text)
+		switch i := slices.Index(typeNames, cmp.Or(typeSynonyms[name], name)); {
 		case item.Kind == source.Null && item == n:
 			l.diags.Warnf(item.Pos, "type has no value and is ignored").Mend("the type of null is written in quotes: 'null'")
 		case item.Kind == source.Null:
@@ -155,14 +153,12 @@ func (l *loader) types(n *source.Node) Types {
 			types |= TypeNull
 		case i < 0:
 			d := l.fault(item.Pos, "%s is not a type", describe(item)).Suggest(item.Text, typeNames)
-			if meant, ok := typeSlips[strings.ToLower(item.Text)]; ok {
-				d.Mend("did you mean %q?", meant)
-			} else if item.Kind == source.Object {
+			if item.Kind == source.Object {
 				d.Mend("if it is a property, move it under properties")
 			}
 		default:
 			if item.Text != typeNames[i] {
-				l.diags.Warnf(item.Pos, "the type %q is read as %q", item.Text, typeNames[i]).Mend("write it in lower case")
+				l.diags.Warnf(item.Pos, "the type %q is read as %q", item.Text, typeNames[i]).Mend("write %s", typeNames[i])
 			}
 			types |= 1 << i
 		}

@@ -31,6 +31,13 @@ func (l *loader) schema(n *source.Node) *Schema {
 	}
 	s := &Schema{Pos: n.Pos, Node: n, Name: l.schemaName(n)}
 	switch {
+	case n.Get("schemaFormat").Is(source.String) && n.Get("schema") != nil:
+		l.schemas[n] = s // a pair whose schema is the pair itself ends here
+		if formatLanguage(n.Get("schemaFormat").Text) == "" {
+			s = l.schema(n.Get("schema"))
+		} else {
+			l.diags.Warnf(n.Pos, "within a JSON schema, a schema in another language accepts any value")
+		}
 	case !refs.IsRef(n):
 		l.met = append(l.met, s)
 	case l.refs.Follow(n) != nil:
@@ -179,7 +186,7 @@ func (l *loader) fillArray(s *Schema, n *source.Node) {
 }
 
 func (l *loader) fillObject(s *Schema, n *source.Node) {
-	for _, m := range l.keyword(n, "properties", source.Object).Entries() {
+	for _, m := range l.properties(n) {
 		s.Properties = append(s.Properties, &Property{
 			Pos: m.KeyPos, Name: m.Key, Schema: l.schema(m.Value), Description: m.Value.Get("description").Str(),
 			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: l.goTags(m.Value),
@@ -204,6 +211,20 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 			}
 		}
 	}
+}
+
+// properties returns the entries of that keyword, which may be a reference to a shared set of them with more beside it.
+func (l *loader) properties(n *source.Node) []source.Member {
+	written, set := n.Get("properties"), l.keyword(n, "properties", source.Object)
+	if !refs.IsRef(written) || set == nil {
+		return set.Entries()
+	}
+	if set.Get("type").Is(source.String) || set.Get("properties") != nil {
+		l.fault(written.Get("$ref").Pos, "a $ref among properties cannot bring in those of another schema").
+			Mend("to extend a schema, move the $ref into an allOf beside properties")
+		return nil
+	}
+	return l.extend(written).Members
 }
 
 func (l *loader) subschema(n *source.Node, key string) *Schema {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -83,6 +84,23 @@ func (s *Schema) Property(name string) *Property {
 		}
 	}
 	return nil
+}
+
+// Subschemas returns the schemas directly within s. Those that a discriminator maps to are not among them.
+func (s *Schema) Subschemas() []*Schema {
+	var all []*Schema
+	for _, p := range s.Properties {
+		all = append(all, p.Schema)
+	}
+	for _, p := range s.PatternProperties {
+		all = append(all, p.Schema)
+	}
+	all = append(append(all, s.Tuple...), s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames)
+	always, sometimes := s.inPlace()
+	for _, slot := range append(always, sometimes...) {
+		all = append(all, *slot)
+	}
+	return slices.DeleteFunc(all, func(s *Schema) bool { return s == nil })
 }
 
 // KeywordPos returns the place of a keyword's value, or else that of the schema.

@@ -2,6 +2,8 @@
 package source
 
 import (
+	"strconv"
+
 	"github.com/go-faster/jx"
 
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -96,6 +98,14 @@ func (n *Node) Get(keys ...string) *Node {
 		n = m.Value
 	}
 	return n
+}
+
+// Child returns the member or the element that a JSON pointer's unescaped token names, or nil.
+func (n *Node) Child(token string) *Node {
+	if i, err := strconv.Atoi(token); n.Is(Array) && err == nil && i >= 0 && i < len(n.Items) {
+		return n.Items[i]
+	}
+	return n.Get(token)
 }
 
 // Is reports whether the node is present and of the given kind.

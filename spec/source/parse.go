@@ -59,7 +59,7 @@ func Parse(name string, data []byte, diags *diag.List) *Node {
 	content := strings.TrimLeft(text, " \t\n")
 	bracketed := strings.HasPrefix(content, "{") || strings.HasPrefix(content, "[")
 	var root *Node
-	if bracketed && (strings.EqualFold(path.Ext(name), ".json") || json.Valid([]byte(text))) {
+	if ext := strings.ToLower(path.Ext(name)); bracketed && (ext == ".json" || ext == ".avsc" || json.Valid([]byte(text))) {
 		root = b.json()
 	} else {
 		root = b.yaml()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec/source"
@@ -61,7 +60,7 @@ func (r *Resolver) resolve(ref *source.Node) *source.Node {
 	root := s.root
 	if location != "" {
 		root = r.resource(ref, s, location)
-	} else if first := pointer(fragment); len(first) > 0 && child(root, first[0]) == nil {
+	} else if first := pointer(fragment); len(first) > 0 && root.Child(first[0]) == nil {
 		// Authors give a schema an $id and still mean the file by #/components.
 		root = s.file.root
 	}
@@ -159,24 +158,17 @@ func pointer(fragment string) []string {
 	return Tokens(fragment)
 }
 
-func child(n *source.Node, token string) *source.Node {
-	if i, err := strconv.Atoi(token); n.Is(source.Array) && err == nil && i >= 0 && i < len(n.Items) {
-		return n.Items[i]
-	}
-	return n.Get(token)
-}
-
 func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
 	for i, token := range tokens {
-		next := child(n, token)
+		next := n.Child(token)
 		if next == nil && IsRef(n) && n.Get("$ref") != ref {
 			if n = r.Follow(n); n == nil {
 				return nil
 			}
-			next = child(n, token)
+			next = n.Child(token)
 		}
-		if next == nil && token == "" && len(tokens) == 1 {
-			break // "#/" is how some write the root
+		if next == nil && len(tokens) == 1 && (token == "" || n.Get("fields") != nil && token == n.Get("name").Str()) {
+			break // some write the root as "#/", and that of an Avro file by its record's name
 		}
 		if next == nil {
 			r.dangling(ref, n, tokens[i:])

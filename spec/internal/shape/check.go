@@ -50,6 +50,9 @@ type checker struct {
 func Check(root *source.Node, v2 bool, r *refs.Resolver, diags *diag.List) {
 	c := &checker{refs: r, diags: diags, seen: map[visit]bool{}}
 	c.check(root, "the document", root.Pos, document(v2))
+	if v2 && root.Get("channels") == nil {
+		diags.Warnf(root.Pos, "a 2.x document needs channels")
+	}
 }
 
 func (c *checker) report(f *form, pos diag.Pos, format string, args ...any) *diag.Diagnostic {
@@ -155,7 +158,7 @@ func (c *checker) unknown(m source.Member, f *form) {
 	switch extension := strings.HasPrefix(m.Key, "x-"); {
 	case ok && near == "x-evgen":
 		// Ignoring it could send in the clear what was meant to be encrypted.
-		if _, close := diag.Nearest(strings.TrimPrefix(m.Key, "x-"), []string{"evgen"}); close || !extension {
+		if _, meant := diag.Nearest(strings.TrimPrefix(m.Key, "x-"), []string{"evgen"}); meant || !extension {
 			c.diags.Errorf(m.KeyPos, "unknown key %q in %s", m.Key, f.name).Mend("did you mean %q?", near)
 		}
 	case extension:

@@ -56,7 +56,7 @@ var (
 		"contact": contact, "license": license,
 	}
 
-	variable      = object("a server variable", fields{"enum": texts, "default": text, "description": text, "examples": texts})
+	variable      = object("a server variable", fields{"enum": texts, "default": text, "description": text, "examples": texts}).with(checkVariable)
 	correlationID = object("a correlationId", fields{"description": text, "location": required(text)})
 	example       = object("an example", fields{"name": text, "summary": text, "headers": {kind: source.Object}, "payload": anything})
 	messageTraits = fields{
@@ -151,7 +151,7 @@ func version3() parts {
 		"host": required(text), "protocol": required(text), "protocolVersion": text, "pathname": text,
 		"variables": mapOf(variable), "security": security, "bindings": bindings,
 	}))
-	p.parameter = vital(object("a parameter", variable.fields, fields{"location": text}))
+	p.parameter = vital(object("a parameter", variable.fields, fields{"location": text})).with(checkVariable)
 	p.messageTrait = vital(object("a message trait", messageTraits, described, tagged, extended))
 	p.message = vital(object("a message", p.messageTrait.fields, fields{"payload": schema, "traits": vital(listOf(p.messageTrait))}))
 	p.channel = vital(object("a channel", described, tagged, extended, fields{

@@ -73,3 +73,16 @@ func checkChoice(c *checker, n *source.Node) {
 		}
 	}
 }
+
+// checkVariable looks at a server variable or a 3.x parameter.
+func checkVariable(c *checker, n *source.Node) {
+	allowed := map[string]bool{}
+	for _, value := range n.Get("enum").Elements() {
+		allowed[value.Text] = true
+	}
+	for _, value := range append([]*source.Node{n.Get("default")}, n.Get("examples").Elements()...) {
+		if value != nil && len(allowed) > 0 && !allowed[value.Text] {
+			c.diags.Warnf(value.Pos, "%q is not in the enum beside it", value.Text)
+		}
+	}
+}
