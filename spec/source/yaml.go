@@ -3,8 +3,6 @@ package source
 import (
 	"errors"
 	"io"
-	"math/big"
-	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -20,10 +18,8 @@ type yamlReader struct {
 	alias                   *yaml.Node
 	aliasValues, aliasBytes int
 	open                    map[*yaml.Node]bool
+	slash                   standIn
 }
-
-// yaml.v3 refuses the directive of the version whose scalars this package reads.
-var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML[ \t]+1\.)2`)
 
 func (b *builder) yaml() *Node {
 	// yaml.v3 cannot be stopped partway, so its work is bounded first: each value needs one of these marks.
@@ -43,14 +39,16 @@ func (b *builder) yaml() *Node {
 		}
 	}
 	r := &yamlReader{builder: b, open: map[*yaml.Node]bool{}}
-	decoder := yaml.NewDecoder(strings.NewReader(versionDirective.ReplaceAllString(b.text, "${1}1")))
+	var text string
+	text, r.slash = asVersion11(b.text)
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var root *Node
 	for !b.failed {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			b.yamlFault(err)
+			b.yamlFault(text, err)
 			return nil
 		}
 		switch n := r.value(document.Content[0], 0); {
@@ -94,7 +92,7 @@ func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
 			n.Items = append(n.Items, r.value(item, depth+1))
 		}
 	default:
-		n.Kind, n.Text = scalar(y)
+		n.Kind, n.Text = scalar(r.slash.restore(y), y)
 	}
 	if y.Style&yaml.TaggedStyle != 0 && !jsonTags[y.Tag] {
 		r.diags.Warnf(n.Pos, "the YAML tag %s has no meaning in JSON and is ignored", y.Tag)
@@ -146,7 +144,7 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 			}
 			r.merge(n, r.value(value, depth+1), own)
 		default:
-			r.member(n, Member{Key: key.Value, KeyPos: keyPos, Value: r.value(value, depth+1)})
+			r.member(n, Member{Key: r.slash.restore(key), KeyPos: keyPos, Value: r.value(value, depth+1)})
 		}
 	}
 }
@@ -175,40 +173,4 @@ func (r *yamlReader) merge(n, from *Node, own map[string]bool) {
 			}
 		}
 	}
-}
-
-var (
-	decimal = regexp.MustCompile(`^(?:(-)|\+)?(?:0*([0-9]+)(?:\.([0-9]*))?|\.([0-9]+))([eE][-+]?[0-9]+)?$`)
-	radix   = regexp.MustCompile(`^0(?:x[0-9a-fA-F]{1,64}|o[0-7]{1,64})$`)
-)
-
-// scalar types a value by YAML 1.2's core schema, where yaml.v3 would follow 1.1 in part.
-func scalar(y *yaml.Node) (Kind, string) {
-	if y.Style&yaml.TaggedStyle != 0 && y.Tag == "!!str" || y.Style != 0 && y.Style&yaml.TaggedStyle == 0 {
-		return String, y.Value
-	}
-	switch y.Value {
-	case "", "~", "null", "Null", "NULL":
-		return Null, ""
-	case "true", "True", "TRUE", "false", "False", "FALSE":
-		return Bool, strings.ToLower(y.Value)
-	}
-	if strings.IndexByte("+-.0123456789", y.Value[0]) < 0 {
-		return String, y.Value
-	}
-	if m := decimal.FindStringSubmatch(y.Value); m != nil {
-		sign, whole, fraction, exponent := m[1], m[2], m[3]+m[4], m[5]
-		if whole == "" {
-			whole = "0"
-		}
-		if fraction != "" {
-			fraction = "." + fraction
-		}
-		return Number, sign + whole + fraction + exponent
-	}
-	if radix.MatchString(y.Value) {
-		value, _ := new(big.Int).SetString(y.Value, 0)
-		return Number, value.String()
-	}
-	return String, y.Value
 }

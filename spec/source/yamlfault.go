@@ -2,9 +2,12 @@ package source
 
 import (
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -15,7 +18,7 @@ var (
 )
 
 // yamlFault places an error of yaml.v3, which gives at best a line.
-func (b *builder) yamlFault(err error) {
+func (b *builder) yamlFault(text string, err error) {
 	m := faultText.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
 	problem := m[2]
@@ -33,13 +36,36 @@ func (b *builder) yamlFault(err error) {
 		// The parser's errors, unlike the scanner's, count lines from 0.
 		pos, mend = b.lineStart(line+1), "close the bracket that opens here, and put quotes around values that hold , [ ] { or }"
 	case problem == "did not find expected key", problem == "did not find expected '-' indicator":
-		pos, mend = b.lineStart(line+1), "check the indentation and the quotes of the block that starts here"
+		pos, mend = b.lineStart(firstFailing(text, line+1, err)), "check the indentation and the quotes"
 	case strings.Contains(problem, "mapping values are not allowed"):
 		mend = `check the indentation, and put quotes around a value that holds ": "`
 	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):
 		mend = "indent with spaces, and put quotes around a value that starts with @, ` or %"
 	}
 	b.fail(pos, "invalid YAML: %s", problem).Fix = mend
+}
+
+// firstFailing returns the line at which text begins to fail with err. For a line that does not fit its block,
+// yaml.v3 names the block's first line, which may be thousands of lines above.
+func firstFailing(text string, from int, err error) int {
+	const affordable = 4 << 20 // the search parses the text some twenty times
+	if len(text) > affordable {
+		return from
+	}
+	var ends []int
+	end := 0
+	for line := range strings.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	i := sort.Search(len(ends), func(i int) bool {
+		again := yaml.Unmarshal([]byte(text[:ends[i]]), new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	})
+	if i == len(ends) {
+		return from
+	}
+	return i + 1
 }
 
 // lineStart returns the place of the first character of a line that is not a space.
