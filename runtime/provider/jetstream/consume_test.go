@@ -1,0 +1,160 @@
+package jetstream_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+func TestServerNeitherCountsAttemptsNorBacksOff(t *testing.T) {
+	w := newWorld(t)
+	w.subscribe(w.p, w.group())
+	c := w.consumers("ORDERS")[0].Config
+	equal(t, "max_deliver, backoff and ack_wait", []any{c.MaxDeliver, c.BackOff, c.AckWait}, []any{-1, []int{}, 30 * time.Second})
+}
+
+func TestDeferralSurvivesCloseAndRestart(t *testing.T) {
+	w := newWorld(t)
+	w.publish("later")
+	r := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.AckWait = time.Hour }))
+	const delay = 2500 * time.Millisecond
+	d := r.next()
+	due := time.Now().Add(delay)
+	d.(provider.Deferrer).Defer(delay)
+	check(t, r.Close(w.ctx))
+	check(t, w.srv.Restart())
+
+	again := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.AckWait = time.Hour })).next()
+	// The server stores the time in whole seconds.
+	if early := time.Until(due); early > time.Second {
+		t.Errorf("it came %v early", early)
+	}
+	equal(t, "deliveries", again.Message().Deliveries, 2)
+}
+
+func TestDeferredMessagesDoNotBlockOthers(t *testing.T) {
+	w := newWorld(t)
+	w.publish(append(numbers(1, 50), "healthy")...)
+	r := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.MaxPending = 4 }))
+	for range 50 {
+		r.next().(provider.Deferrer).Defer(time.Hour)
+	}
+	r.expect("healthy")
+}
+
+func TestOperatorsLimitOnUnacked(t *testing.T) {
+	w := newWorld(t, func(o *server.Options) { o.JetStreamLimits.MaxAckPending = 2000 })
+	w.publish("1")
+	w.subscribe(w.p, w.group()).expect("1")
+}
+
+func TestLeaseEndsWhenRenewalsFail(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1")
+	r := w.subscribe(w.p, w.group(brief))
+	d := r.next()
+	w.srv.Stop()
+	w.eventually("the end of the lease", func() bool { return d.Lease().Err() != nil })
+	check(t, w.srv.Restart())
+	r.expect("1")
+}
+
+func TestAckInAnOutageIsSentAfterIt(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1")
+	d := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.AckWait = time.Hour })).next()
+	w.srv.Stop()
+	w.eventually("the outage", func() bool { return w.p.Ping(w.ctx) != nil })
+	d.Ack()
+	check(t, w.srv.Restart())
+	w.eventually("the ack", func() bool {
+		lag, err := w.p.Lag(w.ctx, w.group())
+		return err == nil && lag == 0
+	})
+}
+
+func TestDeletedConsumerIsRestored(t *testing.T) {
+	for name, kind := range map[string]func(*provider.Subscription){
+		"plain": brief, "ordered": ordered, "no group": func(s *provider.Subscription) { s.Group = "" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.publish("before the start")
+			r := w.subscribe(w.p, w.group(kind, brief, func(s *provider.Subscription) { s.Start.Policy = provider.StartNew }))
+			check(t, w.js.DeleteConsumer(w.ctx, "ORDERS", w.consumers("ORDERS")[0].Name))
+			w.publish("1", "2")
+			r.expect("1", "2")
+		})
+	}
+}
+
+func TestDeletedStreamIsRestored(t *testing.T) {
+	w := newWorld(t)
+	w.publish("old", "old")
+	r := w.subscribe(w.p, w.group(brief, func(s *provider.Subscription) { s.Start.Policy = provider.StartNew }))
+	check(t, w.js.DeleteStream(w.ctx, "ORDERS"))
+	w.publish("1")
+	r.expect("1")
+}
+
+func TestNoGroupLeavesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1")
+	r := w.subscribe(w.p, w.group(ordered, func(s *provider.Subscription) { s.Group = "" }))
+	r.expect("1")
+	check(t, r.Close(w.ctx))
+	equal(t, "history", w.history(w.orders), []string{"1"})
+	w.eventually("no consumers", func() bool { return len(w.consumers("ORDERS")) == 0 })
+}
+
+func TestBacklogOfLargeMessagesFitsTheConnection(t *testing.T) {
+	w := newWorld(t)
+	const n = 100 // above the 64 MB at which the server drops a client
+	for range n {
+		w.publish(strings.Repeat("x", 1<<20-1000))
+	}
+	for _, d := range w.subscribe(w.p, w.group()).hold(n) {
+		equal(t, "deliveries", d.Message().Deliveries, 1)
+	}
+	equal(t, "history", len(w.history(w.orders)), n)
+}
+
+func TestForeignMessages(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.orders)
+	_, err := w.js.PublishMsg(w.ctx, &nats.Msg{Subject: "orders.eu", Header: nats.Header{"Status": {"404"}}},
+		natsjs.WithExpectStream("ORDERS"), natsjs.WithMsgID("theirs"))
+	check(t, err)
+	in := w.subscribe(w.p, w.group()).next().Message()
+	equal(t, "headers", in.Headers, provider.Headers{{Name: "Status", Value: "404"}})
+	equal(t, "history", w.history(w.orders), []string{""})
+
+	// With the server's headers still on it, another stream would refuse the copy.
+	forward := &provider.Outgoing{Channel: &provider.Channel{Name: "audit", Address: "audit"}, DedupID: "copy", Message: in.Clone()}
+	forward.Address = "audit"
+	w.send(forward)
+}
+
+func TestTrialsAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
+	w := newWorld(t)
+	w.publish("fatal")
+	for want := 1; want <= 2; want++ {
+		p, kill := w.mortal()
+		d := w.subscribe(p, w.group(brief)).next()
+		trials, err := d.(provider.Suspect).CountTrial(w.ctx)
+		check(t, err)
+		equal(t, "trials", trials, want)
+		if want == 1 {
+			kill()
+		} else {
+			d.Ack()
+		}
+	}
+	w.eventually("the trial's removal", func() bool { return w.stream("ORDERS_EVGEN").CachedInfo().State.Msgs == 0 })
+}

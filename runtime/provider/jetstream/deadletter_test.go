@@ -1,0 +1,97 @@
+package jetstream_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+func (w *world) letter(id, body string) *provider.DeadLetter {
+	return &provider.DeadLetter{
+		ID: id, Channel: w.orders.Name, Subscription: w.orders.Address, Group: "billing", Reason: provider.ReasonInvalid,
+		Message: provider.Message{Address: "orders.eu", Body: []byte(body)},
+	}
+}
+
+func (w *world) letters() (all []*provider.DeadLetter) {
+	w.Helper()
+	for l, err := range w.p.DeadLetters(w.ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{w.orders}}) {
+		check(w, err)
+		all = append(all, l)
+	}
+	return all
+}
+
+func TestLargeLetterLeavesNoPieces(t *testing.T) {
+	w := newWorld(t, func(o *server.Options) { o.MaxPayload = 4096 })
+	body := strings.Repeat("x", 4096)
+	l := w.letter("0a", body)
+	l.Error = strings.Repeat("e", 4096)
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, l))
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, l))
+	equal(t, "letters", len(w.letters()), 1)
+	check(t, w.p.Replay(w.ctx, w.orders, w.letters()[0]))
+	check(t, w.p.DeleteDeadLetter(w.ctx, w.orders, l))
+	w.subscribe(w.p, w.group()).expect(body)
+	w.eventually("an empty companion", func() bool {
+		info, err := w.stream("ORDERS_EVGEN").Info(w.ctx, natsjs.WithSubjectFilter("_EVGEN.ORDERS.*.*"))
+		return err == nil && len(info.State.Subjects) == 0 && info.State.Msgs <= 1 // the lease under which the group was set up
+	})
+}
+
+func TestReplayOnCoreNATS(t *testing.T) {
+	w := newWorld(t)
+	w.orders.Transient = true
+	r := w.subscribe(w.p, w.group())
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter("0a", "again")))
+	check(t, w.p.Replay(w.ctx, w.orders, w.letters()[0]))
+	r.expect("again")
+}
+
+func TestDamagedLetterDoesNotHideOthers(t *testing.T) {
+	w := newWorld(t)
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter("01", "")))
+	_, err := w.js.Publish(w.ctx, "_EVGEN.ORDERS.dead.02", []byte("junk"))
+	check(t, err)
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter("03", "")))
+	var got []string
+	for l, err := range w.p.DeadLetters(w.ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{w.orders}}) {
+		if err != nil {
+			got = append(got, err.Error())
+		} else {
+			got = append(got, l.ID)
+		}
+	}
+	equal(t, "listed", got, []string{"01", "nats: _EVGEN.ORDERS.dead.02: not an evgen dead letter", "03"})
+}
+
+func TestReadsFormat1(t *testing.T) {
+	w := newWorld(t)
+	data, err := os.ReadFile("testdata/format1.json")
+	check(t, err)
+	var stored []struct {
+		Subject, Body string
+		Header        nats.Header
+	}
+	check(t, json.Unmarshal(data, &stored))
+	w.provision(w.orders)
+	w.createStream(natsjs.StreamConfig{Name: "ORDERS_EVGEN", Subjects: []string{"_EVGEN.ORDERS.>"}, MaxMsgsPerSubject: 1})
+	for _, m := range stored {
+		_, err := w.js.PublishMsg(w.ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(m.Body)})
+		check(t, err)
+	}
+	equal(t, "letter in pieces", string(w.letters()[0].Message.Body), "first second")
+
+	got := map[string]provider.Headers{}
+	for _, d := range w.subscribe(w.p, w.group(ordered)).hold(2) {
+		got[string(d.Message().Body)] = d.Message().Headers
+	}
+	equal(t, "deliveries", got, map[string]provider.Headers{"event": {{Name: "a b", Value: " a\n"}}, "replayed": nil})
+}

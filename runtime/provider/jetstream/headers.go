@@ -1,0 +1,152 @@
+package jetstream
+
+import (
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+const (
+	headerContentType   = "Content-Type"
+	headerReplyTo       = "Evgen-Reply-To"
+	headerCorrelationID = "Evgen-Correlation-Id"
+	headerStatus        = "Status"
+	brokerPrefix        = "Nats-"
+
+	// A name or value that NATS would change or act on travels as base64 after one of these.
+	escapedName  = "Evgen-B64-"
+	escapedValue = "=?evgen1?"
+)
+
+var escaping = base64.RawURLEncoding
+
+// encoder turns messages into those of nats.go, reusing its memory each time.
+type encoder struct {
+	msg    nats.Msg
+	values []string
+}
+
+func (e *encoder) encode(m *provider.Message) *nats.Msg {
+	if e.msg.Header == nil {
+		const own = 3
+		e.msg.Header, e.values = make(nats.Header, len(m.Headers)+own), make([]string, 0, len(m.Headers)+own)
+	}
+	clear(e.msg.Header)
+	e.msg.Subject, e.msg.Reply, e.msg.Data, e.values = m.Address, "", m.Body, e.values[:0]
+	for _, h := range m.Headers {
+		if !plainName(h.Name, m) {
+			h.Name = escapedName + escaping.EncodeToString([]byte(h.Name))
+		}
+		e.add(h.Name, h.Value)
+	}
+	e.addUnlessEmpty(headerContentType, m.ContentType)
+	e.addUnlessEmpty(headerCorrelationID, m.CorrelationID)
+	return &e.msg
+}
+
+func (e *encoder) addUnlessEmpty(name, value string) {
+	if value != "" {
+		e.add(name, value)
+	}
+}
+
+func (e *encoder) add(name, value string) {
+	if earlier, repeated := e.msg.Header[name]; repeated {
+		e.msg.Header[name] = append(earlier, encodeValue(value))
+		return
+	}
+	e.values = append(e.values, encodeValue(value))
+	n := len(e.values)
+	e.msg.Header[name] = e.values[n-1 : n : n]
+}
+
+func plainName(name string, m *provider.Message) bool {
+	switch name {
+	case "", headerContentType, headerReplyTo, headerCorrelationID:
+		return false
+	case headerStatus:
+		// With no body, clients take it for a notice from the server.
+		return len(m.Body) > 0
+	}
+	for i := range len(name) {
+		if !nameBytes[name[i]] {
+			return false
+		}
+	}
+	return !strings.HasPrefix(name, brokerPrefix) && !strings.HasPrefix(name, escapedName)
+}
+
+// nameBytes holds the characters of an HTTP token, which every client accepts.
+var nameBytes = func() (set [256]bool) {
+	for c := byte('!'); c <= '~'; c++ {
+		set[c] = !strings.ContainsRune(`"(),/:;<=>?@[\]{}`, rune(c))
+	}
+	return set
+}()
+
+func encodeValue(value string) string {
+	if plainValue(value) {
+		return value
+	}
+	return escapedValue + escaping.EncodeToString([]byte(value))
+}
+
+func plainValue(value string) bool {
+	for i := range len(value) {
+		if value[i] < ' ' {
+			return false
+		}
+	}
+	return value == "" ||
+		value[0] != ' ' && value[len(value)-1] != ' ' && !strings.HasPrefix(value, escapedValue) && utf8.ValidString(value)
+}
+
+// unescape leaves alone what another program wrote with the same prefix.
+func unescape(text, prefix string) string {
+	if encoded, ok := strings.CutPrefix(text, prefix); ok {
+		if decoded, err := escaping.DecodeString(encoded); err == nil {
+			return string(decoded)
+		}
+	}
+	return text
+}
+
+// decode fills m from a received message, without the server's own headers.
+func decode(m *provider.Message, msg *nats.Msg) {
+	m.Address, m.Body = msg.Subject, msg.Data
+	m.Headers = make(provider.Headers, 0, len(msg.Header))
+	for name, values := range msg.Header {
+		if strings.HasPrefix(name, brokerPrefix) {
+			continue
+		}
+		for _, value := range values {
+			switch value = unescape(value, escapedValue); name {
+			case headerContentType:
+				m.ContentType = value
+			case headerReplyTo:
+				m.ReplyTo = value
+			case headerCorrelationID:
+				m.CorrelationID = value
+			default:
+				if m.ContentType == "" && len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType) {
+					m.ContentType = value
+				}
+				m.Headers = append(m.Headers, provider.Header{Name: unescape(name, escapedName), Value: value})
+			}
+		}
+	}
+}
+
+// status returns the code of a notice from the server, or "" for anything else.
+func status(msg *nats.Msg) string {
+	if len(msg.Data) > 0 || msg.Reply != "" {
+		return ""
+	}
+	return msg.Header.Get(headerStatus)
+}
+
+const statusNoResponders = "503"

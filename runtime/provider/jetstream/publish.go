@@ -1,0 +1,156 @@
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Publish implements [provider.Provider].
+func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
+	r := p.PublishBatch(ctx, []provider.Outgoing{*m})[0]
+	return r.Position, r.Err
+}
+
+// PublishBatch implements [provider.BatchPublisher]. What an outage leaves
+// unanswered is sent again under the same id until ctx ends.
+func (p *Provider) PublishBatch(ctx context.Context, messages []provider.Outgoing) []provider.Result {
+	b := batch{p: p, messages: messages, results: make([]provider.Result, len(messages)), states: make([]sendState, len(messages))}
+	stuckSince := time.Now()
+	for first := true; ; first = false {
+		if err := p.usable(ctx); err != nil {
+			b.abandon(err)
+			break
+		}
+		before := b.settled
+		trouble := b.round(ctx, !first || !p.losesOnlyTails(len(messages)))
+		if b.settled == len(messages) {
+			break
+		}
+		if b.settled > before {
+			stuckSince = time.Now()
+		} else if time.Since(stuckSince) > patience {
+			b.abandon(trouble)
+			break
+		}
+		b.recover(ctx, trouble)
+	}
+	return b.results
+}
+
+// losesOnlyTails reports whether the loss of one message of a pipeline means the
+// loss of all after it. In a cluster a new leader may store what follows a lost
+// message, and so may any server once a client's reconnect buffer is flushed.
+func (p *Provider) losesOnlyTails(messages int) bool {
+	return messages == 1 || p.ownsConn && p.nc.ConnectedClusterName() == ""
+}
+
+// batch is the progress of one PublishBatch.
+type batch struct {
+	p        *Provider
+	messages []provider.Outgoing
+	results  []provider.Result
+	states   []sendState
+	settled  int
+	encoder  encoder
+}
+
+type sendState struct {
+	settled, inFlight bool
+	// doubtful is set once a try has gone unanswered.
+	doubtful bool
+}
+
+func (b *batch) settle(i int, r provider.Result) {
+	if r.Err != nil {
+		if errors.Is(r.Err, nats.ErrMaxPayload) || hasCode(r.Err, natsjs.JSErrCodeStreamMessageExceedsMaximum, codeHeaderTooLarge) {
+			r.Err = fmt.Errorf("%w: %w", provider.ErrTooLarge, r.Err)
+		}
+		// A conflict is reported only after a search for the message itself.
+		if _, conflict := errors.AsType[*provider.ConflictError](r.Err); b.states[i].doubtful && !conflict {
+			r.Err = fmt.Errorf("%w: %w", provider.ErrOutcomeUnknown, r.Err)
+		}
+		r.Err = fmt.Errorf("nats: publish on channel %s: %w", channelName(&b.messages[i]), r.Err)
+	}
+	b.results[i], b.states[i].settled = r, true
+	b.settled++
+}
+
+func channelName(m *provider.Outgoing) string {
+	if m.Channel == nil {
+		return "of replies"
+	}
+	return m.Channel.Name
+}
+
+func (b *batch) abandon(err error) {
+	for i := range b.states {
+		if !b.states[i].settled {
+			b.settle(i, provider.Result{Err: err})
+		}
+	}
+}
+
+// recover prepares the next round. It gives up on messages that would now be
+// stored out of order, and restores a stream that is missing.
+func (b *batch) recover(ctx context.Context, trouble error) {
+	overtaken := map[string]bool{}
+	faults := map[*provider.Channel]error{}
+	streamSilent := errors.Is(trouble, natsjs.ErrNoStreamResponse) || errors.Is(trouble, nats.ErrTimeout)
+	for i := range slices.Backward(b.messages) {
+		m := &b.messages[i]
+		switch {
+		case b.states[i].settled:
+			if r := b.results[i]; m.Key != "" && r.Err == nil && !r.Position.Duplicate {
+				overtaken[m.Key] = true
+			}
+		case overtaken[m.Key]:
+			b.settle(i, provider.Result{Err: fmt.Errorf("not sent again, since a later message of its key is stored: %w", trouble)})
+		case streamSilent && !isCore(m):
+			err, checked := faults[m.Channel]
+			if !checked {
+				err = b.p.restoreStream(ctx, m)
+				faults[m.Channel] = nil
+				if _, alone := errors.AsType[uncapturedError](err); !alone {
+					faults[m.Channel] = err
+				}
+			}
+			if err != nil {
+				b.settle(i, provider.Result{Err: err})
+			}
+		}
+	}
+	if b.settled < len(b.messages) && !errors.Is(trouble, errAgain) {
+		b.p.pause(ctx, retryPause)
+	}
+}
+
+func isCore(m *provider.Outgoing) bool { return m.Reply || m.Channel.Transient }
+
+// messageID scopes the id to the address, because a stream drops a repeated id
+// whatever its subject, and one stream may hold several channels.
+func messageID(m *provider.Outgoing) string { return m.DedupID + "@" + m.Address }
+
+func (b *batch) encode(m *provider.Outgoing) *nats.Msg {
+	e := &b.encoder
+	msg := e.encode(&m.Message)
+	e.addUnlessEmpty(headerReplyTo, m.ReplyTo)
+	if m.DedupID != "" {
+		e.add(natsjs.MsgIDHeader, messageID(m))
+	}
+	switch m.Expect.Scope {
+	case provider.ExpectStream:
+		e.add(natsjs.ExpectedLastSeqHeader, strconv.FormatUint(m.Expect.Sequence, 10))
+	case provider.ExpectSubject:
+		e.add(natsjs.ExpectedLastSubjSeqHeader, strconv.FormatUint(m.Expect.Sequence, 10))
+	}
+	return msg
+}

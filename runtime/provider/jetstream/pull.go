@@ -1,0 +1,96 @@
+package jetstream
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+)
+
+// Pull requests are made here because Consume and Messages of nats.go prefetch
+// out of sight, where messages age and cannot be renewed, and Fetch cannot pipeline.
+
+const (
+	// pullBytes bounds one request. The server cuts off a client that has 64 MB queued.
+	pullBytes = 8 << 20
+	// pullMessages bounds what is requested and not yet received.
+	pullMessages = 2048
+	pullExpiry   = 5 * time.Second
+)
+
+// puller requests messages from one consumer, within that consumer's limits.
+type puller struct {
+	nc             *nats.Conn
+	subject, inbox string
+	batch, bytes   int
+	expiry         time.Duration
+}
+
+func (p *Provider) newPuller(info *natsjs.ConsumerInfo, inbox string) puller {
+	const overhead = 64 << 10 // subjects count too
+	return puller{
+		nc: p.nc, subject: p.api + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: inbox,
+		batch:  atMost(pullMessages, info.Config.MaxRequestBatch),
+		bytes:  atMost(max(pullBytes, int(p.nc.MaxPayload())+overhead), info.Config.MaxRequestMaxBytes),
+		expiry: atMost(atMost(pullExpiry, info.Config.AckWait/2), info.Config.MaxRequestExpires),
+	}
+}
+
+func atMost[T int | time.Duration](v, limit T) T {
+	if limit > 0 {
+		return min(v, limit)
+	}
+	return v
+}
+
+func (p puller) request(n int) error {
+	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, p.bytes, p.expiry))
+}
+
+// requestStored asks for what is there now. A notice always follows a short batch.
+func (p puller) requestStored(n int) error {
+	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"no_wait":true}`, n, p.bytes))
+}
+
+// unfilled returns how many messages of a request that has ended were not sent.
+func unfilled(notice *nats.Msg) (n int, ok bool) {
+	n, err := strconv.Atoi(notice.Header.Get("Nats-Pending-Messages"))
+	return n, err == nil
+}
+
+// receipt is what the ack subject of a delivered message says.
+type receipt struct {
+	deliveries, sequence uint64
+	// serial counts the consumer's deliveries, so a gap in it shows a lost one.
+	serial, unixNano, remaining uint64
+}
+
+// parseReceipt reads $JS.ACK.[domain.account.]stream.consumer and the five numbers
+// after it. Metadata of nats.go does the same with several allocations.
+func parseReceipt(ackSubject string) (r receipt, err error) {
+	rest := ackSubject
+	for range receiptStart(ackSubject) {
+		_, rest, _ = strings.Cut(rest, ".")
+	}
+	for _, field := range [...]*uint64{&r.deliveries, &r.sequence, &r.serial, &r.unixNano, &r.remaining} {
+		var digits string
+		digits, rest, _ = strings.Cut(rest, ".")
+		if *field, err = strconv.ParseUint(digits, 10, 64); err != nil {
+			return r, errors.New("a delivered message has no valid ack subject")
+		}
+	}
+	return r, nil
+}
+
+// receiptStart returns the level at which an ack subject's numbers begin.
+func receiptStart(ackSubject string) int {
+	const shortDots, shortNames, longNames = 8, 4, 6
+	if strings.Count(ackSubject, ".") == shortDots {
+		return shortNames
+	}
+	return longNames
+}

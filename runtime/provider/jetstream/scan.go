@@ -1,0 +1,130 @@
+package jetstream
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+const scanBatch = 512
+
+// scan reads what a stream held on a filter at one moment, through a temporary consumer.
+type scan struct {
+	stream
+	config natsjs.ConsumerConfig
+	end    uint64
+
+	// info is nil while there is no consumer.
+	info   *natsjs.ConsumerInfo
+	serial uint64
+	done   bool
+}
+
+type scanned struct {
+	*nats.Msg
+	receipt
+}
+
+func newScan(ctx context.Context, from stream, filter string, start provider.Start) (s *scan, err error) {
+	s = &scan{stream: from, config: natsjs.ConsumerConfig{
+		FilterSubject: filter, AckPolicy: natsjs.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: abandonedAfter,
+	}}
+	if err := setStart(&s.config, start); err != nil {
+		return nil, err
+	}
+	s.end, err = ask(ctx, s.p, func(ctx context.Context) (uint64, error) { return s.lastOn(ctx, filter) })
+	s.done = s.end == 0
+	return s, err
+}
+
+func (s *scan) messages(ctx context.Context) iter.Seq2[scanned, error] {
+	return func(yield func(scanned, error) bool) {
+		defer s.dropConsumer()
+		for !s.done {
+			batch, err := ask(ctx, s.p, s.fetch)
+			if err != nil {
+				yield(scanned{}, fmt.Errorf("nats: read stream %s: %w", s.name, err))
+				return
+			}
+			for _, m := range batch {
+				if err := ctx.Err(); !yield(m, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// fetch returns the next messages. After any trouble, it resumes with a new consumer.
+func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
+	if s.info == nil {
+		s.config.Name = "evgen_" + rand.Text()
+		c, err := s.p.js.CreateConsumer(ctx, s.name, s.config)
+		if err != nil {
+			return nil, err
+		}
+		s.info, s.serial = c.CachedInfo(), 0
+	}
+	batch, err := s.pull(ctx)
+	if len(batch) > 0 {
+		_ = setStart(&s.config, provider.Start{Policy: provider.StartSequence, Sequence: batch[len(batch)-1].sequence + 1})
+	}
+	if err != nil {
+		if s.info = nil; len(batch) == 0 {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
+	p := s.p.newPuller(s.info, s.p.nc.NewInbox())
+	inbox := make(chan *nats.Msg, scanBatch+1)
+	sub, err := s.p.nc.ChanSubscribe(p.inbox, inbox)
+	if err != nil {
+		return nil, err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
+	if err := p.requestStored(scanBatch); err != nil {
+		return nil, err
+	}
+	for len(batch) < scanBatch && !s.done {
+		var m scanned
+		select {
+		case m.Msg = <-inbox:
+		case <-ctx.Done():
+			return batch, ctx.Err()
+		}
+		if m.Reply == "" {
+			s.done = status(m.Msg) == "404"
+			if _, ended := unfilled(m.Msg); ended || s.done {
+				return batch, nil
+			}
+			return batch, errors.Join(errors.New("the temporary consumer is gone"), errAgain)
+		}
+		if m.receipt, err = parseReceipt(m.Reply); err != nil {
+			return batch, err
+		}
+		if s.serial++; m.serial != s.serial {
+			return batch, errAgain
+		}
+		if s.done = m.sequence >= s.end; m.sequence <= s.end {
+			batch = append(batch, m)
+		}
+	}
+	return batch, nil
+}
+
+// dropConsumer does not wait: the server also deletes the consumer once it is idle.
+func (s *scan) dropConsumer() {
+	if s.info != nil {
+		_ = s.p.nc.PublishRequest(s.p.api+"CONSUMER.DELETE."+s.name+"."+s.info.Name, s.p.replies.ignored(), nil)
+	}
+}
