@@ -59,6 +59,9 @@ type Capabilities struct {
 	Dedup bool
 	// Expect is true where [Outgoing.Expect] is honoured.
 	Expect bool
+	// InboxPerRequest is true where an inbox costs no more than a publish. Each
+	// request then has its own, and a responder need not echo a correlation id.
+	InboxPerRequest bool
 	// Starts lists the policies that a subscription may ask for by name.
 	Starts []StartPolicy
 }

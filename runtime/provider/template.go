@@ -175,3 +175,18 @@ func (t Template) valueEnd(i int, rest string) int {
 	}
 	return strings.Index(rest[1:], next) + 1
 }
+
+// CheckAddress refuses a whole address, given at run time, that a broker could
+// read as a pattern or as more than an address.
+func CheckAddress(address string) error {
+	refused := "*> {}"
+	if Literal(address).separator == '/' {
+		refused = "+#{}"
+	}
+	for _, r := range address {
+		if unicode.IsControl(r) || r == utf8.RuneError || strings.ContainsRune(refused, r) {
+			return fmt.Errorf("an address cannot hold %q", r)
+		}
+	}
+	return nil
+}

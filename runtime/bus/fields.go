@@ -1,0 +1,124 @@
+package bus
+
+import (
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Fields converts headers or parameters, which travel as named strings, to and
+// from a T. It goes by way of a JSON object, so that the code that validates
+// payloads validates them too. The zero value has no fields and accepts all.
+type Fields[T any] struct {
+	Codec  codec.Codec[T]
+	Fields []Field
+	// OtherJSON is [Field.JSON] for the names that Fields does not list.
+	OtherJSON bool
+}
+
+// Field is a declared header or parameter.
+type Field struct {
+	Name string
+	// JSON is set where the value is not a string: a number, boolean, array or
+	// object travels as its JSON.
+	JSON bool
+}
+
+// findField looks a name up as [provider.Headers.Get] does.
+func findField(fields []Field, name string) (found Field, ok bool) {
+	for _, f := range fields {
+		if f.Name == name {
+			return f, true
+		}
+		if !ok && strings.EqualFold(f.Name, name) {
+			found, ok = f, true
+		}
+	}
+	return found, ok
+}
+
+// encode validates v and appends its fields to dst. A null is left out.
+func (f *Fields[T]) encode(dst provider.Headers, v *T) (provider.Headers, error) {
+	if f.Codec.Append == nil {
+		return dst, nil
+	}
+	scratch := buffers.Get().(*buffer)
+	defer scratch.release()
+	object, err := f.Codec.Append(scratch.bytes[:0], v)
+	if err != nil {
+		return dst, err
+	}
+	scratch.bytes = object
+	scratch.decoder.ResetBytes(object)
+	err = scratch.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		raw, err := d.Raw()
+		if value, ok := text(raw); ok {
+			dst = append(dst, provider.Header{Name: f.name(key), Value: value})
+		}
+		return err
+	})
+	return dst, err
+}
+
+// name returns key as a string, with no allocation for a declared one.
+func (f *Fields[T]) name(key []byte) string {
+	for _, field := range f.Fields {
+		if field.Name == string(key) {
+			return field.Name
+		}
+	}
+	return string(key)
+}
+
+// decode validates values and stores them in v. Of a repeated name the first counts.
+func (f *Fields[T]) decode(values provider.Headers, v *T) error {
+	if f.Codec.Decode == nil {
+		return nil
+	}
+	scratch := buffers.Get().(*buffer)
+	defer scratch.release()
+	w := jx.Writer{Buf: append(scratch.bytes[:0], '{')}
+	member := func(name, value string, isJSON bool) {
+		if len(w.Buf) > 1 {
+			w.Comma()
+		}
+		w.FieldStart(name)
+		if isJSON && jx.Valid([]byte(value)) {
+			w.RawStr(value)
+		} else {
+			w.Str(strings.ToValidUTF8(value, "\uFFFD"))
+		}
+	}
+	for _, field := range f.Fields {
+		if value, ok := f.lookup(values, field.Name); ok {
+			member(field.Name, value, field.JSON)
+		}
+	}
+	seen := map[string]bool{}
+	for _, h := range values {
+		name := strings.ToValidUTF8(h.Name, "\uFFFD")
+		if _, declared := findField(f.Fields, name); !declared && !seen[name] {
+			seen[name] = true
+			member(name, h.Value, f.OtherJSON)
+		}
+	}
+	scratch.bytes = append(w.Buf, '}')
+	return f.Codec.Decode(scratch.bytes, v)
+}
+
+// lookup returns the value of a declared name. A value in another case counts,
+// unless that spelling is a field of its own.
+func (f *Fields[T]) lookup(values provider.Headers, name string) (value string, ok bool) {
+	for _, h := range values {
+		if h.Name == name {
+			return h.Value, true
+		}
+		if field, _ := findField(f.Fields, h.Name); !ok && field.Name == name {
+			value, ok = h.Value, true
+		}
+	}
+	return value, ok
+}

@@ -1,0 +1,83 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+type caseKey struct{}
+
+// Case names a message that [History] is to yield, as an Event[P, H, A].
+func Case[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) Handler {
+	return On(c, m, func(ctx context.Context, e Event[P, H, A]) error {
+		*ctx.Value(caseKey{}).(*AnyEvent) = e
+		return nil
+	})
+}
+
+// History yields the stored events of the cases, which are of one channel, from
+// the first up to the last at the time of the call. It moves no group. The
+// options that apply are those of deliver policy, [Where], [At] and [Filter].
+//
+// An event that cannot be read yields an [UnreadableError], and reading goes on.
+// Any other error ends it.
+func History(ctx context.Context, b *Bus, cases []Handler, opts ...SubscribeOption) iter.Seq2[AnyEvent, error] {
+	return func(yield func(AnyEvent, error) bool) {
+		if len(cases) == 0 {
+			return
+		}
+		ch := cases[0].channel
+		p := newPlan(&Operation{Name: "history", Channel: ch}, cases, opts)
+		sub, err := b.resolve(ctx, &p)
+		historian, ok := b.provider.(provider.Historian)
+		if err == nil && !ok {
+			err = b.unsupported("history")
+		}
+		if err != nil {
+			yield(nil, fmt.Errorf("history of %s: %w", ch.Spec.Name, err))
+			return
+		}
+		var typed AnyEvent
+		r, caseCtx := b.newReader(sub.Address, "", []plan{p}), context.WithValue(ctx, caseKey{}, &typed)
+		for in, err := range historian.History(ctx, sub.Channel, sub.Address, sub.Start) {
+			if err != nil {
+				yield(nil, fmt.Errorf("history of %s: %w", ch.Spec.Name, err))
+				return
+			}
+			typed = nil
+			if err := r.read(caseCtx, in); !errors.Is(err, errSkip) && !yield(typed, err) {
+				return
+			}
+		}
+	}
+}
+
+// read takes one message through the pipeline, with no retry and no ack.
+func (r *reader) read(ctx context.Context, in *provider.Incoming) error {
+	e := &RawEvent{Meta: Meta{Attempt: 1}}
+	err := r.open(in, e)
+	if err == nil {
+		err = r.handle(ctx, e)
+	}
+	if err == nil || errors.Is(err, errSkip) {
+		return err
+	}
+	return &UnreadableError{Message: in, Err: e.recordable(err)}
+}
+
+// UnreadableError reports a stored event or a reply that is malformed, invalid,
+// unknown or cannot be decrypted.
+type UnreadableError struct {
+	Message *provider.Incoming
+	Err     error
+}
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("the event at %s, sequence %d: %v", e.Message.Address, e.Message.Position.Sequence, e.Err)
+}
+
+func (e *UnreadableError) Unwrap() error { return e.Err }

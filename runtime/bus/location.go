@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Location is a parsed runtime expression, such as $message.payload#/orderId.
+// The zero value is nowhere.
+type Location struct {
+	In Part
+	// Path holds the unescaped tokens of the JSON pointer.
+	Path []string
+}
+
+// Part is a part of a message.
+type Part string
+
+// The parts that an expression can point into.
+const (
+	InHeader  Part = "header"
+	InPayload Part = "payload"
+)
+
+// read returns the text at l in a message of m, or "" if there is none.
+func (l Location) read(m Message, headers provider.Headers, payload []byte) string {
+	var json []byte
+	path := l.Path
+	switch {
+	case l.In == InPayload:
+		json, _ = m.JSON(payload) // a payload that cannot be read has nothing at l
+	case l.In == InHeader && len(path) > 0:
+		value, _ := headers.Get(path[0])
+		if len(path) == 1 {
+			return value
+		}
+		json, path = []byte(value), path[1:]
+	default:
+		return ""
+	}
+	raw, _ := codec.Find(json, path)
+	value, _ := text(raw)
+	return value
+}
+
+// text returns the content of a JSON string, or the JSON of any other value but null.
+func text(raw []byte) (string, bool) {
+	raw = bytes.TrimSpace(raw)
+	switch {
+	case len(raw) == 0 || string(raw) == "null":
+		return "", false
+	case raw[0] != '"':
+		return string(raw), true
+	case len(raw) > 1 && bytes.IndexByte(raw, '\\') < 0:
+		return string(raw[1 : len(raw)-1]), true
+	}
+	s, err := jx.DecodeBytes(raw).Str()
+	return s, err == nil
+}
+
+// setMember returns a copy of a JSON object with raw at path, or false where
+// the path leads through something other than objects.
+func setMember(object []byte, path []string, raw []byte) ([]byte, bool) {
+	if len(path) == 0 {
+		return raw, true
+	}
+	if len(object) == 0 {
+		object = []byte("{}")
+	}
+	var e jx.Encoder
+	e.ObjStart()
+	var child []byte
+	err := jx.DecodeBytes(object).Obj(func(d *jx.Decoder, key string) error {
+		value, err := d.Raw()
+		if key == path[0] {
+			child = slices.Clone(value)
+		} else {
+			e.FieldStart(key)
+			e.Raw(value)
+		}
+		return err
+	})
+	child, ok := setMember(child, path[1:], raw)
+	e.FieldStart(path[0])
+	e.Raw(child)
+	e.ObjEnd()
+	return e.Bytes(), ok && err == nil
+}

@@ -1,0 +1,159 @@
+package bus
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Message is a message whose Go type is not known at compile time.
+type Message interface {
+	// Name returns the message's name, which is its type on the wire.
+	Name() string
+	// Info returns the rest of its description. The caller must not change it.
+	Info() *MessageInfo
+	// Decode validates a payload and returns it as the generated type.
+	Decode(payload []byte) (any, error)
+	// Encode validates a value of the generated type, or a pointer to one, and returns its payload.
+	Encode(v any) ([]byte, error)
+	// JSON returns a payload as JSON. One that is JSON already is returned as it is, unchecked.
+	JSON(payload []byte) ([]byte, error)
+
+	headerFields() []Field
+	checkHeaders(provider.Headers) error
+	hasPayload() bool
+}
+
+// MessageInfo is the plain data of a message.
+type MessageInfo struct {
+	Name string
+	// Aliases are its further names in the catalog, as CHANNEL/NAME.
+	Aliases                  []string
+	ContentType              string
+	Category, Entity, Action string
+	Version                  int
+	Encrypt                  bool
+	// Key locates the entity id.
+	Key Location
+	// CorrelationID locates the correlation id; NumericCorrelation says that it is a JSON number.
+	CorrelationID      Location
+	NumericCorrelation bool
+	// ClosedHeaders says that the header schema leaves no room for an envelope.
+	ClosedHeaders bool
+	// Constants and Keys, the payload's declared top-level keys, tell the message
+	// from others at its address.
+	Constants []Constant
+	Keys      []string
+}
+
+// Constant is a value that a message always has. Value is a string's content,
+// or the JSON of another scalar.
+type Constant struct {
+	At    Location
+	Value string
+}
+
+// MessageOf is a message with a payload P and headers H.
+type MessageOf[P, H any] struct {
+	Spec MessageInfo
+	// Payload is zero for a message with none: it sends an empty body and accepts any.
+	Payload codec.Codec[P]
+	Headers Fields[H]
+	// ToJSON gives the JSON view of a payload that is encoded otherwise.
+	ToJSON func(*P) ([]byte, error)
+	// Correlation points at the correlation id where that is a required string, so
+	// that the bus can fill it before validation.
+	Correlation func(*P, *H) *string
+}
+
+// Name implements [Message].
+func (m *MessageOf[P, H]) Name() string { return m.Spec.Name }
+
+// Info implements [Message].
+func (m *MessageOf[P, H]) Info() *MessageInfo { return &m.Spec }
+
+// Decode implements [Message].
+func (m *MessageOf[P, H]) Decode(payload []byte) (any, error) {
+	var v P
+	if err := m.decode(payload, &v); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+// Encode implements [Message].
+func (m *MessageOf[P, H]) Encode(v any) ([]byte, error) {
+	if p, ok := v.(*P); ok && p != nil {
+		return m.append(nil, p)
+	}
+	if p, ok := v.(P); ok {
+		return m.append(nil, &p)
+	}
+	return nil, fmt.Errorf("message %s takes a %T, not a %T", m.Spec.Name, *new(P), v)
+}
+
+// JSON implements [Message].
+func (m *MessageOf[P, H]) JSON(payload []byte) ([]byte, error) {
+	if m.ToJSON == nil {
+		return payload, nil
+	}
+	var v P
+	if err := m.decode(payload, &v); err != nil {
+		return nil, err
+	}
+	return m.ToJSON(&v)
+}
+
+func (m *MessageOf[P, H]) decode(payload []byte, v *P) error {
+	if !m.hasPayload() {
+		return nil
+	}
+	return m.Payload.Decode(payload, v)
+}
+
+func (m *MessageOf[P, H]) append(dst []byte, v *P) ([]byte, error) {
+	if !m.hasPayload() {
+		return dst, nil
+	}
+	return m.Payload.Append(dst, v)
+}
+
+func (m *MessageOf[P, H]) hasPayload() bool      { return m.Payload.Decode != nil }
+func (m *MessageOf[P, H]) headerFields() []Field { return m.Headers.Fields }
+
+func (m *MessageOf[P, H]) checkHeaders(h provider.Headers) error {
+	return m.Headers.decode(h, new(H))
+}
+
+// Catalog lists the messages of a document.
+type Catalog struct {
+	messages []Message
+	byName   map[string]Message
+}
+
+// NewCatalog returns the catalog of messages.
+func NewCatalog(messages ...Message) *Catalog {
+	c := &Catalog{messages: messages, byName: make(map[string]Message, len(messages))}
+	for _, m := range messages {
+		for _, name := range append([]string{m.Name()}, m.Info().Aliases...) {
+			if other, taken := c.byName[name]; taken && other != m {
+				c.byName[name] = nil
+			} else {
+				c.byName[name] = m
+			}
+		}
+	}
+	return c
+}
+
+// All returns every message.
+func (c *Catalog) All() []Message { return slices.Clone(c.messages) }
+
+// Lookup finds a message by name. Messages that share a name are found as
+// CHANNEL/NAME alone.
+func (c *Catalog) Lookup(name string) (Message, bool) {
+	m := c.byName[name]
+	return m, m != nil
+}

@@ -1,0 +1,157 @@
+package bus
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/metrics"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// reader runs the consume pipeline of one address, up to and including the handlers.
+type reader struct {
+	bus     *Bus
+	channel *Channel
+	address provider.Template
+	// candidates are the messages that may arrive at every matching address;
+	// overlaps, the channels that share only some of them.
+	candidates []Message
+	overlaps   []*Channel
+	targets    map[Message]*target
+	// stray counts the messages that were not identified.
+	stray     *metrics.Series
+	encrypted bool
+}
+
+// target is what becomes of one message.
+type target struct {
+	series *metrics.Series
+	// chain holds the plans that take the message, each with the handlers that do.
+	chain []plan
+}
+
+// errSkip says that an event is not for this subscription.
+var errSkip = errors.New("skipped")
+
+func (b *Bus) newReader(address provider.Template, group string, plans []plan) *reader {
+	ch := plans[0].channel
+	r := &reader{bus: b, channel: ch, address: address, targets: map[Message]*target{}}
+	series := func(message string) *metrics.Series {
+		return b.metrics.Series(metrics.Labels{Channel: ch.Spec.Name, Message: message, Group: group})
+	}
+	r.stray = series("")
+	var documents []*Document
+	for _, p := range plans {
+		r.candidates = union(r.candidates, p.channel.Messages)
+		if !slices.Contains(documents, p.channel.document) {
+			documents = append(documents, p.channel.document)
+			r.addNeighbours(p.channel)
+		}
+	}
+	all := r.candidates
+	for _, other := range r.overlaps {
+		all = union(all, other.Messages)
+	}
+	for _, m := range all {
+		t := &target{series: series(m.Name())}
+		for _, p := range plans {
+			p.handlers = slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.accepts(m) })
+			if len(p.handlers) > 0 && slices.Contains(p.channel.Messages, m) {
+				t.chain = append(t.chain, p)
+			}
+		}
+		r.targets[m], r.encrypted = t, r.encrypted || m.Info().Encrypt
+	}
+	return r
+}
+
+// addNeighbours notes the document's other channels whose messages can arrive here.
+func (r *reader) addNeighbours(ch *Channel) {
+	for _, other := range ch.document.channels {
+		mine, theirs := ch.template.Literals(), other.template.Literals()
+		switch {
+		case other == ch || ch.Spec.Address == "" || other.Spec.Address == "":
+		case slices.Equal(mine, theirs):
+			r.candidates = union(r.candidates, other.Messages)
+		case len(mine)+len(theirs) > 2 && (strings.HasPrefix(mine[0], theirs[0]) || strings.HasPrefix(theirs[0], mine[0])):
+			r.overlaps = append(r.overlaps, other)
+		}
+	}
+}
+
+func union(messages, more []Message) []Message {
+	messages = slices.Clip(messages)
+	for _, m := range more {
+		if !slices.Contains(messages, m) {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+// open unwraps, decrypts and identifies a message. It returns errSkip for one
+// that no handler takes.
+func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
+	e.bus, e.Channel, e.Wire = r.bus, r.channel, &in.Message
+	e.Address, e.Position, e.Peer, e.Time = in.Address, in.Position, in.Peer, in.Time
+	if _, ok := r.address.Match(make([]string, 0, 8), in.Address); !ok && in.Address != "" {
+		return errSkip
+	}
+	if err := r.bus.unwrap(r.channel, &in.Message, e); err != nil {
+		return err
+	}
+	if err := r.decrypt(e); err != nil {
+		return err
+	}
+	m, err := r.pick(e)
+	if err != nil {
+		return err
+	}
+	e.complete(m)
+	taken := len(r.targets[m].chain) > 0
+	switch {
+	case !taken && r.takesAnotherVersion(m):
+		return reject(provider.ReasonUnknown, "no handler takes version %d of %s", e.Version, e.Type)
+	case !taken:
+		return errSkip
+	case m.Info().Encrypt && !e.sealed:
+		return reject(provider.ReasonUndecryptable, "%s must be encrypted, and this is not ciphertext", e.Type)
+	}
+	return nil
+}
+
+func (r *reader) takesAnotherVersion(m Message) bool {
+	return slices.ContainsFunc(r.candidates, func(other Message) bool {
+		return other.Name() == m.Name() && other.Info().Version != m.Info().Version && len(r.targets[other].chain) > 0
+	})
+}
+
+// decrypt opens a sealed payload. The frame's id and type are authenticated, so
+// an envelope that disagrees with them has been changed.
+func (r *reader) decrypt(e *RawEvent) error {
+	keys := r.bus.keys
+	if !r.encrypted || keys == nil || !keys.Sealed(e.Payload) {
+		return nil
+	}
+	plaintext, id, eventType, err := keys.Open(e.Payload)
+	switch {
+	case errors.Is(err, ErrUnknownKey):
+		return fmt.Errorf("decrypt: %w", err)
+	case err != nil:
+		return reject(provider.ReasonUndecryptable, "decrypt: %w", err)
+	case e.ID != "" && e.ID != id || e.Type != "" && e.Type != eventType:
+		return reject(provider.ReasonUndecryptable, "the envelope's id or type is not that of the ciphertext")
+	}
+	e.Payload, e.ID, e.Type, e.sealed = plaintext, id, eventType, true
+	return nil
+}
+
+// series returns the counters for an event, as far as it has been identified.
+func (r *reader) series(e *RawEvent) *metrics.Series {
+	if t := r.targets[e.Message]; t != nil {
+		return t.series
+	}
+	return r.stray
+}

@@ -1,0 +1,175 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Subscription is handlers ready to be run. Making one does nothing;
+// [Bus.Run] or [Bus.Subscribe] starts it.
+type Subscription struct {
+	plans []plan
+}
+
+// plan is one operation's part of a subscription.
+type plan struct {
+	Delivery
+	name        string
+	channel     *Channel
+	handlers    []Handler
+	address     string
+	where       provider.Headers
+	observe     bool
+	filter      func(*RawEvent) bool
+	deadLetters DeadLetterHandler
+	err         error
+}
+
+// Subscribe returns the subscription of an operation.
+func Subscribe(op *Operation, handlers []Handler, opts ...SubscribeOption) Subscription {
+	return Subscription{[]plan{newPlan(op, handlers, opts)}}
+}
+
+func newPlan(op *Operation, handlers []Handler, opts []SubscribeOption) plan {
+	p := plan{Delivery: op.Delivery, name: op.Name, channel: op.Channel, handlers: slices.Clone(handlers)}
+	for _, opt := range opts {
+		opt.configure(&p)
+	}
+	return p
+}
+
+// Join returns one subscription that runs all of subs.
+func Join(subs ...Subscription) Subscription {
+	var all Subscription
+	for _, s := range subs {
+		all.plans = append(all.plans, s.plans...)
+	}
+	return all
+}
+
+// Refuse returns a subscription that fails to start with err, for code that
+// builds subscriptions and has no other way to report.
+func Refuse(name string, err error) Subscription {
+	return Subscription{[]plan{{name: name, err: err}}}
+}
+
+// Running is subscriptions that have started.
+type Running struct {
+	bus       *core
+	consumers []*consumer
+}
+
+// Subscribe starts subscriptions, and returns once an event published afterwards
+// will reach them. They run until they are stopped or the bus closes; ctx bounds
+// the start and lends its values to handlers. If one fails, none runs.
+//
+// Subscriptions of one group at one address must start in the same call. They
+// then share a consumer, as they share a place in the broker.
+func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
+	var consumers []*consumer
+	for _, p := range Join(subs...).plans {
+		c, err := b.newConsumer(ctx, p)
+		if err == nil {
+			consumers, err = merge(consumers, c)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("subscribe %s: %w", p.name, err)
+		}
+	}
+	for i, c := range consumers {
+		if err := c.start(ctx); err != nil {
+			err = fmt.Errorf("subscribe %s: %w", c.plans[0].name, err)
+			return nil, errors.Join(err, (&Running{b.core, consumers[:i]}).Stop(context.WithoutCancel(ctx)))
+		}
+	}
+	return &Running{b.core, consumers}, nil
+}
+
+// Stop ends the subscriptions as [Bus.Close] does, and leaves the bus open.
+// Their groups keep their place.
+func (r *Running) Stop(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, r.bus.shutdownTimeout)
+	defer cancel()
+	return r.bus.stop(ctx, r.consumers)
+}
+
+func (c *core) stop(ctx context.Context, consumers []*consumer) error {
+	errs := make([]error, len(consumers))
+	var wg sync.WaitGroup
+	for i, one := range consumers {
+		wg.Go(func() { errs[i] = one.stop(ctx) })
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}
+
+func (c *core) running() []*consumer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(c.consumers), func(a, b *consumer) int { return cmp.Compare(a.identity(), b.identity()) })
+}
+
+// resolve checks a plan and returns what it asks of the provider.
+func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, error) {
+	var none provider.Subscription
+	if err := cmp.Or(p.err, p.check(), b.checkStart(p.Start)); err != nil {
+		return none, err
+	}
+	for _, m := range p.taken() {
+		if err := b.needKeys(m); err != nil {
+			return none, err
+		}
+	}
+	spec, address, err := b.place(ctx, p.channel, p.address)
+	if err != nil {
+		return none, err
+	}
+	for _, w := range p.where {
+		for _, param := range address.Params() {
+			if param.Name == w.Name && len(param.Enum) > 0 && !slices.Contains(param.Enum, w.Value) {
+				return none, fmt.Errorf("parameter %s: must be one of %q", w.Name, param.Enum)
+			}
+		}
+		if address, err = address.Narrow(w.Name, w.Value, b.caps.Reserved); err != nil {
+			return none, err
+		}
+	}
+	s := p.subscription(spec, address)
+	s.Ordered = slices.ContainsFunc(p.taken(), hasKey)
+	return s, nil
+}
+
+// taken returns the messages that the plan has a handler for.
+func (p *plan) taken() []Message {
+	var messages []Message
+	for _, m := range p.channel.Messages {
+		if slices.ContainsFunc(p.handlers, func(h Handler) bool { return h.accepts(m) }) {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}
+
+// merge adds c to consumers, or to the one of them that has its place in the broker.
+func merge(consumers []*consumer, c *consumer) ([]*consumer, error) {
+	for _, other := range consumers {
+		if c.sub.Group == "" || other.identity() != c.identity() {
+			continue
+		}
+		if !reflect.DeepEqual(other.plans[0].Delivery, c.plans[0].Delivery) {
+			return nil, fmt.Errorf("%s has the group %q at %s too, with other settings: give them the same settings, or a group each",
+				other.plans[0].name, c.sub.Group, c.sub.Address)
+		}
+		other.plans, other.sub.Ordered = append(other.plans, c.plans...), other.sub.Ordered || c.sub.Ordered
+		return consumers, nil
+	}
+	return append(consumers, c), nil
+}

@@ -1,0 +1,163 @@
+package event
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// SpecVersion is the version of CloudEvents that envelopes follow.
+const SpecVersion = "1.0"
+
+// Attribute is one of the CloudEvents attributes that carry an [Envelope].
+type Attribute uint8
+
+// The attributes. Those after AttrTime are extensions.
+const (
+	AttrSpecVersion Attribute = iota
+	AttrID
+	AttrType
+	AttrSource
+	AttrTime
+	AttrCorrelationID
+	AttrCausationID
+	AttrPartitionKey
+	AttrEntityType
+	AttrAction
+	AttrActorType
+	AttrActorID
+	AttrCategory
+	AttrSummary
+	AttrDataVersion
+	AttrHops
+	AttrForwarded
+	AttrTraceParent
+	AttrTraceState
+	// Attributes is their number, for ranging over them.
+	Attributes
+)
+
+var attributeNames = [Attributes]string{
+	"specversion", "id", "type", "source", "time", "correlationid", "causationid", "partitionkey",
+	"entitytype", "action", "actortype", "actorid", "category", "summary", "dataversion",
+	"hops", "forwarded", "traceparent", "tracestate",
+}
+
+// String returns the attribute's name in CloudEvents.
+func (a Attribute) String() string { return attributeNames[a] }
+
+// ParseAttribute returns the attribute with that name, which is in lower case.
+func ParseAttribute(name string) (Attribute, bool) {
+	for a, known := range attributeNames {
+		if len(known) == len(name) && known[0] == name[0] && known == name {
+			return Attribute(a), true
+		}
+	}
+	return 0, false
+}
+
+// SplitType returns the entity type and action that a type such as
+// "order.created" implies. A type with no dot implies none.
+func SplitType(eventType string) (entity, action string) {
+	if i := strings.LastIndexByte(eventType, '.'); i > 0 && i < len(eventType)-1 {
+		return eventType[:i], eventType[i+1:]
+	}
+	return "", ""
+}
+
+func (e *Envelope) text(a Attribute) *string {
+	switch a {
+	case AttrID:
+		return &e.ID
+	case AttrType:
+		return &e.Type
+	case AttrSource:
+		return &e.Source
+	case AttrCorrelationID:
+		return &e.CorrelationID
+	case AttrCausationID:
+		return &e.CausationID
+	case AttrPartitionKey:
+		return &e.EntityID
+	case AttrEntityType:
+		return &e.EntityType
+	case AttrAction:
+		return &e.Action
+	case AttrActorType:
+		return &e.Actor.Type
+	case AttrActorID:
+		return &e.Actor.ID
+	case AttrCategory:
+		return &e.Category
+	case AttrSummary:
+		return &e.Summary
+	case AttrTraceParent:
+		return &e.TraceParent
+	case AttrTraceState:
+		return &e.TraceState
+	}
+	return nil
+}
+
+// Attribute returns an attribute in its canonical text form, or "" where it
+// need not be sent: it is unset, or [SplitType] gives it.
+func (e *Envelope) Attribute(a Attribute) string {
+	switch a {
+	case AttrSpecVersion:
+		return SpecVersion
+	case AttrTime:
+		if e.Time.IsZero() {
+			return ""
+		}
+		return e.Time.Format(time.RFC3339Nano)
+	case AttrDataVersion:
+		return positive(e.Version)
+	case AttrHops:
+		return positive(e.Hops)
+	case AttrForwarded:
+		if e.Forwarded {
+			return "true"
+		}
+		return ""
+	case AttrEntityType, AttrAction:
+		if entity, action := SplitType(e.Type); entity == e.EntityType && action == e.Action {
+			return ""
+		}
+	}
+	return *e.text(a)
+}
+
+func positive(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// SetAttribute stores an attribute from its text form.
+func (e *Envelope) SetAttribute(a Attribute, value string) error {
+	var err error
+	switch a {
+	case AttrSpecVersion:
+	case AttrTime:
+		e.Time, err = time.Parse(time.RFC3339, value)
+	case AttrDataVersion:
+		e.Version, err = natural(value)
+	case AttrHops:
+		e.Hops, err = natural(value)
+	case AttrForwarded:
+		e.Forwarded, err = strconv.ParseBool(value)
+	default:
+		*e.text(a) = value
+	}
+	if err != nil {
+		return fmt.Errorf("the attribute %s cannot be %.40q", a, value)
+	}
+	return nil
+}
+
+func natural(text string) (int, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	return int(n), err
+}
