@@ -6,8 +6,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // Limits bound a broker's memory, in bytes. Zero means the default.
@@ -40,7 +38,6 @@ type Broker struct {
 	letterIndex map[string]*list.Element
 	letterBytes int
 
-	observers []func(*provider.Channel, *provider.Incoming)
 	// changed exists while someone waits for an ack or a consumer's end.
 	changed chan struct{}
 }
@@ -65,14 +62,6 @@ func NewBroker(l Limits) *Broker {
 // its provider.
 func (b *Broker) Connect() *Provider {
 	return &Provider{broker: b, consumers: map[*consumer]struct{}{}}
-}
-
-// Observe has f called, in order, with each message accepted from now on, those
-// of transient channels included. f must neither change it nor call the broker.
-func (b *Broker) Observe(f func(*provider.Channel, *provider.Incoming)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.observers = append(b.observers, f)
 }
 
 // WaitIdle returns once every running consumer has acked all that is due to it.

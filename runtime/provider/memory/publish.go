@@ -45,9 +45,6 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 	if stored {
 		s.seen.add(m.DedupID, r.Position.Sequence, r.Time)
 	}
-	for _, observe := range b.observers {
-		observe(m.Channel, &r.Incoming)
-	}
 	return r.Position, nil
 }
 
