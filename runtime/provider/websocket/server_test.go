@@ -122,12 +122,12 @@ func TestServerLimitsSize(t *testing.T) {
 
 func TestSlowPeerHoldsUpNobody(t *testing.T) {
 	// With this timeout, only its backlog can get the stalled peer dropped.
-	options, gone := departures(websocket.Options{SendBuffer: 1 << 20, Timeout: time.Hour})
+	options, gone := departures(websocket.Options{Timeout: time.Hour})
 	server, address := serve(t, options)
 	visit(t, address+"/chat?stalled", nil)
 	healthy, _ := visit(t, address+"/chat", nil)
 
-	const messages = 1000
+	const messages = 1500
 	padding := strings.Repeat(" ", 32<<10)
 	published := make(chan error, 1)
 	go func() {
