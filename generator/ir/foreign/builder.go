@@ -1,0 +1,73 @@
+package foreign
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evgen-dev/evgen/generator/ir/avro"
+	"github.com/evgen-dev/evgen/generator/ir/naming"
+	"github.com/evgen-dev/evgen/generator/ir/protobuf"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Set is what a package declares for its Avro and Protobuf payloads.
+type Set struct {
+	Payloads      []*Payload
+	AvroTypes     []*avro.Type
+	ProtobufFiles []*protobuf.File
+}
+
+// Builder gathers the payloads of a package.
+type Builder struct {
+	reader *Reader
+	scope  *naming.Scope
+	wanted []wanted
+}
+
+type wanted struct {
+	*Payload
+	message *spec.Message
+	hint    string
+}
+
+// NewBuilder returns a builder whose names come from scope.
+func NewBuilder(doc *spec.Document, scope *naming.Scope, diags *diag.List) *Builder {
+	return &Builder{reader: NewReader(doc, diags), scope: scope}
+}
+
+// Payload is [Reader.Payload], once for each message, whose Go name is hint.
+// The payload's names are set by [Builder.Finish].
+func (b *Builder) Payload(m *spec.Message, hint string) *Payload {
+	p := b.reader.Payload(m)
+	if p != nil && p.JSONSchema == nil {
+		b.wanted = append(b.wanted, wanted{p, m, hint})
+	}
+	return p
+}
+
+// Finish names everything, and returns what the package declares.
+func (b *Builder) Finish() *Set {
+	set, avros, protos := &Set{}, avro.NewNamer(b.scope), protobuf.NewNamer(b.scope)
+	slices.SortStableFunc(b.wanted, func(x, y wanted) int { return cmp.Compare(x.hint, y.hint) })
+	for _, w := range b.wanted {
+		set.Payloads, w.Var = append(set.Payloads, w.Payload), b.scope.Claim("payload"+w.hint)
+		var err error
+		switch own := w.message.Foreign.GoType; {
+		case w.Avro != nil:
+			avros.Name(w.Avro.Root, w.hint)
+			if own != nil {
+				b.reader.diags.Errorf(own.Pos, "x-go-type cannot replace the type of an Avro payload").Mend("remove it; x-go-name on the record renames its type")
+			}
+		case own != nil:
+			w.Message = *own
+		default:
+			w.Message.Name, err = protos.Name(w.Protobuf)
+		}
+		if err != nil {
+			b.reader.diags.Errorf(w.message.Foreign.Pos, "no Go types can be made of this Protobuf schema: %v", err)
+		}
+	}
+	set.AvroTypes, set.ProtobufFiles = avros.Declared(), protos.Declared()
+	return set
+}

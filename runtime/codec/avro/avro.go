@@ -1,0 +1,145 @@
+// Package avro encodes and decodes the Avro payloads of generated code, on
+// github.com/twmb/avro.
+package avro
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/twmb/avro"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/event"
+)
+
+// Duration is Avro's duration: months, days and milliseconds.
+type Duration = avro.Duration
+
+// Encoding is a way to write a value.
+type Encoding uint8
+
+const (
+	// Binary is Avro's binary encoding of one value, with no container.
+	Binary Encoding = iota
+	// JSON is Avro's JSON encoding, in which a union names its branch: {"string": "a"}.
+	JSON
+	// PlainJSON leaves the branch's name out. Both JSON encodings read both forms.
+	PlainJSON
+)
+
+// Payload is a schema with the Go type T that was generated for it. With T as
+// any, it holds values of a schema that is known only at run time.
+type Payload[T any] struct {
+	text     string
+	encoding Encoding
+	schema   func() (*avro.Schema, error)
+	// loose says that values pass through the library's untyped form, which alone has room for any union.
+	loose bool
+}
+
+// New returns the payload of a schema, which is parsed on first use.
+func New[T any](encoding Encoding, schema string) *Payload[T] {
+	return &Payload[T]{
+		text: schema, encoding: encoding, loose: isLoose(reflect.TypeFor[T]()),
+		schema: sync.OnceValues(func() (*avro.Schema, error) { return avro.Parse(schema, javaNames) }),
+	}
+}
+
+var javaNames = avro.WithLaxNames(avro.JavaNaming)
+
+// Check reports whether the schema is valid.
+func (p *Payload[T]) Check() error {
+	_, err := p.schema()
+	return err
+}
+
+// Codec returns the codec for the payload's encoding.
+func (p *Payload[T]) Codec() codec.Codec[T] {
+	return codec.Codec[T]{
+		Decode: func(data []byte, v *T) error { return p.decode(p.encoding, data, v) },
+		Append: func(dst []byte, v *T) ([]byte, error) { return p.append(p.encoding, dst, v) },
+	}
+}
+
+// JSON returns a value as [PlainJSON], which keys and filters look into.
+func (p *Payload[T]) JSON(v *T) ([]byte, error) { return p.append(PlainJSON, nil, v) }
+
+// FromJSON reads a value that a person wrote. Unlike a decoder, it refuses unknown keys.
+func (p *Payload[T]) FromJSON(data []byte, v *T) error {
+	return p.decode(JSON, data, v, avro.RejectUnknownKeys())
+}
+
+func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.Opt) error {
+	schema, err := p.schema()
+	if err != nil {
+		return err
+	}
+	*v = *new(T)
+	if !p.loose {
+		return read(schema, encoding, data, v, opts...)
+	}
+	var untyped any
+	if err := read(schema, encoding, data, &untyped, append(opts, avro.TaggedUnions())...); err != nil {
+		return err
+	}
+	return bind(reflect.ValueOf(v).Elem(), untyped)
+}
+
+func read(schema *avro.Schema, encoding Encoding, data []byte, v any, opts ...avro.Opt) error {
+	if encoding != Binary {
+		return invalid(schema.DecodeJSON(data, v, opts...))
+	}
+	rest, err := schema.Decode(data, v, opts...)
+	if err == nil && len(rest) > 0 {
+		return &event.ValidationError{Rule: "syntax", Message: "has bytes after its Avro value"}
+	}
+	return invalid(err)
+}
+
+func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error) {
+	schema, err := p.schema()
+	if err != nil {
+		return dst, err
+	}
+	var value any = v
+	if p.loose {
+		if value, err = unbind(reflect.ValueOf(v).Elem(), 0); err != nil {
+			return dst, err
+		}
+	}
+	var out []byte
+	switch encoding {
+	case Binary:
+		out, err = schema.AppendEncode(dst, value)
+	case JSON:
+		out, err = schema.AppendEncodeJSON(dst, value, avro.TaggedUnions())
+	default:
+		out, err = schema.AppendEncodeJSON(dst, value)
+	}
+	if err != nil {
+		return dst, invalid(err)
+	}
+	return out, nil
+}
+
+// invalid keeps the place of a failure and drops its text, which may quote the payload.
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	e := &event.ValidationError{Rule: "type", Message: "does not fit its Avro schema"}
+	if semantic, ok := errors.AsType[*avro.SemanticError](err); ok {
+		if semantic.Field != "" {
+			e.Pointer = "/" + strings.ReplaceAll(semantic.Field, ".", "/")
+		}
+		if semantic.AvroType != "" {
+			e.Message = "is not a valid Avro " + semantic.AvroType
+		}
+	}
+	if _, ok := errors.AsType[*avro.ShortBufferError](err); ok {
+		e.Rule, e.Message = "syntax", "is cut short"
+	}
+	return e
+}

@@ -1,0 +1,135 @@
+// Package confluent ties Avro and Protobuf payloads to a schema registry: it
+// writes and reads Confluent's wire format, and registers and looks up schemas
+// through the registry's REST interface.
+package confluent
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/google/uuid"
+)
+
+// Header is the record header that holds the schema id where the payload does not.
+const Header = "__value_schema_id"
+
+var (
+	// ErrUnavailable is wrapped where the registry gave no answer about a schema. A later try may succeed.
+	ErrUnavailable = errors.New("the schema registry is unavailable")
+	// ErrOtherMessage is wrapped where a payload was written as a type that the format does not read.
+	ErrOtherMessage = errors.New("it was written as another type")
+)
+
+// Schema is a schema as a registry holds it.
+type Schema struct {
+	// Name is a Protobuf file's import path. For a whole message it is its type's full name.
+	Name, Text string
+	// References are the schemas that Text imports.
+	References []Schema
+}
+
+// Format is a message's schema and encoding. Packages avro and protobuf implement it.
+type Format interface {
+	// Describe returns the registry's word for the language, the schema, and the
+	// bytes that follow the schema id.
+	Describe() (language string, schema Schema, selector []byte)
+	// Adapt returns the reader of what was written with a registry's schema.
+	Adapt(writer Schema) (Adapter, error)
+}
+
+// Adapter reads payloads that were written with one schema.
+type Adapter struct {
+	// Exact says that the writer's schema is the format's own.
+	Exact bool
+	// Read returns the payload in the format's own schema. It is given what
+	// follows the schema id, and the body too if the id was in a header.
+	Read func(data []byte) ([]byte, error)
+}
+
+// Strategy names the subject under which a schema is registered.
+type Strategy uint8
+
+// The strategies give TOPIC-value, the type's full name, and TOPIC-NAME.
+const (
+	TopicName Strategy = iota
+	RecordName
+	TopicRecordName
+)
+
+// Framing says how a message refers to its schema.
+type Framing struct {
+	Format   Format
+	Strategy Strategy
+	// InHeader puts the schema id in [Header] and leaves the body bare.
+	InHeader bool
+	// Required refuses a message with no schema id.
+	Required bool
+}
+
+func (f *Framing) subject(topic, name string) string {
+	switch f.Strategy {
+	case RecordName:
+		return name
+	case TopicRecordName:
+		return topic + "-" + name
+	}
+	return topic + "-value"
+}
+
+// The first byte says whether an id of 4 bytes or a GUID of 16 follows.
+const (
+	idMagic   = 0
+	guidMagic = 1
+)
+
+// Prefix returns what stands before a payload on topic, or in its [Header].
+// The caller must not change it.
+func (r *Registry) Prefix(ctx context.Context, f *Framing, topic string) ([]byte, error) {
+	return r.prefixes.get(prefixKey{f, topic}, func() ([]byte, error) {
+		language, schema, selector := f.Format.Describe()
+		stored, err := r.register(ctx, f.subject(topic, schema.Name), language, schema)
+		return append(binary.BigEndian.AppendUint32([]byte{idMagic}, stored.ID), selector...), err
+	})
+}
+
+// Unframe returns a message's payload in the schema of f, whichever compatible
+// schema it was written with, and whether that was the same one. header is the
+// value of [Header], if there was one.
+func (r *Registry) Unframe(ctx context.Context, f *Framing, header string, body []byte) (payload []byte, exact bool, err error) {
+	data := body
+	if header != "" {
+		data = append([]byte(header), body...)
+	}
+	var path string
+	switch {
+	case len(data) >= 5 && data[0] == idMagic:
+		path, data = "/schemas/ids/"+strconv.FormatUint(uint64(binary.BigEndian.Uint32(data[1:])), 10), data[5:]
+	case len(header) >= 17 && header[0] == guidMagic:
+		path, data = "/schemas/guids/"+uuid.UUID(data[1:17]).String(), data[17:]
+	case header != "" || f.Required:
+		return nil, false, errors.New("it does not start with a schema id")
+	default:
+		return body, true, nil
+	}
+	known, err := r.adapters.get(adapterKey{f.Format, path}, func() (adapted, error) {
+		language, _, _ := f.Format.Describe()
+		writer, err := r.fetch(ctx, path, language, 0)
+		if errors.Is(err, ErrOtherMessage) {
+			return adapted{refusal: err}, nil
+		} else if err != nil {
+			return adapted{}, err
+		}
+		adapter, refusal := f.Format.Adapt(writer)
+		return adapted{adapter, refusal}, nil
+	})
+	if err = errors.Join(err, known.refusal); err == nil {
+		payload, err = known.Read(data)
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("schema %s: %w", path, err)
+	}
+	return payload, known.Exact, nil
+}

@@ -1,0 +1,205 @@
+package confluent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	maxResponse    = 16 << 20
+	maxImportDepth = 32
+)
+
+// Config says how to reach a registry.
+type Config struct {
+	// URL may hold a user and password.
+	URL string
+	// User and Password are sent as basic authentication, and Token as a bearer token.
+	User, Password, Token string
+	TLS                   *tls.Config
+	// NoRegister only looks schemas up, so one that is missing is an error.
+	NoRegister bool
+}
+
+// Registry is a client of a schema registry. It remembers every answer, since
+// ids never change, and is safe for concurrent use.
+type Registry struct {
+	base, authorization string
+	noRegister          bool
+	client              *http.Client
+
+	prefixes cache[prefixKey, []byte]
+	adapters cache[adapterKey, adapted]
+}
+
+type prefixKey struct {
+	framing *Framing
+	topic   string
+}
+
+type adapterKey struct {
+	format Format
+	path   string
+}
+
+type adapted struct {
+	Adapter
+	refusal error
+}
+
+// NewRegistry returns a client. It makes no request yet.
+func NewRegistry(c Config) (*Registry, error) {
+	base, err := url.Parse(c.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("the schema registry's URL must be like https://host:8081") // it may hold a password
+	}
+	login := http.Request{Header: http.Header{}}
+	password, _ := base.User.Password()
+	if c.Token != "" {
+		login.Header.Set("Authorization", "Bearer "+c.Token)
+	} else if user := cmp.Or(c.User, base.User.Username()); user != "" {
+		login.SetBasicAuth(user, cmp.Or(c.Password, password))
+	}
+	base.User = nil
+	// Requests are rare, so no connection is kept and there is nothing to close.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.TLS, DisableKeepAlives: true}
+	return &Registry{
+		base: strings.TrimRight(base.String(), "/"), authorization: login.Header.Get("Authorization"),
+		noRegister: c.NoRegister, client: &http.Client{Transport: transport, Timeout: requestTimeout},
+	}, nil
+}
+
+// entry is the body of the registry's requests and answers.
+type entry struct {
+	ID         uint32      `json:"id,omitempty"`
+	Version    int         `json:"version,omitempty"`
+	SchemaType string      `json:"schemaType,omitempty"`
+	Schema     string      `json:"schema"`
+	References []reference `json:"references,omitempty"`
+	Message    string      `json:"message,omitempty"`
+}
+
+type reference struct {
+	Name    string `json:"name"`
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+var errNotFound = errors.New("the registry does not have it")
+
+// register looks a schema up under subject, and adds it first if it is missing.
+func (r *Registry) register(ctx context.Context, subject, language string, s Schema) (entry, error) {
+	request := &entry{SchemaType: language, Schema: s.Text}
+	for _, imported := range s.References {
+		stored, err := r.register(ctx, imported.Name, language, imported)
+		if err != nil {
+			return entry{}, err
+		}
+		request.References = append(request.References, reference{imported.Name, imported.Name, stored.Version})
+	}
+	// Normalized, the same schema is found however it was laid out when it was registered.
+	path, query := "/subjects/"+url.PathEscape(subject), "?normalize=true"
+	stored, err := r.call(ctx, path+query, request)
+	if errors.Is(err, errNotFound) && !r.noRegister {
+		if _, err = r.call(ctx, path+"/versions"+query, request); err == nil {
+			stored, err = r.call(ctx, path+query, request)
+		}
+	}
+	if err != nil {
+		return entry{}, fmt.Errorf("the schema under subject %s: %w", subject, err)
+	}
+	return stored, nil
+}
+
+// fetch returns the schema at path. A Protobuf one comes as a descriptor in
+// base64, which names its messages without a parser or its imports.
+func (r *Registry) fetch(ctx context.Context, path, language string, depth int) (Schema, error) {
+	if language == "PROTOBUF" {
+		path += "?format=serialized"
+	}
+	stored, err := r.call(ctx, path, nil)
+	if err != nil {
+		return Schema{}, err
+	}
+	if written := cmp.Or(stored.SchemaType, "AVRO"); written != language {
+		return Schema{}, fmt.Errorf("%w, in %.20q", ErrOtherMessage, written)
+	}
+	s := Schema{Text: stored.Schema}
+	if language == "PROTOBUF" {
+		return s, nil
+	}
+	if depth > maxImportDepth {
+		return s, fmt.Errorf("its references nest deeper than %d", maxImportDepth)
+	}
+	for _, ref := range stored.References {
+		imported, err := r.fetch(ctx, "/subjects/"+url.PathEscape(ref.Subject)+"/versions/"+strconv.Itoa(ref.Version), language, depth+1)
+		if err != nil {
+			return s, err
+		}
+		imported.Name = ref.Name
+		s.References = append(s.References, imported)
+	}
+	return s, nil
+}
+
+// call posts body, or gets path if body is nil.
+func (r *Registry) call(ctx context.Context, path string, body *entry) (answer entry, err error) {
+	method, data := http.MethodGet, []byte(nil)
+	if body != nil {
+		method = http.MethodPost
+		if data, err = json.Marshal(body); err != nil {
+			return answer, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, r.base+path, bytes.NewReader(data))
+	if err != nil {
+		return answer, err
+	}
+	request.Header.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
+	if r.authorization != "" {
+		request.Header.Set("Authorization", r.authorization)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	defer response.Body.Close()
+	err = json.NewDecoder(io.LimitReader(response.Body, maxResponse)).Decode(&answer)
+	switch status := response.StatusCode; {
+	case status == http.StatusOK && err == nil:
+		return answer, nil
+	case status == http.StatusNotFound && err == nil:
+		return answer, errNotFound
+	case status == http.StatusConflict, status == http.StatusUnprocessableEntity:
+		return answer, fmt.Errorf("the registry refuses it: %.500q", answer.Message)
+	}
+	return answer, fmt.Errorf("%w: %s answers %s %.200q", ErrUnavailable, r.base, response.Status, answer.Message)
+}
+
+// cache remembers successes. Callers that miss at once each ask, and then share one answer.
+type cache[K comparable, V any] struct{ values sync.Map }
+
+func (c *cache[K, V]) get(key K, load func() (V, error)) (V, error) {
+	known, ok := c.values.Load(key)
+	if !ok {
+		value, err := load()
+		if err != nil {
+			return *new(V), err
+		}
+		known, _ = c.values.LoadOrStore(key, value)
+	}
+	return known.(V), nil
+}
