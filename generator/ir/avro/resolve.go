@@ -3,6 +3,7 @@
 package avro
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -43,6 +44,8 @@ type resolver struct {
 	missing    []Mention
 	conflicts  []Mention
 	noDefaults bool
+	// open lists the records that are being defined, from the outside in.
+	open []string
 }
 
 func text(at *source.Node, s string) *source.Node {
@@ -95,6 +98,8 @@ func (r *resolver) schema(n *source.Node, namespace string) *source.Node {
 		return r.reference(n, namespace)
 	case n.Is(source.Array):
 		return each(n, func(branch *source.Node) *source.Node { return r.schema(branch, namespace) })
+	case n.Get("$ref") != nil:
+		return r.recursion(n)
 	case kind == nil, slices.Contains(primitives, kind.Str()):
 		return n
 	case kind.Str() == "array":
@@ -124,6 +129,17 @@ func (r *resolver) reference(n *source.Node, namespace string) *source.Node {
 	return r.definition(with(with(definition, "name", text(n, short)), "namespace", text(n, home)), namespace)
 }
 
+// recursion names the record that a reference leads back to. The loader has replaced every other reference.
+func (r *resolver) recursion(n *source.Node) *source.Node {
+	target := path.Base(n.Get("$ref").Str())
+	for _, name := range r.open {
+		if _, short := split(name); len(r.open) == 1 || strings.EqualFold(short, strings.TrimSuffix(target, ".avsc")) || name == target {
+			return text(n, name)
+		}
+	}
+	return n
+}
+
 func (r *resolver) definition(n *source.Node, namespace string) *source.Node {
 	if own := n.Get("namespace"); own.Is(source.String) {
 		namespace = own.Text
@@ -140,6 +156,8 @@ func (r *resolver) definition(n *source.Node, namespace string) *source.Node {
 	}
 	r.defined[name] = n
 	namespace, _ = split(name)
+	r.open = append(r.open, name)
+	defer func() { r.open = r.open[:len(r.open)-1] }()
 	return with(n, "fields", each(n.Get("fields"), func(field *source.Node) *source.Node { return r.field(field, namespace) }))
 }
 
