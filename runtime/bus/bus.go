@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -45,6 +46,7 @@ type core struct {
 	routes      sync.Map // routeKey to *route
 	requests    requests
 	taps        atomic.Pointer[[]*Tap]
+	registry    func() (*confluent.Registry, error)
 	// fallback keeps dead letters where the provider cannot.
 	fallback *MemoryDeadLetters
 	// trial lets one suspect event run at a time.
@@ -69,6 +71,7 @@ func newBus(p provider.Provider, s settings) *Bus {
 		settings: s, provider: p, caps: p.Capabilities(),
 		consumers: map[*consumer]struct{}{}, closing: make(chan struct{}),
 	}
+	c.registry = sync.OnceValues(c.newRegistry)
 	for a := range event.Attributes {
 		c.headerNames[a] = c.caps.AttributePrefix + a.String()
 	}

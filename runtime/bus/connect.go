@@ -39,6 +39,7 @@ func Connect(ctx context.Context, d *Document, server provider.Server, opts ...O
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.URL.Host, err)
 	}
+	s.serverRegistry = server.Kafka.SchemaRegistryURL
 	b := newBus(p, s)
 	b.topology.server = server.Name
 	if err := b.Prepare(ctx, d); err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -132,7 +133,7 @@ func (c *consumer) keyOf(in *provider.Incoming) string {
 		return cmp.Or(key, in.Key)
 	}
 	var e RawEvent
-	if err := guard(func() error { return c.open(in, &e) }); errors.Is(err, ErrUnknownKey) && e.EntityID == "" {
+	if err := guard(func() error { return c.open(in, &e) }); (errors.Is(err, ErrUnknownKey) || errors.Is(err, confluent.ErrUnavailable)) && e.EntityID == "" {
 		return "\x00" // until their key comes, such events at least keep their order among themselves
 	}
 	return e.EntityID

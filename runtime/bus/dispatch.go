@@ -20,6 +20,9 @@ func (r *reader) pick(e *RawEvent) (Message, error) {
 		}
 	}
 	candidates, err := r.byEnvelope(e, candidates)
+	if err == nil {
+		candidates, err = r.unframe(e, candidates)
+	}
 	if err != nil {
 		return nil, err
 	}

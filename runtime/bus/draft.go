@@ -145,7 +145,10 @@ func (d *draft) seal(ctx context.Context, encodeErr error) error {
 	if err := d.encrypt(); err != nil {
 		return err
 	}
-	return d.wrap()
+	if err := d.wrap(); err != nil {
+		return err
+	}
+	return d.frame(ctx)
 }
 
 // stamp completes the envelope from the message and the bus.

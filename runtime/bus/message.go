@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -42,6 +43,8 @@ type MessageInfo struct {
 	NumericCorrelation bool
 	// ClosedHeaders says that the header schema leaves no room for an envelope.
 	ClosedHeaders bool
+	// Framing ties an Avro or Protobuf payload to a schema registry. It may be nil.
+	Framing *confluent.Framing
 	// Constants and Keys, the payload's declared top-level keys, tell the message
 	// from others at its address.
 	Constants []Constant

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -24,6 +25,9 @@ type settings struct {
 	deadLetters     DeadLetterHandler
 	publishTimeout  time.Duration
 	shutdownTimeout time.Duration
+	schemas         confluent.Config
+	// serverRegistry is the URL of the schema registry in the server's binding.
+	serverRegistry string
 
 	// The rest is read by Connect alone.
 	dial      provider.Config

@@ -85,6 +85,11 @@ const (
 	guidMagic = 1
 )
 
+// Applies reports whether a message is to be read with [Registry.Unframe], and not as a bare payload.
+func (f *Framing) Applies(header string, body []byte) bool {
+	return f.Required || header != "" || len(body) >= 5 && body[0] == idMagic
+}
+
 // Prefix returns what stands before a payload on topic, or in its [Header].
 // The caller must not change it.
 func (r *Registry) Prefix(ctx context.Context, f *Framing, topic string) ([]byte, error) {
@@ -109,14 +114,12 @@ func (r *Registry) Unframe(ctx context.Context, f *Framing, header string, body 
 		path, data = "/schemas/ids/"+strconv.FormatUint(uint64(binary.BigEndian.Uint32(data[1:])), 10), data[5:]
 	case len(header) >= 17 && header[0] == guidMagic:
 		path, data = "/schemas/guids/"+uuid.UUID(data[1:17]).String(), data[17:]
-	case header != "" || f.Required:
-		return nil, false, errors.New("it does not start with a schema id")
 	default:
-		return body, true, nil
+		return nil, false, errors.New("it does not start with a schema id")
 	}
 	known, err := r.adapters.get(adapterKey{f.Format, path}, func() (adapted, error) {
 		language, _, _ := f.Format.Describe()
-		writer, err := r.fetch(ctx, path, language, 0)
+		writer, err := r.lookUp(ctx, path, language)
 		if errors.Is(err, ErrOtherMessage) {
 			return adapted{refusal: err}, nil
 		} else if err != nil {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -43,6 +44,7 @@ type Registry struct {
 
 	prefixes cache[prefixKey, []byte]
 	adapters cache[adapterKey, adapted]
+	outage   atomic.Pointer[outage]
 }
 
 type prefixKey struct {
@@ -122,6 +124,26 @@ func (r *Registry) register(ctx context.Context, subject, language string, s Sch
 		return entry{}, fmt.Errorf("the schema under subject %s: %w", subject, err)
 	}
 	return stored, nil
+}
+
+// outage is a failure that stands for a while.
+type outage struct {
+	err   error
+	until time.Time
+}
+
+// lookUp is fetch, but fails at once just after the registry has. Otherwise each
+// message of a backlog would wait for its own timeout.
+func (r *Registry) lookUp(ctx context.Context, path, language string) (Schema, error) {
+	if last := r.outage.Load(); last != nil && time.Now().Before(last.until) {
+		return Schema{}, last.err
+	}
+	began := time.Now()
+	s, err := r.fetch(ctx, path, language, 0)
+	if errors.Is(err, ErrUnavailable) {
+		r.outage.Store(&outage{err, time.Now().Add(time.Since(began))})
+	}
+	return s, err
 }
 
 // fetch returns the schema at path. A Protobuf one comes as a descriptor in
