@@ -124,14 +124,18 @@ components: {messages: {m: {payload: {properties: {a: {$ref: '#/gone'}, b: {patt
 }
 
 func TestReferenceLimits(t *testing.T) {
-	var chain, doubling strings.Builder
+	var chain, composed, doubling strings.Builder
 	for i := range 1100 {
 		fmt.Fprintf(&chain, "x-%d: {$ref: '#/x-%d'}\n", i, i+1)
+	}
+	for i := range 300 {
+		fmt.Fprintf(&composed, "x-%d: {allOf: [{$ref: '#/x-%d'}]}\n", i, i+1)
 	}
 	for i := range 60 {
 		fmt.Fprintf(&doubling, "x-%d: [{$ref: '#/x-%d'}, {$ref: '#/x-%[2]d'}]\n", i, i+1)
 	}
 	for document, want := range map[string]string{
+		payload("{$ref: '#/x-0'}") + "\nx-300: {}\n" + composed.String():               "composed deeper than the limit",
 		payload("{$ref: '#/x-0'}") + "\nx-1100: {}\n" + chain.String():                 "more references lead one to the next than the limit",
 		channel("bindings: {ws: {$ref: '#/x-0'}}") + "\nx-60: 1\n" + doubling.String(): "expand to more than the limit",
 	} {

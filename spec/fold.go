@@ -2,6 +2,8 @@ package spec
 
 import (
 	"slices"
+
+	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // inPlace returns the slots of the schemas that apply to the same value as s: always, and only sometimes.
@@ -60,6 +62,31 @@ func (l *loader) breakCycles() {
 			Mend("a schema may refer to itself only within properties or items")
 		*slot = &Schema{Pos: (*slot).Pos}
 	})
+}
+
+// limitComposition bounds how deep schemas apply to one value through references. Whatever merges a schema's parts
+// does work in proportion to that depth, for each schema.
+func (l *loader) limitComposition() {
+	depths := make(map[*Schema]int, len(l.met))
+	var depth func(s *Schema) int
+	depth = func(s *Schema) int {
+		if depths[s] == 0 {
+			deepest := 0
+			always, sometimes := s.inPlace()
+			for _, slot := range append(always, sometimes...) {
+				if depth(*slot) >= source.MaxDepth {
+					l.diags.Errorf(s.Pos, "schemas are composed deeper than the limit of %d levels", source.MaxDepth)
+					*slot = &Schema{Pos: s.Pos}
+				}
+				deepest = max(deepest, depth(*slot))
+			}
+			depths[s] = deepest + 1
+		}
+		return depths[s]
+	}
+	for _, s := range l.met {
+		depth(s)
+	}
 }
 
 // detachHeirs reads the inheritance that OpenAPI tools write: a parent is a oneOf of its children, and each child an

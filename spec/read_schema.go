@@ -96,6 +96,7 @@ func (l *loader) finishSchemas() {
 		}
 	}
 	l.breakCycles()
+	l.limitComposition()
 	l.foldUnevaluated()
 }
 

@@ -64,7 +64,7 @@ func TestValidCorpusDocumentsLoad(t *testing.T) {
 
 // TestTCK gives the figures in docs/documents.md.
 func TestTCK(t *testing.T) {
-	var valid, excused, invalid, refused, warned int
+	var valid, invalid, refused, warned int
 	err := filepath.WalkDir(shared(t, "suites", "asyncapi-tck"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -74,9 +74,7 @@ func TestTCK(t *testing.T) {
 		switch name := entry.Name(); {
 		case strings.HasPrefix(name, "valid"):
 			valid++
-			if err := diags.Err(); err != nil && strings.Contains(err.Error(), "remote files are not fetched") {
-				excused++
-			} else if err != nil {
+			if err := diags.Err(); err != nil {
 				t.Error(err)
 			}
 		case strings.HasPrefix(name, "invalid"):
@@ -94,7 +92,7 @@ func TestTCK(t *testing.T) {
 	if err != nil || valid == 0 || invalid == 0 {
 		t.Fatalf("%d valid and %d invalid files: %v", valid, invalid, err)
 	}
-	t.Logf("valid: %d, of which %d need the network; invalid: %d, of which %d get an error and %d a warning", valid, excused, invalid, refused, warned)
+	t.Logf("valid: %d; invalid: %d, of which %d get an error and %d a warning", valid, invalid, refused, warned)
 }
 
 func TestReferencesOfTheJSONSchemaSuite(t *testing.T) {
