@@ -118,7 +118,7 @@ func (w *world) raw() *nats.Conn {
 // mortal returns a provider, and a way to cut it off with no farewell, as a kill would.
 func (w *world) mortal() (p *jetstream.Provider, kill func()) {
 	nc := w.raw()
-	p, err := jetstream.New(nc, jetstream.WithLogger(quiet))
+	p, err := newQuiet(nc)
 	check(w, err)
 	return w.closing(p), nc.Close
 }
@@ -257,4 +257,8 @@ func (r *reader) expect(bodies ...string) {
 		}
 		d.Ack()
 	}
+}
+
+func newQuiet(nc *nats.Conn) (*jetstream.Provider, error) {
+	return jetstream.New(nc, jetstream.WithLogger(quiet))
 }

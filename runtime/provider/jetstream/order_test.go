@@ -101,16 +101,24 @@ func TestOrderThroughRestarts(t *testing.T) {
 	w := newWorld(t)
 	w.publish(numbers(1, 3000)...)
 	r := w.subscribe(w.p, w.group(ordered, brief))
-	for next, restarts := uint64(1), 0; next <= 3000; {
-		d := r.next()
-		if sequence := d.Message().Position.Sequence; sequence > next {
-			t.Fatalf("%d came before %d", sequence, next)
-		} else if sequence == next {
-			next++
-		}
-		if d.Ack(); next/1100 > uint64(restarts) {
-			restarts++
+	r.expectInOrder(3000, func(sequence uint64) {
+		if sequence%1100 == 0 {
 			check(t, w.srv.Restart())
+		}
+	})
+}
+
+// expectInOrder acks until each sequence up to last has come, none before its predecessor.
+func (r *reader) expectInOrder(last uint64, reached func(sequence uint64)) {
+	for next := uint64(1); next <= last; {
+		d := r.next()
+		sequence := d.Message().Position.Sequence
+		if sequence > next {
+			r.w.Fatalf("%d came before %d", sequence, next)
+		}
+		if d.Ack(); sequence == next {
+			reached(sequence)
+			next++
 		}
 	}
 }

@@ -127,6 +127,9 @@ func (p *Provider) resolve(ctx context.Context, set subject.Set) (*route, error)
 
 func (p *Provider) findOrCreate(ctx context.Context, set subject.Set) (natsjs.StreamConfig, error) {
 	want := streamConfig(set)
+	if err := p.checkVersion(); err != nil {
+		return want, err
+	}
 	names, err := p.streamsOn(ctx, set.Subjects)
 	if err != nil {
 		return want, err
@@ -151,6 +154,16 @@ func (p *Provider) findOrCreate(ctx context.Context, set subject.Set) (natsjs.St
 		return want, fmt.Errorf("create stream %s: %w", want.Name, err)
 	}
 	return created.CachedInfo().Config, nil
+}
+
+// checkVersion refuses a server that would drop the metadata by which evgen knows its own resources.
+func (p *Provider) checkVersion() error {
+	var major, minor int
+	version := p.nc.ConnectedServerVersion()
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && major == 2 && minor < 10 {
+		return fmt.Errorf("streams need nats-server 2.10 or later, and this is %s", version)
+	}
+	return nil
 }
 
 // streamsOn names the streams that capture any part of subjects.

@@ -1,0 +1,158 @@
+package jetstream_test
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
+)
+
+// admits checks that the server takes a client set up by right, and not one set up by wrong.
+func admits(t *testing.T, srv *natstest.Server, right, wrong func(*provider.Config)) {
+	t.Helper()
+	if _, err := tryDial(t.Context(), srv.URL(), wrong); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Fatalf("got %v, want a refusal that quotes no secret", err)
+	}
+	p := dial(t, srv.URL(), right)
+	check(t, errors.Join(p.Ping(t.Context()), p.Close(t.Context())))
+}
+
+func credentials(c provider.Credentials) func(*provider.Config) {
+	return func(config *provider.Config) { config.Credentials = c }
+}
+
+func TestUserAndToken(t *testing.T) {
+	admits(t, natstest.Run(t, func(o *server.Options) { o.Username, o.Password = "app", "secret" }),
+		credentials(provider.Credentials{User: "app", Password: "secret"}), credentials(provider.Credentials{User: "app", Password: "secret2"}))
+	admits(t, natstest.Run(t, func(o *server.Options) { o.Authorization = "secret" }),
+		credentials(provider.Credentials{Token: "secret"}), credentials(provider.Credentials{Token: "secret2"}))
+}
+
+func TestCredentialsFile(t *testing.T) {
+	key := func(create func() (nkeys.KeyPair, error)) (nkeys.KeyPair, string) {
+		pair, err := create()
+		check(t, err)
+		public, err := pair.PublicKey()
+		check(t, err)
+		return pair, public
+	}
+	operator, operatorID := key(nkeys.CreateOperator)
+	account, accountID := key(nkeys.CreateAccount)
+	user, userID := key(nkeys.CreateUser)
+	accountToken, err := jwt.NewAccountClaims(accountID).Encode(operator)
+	check(t, err)
+	userToken, err := jwt.NewUserClaims(userID).Encode(account)
+	check(t, err)
+	seed, err := user.Seed()
+	check(t, err)
+	content, err := jwt.FormatUserConfig(userToken, seed)
+	check(t, err)
+	file, resolver := filepath.Join(t.TempDir(), "app.creds"), &server.MemAccResolver{}
+	check(t, errors.Join(os.WriteFile(file, content, 0o600), resolver.Store(accountID, accountToken)))
+
+	srv := natstest.Run(t, func(o *server.Options) {
+		o.JetStream, o.TrustedKeys, o.AccountResolver = false, []string{operatorID}, resolver
+	})
+	admits(t, srv, credentials(provider.Credentials{File: file}), credentials(provider.Credentials{}))
+}
+
+func TestTLS(t *testing.T) {
+	web := httptest.NewTLSServer(nil) // only for its certificate
+	defer web.Close()
+	srv := natstest.Run(t, func(o *server.Options) {
+		o.TLSConfig, o.TLSTimeout = &tls.Config{Certificates: web.TLS.Certificates}, deadline.Seconds()
+	})
+	trust := func(c *provider.Config) { c.TLS = web.Client().Transport.(*http.Transport).TLSClientConfig }
+	admits(t, srv, trust, func(*provider.Config) {})
+
+	// A document that asks for TLS never gets a plain connection.
+	admits(t, natstest.Run(t), func(*provider.Config) {}, func(c *provider.Config) { c.Server.Protocol = "tls" })
+}
+
+func TestDialTriesEveryHostAndHonoursItsContext(t *testing.T) {
+	down, up := natstest.Run(t), natstest.Run(t)
+	down.Stop()
+	p := dial(t, down.URL(), func(c *provider.Config) { c.Hosts = append(c.Hosts, strings.TrimPrefix(up.URL(), "nats://")) })
+	check(t, p.Close(t.Context()))
+
+	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer mute.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := tryDial(ctx, "nats://"+mute.Addr().String()); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCoreNeedsNoJetStream(t *testing.T) {
+	w := newWorld(t, func(o *server.Options) { o.JetStream = false })
+	_, err := w.p.Provision(w.ctx, topology(w.orders))
+	wantError(t, err, "JetStream")
+
+	w.orders.Transient = true
+	w.provision(w.orders)
+	r := w.subscribe(w.p, w.group())
+	w.publish("1", "2")
+	r.expect("1", "2")
+}
+
+func TestReplyCannotReachTheServersAPI(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.orders)
+	_, err := w.p.Publish(w.ctx, &provider.Outgoing{Reply: true, Message: provider.Message{Address: "$JS.API.STREAM.INFO.ORDERS"}})
+	wantError(t, err, "reserved")
+}
+
+func TestCloseLeavesTheCallersConnectionOpen(t *testing.T) {
+	w := newWorld(t)
+	p, err := newQuiet(w.nc)
+	check(t, err)
+	w.subscribe(p, w.group(ordered))
+	check(t, errors.Join(p.Close(w.ctx), w.nc.Flush()))
+	if _, err := p.Publish(w.ctx, w.message("1")); !errors.Is(err, provider.ErrClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The subjects are those of the table of permissions in docs/nats.md.
+func TestDocumentedPermissionsSuffice(t *testing.T) {
+	publish := strings.Fields(`orders.* $JS.API.STREAM.NAMES $JS.API.STREAM.MSG.GET.ORDERS $JS.ACK.>
+		$JS.API.STREAM.MSG.*.ORDERS_EVGEN _EVGEN.ORDERS.> _EVGEN._BELL.* $JS.API.STREAM.UPDATE.ORDERS`)
+	for _, pattern := range strings.Fields(`STREAM.INFO.% STREAM.CREATE.% CONSUMER.INFO.%.* CONSUMER.MSG.NEXT.%.* CONSUMER.CREATE.%.> CONSUMER.DELETE.%.*`) {
+		publish = append(publish, "$JS.API."+strings.Replace(pattern, "%", "ORDERS", 1), "$JS.API."+strings.Replace(pattern, "%", "ORDERS_EVGEN", 1))
+	}
+	w := newWorld(t, func(o *server.Options) {
+		o.NoAuthUser, o.Users = "app", []*server.User{{Username: "app", Permissions: &server.Permissions{
+			Publish:   &server.SubjectPermission{Allow: publish},
+			Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>", "_EVGEN._BELL.*"}},
+		}}}
+	})
+	var err error
+	w.p, err = newQuiet(w.nc)
+	check(t, err)
+	w.closing(w.p)
+
+	w.publish("1")
+	r := w.subscribe(w.p, w.group(ordered))
+	r.expect("1")
+	l := w.letter("0a", "2")
+	check(t, errors.Join(w.p.PutDeadLetter(w.ctx, w.orders, l), w.p.Replay(w.ctx, w.orders, w.letters()[0]), w.p.DeleteDeadLetter(w.ctx, w.orders, l)))
+	r.expect("2")
+	equal(t, "history", w.history(w.orders), []string{"1"})
+	check(t, errors.Join(r.Close(w.ctx), w.nc.Flush(), w.nc.LastError()))
+}
