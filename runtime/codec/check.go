@@ -15,7 +15,7 @@ type verdict struct {
 
 // Check checks the value just read or written, which starts at mark.
 func (s *state) Check(mark int, schema *Schema) {
-	if s.failed() {
+	if s.Stopped() {
 		return
 	}
 	if f := s.check(schema, mark); f.found() {

@@ -31,6 +31,7 @@ func FuzzSyntax(f *testing.F) {
 	union := &Union{Tag: "t", Branches: []Branch{
 		{Kinds: Any, Tags: []string{`"a"`, `1`}, Required: []string{"a"}, Schema: anything}, {Kinds: Any, Schema: anything},
 	}}
+	tagged := &Union{Tag: "t", Apart: true, Branches: []Branch{{Kinds: Object, Tags: []string{`"a"`}}, {Kinds: Object, Tags: []string{`1`}}}}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var raw json.RawMessage
 		err := Raw.Decode(data, &raw)
@@ -41,11 +42,14 @@ func FuzzSyntax(f *testing.F) {
 			t.Fatalf("%q comes back as %q", data, out)
 		}
 		_ = Unmarshal(data, func(d *Decoder) { d.Choose(union) })
+		_ = Unmarshal(data, func(d *Decoder) { d.Choose(tagged) })
 	})
 }
 
 func TestLimits(t *testing.T) {
-	nested := func(depth int) json.RawMessage { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+	nested := func(depth int) json.RawMessage {
+		return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth))
+	}
 	for want, data := range map[string]json.RawMessage{"": nested(MaxDepth), ruleDepth: nested(MaxDepth + 1), ruleSize: bytes.Repeat([]byte{'1'}, MaxSize+1)} {
 		if err := Raw.Decode(data, new(json.RawMessage)); ruleOf(err) != want {
 			t.Errorf("Decode: got %v, want %q", err, want)

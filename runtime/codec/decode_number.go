@@ -7,38 +7,56 @@ import (
 	"strconv"
 )
 
+// digitCount returns how many digits word starts with.
+func digitCount(word uint64) int {
+	word ^= lowBits * '0'
+	return bits.TrailingZeros64(((word+lowBits*0x76)|word)&highBits) >> 3
+}
+
+// leadingDigits returns how many digits word starts with, up to 8, and their value.
+func leadingDigits(word uint64) (count int, n uint64) {
+	count = digitCount(word)
+	word = ((word & (lowBits * 15)) << (64 - 8*uint(count))) * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return count, word * (10000<<32 + 1) >> 32
+}
+
+var wholePowers = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
 // digits adds the run of digits at i to n, which wraps around after 19 of them.
-func digits(data []byte, i int, n uint64) (uint64, int) {
-	for ; uint(i) < uint(len(data)) && isDigit(data[i]); i++ {
-		n = n*10 + uint64(data[i]-'0')
+func (d *Decoder) digits(i int, n uint64) (uint64, int) {
+	for {
+		count, value := leadingDigits(d.wordAt(i))
+		if n, i = n*wholePowers[count&15]+value, i+count; count < 8 {
+			return n, i
+		}
 	}
-	return n, i
 }
 
 // readNumber reads the number at the cursor. If it has no exponent and at most
 // 19 digits, its magnitude is n / 10^scale; otherwise scale is -1.
-func (s *state) readNumber() (n uint64, scale int) {
-	data, start := s.data, s.pos
-	if s.at(start) == '-' {
+func (d *Decoder) readNumber() (n uint64, scale int) {
+	start := d.pos
+	if d.byteAt(start) == '-' {
 		start++
 	}
-	n, i := digits(data, start, 0)
+	n, i := d.digits(start, 0)
 	count := i - start
-	if count == 0 || count > 1 && data[start] == '0' {
-		s.malformed(start, "a value")
+	if count == 0 || count > 1 && d.byteAt(start) == '0' {
+		d.malformed(start, "a value")
 		return 0, 0
 	}
-	if s.at(i) == '.' {
+	if d.byteAt(i) == '.' {
 		point := i + 1
-		if n, i = digits(data, point, n); i == point {
-			s.malformed(i, "a digit")
+		if n, i = d.digits(point, n); i == point {
+			d.malformed(i, "a digit")
 			return 0, 0
 		}
 		scale = i - point
 	}
-	s.pos = i
-	if s.at(i)|0x20 == 'e' {
-		s.skipExponent()
+	d.pos = i
+	if d.byteAt(i)|0x20 == 'e' {
+		d.skipExponent()
 		return 0, -1
 	}
 	if count+scale > 19 {
@@ -47,20 +65,28 @@ func (s *state) readNumber() (n uint64, scale int) {
 	return n, scale
 }
 
-func (s *state) skipExponent() {
-	start := s.pos + 1
-	if c := s.at(start); c == '+' || c == '-' {
+func (d *Decoder) skipExponent() {
+	start := d.pos + 1
+	if c := d.byteAt(start); c == '+' || c == '-' {
 		start++
 	}
-	if _, s.pos = digits(s.data, start, 0); s.pos == start {
-		s.malformed(start, "a digit")
+	if _, d.pos = d.digits(start, 0); d.pos == start {
+		d.malformed(start, "a digit")
 	}
 }
+
+// endsNumber reports whether c is a comma or a closing bracket, as after any number in compact JSON.
+func endsNumber(c byte) bool { return c == ',' || c|0x20 == '}' }
 
 func startsNumber(c byte) bool { return isDigit(c) || c == '-' }
 
 // Int reads an integer that fits a signed type of that many bits.
 func (d *Decoder) Int(size int) int64 {
+	word := d.wordAt(d.pos)
+	if count, n := leadingDigits(word); count > 0 && endsNumber(d.byteAt(d.pos+count)) && (byte(word) != '0' || count == 1) && size >= 32 {
+		d.pos += count
+		return int64(n)
+	}
 	n, negative := d.integer(size, false)
 	if negative {
 		return -int64(n)
@@ -75,7 +101,7 @@ func (d *Decoder) Uint(size int) uint64 {
 }
 
 func (d *Decoder) integer(size int, unsigned bool) (magnitude uint64, negative bool) {
-	first := d.at(d.pos)
+	first := d.byteAt(d.pos)
 	if !startsNumber(first) {
 		d.mismatch(Integer)
 		return 0, false
@@ -104,7 +130,7 @@ func integerName(size int, unsigned bool) string {
 
 // Number reads a number and keeps its digits.
 func (d *Decoder) Number() json.Number {
-	if !startsNumber(d.at(d.pos)) {
+	if !startsNumber(d.byteAt(d.pos)) {
 		d.mismatch(Number)
 	}
 	return json.Number(view(d.Raw()))
@@ -112,8 +138,25 @@ func (d *Decoder) Number() json.Number {
 
 // Float reads a number as the nearest float64.
 func (d *Decoder) Float() float64 {
+	// Most have a point, and end within eight bytes. With the point taken out, those are one run of digits.
+	i, sign := d.pos, uint64(0)
+	if d.byteAt(i) == '-' {
+		i, sign = i+1, 1<<63
+	}
+	word := d.wordAt(i)
+	if point := digitCount(word); point > 0 && d.byteAt(i+point) == '.' && (byte(word) != '0' || point == 1) {
+		before := lowBytes(point)
+		if count, n := leadingDigits(word&before | d.wordAt(i+1)&^before); count > point && endsNumber(d.byteAt(i+count+1)) {
+			d.pos = i + count + 1
+			return math.Float64frombits(math.Float64bits(float64(int64(n))/floatPowers[(count-point)&15]) | sign)
+		}
+	}
+	return d.anyFloat()
+}
+
+func (d *Decoder) anyFloat() float64 {
 	start := d.pos
-	first := d.at(start)
+	first := d.byteAt(start)
 	if !startsNumber(first) {
 		d.mismatch(Number)
 		return 0

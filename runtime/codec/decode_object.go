@@ -14,26 +14,30 @@ type Members struct {
 
 	keys    *Keys
 	seen    uint64
-	seenFar []bool // by index, in an object that declares more than 64 keys
-	// lead is the byte that comes before the next key: the brace, then a comma.
-	lead byte
+	seenFar *[]bool // by index, in an object that declares more than 64 keys
+	// lead is the two bytes before the next key in compact JSON.
+	lead uint16
+	// slot is that of the guess at the next key.
+	slot uint16
 }
+
+const (
+	firstLead = '{' | '"'<<8
+	laterLead = ',' | '"'<<8
+)
 
 // Object starts an object that declares keys, which may be nil.
 func (d *Decoder) Object(m *Members, keys *Keys) {
 	if keys == nil {
 		keys = noKeys
 	}
-	m.Index, m.keys, m.lead = -1, keys, '{'
-	if d.at(d.pos) != '{' {
-		d.mismatch(Object)
-	}
+	m.keys, m.lead, m.slot = keys, firstLead, keys.slot
 	d.enter()
 }
 
 // NotObject reads the next value, unless it is an object. It serves schemas that describe an object without asking for one.
 func (d *Decoder) NotObject(v *json.RawMessage) bool {
-	if d.at(d.pos) == '{' {
+	if d.byteAt(d.pos) == '{' {
 		return false
 	}
 	*v = d.Raw()
@@ -43,103 +47,92 @@ func (d *Decoder) NotObject(v *json.RawMessage) bool {
 // Next moves to the value of the next member, and reports whether there is one.
 // At the end of the object it checks that the required keys were there.
 func (d *Decoder) Next(m *Members) bool {
-	data, i, keys := d.data, d.pos, m.keys
-	if uint(i+1) < uint(len(data)) && data[i] == m.lead && data[i+1] == '"' {
-		i += 2
-	} else if i = d.toKey(m); i < 0 {
-		return false
-	}
-	m.lead = ','
-
-	var word0, word1 uint64
-	rest := data[i:]
-	if len(rest) >= 16 {
-		word0, word1 = binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
-	} else {
-		word0, word1 = paddedWords(rest)
-	}
-	index := m.Index + 1
-	if uint(index) >= uint(len(keys.keys)) || !keys.keys[index].starts(rest, word0, word1) {
-		if index = keys.find(rest, word0, word1); index < 0 {
-			return d.unusualKey(m, i-1)
+	i := d.pos
+	lead := binary.LittleEndian.Uint16((*[2]byte)(d.address(i))[:])
+	if lead == m.lead {
+		k := d.guesses[m.slot%guessSlots]
+		if end := i + 2 + len(k.text); d.differs(k, i+2) == 0 && k.owner == m.keys && m.seen&k.bit == 0 && d.byteAt(end) > ' ' {
+			d.pos, m.Index, m.seen, m.lead, m.slot = end, k.index, m.seen|k.bit, laterLead, k.slot
+			return true
 		}
-	}
-	if i += len(keys.keys[index].text); uint(i) < uint(len(data)) && data[i] <= ' ' {
-		i = d.space(i)
-	}
-	d.pos, m.Index = i, index
-	if bit := uint64(1) << (index & 63); index < 64 && m.seen&bit == 0 {
-		m.seen |= bit
-		return true
-	}
-	return d.see(m)
-}
-
-// toKey returns the offset after the next key's opening quote, or -1 at the end of the object.
-func (d *Decoder) toKey(m *Members) int {
-	if d.at(d.pos) == '}' { // at the start the cursor is on the opening brace
+	} else if byte(lead) == '}' && m.lead == laterLead && m.seen&m.keys.mustSee == m.keys.complete {
 		d.pos++
 		d.depth--
-	} else if d.separator(m.lead == '{', '}', "a comma or }") {
-		if d.at(d.pos) == '"' {
-			return d.pos + 1
-		}
-		d.malformed(d.pos, "a key")
+		return false
 	}
-	if keys := m.keys; m.seen&keys.mustSee != keys.mustSee || len(keys.keys) > 64 {
+	return d.lookUp(m, lead)
+}
+
+// lookUp is Next for a key that was not guessed, or has white space about it.
+func (d *Decoder) lookUp(m *Members, lead uint16) bool {
+	if lead == m.lead {
+		d.pos++
+	} else if !d.separator(m.lead == firstLead, &curly) {
 		d.requireAll(m)
+		return false
+	} else if !d.atKey() {
+		return false
 	}
-	return -1
+	m.lead = laterLead
+	k := d.find(m.keys, d.pos+1)
+	if k != nil {
+		d.pos = d.space(d.pos + 1 + len(k.text))
+	} else {
+		name := d.Text()
+		index, declared := m.keys.index[name]
+		if !d.colon() || !declared {
+			m.Index, m.Key = -1, name
+			return !d.failed()
+		}
+		k = &m.keys.keys[index]
+	}
+	if m.saw(k) {
+		d.Fail(ruleDuplicate, "")
+		return false
+	}
+	if k.bit == 0 {
+		m.seeFar(k)
+	} else if len(k.text) <= shortKey {
+		d.guesses[m.slot%guessSlots] = k
+	}
+	m.Index, m.seen, m.slot = k.index, m.seen|k.bit, k.slot
+	return true
+}
+
+func (d *Decoder) atKey() bool {
+	if d.byteAt(d.pos) != '"' {
+		d.malformed(d.pos, "a key")
+		return false
+	}
+	return true
+}
+
+func (d *Decoder) colon() bool {
+	if i := d.space(d.pos); d.byteAt(i) == ':' {
+		d.pos = d.space(i + 1)
+	} else {
+		d.malformed(i, "a colon")
+	}
+	return !d.failed()
 }
 
 func (d *Decoder) requireAll(m *Members) {
 	for _, i := range m.keys.required {
-		if !m.saw(i) {
-			d.fail(fault{at: d.pos, rule: "required", detail: m.keys.keys[i].name, missing: true})
+		if k := &m.keys.keys[i]; !m.saw(k) {
+			d.fail(fault{at: d.pos, rule: "required", detail: k.name, missing: true})
 		}
 	}
 }
 
-// unusualKey reads a key that is undeclared, or written with escapes or with space before its colon.
-func (d *Decoder) unusualKey(m *Members, at int) bool {
-	d.pos = at
-	name := d.Text()
-	if !d.colon() {
-		return false
-	}
-	if index, declared := m.keys.index[name]; declared {
-		m.Index = index
-		return d.see(m)
-	}
-	m.Index, m.Key = -1, name
-	return true
+func (m *Members) saw(k *key) bool {
+	return m.seen&k.bit != 0 || m.seenFar != nil && (*m.seenFar)[k.index]
 }
 
-func (s *state) colon() bool {
-	if i := s.space(s.pos); s.at(i) == ':' {
-		s.pos = s.space(i + 1)
-	} else {
-		s.malformed(i, "a colon")
+func (m *Members) seeFar(k *key) {
+	if m.seenFar == nil {
+		m.seenFar = new(make([]bool, len(m.keys.keys)))
 	}
-	return !s.failed()
-}
-
-func (m *Members) saw(index int) bool {
-	return m.seen&(1<<index) != 0 || index < len(m.seenFar) && m.seenFar[index]
-}
-
-func (d *Decoder) see(m *Members) bool {
-	if m.saw(m.Index) {
-		d.Fail(ruleDuplicate, "")
-		return false
-	}
-	if m.seen |= 1 << m.Index; m.Index >= 64 {
-		if m.seenFar == nil {
-			m.seenFar = make([]bool, len(m.keys.keys))
-		}
-		m.seenFar[m.Index] = true
-	}
-	return true
+	(*m.seenFar)[k.index] = true
 }
 
 // Put stores the value just read under an undeclared key.

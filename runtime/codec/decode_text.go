@@ -3,108 +3,104 @@ package codec
 import (
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
+
+// shortText is the longest string that is copied as one fixed block, whatever its length.
+const shortText = 48
 
 // Text reads a string.
 func (d *Decoder) Text() string {
-	start := d.pos + 1
-	if d.at(d.pos) != '"' {
-		d.mismatch(String)
-		return ""
+	i, used := d.pos, d.used
+	if n := d.plainFrom(i + 1); n <= shortText && d.byteAt(i) == '"' && d.byteAt(i+1+n) == '"' && used <= chunkSize-shortText {
+		kept := unsafe.Add(unsafe.Pointer(d.chunk), used)
+		to, from := (*[3][16]byte)(kept), (*[3][16]byte)(d.address(i+1))
+		to[0] = from[0]
+		to[1] = from[1]
+		to[2] = from[2]
+		d.pos, d.used = i+n+2, used+n
+		return unsafe.String((*byte)(kept), n)
 	}
-	text, escaped := d.readString()
-	if len(text) == 0 {
-		return ""
-	}
-	kept := d.keep(start, start+len(text))
-	if escaped { // an escape is never shorter than what it stands for, so the text fits in its place
-		copy(kept, text)
-	}
-	return view(kept)
+	return view(d.keep(d.peekText()))
 }
 
 // peekText reads a string that is good until the next one is read.
 func (d *Decoder) peekText() []byte {
-	if d.at(d.pos) != '"' {
+	if d.byteAt(d.pos) != '"' {
 		d.mismatch(String)
 		return nil
 	}
-	text, _ := d.readString()
-	return text
-}
-
-// readString reads the string whose quote is at the cursor. The text lies in data or, if it had escapes, in scratch.
-func (s *state) readString() (text []byte, escaped bool) {
-	data, start := s.data, s.pos+1
-	end, ascii := plainRun(data, start)
-	text = data[start:end]
-	if escaped = s.at(end) != '"'; escaped {
-		var restASCII bool
-		if end, restASCII = s.unescape(text, end); end < 0 {
-			return nil, false
-		}
-		text, ascii = s.scratch, ascii && restASCII
+	start := d.pos + 1
+	end := d.plainEnd(start)
+	if d.byteAt(end) != '"' {
+		return d.unescape(start)
 	}
-	if !ascii && !validUTF8(data[start:end]) {
-		s.malformed(start-1, "UTF-8 in the string")
-		return nil, false
-	}
-	s.pos = end + 1
-	return text, escaped
+	d.pos = end + 1
+	return d.data[start:end]
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// unescape puts head and the rest of the string from i into scratch. It returns the offset of the closing quote, or -1.
-func (s *state) unescape(head []byte, i int) (end int, ascii bool) {
-	out, ascii := append(s.scratch[:0], head...), true
-	for s.at(i) != '"' {
-		if s.at(i) != '\\' {
-			s.malformed(i, "an escape for a control character")
-			return -1, false
+// unescape reads the string whose text starts at i into scratch.
+func (d *Decoder) unescape(i int) []byte {
+	if len(d.scratch) < len(d.buffer) { // an escape is never shorter than what it stands for
+		d.scratch = make([]byte, len(d.buffer))
+	}
+	out, n := d.scratch, 0
+	for {
+		run := d.plainFrom(i)
+		to, from := (*[4][16]byte)(unsafe.Pointer(&out[n])), (*[4][16]byte)(d.address(i))
+		to[0] = from[0]
+		to[1] = from[1]
+		to[2] = from[2]
+		to[3] = from[3]
+		i, n = i+run, n+run
+		for d.byteAt(i) == '\\' {
+			if c := unescaped[d.byteAt(i+1)]; c != 0 {
+				out[n], i, n = c, i+2, n+1
+				continue
+			}
+			r, to := d.codeUnit(i), (*[utf8.UTFMax]byte)(unsafe.Pointer(&out[n]))
+			switch i += 6; {
+			case r < 0:
+				d.malformed(i-6, "a valid escape")
+				return nil
+			case r < utf8.RuneSelf:
+				to[0], n = byte(r), n+1
+			case r < 1<<11:
+				to[0], to[1], n = 0xc0|byte(r>>6), 0x80|byte(r)&0x3f, n+2
+			case r&^0x3ff == 0xd800 && d.codeUnit(i)&^0x3ff == 0xdc00:
+				i, n = i+6, n+utf8.EncodeRune(to[:], utf16.DecodeRune(r, d.codeUnit(i)))
+			default: // also half a pair, which JavaScript writes when it cuts text short, and which encodes back to the same escape
+				to[0], to[1], to[2], n = 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f, n+3
+			}
 		}
-		if c := unescaped[s.at(i+1)]; c != 0 {
-			out, i = append(out, c), i+2
-		} else if r := s.codeUnit(i); r < 0 {
-			s.malformed(i, "a valid escape")
-			return -1, false
-		} else if i += 6; !utf16.IsSurrogate(r) {
-			out = utf8.AppendRune(out, r)
-		} else if pair := utf16.DecodeRune(r, s.codeUnit(i)); pair != utf8.RuneError {
-			out, i = utf8.AppendRune(out, pair), i+6
-		} else {
-			// JavaScript writes half a pair when it cuts text short. Its three bytes encode back to the same escape.
-			out = append(out, 0xed, 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)
-		}
-		if s.at(i) != '\\' {
-			end, runASCII := plainRun(s.data, i)
-			out, i, ascii = append(out, s.data[i:end]...), end, ascii && runASCII
+		if c := d.byteAt(i); c == '"' {
+			d.pos = i + 1
+			return out[:n]
+		} else if c < ' ' {
+			d.malformed(i, "an escape for a control character")
+			return nil
 		}
 	}
-	s.scratch = out
-	return i, ascii
 }
-
-const hexDigits = "0123456789abcdef"
 
 // hexValues has -1 for a byte that is no digit.
 var hexValues = func() (values [256]int8) {
 	for c := range values {
 		values[c] = -1
 	}
-	for value, c := range []byte(hexDigits) {
-		values[c], values["0123456789ABCDEF"[value]] = int8(value), int8(value)
+	for value := range int8(16) {
+		values["0123456789abcdef"[value]], values["0123456789ABCDEF"[value]] = value, value
 	}
 	return values
 }()
 
 // codeUnit returns the value of the \u escape at i, or a negative number.
-func (s *state) codeUnit(i int) rune {
-	text := s.data[i:]
-	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+func (d *Decoder) codeUnit(i int) rune {
+	text := (*[6]byte)(d.address(i))
+	if text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
 	return rune(hexValues[text[2]])<<12 | rune(hexValues[text[3]])<<8 | rune(hexValues[text[4]])<<4 | rune(hexValues[text[5]])
 }
-
-func validUTF8(text []byte) bool { return utf8.Valid(text) }

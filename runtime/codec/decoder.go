@@ -1,98 +1,166 @@
 package codec
 
 import (
-	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
 	"reflect"
 	"sync"
+	"unsafe"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
 )
 
 // Decoder reads one JSON text. Each method that reads a value expects the
 // cursor on its first byte and leaves it just past its last.
+//
+// It works on its own copy of the text, which zero bytes follow. No token holds a zero
+// byte, so the cursor never passes the end, and up to padding bytes beyond it are read unchecked.
 type Decoder struct {
 	state
-	// window is a copy of data from windowAt on, which decoded strings share.
-	window   []byte
-	windowAt int
+	buffer []byte
+	// marks has a bit for each byte of buffer that ends a plain run of a string.
+	marks []byte
+	// scratch holds the last string that had escapes.
+	scratch []byte
+	memory
 	// wellFormedTo is the offset up to which a union has already checked the syntax.
 	wellFormedTo int
+	// guesses holds the key that last came after each key. A sender keeps to one order, whichever that is.
+	guesses [guessSlots]*key
 }
 
-var decoders = sync.Pool{New: func() any { return new(Decoder) }}
+const padding = 2 * scan.Block
+
+var decoders = sync.Pool{New: func() any {
+	d := &Decoder{memory: memory{used: chunkSize}}
+	for i := range d.guesses {
+		d.guesses[i] = &noKey
+	}
+	return d
+}}
+
+// load returns a decoder at the start of data, and whether data is ASCII.
+func load(data []byte) (d *Decoder, ascii bool) {
+	d = decoders.Get().(*Decoder)
+	size := len(data)&^(scan.Block-1) + scan.Block
+	if len(d.buffer) < size+padding {
+		d.buffer, d.marks = make([]byte, size+size/4+padding), make([]byte, (size+size/4+padding)/8)
+	}
+	d.data = d.buffer[:copy(d.buffer, data)]
+	*(*[padding]byte)(d.buffer[len(data):]) = [padding]byte{}
+	ascii = scan.Mark(d.marks, d.buffer[:size])
+	binary.LittleEndian.PutUint64(d.marks[size/8:], 1<<64-1)
+	d.pos = d.space(0)
+	return d, ascii
+}
 
 func newDecoder(data []byte) *Decoder {
-	d := decoders.Get().(*Decoder)
-	d.data = data
 	if len(data) > MaxSize {
+		d, _ := load(nil)
 		d.fail(fault{rule: ruleSize, count: MaxSize})
+		return d
 	}
-	d.pos = d.space(d.pos)
+	d, ascii := load(data)
+	if !ascii && !validUTF8(d.data) {
+		d.malformed(invalidUTF8(d.data), "UTF-8")
+	}
 	return d
 }
 
-func (d *Decoder) finish() (err error) {
+// atEnd checks that nothing follows the value.
+func (d *Decoder) atEnd() {
 	if end := d.space(d.pos); end < len(d.data) {
 		d.malformed(end, "the end")
 	}
-	if d.failed() {
+}
+
+func (d *Decoder) finish() (err error) {
+	if d.atEnd(); d.Stopped() {
 		err = d.err()
 	}
-	d.reset()
-	d.window, d.windowAt, d.wellFormedTo = nil, 0, 0
-	decoders.Put(d)
+	d.release()
 	return err
 }
 
-// windowSize bounds the memory that one short string can keep alive.
-const windowSize = 4096
-
-// keep returns data[start:end] in memory of its own. Calls come in the order of the text.
-func (d *Decoder) keep(start, end int) []byte {
-	if end-d.windowAt > len(d.window) {
-		d.slide(start, end)
+func (d *Decoder) release() {
+	d.reset()
+	d.dropSlabs()
+	if d.wellFormedTo = 0; len(d.buffer) > maxPooled {
+		d.buffer, d.marks, d.scratch = nil, nil, nil
 	}
-	return d.window[start-d.windowAt : end-d.windowAt]
+	decoders.Put(d)
 }
 
-func (d *Decoder) slide(start, end int) {
-	source := d.data[start:min(len(d.data), max(end, start+windowSize))]
-	window := make([]byte, len(source))
-	copy(window, source)
-	d.window, d.windowAt = window, start
+// address returns that of byte i, which is within the text or its padding.
+func (d *Decoder) address(i int) unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(d.data)), i)
 }
 
-// mismatch records that the value at the cursor is not of the wanted kind.
-func (d *Decoder) mismatch(want Kind) { d.fail(d.wrongKind(want)) }
+func (d *Decoder) byteAt(i int) byte { return *(*byte)(d.address(i)) }
 
-// wrongKind returns the fault of the value at the cursor. Text that is no value at all is a syntax error.
-func (d *Decoder) wrongKind(want Kind) fault {
+func (d *Decoder) wordAt(i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(d.address(i))[:])
+}
+
+// plainFrom returns the length of the plain run at i if that is under maxRun, and else maxRun or more.
+func (d *Decoder) plainFrom(i int) int {
+	marks := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(d.marks)), i>>3))
+	return bits.TrailingZeros64(binary.LittleEndian.Uint64(marks[:])>>(i&7) | 1<<maxRun)
+}
+
+// maxRun is how many marks one load is sure to give.
+const maxRun = 56
+
+// plainEnd returns the offset of the first quote, backslash or control character from i.
+func (d *Decoder) plainEnd(i int) int {
+	for {
+		n := d.plainFrom(i)
+		if n < maxRun {
+			return i + n
+		}
+		i += maxRun
+	}
+}
+
+// mismatch records that the value at the cursor is not of the wanted kind. Text that is no value at all is a syntax error.
+func (d *Decoder) mismatch(want Kind) {
 	at := d.pos
-	if c := d.at(at); c != '{' && c != '[' {
+	if c := d.byteAt(at); c != '{' && c != '[' {
 		d.skip()
 	}
-	return fault{at: at, rule: "type", detail: want.String()}
+	d.fail(fault{at: at, rule: "type", detail: want.String()})
 }
 
-// Null reads null, if that comes next.
-func (d *Decoder) Null() bool { return d.word("null") }
+// The literals of JSON, as wordAt sees them.
+const (
+	wordNull  = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
+	wordTrue  = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24
+	wordFalse = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
+)
 
-func (s *state) word(word string) bool {
-	if rest := s.data[s.pos:]; len(rest) < len(word) || string(rest[:len(word)]) != word {
+// Null reads null, if that comes next.
+func (d *Decoder) Null() bool {
+	if uint32(d.wordAt(d.pos)) != wordNull {
 		return false
 	}
-	s.pos += len(word)
+	d.pos += len("null")
 	return true
 }
 
 // Bool reads a boolean.
 func (d *Decoder) Bool() bool {
-	if d.word("true") {
+	switch word := d.wordAt(d.pos); {
+	case uint32(word) == wordTrue:
+		d.pos += len("true")
 		return true
-	}
-	if !d.word("false") {
+	case word&(1<<40-1) == wordFalse:
+		d.pos += len("false")
+	case byte(word) == 't' || byte(word) == 'f':
+		d.malformed(d.pos, "a value")
+	default:
 		d.mismatch(Boolean)
 	}
 	return false
@@ -112,8 +180,7 @@ func (d *Decoder) Raw() json.RawMessage {
 	if d.skip(); d.failed() {
 		return nil
 	}
-	raw := d.keep(start, d.pos)
-	return raw[:len(raw):len(raw)]
+	return d.keep(d.data[start:d.pos])
 }
 
 // External reads a value that schema accepts into a type of the user's, through encoding/json.
@@ -126,72 +193,42 @@ func (d *Decoder) External(v any, schema *Schema) {
 	}
 }
 
-func (s *state) enter() {
-	if s.depth++; s.depth > MaxDepth {
-		s.tooDeep()
-	}
+// brackets describes an array or an object.
+type brackets struct {
+	kind        Kind
+	open, close byte
+	after       string
 }
 
-//go:noinline
-func (s *state) tooDeep() { s.fail(fault{at: s.base, rule: ruleDepth, count: MaxDepth}) }
-
-// Array starts an array and returns a capacity for its slice. Marks is how many
-// objects each item is sure to hold, itself included; with 0, commas are counted.
-func (d *Decoder) Array(marks int) int {
-	if d.at(d.pos) != '[' {
-		d.mismatch(Array)
-		return 0
-	}
-	if d.enter(); d.failed() || d.at(d.pos+1) == ']' {
-		return 0
-	}
-	// No two arrays look at the same bytes, since each stops at the next bracket.
-	const lookahead, fewest = 32 << 10, 4
-	ahead := d.data[d.pos+1 : min(len(d.data), d.pos+lookahead)]
-	if next := bytes.IndexByte(ahead, '['); next >= 0 {
-		ahead = ahead[:next]
-	}
-	end := bytes.IndexByte(ahead, ']')
-	if end < 0 {
-		return fewest
-	}
-	if marks == 0 {
-		return min(bytes.Count(ahead[:end], []byte{','}), end/2) + 1
-	}
-	return min(bytes.Count(ahead[:end], []byte{'{'})/marks, end/2)
-}
-
-// Item moves to item n of an array, and reports whether there is one.
-func (d *Decoder) Item(n int) bool {
-	if data, i := d.data, d.pos; n > 0 && uint(i+1) < uint(len(data)) && data[i] == ',' && data[i+1] > ' ' {
-		d.pos++
-		return true
-	}
-	return d.item(n)
-}
-
-func (s *state) item(n int) bool { return s.separator(n == 0, ']', "a comma or ]") }
+var (
+	square = brackets{Array, '[', ']', "a comma or ]"}
+	curly  = brackets{Object, '{', '}', "a comma or }"}
+)
 
 // separator passes the opening bracket or a comma, or else the closing bracket, and reports whether more follows.
-func (s *state) separator(first bool, closing byte, want string) bool {
-	if s.failed() {
+func (d *Decoder) separator(first bool, b *brackets) bool {
+	if d.failed() {
 		return false
 	}
-	i := s.pos
+	i := d.pos
 	if first {
+		if d.byteAt(i) != b.open {
+			d.mismatch(b.kind)
+			return false
+		}
 		i++
 	}
-	switch i = s.space(i); {
-	case s.at(i) == closing:
-		s.pos = i + 1
-		s.depth--
+	switch i = d.space(i); {
+	case d.byteAt(i) == b.close:
+		d.pos = i + 1
+		d.depth--
 		return false
 	case first:
-		s.pos = i
-	case s.at(i) == ',':
-		s.pos = s.space(i + 1)
+		d.pos = i
+	case d.byteAt(i) == ',':
+		d.pos = d.space(i + 1)
 	default:
-		s.malformed(i, want)
+		d.malformed(i, b.after)
 		return false
 	}
 	return true

@@ -12,8 +12,8 @@ import (
 // Encoder appends one compact JSON text to a buffer.
 type Encoder struct {
 	state
-	// deepest is checked once at the end, which keeps Open small enough to inline.
-	deepest int
+	// mixed is whether anything but ASCII may have been written.
+	mixed bool
 }
 
 var (
@@ -23,11 +23,14 @@ var (
 
 func newEncoder(dst []byte) *Encoder {
 	e := encoders.Get().(*Encoder)
-	e.data, e.base, e.deepest = dst, len(dst), 0
+	e.data, e.base, e.mixed = dst, len(dst), false
 	return e
 }
 
 func (e *Encoder) finish() (out []byte, err error) {
+	if e.mixed && !validUTF8(e.data[e.base:]) {
+		e.escapeSurrogates()
+	}
 	if out = e.data; e.Stopped() {
 		out, err = out[:e.base], e.err()
 	}
@@ -52,24 +55,12 @@ func encodeAside(encode func(*Encoder), use func([]byte)) error {
 	return err
 }
 
-// Stopped reports whether there is a fault, which includes passing a limit.
-// Recursive types ask first, so that a value that contains itself is an error.
-func (e *Encoder) Stopped() bool {
-	if e.deepest > MaxDepth {
-		e.tooDeep()
-	} else if len(e.data)-e.base > MaxSize {
-		e.fail(fault{at: e.base, rule: ruleSize, count: MaxSize})
-	}
-	return e.failed()
-}
-
 // Literal writes text as it is.
 func (e *Encoder) Literal(text string) { e.data = append(e.data, text...) }
 
 // Open writes text that starts with an opening bracket.
 func (e *Encoder) Open(text string) {
-	e.depth++
-	e.deepest = max(e.deepest, e.depth)
+	e.enter()
 	e.data = append(e.data, text...)
 }
 
@@ -171,11 +162,18 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 		e.Literal("null")
 		return
 	}
-	e.pos = len(e.data)
-	e.data = append(e.data, bytes.Trim(raw, " \t\r\n")...)
-	if e.skip(); e.pos < len(e.data) {
-		e.malformed(e.pos, "the end")
+	raw = bytes.Trim(raw, " \t\r\n")
+	d, ascii := load(raw)
+	d.depth = e.depth
+	d.skip()
+	d.atEnd()
+	f := d.fault
+	f.at += len(e.data)
+	e.data, e.mixed, e.deepest = append(e.data, raw...), e.mixed || !ascii, max(e.deepest, d.deepest)
+	if !e.Stopped() && f.found() {
+		e.fail(f)
 	}
+	d.release()
 }
 
 // External writes a value of a type of the user's through encoding/json, and checks it against schema.

@@ -16,9 +16,8 @@ func ExampleFind() {
 func ExampleNew() {
 	quantities := codec.New(
 		func(v *[]int64, d *codec.Decoder) {
-			*v = make([]int64, 0, d.Array(0))
-			for i := 0; d.Item(i); i++ {
-				*v = append(*v, d.Int(64))
+			for i := 0; codec.Item(d, v, 0); i++ {
+				(*v)[i] = d.Int(64)
 				d.Assert((*v)[i] >= 1, "minimum", "1")
 			}
 		},

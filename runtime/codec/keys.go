@@ -3,88 +3,113 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
+	"sync/atomic"
 )
 
 // Keys holds the keys that an object declares, in a form that is quick to match against JSON text.
 type Keys struct {
+	// An object has its required keys if its bits under mustSee equal complete. With over 64 keys they never do.
+	mustSee, complete uint64
+	// slot is where a decoder keeps its guess at the first key.
+	slot     uint16
 	keys     []key
 	index    map[string]int
 	required []int
-	// mustSee has the bits of the required keys among the first 64.
-	mustSee uint64
-	// slots is a hash table over the first 16 bytes of a key. It holds indexes plus one.
-	slots []int32
+	// table holds the keys by the hash of their text. Those that find it crowded are looked up in index.
+	table []*key
 	shift uint8
 }
 
 // key is a name as it stands in compact JSON, from after its opening quote up to the value.
 type key struct {
-	word0, word1 uint64
-	mask0, mask1 uint64
-	text         string
-	name         string
+	// words holds the first bytes of text, and masks says which of their bits those are.
+	words, masks [3]uint64
+	owner        *Keys
+	// bit is zero beyond the 64th key.
+	bit   uint64
+	index int
+	// slot is where a decoder keeps its guess at the key after this one.
+	slot uint16
+	text string
+	name string
 }
 
-// maxProbes keeps a lookup short where many keys start alike. Those it misses are found by name.
-const maxProbes = 4
+const (
+	guessSlots = 512
+	maxProbes  = 4
+	// shortKey is the longest text that words holds in full.
+	shortKey = 24
+)
 
-var noKeys = NewKeys(nil)
+var (
+	// noKey belongs to no object, so it is the guess that is always wrong.
+	noKey  key
+	noKeys = NewKeys(nil)
+	// slots deals out the places of guesses. Keys that share one only cost each other time.
+	slots atomic.Uint32
+)
 
 // NewKeys prepares the keys of an object. Required holds indexes into names.
 func NewKeys(names []string, required ...int) *Keys {
-	size := bits.Len(uint(4 * len(names)))
-	k := &Keys{index: make(map[string]int, len(names)), required: required, slots: make([]int32, 1<<size+maxProbes), shift: uint8(63 - size)}
-	for i, name := range names {
-		quoted, _ := appendText(nil, name)
-		text := append(quoted[1:], ':')
-		entry := key{text: string(text), name: name, mask0: lowBytes(len(text)), mask1: lowBytes(len(text) - 8)}
-		entry.word0, entry.word1 = paddedWords(text)
-		k.keys, k.index[name] = append(k.keys, entry), i
-		for slot, probe := k.slot(entry.word0, entry.word1), 0; probe < maxProbes; probe++ {
-			if k.slots[slot+probe] == 0 {
-				k.slots[slot+probe] = int32(i + 1)
-				break
-			}
-		}
-	}
+	k := newKeys(names, ":")
 	for _, i := range required {
-		k.mustSee |= 1 << i
+		k.mustSee |= k.keys[i].bit
+	}
+	if k.required, k.complete = required, k.mustSee; len(names) > 64 {
+		k.mustSee, k.complete = 0, 1
 	}
 	return k
 }
 
-func lowBytes(n int) uint64 { return 1<<(8*max(n, 0)) - 1 }
-
-func paddedWords(text []byte) (word0, word1 uint64) {
-	var padded [16]byte
-	copy(padded[:], text)
-	return binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
-}
-
-// slot hashes the bytes before the first quote.
-func (k *Keys) slot(word0, word1 uint64) int {
-	if quotes := matches(word0, '"'); quotes != 0 {
-		word0, word1 = word0&(quotes^(quotes-1)), 0
-	} else {
-		quotes = matches(word1, '"')
-		word1 &= quotes ^ (quotes - 1)
+// newKeys prepares to match strings that are followed by after.
+func newKeys(names []string, after string) *Keys {
+	size := bits.Len(uint(3 * len(names)))
+	k := &Keys{
+		slot: uint16(slots.Add(1)), keys: make([]key, len(names)), index: make(map[string]int, len(names)),
+		table: make([]*key, 1<<size+maxProbes), shift: uint8(63 - size),
 	}
-	return int((word0 + bits.RotateLeft64(word1, 29)) * 0x9e3779b97f4a7c15 >> 1 >> (k.shift & 63))
-}
-
-// starts reports whether rest, whose first words are given, starts with the key.
-func (k *key) starts(rest []byte, word0, word1 uint64) bool {
-	return word0&k.mask0 == k.word0 && word1&k.mask1 == k.word1 &&
-		(len(k.text) <= 16 || len(rest) >= len(k.text) && string(rest[:len(k.text)]) == k.text)
-}
-
-// find returns the index of the key that rest starts with, or -1 where it takes a closer look.
-func (k *Keys) find(rest []byte, word0, word1 uint64) int {
-	slot := k.slot(word0, word1)
-	for _, entry := range k.slots[slot : slot+maxProbes] {
-		if entry == 0 || k.keys[entry-1].starts(rest, word0, word1) {
-			return int(entry - 1)
+	for i, name := range names {
+		entry := &k.keys[i]
+		*entry = key{owner: k, bit: 1 << i, index: i, slot: uint16(slots.Add(1)), text: Quote(name)[1:] + after, name: name}
+		var padded [shortKey]byte
+		copy(padded[:], entry.text)
+		for w := range entry.words {
+			entry.words[w], entry.masks[w] = binary.LittleEndian.Uint64(padded[8*w:]), lowBytes(max(len(entry.text)-8*w, 0))
+		}
+		k.index[name] = i
+		for at, probe := k.hash(entry.words[0], len(entry.text)-len(after)-1), 0; probe < maxProbes; probe++ {
+			if k.table[at+probe] == nil {
+				k.table[at+probe] = entry
+				break
+			}
 		}
 	}
-	return -1
+	return k
+}
+
+func lowBytes(n int) uint64 { return 1<<(8*uint(n)) - 1 }
+
+// hash goes by the length of a name and its first word.
+func (k *Keys) hash(word uint64, length int) int {
+	return int((word&lowBytes(length) + uint64(length)) * 0x9e3779b97f4a7c15 >> 1 >> (k.shift & 63))
+}
+
+// differs is zero if the text at i starts with the words of k.
+func (d *Decoder) differs(k *key, i int) uint64 {
+	text := (*[shortKey]byte)(d.address(i))
+	return (binary.LittleEndian.Uint64(text[:])&k.masks[0] ^ k.words[0]) |
+		(binary.LittleEndian.Uint64(text[8:])&k.masks[1] ^ k.words[1]) |
+		(binary.LittleEndian.Uint64(text[16:])&k.masks[2] ^ k.words[2])
+}
+
+// find returns the key whose text is at i, or nil where it takes a closer look.
+func (d *Decoder) find(keys *Keys, i int) *key {
+	at := keys.hash(d.wordAt(i), d.plainFrom(i))
+	for _, k := range keys.table[at : at+maxProbes] {
+		if k == nil || d.differs(k, i) == 0 && (len(k.text) <= shortKey || strings.HasPrefix(view(d.data[i:]), k.text)) {
+			return k
+		}
+	}
+	return nil
 }

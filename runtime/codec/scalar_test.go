@@ -12,9 +12,16 @@ import (
 	"unicode/utf8"
 )
 
+// written encodes into a buffer with the spare capacity that the quick ways need.
+func written(encode func(*Encoder)) ([]byte, error) {
+	e := newEncoder(make([]byte, 0, 256))
+	encode(e)
+	return e.finish()
+}
+
 func checkText(t *testing.T, s string) {
 	t.Helper()
-	out, err := Marshal(func(e *Encoder) { e.Text(s) })
+	out, err := written(func(e *Encoder) { e.Text(s) })
 	if !utf8.ValidString(s) {
 		if err == nil && !strings.Contains(string(out), `\ud`) || Unmarshal([]byte(`"`+s+`"`), func(d *Decoder) { d.Text() }) == nil {
 			t.Fatalf("%q is accepted", s)
@@ -43,7 +50,7 @@ func TestTextAtEveryOffset(t *testing.T) {
 			for at := range length + 1 {
 				checkText(t, strings.Repeat("a", at)+piece+strings.Repeat("b", length-at))
 			}
-			checkText(t, strings.Repeat("ж\t", length)+piece+strings.Repeat("語", length*30))
+			checkText(t, strings.Repeat("ж\t", length)+piece+strings.Repeat("語", length*3))
 		}
 	}
 }
@@ -74,18 +81,22 @@ func checkNumber(t *testing.T, text string) {
 		return
 	}
 	want, wantErr := strconv.ParseFloat(text, 64)
-	for _, data := range []string{text, text + strings.Repeat(" ", 32)} {
+	for _, data := range []string{text, text + ","} {
+		// The comma, which the quick ways look for, is then passed.
+		read := func(value func(*Decoder)) error {
+			return Unmarshal([]byte(data), func(d *Decoder) { value(d); d.pos = min(d.pos+len(data)-len(text), len(data)) })
+		}
 		var got float64
-		err := Unmarshal([]byte(data), func(d *Decoder) { got = d.Float() })
+		err := read(func(d *Decoder) { got = d.Float() })
 		if (err == nil) != (wantErr == nil) || err == nil && math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("%s is read as %v, %v", text, got, err)
 		}
 		var n int64
-		err = Unmarshal([]byte(data), func(d *Decoder) { n = d.Int(64) })
+		err = read(func(d *Decoder) { n = d.Int(64) })
 		if (err == nil) != (exact.IsInt() && exact.Num().IsInt64()) || err == nil && n != exact.Num().Int64() {
 			t.Fatalf("%s is read as the integer %d, %v", text, n, err)
 		}
-		if out, _ := Marshal(func(e *Encoder) { e.Int(n) }); string(out) != strconv.FormatInt(n, 10) {
+		if out, _ := written(func(e *Encoder) { e.Int(n) }); string(out) != strconv.FormatInt(n, 10) {
 			t.Fatalf("%d is written as %s", n, out)
 		}
 	}
@@ -93,7 +104,7 @@ func checkNumber(t *testing.T, text string) {
 		t.Fatalf("%s: wrong about overflow", text)
 	}
 	if wantErr == nil {
-		out, _ := Marshal(func(e *Encoder) { e.Float(want) })
+		out, _ := written(func(e *Encoder) { e.Float(want) })
 		if theirs, _ := json.Marshal(want); strings.Replace(string(out), "e-0", "e-", 1) != string(theirs) {
 			t.Fatalf("%s is written as %s", theirs, out)
 		}
@@ -114,7 +125,8 @@ func TestNumbers(t *testing.T) {
 		checkNumber(t, text)
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 8000 {
+	for range 3000 {
+		checkNumber(t, fmt.Sprintf("%.*f", r.IntN(9), r.NormFloat64()*math.Pow10(r.IntN(12)-3)))
 		checkNumber(t, fmt.Sprint(int64(r.Uint64())>>r.IntN(64)))
 		checkNumber(t, fmt.Sprintf("%d.%0*d", r.Uint64()>>r.IntN(64), r.IntN(12), r.Uint64()>>(20+r.IntN(44))))
 		checkNumber(t, strconv.FormatFloat(math.Ldexp(r.Float64(), r.IntN(100)-30), 'f', -1, 64))

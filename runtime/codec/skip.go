@@ -6,58 +6,47 @@ import (
 )
 
 // skip passes the value at the cursor and checks that it is well formed.
-func (s *state) skip() {
-	switch c := s.at(s.pos); {
+func (d *Decoder) skip() {
+	switch c := d.byteAt(d.pos); {
 	case c == '"':
-		s.readString()
+		d.peekText()
 	case c == '{':
-		s.skipObject()
+		d.skipObject()
 	case c == '[':
-		s.enter()
-		for n := 0; s.item(n); n++ {
-			s.skip()
+		for n := 0; d.item(n) && !d.Stopped(); n++ {
+			d.skip()
 		}
 	case startsNumber(c):
-		s.readNumber()
-	case !s.word("true") && !s.word("false") && !s.word("null"):
-		s.malformed(s.pos, "a value")
+		d.readNumber()
+	case c == 't' || c == 'f':
+		d.Bool()
+	case !d.Null():
+		d.malformed(d.pos, "a value")
 	}
 }
 
 // fewKeys is how many keys are quicker to compare one by one than to hash.
 const fewKeys = 24
 
-func (s *state) skipObject() {
-	s.enter()
-	from := len(s.names)
+func (d *Decoder) skipObject() {
+	d.enter()
+	from := len(d.names)
 	var many map[string]bool
-	for n := 0; s.separator(n == 0, '}', "a comma or }"); n++ {
-		if s.at(s.pos) != '"' {
-			s.malformed(s.pos, "a key")
-			break
+	for n := 0; d.separator(n == 0, &curly) && !d.Stopped() && d.atKey(); n++ {
+		start := d.pos
+		name := view(d.peekText())
+		if len(name) != d.pos-start-2 { // it had escapes, and so is in scratch
+			name = strings.Clone(name)
 		}
-		name := s.readStable()
-		if !s.colon() {
-			break
-		}
-		if slices.Contains(s.names[from:], name) || many[name] {
-			s.fail(fault{at: s.pos, rule: ruleDuplicate})
+		if d.colon() && (slices.Contains(d.names[from:], name) || many[name]) {
+			d.Fail(ruleDuplicate, "")
 		}
 		if n < fewKeys {
-			s.names = append(s.names, name)
+			d.names = append(d.names, name)
 		} else {
 			remember(&many, name, true)
 		}
-		s.skip()
+		d.skip()
 	}
-	s.dropNames(from)
-}
-
-// readStable reads a string that stays good for as long as the data does.
-func (s *state) readStable() string {
-	text, escaped := s.readString()
-	if escaped {
-		return strings.Clone(view(text))
-	}
-	return view(text)
+	d.dropNames(from)
 }

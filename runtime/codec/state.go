@@ -8,13 +8,13 @@ type state struct {
 	data []byte
 	// base is where the payload starts: a writer appends to what the caller has.
 	base int
-	// pos is the read cursor. A writer uses it only to check raw JSON that it was handed.
-	pos     int
-	depth   int
-	writing bool
-	fault   fault
+	// pos is the read cursor.
+	pos int
+	// deepest is checked only by Stopped, which keeps entering a container cheap.
+	depth, deepest int
+	writing        bool
+	fault          fault
 
-	scratch  []byte            // the last string that had escapes
 	names    []string          // a stack of the keys of open objects
 	opens    []int             // the stack of end
 	ends     map[int]int       // where large containers end, by where they start
@@ -22,17 +22,14 @@ type state struct {
 	verdicts map[verdict]fault // of shared schemas
 }
 
-// maxPooled is the most bytes, or entries, that a state may hold on to between payloads.
-const maxPooled = 1 << 16
+// maxPooled is the largest buffer that is kept between payloads.
+const maxPooled = 1 << 20
 
 // reset drops every reference to the payload.
 func (s *state) reset() {
-	s.data, s.pos, s.depth = nil, 0, 0
+	s.data, s.pos, s.depth, s.deepest = nil, 0, 0, 0
 	if s.failed() {
 		s.fault = fault{}
-	}
-	if cap(s.scratch) > maxPooled {
-		s.scratch = nil
 	}
 	if len(s.names)+len(s.ends)+len(s.digests)+len(s.verdicts) == 0 {
 		return
@@ -91,6 +88,28 @@ func (s *state) fail(f fault) {
 }
 
 func (s *state) failed() bool { return s.fault.found() }
+
+func (s *state) enter() {
+	s.depth++
+	s.deepest = max(s.deepest, s.depth)
+}
+
+// Stopped reports whether there is a fault, which includes passing a limit. Recursive
+// types ask first, so that text nested without end, or a value that contains itself, is an error.
+func (s *state) Stopped() bool {
+	if s.deepest > MaxDepth || len(s.data)-s.base > MaxSize {
+		s.pastLimit()
+	}
+	return s.failed()
+}
+
+func (s *state) pastLimit() {
+	if s.deepest > MaxDepth {
+		s.fail(fault{at: s.base, rule: ruleDepth, count: MaxDepth})
+	} else {
+		s.fail(fault{at: s.base, rule: ruleSize, count: MaxSize})
+	}
+}
 
 // malformed records a syntax error at an offset.
 //

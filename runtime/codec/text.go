@@ -4,6 +4,10 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
+
+	fastutf8 "github.com/segmentio/asm/utf8"
+
+	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
 )
 
 const (
@@ -11,40 +15,53 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// matches sets the high bit of the first byte of word that equals c. Later bytes may be set in error.
-func matches(word uint64, c byte) uint64 {
-	word ^= lowBits * uint64(c)
-	return (word - lowBits) &^ word & highBits
+// Text writes a string. Whether it is UTF-8 is checked at the end, for the whole text at once.
+func (e *Encoder) Text(s string) { scan.Quote(&e.data, s, &e.mixed) }
+
+// Quote returns s as a JSON string.
+func Quote(s string) string {
+	var quoted []byte
+	scan.Quote(&quoted, s, new(bool))
+	return string(quoted)
 }
 
-// specials is like matches for the bytes that a JSON string must escape.
-func specials(word uint64) uint64 {
-	// Flipping bit 1 moves the quote next to the control characters, so that one subtraction finds both.
-	return (((word ^ lowBits*0x02) - lowBits*0x21) | ((word ^ lowBits*0x5c) - lowBits)) &^ word & highBits
-}
+func validUTF8(text []byte) bool { return fastutf8.Valid(text) }
 
-func isSpecial(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
-
-// plainRun returns the offset of the first byte from i that a JSON string must
-// escape, or len(data), and whether all bytes before it are ASCII.
-func plainRun(data []byte, i int) (end int, ascii bool) {
-	var all uint64
-	for ; i+8 <= len(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i:])
-		if found := specials(word); found != 0 {
-			all |= word & (found - 1) &^ found
-			return i + bits.TrailingZeros64(found)/8, all&highBits == 0
+// invalidUTF8 returns the offset of the first byte that is no part of a character, or len(text).
+func invalidUTF8(text []byte) int {
+	for i := 0; ; {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size <= 1 {
+			return i
 		}
-		all |= word
+		i += size
 	}
-	for ; i < len(data) && !isSpecial(data[i]); i++ {
-		all |= uint64(data[i])
+}
+
+// escapeSurrogates mends output whose only flaws are the lone surrogates that a decoder keeps.
+func (e *Encoder) escapeSurrogates() {
+	var out []byte
+	afterHigh := false
+	for rest := e.data[e.base:]; ; rest = rest[3:] {
+		valid := invalidUTF8(rest)
+		if out, rest = append(out, rest[:valid]...), rest[valid:]; len(rest) == 0 {
+			e.data = append(e.data[:e.base], out...)
+			return
+		}
+		var r rune
+		if len(rest) >= 3 && rest[0] == 0xed && rest[1]&0xe0 == 0xa0 && rest[2]&0xc0 == 0x80 {
+			r = 0xd000 | rune(rest[1]&0x3f)<<6 | rune(rest[2]&0x3f)
+		}
+		if r == 0 || r >= 0xdc00 && afterHigh && valid == 0 { // two halves would read back as one character
+			e.fail(fault{at: len(e.data) - len(rest), rule: ruleGoValue, detail: "is not valid UTF-8"})
+			return
+		}
+		out, afterHigh = scan.AppendUnit(out, r), r < 0xdc00
 	}
-	return i, all&highBits == 0
 }
 
 // MinLength reports whether s has at least n code points.
-func MinLength(s string, n int) bool { return len(s) >= utf8.UTFMax*n || len(s) >= n && length(s) >= n }
+func MinLength(s string, n int) bool { return (len(s)+3)/utf8.UTFMax >= n || length(s) >= n }
 
 // MaxLength reports whether s has at most n code points.
 func MaxLength(s string, n int) bool { return len(s) <= n || length(s) <= n }

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
@@ -21,7 +22,7 @@ func (d *Decoder) Time() time.Time {
 		d.Fail("format", "date-time")
 		return t
 	}
-	if _, end := digits(text, fractionAt, 0); text[secondsAt] == '6' || end-fractionAt > 9 {
+	if text[secondsAt] == '6' || len(text) > fractionAt+10 && isDigit(text[fractionAt+9]) && !bytes.ContainsAny(text[fractionAt:fractionAt+9], "+-") {
 		_, offset := t.Zone()
 		return t.In(time.FixedZone(string(text), offset))
 	}

@@ -8,7 +8,11 @@ type Union struct {
 	// Tag is the key whose value rules out the most branches, and Discriminator
 	// the key that settles a value that several branches accept. Either may be empty.
 	Tag, Discriminator string
-	Branches           []Branch
+	// Apart is set where each branch that takes objects requires Tag, and no two allow the same value of it.
+	Apart    bool
+	Branches []Branch
+
+	index tagIndex
 }
 
 // Branch is one alternative of a [Union]. Kinds, Tags and Required follow from its
@@ -46,6 +50,15 @@ func (u *Union) noMatch(i int) fault {
 // Choose returns the index of the only branch that can accept the next value, or -1 after a fault.
 // The branch's decoder has the last word.
 func (d *Decoder) Choose(u *Union) int {
+	if u.Apart && d.byteAt(d.pos) == '{' {
+		if branch := d.chooseByTag(u); branch >= 0 {
+			return branch
+		}
+	}
+	return d.choose(u)
+}
+
+func (d *Decoder) choose(u *Union) int {
 	at := d.pos
 	candidates, f := d.narrow(u, make([]int, 0, fewBranches), at)
 	if len(candidates) == 1 {
@@ -69,7 +82,7 @@ func (d *Decoder) Choose(u *Union) int {
 
 // Unambiguous checks that no other branch of a oneOf accepts the value just written, which starts at mark.
 func (e *Encoder) Unambiguous(mark int, u *Union) {
-	if e.failed() {
+	if e.Stopped() {
 		return
 	}
 	candidates, f := e.narrow(u, make([]int, 0, fewBranches), mark)
@@ -98,7 +111,7 @@ func (s *state) narrow(u *Union, candidates []int, i int) ([]int, fault) {
 	}
 	if u.Tag != "" {
 		tag := s.member(i, u.Tag)
-		if tag < 0 && u.Branches[candidates[0]].Schema == nil {
+		if tag < 0 && u.Apart {
 			return nil, fault{at: i, rule: "required", detail: u.Tag, missing: true}
 		}
 		if tag >= 0 {

@@ -1,6 +1,10 @@
 package codec
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
+)
 
 // The functions here move about in text by offset and leave the cursor alone. They
 // do not check syntax: on malformed text they end safely with results of no meaning.
@@ -12,7 +16,7 @@ const large = 512
 // stringEnd returns the offset past the string at i, which is beyond the data if the string is not closed.
 func (s *state) stringEnd(i int) int {
 	for i++; i < len(s.data); i += 2 {
-		if i, _ = plainRun(s.data, i); s.at(i) == '"' {
+		if i = scan.Next(s.data, i); s.at(i) == '"' {
 			return i + 1
 		}
 	}
@@ -68,11 +72,12 @@ func (s *state) span(i int) string { return view(s.data[i:s.end(i)]) }
 
 // textAt returns the string at i, unescaped.
 func (s *state) textAt(i int) string {
-	if end, _ := plainRun(s.data, i+1); s.at(end) == '"' {
+	if end := scan.Next(s.data, i+1); s.at(end) == '"' {
 		return view(s.data[i+1 : end])
 	}
-	aside := state{data: s.data, pos: i}
-	return aside.readStable()
+	aside, _ := load(s.data[i:s.end(i)])
+	defer aside.release()
+	return aside.Text()
 }
 
 // following returns the offset of what comes after the value at i and a separator, or -1 if no separator follows.

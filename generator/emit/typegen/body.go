@@ -79,6 +79,9 @@ func (b body) nested() body {
 
 // checked surrounds the code that reads or writes a value with its checks.
 func (b body) checked(g *jen.Group, t *types.Type, at place, code func(*jen.Group, body)) {
+	if t.Recursive {
+		g.If(b.call("Stopped")).Block(jen.Return())
+	}
 	run := func(g *jen.Group, inner body) {
 		code(g, inner)
 		for _, c := range t.Checks {

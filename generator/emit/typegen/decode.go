@@ -66,9 +66,13 @@ func (d decoder) scalar(t *types.Type) jen.Code {
 	return read
 }
 
+func alloc(t *types.Type) jen.Code {
+	return jen.Qual(codecPath, "Alloc").Types(goType(t)).Call(jen.Id("d"))
+}
+
 func (d decoder) pointer(g *jen.Group, t *types.Type, at place) {
 	read := func(g *jen.Group) {
-		g.Add(at.code()).Op("=").New(goType(t.Elem))
+		g.Add(at.code()).Op("=").Add(alloc(t.Elem))
 		d.value(g, t.Elem, at.target())
 	}
 	if t.NilIsNull {
@@ -80,9 +84,8 @@ func (d decoder) pointer(g *jen.Group, t *types.Type, at place) {
 
 func (d decoder) list(g *jen.Group, t *types.Type, at place) {
 	i := d.local("i")
-	g.Add(at.code()).Op("=").Make(goType(t), jen.Lit(0), d.call("Array", jen.Lit(t.Elem.ObjectsInside())))
-	g.For(jen.Id(i).Op(":=").Lit(0), d.call("Item", jen.Id(i)), jen.Id(i).Op("++")).BlockFunc(func(g *jen.Group) {
-		g.Add(at.code()).Op("=").Append(at.code(), zero(t.Elem))
+	next := jen.Qual(codecPath, "Item").Call(jen.Id("d"), at.address(), jen.Lit(t.Elem.ObjectsInside()))
+	g.For(jen.Id(i).Op(":=").Lit(0), next, jen.Id(i).Op("++")).BlockFunc(func(g *jen.Group) {
 		decoder{d.nested()}.value(g, t.Elem, at.index(i))
 	})
 }
@@ -147,14 +150,14 @@ func (d decoder) union(g *jen.Group, t *types.Type, at place) {
 	g.Switch(d.call("Choose", jen.Op("&").Id(t.Table))).BlockFunc(func(g *jen.Group) {
 		for i, variant := range t.Variants {
 			local := place{expr: "variant"}
-			held := local.code()
-			if variant.IsStruct() {
-				held = local.address()
-			}
 			g.Case(jen.Lit(i)).BlockFunc(func(g *jen.Group) {
-				g.Var().Add(local.code(), goType(variant))
+				if variant.IsStruct() {
+					g.Add(local.code()).Op(":=").Add(alloc(variant))
+				} else {
+					g.Var().Add(local.code(), goType(variant))
+				}
 				d.value(g, variant, local)
-				g.Add(at.field(types.ValueField).code()).Op("=").Add(held)
+				g.Add(at.field(types.ValueField).code()).Op("=").Add(local.code())
 			})
 		}
 	})

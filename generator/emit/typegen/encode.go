@@ -32,9 +32,6 @@ func (e encoder) scoped(g *jen.Group, t *types.Type, at place) {
 }
 
 func (e encoder) inline(g *jen.Group, t *types.Type, at place) {
-	if t.Recursive {
-		g.If(e.call("Stopped")).Block(jen.Return())
-	}
 	e.checked(g, t, at, func(g *jen.Group, b body) {
 		switch e := (encoder{b}); t.Kind {
 		case types.List:

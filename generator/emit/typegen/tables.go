@@ -32,9 +32,12 @@ func (w tables) declare(file *jen.File) {
 	}
 }
 
-func (w tables) union(u *codec.Union) jen.Code { return w.literal(reflect.ValueOf(*u)) }
+func (w tables) union(u *codec.Union) jen.Code { return w.literal(reflect.ValueOf(u).Elem()) }
 
 func (w tables) literal(v reflect.Value) *jen.Statement {
+	if v.Kind() == reflect.Struct {
+		return typeName(v.Type()).Add(w.fields(v))
+	}
 	switch value := v.Interface().(type) {
 	case codec.Kind:
 		return kinds(value)
@@ -63,17 +66,14 @@ func (w tables) literal(v reflect.Value) *jen.Statement {
 			return jen.Op("&").Id(table.Name)
 		}
 	}
-	switch v.Kind() {
-	case reflect.Pointer:
+	if v.Kind() == reflect.Pointer {
 		return jen.Op("&").Add(w.literal(v.Elem()))
-	case reflect.Slice:
-		var items []jen.Code
-		for i := range v.Len() {
-			items = append(items, w.element(v.Index(i)))
-		}
-		return jen.Index().Add(typeName(v.Type().Elem()), braces(items, len(items) > 1))
 	}
-	return typeName(v.Type()).Add(w.fields(v))
+	var items []jen.Code
+	for i := range v.Len() {
+		items = append(items, w.element(v.Index(i)))
+	}
+	return jen.Index().Add(typeName(v.Type().Elem()), braces(items, len(items) > 1))
 }
 
 // element writes an item of a slice or map, where Go lets the type be left out.
@@ -89,7 +89,7 @@ func (w tables) element(v reflect.Value) jen.Code {
 func (w tables) fields(v reflect.Value) jen.Code {
 	var fields []jen.Code
 	for field, value := range v.Fields() {
-		if !value.IsZero() {
+		if field.IsExported() && !value.IsZero() {
 			fields = append(fields, jen.Id(field.Name).Op(":").Add(w.literal(value)))
 		}
 	}

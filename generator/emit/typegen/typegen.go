@@ -82,21 +82,17 @@ func spelledOut(t *types.Type) *jen.Statement {
 
 func mapOf(elem *types.Type) *jen.Statement { return jen.Map(jen.String()).Add(goType(elem)) }
 
-// zero returns the zero value of t.
+// zero returns the zero value of a declared type.
 func zero(t *types.Type) *jen.Statement {
 	switch t.Kind {
 	case types.Bool:
 		return jen.False()
 	case types.Int, types.Uint, types.Float:
 		return jen.Lit(0)
-	case types.String, types.Number:
+	case types.String:
 		return jen.Lit("")
-	case types.Struct, types.Union, types.Box, types.Nullable, types.Time:
+	case types.Struct, types.Union, types.Box:
 		return goType(t).Values()
-	case types.Checked:
-		return zero(t.Elem)
-	case types.External:
-		return jen.Op("*").New(goType(t))
 	}
 	return jen.Nil()
 }
@@ -110,4 +106,3 @@ func text(s string) *jen.Statement {
 }
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }
-

@@ -117,8 +117,7 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 		once, twice = once|br.kinds, twice|once&br.kinds
 	}
 	if len(objects) > 1 {
-		var apart bool
-		if u.Tag, apart = bestTag(objects); apart {
+		if u.Tag, u.Apart = bestTag(objects); u.Apart {
 			twice &^= codec.Object
 		}
 	}

@@ -109,19 +109,22 @@ func (v *Expression) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Expression) DecodeJSON(d *codec.Decoder) {
+	if d.Stopped() {
+		return
+	}
 	switch d.Choose(&unionExpression) {
 	case 0:
 		var variant ExpressionInteger
 		variant.DecodeJSON(d)
 		v.Value = variant
 	case 1:
-		var variant ExpressionSum
+		variant := codec.Alloc[ExpressionSum](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	case 2:
-		var variant ExpressionProduct
+		variant := codec.Alloc[ExpressionProduct](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	}
 }
 
@@ -626,9 +629,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 			v.Note.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Note.Value, 20), "maxLength", "20")
 		case 4:
-			v.Lines = make([]Line, 0, d.Array(1))
-			for i2 := 0; d.Item(i2); i2++ {
-				v.Lines = append(v.Lines, Line{})
+			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
 			}
 			d.Assert(len(v.Lines) >= 1, "minItems", "1")
@@ -711,9 +712,7 @@ func (v *Pair) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Pair) DecodeJSON(d *codec.Decoder) {
 	mark := d.Mark()
-	*v = make(Pair, 0, d.Array(0))
-	for i2 := 0; d.Item(i2); i2++ {
-		*v = append(*v, nil)
+	for i2 := 0; codec.Item(d, v, 0); i2++ {
 		(*v)[i2] = d.Raw()
 	}
 	d.Check(mark, &schemaPair)
@@ -731,7 +730,7 @@ func (v *Pair) EncodeJSON(e *codec.Encoder) {
 	e.Check(mark, &schemaPair)
 }
 
-var unionPayment = codec.Union{Tag: "kind", Branches: []codec.Branch{
+var unionPayment = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
 	{Kinds: codec.Object, Tags: []string{`"card"`}},
 	{Kinds: codec.Object, Tags: []string{`"transfer"`}},
 }}
@@ -752,13 +751,13 @@ func (v *Payment) UnmarshalJSON(data []byte) error {
 func (v *Payment) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionPayment) {
 	case 0:
-		var variant Card
+		variant := codec.Alloc[Card](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	case 1:
-		var variant Transfer
+		variant := codec.Alloc[Transfer](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	}
 }
 
@@ -805,17 +804,17 @@ func (v *Shape) UnmarshalJSON(data []byte) error {
 func (v *Shape) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionShape) {
 	case 0:
-		var variant ShapeCircle
+		variant := codec.Alloc[ShapeCircle](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	case 1:
-		var variant ShapeBox
+		variant := codec.Alloc[ShapeBox](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	case 2:
-		var variant ShapeDateTime
+		variant := codec.Alloc[ShapeDateTime](d)
 		variant.DecodeJSON(d)
-		v.Value = &variant
+		v.Value = variant
 	case 3:
 		var variant ShapeList
 		variant.DecodeJSON(d)
@@ -953,9 +952,7 @@ func (v *ShapeList) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ShapeList) DecodeJSON(d *codec.Decoder) {
-	*v = make(ShapeList, 0, d.Array(0))
-	for i := 0; d.Item(i); i++ {
-		*v = append(*v, 0)
+	for i := 0; codec.Item(d, v, 0); i++ {
 		(*v)[i] = d.Int(64)
 	}
 }
@@ -1003,9 +1000,7 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 		case 2:
 			v.Tags.Set = true
 			mark2 := d.Mark()
-			v.Tags.Value = make([]string, 0, d.Array(0))
-			for i3 := 0; d.Item(i3); i3++ {
-				v.Tags.Value = append(v.Tags.Value, "")
+			for i3 := 0; codec.Item(d, &v.Tags.Value, 0); i3++ {
 				v.Tags.Value[i3] = d.Text()
 				d.Assert(d.Matches(patternStatesTagsItem, v.Tags.Value[i3]), "pattern", `^(?!-)\S+$`)
 			}
@@ -1087,9 +1082,7 @@ func (v States) TagsOrDefault() []string {
 	var value []string
 	codec.Default(`["a","b"]`, func(d *codec.Decoder) {
 		mark := d.Mark()
-		value = make([]string, 0, d.Array(0))
-		for i2 := 0; d.Item(i2); i2++ {
-			value = append(value, "")
+		for i2 := 0; codec.Item(d, &value, 0); i2++ {
 			value[i2] = d.Text()
 			d.Assert(d.Matches(patternStatesTagsItem, value[i2]), "pattern", `^(?!-)\S+$`)
 		}
@@ -1159,18 +1152,19 @@ func (v *Tree) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Tree) DecodeJSON(d *codec.Decoder) {
+	if d.Stopped() {
+		return
+	}
 	var m codec.Members
 	for d.Object(&m, keysTree); d.Next(&m); {
 		switch m.Index {
 		case 0:
-			v.Next = new(Tree)
+			v.Next = codec.Alloc[Tree](d)
 			v.Next.DecodeJSON(d)
 		case 1:
 			v.Children.Set = true
 			mark2 := d.Mark()
-			v.Children.Value = make([]Tree, 0, d.Array(1))
-			for i3 := 0; d.Item(i3); i3++ {
-				v.Children.Value = append(v.Children.Value, Tree{})
+			for i3 := 0; codec.Item(d, &v.Children.Value, 1); i3++ {
 				v.Children.Value[i3].DecodeJSON(d)
 			}
 			d.Check(mark2, &schemaTreeChildren)

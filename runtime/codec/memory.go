@@ -1,0 +1,163 @@
+package codec
+
+import (
+	"bytes"
+	"unsafe"
+)
+
+// memory hands out what decoded values are made of, many pieces to an allocation.
+type memory struct {
+	// chunk holds short strings, of which used bytes are given out. It has no pointers and so
+	// may serve several payloads: whoever keeps a string keeps chunkSize bytes alive and no more.
+	chunk *[chunkSize]byte
+	used  int
+	// slabs serve one payload only, since what they hold may lead to any amount of memory.
+	slabs     [8]slab
+	slabCount int
+}
+
+const (
+	chunkSize = 2048
+	// maxSlab is the most bytes allocated on a guess.
+	maxSlab = 32 << 10
+)
+
+// keep returns a copy of text that nothing else will write to.
+func (m *memory) keep(text []byte) []byte {
+	if len(text) > chunkSize-m.used {
+		if len(text) > chunkSize/8 {
+			kept := make([]byte, len(text))
+			copy(kept, text)
+			return kept
+		}
+		m.chunk, m.used = new([chunkSize]byte), 0
+	}
+	if len(text) == 0 {
+		return nil
+	}
+	start := m.used
+	m.used += copy(m.chunk[start:], text)
+	return m.chunk[start:m.used:m.used]
+}
+
+// slab is a run of zero values of one type that are not yet given out.
+type slab struct {
+	// kind is a nil pointer to the type.
+	kind any
+	free unsafe.Pointer
+	room int
+	// made counts the values allocated since the cursor was at since.
+	made, since int
+}
+
+func (m *memory) dropSlabs() {
+	for ; m.slabCount > 0; m.slabCount-- {
+		m.slabs[m.slabCount-1] = slab{}
+	}
+}
+
+func slabOf[T any](d *Decoder) *slab {
+	for i := range d.slabs[:d.slabCount] {
+		if _, ok := d.slabs[i].kind.(*T); ok {
+			return &d.slabs[i]
+		}
+	}
+	d.slabCount = min(d.slabCount+1, len(d.slabs)) // further types take turns at the last
+	s := &d.slabs[d.slabCount-1]
+	s.kind, s.room, s.made, s.since = (*T)(nil), 0, 0, d.pos
+	return s
+}
+
+// expected returns how many more values of a size to allocate, supposing that the rest
+// of the text is like what came so far. Being wrong wastes a fixed multiple at most.
+func (d *Decoder) expected(s *slab, size uintptr) int {
+	ahead := int64(s.made) * int64(len(d.data)-d.pos) / int64(d.pos-s.since+1)
+	return int(min(ahead, 8*int64(s.made), int64(maxSlab/max(size, 1)))) + 1
+}
+
+// Alloc returns a new zero T.
+func Alloc[T any](d *Decoder) *T {
+	s := slabOf[T](d)
+	var zero T
+	if s.room == 0 {
+		values := make([]T, d.expected(s, unsafe.Sizeof(zero)))
+		s.free, s.room, s.made = unsafe.Pointer(&values[0]), len(values), s.made+len(values)
+	}
+	v := (*T)(s.free)
+	if s.room--; s.room > 0 {
+		s.free = unsafe.Add(s.free, unsafe.Sizeof(zero))
+	}
+	return v
+}
+
+// Item moves to the next item of an array and adds a zero value for it to list, which
+// starts empty. It reports whether there was one. Objects is how many objects each item is sure to hold.
+func Item[S ~[]T, T any](d *Decoder, list *S, objects int) bool {
+	n := len(*list)
+	if i := d.pos; n > 0 && d.byteAt(i) == ',' && d.byteAt(i+1) > ' ' {
+		d.pos++
+	} else if !d.item(n) {
+		endList((*[]T)(unsafe.Pointer(list)), d)
+		return false
+	}
+	if n == cap(*list) {
+		growList((*[]T)(unsafe.Pointer(list)), d, objects)
+	}
+	*list = (*list)[:n+1]
+	return true
+}
+
+// item moves to item n of an array, and reports whether there is one.
+func (d *Decoder) item(n int) bool {
+	if n == 0 {
+		d.enter()
+	}
+	return d.separator(n == 0, &square)
+}
+
+// growList lends list all that its slab has free, so that a list inside it cannot get the same.
+func growList[T any](list *[]T, d *Decoder, objects int) {
+	s, n := slabOf[T](d), len(*list)
+	if n == 0 && s.room > 0 {
+		*list, s.room = unsafe.Slice((*T)(s.free), s.room)[:0], 0
+		return
+	}
+	var zero T
+	var more int
+	if s.made == 0 {
+		more = min(d.countItems(objects), int(4*maxSlab/max(unsafe.Sizeof(zero), 1))+1)
+	} else {
+		more = d.expected(s, unsafe.Sizeof(zero))
+	}
+	more = max(more, n/4) // however poor the guesses, copying stays linear
+	grown := make([]T, n, n+more)
+	copy(grown, *list)
+	*list, s.made = grown, s.made+more
+}
+
+// endList gives back what list did not use.
+func endList[T any](list *[]T, d *Decoder) {
+	if n, room := len(*list), cap(*list)-len(*list); room > 0 {
+		s := slabOf[T](d)
+		s.free, s.room = unsafe.Pointer(&(*list)[:n+1][n]), room
+		*list = (*list)[:n:n]
+	} else if n == 0 {
+		*list = []T{}
+	}
+}
+
+// countItems guesses the length of the array whose first item is at the cursor, from
+// its braces or else its commas. It is exact for an array with no other inside it.
+func (d *Decoder) countItems(objects int) int {
+	ahead := d.data[d.pos:min(len(d.data), d.pos+maxSlab)]
+	if end := bytes.IndexByte(ahead, '['); end >= 0 { // which also keeps two arrays from looking at the same bytes
+		ahead = ahead[:end]
+	}
+	if end := bytes.IndexByte(ahead, ']'); end >= 0 {
+		ahead = ahead[:end]
+	}
+	if objects == 0 {
+		return min(bytes.Count(ahead, []byte{','}), len(ahead)/2) + 1
+	}
+	return max(min(bytes.Count(ahead, []byte{'{'})/objects, len(ahead)/2), 1)
+}
