@@ -29,7 +29,9 @@ func Connect(ctx context.Context, d *Document, server provider.Server, opts ...O
 	}
 	protocol := config.Server.Protocol
 	dial, ok := provider.Lookup(protocol)
-	if !ok {
+	if s.dialer != nil {
+		dial = s.dialer
+	} else if !ok {
 		if path := provider.Package(protocol); path != "" {
 			return nil, fmt.Errorf("connect: no provider for %s is linked: add import _ %q", protocol, path)
 		}

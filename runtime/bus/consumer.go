@@ -56,7 +56,7 @@ func (c *consumer) identity() string {
 func (c *consumer) start(ctx context.Context) (err error) {
 	c.reader, c.jobs = c.bus.newReader(c.sub.Address, c.sub.Group, c.plans), newScheduler()
 	c.life, c.end = context.WithCancel(context.Background())
-	if !c.bus.caps.Dedup {
+	if !c.bus.caps.Dedup || c.sub.Channel.Transient {
 		c.seen = newWindow()
 	}
 	if err := c.register(); err != nil {

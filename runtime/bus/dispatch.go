@@ -13,13 +13,7 @@ import (
 // pick tells which message an event is: by its type and version, then by
 // constants, then by which schema accepts it. It never guesses.
 func (r *reader) pick(e *RawEvent) (Message, error) {
-	candidates := r.candidates
-	for _, other := range r.overlaps {
-		if _, ok := other.template.Match(make([]string, 0, 8), e.Address); ok {
-			candidates = union(candidates, other.Messages)
-		}
-	}
-	candidates, err := r.byEnvelope(e, candidates)
+	candidates, err := r.byEnvelope(e, r.possible(e.Address))
 	if err == nil {
 		candidates, err = r.unframe(e, candidates)
 	}

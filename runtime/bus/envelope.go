@@ -43,10 +43,13 @@ func (d *draft) wrap() (err error) {
 		out.Headers = slices.DeleteFunc(out.Headers, func(h provider.Header) bool { return strings.EqualFold(h.Name, contentTypeHeader) })
 	}
 	d.ownHeaders = len(out.Headers)
-	if !d.envelopeInHeaders() {
-		return nil
-	}
+	all := d.envelopeInHeaders()
+	// With no prefix, a header counts as an attribute only in a whole envelope.
+	some := d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders && d.bus.caps.AttributePrefix != ""
 	for a := range event.Attributes {
+		if !all && (!some || !d.channel.Wrapper.Omits(a)) {
+			continue
+		}
 		name := d.bus.headerNames[a]
 		if _, taken := out.Headers[:d.ownHeaders].Get(name); taken {
 			continue
@@ -96,8 +99,7 @@ func (c *core) unwrap(ch *Channel, m *provider.Message, e *RawEvent) (err error)
 			continue
 		}
 		versioned = versioned || a == event.AttrSpecVersion
-		// An unreadable version must not pass for none. The rest is not worth an event.
-		if err := e.SetAttribute(a, h.Value); err != nil && a == event.AttrDataVersion {
+		if err := e.SetAttribute(a, h.Value); err != nil {
 			return &rejection{err, provider.ReasonMalformed}
 		}
 	}

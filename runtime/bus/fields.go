@@ -6,6 +6,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/internal/jsontext"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -55,7 +56,7 @@ func (f *Fields[T]) encode(dst provider.Headers, v *T) (provider.Headers, error)
 	scratch.decoder.ResetBytes(object)
 	err = scratch.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
 		raw, err := d.Raw()
-		if value, ok := text(raw); ok {
+		if value, ok := jsontext.Of(raw); ok {
 			dst = append(dst, provider.Header{Name: f.name(key), Value: value})
 		}
 		return err

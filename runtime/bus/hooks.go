@@ -29,6 +29,8 @@ type Wrapper interface {
 	Wrap(dst []byte, e *event.Envelope, payload []byte, contentType string) ([]byte, string, error)
 	// Unwrap fills e and returns the payload. It must not change body.
 	Unwrap(body []byte, e *event.Envelope) (payload []byte, err error)
+	// Omits reports whether the body has no place for an attribute, which then travels in a header.
+	Omits(event.Attribute) bool
 }
 
 // Validator is a second opinion on payloads, such as a schema registry's.

@@ -1,12 +1,12 @@
 package bus
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/go-faster/jx"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/internal/jsontext"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -44,23 +44,8 @@ func (l Location) read(m Message, headers provider.Headers, payload []byte) stri
 		return ""
 	}
 	raw, _ := codec.Find(json, path)
-	value, _ := text(raw)
+	value, _ := jsontext.Of(raw)
 	return value
-}
-
-// text returns the content of a JSON string, or the JSON of any other value but null.
-func text(raw []byte) (string, bool) {
-	raw = bytes.TrimSpace(raw)
-	switch {
-	case len(raw) == 0 || string(raw) == "null":
-		return "", false
-	case raw[0] != '"':
-		return string(raw), true
-	case len(raw) > 1 && bytes.IndexByte(raw, '\\') < 0:
-		return string(raw[1 : len(raw)-1]), true
-	}
-	s, err := jx.DecodeBytes(raw).Str()
-	return s, err == nil
 }
 
 // setMember returns a copy of a JSON object with raw at path, or false where

@@ -31,6 +31,7 @@ type settings struct {
 
 	// The rest is read by Connect alone.
 	dial      provider.Config
+	dialer    provider.Dialer
 	variables map[string]string
 	passive   bool
 }
@@ -105,6 +106,10 @@ func WithHandshakeQuery(name, value string) Option {
 func WithHandshakeHeader(name, value string) Option {
 	return func(s *settings) { s.dial.Header.Add(name, value) }
 }
+
+// WithDialer connects with d, such as a provider's with options of its own, in
+// place of the one registered for the protocol.
+func WithDialer(d provider.Dialer) Option { return func(s *settings) { s.dialer = d } }
 
 // WithoutCreation forbids creating streams, topics, queues and durable
 // consumers. A missing one is then an error.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -19,10 +20,11 @@ type reader struct {
 	// overlaps, the channels that share only some of them.
 	candidates []Message
 	overlaps   []*Channel
+	everything sync.Once
+	all        []Message
 	targets    map[Message]*target
-	// stray counts the messages that were not identified.
-	stray     *metrics.Series
-	encrypted bool
+	// stray counts the messages that are none of the candidates.
+	stray *metrics.Series
 }
 
 // target is what becomes of one message.
@@ -50,11 +52,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []plan) *
 			r.addNeighbours(p.channel)
 		}
 	}
-	all := r.candidates
-	for _, other := range r.overlaps {
-		all = union(all, other.Messages)
-	}
-	for _, m := range all {
+	for _, m := range r.candidates {
 		t := &target{series: series(m.Name())}
 		for _, p := range plans {
 			p.handlers = slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.accepts(m) })
@@ -62,7 +60,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []plan) *
 				t.chain = append(t.chain, p)
 			}
 		}
-		r.targets[m], r.encrypted = t, r.encrypted || m.Info().Encrypt
+		r.targets[m] = t
 	}
 	return r
 }
@@ -73,12 +71,46 @@ func (r *reader) addNeighbours(ch *Channel) {
 		mine, theirs := ch.template.Literals(), other.template.Literals()
 		switch {
 		case other == ch || ch.Spec.Address == "" || other.Spec.Address == "":
-		case slices.Equal(mine, theirs):
+		case slices.Equal(mine, theirs) || r.bus.topic(ch) != "" && r.bus.topic(ch) == r.bus.topic(other):
 			r.candidates = union(r.candidates, other.Messages)
 		case len(mine)+len(theirs) > 2 && (strings.HasPrefix(mine[0], theirs[0]) || strings.HasPrefix(theirs[0], mine[0])):
 			r.overlaps = append(r.overlaps, other)
 		}
 	}
+}
+
+// topic returns the name that the broker knows the channel by in place of its address, if any.
+func (c *core) topic(ch *Channel) string {
+	if c.caps.System == "kafka" {
+		return ch.Spec.Kafka.Topic
+	}
+	return ""
+}
+
+// possible returns the messages that can arrive at an address. Where the
+// transport tells none, as when channels share a connection, any of the document's can.
+func (r *reader) possible(address string) []Message {
+	candidates := r.candidates
+	if address == "" && r.bus.topic(r.channel) == "" {
+		r.everything.Do(func() {
+			r.all = candidates
+			for _, other := range r.channel.document.channels {
+				r.all = union(r.all, other.Messages)
+			}
+		})
+		return r.all
+	}
+	for _, other := range r.overlaps {
+		if _, ok := other.template.Match(make([]string, 0, 8), address); ok {
+			candidates = union(candidates, other.Messages)
+		}
+	}
+	return candidates
+}
+
+func (r *reader) takes(m Message) bool {
+	t := r.targets[m]
+	return t != nil && len(t.chain) > 0
 }
 
 func union(messages, more []Message) []Message {
@@ -110,7 +142,7 @@ func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 		return err
 	}
 	e.complete(m)
-	taken := len(r.targets[m].chain) > 0
+	taken := r.takes(m)
 	switch {
 	case !taken && r.takesAnotherVersion(m):
 		return reject(provider.ReasonUnknown, "no handler takes version %d of %s", e.Version, e.Type)
@@ -124,7 +156,7 @@ func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 
 func (r *reader) takesAnotherVersion(m Message) bool {
 	return slices.ContainsFunc(r.candidates, func(other Message) bool {
-		return other.Name() == m.Name() && other.Info().Version != m.Info().Version && len(r.targets[other].chain) > 0
+		return other.Name() == m.Name() && other.Info().Version != m.Info().Version && r.takes(other)
 	})
 }
 
@@ -132,7 +164,7 @@ func (r *reader) takesAnotherVersion(m Message) bool {
 // an envelope that disagrees with them has been changed.
 func (r *reader) decrypt(e *RawEvent) error {
 	keys := r.bus.keys
-	if !r.encrypted || keys == nil || !keys.Sealed(e.Payload) {
+	if keys == nil || !keys.Sealed(e.Payload) || !slices.ContainsFunc(r.possible(e.Address), isEncrypted) {
 		return nil
 	}
 	plaintext, id, eventType, err := keys.Open(e.Payload)
@@ -147,6 +179,8 @@ func (r *reader) decrypt(e *RawEvent) error {
 	e.Payload, e.ID, e.Type, e.sealed = plaintext, id, eventType, true
 	return nil
 }
+
+func isEncrypted(m Message) bool { return m.Info().Encrypt }
 
 // series returns the counters for an event, as far as it has been identified.
 func (r *reader) series(e *RawEvent) *metrics.Series {

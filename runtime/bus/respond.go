@@ -58,5 +58,8 @@ func (r *Reply) send(ctx context.Context, request *RawEvent, answer Answer) erro
 	if err != nil || errors.Is(sendErr, ErrTooLarge) {
 		return Permanent(sendErr)
 	}
+	if wire.Peer != "" && errors.Is(sendErr, ErrClosed) {
+		return nil // the peer has gone, and handling its request again would not bring it back
+	}
 	return sendErr
 }

@@ -47,6 +47,9 @@ var attributeNames = [Attributes]string{
 // String returns the attribute's name in CloudEvents.
 func (a Attribute) String() string { return attributeNames[a] }
 
+// IsText reports whether the attribute is a string in JSON, and not a number or boolean.
+func (a Attribute) IsText() bool { return a != AttrDataVersion && a != AttrHops && a != AttrForwarded }
+
 // ParseAttribute returns the attribute with that name, which is in lower case.
 func ParseAttribute(name string) (Attribute, bool) {
 	for a, known := range attributeNames {
@@ -135,29 +138,29 @@ func positive(n int) string {
 	return strconv.Itoa(n)
 }
 
-// SetAttribute stores an attribute from its text form.
+// SetAttribute stores an attribute from its text form. An unreadable version is
+// an error, since it must not pass for none. Other unreadable values are left
+// unset: they are not worth losing an event over.
 func (e *Envelope) SetAttribute(a Attribute, value string) error {
-	var err error
 	switch a {
 	case AttrSpecVersion:
 	case AttrTime:
-		e.Time, err = time.Parse(time.RFC3339, value)
+		if t, err := time.Parse(time.RFC3339, value); err == nil {
+			e.Time = t
+		}
 	case AttrDataVersion:
-		e.Version, err = natural(value)
+		version, err := strconv.ParseUint(value, 10, 31)
+		if err != nil {
+			return fmt.Errorf("%s must be a whole number, not %.40q", a, value)
+		}
+		e.Version = int(version)
 	case AttrHops:
-		e.Hops, err = natural(value)
+		hops, _ := strconv.ParseUint(value, 10, 16)
+		e.Hops = int(hops)
 	case AttrForwarded:
-		e.Forwarded, err = strconv.ParseBool(value)
+		e.Forwarded = value == "true"
 	default:
 		*e.text(a) = value
 	}
-	if err != nil {
-		return fmt.Errorf("the attribute %s cannot be %.40q", a, value)
-	}
 	return nil
-}
-
-func natural(text string) (int, error) {
-	n, err := strconv.ParseUint(text, 10, 31)
-	return int(n), err
 }
