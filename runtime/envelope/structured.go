@@ -1,0 +1,100 @@
+// Package envelope holds the envelopes that travel in a message's body. A
+// channel's `envelope` setting picks one; the default needs none of them, since
+// it travels in headers.
+package envelope
+
+import (
+	"errors"
+	"fmt"
+	"mime"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/jsontext"
+)
+
+// Structured is CloudEvents 1.0 in structured mode, in the JSON event format.
+var Structured bus.Wrapper = structured{}
+
+// StructuredContentType is the content type of a body that [Structured] makes.
+const StructuredContentType = "application/cloudevents+json"
+
+type structured struct{}
+
+func (structured) Omits(event.Attribute) bool { return false }
+
+func (structured) Wrap(dst []byte, e *event.Envelope, payload []byte, contentType string) ([]byte, string, error) {
+	w := object{jx.Writer{Buf: append(dst, '{')}}
+	for a := range event.Attributes {
+		switch value := e.Attribute(a); {
+		case value == "":
+		case a.IsText():
+			w.text(a.String(), value)
+		default:
+			w.key(a.String()).RawStr(value)
+		}
+	}
+	if contentType != "" {
+		w.text("datacontenttype", contentType)
+	}
+	switch {
+	case len(payload) == 0:
+	case isJSON(contentType):
+		w.key("data").Raw(payload)
+	case strings.HasPrefix(contentType, "text/") && utf8.Valid(payload):
+		w.key("data").ByteStr(payload)
+	default:
+		w.key("data_base64").Base64(payload)
+	}
+	return append(w.Buf, '}'), StructuredContentType, nil
+}
+
+func (structured) Unwrap(body []byte, e *event.Envelope) ([]byte, error) {
+	var data, encoded []byte
+	var version, contentType string
+	err := members(body, func(key, raw []byte) error {
+		switch string(key) {
+		case "data":
+			data = raw
+		case "data_base64":
+			encoded = raw
+		case "datacontenttype":
+			contentType, _ = jsontext.Of(raw)
+		case "specversion":
+			version, _ = jsontext.Of(raw)
+		default:
+			a, known := event.ParseAttribute(string(key))
+			if value, ok := jsontext.Of(raw); known && ok {
+				return e.SetAttribute(a, value)
+			}
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case version != event.SpecVersion:
+		return nil, fmt.Errorf("it is not a CloudEvent with specversion %s", event.SpecVersion)
+	case encoded != nil && string(encoded) != "null":
+		if data, err = jx.DecodeBytes(encoded).Base64(); err != nil {
+			return nil, errors.New("data_base64 is not base64")
+		}
+	case !isJSON(contentType):
+		text, _ := jsontext.Of(data)
+		data = []byte(text)
+	}
+	return data, nil
+}
+
+// isJSON follows CloudEvents, in which data with no content type is JSON.
+func isJSON(contentType string) bool {
+	if contentType == "" || contentType == "application/json" {
+		return true
+	}
+	media, _, _ := mime.ParseMediaType(contentType)
+	return strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json")
+}
