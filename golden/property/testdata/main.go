@@ -1,0 +1,44 @@
+// This program is built beside generated codecs. It answers each line
+// "INDEX PAYLOAD" with "valid OUTPUT", "invalid WHY" or "broken WHY".
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/codec"
+)
+
+func roundTrip[T any](c codec.Codec[T]) func([]byte) string {
+	return func(payload []byte) (answer string) {
+		defer func() {
+			if p := recover(); p != nil {
+				answer = fmt.Sprint("broken panic: ", p)
+			}
+		}()
+		var v T
+		if err := c.Decode(payload, &v); err != nil {
+			return "invalid " + err.Error()
+		}
+		clear(payload) // A value that aliases its input will show.
+		out, err := c.Append(nil, &v)
+		if err != nil {
+			return "broken Append refuses what Decode gave: " + err.Error()
+		}
+		return "valid " + string(out)
+	}
+}
+
+func main() {
+	out := bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	in := bufio.NewScanner(os.Stdin)
+	for in.Buffer(nil, 1<<24); in.Scan(); {
+		index, payload, _ := strings.Cut(in.Text(), " ")
+		i, _ := strconv.Atoi(index)
+		fmt.Fprintln(out, strings.ReplaceAll(codecs[i]([]byte(payload)), "\n", " "))
+	}
+}
