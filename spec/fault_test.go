@@ -61,6 +61,8 @@ var faults = []struct{ document, want string }{
 	{channel("x-evgen: {durable: false, »replicas: 3}"), "error: a channel that is not durable"},
 	{channel("x-evgen: {maxBytes: »lots}"), "error: maxBytes must be a size"},
 	{channel("messages: {m: {$ref: '#/x-m', »x-evgen: {encrypt: true}}}") + "\nx-m: {}", "error: x-evgen would be ignored beside $ref"},
+	{channel("messages: {m: {$ref: '#/x-m', summary: s, »name: n}}") + "\nx-m: {}", "warning: name is ignored beside $ref"},
+	{payload("{$defs: {a: {}}, items: {$ref: »'#/$defs/a'}}"), "warning: $ref \"#/$defs/a\" is read as relative to the schema around it"},
 	{message("»x-evgn: {encrypt: true}"), `error: unknown key "x-evgn" in a message did you mean "x-evgen"?`},
 	{message("x-evgen: {encrypt: »yes}"), `error: encrypt must be true or false, not "yes"`},
 	{message("x-go-name: »order"), "error: x-go-name must be an exported Go identifier"},
@@ -92,7 +94,7 @@ var faults = []struct{ document, want string }{
 	{payload("{format: »datetime}"), `did you mean "date-time"?`},
 	{payload("{type: string, enum: [a, »1]}"), "put quotes around it"},
 	{payload("{minimum: »2, maximum: 1}"), "warning: minimum is above maximum"},
-	{payload("{required: »[nmae], properties: {name: {}}}"), `did you mean "name"?`},
+	{payload("{required: »[naem], properties: {name: {}}}"), `did you mean "name"?`},
 	{payload("{type: boolean, default: »'no'}"), "warning: the default does not fit"},
 	{payload("{discriminator: »kind}"), "warning: the discriminator"},
 	{payload("{x-go-type: »decimal.Decimal}"), "error: x-go-type does not say where package decimal is"},
@@ -118,7 +120,7 @@ func TestEachFaultIsReportedOnceAtItsPlace(t *testing.T) {
 }
 
 func TestAllFaultsAreReportedInOneRun(t *testing.T) {
-	all := problems(operation("action: recieve, x-evgen: {ackWait: soon}") + `
+	all := problems(operation("action: receeve, x-evgen: {ackWait: soon}") + `
 components: {messages: {m: {payload: {properties: {a: {$ref: '#/gone'}, b: {pattern: '('}}}, x-evgen: {key: '$message.payload#/c'}}}}`)
 	equal(t, fmt.Sprint(all), len(all), 5)
 }

@@ -188,9 +188,13 @@ func (l *loader) fillArray(s *Schema, n *source.Node) {
 
 func (l *loader) fillObject(s *Schema, n *source.Node) {
 	for _, m := range l.properties(n) {
+		tags := l.goTags(m.Value)
+		if tags == nil {
+			tags = l.goTags(l.refs.Follow(m.Value))
+		}
 		s.Properties = append(s.Properties, &Property{
 			Pos: m.KeyPos, Name: m.Key, Schema: l.schema(m.Value), Description: m.Value.Get("description").Str(),
-			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: l.goTags(m.Value),
+			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: tags,
 		})
 	}
 	if required := n.Get("required"); required.Is(source.Bool) {

@@ -121,7 +121,7 @@ type Property struct {
 	Description string
 	Deprecated  bool
 	GoName      string
-	// GoTags is x-go-tags: struct tags by key.
+	// GoTags is x-go-tags, the property's or else its $ref's target's: struct tags by key.
 	GoTags map[string]string
 }
 

@@ -61,8 +61,7 @@ func (r *Resolver) resolve(ref *source.Node) *source.Node {
 	if location != "" {
 		root = r.resource(ref, s, location)
 	} else if first := pointer(fragment); len(first) > 0 && root.Child(first[0]) == nil {
-		// Authors give a schema an $id and still mean the file by #/components.
-		root = s.file.root
+		root = r.meantRoot(ref, s, first[0])
 	}
 	if root == nil || fragment == "" {
 		return root
@@ -76,6 +75,21 @@ func (r *Resolver) resolve(ref *source.Node) *source.Node {
 	r.diags.Errorf(ref.Pos, "$ref %q points at nothing: no schema has the $id #%s", ref.Text, fragment).
 		Mend("a path starts with a slash: %s#/%s", location, fragment)
 	return nil
+}
+
+// meantRoot returns what an author means by # where the schema that it stands for has no such key. Some give a
+// schema an $id and still mean the file; some paste a schema into a document and still mean the schema.
+func (r *Resolver) meantRoot(ref *source.Node, s *scope, key string) *source.Node {
+	if s.file.root.Get(key) == nil && (key == "definitions" || key == "$defs") {
+		for n := r.Parent(ref); n != nil; n = r.Parent(n) {
+			if n.Get(key) != nil {
+				r.diags.Warnf(ref.Pos, "$ref %q is read as relative to the schema around it", ref.Text).
+					Mend("for other tools, write the path from the root of the file")
+				return n
+			}
+		}
+	}
+	return s.file.root
 }
 
 // resource returns the root of the schema or file that the part of a reference before # names.

@@ -21,7 +21,7 @@ type anchor struct {
 	name string
 }
 
-// place is where a list, an object or a referenced scalar stands in its parent.
+// place is where a list, an object, a reference's string or a referenced scalar stands in its parent.
 type place struct {
 	parent *source.Node
 	key    string
@@ -79,7 +79,7 @@ func (r *Resolver) visit(n *source.Node, s *scope, names, data bool) {
 		s = r.identify(n, s)
 	}
 	if ref := n.Get("$ref"); ref.Is(source.String) {
-		r.scopes[ref] = s
+		r.scopes[ref], r.places[ref] = s, place{n, "$ref"}
 		if data {
 			r.inData[ref] = true
 		}

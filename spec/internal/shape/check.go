@@ -75,9 +75,7 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 		return
 	}
 	if refs.IsRef(n) && f.kind >= source.Array {
-		if m, ok := n.Member("x-evgen"); ok && f.fields["$ref"] == nil {
-			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").Mend("move it into what the $ref points at")
-		}
+		c.siblings(n, f)
 		if n = c.refs.Follow(n); n == nil {
 			return
 		}
@@ -96,13 +94,30 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 	c.contents(n, label, keyPos, f)
 }
 
+// siblings looks at the keys beside a $ref. They are lost, but on a form that has $ref among its fields.
+func (c *checker) siblings(n *source.Node, f *form) {
+	const mend = "move it into what the $ref points at"
+	for _, m := range n.Members {
+		switch field := f.fields[m.Key]; {
+		case f.fields["$ref"] != nil:
+			if field != nil {
+				c.check(m.Value, m.Key, m.KeyPos, field)
+			}
+		case m.Key == "x-evgen":
+			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").Mend(mend)
+		case field != nil && described[m.Key] == nil, f.each != nil && m.Key != "$ref":
+			c.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend(mend)
+		}
+	}
+}
+
 func (c *checker) wrongKind(n *source.Node, label string, keyPos diag.Pos, f *form) {
 	switch {
 	case n.Kind == source.Null && f.required:
 		c.report(f, keyPos, "%s has no value", label)
 	case n.Kind == source.Null:
 		c.diags.Warnf(keyPos, "%s has no value", label)
-	case f.kind == source.String && n.Kind < source.String && !(f.vital && f.required):
+	case f.kind == source.String && n.Kind < source.String && (!f.vital || !f.required):
 		c.diags.Warnf(n.Pos, "%s should be a string, not %s", label, n.Kind).Mend("put quotes around it")
 	default:
 		d := c.report(f, n.Pos, "%s must be %s, not %s", label, f.kind, n.Kind)
