@@ -62,16 +62,6 @@ func (p *Provider) checkTransient(ctx context.Context, channels []*provider.Chan
 	return drift
 }
 
-// Inbox implements [provider.Inboxer].
-func (p *Provider) Inbox(ctx context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
-	address := p.nc.NewInbox()
-	c, err := p.subscribeCore(ctx, provider.Subscription{Address: provider.Literal(address)}, deliver)
-	if err != nil {
-		return "", nil, fmt.Errorf("nats: open an inbox: %w", err)
-	}
-	return address, c, nil
-}
-
 func (p *Provider) subscribeCore(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (*consumer, error) {
 	if policy := s.Start.Policy; policy != provider.StartDefault && policy != provider.StartNew {
 		return nil, fmt.Errorf("core NATS keeps nothing to deliver from %q: %w", policy, provider.ErrUnsupported)
@@ -125,7 +115,7 @@ type coreFeed struct{ *feed }
 // receive waits for a free place. Meanwhile nats.go queues up to 64 MB, and drops the rest.
 func (f coreFeed) receive(msg *nats.Msg) {
 	if status(msg) == statusNoResponders {
-		return
+		return // the server's answer to a request that named this channel for its reply
 	}
 	for !f.take() {
 		select {
@@ -134,13 +124,17 @@ func (f coreFeed) receive(msg *nats.Msg) {
 			return
 		}
 	}
-	d := &coreDelivery{consumer: f.consumer, in: provider.Incoming{Deliveries: 1}}
+	f.handOverCore(msg)
+}
+
+func (c *consumer) handOverCore(msg *nats.Msg) {
+	d := &coreDelivery{consumer: c, in: provider.Incoming{Deliveries: 1}}
 	decode(&d.in.Message, msg)
 	d.in.ReplyTo = msg.Reply
-	f.handing.Lock()
-	defer f.handing.Unlock()
-	if f.fetching.Err() == nil {
-		f.deliver(d)
+	c.handing.Lock()
+	defer c.handing.Unlock()
+	if c.fetching.Err() == nil {
+		c.deliver(d)
 	}
 }
 

@@ -5,6 +5,7 @@ package jetstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -23,6 +24,7 @@ type Provider struct {
 	nc      *nats.Conn
 	js      natsjs.JetStream
 	replies *replies
+	inboxes inboxes
 
 	life    context.Context
 	end     context.CancelFunc
@@ -83,6 +85,9 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 	if p.replies, err = listen(nc); err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
+	if err = p.inboxes.listen(nc); err != nil {
+		return nil, errors.Join(fmt.Errorf("nats: %w", err), p.replies.sub.Unsubscribe())
+	}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.watchLink()
 	return p, nil
@@ -92,7 +97,7 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "nats", Headers: true, AttributePrefix: "ce-", Reserved: subject.Reserved,
-		Groups: true, Order: true, Dedup: true, Expect: true,
+		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,
 			provider.StartLastPerSubject, provider.StartSequence, provider.StartTime,
@@ -122,7 +127,8 @@ func (p *Provider) Close(ctx context.Context) error {
 		close(done)
 	}()
 	err := await(ctx, done)
-	_ = p.replies.sub.Unsubscribe() // fails only where it is gone already
+	// These fail only where there is nothing to end.
+	_, _ = p.replies.sub.Unsubscribe(), p.inboxes.sub.Unsubscribe()
 	if p.ownsConn {
 		p.nc.Close()
 	}
