@@ -12,8 +12,14 @@ import (
 
 // Download returns a function for Options.Fetch that gets files over HTTP, each within a minute.
 func Download(ctx context.Context) func(url string) ([]byte, error) {
-	client := &http.Client{Timeout: time.Minute}
+	return DownloadWith(ctx, http.DefaultClient)
+}
+
+// DownloadWith is [Download] through a client of the caller's.
+func DownloadWith(ctx context.Context, client *http.Client) func(url string) ([]byte, error) {
 	return func(url string) ([]byte, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 		if err != nil {
 			return nil, err
