@@ -169,6 +169,8 @@ func (r *reader) decrypt(e *RawEvent) error {
 	}
 	plaintext, id, eventType, err := keys.Open(e.Payload)
 	switch {
+	case errors.Is(err, ErrUnknownKey) && r.leaves(e):
+		return errSkip
 	case errors.Is(err, ErrUnknownKey):
 		return fmt.Errorf("decrypt: %w", err)
 	case err != nil:
@@ -178,6 +180,13 @@ func (r *reader) decrypt(e *RawEvent) error {
 	}
 	e.Payload, e.ID, e.Type, e.sealed = plaintext, id, eventType, true
 	return nil
+}
+
+// leaves reports whether e's envelope names a message that no handler takes. A
+// service need not have the key of what it does not read.
+func (r *reader) leaves(e *RawEvent) bool {
+	named, err := r.byEnvelope(e, r.possible(e.Address))
+	return err == nil && !slices.ContainsFunc(named, r.takes)
 }
 
 func isEncrypted(m Message) bool { return m.Info().Encrypt }

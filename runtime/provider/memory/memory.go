@@ -69,7 +69,7 @@ func (p *Provider) Broker() *Broker { return p.broker }
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "memory", Headers: true, AttributePrefix: "ce-",
-		Groups: true, Order: true, Dedup: true, Expect: true,
+		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,
 			provider.StartLastPerSubject, provider.StartSequence, provider.StartTime,
