@@ -14,6 +14,7 @@ It exits 0 on success, 1 on a finding and 2 on a wrong call.`,
 		SilenceUsage:  true,
 	}
 
+	root.AddCommand(newDiff())
 	root.AddCommand(newVersion())
 	return root
 }

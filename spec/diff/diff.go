@@ -51,7 +51,7 @@ func (r Report) Breaking() (n int) {
 // Compare lists the changes from one document to the next.
 func Compare(before, after *spec.Document) Report {
 	var report Report
-	s := scope{report: &report, seen: map[Change]bool{}}
+	s := scope{report: &report, seen: map[Change]bool{}, registry: hasRegistry(before) && hasRegistry(after)}
 	s.servers(before, after)
 	s.routes(routesOf(before), routesOf(after))
 	s.groups(before, after)
@@ -65,6 +65,8 @@ func Compare(before, after *spec.Document) Report {
 type scope struct {
 	report *Report
 	seen   map[Change]bool
+	// registry is set where a reader can look up the schema that a payload was written with.
+	registry bool
 	Change
 }
 

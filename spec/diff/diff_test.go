@@ -90,6 +90,7 @@ func TestEdits(t *testing.T) {
 		{"Kafka topic spelt out", "", []string{"address: payments", "address: payments\n    bindings: {kafka: {topic: payments}}"}},
 		{"renamed message", "breaking message-renamed", []string{"order.created", "order.placed"}},
 		{"key", "breaking key", []string{"#/id", "#/state"}},
+		{"Kafka framing", "breaking envelope", []string{"name: order.created,", "name: order.created, bindings: {kafka: {schemaIdLocation: header}},"}},
 		{"encryption", "breaking encryption", []string{"{key:", "{encrypt: true, key:"}},
 		{"version", "breaking version", []string{"{key:", "{version: 2, key:"}},
 		{"envelope", "breaking envelope; breaking envelope", []string{"servers:", "x-evgen: {envelope: flat}\nservers:"}},
@@ -112,6 +113,56 @@ func TestEdits(t *testing.T) {
 		})
 	}
 }
+
+// changed compares two versions of a message that goes in the directions that uses lists.
+func changed(t *testing.T, uses, message string, edits ...string) string {
+	t.Helper()
+	doc := "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels: {c: {address: c, messages: {m: " + message + "}}}\noperations:\n"
+	for action := range strings.FieldsSeq(uses) {
+		doc += fmt.Sprintf("  %s: {action: %[1]s, channel: {$ref: '#/channels/c'}}\n", action)
+	}
+	return brief(diff.Compare(load(t, doc), load(t, strings.NewReplacer(edits...).Replace(doc))))
+}
+
+func TestSchemasByDirection(t *testing.T) {
+	const (
+		open     = "{payload: {type: object, properties: {a: {type: string}}}}"
+		closed   = "{payload: {type: object, additionalProperties: false, properties: {a: {type: string}}}}"
+		record   = "payload: {schemaFormat: application/vnd.apache.avro, schema: {type: record, name: R, fields: [{name: a, type: long}]}}}"
+		framed   = "{bindings: {kafka: {schemaIdLocation: payload}}, " + record
+		protobuf = `{payload: {schemaFormat: application/vnd.google.protobuf, schema: 'syntax = "proto3"; message M { optional int64 a = 2; }'}}`
+		keyed    = "{bindings: {kafka: {key: {type: string}}}}"
+	)
+	for _, c := range []struct{ name, message, from, to, sent, received string }{
+		{"optional field, open", open, "{a:", "{b: {type: integer}, a:", "compatible", "compatible"},
+		{"optional field, closed", closed, "{a:", "{b: {type: integer}, a:", "breaking", "compatible"},
+		{"removed field, closed", closed, "a: {type: string}", "", "compatible", "breaking"},
+		{"nullable", open, "string", "[string, 'null']", "breaking", "compatible"},
+		{"other type", open, "string", "integer", "breaking", "breaking"},
+		{"Kafka key", keyed, "string", "integer", "unknown", "unknown"},
+		{"Kafka key's prose", keyed, "string", "string, description: Who.", "", ""},
+		{"Avro prose", "{" + record, "name: a,", "doc: Some., name: a,", "", ""},
+		{"Avro field with no schema id", "{" + record, "long}", "long}, {name: b, type: int, default: 0}", "unknown", "unknown"},
+		{"Avro field with a default", framed, "long}", "long}, {name: b, type: int, default: 0}", "compatible", "compatible"},
+		{"Avro field with none", framed, "long}", "long}, {name: b, type: int}", "compatible", "breaking"},
+		{"Avro promotion", framed, "long", "double", "breaking", "compatible"},
+		{"Avro logical type", framed, "long", "{type: long, logicalType: timestamp-millis}", "unknown", "unknown"},
+		{"Protobuf comment", protobuf, "message M", "/* Some. */ message M", "", ""},
+		{"Protobuf field", protobuf, "M {", "M { optional string b = 1;", "compatible", "compatible"},
+		{"Protobuf number", protobuf, "= 2", "= 3", "unknown", "unknown"},
+		{"Protobuf type", protobuf, "int64", "string", "unknown", "unknown"},
+	} {
+		both := max(rank[c.sent], rank[c.received])
+		for uses, want := range map[string]int{"send": rank[c.sent], "receive": rank[c.received], "send receive": both} {
+			got := changed(t, uses, c.message, c.from, c.to)
+			if worst, _, _ := strings.Cut(got, " "); rank[worst] != want {
+				t.Errorf("%s, %s: got %q", c.name, uses, got)
+			}
+		}
+	}
+}
+
+var rank = map[string]int{"compatible": 1, "unknown": 2, "breaking": 3}
 
 func TestRemovedAndMoved(t *testing.T) {
 	const head = "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels: "

@@ -77,6 +77,13 @@ func (s scope) message(a, b *traffic) {
 	was := expression(a.CorrelationID)
 	s.setting(addition(was), "correlation-id", "the correlation id", was, expression(b.CorrelationID))
 
+	for _, key := range []string{"schemaIdLocation", "schemaIdPayloadEncoding"} {
+		s.setting(Breaking, "envelope", "the Kafka binding's "+key, a.Bindings["kafka"].Get(key).Str(), b.Bindings["kafka"].Get(key).Str())
+	}
+	if was, is := a.Bindings["kafka"].Get("key"), b.Bindings["kafka"].Get("key"); was != nil && bare(was) != bare(is) {
+		s.add(Unknown, "key", "cannot tell what the change to the Kafka binding's key does")
+	}
+
 	ext := s.at(a.Ext.Pos, b.Ext.Pos)
 	ext.setting(Breaking, "key", "the key", expression(a.Ext.Key), expression(b.Ext.Key))
 	ext.setting(Breaking, "encryption", "encrypt", fmt.Sprint(a.Ext.Encrypt), fmt.Sprint(b.Ext.Encrypt))
@@ -93,7 +100,7 @@ func (s scope) message(a, b *traffic) {
 
 	s.schema("headers", "headers", typed(spec.TypeObject, a.Headers, a.Pos), typed(spec.TypeObject, b.Headers, b.Pos), f)
 	if a.Foreign != nil || b.Foreign != nil {
-		s.foreign(a.Foreign, b.Foreign, f)
+		s.foreign(a.Message, b.Message, f)
 	} else {
 		s.schema("payload", "payload", cmp.Or(a.Payload, &spec.Schema{Pos: a.Pos}), cmp.Or(b.Payload, &spec.Schema{Pos: b.Pos}), f)
 	}

@@ -7,77 +7,106 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
 )
 
-// Revision is the files of a git commit, read without touching the work tree.
-// Its names are paths from the top of the repository.
-type Revision struct {
-	// Name is the revision as it was given, and Document the document's name in it.
-	Name, Document string
-
-	git    func(stdin string, args ...string) ([]byte, error)
-	commit string
-}
-
-// OpenRevision reads git's own notation: REV:PATH, with PATH from the top of the
-// repository unless it starts with ./ or ../. A bare REV means the file current.
-func OpenRevision(ctx context.Context, notation, current string) (*Revision, error) {
+// LoadRevision is spec.Load for a document in a git commit, which it reads without touching the work tree.
+//
+// The notation is git's: REV:PATH, with PATH from the top of the repository unless it starts with ./ or ../.
+// A bare REV means the file at current. Places name their files REV:/PATH.
+func LoadRevision(ctx context.Context, notation, current string, opts spec.Options, diags *diag.List) (*spec.Document, error) {
 	name, document, hasPath := strings.Cut(notation, ":")
-	dir := "."
+	r := &revision{ctx: ctx, name: name, dir: "."}
 	if !hasPath {
-		dir, document = filepath.Dir(current), filepath.Base(current)
+		r.dir = filepath.Dir(current)
 	}
-	r := &Revision{Name: name, Document: path.Clean(document), git: func(stdin string, args ...string) ([]byte, error) {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
-		out, err := cmd.Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-			err = fmt.Errorf("git: %s", bytes.TrimSpace(bytes.TrimPrefix(exit.Stderr, []byte("fatal:"))))
-		}
-		return out, err
-	}}
-	prefix, err := r.git("", "rev-parse", "--show-prefix")
+	top, err := r.git("", "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, err
-	}
-	if !hasPath || strings.HasPrefix(document, "./") || strings.HasPrefix(document, "../") {
-		r.Document = path.Join(strings.TrimSuffix(string(prefix), "\n"), document)
 	}
 	commit, err := r.git("", "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
 	if err != nil {
 		return nil, fmt.Errorf("git has no commit %q; a shallow clone may need to fetch it", name)
 	}
-	r.commit = string(bytes.TrimSpace(commit))
-	return r, nil
+	r.top, r.commit = string(top), string(commit)
+	switch {
+	case !hasPath:
+		document = r.locate(current)
+	case strings.HasPrefix(document, "./"), strings.HasPrefix(document, "../"):
+		document = r.locate(document)
+	default:
+		document = path.Join(r.root(), document)
+	}
+	if !strings.HasPrefix(document, r.root()) {
+		return nil, fmt.Errorf("%s is outside the repository", document)
+	}
+	mapped := map[string]string{}
+	for url, local := range opts.Map {
+		mapped[url] = r.locate(local)
+	}
+	opts.FS, opts.Map = r, mapped
+	return spec.Load(document, opts, diags), nil
 }
 
-// Open returns a file of the commit, through any symbolic links within it.
-func (r *Revision) Open(name string) (fs.File, error) {
-	out, err := r.git(r.commit+":"+path.Clean(filepath.ToSlash(name))+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
+// revision holds the files of a commit below root, and those of the disk by their absolute paths.
+type revision struct {
+	ctx                    context.Context
+	name, dir, top, commit string
+}
+
+func (r *revision) root() string { return r.name + ":/" }
+
+// locate returns the name of a path on disk: its place in the commit, if it is within the repository.
+func (r *revision) locate(local string) string {
+	local, _ = filepath.Abs(local)
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(local)); err == nil {
+		local = filepath.Join(dir, filepath.Base(local))
+	}
+	if inside, err := filepath.Rel(r.top, local); err == nil && filepath.IsLocal(inside) {
+		return r.root() + filepath.ToSlash(inside)
+	}
+	return filepath.ToSlash(local)
+}
+
+// git returns a command's output less its last line end.
+func (r *revision) git(stdin string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(r.ctx, "git", args...)
+	cmd.Dir, cmd.Stdin = r.dir, strings.NewReader(stdin)
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		err = fmt.Errorf("git: %s", bytes.TrimSpace(bytes.TrimPrefix(exit.Stderr, []byte("fatal:"))))
+	}
+	return bytes.TrimSuffix(out, []byte("\n")), err
+}
+
+// Open follows symbolic links within the commit.
+func (r *revision) Open(name string) (fs.File, error) {
+	inside, ok := strings.CutPrefix(name, r.root())
+	if !ok && filepath.IsAbs(name) {
+		return os.Open(name)
+	}
+	if !ok {
+		return nil, errors.New("it is outside the repository")
+	}
+	out, err := r.git(r.commit+":"+inside+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
 	if err != nil {
 		return nil, err
 	}
 	content, ok := bytes.CutPrefix(out, []byte("blob\n"))
 	if !ok {
-		return nil, fmt.Errorf("%w in %s", fs.ErrNotExist, r.Name)
+		return nil, fmt.Errorf("%w in %s", fs.ErrNotExist, r.name)
 	}
-	return blob{bytes.NewReader(bytes.TrimSuffix(content, []byte("\n")))}, nil
+	return blob{bytes.NewReader(content)}, nil
 }
 
 type blob struct{ io.Reader }
 
 func (blob) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
 func (blob) Close() error               { return nil }
-
-// Locate rewrites the old places in a report as REV:PATH.
-func (r *Revision) Locate(report Report) {
-	for i := range report {
-		if old := &report[i].Old; old.File != "" {
-			old.File = r.Name + ":" + old.File
-		}
-	}
-}
