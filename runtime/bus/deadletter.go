@@ -83,7 +83,7 @@ func (c *consumer) store(j *job) bool {
 	c.series(&j.burial.event).Add(metrics.DeadLetters, 1)
 	if c.plans[0].DiscardDeadLetters {
 		log.Error("an event failed for good and is discarded", "error", l.Error)
-	} else {
+	} else if !c.plans[0].observe { // an observer's own handler has been told, and nothing is stored
 		log.Error("an event is a dead letter", "letter", l.ID, "attempts", l.Attempts, "error", l.Error)
 	}
 	if j.delivery.Lease().Err() == nil {

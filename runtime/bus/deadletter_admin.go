@@ -14,6 +14,7 @@ import (
 type DeadLetters struct {
 	bus    *Bus
 	filter DeadLetterFilter
+	keep   func(*DeadLetter) bool
 }
 
 // DeadLetterFilter selects dead letters. Empty fields match all.
@@ -24,7 +25,14 @@ type DeadLetterFilter struct {
 }
 
 // DeadLetters returns the dead letters that f selects.
-func (b *Bus) DeadLetters(f DeadLetterFilter) DeadLetters { return DeadLetters{b, f} }
+func (b *Bus) DeadLetters(f DeadLetterFilter) DeadLetters { return DeadLetters{bus: b, filter: f} }
+
+// Where narrows the selection to the letters that keep accepts.
+func (d DeadLetters) Where(keep func(*DeadLetter) bool) DeadLetters {
+	before := d.keep
+	d.keep = func(l *DeadLetter) bool { return (before == nil || before(l)) && keep(l) }
+	return d
+}
 
 // heldLetter is a letter with the channel that it came from, and with the
 // memory store that has it, if it is not the broker's.
@@ -45,7 +53,7 @@ func (d DeadLetters) each(ctx context.Context, visit func(heldLetter) (more bool
 	}
 	q := provider.DeadLetterQuery{Channels: channels, Group: f.Group, ID: f.ID, Reason: f.Reason}
 	offer := func(l *DeadLetter, memory *MemoryDeadLetters) (bool, error) {
-		if !q.Matches(l) || f.Type != "" && f.Type != l.Type {
+		if !q.Matches(l) || f.Type != "" && f.Type != l.Type || d.keep != nil && !d.keep(l) {
 			return true, nil
 		}
 		return visit(heldLetter{l, q.Channel(l), memory})
