@@ -5,6 +5,7 @@ package avro
 import (
 	"errors"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -48,12 +49,6 @@ func New[T any](encoding Encoding, schema string) *Payload[T] {
 }
 
 var javaNames = avro.WithLaxNames(avro.JavaNaming)
-
-// Check reports whether the schema is valid.
-func (p *Payload[T]) Check() error {
-	_, err := p.schema()
-	return err
-}
 
 // Codec returns the codec for the payload's encoding.
 func (p *Payload[T]) Codec() codec.Codec[T] {
@@ -124,6 +119,8 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 	return out, nil
 }
 
+var missingField = regexp.MustCompile(`avro json: record "[\w.]+" missing required field "(\w+)"$`)
+
 // invalid keeps the place of a failure and drops its text, which may quote the payload.
 func invalid(err error) error {
 	if err == nil {
@@ -137,6 +134,10 @@ func invalid(err error) error {
 		if semantic.AvroType != "" {
 			e.Message = "is not a valid Avro " + semantic.AvroType
 		}
+	}
+	// The library has only words for this failure. The name in them is the schema's.
+	if missing := missingField.FindStringSubmatch(err.Error()); missing != nil {
+		e.Pointer, e.Rule, e.Message = e.Pointer+"/"+missing[1], "required", "is missing"
 	}
 	if _, ok := errors.AsType[*avro.ShortBufferError](err); ok {
 		e.Rule, e.Message = "syntax", "is cut short"

@@ -1,0 +1,172 @@
+package confluent_test
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/evgen-dev/evgen/runtime/codec/avro"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent/confluenttest"
+	"github.com/evgen-dev/evgen/runtime/codec/protobuf"
+)
+
+const userSchema = `{"type":"record","name":"User","namespace":"acme","fields":[
+	{"name":"name","type":"string"},{"name":"age","type":"long","default":7}]}`
+
+var user = avro.New[any](avro.Binary, userSchema)
+
+func serve(t *testing.T, handler http.Handler, config confluent.Config) *confluent.Registry {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	config.URL = strings.Replace(server.URL, "//", "//"+config.URL, 1) + "/"
+	registry, err := confluent.NewRegistry(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return registry
+}
+
+func framed(id int, rest string) []byte { return append([]byte{0, 0, 0, 0, byte(id)}, rest...) }
+
+func ExampleRegistry_Prefix() {
+	server := httptest.NewServer(confluenttest.New())
+	defer server.Close()
+	registry, err := confluent.NewRegistry(confluent.Config{URL: server.URL})
+	if err != nil {
+		log.Fatal(err)
+	}
+	framing := &confluent.Framing{Format: avro.New[string](avro.Binary, `"string"`)}
+	fmt.Println(registry.Prefix(context.Background(), framing, "names"))
+	// Output: [0 0 0 0 1] <nil>
+}
+
+func TestSubjects(t *testing.T) {
+	fake := confluenttest.New()
+	registry := serve(t, fake, confluent.Config{})
+	for _, strategy := range []confluent.Strategy{confluent.TopicName, confluent.RecordName, confluent.TopicRecordName} {
+		if _, err := registry.Prefix(t.Context(), &confluent.Framing{Format: user, Strategy: strategy}, "users"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := fake.Subjects(); !slices.Equal(got, []string{"acme.User", "users-acme.User", "users-value"}) {
+		t.Errorf("subjects %q", got)
+	}
+}
+
+func TestNoRegisterOnlyLooksUp(t *testing.T) {
+	fake, framing := confluenttest.New(), &confluent.Framing{Format: user}
+	registry := serve(t, fake, confluent.Config{NoRegister: true})
+	if _, err := registry.Prefix(t.Context(), framing, "users"); err == nil || !strings.Contains(err.Error(), "users-value") {
+		t.Errorf("got %v", err)
+	}
+	id := fake.Register("users-value", confluenttest.Schema{Text: userSchema})
+	if prefix, err := registry.Prefix(t.Context(), framing, "users"); !slices.Equal(prefix, framed(id, "")) {
+		t.Errorf("got %v, %v", prefix, err)
+	}
+}
+
+func TestUnframeAvro(t *testing.T) {
+	fake := confluenttest.New()
+	register := func(text string, references ...confluenttest.Reference) int {
+		return fake.Register("s", confluenttest.Schema{Text: text, References: references})
+	}
+	same := register(userSchema)
+	fake.Register("colour", confluenttest.Schema{Text: `{"type":"enum","name":"acme.Colour","symbols":["RED"]}`})
+	other := register(`{"type":"record","name":"acme.User","fields":[{"name":"colour","type":"acme.Colour"},{"name":"name","type":"string"}]}`,
+		confluenttest.Reference{Name: "acme.Colour", Subject: "colour", Version: 1})
+	stranger := register(`{"type":"record","name":"acme.Order","fields":[{"name":"name","type":"string"}]}`)
+	incompatible := register(`{"type":"record","name":"acme.User","fields":[{"name":"name","type":"int"}]}`)
+	fake.HandleFunc("GET /schemas/guids/30313233-3435-3637-3839-616263646566", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"schema":%q}`, userSchema)
+	})
+	registry, framing := serve(t, fake, confluent.Config{}), &confluent.Framing{Format: user}
+	for name, c := range map[string]struct {
+		header        string
+		body          []byte
+		want, failure string
+	}{
+		"same schema":    {body: framed(same, "\x02a\x04"), want: "\x02a\x04"},
+		"id in a header": {header: string(framed(same, "")), body: []byte("\x02a\x04"), want: "\x02a\x04"},
+		"GUID":           {header: "\x010123456789abcdef", body: []byte("\x02a\x04"), want: "\x02a\x04"},
+		"other version":  {body: framed(other, "\x00\x02a"), want: "\x02a\x0e"},
+		"cut short":      {body: framed(other, "\x00\x08a"), failure: "cut short"},
+		"other record":   {body: framed(stranger, "\x02a"), failure: `another type, "acme.Order"`},
+		"incompatible":   {body: framed(incompatible, "\x02"), failure: "name"},
+		"unknown id":     {body: framed(99, ""), failure: "does not have it"},
+		"no id":          {body: []byte("\x02a\x04"), failure: "schema id"},
+	} {
+		got, _, err := registry.Unframe(t.Context(), framing, c.header, c.body)
+		if string(got) != c.want || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) || errors.Is(err, confluent.ErrUnavailable) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
+	file := wrapperspb.File_google_protobuf_wrappers_proto
+	descriptor, err := proto.Marshal(protodesc.ToFileDescriptorProto(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	fake := confluenttest.New()
+	theirs := fake.Register("theirs", confluenttest.Schema{Type: "PROTOBUF", Text: base64.StdEncoding.EncodeToString(descriptor)})
+	source := confluent.Schema{Text: "main", References: []confluent.Schema{{Name: "acme/common.proto", Text: "common"}}}
+	framing := &confluent.Framing{Format: protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).WithSource(source, 1)}
+	registry := serve(t, fake, confluent.Config{})
+
+	if prefix, err := registry.Prefix(t.Context(), framing, "t"); !slices.Equal(prefix, framed(3, "\x02\x02")) || !slices.Contains(fake.Subjects(), "acme/common.proto") {
+		t.Errorf("prefix %v, subjects %q, error %v", prefix, fake.Subjects(), err)
+	}
+	if got, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, "\x02\x02body")); string(got) != "body" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(fake.Register("a", confluenttest.Schema{Text: `"int"`}), "\x00")} {
+		if _, _, err := registry.Unframe(t.Context(), framing, "", body); !errors.Is(err, confluent.ErrOtherMessage) {
+			t.Errorf("%q: got %v", body, err)
+		}
+	}
+	for _, indexes := range []string{"", "\x04\x02", "\x01", "\xfe\xff\xff\xff\x0f"} {
+		if _, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, indexes)); err == nil {
+			t.Errorf("indexes %q were accepted", indexes)
+		}
+	}
+}
+
+func TestAnOutageIsNotRememberedButAnAnswerIs(t *testing.T) {
+	fake, framing := confluenttest.New(), &confluent.Framing{Format: user}
+	id := fake.Register("s", confluenttest.Schema{Text: userSchema})
+	var requests atomic.Int32
+	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name, password, _ := r.BasicAuth(); requests.Add(1) == 1 || name != "me" || password != "s3cr3t" {
+			http.Error(w, "later", http.StatusServiceUnavailable)
+			return
+		}
+		fake.ServeHTTP(w, r)
+	}), confluent.Config{URL: "me:s3cr3t@"})
+	read := func() error {
+		_, _, err := registry.Unframe(t.Context(), framing, "", framed(id, "\x02a\x04"))
+		return err
+	}
+	if err := read(); !errors.Is(err, confluent.ErrUnavailable) || strings.Contains(err.Error(), "s3cr3t") {
+		t.Fatalf("got %v", err)
+	}
+	for requests.Load() < 2 {
+		_ = read()
+	}
+	if err := read(); err != nil || requests.Load() != 2 {
+		t.Errorf("%d requests, error %v", requests.Load(), err)
+	}
+}
