@@ -50,6 +50,9 @@ func (b *Bus) newConsumer(ctx context.Context, p plan) (*consumer, error) {
 
 // identity is the same for consumers that share a place in the broker.
 func (c *consumer) identity() string {
+	if p := &c.plans[0]; p.sharing {
+		return fmt.Sprintf("%q %q %q", c.sub.Group, c.bus.topic(p.channel), p.channel.Spec.Kafka.Sharers)
+	}
 	return fmt.Sprintf("%q %q", c.sub.Group, c.sub.Address.Literals())
 }
 
@@ -130,7 +133,7 @@ func (c *consumer) deliver(d provider.Delivery) {
 // the sender put the key nowhere else.
 func (c *consumer) keyOf(in *provider.Incoming) string {
 	if key, _ := in.Headers.Get(c.bus.headerNames[event.AttrPartitionKey]); key != "" || in.Key != "" {
-		return cmp.Or(key, in.Key)
+		return cmp.Or(c.bus.unescape(key), in.Key)
 	}
 	var e RawEvent
 	if err := guard(func() error { return c.open(in, &e) }); (errors.Is(err, ErrUnknownKey) || errors.Is(err, confluent.ErrUnavailable)) && e.EntityID == "" {

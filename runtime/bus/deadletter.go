@@ -56,6 +56,9 @@ func (c *consumer) newLetter(j *job, e *RawEvent, reason provider.Reason, err er
 		Reason: reason, Error: strings.ToValidUTF8(text[:min(len(text), maxErrorText)], ""), Attempts: e.Attempt,
 		PublishedAt: e.Time, FirstFailedAt: j.firstFailed, DeadAt: time.Now(),
 	}
+	if p := e.plan; p != nil && p.sharing {
+		l.Channel, l.Subscription = p.channel.Spec.Name, p.channel.Spec.Address
+	}
 	// The same delivery must give the same id, and no other may. Where nothing
 	// identifies a delivery, a letter listed twice is better than one lost.
 	hash := sha256.New()

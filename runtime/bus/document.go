@@ -23,6 +23,7 @@ func NewDocument(identity string, channels []*Channel, operations []*Operation) 
 	for _, c := range channels {
 		c.document, c.template = d, c.Spec.Template()
 	}
+	markSharers(channels)
 	return d
 }
 

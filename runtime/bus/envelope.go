@@ -58,19 +58,21 @@ func (d *draft) wrap() (err error) {
 			continue // a bare name such as "type" means what the document says
 		}
 		if value := d.envelope.Attribute(a); value != "" {
-			out.Headers = append(out.Headers, provider.Header{Name: name, Value: value})
+			out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
 		}
+	}
+	if _, taken := out.Headers[:d.ownHeaders].Get(natsDataType); all && !taken && d.bus.onNATS() && out.ContentType != "" {
+		out.Headers = append(out.Headers, provider.Header{Name: natsDataType, Value: d.bus.escape(out.ContentType)})
 	}
 	return nil
 }
 
 // attribute returns the attribute that a header carries, if any.
 func (c *core) attribute(header string) (event.Attribute, bool) {
-	prefix := c.caps.AttributePrefix
-	if len(header) <= len(prefix) || !strings.EqualFold(header[:len(prefix)], prefix) {
+	name, ok := c.attributeName(header)
+	if !ok {
 		return 0, false
 	}
-	name := header[len(prefix):]
 	if a, ok := event.ParseAttribute(name); ok {
 		return a, true
 	}
@@ -95,15 +97,17 @@ func (c *core) unwrap(ch *Channel, m *provider.Message, e *RawEvent) (err error)
 	for _, h := range m.Headers {
 		a, ok := c.attribute(h.Name)
 		if !ok || !binary {
-			e.Headers = append(e.Headers, h)
+			if h.Name != natsDataType || !c.onNATS() {
+				e.Headers = append(e.Headers, h)
+			}
 			continue
 		}
 		versioned = versioned || a == event.AttrSpecVersion
-		if err := e.SetAttribute(a, h.Value); err != nil {
+		if err := e.SetAttribute(a, c.unescape(h.Value)); err != nil {
 			return &rejection{err, provider.ReasonMalformed}
 		}
 	}
-	if ch.Wrapper != nil && (!versioned || strings.HasPrefix(m.ContentType, "application/cloudevents")) {
+	if ch.Wrapper != nil && (!versioned || strings.HasPrefix(strings.ToLower(m.ContentType), "application/cloudevents")) {
 		if e.Payload, err = ch.Wrapper.Unwrap(m.Body, &e.Envelope); err != nil {
 			return reject(provider.ReasonMalformed, "envelope: %w", err)
 		}

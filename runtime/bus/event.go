@@ -52,6 +52,8 @@ type RawEvent struct {
 	// sealed says that Wire holds ciphertext.
 	sealed bool
 	job    *job
+	// plan is the first that takes the event.
+	plan *plan
 }
 
 // Params returns the values of the channel's parameters, by name.

@@ -12,7 +12,7 @@ func (r *reader) handle(ctx context.Context, e *RawEvent) error {
 	result := errSkip
 	for i, chain := 0, r.targets[e.Message].chain; i < len(chain); i++ {
 		p := &chain[i]
-		if p.filter != nil && !p.filter(e) {
+		if !p.reaches(e.Wire) || p.filter != nil && !p.filter(e) {
 			continue
 		}
 		if result != nil {

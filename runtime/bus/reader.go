@@ -15,7 +15,8 @@ import (
 type reader struct {
 	bus     *Bus
 	channel *Channel
-	address provider.Template
+	// addresses are those of the plans. They differ only where channels share a topic.
+	addresses []provider.Template
 	// candidates are the messages that may arrive at every matching address;
 	// overlaps, the channels that share only some of them.
 	candidates []Message
@@ -29,6 +30,7 @@ type reader struct {
 
 // target is what becomes of one message.
 type target struct {
+	// series counts it where no plan takes it.
 	series *metrics.Series
 	// chain holds the plans that take the message, each with the handlers that do.
 	chain []plan
@@ -39,21 +41,24 @@ var errSkip = errors.New("skipped")
 
 func (b *Bus) newReader(address provider.Template, group string, plans []plan) *reader {
 	ch := plans[0].channel
-	r := &reader{bus: b, channel: ch, address: address, targets: map[Message]*target{}}
-	series := func(message string) *metrics.Series {
+	r := &reader{bus: b, channel: ch, addresses: []provider.Template{address}, targets: map[Message]*target{}}
+	series := func(ch *Channel, message string) *metrics.Series {
 		return b.metrics.Series(metrics.Labels{Channel: ch.Spec.Name, Message: message, Group: group})
 	}
-	r.stray = series("")
+	r.stray = series(ch, "")
 	var documents []*Document
 	for _, p := range plans {
 		r.candidates = union(r.candidates, p.channel.Messages)
+		if p.sharing {
+			r.addresses = append(r.addresses, p.channel.template)
+		}
 		if !slices.Contains(documents, p.channel.document) {
 			documents = append(documents, p.channel.document)
 			r.addNeighbours(p.channel)
 		}
 	}
 	for _, m := range r.candidates {
-		t := &target{series: series(m.Name())}
+		t := new(target)
 		for _, p := range plans {
 			p.handlers = slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.accepts(m) })
 			if len(p.handlers) > 0 && slices.Contains(p.channel.Messages, m) {
@@ -61,6 +66,10 @@ func (b *Bus) newReader(address provider.Template, group string, plans []plan) *
 			}
 		}
 		r.targets[m] = t
+		t.series = series(ch, m.Name())
+		for i := range t.chain {
+			t.chain[i].series = series(t.chain[i].channel, m.Name())
+		}
 	}
 	return r
 }
@@ -77,14 +86,6 @@ func (r *reader) addNeighbours(ch *Channel) {
 			r.overlaps = append(r.overlaps, other)
 		}
 	}
-}
-
-// topic returns the name that the broker knows the channel by in place of its address, if any.
-func (c *core) topic(ch *Channel) string {
-	if c.caps.System == "kafka" {
-		return ch.Spec.Kafka.Topic
-	}
-	return ""
 }
 
 // possible returns the messages that can arrive at an address. Where the
@@ -128,7 +129,7 @@ func union(messages, more []Message) []Message {
 func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 	e.bus, e.Channel, e.Wire = r.bus, r.channel, &in.Message
 	e.Address, e.Position, e.Peer, e.Time = in.Address, in.Position, in.Peer, in.Time
-	if _, ok := r.address.Match(make([]string, 0, 8), in.Address); !ok && in.Address != "" {
+	if !slices.ContainsFunc(r.addresses, func(t provider.Template) bool { return mayBeAt(t, &in.Message) }) {
 		return errSkip
 	}
 	if err := r.bus.unwrap(r.channel, &in.Message, e); err != nil {
@@ -142,9 +143,9 @@ func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 		return err
 	}
 	e.complete(m)
-	taken := r.takes(m)
+	taken := r.assign(e)
 	switch {
-	case !taken && r.takesAnotherVersion(m):
+	case !r.takes(m) && r.takesAnotherVersion(m):
 		return reject(provider.ReasonUnknown, "no handler takes version %d of %s", e.Version, e.Type)
 	case !taken:
 		return errSkip
@@ -152,6 +153,20 @@ func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 		return reject(provider.ReasonUndecryptable, "%s must be encrypted, and this is not ciphertext", e.Type)
 	}
 	return nil
+}
+
+// assign gives an identified event to the first plan that takes it, and reports whether there is one.
+func (r *reader) assign(e *RawEvent) bool {
+	t := r.targets[e.Message]
+	for i := 0; t != nil && i < len(t.chain); i++ {
+		if p := &t.chain[i]; p.reaches(e.Wire) {
+			if e.plan, e.Channel = p, p.channel; p.sharing && len(p.channel.template.Params()) == 0 {
+				e.Address = p.channel.Spec.Address
+			}
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reader) takesAnotherVersion(m Message) bool {
@@ -193,6 +208,9 @@ func isEncrypted(m Message) bool { return m.Info().Encrypt }
 
 // series returns the counters for an event, as far as it has been identified.
 func (r *reader) series(e *RawEvent) *metrics.Series {
+	if e.plan != nil {
+		return e.plan.series
+	}
 	if t := r.targets[e.Message]; t != nil {
 		return t.series
 	}

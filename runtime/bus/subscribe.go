@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -31,6 +32,10 @@ type plan struct {
 	filter      func(*RawEvent) bool
 	deadLetters DeadLetterHandler
 	err         error
+	// sharing says that the plan reads all of a topic that other channels use too.
+	sharing bool
+	// series is set in the copy that a [target] holds.
+	series *metrics.Series
 }
 
 // Subscribe returns the subscription of an operation.
@@ -142,6 +147,7 @@ func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, erro
 			return none, err
 		}
 	}
+	p.sharing = b.topic(p.channel) != "" && len(spec.Kafka.Sharers) > 0 && len(p.where) == 0
 	s := p.subscription(spec, address)
 	s.Ordered = slices.ContainsFunc(p.taken(), hasKey)
 	return s, nil

@@ -46,6 +46,9 @@ type KafkaChannel struct {
 	Partitions, Replicas int
 	// Config holds topicConfiguration, by Kafka's own names.
 	Config map[string]string
+	// Sharers lists the addresses of the document's channels on this topic, where
+	// there are several. The bus fills it.
+	Sharers []string
 }
 
 // AMQPChannel holds the AMQP bindings of a channel and its operations.

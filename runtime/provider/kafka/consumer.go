@@ -118,7 +118,7 @@ func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(prov
 		s.maxPending = math.MaxInt32
 	}
 	if sub.Group != "" {
-		s.replays = replayTopic(sub.Group, sub.Address.String())
+		s.replays = replayTopic(sub.Channel, sub.Group, sub.Address.String())
 	}
 	return s
 }

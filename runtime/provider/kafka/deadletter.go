@@ -64,7 +64,7 @@ func (c *conn) Replay(ctx context.Context, channel *provider.Channel, l *provide
 	if l.Group == "" {
 		return fmt.Errorf("kafka: replay to a subscription with no group: %w", provider.ErrUnsupported)
 	}
-	return c.putLetter(ctx, channel, replayTopic(l.Group, l.Subscription), l)
+	return c.putLetter(ctx, channel, replayTopic(channel, l.Group, l.Subscription), l)
 }
 
 func (c *conn) DeleteDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {

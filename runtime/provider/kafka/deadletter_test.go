@@ -108,7 +108,7 @@ func TestTheLargestMessagesAreDeadLetteredAndReplayed(t *testing.T) {
 		}
 	}
 	r.eventually("acked replays to be deleted", func() bool {
-		first, err := c.listOffsets(r.ctx, topicSet{replayTopic(s.Group, channel.Address): {partitions: 1}}, earliest)
-		return err == nil && first[partitionID{topic: replayTopic(s.Group, channel.Address)}] == 2
+		first, err := c.listOffsets(r.ctx, topicSet{replayTopic(channel, s.Group, channel.Address): {partitions: 1}}, earliest)
+		return err == nil && first[partitionID{topic: replayTopic(channel, s.Group, channel.Address)}] == 2
 	})
 }

@@ -60,7 +60,11 @@ func deadTopic(channel *provider.Channel) string {
 	return ownTopic(deadPrefix, cmp.Or(strings.Join(topicTemplate(channel).Literals(), "*"), channel.Name))
 }
 
-func replayTopic(group, subscription string) string {
+// replayTopic is the same for all channels on a topic, which one consumer reads, unless a parameter is fixed.
+func replayTopic(channel *provider.Channel, group, subscription string) string {
+	if channel.Kafka.Topic != "" && strings.Count(subscription, "{") >= len(channel.Template().Params()) {
+		subscription = channel.Kafka.Topic
+	}
 	return ownTopic(replayPrefix, group, subscription)
 }
 
@@ -87,20 +91,24 @@ func carry(from provider.Template, text string, to provider.Template) provider.T
 	return to
 }
 
-// destination returns the topic of m, and whether it fails to tell the address's parameters.
+// destination returns the topic of m, and whether that fails to tell its address.
 func destination(m *provider.Outgoing) (topic string, hidesAddress bool) {
 	channel := m.Channel
-	if channel == nil || channel.Kafka.Topic == "" {
+	if channel == nil {
 		return m.Address, false
 	}
+	shared := len(channel.Kafka.Sharers) > 0
+	if channel.Kafka.Topic == "" {
+		return m.Address, shared
+	}
 	if !m.Reply && !strings.Contains(channel.Address, "{") {
-		return channel.Kafka.Topic, false
+		return channel.Kafka.Topic, shared
 	}
 	address, topics := channel.Template(), topicTemplate(channel)
 	if _, fits := address.Match(nil, m.Address); m.Reply && !fits {
 		return m.Address, false
 	}
-	return carry(address, m.Address, topics).String(), len(topics.Params()) < len(address.Params())
+	return carry(address, m.Address, topics).String(), shared || len(topics.Params()) < len(address.Params())
 }
 
 // route is where a subscription's address lies in Kafka.
@@ -112,10 +120,15 @@ type route struct {
 	bound bool
 	// whole is the channel's address with no parameter fixed.
 	whole provider.Template
+	// sharers are the addresses of all channels on the topic, where there are several.
+	sharers []provider.Template
 }
 
 func newRoute(channel *provider.Channel, address provider.Template) (route, error) {
 	r := route{channel: channel, address: address, topics: address, whole: channel.Template()}
+	for _, other := range channel.Kafka.Sharers {
+		r.sharers = append(r.sharers, (&provider.Channel{Address: other}).Template())
+	}
 	if channel.Kafka.Topic != "" && channel.Address != "" {
 		r.bound, r.topics = true, carry(r.whole, address.String(), topicTemplate(channel))
 	} else if channel.Kafka.Topic != "" && address.String() == "" {
@@ -145,6 +158,15 @@ func (r *route) groupID(group string) string {
 
 // addressOf returns the address of a record of topic, given its address header. It is empty if neither tells.
 func (r *route) addressOf(topic, header string) string {
+	// An address that is not the document's comes from a program that names the topic otherwise.
+	for _, sharer := range r.sharers {
+		if _, ok := sharer.Match(nil, header); ok {
+			return header
+		}
+	}
+	if r.sharers != nil {
+		return ""
+	}
 	if !r.bound {
 		return topic
 	}

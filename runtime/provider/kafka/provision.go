@@ -100,7 +100,7 @@ func (c *conn) provisionGroup(ctx context.Context, s provider.Subscription) ([]p
 	if err != nil || s.Group == "" {
 		return nil, err
 	}
-	replays := replayTopic(s.Group, s.Address.String())
+	replays := replayTopic(s.Channel, s.Group, s.Address.String())
 	var drift []provider.Drift
 	for _, name := range []string{deadTopic(s.Channel), replays} {
 		spec, err := c.letterTopic(ctx, s.Channel, name)

@@ -58,7 +58,7 @@ func (c *conn) Lag(ctx context.Context, s provider.Subscription) (uint64, error)
 	if err = errors.Join(err, c.open()); err != nil || s.Group == "" {
 		return 0, err
 	}
-	group, replays := r.groupID(s.Group), replayTopic(s.Group, s.Address.String())
+	group, replays := r.groupID(s.Group), replayTopic(s.Channel, s.Group, s.Address.String())
 	e, stored, err := c.survey(ctx, &r, group, replays, provider.Start{})
 	if err == nil && len(stored) == 0 && s.Start.Policy != provider.StartDefault {
 		e, stored, err = c.survey(ctx, &r, group, replays, s.Start)
