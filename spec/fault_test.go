@@ -56,6 +56,8 @@ var faults = []struct{ document, want string }{
 	{receiver("deliver: »lastPerSubjet"), `did you mean "lastPerSubject"?`},
 	{receiver("deliver: {time: »2030-01-01}"), "is not a time with a zone"},
 	{channel("address: »'a.{b}'"), "warning: the parameter {b} is not declared"},
+	{channel("address: a, parameters: {»b: {}}"), `warning: the parameter "b" is not in the channel's address`},
+	{"asyncapi: 3.0.0\n»info: {title: T}", "warning: info needs version"},
 	{channel("address: »{b}"), "put quotes around text that starts with {"},
 	{channel("x-evgen: {stream: »a.b}"), `error: "a.b" cannot name a stream`},
 	{channel("x-evgen: {durable: false, »replicas: 3}"), "error: a channel that is not durable"},
@@ -88,6 +90,8 @@ var faults = []struct{ document, want string }{
 	{payload("{minItems: »-1}"), "error: minItems must be a whole number"},
 	{payload("{multipleOf: »0}"), "error: multipleOf must be above zero"},
 	{payload("{enum: [[»1e999999999]]}"), "past the limit"},
+	{payload("{maximum: »" + strings.Repeat("1", 1001) + "}"), "past the limit"},
+	{payload("{»$dynamicRef: '#a'}"), "warning: $dynamicRef is from a later draft"},
 	{payload("{»unevaluatedItems: false}"), "warning: unevaluatedItems is from a later draft"},
 	{payload("{anyOf: [{properties: {a: {}}}], »unevaluatedProperties: false}"), "warning: unevaluatedProperties is not checked here"},
 	{payload("{pattern: »'(a'}"), "error: the pattern is not an ECMA-262"},
@@ -144,6 +148,20 @@ func TestReferenceLimits(t *testing.T) {
 		if got := fmt.Sprint(problems(document)); !strings.Contains(got, want) {
 			t.Errorf("got %.300s, want %s", got, want)
 		}
+	}
+}
+
+func TestFileLimits(t *testing.T) {
+	var many []string
+	for i := range 10_000 {
+		many = append(many, fmt.Sprintf("%d.json", i), "{}")
+	}
+	large := "{}" + strings.Repeat(" ", 22<<20)
+	for _, files := range [][]string{many, {"0.json", large, "1.json", large, "2.json", large}} {
+		var diags diag.List
+		spec.Load("api.yaml", folder(grow(payload("{allOf: [\n«{$ref: №.json},\n»]}"), len(files)/2), files...), &diags)
+		want := fmt.Sprintf("[api.yaml:%d:8: error: cannot read %s: the document has more than the limit of 10000 files or 64 MiB]", 3+len(files)/2, files[len(files)-2])
+		equal(t, "problems", fmt.Sprint(diags.All()), want)
 	}
 }
 

@@ -4,7 +4,6 @@ package lint
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -13,7 +12,11 @@ import (
 type linter struct {
 	diags   *diag.List
 	seen    map[*spec.Schema]bool
+	fields  map[lookup]field
 	samples []sample
+	// users lists the schemas that hold each one, and broken those with a pattern that does not compile.
+	users  map[*spec.Schema][]*spec.Schema
+	broken []*spec.Schema
 }
 
 // Check reports the problems of a loaded document, which may be nil or have errors already.
@@ -21,15 +24,18 @@ func Check(doc *spec.Document, diags *diag.List) {
 	if doc == nil {
 		return
 	}
-	l := &linter{diags: diags, seen: map[*spec.Schema]bool{}}
+	l := &linter{diags: diags, seen: map[*spec.Schema]bool{}, fields: map[lookup]field{}, users: map[*spec.Schema][]*spec.Schema{}}
 	for _, s := range doc.Servers {
 		l.server(s)
 	}
 	for _, c := range doc.Channels {
 		for _, p := range c.Parameters {
-			l.schemas(p.Schema)
+			if l.schemas(p.Schema); p.Location == nil {
+				continue
+			}
 			for _, m := range c.Messages {
 				l.location(p.Location, m, "the parameter's location")
+				l.exposed(p.Location, m, "the parameter "+p.Name)
 			}
 		}
 	}
@@ -46,8 +52,12 @@ func Check(doc *spec.Document, diags *diag.List) {
 var variable = regexp.MustCompile(`\{([^{}]+)\}`)
 
 func (l *linter) server(s *spec.Server) {
+	declared := map[string]bool{}
+	for _, v := range s.Variables {
+		declared[v.Name] = true
+	}
 	for _, match := range variable.FindAllStringSubmatch(s.Host+s.Pathname, -1) {
-		if !slices.ContainsFunc(s.Variables, func(v *spec.ServerVariable) bool { return v.Name == match[1] }) {
+		if !declared[match[1]] {
 			l.diags.Warnf(s.Pos, "server %q does not declare the variable {%s}", s.Name, match[1]).Mend("add %s under its variables, with a default", match[1])
 		}
 	}

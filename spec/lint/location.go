@@ -21,14 +21,29 @@ type field struct {
 	optional  bool
 }
 
-func find(e *spec.Expression, m *spec.Message) field {
-	root := m.Payload
+// lookup is an expression within one schema, which many messages may share.
+type lookup struct {
+	root       *spec.Schema
+	expression string
+}
+
+func (l *linter) find(e *spec.Expression, m *spec.Message) field {
+	key := lookup{m.Payload, e.Text}
 	if e.In == spec.InHeader {
-		root = m.Headers
+		key.root = m.Headers
 	}
+	f, known := l.fields[key]
+	if !known {
+		f = follow(key.root, e.Path)
+		l.fields[key] = f
+	}
+	return f
+}
+
+func follow(root *spec.Schema, path []string) field {
 	f := field{schemas: parts(root)}
 	owners := []*spec.Schema{root}
-	for _, token := range e.Path {
+	for _, token := range path {
 		var next []*spec.Schema
 		f.missing, f.siblings, f.shapeless = token, nil, true
 		for _, s := range f.schemas {
@@ -105,14 +120,11 @@ func (l *linter) key(m *spec.Message) {
 	if e == nil {
 		return
 	}
-	if e.In == spec.InPayload && m.Ext.Encrypt {
-		l.diags.Warnf(e.Pos, "the key of %q comes from an encrypted payload and travels in the clear", m.Name).
-			Mend("make sure that the field is no secret; an opaque id is best")
-	}
+	l.exposed(e, m, "the key")
 	if e.In == spec.InPayload && m.Foreign != nil {
 		return
 	}
-	f := find(e, m)
+	f := l.find(e, m)
 	switch {
 	case len(f.schemas) == 0 && len(e.Path) == 0:
 		l.diags.Errorf(e.Pos, "the key points at the %s of %q, which has none", e.In, m.Name)
@@ -124,6 +136,14 @@ func (l *linter) key(m *spec.Message) {
 		l.diags.Errorf(e.Pos, "the key of %q must point at a string, a number or a boolean", m.Name).Mend("point at a field within it")
 	case f.optional:
 		l.diags.Warnf(e.Pos, "the key of %q is not a required field, and an event without it has no order", m.Name).Mend("add it to required")
+	}
+}
+
+// exposed warns of a value that leaves an encrypted payload because brokers need it to route or to order.
+func (l *linter) exposed(e *spec.Expression, m *spec.Message, what string) {
+	if e != nil && e.In == spec.InPayload && m.Ext.Encrypt {
+		l.diags.Warnf(e.Pos, "%s of %q comes from an encrypted payload and travels in the clear", what, m.Name).
+			Mend("make sure that the field is no secret; an opaque id is best")
 	}
 }
 
@@ -143,7 +163,7 @@ func (l *linter) location(e *spec.Expression, m *spec.Message, what string) {
 	if e == nil {
 		return
 	}
-	f := find(e, m)
+	f := l.find(e, m)
 	if len(f.schemas) > 0 || f.shapeless || len(e.Path) == 0 {
 		return
 	}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,14 +29,21 @@ func (l *linter) sample(what string, value *source.Node, schema *spec.Schema) {
 func (l *linter) examples(m *spec.Message) {
 	for _, e := range m.Examples {
 		l.sample("the example's payload", e.Payload, m.Payload)
-		l.sample("the example's headers", e.Headers, m.Headers)
+		l.sample("the example's header set", e.Headers, m.Headers)
 	}
 }
 
 // checkSamples compiles one schema for all samples, since compiling each one's would do the parts that they share
 // over and over. Sample 12 is checked at /1/2/value, so that no object on the way has more than a few properties.
 func (l *linter) checkSamples() {
-	if len(l.samples) == 0 {
+	unusable := map[*spec.Schema]bool{}
+	for queue := l.broken; len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !unusable[s] {
+			unusable[s] = true
+			queue = append(queue, l.users[s]...)
+		}
+	}
+	if l.samples = slices.DeleteFunc(l.samples, func(s sample) bool { return unusable[s.schema] }); len(l.samples) == 0 {
 		return
 	}
 	root := &spec.Schema{}
@@ -51,7 +59,7 @@ func (l *linter) checkSamples() {
 	}
 	validator, err := oracle.Compile(root)
 	if err != nil {
-		return // a pattern is broken, which has been reported
+		return // a number is past the limit, which has been reported
 	}
 	for i, s := range l.samples {
 		path := append(strings.Split(strconv.Itoa(i), ""), "value")

@@ -17,15 +17,17 @@ func (l *linter) schemas(queue ...*spec.Schema) {
 		if s := queue[i]; s != nil && !l.seen[s] {
 			l.seen[s] = true
 			l.schema(s)
-			queue = append(queue, s.Subschemas()...)
+			for _, inner := range s.Subschemas() {
+				queue, l.users[inner] = append(queue, inner), append(l.users[inner], s)
+			}
 		}
 	}
 }
 
 func (l *linter) schema(s *spec.Schema) {
-	l.pattern(s.Pattern, s.KeywordPos("pattern"))
+	l.pattern(s, s.Pattern, s.KeywordPos("pattern"))
 	for _, p := range s.PatternProperties {
-		l.pattern(p.Pattern, p.Pos)
+		l.pattern(s, p.Pattern, p.Pos)
 	}
 	l.format(s)
 	l.ranges(s)
@@ -47,12 +49,13 @@ func (l *linter) schema(s *spec.Schema) {
 	}
 }
 
-func (l *linter) pattern(pattern string, pos diag.Pos) {
+func (l *linter) pattern(s *spec.Schema, pattern string, pos diag.Pos) {
 	if pattern == "" {
 		return
 	}
 	if _, err := backtrack.Needed(pattern); err != nil {
 		l.diags.Errorf(pos, "the pattern is not an ECMA-262 regular expression: %v", err)
+		l.broken = append(l.broken, s)
 	}
 }
 

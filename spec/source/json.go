@@ -15,7 +15,9 @@ type jsonReader struct {
 
 func (b *builder) json() *Node {
 	r := &jsonReader{builder: b, cursor: newCursor(b.name, b.text)}
-	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(b.text), new(json.RawMessage))); ok {
+	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(b.text), new(json.RawMessage)))
+	// Text that is too deep for the library is valid up to there, and reading ends at our own limit long before.
+	if ok && !strings.Contains(fault.Error(), libraryDepth) {
 		b.fail(r.cursor.at(int(fault.Offset)-1), "invalid JSON: %v", fault)
 		return nil
 	}

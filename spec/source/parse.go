@@ -24,6 +24,9 @@ const (
 	MaxAliasValues = 500_000
 )
 
+// libraryDepth is how both parsers word their own limit on nesting, which is far above MaxDepth.
+const libraryDepth = "exceeded max depth"
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Text returns a file's content with no byte order mark and with \n for each line end, and gives it to diags to quote.

@@ -81,6 +81,9 @@ func TestFaults(t *testing.T) {
 		{"a.yaml", "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "1:260: error: values nest deeper than the limit"},
 		{"a.json", strings.Repeat("[", 300) + strings.Repeat("]", 300), "1:258: error: values nest deeper than the limit"},
 		{"a.yaml", "a: [" + strings.Repeat("1,", source.MaxValues) + "]", "1:4000004: error: the file holds more than the limit"},
+		{"a.json", strings.Repeat("[", 20_000), "1:258: error: values nest deeper than the limit"},
+		{"a.yaml", "a: " + strings.Repeat("[", 20_000), "1:1: error: values nest deeper than the limit"},
+		{"a.json", "[" + strings.Repeat("1,", source.MaxValues) + "1]", "1:4000000: error: the file holds more than the limit"},
 		{"a.yaml", strings.Repeat(" ", source.MaxBytes+1), "1:1: error: the file is larger than the limit"},
 	} {
 		var diags diag.List

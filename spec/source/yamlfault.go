@@ -24,6 +24,9 @@ func (b *builder) yamlFault(text string, err error) {
 	problem := m[2]
 	pos, mend := b.lineStart(line), ""
 	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
+	case strings.Contains(problem, libraryDepth):
+		b.admit(pos, MaxDepth+1)
+		return
 	case anchor != nil:
 		pos = newCursor(b.name, b.text).at(strings.Index(b.text, "*"+anchor[1]))
 		mend = "define &" + anchor[1] + " above this line, or put quotes around text that starts with *"

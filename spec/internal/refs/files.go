@@ -21,6 +21,8 @@ const (
 	MaxTotalBytes = 2 * source.MaxBytes
 )
 
+var errTooMuch = fmt.Errorf("the document has more than the limit of %d files or %d MiB", MaxFiles, MaxTotalBytes>>20)
+
 // Config says where files come from. See spec.Options.
 type Config struct {
 	FS        fs.FS
@@ -115,11 +117,15 @@ func (r *Resolver) open(name string, read func(string) ([]byte, error)) (*file, 
 		return f, nil
 	}
 	if len(r.order) >= MaxFiles || r.bytes > MaxTotalBytes {
-		return nil, fmt.Errorf("the document has more than the limit of %d files or %d MiB", MaxFiles, MaxTotalBytes>>20)
+		return nil, errTooMuch
 	}
 	data, err := read(name)
 	if err != nil {
 		return nil, err
+	}
+	if r.bytes+len(data) > MaxTotalBytes {
+		r.bytes += len(data) // so that no further file is read
+		return nil, errTooMuch
 	}
 	return r.add(name, data), nil
 }

@@ -205,7 +205,7 @@ func (r *Resolver) dangling(ref, parent *source.Node, rest []string) {
 		}
 	}
 	// Each search reads every key, so a document with thousands of broken references gets only so many.
-	const searchBudget = 2_000_000
+	const searchBudget = 200_000
 	if r.searched += len(parent.Members); r.searched < searchBudget {
 		d.Suggest(rest[0], parent.Keys())
 	}
