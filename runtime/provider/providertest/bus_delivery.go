@@ -17,7 +17,7 @@ var deliveryTests = []test{
 	{name: "BusOrderThroughInstances", run: busOrderThroughInstances},
 	{name: "BusDrain", run: busDrain},
 	{name: "BusShutdownTimeout", run: busShutdownTimeout},
-	{name: "BusServerRestart", run: busServerRestart, alone: true},
+	{name: "BusServerRestart", run: busServerRestart, restarts: true},
 }
 
 func busEnvelope(f *fixture) {
@@ -213,7 +213,7 @@ func busServerRestart(f *fixture) {
 	publisher := f.instance()
 	publisher.emitRounds(d, 0, 5)
 
-	f.broker.Restart(f.T)
+	f.restart()
 	f.eventually("a publish after the restart", func() bool {
 		_, err := d.Publish(f.ctx, publisher.Bus, step{Key: "probe"}, bus.WithTimeout(5*time.Second))
 		return err == nil

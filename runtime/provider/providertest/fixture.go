@@ -30,6 +30,8 @@ type fixture struct {
 	// p is the connection that publishes.
 	p    *connection
 	caps provider.Capabilities
+	// restart returns once the server has restarted.
+	restart func()
 }
 
 // connection is a provider that is closed once, after its consumers.
@@ -38,10 +40,10 @@ type connection struct {
 	close func()
 }
 
-func newFixture(t *testing.T, b Broker) *fixture {
+func newFixture(t *testing.T, b Broker, restart func()) *fixture {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	f := &fixture{T: t, broker: b, ctx: ctx}
+	f := &fixture{T: t, broker: b, ctx: ctx, restart: restart}
 	f.p = f.connect()
 	f.caps = f.p.Capabilities()
 	return f

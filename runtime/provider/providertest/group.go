@@ -25,7 +25,7 @@ var groupTests = []test{
 	{name: "Defer", run: deferral},
 	{name: "Trials", run: trials},
 	{name: "Stats", run: stats},
-	{name: "ServerRestart", run: serverRestart, alone: true},
+	{name: "ServerRestart", run: serverRestart, restarts: true},
 }
 
 func fanOut(f *fixture) {
@@ -298,7 +298,7 @@ func serverRestart(f *fixture) {
 	f.publish(c, "before")
 	r.next()
 
-	f.broker.Restart(f.T)
+	f.restart()
 	m := f.message(c, "after")
 	f.eventually("a publish after the restart", func() bool {
 		ctx, cancel := context.WithTimeout(f.ctx, 5*time.Second)

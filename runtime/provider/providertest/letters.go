@@ -15,7 +15,7 @@ var letterTests = []test{
 	{name: "DeadLetterQueries", run: letterQueries},
 	{name: "Replay", run: replay},
 	{name: "SizeLimit", run: sizeLimit},
-	{name: "DeadLetterRestart", run: letterRestart, alone: true},
+	{name: "DeadLetterRestart", run: letterRestart, restarts: true},
 }
 
 func (f *fixture) store() provider.DeadLetterStore {
@@ -208,7 +208,7 @@ func letterRestart(f *fixture) {
 	f.must(store.Replay(f.ctx, c, l))
 	f.p.close()
 
-	f.broker.Restart(f.T)
+	f.restart()
 	f.p = f.connect()
 	f.provision(f.p, c)
 	f.holdsOnly(c, l)

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +24,7 @@ type Broker struct {
 	// Connect returns a new connection, as another process would have. The suite closes it.
 	Connect func(t *testing.T) provider.Provider
 	// Restart stops the server and starts it again at the same address, with what
-	// it had stored. No other test runs meanwhile. If nil, those tests are skipped.
+	// it had stored. The suite calls it once. If nil, the tests of a restart are skipped.
 	Restart func(t *testing.T)
 	// Prepare, if set, adds bindings to each channel before its first use.
 	Prepare func(c *provider.Channel)
@@ -43,11 +44,11 @@ type Broker struct {
 	Skip map[string]string
 }
 
-// test is one check. Those that are alone run one at a time, after the others.
+// test is one check. Those that restart the server run after the others.
 type test struct {
-	name  string
-	run   func(*fixture)
-	alone bool
+	name     string
+	run      func(*fixture)
+	restarts bool
 }
 
 // width is how many tests run at once. They mostly wait, so it is not tied to
@@ -70,30 +71,49 @@ func Run(t *testing.T, start func(t *testing.T) Broker) {
 			t.Errorf("Skip names %q, which is no test of the suite", name)
 		}
 	}
-	run := func(c test) {
+	run := func(c test, restart func()) {
 		t.Run(c.name, func(t *testing.T) {
 			if reason, ok := broker.Skip[c.name]; ok {
 				t.Skip(reason)
 			}
-			c.run(newFixture(t, broker))
+			c.run(newFixture(t, broker, restart))
 		})
 	}
 
 	var running sync.WaitGroup
 	slots := make(chan struct{}, width)
 	for _, c := range tests {
-		if !c.alone {
+		if !c.restarts {
 			slots <- struct{}{}
 			running.Go(func() {
 				defer func() { <-slots }()
-				run(c)
+				run(c, nil)
 			})
 		}
 	}
 	running.Wait()
+
+	// A server can take long to start, so these tests share one restart.
+	var preparing sync.WaitGroup
+	var wanted atomic.Bool
+	restarted := make(chan struct{})
+	defer running.Wait()
+	defer close(restarted)
 	for _, c := range tests {
-		if c.alone {
-			run(c)
+		if c.restarts {
+			preparing.Add(1)
+			prepared := sync.OnceFunc(preparing.Done)
+			running.Go(func() {
+				defer prepared()
+				run(c, func() {
+					wanted.Store(true)
+					prepared()
+					<-restarted
+				})
+			})
 		}
+	}
+	if preparing.Wait(); wanted.Load() {
+		broker.Restart(t)
 	}
 }
