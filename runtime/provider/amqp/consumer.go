@@ -124,6 +124,11 @@ func (k *consumer) open(ctx context.Context) (*session, error) {
 			if s.keyless = !routesByKey(kind); err == nil {
 				err = a.source(k.sub, k.queue)
 			}
+			if err == nil && k.queue.lasting() && !a.noCreate {
+				// A crash can cost RabbitMQ a queue that is a moment old, so this one
+				// is made long before its first letter. That letter reports a failure.
+				_ = a.queue(deadQueue(k.sub.Channel))
+			}
 			if err == nil {
 				s.ch, err = conn.amqp.Channel()
 			}

@@ -103,11 +103,14 @@ func (d *lastingDelivery) postpone(delay time.Duration) error {
 	if d.in.Replay {
 		p.Headers[headerReplay] = true
 	}
+	// A queue with no leader neither confirms nor refuses.
+	ctx, cancel := context.WithTimeout(d.session.lease, link.SetupTimeout)
+	defer cancel()
 	if delay <= 0 {
-		return k.client.enqueue(d.session.lease, k.queue, false, p)
+		return k.client.enqueue(ctx, k.queue, false, p)
 	}
 	p.Expiration = milliseconds(delay)
-	return k.client.enqueue(d.session.lease, waitQueue(k.queue.name, delay), true, p)
+	return k.client.enqueue(ctx, waitQueue(k.queue.name, delay), true, p)
 }
 
 // CountTrial keeps the count as the length of a queue named after the message.

@@ -53,11 +53,8 @@ func FreePorts(n int) ([]string, error) {
 	return ports, nil
 }
 
-// Process is a running broker.
-type Process struct {
-	cmd    *exec.Cmd
-	exited chan struct{}
-}
+// Process is a running broker. No goroutine watches it, so a leak check may run beside it.
+type Process struct{ cmd *exec.Cmd }
 
 // Start runs cmd with its output in the file log, and waits until it listens on the loopback port.
 func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
@@ -66,30 +63,32 @@ func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
 		return nil, err
 	}
 	defer out.Close()
-	cmd.Stdout, cmd.Stderr = out, out
-	dieWithParent(cmd)
-	if err := cmd.Start(); err != nil {
+	// The broker never writes to this pipe: its end is the broker's.
+	ended, alive, err := os.Pipe()
+	if err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // the log says more than the status
-		close(p.exited)
-	}()
-	for deadline := time.After(patience); ; {
+	defer ended.Close()
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = out, out, []*os.File{alive}
+	dieWithParent(cmd)
+	if err := errors.Join(cmd.Start(), alive.Close()); err != nil {
+		return nil, err
+	}
+	p := &Process{cmd}
+	for start := time.Now(); time.Since(start) < patience; {
 		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
 			return p, conn.Close()
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-			continue
-		case <-p.exited:
-		case <-deadline:
-			p.Kill()
+		if err := ended.SetReadDeadline(time.Now().Add(20 * time.Millisecond)); err != nil {
+			break
 		}
-		text, _ := os.ReadFile(log)
-		return nil, fmt.Errorf("%s did not start:\n%s", cmd.Path, text[max(0, len(text)-4000):])
+		if _, err := ended.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
 	}
+	p.Kill()
+	text, _ := os.ReadFile(log)
+	return nil, fmt.Errorf("%s did not start:\n%s", cmd.Path, text[max(0, len(text)-4000):])
 }
 
 // Stop asks the process to shut down, and waits. A nil or ended process is left alone.
@@ -99,15 +98,9 @@ func (p *Process) Stop() { p.signal(syscall.SIGTERM) }
 func (p *Process) Kill() { p.signal(os.Kill) }
 
 func (p *Process) signal(s os.Signal) {
-	if p == nil {
+	if p == nil || p.cmd.Process.Signal(s) != nil {
 		return
 	}
-	if p.cmd.Process.Signal(s) == nil {
-		select {
-		case <-p.exited:
-		case <-time.After(patience):
-		}
-	}
-	_ = p.cmd.Process.Kill() // fails once it has ended
-	<-p.exited
+	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }).Stop()
+	_ = p.cmd.Wait() // the status is the signal's
 }
