@@ -1,25 +1,27 @@
 package codec
 
 import (
-	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
 )
 
-// shortText is the longest string that is copied as one fixed block, whatever its length.
-const shortText = 48
-
-// Text reads a string.
+// Text reads a string. A short one is copied to the chunk as it is scanned.
 func (d *Decoder) Text() string {
-	i, used := d.pos, d.used
-	if n := d.plainFrom(i + 1); n <= shortText && d.byteAt(i) == '"' && d.byteAt(i+1+n) == '"' && used <= chunkSize-shortText {
-		kept := unsafe.Add(unsafe.Pointer(d.chunk), used)
-		to, from := (*[3][16]byte)(kept), (*[3][16]byte)(d.address(i+1))
-		to[0] = from[0]
-		to[1] = from[1]
-		to[2] = from[2]
-		d.pos, d.used = i+n+2, used+n
-		return unsafe.String((*byte)(kept), n)
+	if limit := min(chunkSize-d.used-8, shortText); limit > 0 && d.byteAt(d.pos) == '"' {
+		from, to := d.address(d.pos+1), unsafe.Add(unsafe.Pointer(d.chunk), d.used)
+		for n := 0; n < limit; n += 8 {
+			word := loadWord(from, n)
+			storeWord(to, n, word)
+			if found := specials(word); found != 0 {
+				if n += firstByte(found); *(*byte)(unsafe.Add(from, n)) == '"' {
+					d.pos += n + 2
+				} else if n = d.unescape(to, n, chunkSize-d.used); n < 0 {
+					break
+				}
+				d.used += n
+				return unsafe.String((*byte)(to), n)
+			}
+		}
 	}
 	return view(d.keep(d.peekText()))
 }
@@ -31,58 +33,71 @@ func (d *Decoder) peekText() []byte {
 		return nil
 	}
 	start := d.pos + 1
-	end := d.plainEnd(start)
-	if d.byteAt(end) != '"' {
-		return d.unescape(start)
+	end := nextSpecial(d.data[:len(d.data)+8], start)
+	if d.byteAt(end) == '"' {
+		d.pos = end + 1
+		return d.data[start:end]
 	}
-	d.pos = end + 1
-	return d.data[start:end]
+	if len(d.scratch) < len(d.buffer) { // an escape is never shorter than what it stands for
+		d.scratch = make([]byte, len(d.buffer))
+	}
+	n := d.unescape(unsafe.Pointer(&d.scratch[0]), copy(d.scratch, d.data[start:end]), len(d.scratch))
+	return d.scratch[:max(n, 0)]
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// unescape reads the string whose text starts at i into scratch.
-func (d *Decoder) unescape(i int) []byte {
-	if len(d.scratch) < len(d.buffer) { // an escape is never shorter than what it stands for
-		d.scratch = make([]byte, len(d.buffer))
-	}
-	out, n := d.scratch, 0
-	for {
-		run := d.plainFrom(i)
-		to, from := (*[4][16]byte)(unsafe.Pointer(&out[n])), (*[4][16]byte)(d.address(i))
-		to[0] = from[0]
-		to[1] = from[1]
-		to[2] = from[2]
-		to[3] = from[3]
-		i, n = i+run, n+run
-		for d.byteAt(i) == '\\' {
-			if c := unescaped[d.byteAt(i+1)]; c != 0 {
-				out[n], i, n = c, i+2, n+1
-				continue
-			}
-			r, to := d.codeUnit(i), (*[utf8.UTFMax]byte)(unsafe.Pointer(&out[n]))
+// unescape reads the string at the cursor, whose first n bytes are plain and already at to. It returns
+// the length, or -1 after a fault, or -1 with the cursor in place if room bytes are too few.
+func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
+	text := d.address(0)
+	for i := d.pos + 1 + n; n+16 <= room; {
+		word := loadWord(text, i)
+		if uint16(word) == unitLead {
+			r := codeUnit(word)
 			switch i += 6; {
 			case r < 0:
 				d.malformed(i-6, "a valid escape")
-				return nil
+				return -1
 			case r < utf8.RuneSelf:
-				to[0], n = byte(r), n+1
+				storeByte(to, n, byte(r))
+				n++
 			case r < 1<<11:
-				to[0], to[1], n = 0xc0|byte(r>>6), 0x80|byte(r)&0x3f, n+2
-			case r&^0x3ff == 0xd800 && d.codeUnit(i)&^0x3ff == 0xdc00:
-				i, n = i+6, n+utf8.EncodeRune(to[:], utf16.DecodeRune(r, d.codeUnit(i)))
+				storeWord(to, n, uint64(0x80c0|r>>6|r&0x3f<<8))
+				n += 2
+			case r&^0x3ff == 0xd800 && uint16(loadWord(text, i)) == unitLead && codeUnit(loadWord(text, i))&^0x3ff == 0xdc00:
+				r = 0x10000 + (r&0x3ff<<10 | codeUnit(loadWord(text, i))&0x3ff)
+				storeWord(to, n, 0x808080f0|uint64(r>>18|r>>12&0x3f<<8|r>>6&0x3f<<16|r&0x3f<<24))
+				i, n = i+6, n+4
 			default: // also half a pair, which JavaScript writes when it cuts text short, and which encodes back to the same escape
-				to[0], to[1], to[2], n = 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f, n+3
+				storeWord(to, n, uint64(0x8080e0|r>>12|r>>6&0x3f<<8|r&0x3f<<16))
+				n += 3
 			}
+			continue
 		}
-		if c := d.byteAt(i); c == '"' {
+		storeWord(to, n, word)
+		found := specials(word)
+		if found == 0 {
+			i, n = i+8, n+8
+			continue
+		}
+		i, n = i+firstByte(found), n+firstByte(found)
+		switch c, letter := *(*byte)(unsafe.Add(text, i)), *(*byte)(unsafe.Add(text, i+1)); {
+		case c == '"':
 			d.pos = i + 1
-			return out[:n]
-		} else if c < ' ' {
+			return n
+		case c != '\\':
 			d.malformed(i, "an escape for a control character")
-			return nil
+			return -1
+		case unescaped[letter] != 0:
+			storeByte(to, n, unescaped[letter])
+			i, n = i+2, n+1
+		case letter != 'u':
+			d.malformed(i, "a valid escape")
+			return -1
 		}
 	}
+	return -1
 }
 
 // hexValues has -1 for a byte that is no digit.
@@ -96,11 +111,10 @@ var hexValues = func() (values [256]int8) {
 	return values
 }()
 
-// codeUnit returns the value of the \u escape at i, or a negative number.
-func (d *Decoder) codeUnit(i int) rune {
-	text := (*[6]byte)(d.address(i))
-	if text[0] != '\\' || text[1] != 'u' {
-		return -1
-	}
-	return rune(hexValues[text[2]])<<12 | rune(hexValues[text[3]])<<8 | rune(hexValues[text[4]])<<4 | rune(hexValues[text[5]])
+const unitLead = '\\' | 'u'<<8
+
+// codeUnit returns the value of the \u escape that word starts with, or a negative number.
+func codeUnit(word uint64) rune {
+	return rune(hexValues[byte(word>>16)])<<12 | rune(hexValues[byte(word>>24)])<<8 |
+		rune(hexValues[byte(word>>32)])<<4 | rune(hexValues[byte(word>>40)])
 }

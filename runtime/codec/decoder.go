@@ -4,13 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
-	"math/bits"
 	"reflect"
 	"sync"
 	"unsafe"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
-	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
 )
 
 // Decoder reads one JSON text. Each method that reads a value expects the
@@ -21,8 +19,6 @@ import (
 type Decoder struct {
 	state
 	buffer []byte
-	// marks has a bit for each byte of buffer that ends a plain run of a string.
-	marks []byte
 	// scratch holds the last string that had escapes.
 	scratch []byte
 	memory
@@ -32,7 +28,7 @@ type Decoder struct {
 	guesses [guessSlots]*key
 }
 
-const padding = 2 * scan.Block
+const padding = 32
 
 var decoders = sync.Pool{New: func() any {
 	d := &Decoder{memory: memory{used: chunkSize}}
@@ -42,29 +38,26 @@ var decoders = sync.Pool{New: func() any {
 	return d
 }}
 
-// load returns a decoder at the start of data, and whether data is ASCII.
-func load(data []byte) (d *Decoder, ascii bool) {
-	d = decoders.Get().(*Decoder)
-	size := len(data)&^(scan.Block-1) + scan.Block
-	if len(d.buffer) < size+padding {
-		d.buffer, d.marks = make([]byte, size+size/4+padding), make([]byte, (size+size/4+padding)/8)
+// load returns a decoder at the start of data.
+func load(data []byte) *Decoder {
+	d := decoders.Get().(*Decoder)
+	if len(d.buffer) < len(data)+padding {
+		d.buffer = make([]byte, len(data)+len(data)/4+padding)
 	}
 	d.data = d.buffer[:copy(d.buffer, data)]
 	*(*[padding]byte)(d.buffer[len(data):]) = [padding]byte{}
-	ascii = scan.Mark(d.marks, d.buffer[:size])
-	binary.LittleEndian.PutUint64(d.marks[size/8:], 1<<64-1)
 	d.pos = d.space(0)
-	return d, ascii
+	return d
 }
 
 func newDecoder(data []byte) *Decoder {
 	if len(data) > MaxSize {
-		d, _ := load(nil)
+		d := load(nil)
 		d.fail(fault{rule: ruleSize, count: MaxSize})
 		return d
 	}
-	d, ascii := load(data)
-	if !ascii && !validUTF8(d.data) {
+	d := load(data)
+	if !validUTF8(d.data) {
 		d.malformed(invalidUTF8(d.data), "UTF-8")
 	}
 	return d
@@ -89,7 +82,7 @@ func (d *Decoder) release() {
 	d.reset()
 	d.dropSlabs()
 	if d.wellFormedTo = 0; len(d.buffer) > maxPooled {
-		d.buffer, d.marks, d.scratch = nil, nil, nil
+		d.buffer, d.scratch = nil, nil
 	}
 	decoders.Put(d)
 }
@@ -105,23 +98,12 @@ func (d *Decoder) wordAt(i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(d.address(i))[:])
 }
 
-// plainFrom returns the length of the plain run at i if that is under maxRun, and else maxRun or more.
-func (d *Decoder) plainFrom(i int) int {
-	marks := (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(d.marks)), i>>3))
-	return bits.TrailingZeros64(binary.LittleEndian.Uint64(marks[:])>>(i&7) | 1<<maxRun)
-}
-
-// maxRun is how many marks one load is sure to give.
-const maxRun = 56
-
-// plainEnd returns the offset of the first quote, backslash or control character from i.
+// plainEnd is nextSpecial for short runs. The padding stops it.
 func (d *Decoder) plainEnd(i int) int {
-	for {
-		n := d.plainFrom(i)
-		if n < maxRun {
-			return i + n
+	for ; ; i += 8 {
+		if found := specials(d.wordAt(i)); found != 0 {
+			return i + firstByte(found)
 		}
-		i += maxRun
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
-	"unsafe"
 )
 
 // Numbers are written eight digits at a time into the spare capacity of the buffer.
@@ -18,10 +17,8 @@ func (e *Encoder) room() *spare {
 	if cap(e.data)-len(e.data) < len(spare{}) {
 		return nil
 	}
-	return (*spare)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(e.data)), len(e.data)))
+	return (*spare)(e.spare())
 }
-
-func (e *Encoder) wrote(n int) { e.data = e.data[:len(e.data)+n] }
 
 // put writes eight digits at an offset under 32.
 func (s *spare) put(at int, digits uint64) {
@@ -46,17 +43,22 @@ func (s *spare) short(at int, n uint64) int {
 	return at + 8 - zeros/8
 }
 
+// small has the digits of each number under 1000, and their count in the top byte.
+var small = func() (all [1000]uint32) {
+	for n := range all {
+		var s spare
+		count := s.short(0, uint64(n))
+		all[n] = binary.LittleEndian.Uint32(s[:])&0xffffff | uint32(count)<<24
+	}
+	return all
+}()
+
 // whole writes n and returns where it ends.
 func (s *spare) whole(at int, n uint64) int {
 	switch {
-	case n < 100:
-		tens := n * 103 >> 10
-		if tens == 0 {
-			s.put(at, n)
-			return at + 1
-		}
-		s.put(at, tens|(n-tens*10)<<8)
-		return at + 2
+	case n < uint64(len(small)):
+		s.put(at, uint64(small[n]))
+		return at + int(small[n]>>24)
 	case n < 1e8:
 		return s.short(at, n)
 	}
@@ -70,6 +72,11 @@ func (e *Encoder) Int(n int64) {
 	s := e.room()
 	if s == nil {
 		e.data = strconv.AppendInt(e.data, n, 10)
+		return
+	}
+	if uint64(n) < uint64(len(small)) { // most are, and this saves a call
+		binary.LittleEndian.PutUint32(s[:], small[n])
+		e.wrote(int(small[n] >> 24))
 		return
 	}
 	s[0] = '-'

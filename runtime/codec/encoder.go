@@ -7,13 +7,14 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // Encoder appends one compact JSON text to a buffer.
 type Encoder struct {
 	state
-	// mixed is whether anything but ASCII may have been written.
-	mixed bool
+	// high has some of highBits set if anything but ASCII may have been written.
+	high uint64
 }
 
 var (
@@ -23,12 +24,12 @@ var (
 
 func newEncoder(dst []byte) *Encoder {
 	e := encoders.Get().(*Encoder)
-	e.data, e.base, e.mixed = dst, len(dst), false
+	e.data, e.base, e.high = dst, len(dst), 0
 	return e
 }
 
 func (e *Encoder) finish() (out []byte, err error) {
-	if e.mixed && !validUTF8(e.data[e.base:]) {
+	if e.high&highBits != 0 && !validUTF8(e.data[e.base:]) {
 		e.escapeSurrogates()
 	}
 	if out = e.data; e.Stopped() {
@@ -54,6 +55,14 @@ func encodeAside(encode func(*Encoder), use func([]byte)) error {
 	buffers.Put(buffer)
 	return err
 }
+
+// spare returns the address of the buffer's spare capacity, of which there must be some.
+func (e *Encoder) spare() unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(e.data)), len(e.data))
+}
+
+// wrote takes n bytes of the spare capacity into the text.
+func (e *Encoder) wrote(n int) { e.data = e.data[:len(e.data)+n] }
 
 // Literal writes text as it is.
 func (e *Encoder) Literal(text string) { e.data = append(e.data, text...) }
@@ -163,13 +172,13 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 		return
 	}
 	raw = bytes.Trim(raw, " \t\r\n")
-	d, ascii := load(raw)
+	d := load(raw)
 	d.depth = e.depth
 	d.skip()
 	d.atEnd()
 	f := d.fault
 	f.at += len(e.data)
-	e.data, e.mixed, e.deepest = append(e.data, raw...), e.mixed || !ascii, max(e.deepest, d.deepest)
+	e.data, e.high, e.deepest = append(e.data, raw...), highBits, max(e.deepest, d.deepest)
 	if !e.Stopped() && f.found() {
 		e.fail(f)
 	}

@@ -105,7 +105,7 @@ func (d *Decoder) differs(k *key, i int) uint64 {
 
 // find returns the key whose text is at i, or nil where it takes a closer look.
 func (d *Decoder) find(keys *Keys, i int) *key {
-	at := keys.hash(d.wordAt(i), d.plainFrom(i))
+	at := keys.hash(d.wordAt(i), d.plainEnd(i)-i)
 	for _, k := range keys.table[at : at+maxProbes] {
 		if k == nil || d.differs(k, i) == 0 && (len(k.text) <= shortKey || strings.HasPrefix(view(d.data[i:]), k.text)) {
 			return k

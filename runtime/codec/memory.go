@@ -18,6 +18,8 @@ type memory struct {
 
 const (
 	chunkSize = 2048
+	// shortText is the longest text for which a new chunk is begun.
+	shortText = chunkSize / 8
 	// maxSlab is the most bytes allocated on a guess.
 	maxSlab = 32 << 10
 )
@@ -25,7 +27,7 @@ const (
 // keep returns a copy of text that nothing else will write to.
 func (m *memory) keep(text []byte) []byte {
 	if len(text) > chunkSize-m.used {
-		if len(text) > chunkSize/8 {
+		if len(text) > shortText {
 			kept := make([]byte, len(text))
 			copy(kept, text)
 			return kept

@@ -6,24 +6,7 @@ import (
 	"unicode/utf8"
 
 	fastutf8 "github.com/segmentio/asm/utf8"
-
-	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
 )
-
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
-
-// Text writes a string. Whether it is UTF-8 is checked at the end, for the whole text at once.
-func (e *Encoder) Text(s string) { scan.Quote(&e.data, s, &e.mixed) }
-
-// Quote returns s as a JSON string.
-func Quote(s string) string {
-	var quoted []byte
-	scan.Quote(&quoted, s, new(bool))
-	return string(quoted)
-}
 
 func validUTF8(text []byte) bool { return fastutf8.Valid(text) }
 
@@ -35,28 +18,6 @@ func invalidUTF8(text []byte) int {
 			return i
 		}
 		i += size
-	}
-}
-
-// escapeSurrogates mends output whose only flaws are the lone surrogates that a decoder keeps.
-func (e *Encoder) escapeSurrogates() {
-	var out []byte
-	afterHigh := false
-	for rest := e.data[e.base:]; ; rest = rest[3:] {
-		valid := invalidUTF8(rest)
-		if out, rest = append(out, rest[:valid]...), rest[valid:]; len(rest) == 0 {
-			e.data = append(e.data[:e.base], out...)
-			return
-		}
-		var r rune
-		if len(rest) >= 3 && rest[0] == 0xed && rest[1]&0xe0 == 0xa0 && rest[2]&0xc0 == 0x80 {
-			r = 0xd000 | rune(rest[1]&0x3f)<<6 | rune(rest[2]&0x3f)
-		}
-		if r == 0 || r >= 0xdc00 && afterHigh && valid == 0 { // two halves would read back as one character
-			e.fail(fault{at: len(e.data) - len(rest), rule: ruleGoValue, detail: "is not valid UTF-8"})
-			return
-		}
-		out, afterHigh = scan.AppendUnit(out, r), r < 0xdc00
 	}
 }
 

@@ -2,8 +2,6 @@ package codec
 
 import (
 	"iter"
-
-	"github.com/evgen-dev/evgen/runtime/codec/internal/scan"
 )
 
 // The functions here move about in text by offset and leave the cursor alone. They
@@ -16,7 +14,7 @@ const large = 512
 // stringEnd returns the offset past the string at i, which is beyond the data if the string is not closed.
 func (s *state) stringEnd(i int) int {
 	for i++; i < len(s.data); i += 2 {
-		if i = scan.Next(s.data, i); s.at(i) == '"' {
+		if i = nextSpecial(s.data, i); s.at(i) == '"' {
 			return i + 1
 		}
 	}
@@ -72,10 +70,10 @@ func (s *state) span(i int) string { return view(s.data[i:s.end(i)]) }
 
 // textAt returns the string at i, unescaped.
 func (s *state) textAt(i int) string {
-	if end := scan.Next(s.data, i+1); s.at(end) == '"' {
+	if end := nextSpecial(s.data, i+1); s.at(end) == '"' {
 		return view(s.data[i+1 : end])
 	}
-	aside, _ := load(s.data[i:s.end(i)])
+	aside := load(s.data[i:s.end(i)])
 	defer aside.release()
 	return aside.Text()
 }

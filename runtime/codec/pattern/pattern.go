@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/codec/pattern/internal/ecma"
 )
@@ -25,7 +26,7 @@ type Pattern struct {
 
 	// The table is built on first use, so that a package with many patterns starts quickly.
 	once  sync.Once
-	table *table
+	table atomic.Pointer[table]
 }
 
 // Compile parses an ECMA-262 pattern.
@@ -55,9 +56,16 @@ func MustCompile(source string) *Pattern {
 
 // Match reports whether the pattern matches anywhere in s. It does not keep s.
 func (p *Pattern) Match(s string) bool {
-	p.once.Do(func() { p.table = newTable(p.general.String()) })
-	if p.table != nil {
-		if state := p.table.run(s); state != undecided {
+	if t := p.table.Load(); t != nil && len(s) < 64 && t.onPath(s) {
+		return true
+	}
+	return p.match(s)
+}
+
+func (p *Pattern) match(s string) bool {
+	p.once.Do(func() { p.table.Store(newTable(p.general.String())) })
+	if t := p.table.Load(); t != nil {
+		if state := t.run(s); state != undecided {
 			return state == accepted
 		}
 	}

@@ -36,6 +36,43 @@ type table struct {
 	column [256]uint8
 	next   []state
 	start  state
+
+	// Most patterns are a row of character classes, which is quicker to check than to run. Bit i
+	// of allowed[c] is set where c may be byte i along one path, and bit n of ends if n bytes of it match.
+	allowed [256]uint64
+	ends    uint64
+}
+
+// onPath reports whether s is a match that keeps to the table's path.
+func (t *table) onPath(s string) bool {
+	at := uint64(1)
+	for i := range len(s) {
+		at = at & t.allowed[s[i]] << 1
+	}
+	return at&t.ends != 0
+}
+
+// tracePath follows, from each row, the step that most bytes take.
+func (t *table) tracePath() {
+	for at, bit := int(t.start), uint64(1); at >= int(firstRow) && bit != 0; bit <<= 1 {
+		row, takers, best := t.next[at:], map[state]int{}, rejected
+		if row[endColumn] == accepted {
+			t.ends |= bit
+		}
+		for _, column := range t.column {
+			if to := row[column]; to >= firstRow {
+				if takers[to]++; takers[to] > takers[best] {
+					best = to
+				}
+			}
+		}
+		for c, column := range t.column {
+			if row[column] == best {
+				t.allowed[c] |= bit
+			}
+		}
+		at = int(best)
+	}
 }
 
 func (t *table) run(s string) state {
@@ -77,6 +114,7 @@ func newTable(expr string) *table {
 		b.fill(i)
 	}
 	t := b.table
+	t.tracePath()
 	return &t
 }
 

@@ -1,0 +1,96 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
+
+// A special byte is one that a JSON string must escape: a quote, a backslash or a
+// control character. The functions here find them a word of eight bytes at a time.
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+func loadWord(p unsafe.Pointer, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p, i))[:])
+}
+
+func storeWord(p unsafe.Pointer, i int, word uint64) {
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(p, i))[:], word)
+}
+
+func storeByte(p unsafe.Pointer, i int, c byte) { *(*byte)(unsafe.Add(p, i)) = c }
+
+// specials is zero if word has no special byte. Else its lowest set bit is in the first one.
+func specials(word uint64) uint64 {
+	// Flipping bit 1 moves the quote next to the control characters, so that one subtraction finds both.
+	return ((word ^ lowBits*0x02 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
+}
+
+// firstByte returns the index of the lowest byte of word that is not zero.
+func firstByte(word uint64) int { return bits.TrailingZeros64(word) >> 3 }
+
+// longRun is the length from which searching by vector instructions repays its calls.
+const longRun = 128
+
+// nextSpecial returns the offset of the first special byte from i, or len(text).
+func nextSpecial(text []byte, i int) int {
+	for start := i; i+8 <= len(text); i += 8 {
+		if found := specials(binary.LittleEndian.Uint64(text[i:])); found != 0 {
+			return i + firstByte(found)
+		}
+		if i-start == longRun {
+			n, _ := longPlain(text[i:])
+			return i + n
+		}
+	}
+	for i < len(text) && escapes[text[i]] == 0 {
+		i++
+	}
+	return i
+}
+
+// longPlain returns the offset of the first special byte, or len(text), and has high bits set unless all before that is ASCII.
+func longPlain(text []byte) (n int, high uint64) {
+	// Windows grow with the run, so that a quote far ahead is not searched for again after each escape.
+	for size := 16 * longRun; ; size *= 2 {
+		window := text[n:min(n+size, len(text))]
+		if end := bytes.IndexByte(window, '"'); end >= 0 {
+			window = window[:end]
+		}
+		if end := bytes.IndexByte(window, '\\'); end >= 0 {
+			window = window[:end]
+		}
+		run := printable(window)
+		for ; run+8 <= len(window); run += 8 {
+			word := binary.LittleEndian.Uint64(window[run:])
+			if high |= word; (word-lowBits*' ')&^word&highBits != 0 {
+				break
+			}
+		}
+		for ; run < len(window) && window[run] >= ' '; run++ {
+			high |= uint64(window[run])
+		}
+		if n += run; run < size {
+			return n, high
+		}
+	}
+}
+
+// printable returns the length of the whole blocks at the start of text that are ASCII with no control character.
+func printable(text []byte) (n int) {
+	const block, space = 64, lowBits * ' '
+	for p := unsafe.Pointer(unsafe.SliceData(text)); n+block <= len(text); n += block {
+		a, b, c, d := loadWord(p, n), loadWord(p, n+8), loadWord(p, n+16), loadWord(p, n+24)
+		seen := a | b | c | d | (a - space) | (b - space) | (c - space) | (d - space)
+		a, b, c, d = loadWord(p, n+32), loadWord(p, n+40), loadWord(p, n+48), loadWord(p, n+56)
+		if (seen|(a|b|c|d|(a-space)|(b-space)|(c-space)|(d-space)))&highBits != 0 {
+			break
+		}
+	}
+	return n
+}
