@@ -251,6 +251,9 @@ func (d *draft) finish(ctx context.Context, result provider.Result) (Receipt, er
 			Channel: d.channel, Message: d.message, Headers: wire.Headers[:d.ownHeaders], Payload: slices.Clone(d.payload),
 			Wire: &wire, bus: d.bus,
 		}
+		if d.message.Info().Encrypt {
+			e.Ciphertext = slices.Clone(d.sealed)
+		}
 		for _, tap := range taps {
 			(*tap)(ctx, e)
 		}

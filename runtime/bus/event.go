@@ -45,6 +45,8 @@ type RawEvent struct {
 	Headers provider.Headers
 	// Payload is in the clear, also where the message is encrypted.
 	Payload []byte
+	// Ciphertext is the payload as it travelled, where it was encrypted.
+	Ciphertext []byte
 	// Wire is the message as it travelled.
 	Wire *provider.Message
 
@@ -74,7 +76,7 @@ func (e *RawEvent) params(c *Channel) provider.Headers {
 // Decode validates the headers and the payload, and returns the payload as its
 // generated type. A handler that returns its error makes the event a dead letter.
 func (e *RawEvent) Decode() (any, error) {
-	if err := e.Message.checkHeaders(e.Headers); err != nil && e.bus.caps.Headers {
+	if err := e.Message.checkHeaders(e.Headers); err != nil && e.hasHeaders() {
 		return nil, invalid("headers", err)
 	}
 	v, err := e.Message.Decode(e.Payload)

@@ -33,7 +33,7 @@ func On[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H], handle func(context.Co
 				return invalid("parameters", err)
 			}
 		}
-		if raw.bus.caps.Headers {
+		if raw.hasHeaders() {
 			if err := m.Headers.decode(raw.Headers, &e.Headers); err != nil {
 				return invalid("headers", err)
 			}

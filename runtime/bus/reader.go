@@ -193,7 +193,7 @@ func (r *reader) decrypt(e *RawEvent) error {
 	case e.ID != "" && e.ID != id || e.Type != "" && e.Type != eventType:
 		return reject(provider.ReasonUndecryptable, "the envelope's id or type is not that of the ciphertext")
 	}
-	e.Payload, e.ID, e.Type, e.sealed = plaintext, id, eventType, true
+	e.Ciphertext, e.Payload, e.ID, e.Type, e.sealed = e.Payload, plaintext, id, eventType, true
 	return nil
 }
 

@@ -29,6 +29,7 @@ type plan struct {
 	address     string
 	where       provider.Headers
 	observe     bool
+	optional    bool
 	filter      func(*RawEvent) bool
 	deadLetters DeadLetterHandler
 	err         error
@@ -81,6 +82,9 @@ type Running struct {
 func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
 	var consumers []*consumer
 	for _, p := range Join(subs...).plans {
+		if p.optional && !b.serves(p.channel) {
+			continue
+		}
 		c, err := b.newConsumer(ctx, p)
 		if err == nil {
 			consumers, err = merge(consumers, c)

@@ -100,6 +100,9 @@ func At(address string) SubscribeOption {
 	return subscribeOption(func(p *plan) { p.address = address })
 }
 
+// IfServed leaves the subscription out where its channel has no address on the connected server.
+func IfServed() SubscribeOption { return subscribeOption(func(p *plan) { p.optional = true }) }
+
 // Filter acks and counts, without handling them, the events that keep refuses.
 func Filter(keep func(*RawEvent) bool) SubscribeOption {
 	return subscribeOption(func(p *plan) { p.filter = keep })
