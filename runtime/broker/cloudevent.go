@@ -1,0 +1,111 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/event"
+)
+
+// writeCloudEvent puts an event into a request, by the HTTP binding of CloudEvents.
+func writeCloudEvent(r *http.Request, e *Event, structured bool) (err error) {
+	attributes, body, contentType := e.Envelope, e.Payload, e.ContentType
+	attributes.Type = cmp.Or(attributes.Type, "evgen.unknown") // a dead letter may have none
+	if contentType == "" || e.DeadLetter != nil && strings.Contains(contentType, "json") {
+		if contentType = "application/octet-stream"; json.Valid(body) {
+			contentType = cmp.Or(e.ContentType, "application/json")
+		}
+	}
+	extra := extensions(e)
+	if structured {
+		if body, contentType, err = envelope.Structured.Wrap(nil, &attributes, body, contentType); err != nil {
+			return err
+		}
+		w := jx.Writer{Buf: bytes.TrimSuffix(body, []byte("}"))}
+		for _, name := range slices.Sorted(maps.Keys(extra)) {
+			w.Comma()
+			w.FieldStart(name)
+			w.Str(strings.ToValidUTF8(extra[name], "\uFFFD"))
+		}
+		body = append(w.Buf, '}')
+	} else {
+		for a := range event.Attributes {
+			extra[a.String()] = attributes.Attribute(a)
+		}
+		for name, value := range extra {
+			if value != "" {
+				r.Header.Set("ce-"+name, percentEncode(value))
+			}
+		}
+	}
+	if len(body) > 0 {
+		r.Header.Set("Content-Type", contentType)
+	}
+	for name, value := range map[string]string{"traceparent": e.TraceParent, "tracestate": e.TraceState} {
+		if value != "" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+			r.Header.Set(name, value)
+		}
+	}
+	r.ContentLength = int64(len(body))
+	r.GetBody = func() (io.ReadCloser, error) {
+		if len(body) == 0 {
+			return http.NoBody, nil
+		}
+		return io.NopCloser(bytes.NewReader(body)), nil
+	}
+	r.Body, err = r.GetBody()
+	return err
+}
+
+var notInAttributeName = regexp.MustCompile(`[^a-z0-9]`)
+
+// extensions returns the attributes beyond the envelope's. A header that the document does not declare may be a
+// gateway's or a secret, so it stays behind unless it is an attribute already.
+func extensions(e *Event) map[string]string {
+	extra := map[string]string{}
+	add := func(name, value string) {
+		name = notInAttributeName.ReplaceAllString(strings.ToLower(name), "")
+		if _, taken := event.ParseAttribute(name); !taken && name != "" && name != "data" && name != "datacontenttype" && value != "" {
+			extra[name] = value
+		}
+	}
+	add("subject", (&view{RawEvent: &e.RawEvent}).address())
+	declared := e.DeclaredHeaders()
+	for _, h := range e.Headers {
+		name, attribute := cutAttributePrefix(h.Name)
+		if _, ok := declared.Get(h.Name); ok || attribute {
+			add(name, h.Value)
+		}
+	}
+	if l := e.DeadLetter; l != nil {
+		add("deadletterreason", string(l.Reason))
+		add("deadlettererror", l.Error)
+		add("deadlettergroup", l.Group)
+		add("deadletterattempts", strconv.Itoa(l.Attempts))
+	}
+	return extra
+}
+
+func percentEncode(value string) string {
+	var out []byte
+	for _, c := range []byte(value) {
+		if c <= ' ' || c > '~' || c == '"' || c == '%' {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}

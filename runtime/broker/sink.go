@@ -1,0 +1,152 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// Sink takes the events of a trigger. It must be safe for concurrent use.
+type Sink interface {
+	// Deliver returns nil once the event is safe, an error to be tried again, or a [bus.Permanent] one to give up.
+	Deliver(ctx context.Context, e *Event) error
+}
+
+// SinkFunc is a function as a [Sink].
+type SinkFunc func(ctx context.Context, e *Event) error
+
+// Deliver calls f.
+func (f SinkFunc) Deliver(ctx context.Context, e *Event) error { return f(ctx, e) }
+
+// Event is an event on its way to a sink. Its Hops counts this trigger, and it has an ID and a Source even if its
+// publisher sent none. It is valid unless it is a dead letter.
+type Event struct {
+	bus.RawEvent
+	Trigger string
+	// Sealed says that Payload is ciphertext, since the message is encrypted and the trigger does not decrypt.
+	Sealed bool
+	// ContentType is that of Payload.
+	ContentType string
+	// DeadLetter is set where the sink serves as a dead-letter handler. Message may then be nil.
+	DeadLetter *bus.DeadLetter
+
+	// decrypted says that the trigger asked for payloads in the clear.
+	decrypted bool
+}
+
+func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
+	e := &Event{RawEvent: *raw, Trigger: r.Name, ContentType: (&view{RawEvent: raw}).contentType(), decrypted: r.Decrypt}
+	e.Hops++
+	if e.ID == "" {
+		e.ID = derivedID(raw)
+	}
+	e.Source, e.CorrelationID = cmp.Or(e.Source, "evgen"), cmp.Or(e.CorrelationID, e.ID)
+	switch to.(type) {
+	case handlers, Parked, Channel: // They stay in the process, or encrypt again.
+	default:
+		if !r.Decrypt && (raw.Ciphertext != nil || isEncrypted(raw.Message)) {
+			e.Payload, e.Sealed, e.ContentType = raw.Ciphertext, true, bus.SealedContentType
+		}
+	}
+	return e
+}
+
+func isEncrypted(m bus.Message) bool { return m != nil && m.Info().Encrypt }
+
+// derivedID is the same on every attempt where the broker numbers its messages, so that receivers can drop repeats.
+func derivedID(e *bus.RawEvent) string {
+	if e.Position == (provider.Position{}) {
+		return rand.Text()
+	}
+	return digest(e.Address, fmt.Sprint(e.Position.Partition, e.Position.Sequence, e.Time.UnixNano()))
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// deliver makes e the cause of whatever the sink publishes, which is how hops add up through handlers.
+func (e *Event) deliver(ctx context.Context, to Sink) error {
+	return to.Deliver(bus.WithReceived(ctx, &e.RawEvent), e)
+}
+
+// prepare looks up a named sink, and finds at the start what would make a sink fail every event.
+func prepare(s Sink, named map[string]Sink) (Sink, error) {
+	if name, ok := s.(Named); ok {
+		if s = named[string(name)]; s == nil {
+			return nil, fmt.Errorf("Config.Sinks has no %q", string(name))
+		}
+	}
+	// The pointers have the same methods, and must get the same care.
+	switch p := s.(type) {
+	case *Channel:
+		s = *p
+	case *Webhook:
+		s = *p
+	}
+	if c, ok := s.(interface{ check() error }); ok {
+		return s, c.check()
+	}
+	return s, nil
+}
+
+// Named stands for the sink of that name in [Config.Sinks], so that a trigger whose sink is code can be saved.
+type Named string
+
+// Deliver fails: only a [Broker] knows what the name stands for.
+func (n Named) Deliver(context.Context, *Event) error {
+	return bus.Permanent(fmt.Errorf("the sink %q is used outside a broker", string(n)))
+}
+
+// Handle returns a sink that runs the first of the handlers that takes an event's message. They get the typed value,
+// also of an encrypted message. An event that none takes is a dead letter.
+func Handle(hs ...bus.Handler) Sink { return handlers(slices.Clone(hs)) }
+
+// On returns the handler of a message, whichever channel it comes by.
+func On[P, H any](m *bus.MessageOf[P, H], handle func(context.Context, bus.Event[P, H, bus.None]) error) bus.Handler {
+	return bus.On(new(bus.ChannelOf[bus.None]), m, handle)
+}
+
+type handlers []bus.Handler
+
+func (hs handlers) Deliver(ctx context.Context, e *Event) error {
+	for _, h := range hs {
+		if e.Message != nil && h.Takes(e.Message) {
+			return h.Handle(ctx, &e.RawEvent)
+		}
+	}
+	return bus.Permanent(bus.Disclose(fmt.Errorf("no handler takes %q", e.Type)))
+}
+
+// Parked is a function as a dead-letter sink. [bus.Received] gives it the event, decrypted, as far as it could be read.
+type Parked func(ctx context.Context, l *bus.DeadLetter) error
+
+// Deliver calls f with the event's letter.
+func (f Parked) Deliver(ctx context.Context, e *Event) error {
+	if e.DeadLetter == nil {
+		return bus.Permanent(errors.New("the sink takes dead letters only"))
+	}
+	return f(ctx, e.DeadLetter)
+}
+
+// Require returns sub, or else a subscription that refuses to start and names the handlers that are missing.
+func Require(present map[string]bool, sub func() bus.Subscription) bus.Subscription {
+	var missing []string
+	for name, ok := range present {
+		if !ok {
+			missing = append(missing, name)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		return bus.Refuse("triggers", fmt.Errorf("Sinks lacks %q", missing))
+	}
+	return sub()
+}

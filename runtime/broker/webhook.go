@@ -1,0 +1,142 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+)
+
+const (
+	defaultWebhookTimeout = 10 * time.Second
+	defaultMaxRetryAfter  = time.Hour
+	// maxDrained is how much of a response is read so that its connection can be used again.
+	maxDrained = 64 << 10
+)
+
+// Webhook is a sink that posts each event as a CloudEvent. A 2xx status is success. A transport error and the
+// statuses 404, 408, 409, 429 and 5xx are retried, and any other is final: no redirect is followed.
+//
+// Its errors quote neither the URL's path nor a response, since these can hold secrets.
+type Webhook struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	// Env replaces ${NAME} and ${NAME:-default} in URL and Headers from the environment. Leave it unset where they
+	// come from someone who may not read the environment.
+	Env bool `json:"env,omitempty"`
+	// Timeout bounds one attempt. The default is 10 seconds.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// MaxRetryAfter bounds the wait that a response can ask for. The default is an hour; below zero, it can ask for none.
+	MaxRetryAfter time.Duration `json:"maxRetryAfter,omitempty"`
+	// Structured posts the JSON event format in place of binary mode.
+	Structured bool `json:"structured,omitempty"`
+	// Transport replaces the default one, for instance to add a client certificate.
+	Transport http.RoundTripper `json:"-"`
+}
+
+// sharedTransport keeps enough connections for a trigger's concurrent deliveries, where the standard one keeps two.
+var sharedTransport http.RoundTripper = &http.Transport{
+	Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second,
+}
+
+// Deliver implements [Sink].
+func (w Webhook) Deliver(ctx context.Context, e *Event) error {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(w.Timeout, defaultWebhookTimeout))
+	defer cancel()
+	request, err := w.request(ctx)
+	if err == nil {
+		err = writeCloudEvent(request, e, w.Structured)
+	}
+	if err != nil {
+		return bus.Permanent(bus.Disclose(err))
+	}
+	client := http.Client{
+		Transport:     cmp.Or(w.Transport, sharedTransport),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return bus.Disclose(fmt.Errorf("webhook %s: %w", request.URL.Host, errors.Unwrap(err)))
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, maxDrained) // the status has decided already
+	status := response.StatusCode
+	if status/100 == 2 {
+		return nil
+	}
+	err = bus.Disclose(fmt.Errorf("webhook %s answered %d %s", request.URL.Host, status, http.StatusText(status)))
+	switch {
+	case status >= http.StatusInternalServerError, status == http.StatusNotFound, status == http.StatusRequestTimeout,
+		status == http.StatusConflict, status == http.StatusTooManyRequests:
+		return bus.RetryAfter(err, min(retryAfter(response.Header.Get("Retry-After")), cmp.Or(w.MaxRetryAfter, defaultMaxRetryAfter)))
+	}
+	return bus.Permanent(err)
+}
+
+func retryAfter(value string) time.Duration {
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	seconds, _ := strconv.ParseUint(value, 10, 32) // zero if unreadable, and the largest if too large
+	return time.Duration(seconds) * time.Second
+}
+
+func (w Webhook) check() error {
+	_, err := w.request(context.Background())
+	return err
+}
+
+var headerName = regexp.MustCompile("^[-\\w!#$%&'*+.^`|~]+$")
+
+// request returns the part of a request that is the same for every event.
+func (w Webhook) request(ctx context.Context) (*http.Request, error) {
+	address, err := w.expand(w.URL)
+	if err != nil {
+		return nil, fmt.Errorf("webhook URL: %w", err)
+	}
+	if u, err := url.Parse(address); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the webhook's URL must be of the form http://host/path or https://host/path")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, nil)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	for name, value := range w.Headers {
+		if value, err = w.expand(value); err != nil {
+			return nil, fmt.Errorf("webhook header %s: %w", name, err)
+		}
+		if !headerName.MatchString(name) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
+			return nil, fmt.Errorf("webhook header %q: HTTP does not allow a character in its name or value", name)
+		}
+		request.Header.Set(name, value)
+	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	return request, nil
+}
+
+var variable = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+
+func (w Webhook) expand(text string) (_ string, err error) {
+	if !w.Env {
+		return text, nil
+	}
+	return variable.ReplaceAllStringFunc(text, func(use string) string {
+		parts := variable.FindStringSubmatch(use)
+		// A secret that was read from a file often ends in a newline.
+		value := strings.TrimSpace(os.Getenv(parts[1]))
+		if value == "" && parts[2] == "" {
+			err = fmt.Errorf("the environment variable %s is not set", parts[1])
+		}
+		return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
+	}), err
+}
