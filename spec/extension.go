@@ -32,7 +32,9 @@ type ChannelExt struct {
 	// Pos is the place of x-evgen, or that of the channel.
 	Pos diag.Pos
 	// Envelope is never empty: it is the channel's own, else the document's.
-	Envelope              Envelope
+	Envelope Envelope
+	// EnvelopeStated says that the channel or the document names it, and does not leave it to the default.
+	EnvelopeStated        bool
 	Stream                string
 	Durable               *bool
 	Retention             Retention

@@ -57,7 +57,8 @@ func (l *loader) channelExt(n *source.Node, pos diag.Pos) ChannelExt {
 	s, pos := l.extension(n, pos, "a channel")
 	ext := ChannelExt{
 		Pos: pos, Envelope: cmp.Or(s.envelope(), l.doc.Envelope), Stream: s.text("stream"), Durable: s.flag("durable"),
-		Retention: choice(s, "retention", RetainLimits, RetainInterest, RetainWorkQueue), MaxAge: s.duration("maxAge", s.Get("maxAge")),
+		EnvelopeStated: s.envelope() != "" || l.root.Get("x-evgen", "envelope") != nil,
+		Retention:      choice(s, "retention", RetainLimits, RetainInterest, RetainWorkQueue), MaxAge: s.duration("maxAge", s.Get("maxAge")),
 		MaxBytes: s.size("maxBytes"), MaxMessages: s.count("maxMessages", math.MaxInt64), Replicas: int(s.count("replicas", maxReplicas)),
 	}
 	if ext.Stream != "" && !streamName.MatchString(ext.Stream) {

@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+func (o *outliner) addChannel(c *spec.Channel) *Channel {
+	ext := c.Ext
+	channel := &Channel{Source: c, Envelope: ext.Envelope, Messages: o.messagesOf(c.Messages), Spec: provider.Channel{
+		Name: c.Name, Address: c.Address, Transient: ext.Durable != nil && !*ext.Durable,
+		NATS: provider.NATSChannel{
+			Stream: ext.Stream, Retention: string(ext.Retention), Replicas: ext.Replicas,
+			MaxAge: ext.MaxAge, MaxBytes: ext.MaxBytes, MaxMessages: ext.MaxMessages,
+		},
+		Kafka: o.kafkaChannel(c.Bindings["kafka"]), AMQP: amqpChannel(c.Bindings["amqp"]), WebSocket: webSocketChannel(c.Bindings["ws"]),
+	}}
+	for _, p := range c.Parameters {
+		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Enum), Default: p.Schema.Default.Str()})
+	}
+	for _, s := range c.Servers {
+		channel.Servers = append(channel.Servers, s.Name)
+	}
+	o.channels[c], o.Channels = channel, append(o.Channels, channel)
+	return channel
+}
+
+func (o *outliner) addOperation(source *spec.Operation) {
+	op := &Operation{Source: source, Channel: o.channels[source.Channel], Messages: o.messagesOf(source.Messages)}
+	o.Operations = append(o.Operations, op)
+	o.bindOperation(&op.Channel.Spec, source)
+	if source.Action == spec.Receive {
+		op.Delivery = Delivery(source.Delivery)
+		op.Delivery.Group = cmp.Or(
+			text(source.Bindings["kafka"].Get("groupId")), text(source.Bindings["nats"].Get("queue")),
+			op.Delivery.Group, o.Identity+"."+source.Name)
+	}
+	if source.Reply != nil && len(source.Reply.Messages) > 0 {
+		op.Reply = o.reply(source)
+		op.Channel.carryRequests()
+		op.Reply.Channel.carryRequests()
+	}
+}
+
+// Delivery returns the runtime's form of the x-evgen of an operation or a trigger.
+func Delivery(d spec.Delivery) bus.Delivery {
+	return bus.Delivery{
+		Group: d.Group, Start: provider.Start{Policy: provider.StartPolicy(d.Deliver.Policy), Sequence: d.Deliver.Sequence, Time: d.Deliver.Time},
+		MaxDeliver: d.MaxDeliver, Backoff: d.Backoff, AckWait: d.AckWait, MaxAckPending: d.MaxAckPending, Concurrency: d.Concurrency,
+		DiscardDeadLetters: d.DiscardDeadLetters,
+	}
+}
+
+func (o *outliner) reply(op *spec.Operation) *Reply {
+	r := &Reply{Channel: o.channels[op.Reply.Channel], Address: location(op.Reply.Address), Messages: o.messagesOf(op.Reply.Messages)}
+	if r.Channel == nil {
+		r.Channel = o.addChannel(&spec.Channel{
+			Pos: op.Reply.Pos, Name: op.Name + " reply", Dynamic: true, Messages: op.Reply.Messages,
+			Servers: op.Channel.Servers, Ext: spec.ChannelExt{Envelope: op.Channel.Ext.Envelope},
+		})
+	}
+	for _, m := range r.Messages {
+		if !slices.Contains(r.Channel.Messages, m) {
+			r.Channel.Messages = append(r.Channel.Messages, m)
+		}
+	}
+	return r
+}
+
+// carryRequests keeps a channel out of streams, unless the document asks for one.
+func (c *Channel) carryRequests() {
+	if c.Source.Ext.Durable == nil && c.Spec.NATS == (provider.NATSChannel{}) {
+		c.Spec.Transient = true
+	}
+}
+
+// implyOperations gives each channel both directions.
+func (o *outliner) implyOperations() {
+	for _, c := range o.Channels {
+		for _, action := range []spec.Action{spec.Send, spec.Receive} {
+			source := &spec.Operation{
+				Pos: c.Source.Pos, Name: string(action) + " " + c.Spec.Name, Unnamed: true,
+				Action: action, Channel: c.Source, Messages: c.Source.Messages, Tags: c.Source.Tags,
+			}
+			o.Operations = append(o.Operations, &Operation{Source: source, Channel: c, Messages: c.Messages, Implied: true})
+		}
+	}
+}

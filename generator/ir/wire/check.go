@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Check warns of what will not work when the document runs.
+func (d *Document) Check(diags *diag.List) {
+	for _, s := range d.Servers {
+		switch {
+		case s.Provider == "":
+			diags.Warnf(s.Source.Pos, "there is no provider for the protocol %q, so Connect cannot reach server %q", s.Spec.Protocol, s.Spec.Name).
+				Mend("implement provider.Provider, and pass it to bus.New")
+		case s.Speaks("nats"):
+			d.checkSubjects(s, diags)
+		}
+	}
+	for _, op := range d.Operations {
+		if len(op.Messages) == 0 && !op.Implied {
+			diags.Warnf(op.Source.Pos, "operation %q has no message, so it gets no code", op.Source.Name).Mend("give its channel a message")
+		}
+	}
+	d.checkDispatch(diags)
+}
+
+func (d *Document) checkSubjects(s *Server, diags *diag.List) {
+	var specs []*provider.Channel
+	sources := map[*provider.Channel]*spec.Channel{}
+	for _, c := range d.Channels {
+		if s.serves(c) {
+			specs, sources[&c.Spec] = append(specs, &c.Spec), c.Source
+		}
+	}
+	_, faults := subject.Plan(specs)
+	for _, f := range faults {
+		diags.Warnf(sources[f.Channel].AddressPos, "channel %q cannot work on NATS, and Connect will refuse it: %v", f.Channel.Name, f.Err)
+	}
+}
+
+// checkDispatch warns of messages at one address whose content is alike.
+func (d *Document) checkDispatch(diags *diag.List) {
+	type likeness struct{ address, keys string }
+	earlier := map[likeness][]*Message{}
+	for _, c := range d.Channels {
+		address := strings.Join(c.Spec.Template().Literals(), "{}")
+		if address == "" {
+			address = "\x00" + c.Spec.Name
+		}
+		for _, m := range c.Messages {
+			like := likeness{address, strings.Join(slices.Sorted(slices.Values(m.Info.Keys)), "\x00")}
+			if slices.Contains(earlier[like], m) {
+				continue
+			}
+			if i := slices.IndexFunc(earlier[like], m.resembles); i >= 0 {
+				d.reportAlike(c, earlier[like][i], m, diags)
+			}
+			earlier[like] = append(earlier[like], m)
+		}
+	}
+}
+
+// resembles reports whether nothing in the content of two messages with the same keys sets them apart.
+func (m *Message) resembles(other *Message) bool {
+	for _, a := range m.Info.Constants {
+		if slices.ContainsFunc(other.Info.Constants, func(b bus.Constant) bool {
+			return a.At.In == b.At.In && slices.Equal(a.At.Path, b.At.Path) && a.Value != b.Value
+		}) {
+			return false
+		}
+	}
+	switch {
+	case m.Form != other.Form:
+		return false
+	case m.Foreign != nil:
+		return m.Foreign.Framing == nil && m.Foreign.Encoding == other.Foreign.Encoding && m.Source.Foreign.Node == other.Source.Foreign.Node
+	case m.Type == nil:
+		return true
+	}
+	return overlap(m.Type, other.Type, constantDepth)
+}
+
+func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) {
+	const constant = "give each a required property with a const of its own"
+	warn := func(when string) *diag.Diagnostic {
+		return diags.Warnf(b.Source.Pos, "messages %q and %q of channel %q cannot be told apart%s; an event that fits both is a dead letter",
+			a.Info.Name, b.Info.Name, c.Spec.Name, when)
+	}
+	noHeaders := slices.ContainsFunc(d.Servers, func(s *Server) bool {
+		return s.serves(c) && (s.Speaks("ws") || s.Speaks("mqtt") && strings.HasPrefix(s.Spec.ProtocolVersion, "3"))
+	})
+	switch {
+	case a.Info.Name == b.Info.Name && a.Info.Version == b.Info.Version:
+		warn("").Mend("give them different names or versions, or %s", constant)
+	case c.Envelope == spec.EnvelopeStructured || a.Info.Encrypt && b.Info.Encrypt:
+	case c.Envelope == spec.EnvelopeFlat:
+		if a.Info.Entity == b.Info.Entity && a.Info.Action == b.Info.Action {
+			warn("").Mend("give each its own x-evgen entity or action")
+		}
+	case c.Envelope == spec.EnvelopeNone || noHeaders || a.Info.ClosedHeaders || b.Info.ClosedHeaders:
+		warn(", since no header carries their type").Mend("%s, or set x-evgen: {envelope: cloudevents-structured}", constant)
+	case !c.Source.Ext.EnvelopeStated:
+		warn(" unless the sender sets the CloudEvents type header").
+			Mend("%s,\nor say that all senders set it, as evgen's do, with x-evgen: {envelope: cloudevents}", constant)
+	}
+}

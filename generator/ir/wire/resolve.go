@@ -1,0 +1,115 @@
+package wire
+
+import (
+	"cmp"
+
+	"github.com/evgen-dev/evgen/generator/ir/foreign"
+	"github.com/evgen-dev/evgen/generator/ir/naming"
+	"github.com/evgen-dev/evgen/generator/ir/types"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Naming says what the types are to be called. The zero value suits a caller that prints none.
+type Naming struct {
+	Scope *naming.Scope
+	// Messages and Channels hold the words that the types of each start with.
+	Messages map[*Message]string
+	Channels map[*Channel]string
+	// Elsewhere is that of [types.Builder].
+	Elsewhere func(named *spec.Schema) string
+	// AllSchemas gives a type to each schema under components, used or not.
+	AllSchemas bool
+}
+
+type resolver struct {
+	Naming
+	diags   *diag.List
+	types   *types.Builder
+	foreign *foreign.Builder
+	// schemaNames holds the Go names that the document's named schemas ask for.
+	schemaNames map[string]bool
+}
+
+// Resolve completes an outline with what follows from its schemas.
+func (d *Document) Resolve(n Naming, diags *diag.List) {
+	n.Scope = cmp.Or(n.Scope, naming.NewScope())
+	r := resolver{
+		Naming: n, diags: diags, schemaNames: map[string]bool{},
+		types: types.NewBuilder(n.Scope, diags), foreign: foreign.NewBuilder(d.Source, n.Scope, diags),
+	}
+	r.types.Elsewhere = n.Elsewhere
+	for _, s := range d.Source.Schemas {
+		r.schemaNames[cmp.Or(s.GoName, naming.Exported(s.Name))] = true
+	}
+	for _, m := range d.Messages {
+		r.payload(m)
+		r.headers(m)
+	}
+	r.parameters(d.Channels)
+	if n.AllSchemas {
+		for _, s := range d.Source.Schemas {
+			r.types.Root(s, s.Name)
+		}
+	}
+	d.Types, d.Foreign = r.types.Finish(), r.foreign.Finish()
+
+	for _, m := range d.Messages {
+		m.Headers.list()
+		m.inspect()
+	}
+	for _, c := range d.Channels {
+		c.Params.list()
+	}
+}
+
+func (r *resolver) payload(m *Message) {
+	source, stem := m.Source, cmp.Or(r.Messages[m], naming.Exported(m.Source.Name))
+	schema := source.Payload
+	if m.Form == spec.FormForeign {
+		switch p := r.foreign.Payload(source, stem); {
+		case p == nil:
+			m.Form = spec.FormBytes
+		case p.JSONSchema != nil:
+			m.Form, schema = spec.FormJSON, p.JSONSchema
+		default:
+			m.Foreign, m.Info.ContentType = p, p.ContentType
+		}
+	}
+	switch m.Form {
+	case spec.FormJSON, spec.FormPlain:
+		if r.Scope.Has(stem) || r.schemaNames[stem] {
+			stem += "Payload"
+		}
+		m.Schema, m.Type = schema, r.types.Root(schema, stem)
+		m.Info.ContentType = cmp.Or(m.Info.ContentType, "application/json")
+	case spec.FormText, spec.FormBytes:
+		r.checkOpaque(m)
+	}
+}
+
+// checkOpaque reports what a document says of a payload that evgen does not look into.
+func (r *resolver) checkOpaque(m *Message) {
+	source := m.Source
+	if s := source.Payload; s != nil && (s.Types&^spec.TypeString != 0 || len(s.Properties)+len(s.AllOf)+len(s.OneOf)+len(s.AnyOf) > 0) {
+		r.diags.Warnf(source.Pos, "the payload of %q is %s, which is passed on as it is and not checked against its schema", source.Name, source.ContentType).
+			Mend("if it is JSON, set its contentType to application/json")
+	}
+	if key := source.Ext.Key; key != nil && key.In == spec.InPayload {
+		r.diags.Errorf(key.Pos, "the key of %q cannot be read from a payload that is passed on as it is", source.Name).Mend("put the key in a header")
+	}
+}
+
+func (r *resolver) headers(m *Message) {
+	schema := m.Source.Headers
+	switch {
+	case schema == nil:
+		return
+	case schema.Types != 0 && !schema.Types.Has(spec.TypeObject):
+		r.diags.Warnf(schema.Pos, "the headers of %q are not an object, so they are ignored", m.Source.Name).Mend("set type: object, with a property for each header")
+		return
+	case schema.Types != spec.TypeObject || schema.Nullable:
+		schema = &spec.Schema{Pos: schema.Pos, Types: spec.TypeObject, AllOf: []*spec.Schema{schema}}
+	}
+	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Headers")}
+}

@@ -1,0 +1,45 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+func (o *outliner) server(s *spec.Server) *Server {
+	mqtt, will := s.Bindings["mqtt"], s.Bindings["mqtt"].Get("lastWill")
+	server := &Server{Source: s, Provider: cmp.Or(provider.Package(s.Protocol), provider.Package(s.Scheme)), Spec: provider.Server{
+		Name: s.Name, URL: cmp.Or(s.Scheme, s.Protocol) + "://" + s.Host + s.Pathname,
+		Protocol: s.Protocol, ProtocolVersion: s.ProtocolVersion,
+		Kafka: provider.KafkaServer{SchemaRegistryURL: text(s.Bindings["kafka"].Get("schemaRegistryUrl"))},
+		MQTT: provider.MQTTServer{
+			ClientID: text(mqtt.Get("clientId")), CleanSession: mqtt.Get("cleanSession").True(),
+			KeepAlive:     o.duration(mqtt.Get("keepAlive"), time.Second),
+			SessionExpiry: o.duration(cmp.Or(mqtt.Get("sessionExpiryInterval"), s.Bindings["mqtt5"].Get("sessionExpiryInterval")), time.Second),
+			Will: provider.MQTTWill{
+				Topic: text(will.Get("topic")), Message: text(will.Get("message")), QoS: o.qos(will.Get("qos")), Retain: will.Get("retain").True(),
+			},
+		},
+	}}
+	for _, v := range s.Variables {
+		server.Spec.Variables = append(server.Spec.Variables, provider.Param{Name: v.Name, Enum: v.Enum, Default: v.Default})
+	}
+	for _, scheme := range s.Security {
+		security := provider.SecurityScheme{Type: scheme.Type, Name: scheme.Parameter, In: scheme.In, Scheme: scheme.Scheme}
+		if !slices.Contains(server.Spec.Security, security) {
+			server.Spec.Security = append(server.Spec.Security, security)
+		}
+	}
+	return server
+}
+
+// serves reports whether a channel is on the server.
+func (s *Server) serves(c *Channel) bool {
+	return len(c.Servers) == 0 || slices.Contains(c.Servers, s.Spec.Name)
+}
+
+// Speaks reports whether the server's provider is the one for a protocol.
+func (s *Server) Speaks(protocol string) bool { return s.Provider == provider.Package(protocol) }

@@ -1,0 +1,88 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// Form is how a payload is written in a message's body.
+type Form uint8
+
+// The forms.
+const (
+	// FormNone is no payload: an empty body is sent and any is accepted.
+	FormNone Form = iota
+	// FormJSON is JSON that Payload describes.
+	FormJSON
+	// FormPlain is a string that Payload describes, with no quotes around it.
+	FormPlain
+	// FormText and FormBytes are bodies that no schema is applied to.
+	FormText
+	FormBytes
+	// FormForeign is Avro or Protobuf.
+	FormForeign
+)
+
+// Form returns the form that the message's content type and schema give its payload.
+func (m *Message) Form() Form {
+	mediaType, _, _ := strings.Cut(strings.ToLower(m.ContentType), ";")
+	names := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(mediaType, word) })
+	}
+	isJSON := mediaType == "" || names("json")
+	types := m.Payload.declaredTypes() &^ TypeNull
+	switch {
+	case m.Foreign != nil && m.Foreign.Language != UnknownLanguage:
+		return FormForeign
+	case m.Foreign != nil:
+		return FormBytes
+	case isJSON && m.Payload == nil:
+		return FormNone
+	case isJSON:
+		return FormJSON
+	case !names("text/", "/xml", "+xml", "yaml", "urlencoded"):
+		return FormBytes
+	case types == TypeString:
+		return FormPlain
+	case types != 0 && types&^(TypeInteger|TypeNumber|TypeBoolean) == 0 && names("text/plain"):
+		return FormJSON // the text of a number or a boolean is its JSON
+	}
+	return FormText
+}
+
+// declaredTypes returns the types that a schema or its parts name, or zero.
+func (s *Schema) declaredTypes() Types {
+	switch {
+	case s == nil:
+		return 0
+	case s.Types != 0:
+		return s.Types
+	case s.Const.Is(source.String), len(s.Enum) > 0 && !slices.ContainsFunc(s.Enum, func(n *source.Node) bool { return !n.Is(source.String) }):
+		return TypeString
+	}
+	for _, part := range s.AllOf {
+		if types := part.declaredTypes(); types != 0 {
+			return types
+		}
+	}
+	return 0
+}
+
+// Aliases returns, for each message that shares its name with another, the names CHANNEL/NAME by which it is looked up.
+func (d *Document) Aliases() map[*Message][]string {
+	users := map[string]int{}
+	for _, m := range d.Messages {
+		users[m.Name]++
+	}
+	aliases := map[*Message][]string{}
+	for _, m := range d.Messages {
+		for _, c := range m.Channels {
+			if users[m.Name] > 1 {
+				aliases[m] = append(aliases[m], c.Name+"/"+m.Name)
+			}
+		}
+	}
+	return aliases
+}
