@@ -5,6 +5,9 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // This file holds what the protocol bindings of CloudEvents ask beyond a prefix.
@@ -61,4 +64,31 @@ func (c *core) unescape(value string) string {
 		}
 	}
 	return value
+}
+
+// WithAttribute adds a CloudEvents attribute that the envelope has no field for,
+// such as subject. It travels in a header, named and encoded for the protocol.
+func WithAttribute(name, value string) PublishOption {
+	return func(d *draft) { d.out.Headers.Set(d.bus.caps.AttributePrefix+name, d.bus.escape(value)) }
+}
+
+// Attributes returns the CloudEvents attributes in the event's headers that the
+// envelope has no field for, such as subject.
+func (e *RawEvent) Attributes() (attributes provider.Headers) {
+	for _, h := range e.Headers {
+		name, ok := e.bus.attributeName(h.Name)
+		if _, known := e.bus.attribute(h.Name); ok && !known && e.bus.binary(e.Wire.Headers) {
+			attributes.Set(strings.ToLower(name), e.bus.unescape(h.Value))
+		}
+	}
+	return attributes
+}
+
+// addTraceHeaders repeats the trace context under the names that other tracers look for.
+func (d *draft) addTraceHeaders() {
+	for _, a := range [...]event.Attribute{event.AttrTraceParent, event.AttrTraceState} {
+		if _, declared := findField(d.message.headerFields(), a.String()); !declared && d.envelope.Attribute(a) != "" {
+			d.out.Headers.Set(a.String(), d.envelope.Attribute(a))
+		}
+	}
 }

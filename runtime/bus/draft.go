@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -277,5 +278,9 @@ func (c *core) validate(m Message, e *event.Envelope, payload []byte) error {
 }
 
 func (c *core) span(ch *Channel, address string) Span {
-	return Span{System: c.caps.System, Channel: ch.Spec.Name, Template: ch.Spec.Address, Address: address}
+	s := Span{System: c.caps.System, Channel: ch.Spec.Name, Template: ch.Spec.Address, Address: address}
+	if topic := c.topic(ch); topic != "" && !strings.Contains(topic, "{") {
+		s.Template, s.Address = topic, topic
+	}
+	return s
 }

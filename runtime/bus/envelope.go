@@ -61,6 +61,9 @@ func (d *draft) wrap() (err error) {
 			out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
 		}
 	}
+	if d.envelope.TraceParent != "" && (all || d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders) {
+		d.addTraceHeaders()
+	}
 	if _, taken := out.Headers[:d.ownHeaders].Get(natsDataType); all && !taken && d.bus.onNATS() && out.ContentType != "" {
 		out.Headers = append(out.Headers, provider.Header{Name: natsDataType, Value: d.bus.escape(out.ContentType)})
 	}

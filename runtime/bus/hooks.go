@@ -52,7 +52,8 @@ type Tracer interface {
 type Span struct {
 	// System is the provider's, as in "nats".
 	System string
-	// Template is the channel's address; Address has its parameters filled.
+	// Template is the channel's address; Address has its parameters filled. A
+	// Kafka binding's topic stands in for both.
 	Channel, Template, Address string
 	// Group and Attempt are set when handling.
 	Group   string

@@ -3,6 +3,7 @@ package envelope
 import (
 	"bytes"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -33,7 +34,7 @@ func members(body []byte, visit func(key, raw []byte) error) error {
 		}
 		return err
 	})
-	if err != nil || d.Next() != jx.Invalid {
+	if err != nil || !errors.Is(d.Skip(), io.EOF) {
 		return errors.New("the body is not a JSON object")
 	}
 	return failure

@@ -43,12 +43,12 @@ func (structured) Wrap(dst []byte, e *event.Envelope, payload []byte, contentTyp
 	}
 	switch {
 	case len(payload) == 0:
+	case !IsText(contentType, payload):
+		w.key("data_base64").Base64(payload)
 	case isJSON(contentType):
 		w.key("data").Raw(payload)
-	case strings.HasPrefix(contentType, "text/") && utf8.Valid(payload):
-		w.key("data").ByteStr(payload)
 	default:
-		w.key("data_base64").Base64(payload)
+		w.key("data").ByteStr(payload)
 	}
 	return append(w.Buf, '}'), StructuredContentType, nil
 }
@@ -88,6 +88,14 @@ func (structured) Unwrap(body []byte, e *event.Envelope) ([]byte, error) {
 		data = []byte(text)
 	}
 	return data, nil
+}
+
+// IsText reports whether a structured event holds the payload in data, and not in data_base64.
+func IsText(contentType string, payload []byte) bool {
+	if isJSON(contentType) {
+		return jx.Valid(payload) // a message with no schema may hold anything
+	}
+	return strings.HasPrefix(contentType, "text/") && utf8.Valid(payload)
 }
 
 // isJSON follows CloudEvents, in which data with no content type is JSON.

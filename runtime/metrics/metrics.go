@@ -1,5 +1,5 @@
 // Package metrics holds a bus's counters. They are always on, and counting
-// takes no lock. Its subpackages hand them to Prometheus and OpenTelemetry.
+// takes no lock. Packages prom and otel hand them to Prometheus and OpenTelemetry.
 package metrics
 
 import (
