@@ -28,7 +28,8 @@ type Param struct {
 	At    bus.Location
 }
 
-func (c Channel) check() error {
+// Check reports a sink with no channel. A trigger calls it before it starts.
+func (c Channel) Check() error {
 	if c.To == nil {
 		return errors.New("Channel.To is nil")
 	}

@@ -92,8 +92,8 @@ func prepare(s Sink, named map[string]Sink) (Sink, error) {
 	case *Webhook:
 		s = *p
 	}
-	if c, ok := s.(interface{ check() error }); ok {
-		return s, c.check()
+	if c, ok := s.(interface{ Check() error }); ok {
+		return s, c.Check()
 	}
 	return s, nil
 }

@@ -107,7 +107,7 @@ func (r *route) subscription(sources []Source, opts []bus.SubscribeOption) bus.S
 	var subs []bus.Subscription
 	var earlier []claim
 	for _, s := range sources {
-		messages := slices.DeleteFunc(slices.Clone(s.Messages), func(m bus.Message) bool { return !r.matcher.root.can(true, m.Info()) })
+		messages := slices.DeleteFunc(slices.Clone(s.Messages), func(m bus.Message) bool { return !r.matcher.Admits(m.Info()) })
 		if len(messages) == 0 || !r.watches(s.Channel, false) {
 			continue
 		}

@@ -91,7 +91,8 @@ func retryAfter(value string) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-func (w Webhook) check() error {
+// Check reports a URL or a header that no request could be made with. A trigger calls it before it starts.
+func (w Webhook) Check() error {
 	_, err := w.request(context.Background())
 	return err
 }
@@ -124,14 +125,15 @@ func (w Webhook) request(ctx context.Context) (*http.Request, error) {
 	return request, nil
 }
 
-var variable = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+// Variable matches a use of an environment variable, as [Webhook.Env] reads it.
+var Variable = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
 
 func (w Webhook) expand(text string) (_ string, err error) {
 	if !w.Env {
 		return text, nil
 	}
-	return variable.ReplaceAllStringFunc(text, func(use string) string {
-		parts := variable.FindStringSubmatch(use)
+	return Variable.ReplaceAllStringFunc(text, func(use string) string {
+		parts := Variable.FindStringSubmatch(use)
 		// A secret that was read from a file often ends in a newline.
 		value := strings.TrimSpace(os.Getenv(parts[1]))
 		if value == "" && parts[2] == "" {

@@ -80,6 +80,7 @@ type List struct {
 
 // Errorf records a problem that would make wrong code.
 func (l *List) Errorf(pos Pos, format string, args ...any) *Diagnostic {
+	l.errors++
 	return l.add(identity{pos, Error, fmt.Sprintf(format, args...)})
 }
 
@@ -98,14 +99,14 @@ func (l *List) add(id identity) *Diagnostic {
 	d := &Diagnostic{Pos: id.pos, Severity: id.severity, Message: id.message}
 	l.seen[id] = d
 	l.items = append(l.items, d)
-	if id.severity == Error {
-		l.errors++
-	}
 	return d
 }
 
 // HasErrors reports whether anything worse than a warning was recorded.
 func (l *List) HasErrors() bool { return l.errors > 0 }
+
+// Errors counts the errors reported, repeats included, so that a caller can tell whether a step reported one.
+func (l *List) Errors() int { return l.errors }
 
 // All returns the diagnostics in the order of their places.
 func (l *List) All() []*Diagnostic {

@@ -7,12 +7,13 @@ import (
 
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/field"
 )
 
 type linter struct {
 	diags   *diag.List
 	seen    map[*spec.Schema]bool
-	fields  map[lookup]field
+	fields  map[lookup]field.Field
 	samples []sample
 	// users lists the schemas that hold each one, and broken those with a pattern that does not compile.
 	users  map[*spec.Schema][]*spec.Schema
@@ -24,7 +25,7 @@ func Check(doc *spec.Document, diags *diag.List) {
 	if doc == nil {
 		return
 	}
-	l := &linter{diags: diags, seen: map[*spec.Schema]bool{}, fields: map[lookup]field{}, users: map[*spec.Schema][]*spec.Schema{}}
+	l := &linter{diags: diags, seen: map[*spec.Schema]bool{}, fields: map[lookup]field.Field{}, users: map[*spec.Schema][]*spec.Schema{}}
 	for _, s := range doc.Servers {
 		l.server(s)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/codec/pattern/backtrack"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/field"
 	"github.com/evgen-dev/evgen/spec/source"
 )
 
@@ -129,7 +130,7 @@ func (l *linter) required(s *spec.Schema) {
 }
 
 func (l *linter) discriminator(s *spec.Schema) {
-	if d := s.Discriminator; d != nil && !requires(s, d.Property, map[*spec.Schema]bool{}) {
+	if d := s.Discriminator; d != nil && !field.Requires(s, d.Property) {
 		l.diags.Warnf(d.Pos, "the discriminator %q is not a required property", d.Property).Mend("add it to required")
 	}
 }

@@ -54,11 +54,25 @@ func Text(name string, data []byte, diags *diag.List) (string, bool) {
 
 // Parse reads JSON or YAML 1.2. It returns nil, having said why, if there is no tree to be had.
 func Parse(name string, data []byte, diags *diag.List) *Node {
+	return (&builder{name: name, diags: diags}).parse(data)
+}
+
+// ParseAll is [Parse] for a file that may hold several YAML documents. Empty ones are left out.
+func ParseAll(name string, data []byte, diags *diag.List) []*Node {
+	b := &builder{name: name, diags: diags, several: true}
+	if first := b.parse(data); first != nil {
+		return append([]*Node{first}, b.later...)
+	}
+	return nil
+}
+
+func (b *builder) parse(data []byte) *Node {
+	name, diags := b.name, b.diags
 	text, ok := Text(name, data, diags)
 	if !ok {
 		return nil
 	}
-	b := &builder{name: name, text: text, diags: diags}
+	b.text = text
 	content := strings.TrimLeft(text, " \t\n")
 	bracketed := strings.HasPrefix(content, "{") || strings.HasPrefix(content, "[")
 	var root *Node
@@ -79,6 +93,9 @@ type builder struct {
 	diags      *diag.List
 	values     int
 	failed     bool
+	// several admits documents after the first, which go to later.
+	several bool
+	later   []*Node
 }
 
 // fail records the fault that ends the reading of the file.

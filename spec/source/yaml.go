@@ -53,6 +53,8 @@ func (b *builder) yaml() *Node {
 		}
 		switch n := r.value(document.Content[0], 0); {
 		case n.Kind == Null:
+		case root != nil && b.several:
+			b.later = append(b.later, n)
 		case root != nil:
 			b.fail(n.Pos, "the file holds a second YAML document").Mend("give each document a file of its own")
 		default:

@@ -1,0 +1,100 @@
+// Package field finds what a schema says of the value at a path within it.
+package field
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/evgen-dev/evgen/spec"
+)
+
+// Field is what a schema says of one value.
+type Field struct {
+	// Owners are the schemas that are given for the value, each in one branch or part. There are none if it is not
+	// declared. Schemas holds them and all that they are composed of.
+	Owners, Schemas []*spec.Schema
+	// Missing is the first token that nothing declares, and Siblings are the names that are declared there.
+	Missing  string
+	Siblings []string
+	// Shapeless is set where the token is missing because nothing at all is declared there.
+	Shapeless bool
+	Optional  bool
+}
+
+// Find follows a path of keys and indexes from root, which may be nil.
+func Find(root *spec.Schema, path []string) Field {
+	f := Field{Schemas: parts(root), Owners: []*spec.Schema{root}}
+	for _, token := range path {
+		var next []*spec.Schema
+		f.Missing, f.Siblings, f.Shapeless = token, nil, true
+		for _, s := range f.Schemas {
+			next = append(next, f.step(s, token)...)
+		}
+		f.Optional = f.Optional || !slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool {
+			return s != nil && (s.Types == spec.TypeArray || Requires(s, token))
+		})
+		if f.Owners, f.Schemas = next, parts(next...); len(next) == 0 {
+			break
+		}
+	}
+	return f
+}
+
+// step returns the schemas that s gives to the value under token.
+func (f *Field) step(s *spec.Schema, token string) []*spec.Schema {
+	var next []*spec.Schema
+	for _, p := range s.Properties {
+		if f.Siblings = append(f.Siblings, p.Name); p.Name == token {
+			next = append(next, p.Schema)
+		}
+	}
+	rest := s.AdditionalProperties
+	if len(s.Properties) > 0 || s.Types != 0 && !s.Types.Has(spec.TypeObject) || rest != nil && rest.Never {
+		f.Shapeless = false
+	}
+	if len(next) > 0 {
+		return next
+	}
+	for _, p := range s.PatternProperties {
+		next = append(next, p.Schema)
+	}
+	if rest != nil && rest.Types != 0 {
+		next = append(next, rest)
+	}
+	if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(s.Tuple) {
+		next = append(next, s.Tuple[i])
+	} else if err == nil && i >= 0 && s.Items != nil {
+		next = append(next, s.Items)
+	}
+	return next
+}
+
+// parts returns the schemas and all that they are composed of.
+func parts(schemas ...*spec.Schema) []*spec.Schema {
+	var all []*spec.Schema
+	seen := map[*spec.Schema]bool{}
+	for queue := slices.Clone(schemas); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; s != nil && !seen[s] {
+			seen[s] = true
+			all = append(all, s)
+			queue = append(queue, slices.Concat(s.AllOf, s.OneOf, s.AnyOf, []*spec.Schema{s.Then, s.Else})...)
+		}
+	}
+	return all
+}
+
+// Requires reports whether every object that s accepts has the key.
+func Requires(s *spec.Schema, key string) bool { return requires(s, key, map[*spec.Schema]bool{}) }
+
+// requires keeps the answers so far in known.
+func requires(s *spec.Schema, key string, known map[*spec.Schema]bool) bool {
+	if answer, ok := known[s]; ok {
+		return answer
+	}
+	does := func(part *spec.Schema) bool { return requires(part, key, known) }
+	all := func(branches []*spec.Schema) bool {
+		return len(branches) > 0 && !slices.ContainsFunc(branches, func(b *spec.Schema) bool { return !does(b) })
+	}
+	known[s] = slices.Contains(s.Required, key) || slices.ContainsFunc(s.AllOf, does) || all(s.OneOf) || all(s.AnyOf)
+	return known[s]
+}

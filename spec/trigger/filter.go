@@ -1,0 +1,151 @@
+package trigger
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/broker"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/source"
+)
+
+// maxDepth is how deep all, any and not may nest.
+const maxDepth = 32
+
+// attributeKeys gives the CloudEvents name of each attribute that has a key of its own.
+var attributeKeys = map[string]string{"category": "category", "type": "type", "source": "source", "entity": "entitytype", "action": "action"}
+
+// filter reads n, which if absent has the place of its trigger.
+func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
+	if n == nil {
+		return &Filter{Pos: pos}
+	}
+	r.settings(n, "a filter", "category", "type", "source", "entity", "action", "subjectPrefix", "subject", "headers", "data",
+		"exact", "prefix", "suffix", "all", "any", "not")
+	f := r.logic(n, depth, func(part *source.Node) *Filter { return r.filter(part, pos, depth+1) })
+	for _, m := range n.Entries() {
+		if name, ok := attributeKeys[m.Key]; ok {
+			f.Attributes = append(f.Attributes, r.match(Text{m.KeyPos, name}, m, false))
+		}
+	}
+	for _, m := range r.entries(n.Get("headers"), "headers") {
+		f.Headers = append(f.Headers, r.match(Text{m.KeyPos, m.Key}, m, true))
+	}
+	f.SubjectPrefix, f.Subject = r.text(n.Get("subjectPrefix"), "subjectPrefix"), r.text(n.Get("subject"), "subject")
+	if _, err := broker.ParsePattern(f.Subject.Value); err != nil {
+		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).Mend("write it as orders.*.created or orders.>, or use subjectPrefix")
+	}
+	for _, m := range r.entries(n.Get("data"), "data") {
+		r.condition(f, broker.Path(m.Key), m)
+	}
+	return f
+}
+
+// logic reads the keys that Knative's filters have too.
+func (r *reader) logic(n *source.Node, depth int, part func(*source.Node) *Filter) *Filter {
+	f := &Filter{Pos: n.Pos}
+	if depth > maxDepth {
+		r.diags.Errorf(n.Pos, "filters nest deeper than the limit of %d levels", maxDepth)
+		return f
+	}
+	for _, item := range r.list(n.Get("all"), "all", false) {
+		f.All = append(f.All, part(item))
+	}
+	for _, item := range r.list(n.Get("any"), "any", false) {
+		f.Any = append(f.Any, part(item))
+	}
+	if not := n.Get("not"); not != nil {
+		f.Not = part(not)
+	}
+	for _, how := range []string{"exact", "prefix", "suffix"} {
+		for _, m := range r.entries(n.Get(how), how) {
+			match := &Match{Name: r.attributeName(m)}
+			switch value := r.text(m.Value, m.Key); how {
+			case "exact":
+				match.Exact = []Text{value}
+			case "prefix":
+				match.Prefix = value
+			default:
+				match.Suffix = value
+			}
+			f.All = append(f.All, &Filter{Pos: m.KeyPos, Attributes: []*Match{match}})
+		}
+	}
+	return f
+}
+
+var attributeName = regexp.MustCompile(`^[a-z0-9]+$`)
+
+func (r *reader) attributeName(m source.Member) Text {
+	if !attributeName.MatchString(m.Key) {
+		r.diags.Errorf(m.KeyPos, "%q cannot name a CloudEvents attribute", m.Key).Mend("use lower-case letters and digits only")
+	}
+	return Text{m.KeyPos, m.Key}
+}
+
+func (r *reader) match(name Text, m source.Member, header bool) *Match {
+	n := m.Value
+	if n.Kind != source.Object {
+		return &Match{Name: name, Exact: r.texts(n, m.Key)}
+	}
+	r.settings(n, "the match of "+m.Key, "exact", "prefix", "suffix")
+	if len(n.Members) == 0 && !header {
+		r.diags.Errorf(n.Pos, "the match of %s needs exact, prefix or suffix", m.Key)
+	}
+	return &Match{name, r.texts(n.Get("exact"), "exact"), r.text(n.Get("prefix"), "prefix"), r.text(n.Get("suffix"), "suffix")}
+}
+
+// Operators are the keys of a condition.
+var Operators = []string{"equals", "in", "min", "max", "exists"}
+
+// condition adds to f what m asks of the field at path. An object with no operator goes on to the fields within.
+func (r *reader) condition(f *Filter, path []string, m source.Member) {
+	n, c := m.Value, &Condition{Pos: m.KeyPos, Path: path}
+	switch {
+	case n.Kind == source.Array:
+		r.diags.Errorf(n.Pos, "a field is compared with a string, a number, a boolean or null, not with a list").Mend("for one of several values, write {in: [...]}")
+	case n.Kind != source.Object:
+		c.In = []*source.Node{n}
+	case len(n.Members) == 0:
+		r.diags.Errorf(n.Pos, "the condition on %s needs equals, in, min, max or exists", m.Key)
+	case !slices.ContainsFunc(n.Keys(), func(key string) bool { return slices.Contains(Operators, key) }):
+		for _, inner := range n.Members {
+			r.condition(f, slices.Concat(path, broker.Path(inner.Key)), inner)
+		}
+		return
+	default:
+		r.operators(c, n)
+	}
+	// A filter has one condition a path, and "a.b" may stand beside "a: {b: ...}".
+	if slices.ContainsFunc(f.Data, func(other *Condition) bool { return slices.Equal(other.Path, path) }) {
+		f.All = append(f.All, &Filter{Pos: c.Pos, Data: []*Condition{c}})
+	} else {
+		f.Data = append(f.Data, c)
+	}
+}
+
+func (r *reader) operators(c *Condition, n *source.Node) {
+	s := r.settings(n, "a condition", Operators...)
+	c.In, c.Min, c.Max = r.list(n.Get("in"), "in", false), n.Get("min"), n.Get("max")
+	if equals := n.Get("equals"); equals != nil {
+		if c.In != nil {
+			r.diags.Errorf(equals.Pos, "a condition takes equals or in, not both")
+		}
+		c.In = []*source.Node{equals}
+	}
+	for _, value := range c.In {
+		if value.Kind >= source.Array {
+			r.diags.Errorf(value.Pos, "a field is compared with a string, a number, a boolean or null, not with %s", value.Kind).
+				Mend("test a field within it, as in lines.0.sku")
+		}
+	}
+	for _, key := range []string{"min", "max"} {
+		if bound := n.Get(key); bound != nil && bound.Kind != source.Number {
+			r.diags.Errorf(bound.Pos, "%s must be a number, not %s", key, spec.Describe(bound))
+		}
+	}
+	if c.Absent = !s.Flag("exists") && n.Get("exists").Is(source.Bool); c.Absent && len(n.Members) > 1 {
+		r.diags.Errorf(n.Get("exists").Pos, "a field that does not exist has no value to compare").Mend("to accept either, put each under any")
+	}
+}
