@@ -78,3 +78,5 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
+
+tool github.com/evgen-dev/evgen/cmd/evgen

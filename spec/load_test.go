@@ -87,10 +87,10 @@ components:
 	equal(t, "parameters", []any{len(asks.Parameters), asks.Parameters[0].Schema.Enum[0].Text}, []any{1, "eu"})
 	equal(t, "binding", asks.Bindings["kafka"].Get("topic").Str(), "asks")
 	equal(t, "channel", asks.Ext, spec.ChannelExt{
-		Pos: asks.Ext.Pos, Envelope: spec.EnvelopeFlat, Stream: "ASKS", Retention: spec.RetainWorkQueue,
+		Pos: asks.Ext.Pos, Envelope: spec.EnvelopeFlat, EnvelopeStated: true, Stream: "ASKS", Retention: spec.RetainWorkQueue,
 		MaxAge: 36 * time.Hour, MaxBytes: 2 << 30, MaxMessages: 9, Replicas: 3,
 	})
-	equal(t, "transient channel", echoes.Ext, spec.ChannelExt{Pos: echoes.Ext.Pos, Envelope: spec.EnvelopeNone, Durable: new(false)})
+	equal(t, "transient channel", echoes.Ext, spec.ChannelExt{Pos: echoes.Ext.Pos, Envelope: spec.EnvelopeNone, EnvelopeStated: true, Durable: new(false)})
 	equal(t, "delivery", serve.Delivery, spec.Delivery{
 		Pos: serve.Delivery.Pos, Group: "g", MaxDeliver: 3, Deliver: spec.Deliver{Policy: spec.DeliverFromSequence, Sequence: 7},
 		Backoff: []time.Duration{time.Second, 90 * time.Second}, AckWait: 30 * time.Second, DiscardDeadLetters: true,

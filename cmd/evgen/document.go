@@ -21,19 +21,26 @@ func (f *documentFlags) register(cmd *cobra.Command) {
 }
 
 func (f *documentFlags) options(cmd *cobra.Command) (spec.Options, error) {
-	opts := spec.Options{Map: map[string]string{}}
-	for _, pair := range f.refMap {
-		// The URL's query may hold an equals sign too.
-		i := strings.LastIndexByte(pair, '=')
-		if i <= 0 || i == len(pair)-1 {
-			return opts, usagef("--ref-map %q is not of the form URL=PATH", pair)
-		}
-		opts.Map[pair[:i]] = pair[i+1:]
-	}
+	refMap, err := pairs("--ref-map", "URL=PATH", f.refMap)
+	opts := spec.Options{Map: refMap}
 	if f.fetch {
 		opts.Fetch = spec.Download(cmd.Context())
 	}
-	return opts, nil
+	return opts, err
+}
+
+// pairs reads the values of a flag that are of the form KEY=VALUE.
+func pairs(flag, form string, values []string) (map[string]string, error) {
+	all := map[string]string{}
+	for _, pair := range values {
+		// A key that is a URL may hold an equals sign too.
+		i := strings.LastIndexByte(pair, '=')
+		if i <= 0 || i == len(pair)-1 {
+			return nil, usagef("%s %q is not of the form %s", flag, pair, form)
+		}
+		all[pair[:i]] = pair[i+1:]
+	}
+	return all, nil
 }
 
 // load reads a document for a command that only uses it, and so prints diagnostics only if there are errors.

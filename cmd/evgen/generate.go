@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evgen-dev/evgen/generator"
+	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+type generateFlags struct {
+	documentFlags
+	target generator.Target
+	shared []string
+	check  bool
+}
+
+func newGenerate() *cobra.Command {
+	var f generateFlags
+	cmd := &cobra.Command{
+		Use:   "generate [SPEC --out DIR]",
+		Short: "Write the Go package for a document",
+		Long: `Generate writes one Go package straight into DIR. It replaces or removes only
+files that it wrote, and changes nothing if it fails.
+
+With no SPEC it generates every package that evgen.yaml lists.`,
+		Example: `  evgen generate orders.asyncapi.yaml --out orders
+  evgen generate orders.asyncapi.yaml --out orders --check
+
+  //go:generate go tool evgen generate orders.asyncapi.yaml --out orders`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeDocuments,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			targets, err := f.targets(cmd, args)
+			if err != nil {
+				return err
+			}
+			return generate(cmd, targets, f.check)
+		},
+	}
+	f.register(cmd)
+	flags, t := cmd.Flags(), &f.target
+	flags.StringVarP(&t.Out, "out", "o", "", "write the package into `DIR`")
+	flags.StringVarP(&t.Package, "package", "p", "", "the package's `NAME` (default: that of the Go files in DIR, or of DIR)")
+	flags.BoolVar(&f.check, "check", false, "write nothing; list what is stale and exit 1")
+	flags.StringVar((*string)(&t.Only), "only", "", "generate one `PART`: application, mirror or types")
+	flags.StringSliceVar(&t.Operations, "operation", nil, "generate the API only for the operations with these `NAMES`")
+	flags.StringSliceVar(&t.Tags, "tag", nil, "generate the API only for the operations with these `TAGS`")
+	flags.StringArrayVar(&f.shared, "shared", nil, "take the types of a schema file or folder from a generated package, as `PATH=IMPORT` (repeatable)")
+	flags.BoolVar(&t.Embed, "embed", false, "add the bundled document and an http.Handler that serves it")
+	cobra.CheckErr(cmd.MarkFlagDirname("out"))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", cobra.FixedCompletions(
+		[]cobra.Completion{string(ir.Application), string(ir.Mirror), string(ir.Types)}, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.Target, error) {
+	t := f.target
+	var err error
+	if t.Load, err = f.options(cmd); err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		return nil, usagef("name a document")
+	}
+	if t.Document = args[0]; t.Out == "" {
+		return nil, usagef("--out is missing: name the folder of the generated package")
+	}
+	if t.Shared, err = pairs("--shared", "PATH=IMPORT", f.shared); err != nil {
+		return nil, err
+	}
+	if err := t.Complete(); err != nil {
+		return nil, usageError{err}
+	}
+	return []generator.Target{t}, nil
+}
+
+// generate writes nothing unless every target is sound.
+func generate(cmd *cobra.Command, targets []generator.Target, check bool) error {
+	var changes []generator.Change
+	var findings error
+	for _, t := range targets {
+		var diags diag.List
+		files, err := generator.Generate(t.Document, t.Options, &diags)
+		if reported := report(cmd, &diags); reported != nil {
+			findings = reported
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.Document, err)
+		}
+		more, err := generator.Compare(t.Out, files)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, more...)
+	}
+	switch {
+	case findings != nil || len(changes) == 0:
+		return findings
+	case !check:
+		return generator.Apply(changes)
+	}
+	var stale strings.Builder
+	for _, c := range changes {
+		fmt.Fprintf(&stale, "\n  %s: %s", c.Path, c.State)
+	}
+	return fmt.Errorf("the generated code is out of date; run this again without --check%s", &stale)
+}

@@ -1,0 +1,80 @@
+package generator
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// selection returns the test for the operations that opts asks for, or nil for all.
+func selection(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Operation) bool {
+	if len(opts.Operations)+len(opts.Tags) == 0 {
+		return nil
+	}
+	var names, tags []string
+	for _, op := range doc.Operations {
+		names, tags = append(names, op.Name), append(tags, op.Tags...)
+	}
+	for _, c := range doc.Channels {
+		tags = append(tags, c.Tags...)
+	}
+	for _, m := range doc.Messages {
+		tags = append(tags, m.Tags...)
+	}
+	mustKnow := func(kind string, asked, known []string) {
+		for _, word := range asked {
+			if !slices.Contains(known, word) {
+				diags.Errorf(doc.Pos, "the %s %q was asked for, and the document has none of that name", kind, word).
+					Suggest(word, slices.Compact(slices.Sorted(slices.Values(known))))
+			}
+		}
+	}
+	mustKnow("operation", opts.Operations, names)
+	mustKnow("tag", opts.Tags, tags)
+
+	asked := func(tag string) bool { return slices.Contains(opts.Tags, tag) }
+	return func(op *spec.Operation) bool {
+		return slices.Contains(opts.Operations, op.Name) || slices.ContainsFunc(op.Tags, asked) || slices.ContainsFunc(op.Channel.Tags, asked) ||
+			slices.ContainsFunc(op.Messages, func(m *spec.Message) bool { return slices.ContainsFunc(m.Tags, asked) })
+	}
+}
+
+// sharing returns the function that tells which package declares a schema, from the file that the schema is in.
+func sharing(doc *spec.Document, shared map[string]string, diags *diag.List) func(*spec.Schema) string {
+	if len(shared) == 0 {
+		return nil
+	}
+	packages := map[string]string{}
+	for _, path := range slices.Sorted(maps.Keys(shared)) {
+		if _, err := os.Stat(path); err != nil {
+			diags.Errorf(doc.Pos, "the schemas to take from %s cannot be read: %v", shared[path], err).Mend("correct the path")
+		}
+		packages[canonical(path)] = shared[path]
+	}
+	byFile := map[string]string{}
+	return func(s *spec.Schema) string {
+		importPath, known := byFile[s.Pos.File]
+		if !known {
+			for path := canonical(s.Pos.File); importPath == "" && path != filepath.Dir(path); path = filepath.Dir(path) {
+				importPath = packages[path]
+			}
+			byFile[s.Pos.File] = importPath
+		}
+		return importPath
+	}
+}
+
+// canonical returns the one spelling of a path, as far as it can be found.
+func canonical(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return path
+}
