@@ -3,9 +3,11 @@ package bus
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -25,6 +27,29 @@ func (c *core) attributeName(header string) (name string, ok bool) {
 	}
 	start := header[:len(prefix)]
 	return header[len(prefix):], strings.EqualFold(start, prefix) || prefix == "cloudEvents_" && start == "cloudEvents:"
+}
+
+// wrapperOf returns what opens a received body, or nil. In CloudEvents the sender
+// picks the mode, and the content type tells it.
+func (c *Channel) wrapperOf(m *provider.Message, hasAttributeHeaders bool) Wrapper {
+	structured := isStructured(m.ContentType)
+	switch {
+	case c.Wrapper != nil && (structured || !hasAttributeHeaders):
+		return c.Wrapper
+	case structured && !c.NoEnvelope && !slices.ContainsFunc(c.Messages, describesCloudEvent):
+		return envelope.Structured
+	}
+	return nil
+}
+
+func isStructured(contentType string) bool {
+	const start = "application/cloudevents"
+	return len(contentType) >= len(start) && strings.EqualFold(contentType[:len(start)], start)
+}
+
+// describesCloudEvent reports whether the document's payload is itself the structured event.
+func describesCloudEvent(m Message) bool {
+	return isStructured(m.Info().ContentType) || slices.Contains(m.Info().Keys, event.AttrSpecVersion.String())
 }
 
 func mustEscape(b byte) bool { return b <= ' ' || b > '~' || b == '"' || b == '%' }

@@ -110,8 +110,8 @@ func (c *core) unwrap(ch *Channel, m *provider.Message, e *RawEvent) (err error)
 			return &rejection{err, provider.ReasonMalformed}
 		}
 	}
-	if ch.Wrapper != nil && (!versioned || strings.HasPrefix(strings.ToLower(m.ContentType), "application/cloudevents")) {
-		if e.Payload, err = ch.Wrapper.Unwrap(m.Body, &e.Envelope); err != nil {
+	if w := ch.wrapperOf(m, versioned); w != nil {
+		if e.Payload, err = w.Unwrap(m.Body, &e.Envelope); err != nil {
 			return reject(provider.ReasonMalformed, "envelope: %w", err)
 		}
 	}

@@ -104,12 +104,8 @@ func (p protocol) exchange(t *testing.T, c client, mode binding.Encoding, wrappe
 		events <- must(cloudevents.ToEvent(bus.Received(ctx)))
 		return nil
 	})))
-	// A structured channel reads both modes.
-	forces := []func(context.Context) context.Context{binding.WithForceBinary}
-	if wrapper != nil {
-		forces = append(forces, binding.WithForceStructured)
-	}
-	for _, force := range forces {
+	// The sender picks the mode, whichever the channel writes.
+	for _, force := range []func(context.Context) context.Context{binding.WithForceBinary, binding.WithForceStructured} {
 		want.SetID(want.ID() + "+")
 		check(c.send(ctx, in.Channel.Spec.Address, p.write(force(ctx), want)))
 		same(t, receive(ctx, t, events), want)

@@ -4,6 +4,7 @@
 package cloudevents
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -75,7 +76,7 @@ func ToEvent(e *bus.RawEvent) (sdk.Event, error) {
 // bodyAttributes returns those of a structured event that the envelope has no field for.
 func bodyAttributes(e *bus.RawEvent) provider.Headers {
 	var sent sdk.Event
-	if e.Channel.Wrapper != envelope.Structured || json.Unmarshal(e.Wire.Body, &sent) != nil {
+	if bytes.Equal(e.Wire.Body, e.Payload) || json.Unmarshal(e.Wire.Body, &sent) != nil {
 		return nil
 	}
 	return slices.DeleteFunc(attributes(sent), func(a provider.Header) bool {

@@ -100,6 +100,18 @@ func TestEachEnvelopeCarriesTheEventEncryptedOrNot(t *testing.T) {
 	}
 }
 
+func TestAPayloadThatIsItselfACloudEventStaysWhole(t *testing.T) {
+	const body = `{"specversion":"1.0","id":"e-1","type":"order.created","data":{"id":"o-1"}}`
+	for keys, id := range map[string]string{"id": "o-1", "specversion id data": "e-1"} {
+		o := newOrders(t, nil, false)
+		o.channel.Messages[0].Info().Keys = strings.Fields(keys)
+		o.ok(o.provider.Publish(t.Context(), &provider.Outgoing{Channel: &o.channel.Spec, DedupID: "1", Message: provider.Message{
+			Address: "orders", ContentType: "Application/CloudEvents+json", Headers: provider.Headers{{Name: "ce-type", Value: "order.created"}}, Body: []byte(body),
+		}}))
+		o.expect("order.created {" + id + " } entity=" + id + " key= actor={ } source= plain=false")
+	}
+}
+
 func TestFlatEventsWithNoHeadersGoByEntityTypeAndAction(t *testing.T) {
 	o := newOrders(t, envelope.Flat, false)
 	for body, want := range map[string]string{

@@ -8,14 +8,13 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/jsontext"
 )
 
 // Flat is one JSON object with id, correlation_id, timestamp, entity_type,
 // entity_id, action, actor_type, actor_id, and the payload in a string.
-var Flat bus.Wrapper = flat{}
+var Flat flat
 
 const (
 	flatTime = "2006-01-02T15:04:05.000Z07:00"

@@ -1,6 +1,6 @@
 // Package envelope holds the envelopes that travel in a message's body. A
-// channel's `envelope` setting picks one; the default needs none of them, since
-// it travels in headers.
+// channel's `envelope` setting picks one as its bus.Wrapper; the default needs
+// none of them, since it travels in headers.
 package envelope
 
 import (
@@ -12,13 +12,12 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/jsontext"
 )
 
 // Structured is CloudEvents 1.0 in structured mode, in the JSON event format.
-var Structured bus.Wrapper = structured{}
+var Structured structured
 
 // StructuredContentType is the content type of a body that [Structured] makes.
 const StructuredContentType = "application/cloudevents+json"
