@@ -142,7 +142,7 @@ func (l *loader) last(n *source.Node) *source.Node {
 
 // unwrap takes a schema out of the {schemaFormat, schema} pair that 3.x allows around it.
 func (l *loader) unwrap(n, format *source.Node) (schema, schemaFormat *source.Node) {
-	if format.Str() != "" && formatLanguage(format.Text) != "" {
+	if format.Str() != "" && formatLanguage(format.Text) != "" && n.Get("schemaFormat") == nil {
 		return n, format
 	}
 	pair := l.last(n)

@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -87,4 +88,24 @@ func (r *jsonReader) string() string {
 		_ = json.Unmarshal([]byte(r.text[start:r.next]), &s) // known to be valid
 	}
 	return s
+}
+
+var stringOrComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//.*|(?s:/\*.*?(?:\*/|$))`)
+
+// blankComments replaces with spaces the comments that Avro's parser for Java allows in JSON, so that places stay.
+func blankComments(text string) string {
+	if start := strings.TrimSpace(text); start == "" || !strings.Contains("{[/", start[:1]) {
+		return text
+	}
+	return stringOrComment.ReplaceAllStringFunc(text, func(found string) string {
+		if found[0] == '"' {
+			return found
+		}
+		return strings.Map(func(r rune) rune {
+			if r == '\n' {
+				return r
+			}
+			return ' '
+		}, found)
+	})
 }

@@ -72,6 +72,9 @@ func (b *builder) parse(data []byte) *Node {
 	if !ok {
 		return nil
 	}
+	if strings.EqualFold(path.Ext(name), ".avsc") {
+		text = blankComments(text)
+	}
 	b.text = text
 	content := strings.TrimLeft(text, " \t\n")
 	bracketed := strings.HasPrefix(content, "{") || strings.HasPrefix(content, "[")

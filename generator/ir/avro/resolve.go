@@ -43,6 +43,7 @@ type resolver struct {
 	defined    map[string]*source.Node
 	missing    []Mention
 	conflicts  []Mention
+	unresolved []*source.Node
 	noDefaults bool
 	// open lists the records that are being defined, from the outside in.
 	open []string
@@ -137,6 +138,7 @@ func (r *resolver) recursion(n *source.Node) *source.Node {
 			return text(n, name)
 		}
 	}
+	r.unresolved = append(r.unresolved, n)
 	return n
 }
 

@@ -54,12 +54,19 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 	if n.Get("type").Str() == "record" && n.Get("name") == nil {
 		n = with(n, "name", text(n, name))
 	}
-	s, conflicts, err := compile(n, resolver{library: library})
-	for _, c := range conflicts {
+	r := &resolver{library: library}
+	s, err := r.compile(n)
+	if len(r.unresolved) > 0 {
+		if diags.Err() == nil { // else the loader has said why
+			diags.Errorf(r.unresolved[0].Pos, "this reference leads back into the Avro schema that holds it").Mend("write the type's name in its place")
+		}
+		return nil
+	}
+	for _, c := range r.conflicts {
 		diags.Errorf(c.At.Pos, "the Avro type %s is defined twice, in different ways", c.Name).Mend("rename one, or give it another namespace")
 	}
 	if err != nil {
-		if s, _, _ = compile(n, resolver{library: library, noDefaults: true}); s == nil {
+		if s, _ = (&resolver{library: library, noDefaults: true}).compile(n); s == nil {
 			diags.Errorf(n.Pos, "invalid Avro schema: %s", strings.TrimPrefix(err.Error(), "avro: "))
 			return nil
 		}
@@ -73,15 +80,15 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 	return s
 }
 
-func compile(n *source.Node, r resolver) (*Schema, []Mention, error) {
+func (r *resolver) compile(n *source.Node) (*Schema, error) {
 	r.defined = map[string]*source.Node{}
 	s := &Schema{Text: string(r.schema(n, "").JSON())}
 	parsed, err := avro.Parse(s.Text, avro.WithLaxNames(avro.JavaNaming))
 	if err != nil {
-		return nil, r.conflicts, err
+		return nil, err
 	}
 	s.Root, s.Missing = convert(parsed.Root(), "", map[string]*Type{}), r.missing
-	return s, r.conflicts, nil
+	return s, nil
 }
 
 // convert reads the library's view of the schema, so that the Go types are the ones that it expects.

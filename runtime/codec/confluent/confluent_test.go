@@ -13,13 +13,14 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
-	"github.com/evgen-dev/evgen/runtime/codec/confluent/confluenttest"
 	"github.com/evgen-dev/evgen/runtime/codec/protobuf"
 )
 
@@ -39,12 +40,34 @@ func serve(t *testing.T, handler http.Handler, config confluent.Config) *conflue
 	return registry
 }
 
+// fake is franz-go's registry, to which a test can add routes.
+type fake struct {
+	*http.ServeMux
+	t        *testing.T
+	registry *srfake.Registry
+}
+
+func newFake(t *testing.T) fake {
+	f := fake{http.NewServeMux(), t, srfake.New(srfake.WithGlobalCompat(sr.CompatNone))}
+	t.Cleanup(f.registry.Close)
+	f.Handle("/", f.registry.Handler())
+	return f
+}
+
+func (f fake) Register(subject string, s sr.Schema) int {
+	id, _, err := f.registry.RegisterSchema(subject, s)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return id
+}
+
 func framed(id int, rest string) []byte { return append([]byte{0, 0, 0, 0, byte(id)}, rest...) }
 
 func ExampleRegistry_Prefix() {
-	server := httptest.NewServer(confluenttest.New())
+	server := srfake.New()
 	defer server.Close()
-	registry, err := confluent.NewRegistry(confluent.Config{URL: server.URL})
+	registry, err := confluent.NewRegistry(confluent.Config{URL: server.URL()})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -54,39 +77,41 @@ func ExampleRegistry_Prefix() {
 }
 
 func TestSubjects(t *testing.T) {
-	fake := confluenttest.New()
+	fake := newFake(t)
 	registry := serve(t, fake, confluent.Config{})
 	for _, strategy := range []confluent.Strategy{confluent.TopicName, confluent.RecordName, confluent.TopicRecordName} {
 		if _, err := registry.Prefix(t.Context(), &confluent.Framing{Format: user, Strategy: strategy}, "users"); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got := fake.Subjects(); !slices.Equal(got, []string{"acme.User", "users-acme.User", "users-value"}) {
-		t.Errorf("subjects %q", got)
+	for _, subject := range []string{"acme.User", "users-acme.User", "users-value"} {
+		if !fake.registry.SubjectExists(subject) {
+			t.Errorf("no subject %s", subject)
+		}
 	}
 }
 
 func TestNoRegisterOnlyLooksUp(t *testing.T) {
-	fake, framing := confluenttest.New(), &confluent.Framing{Format: user}
+	fake, framing := newFake(t), &confluent.Framing{Format: user}
 	registry := serve(t, fake, confluent.Config{NoRegister: true})
 	if _, err := registry.Prefix(t.Context(), framing, "users"); err == nil || !strings.Contains(err.Error(), "users-value") {
 		t.Errorf("got %v", err)
 	}
-	id := fake.Register("users-value", confluenttest.Schema{Text: userSchema})
+	id := fake.Register("users-value", sr.Schema{Schema: userSchema})
 	if prefix, err := registry.Prefix(t.Context(), framing, "users"); !slices.Equal(prefix, framed(id, "")) {
 		t.Errorf("got %v, %v", prefix, err)
 	}
 }
 
 func TestUnframeAvro(t *testing.T) {
-	fake := confluenttest.New()
-	register := func(text string, references ...confluenttest.Reference) int {
-		return fake.Register("s", confluenttest.Schema{Text: text, References: references})
+	fake := newFake(t)
+	register := func(text string, references ...sr.SchemaReference) int {
+		return fake.Register("s", sr.Schema{Schema: text, References: references})
 	}
 	same := register(userSchema)
-	fake.Register("colour", confluenttest.Schema{Text: `{"type":"enum","name":"acme.Colour","symbols":["RED"]}`})
+	fake.Register("colour", sr.Schema{Schema: `{"type":"enum","name":"acme.Colour","symbols":["RED"]}`})
 	other := register(`{"type":"record","name":"acme.User","fields":[{"name":"colour","type":"acme.Colour"},{"name":"name","type":"string"}]}`,
-		confluenttest.Reference{Name: "acme.Colour", Subject: "colour", Version: 1})
+		sr.SchemaReference{Name: "acme.Colour", Subject: "colour", Version: 1})
 	stranger := register(`{"type":"record","name":"acme.Order","fields":[{"name":"name","type":"string"}]}`)
 	incompatible := register(`{"type":"record","name":"acme.User","fields":[{"name":"name","type":"int"}]}`)
 	fake.HandleFunc("GET /schemas/guids/30313233-3435-3637-3839-616263646566", func(w http.ResponseWriter, _ *http.Request) {
@@ -121,19 +146,19 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fake := confluenttest.New()
-	theirs := fake.Register("theirs", confluenttest.Schema{Type: "PROTOBUF", Text: base64.StdEncoding.EncodeToString(descriptor)})
+	fake := newFake(t)
+	theirs := fake.Register("theirs", sr.Schema{Type: sr.TypeProtobuf, Schema: base64.StdEncoding.EncodeToString(descriptor)})
 	source := confluent.Schema{Text: "main", References: []confluent.Schema{{Name: "acme/common.proto", Text: "common"}}}
 	framing := &confluent.Framing{Format: protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).WithSource(source, 1)}
 	registry := serve(t, fake, confluent.Config{})
 
-	if prefix, err := registry.Prefix(t.Context(), framing, "t"); !slices.Equal(prefix, framed(3, "\x02\x02")) || !slices.Contains(fake.Subjects(), "acme/common.proto") {
-		t.Errorf("prefix %v, subjects %q, error %v", prefix, fake.Subjects(), err)
+	if prefix, err := registry.Prefix(t.Context(), framing, "t"); !slices.Equal(prefix, framed(3, "\x02\x02")) || !fake.registry.SubjectExists("acme/common.proto") {
+		t.Errorf("prefix %v, error %v", prefix, err)
 	}
 	if got, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, "\x02\x02body")); string(got) != "body" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(fake.Register("a", confluenttest.Schema{Text: `"int"`}), "\x00")} {
+	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(fake.Register("a", sr.Schema{Schema: `"int"`}), "\x00")} {
 		if _, _, err := registry.Unframe(t.Context(), framing, "", body); !errors.Is(err, confluent.ErrOtherMessage) {
 			t.Errorf("%q: got %v", body, err)
 		}
@@ -146,8 +171,8 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 }
 
 func TestAnOutageIsNotRememberedButAnAnswerIs(t *testing.T) {
-	fake, framing := confluenttest.New(), &confluent.Framing{Format: user}
-	id := fake.Register("s", confluenttest.Schema{Text: userSchema})
+	fake, framing := newFake(t), &confluent.Framing{Format: user}
+	id := fake.Register("s", sr.Schema{Schema: userSchema})
 	var requests atomic.Int32
 	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if name, password, _ := r.BasicAuth(); requests.Add(1) == 1 || name != "me" || password != "s3cr3t" {
