@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/compat"
 )
 
@@ -50,8 +51,8 @@ func (c Compatibility) check(e *entry, registered []*entry) error {
 			return fmt.Sprint("version ", x.version)
 		}
 		flow := func(writer, reader *entry) {
-			if (writer.foreign == nil) != (reader.foreign == nil) {
-				reasons = append(reasons, fmt.Sprintf("%s is in another schema language than %s", name(writer), name(reader)))
+			if writer.form != reader.form && reader.form != spec.FormNone {
+				reasons = append(reasons, fmt.Sprintf("%s has another kind of payload than %s", name(writer), name(reader)))
 				return
 			}
 			for _, r := range compat.Check(writer.schema, reader.schema).Reasons {

@@ -15,18 +15,18 @@ type entry struct {
 	name    string
 	version int
 	aliases []string
-	// schema is nil where any payload will do, and where foreign is set.
+	form    spec.Form
+	// schema is nil where the form applies none.
 	schema   *spec.Schema
-	foreign  *spec.ForeignSchema
 	validate func(payload []byte) error
 }
 
 func newEntry(m *spec.Message) (*entry, error) {
-	e := &entry{name: m.Name, version: m.Ext.Version, schema: m.Payload, foreign: m.Foreign}
+	e := &entry{name: m.Name, version: m.Ext.Version, form: m.Form()}
 	for _, c := range m.Channels {
 		e.aliases = append(e.aliases, c.Name+"/"+m.Name)
 	}
-	if m.Payload == nil {
+	if e.form != spec.FormJSON && e.form != spec.FormPlain {
 		e.validate = func([]byte) error { return nil }
 		return e, nil
 	}
@@ -34,7 +34,10 @@ func newEntry(m *spec.Message) (*entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.Name, err)
 	}
-	e.validate = v.Validate
+	e.schema, e.validate = m.Payload, v.Validate
+	if e.form == spec.FormPlain {
+		e.validate = v.ValidateText
+	}
 	return e, nil
 }
 

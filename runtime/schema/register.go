@@ -105,5 +105,5 @@ func rivals(e *entry, registered, arriving []*entry) []*entry {
 }
 
 func (e *entry) same(other *entry) bool {
-	return (e.foreign == nil) == (other.foreign == nil) && compat.Equal(e.schema, other.schema)
+	return e.form == other.form && compat.Equal(e.schema, other.schema)
 }

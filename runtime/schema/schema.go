@@ -15,13 +15,15 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/evgen-dev/evgen/spec"
 )
 
 var (
 	// ErrUnknown is wrapped where the registry has no schema for a type or a version.
 	ErrUnknown = errors.New("no schema is registered")
 	// ErrForeign is wrapped by [Registry.ValidatePayload] for a payload that is
-	// described in Avro, Protobuf or another language than JSON Schema.
+	// described in Avro or Protobuf.
 	ErrForeign = errors.New("its schema is not JSON Schema")
 )
 
@@ -95,7 +97,7 @@ func (r *Registry) ValidatePayload(name string, payload []byte) error {
 		return err
 	case len(found) > 1:
 		return fmt.Errorf("%d messages are named %q: pass CHANNEL/%s", len(found), name, name)
-	case found[0].foreign != nil:
+	case found[0].form == spec.FormForeign:
 		return fmt.Errorf("%s: %w", name, ErrForeign)
 	}
 	return found[0].validate(payload)

@@ -176,3 +176,14 @@ func TestRegisterWhileValidating(t *testing.T) {
 		t.Errorf("the versions are %v", got)
 	}
 }
+
+func TestPayloadsThatAreNotJSON(t *testing.T) {
+	r := schema.New()
+	must(t, r.AddDocument(document(
+		`state: {contentType: text/plain, payload: {type: string, enum: [on, off]}}`,
+		`photo: {contentType: image/png, payload: {type: string, format: binary}}`)))
+	must(t, r.ValidatePayload("state", []byte(`on`)))
+	wantError(t, r.ValidatePayload("state", []byte(`"on"`)), "enum")
+	must(t, r.ValidatePayload("photo", []byte{0x89, 0}))
+	wantError(t, r.AddDocument(document(`state: {payload: {type: string, enum: [on, off]}}`)), "another kind of payload")
+}

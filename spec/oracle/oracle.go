@@ -66,6 +66,12 @@ func (v *Validator) Validate(data []byte) error {
 	return err
 }
 
+// ValidateText is [Validator.Validate] for a string that is written with no quotes.
+func (v *Validator) ValidateText(text []byte) error {
+	quoted := codec.Codec[struct{}]{Decode: func(data []byte, _ *struct{}) error { return v.Validate(data) }}
+	return codec.Plain(quoted).Decode(text, nil)
+}
+
 // parse reads well-formed JSON into the tree that jsonschema takes.
 func parse(data []byte) (any, error) {
 	d := json.NewDecoder(bytes.NewReader(data))

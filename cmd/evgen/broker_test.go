@@ -1,0 +1,198 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/evgen-dev/evgen/generator/live"
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent/confluenttest"
+	"github.com/evgen-dev/evgen/runtime/crypto"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+const patience = 2 * time.Minute
+
+// brokers start a server each, and return its URL and its end.
+var brokers = map[string]func() (string, func(), error){
+	"nats": func() (string, func(), error) {
+		s, err := natstest.Start()
+		if err != nil {
+			return "", nil, err
+		}
+		return s.URL(), func() { _ = s.Close() }, nil
+	},
+	"kafka": func() (string, func(), error) { return started(kafkatest.Start(kafkatest.Options{Partitions: 1})) },
+	"mqtt":  func() (string, func(), error) { return started(mqtttest.Start()) },
+	"amqp":  func() (string, func(), error) { return started(amqptest.Start()) },
+}
+
+func started[S interface {
+	URL() string
+	Close()
+}](s S, err error) (string, func(), error) {
+	if err != nil {
+		return "", nil, err
+	}
+	return s.URL(), s.Close, nil
+}
+
+// TestBrokers runs testdata/broker/*.txtar, each with a broker of its own at $URL and the
+// files of testdata/broker/shop. The embedded brokers run unless $EVGEN_TEST_BROKERS lists others.
+func TestBrokers(t *testing.T) {
+	names := strings.Fields(os.Getenv("EVGEN_TEST_BROKERS"))
+	if len(names) == 0 {
+		names = []string{"nats", "kafka"}
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			testscript.Run(t, testscript.Params{
+				Dir:       filepath.Join("testdata", "broker"),
+				Condition: func(cond string) (bool, error) { return cond == name, nil },
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"exits": exits, "watch": watch, "watched": watched, "consumer": consumer, "consumed": consumed, "registry": registry,
+				},
+				Setup: func(env *testscript.Env) error {
+					url, stop, err := brokers[name]()
+					if err != nil {
+						return err
+					}
+					env.Defer(stop)
+					env.Setenv("URL", url)
+					env.Values[scene{}] = &stage{consumers: map[string]chan string{}}
+					return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "broker", "shop")))
+				},
+			})
+		})
+	}
+}
+
+type scene struct{}
+
+// stage is what a script has running.
+type stage struct {
+	tails     []func() (stdout string, code int)
+	consumers map[string]chan string
+}
+
+func stageOf(ts *testscript.TestScript) *stage { return ts.Value(scene{}).(*stage) }
+
+// watch is the script command "watch ARGS...". It starts evgen tail, and returns once that is watching.
+func watch(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ts.Defer(cancel)
+	var stdout bytes.Buffer
+	cmd := exec.CommandContext(ctx, "evgen", append([]string{"tail", "--url", ts.Getenv("URL")}, args...)...)
+	cmd.Dir, cmd.Stdout, cmd.Env = ts.MkAbs("."), &stdout, []string{"GOCOVERDIR=" + ts.Getenv("GOCOVERDIR")}
+	pipe, err := cmd.StderrPipe()
+	ts.Check(err)
+	ts.Check(cmd.Start())
+	stderr := bufio.NewReader(pipe)
+	if line, _ := stderr.ReadString('\n'); !strings.HasPrefix(line, "watching") {
+		ts.Fatalf("tail said %q", line)
+	}
+	stageOf(ts).tails = append(stageOf(ts).tails, func() (string, int) {
+		if rest, _ := io.ReadAll(stderr); len(rest) > 0 {
+			ts.Fatalf("tail said %q", rest)
+		}
+		_ = cmd.Wait() // the exit code tells
+		return stdout.String(), cmd.ProcessState.ExitCode()
+	})
+}
+
+// watched is "watched CODE". It waits for the oldest tail to exit with CODE, and prints its output.
+func watched(ts *testscript.TestScript, _ bool, args []string) {
+	s := stageOf(ts)
+	stdout, code := s.tails[0]()
+	s.tails = s.tails[1:]
+	fmt.Fprint(ts.Stdout(), stdout)
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// consumer is "consumer SPEC CHANNEL GROUP [ADDRESS]". It starts an application, whose handler
+// refuses every event while the file GROUP.broken exists.
+func consumer(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, group, server := context.Background(), args[2], bus.URL(ts.Getenv("URL"))
+	var diags diag.List
+	doc := live.Load(ts.MkAbs(args[0]), spec.Options{}, &diags)
+	ts.Check(diags.Err())
+	channels, err := doc.Channels(server, strings.Join(args[3:], ""), args[1])
+	ts.Check(err)
+	keys, err := crypto.Load(ctx, crypto.File(ts.MkAbs("keys")))
+	ts.Check(err)
+
+	outcomes := make(chan string, 4096)
+	stageOf(ts).consumers[group] = outcomes
+	b, err := bus.Connect(ctx, channels[0].Document(), server, bus.WithKeys(keys), bus.WithLogger(slog.New(letterLog{outcomes: outcomes})))
+	ts.Check(err)
+	ts.Defer(func() { ts.Check(b.Close(ctx)) })
+	broken := ts.MkAbs(group + ".broken")
+	handle := bus.OnAction("", "", func(_ context.Context, e *bus.RawEvent, _ any) error {
+		if _, err := os.Stat(broken); err == nil {
+			return bus.Permanent(errors.New("the \x1b[31mmailer\x1b[0m is down"))
+		}
+		outcomes <- fmt.Sprintf("handled %s %s", e.ID, e.Payload)
+		return nil
+	})
+	_, err = b.Subscribe(ctx, bus.Subscribe(&bus.Operation{Name: group, Channel: &channels[0].Channel}, []bus.Handler{handle}, bus.Group(group)))
+	ts.Check(err)
+}
+
+// letterLog tells of each dead letter, which the bus logs once the broker has it.
+type letterLog struct {
+	slog.Handler
+	outcomes chan<- string
+}
+
+func (letterLog) Enabled(context.Context, slog.Level) bool { return true }
+func (l letterLog) WithAttrs([]slog.Attr) slog.Handler     { return l }
+
+func (l letterLog) Handle(_ context.Context, r slog.Record) error {
+	if strings.Contains(r.Message, "is a dead letter") {
+		l.outcomes <- "dead"
+	}
+	return nil
+}
+
+// consumed is "consumed GROUP N". It prints what became of the group's next N events.
+func consumed(ts *testscript.TestScript, _ bool, args []string) {
+	n, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	for i := range n {
+		select {
+		case outcome := <-stageOf(ts).consumers[args[0]]:
+			fmt.Fprintln(ts.Stdout(), outcome)
+		case <-time.After(patience):
+			ts.Fatalf("only %d events came", i)
+		}
+	}
+}
+
+// registry starts a schema registry at $REGISTRY.
+func registry(ts *testscript.TestScript, _ bool, _ []string) {
+	r := httptest.NewServer(confluenttest.New())
+	ts.Defer(r.Close)
+	ts.Setenv("REGISTRY", r.URL)
+}

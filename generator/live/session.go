@@ -1,0 +1,100 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/crypto"
+	"github.com/evgen-dev/evgen/runtime/provider"
+
+	// A document may name any broker.
+	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
+	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
+	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
+	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
+	_ "github.com/evgen-dev/evgen/runtime/provider/websocket"
+)
+
+// Session is a document on a broker. It is a guest there: it joins none of the
+// application's groups, and declares none.
+type Session struct {
+	// Reveal shows the payloads of encrypted messages. Otherwise they are only checked.
+	Reveal bool
+
+	bus      *bus.Bus
+	document *Document
+	keys     *crypto.Keyring
+}
+
+// Connect dials a server. With nil keys, encrypted events are seen by their envelope alone.
+func (d *Document) Connect(ctx context.Context, server provider.Server, keys *crypto.Keyring, opts ...bus.Option) (*Session, error) {
+	s := &Session{document: d, keys: cmp.Or(keys, new(crypto.Keyring))}
+	opts = append([]bus.Option{bus.WithApplication("evgen"), bus.WithoutGroups(), bus.WithKeys(s.keys)}, opts...)
+	var err error
+	if s.bus, err = bus.Connect(ctx, d.described, server, opts...); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the connection, also once ctx has ended.
+func (s *Session) Close(ctx context.Context) error { return s.bus.Close(context.WithoutCancel(ctx)) }
+
+// CheckParams validates the values that fill the channel's address.
+func (c *Channel) CheckParams(values provider.Headers) error {
+	if err := knownParams(values, c); err != nil {
+		return err
+	}
+	values = slices.Clone(values)
+	for _, p := range c.Spec.Template().Params() {
+		if _, given := values.Get(p.Name); given {
+			continue
+		}
+		if p.Default == "" {
+			return fmt.Errorf("the address %s needs a value for {%s}: pass --param %[2]s=VALUE", c.Spec.Address, p.Name)
+		}
+		values.Set(p.Name, p.Default)
+	}
+	if err := c.Params.Check(values); err != nil {
+		return fmt.Errorf("parameters: %w", err)
+	}
+	return nil
+}
+
+func (c *Channel) paramNames() []string {
+	return each(c.Spec.Template().Params(), func(p provider.Param) string { return p.Name })
+}
+
+// knownParams refuses a name that none of the channels has, which would otherwise do nothing.
+func knownParams(values provider.Headers, channels ...*Channel) error {
+	known := slices.Concat(each(channels, (*Channel).paramNames)...)
+	for _, v := range values {
+		if !slices.Contains(known, v.Name) {
+			return missing("parameter", v.Name, known)
+		}
+	}
+	return nil
+}
+
+// Publish sends an input, with headers that win over its own.
+func (s *Session) Publish(ctx context.Context, c *Channel, m *Message, in Input, params, headers provider.Headers, opts ...bus.PublishOption) (bus.Receipt, error) {
+	var all provider.Headers
+	if s.bus.Capabilities().Headers {
+		all = slices.Clone(in.Headers)
+	}
+	for _, h := range headers {
+		all.Set(h.Name, h.Value)
+	}
+	return s.bus.PublishRaw(ctx, &c.Channel, m.MessageOf, asMap(params), all, in.Body, opts...)
+}
+
+func asMap(values provider.Headers) map[string]string {
+	out := make(map[string]string, len(values))
+	for _, v := range slices.Backward(values) { // of a repeated name, consumers see the first
+		out[v.Name] = v.Value
+	}
+	return out
+}
