@@ -7,29 +7,33 @@ import (
 	"strconv"
 )
 
-// digitCount returns how many digits word starts with.
-func digitCount(word uint64) int {
+// nonDigits sets the high bit of each byte of word that is no digit, up to the first that is not ASCII.
+func nonDigits(word uint64) uint64 {
 	word ^= lowBits * '0'
-	return bits.TrailingZeros64(((word+lowBits*0x76)|word)&highBits) >> 3
+	return ((word + lowBits*0x76) | word) & highBits
 }
 
-// leadingDigits returns how many digits word starts with, up to 8, and their value.
-func leadingDigits(word uint64) (count int, n uint64) {
-	count = digitCount(word)
-	word = ((word & (lowBits * 15)) << (64 - 8*uint(count))) * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+// digitsValue returns the value of the digits that fill the top of word, with zero bytes below them.
+func digitsValue(word uint64) uint64 {
+	word = word & (lowBits * 15) * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return count, word * (10000<<32 + 1) >> 32
+	return word * (10000<<32 + 1) >> 32
 }
 
-var wholePowers = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+// toTop moves the first count bytes of word, which are one to eight, to its top.
+func toTop(word uint64, count int) uint64 { return word << (8 * uint(-count) & 63) }
+
+var wholePowers = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
 // digits adds the run of digits at i to n, which wraps around after 19 of them.
 func (d *Decoder) digits(i int, n uint64) (uint64, int) {
 	for {
-		count, value := leadingDigits(d.wordAt(i))
-		if n, i = n*wholePowers[count&15]+value, i+count; count < 8 {
-			return n, i
+		word := d.wordAt(i)
+		if others := nonDigits(word); others != 0 {
+			count := firstByte(others)
+			return n*wholePowers[count&7] + digitsValue(word<<8<<(56-8*uint(count&7))), i + count
 		}
+		n, i = n*1e8+digitsValue(word), i+8
 	}
 }
 
@@ -83,9 +87,9 @@ func startsNumber(c byte) bool { return isDigit(c) || c == '-' }
 // Int reads an integer that fits a signed type of that many bits.
 func (d *Decoder) Int(size int) int64 {
 	word := d.wordAt(d.pos)
-	if count, n := leadingDigits(word); count > 0 && endsNumber(d.byteAt(d.pos+count)) && (byte(word) != '0' || count == 1) && size >= 32 {
+	if count := firstByte(nonDigits(word)); count > 0 && endsNumber(d.byteAt(d.pos+count)) && (byte(word) != '0' || count == 1) && size >= 32 {
 		d.pos += count
-		return int64(n)
+		return int64(digitsValue(toTop(word, count)))
 	}
 	n, negative := d.integer(size, false)
 	if negative {
@@ -144,12 +148,13 @@ func (d *Decoder) Float() float64 {
 		i, sign = i+1, 1<<63
 	}
 	word := d.wordAt(i)
-	if point := digitCount(word); point > 0 && d.byteAt(i+point) == '.' && (byte(word) != '0' || point == 1) {
-		before := lowBytes(point)
-		if count, n := leadingDigits(word&before | d.wordAt(i+1)&^before); count > point && endsNumber(d.byteAt(i+count+1)) {
-			d.pos = i + count + 1
-			return math.Float64frombits(math.Float64bits(float64(int64(n))/floatPowers[(count-point)&15]) | sign)
-		}
+	others := nonDigits(word)
+	point, end := firstByte(others), firstByte(others&(others-1))
+	if point > 0 && end > point+1 && d.byteAt(i+point) == '.' && endsNumber(d.byteAt(i+end)) && (byte(word) != '0' || point == 1) {
+		before := (others ^ (others - 1)) >> 8
+		n := digitsValue(toTop(word&before|word>>8&^before, end-1))
+		d.pos = i + end
+		return math.Float64frombits(math.Float64bits(float64(int64(n))/floatPowers[(end-point-1)&7]) | sign)
 	}
 	return d.anyFloat()
 }

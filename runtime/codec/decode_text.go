@@ -7,12 +7,16 @@ import (
 
 // Text reads a string. A short one is copied to the chunk as it is scanned.
 func (d *Decoder) Text() string {
-	if limit := min(chunkSize-d.used-8, shortText); limit > 0 && d.byteAt(d.pos) == '"' {
-		from, to := d.address(d.pos+1), unsafe.Add(unsafe.Pointer(d.chunk), d.used)
-		for n := 0; n < limit; n += 8 {
+	if limit := min(chunkSize-d.used-8, longRun); limit > 0 && d.byteAt(d.pos) == '"' {
+		from, to, m := d.address(d.pos+1), unsafe.Add(unsafe.Pointer(d.chunk), d.used), specialMasks
+		for n := 0; ; n += 8 {
+			if n >= limit {
+				more, _ := longPlain(d.data[d.pos+1+n:])
+				return view(d.keep(d.textTo(d.pos + 1 + n + more)))
+			}
 			word := loadWord(from, n)
 			storeWord(to, n, word)
-			if found := specials(word); found != 0 {
+			if found := m.find(word); found != 0 {
 				if n += firstByte(found); *(*byte)(unsafe.Add(from, n)) == '"' {
 					d.pos += n + 2
 				} else if n = d.unescape(to, n, chunkSize-d.used); n < 0 {
@@ -32,8 +36,12 @@ func (d *Decoder) peekText() []byte {
 		d.mismatch(String)
 		return nil
 	}
+	return d.textTo(nextSpecial(d.data[:len(d.data)+8], d.pos+1))
+}
+
+// textTo is peekText for a string whose first special byte is at end.
+func (d *Decoder) textTo(end int) []byte {
 	start := d.pos + 1
-	end := nextSpecial(d.data[:len(d.data)+8], start)
 	if d.byteAt(end) == '"' {
 		d.pos = end + 1
 		return d.data[start:end]
@@ -50,7 +58,7 @@ var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 
 // unescape reads the string at the cursor, whose first n bytes are plain and already at to. It returns
 // the length, or -1 after a fault, or -1 with the cursor in place if room bytes are too few.
 func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
-	text := d.address(0)
+	text, m := d.address(0), specialMasks
 	for i := d.pos + 1 + n; n+16 <= room; {
 		word := loadWord(text, i)
 		if uint16(word) == unitLead {
@@ -76,7 +84,7 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 			continue
 		}
 		storeWord(to, n, word)
-		found := specials(word)
+		found := m.find(word)
 		if found == 0 {
 			i, n = i+8, n+8
 			continue

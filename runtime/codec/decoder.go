@@ -101,7 +101,7 @@ func (d *Decoder) wordAt(i int) uint64 {
 // plainEnd is nextSpecial for short runs. The padding stops it.
 func (d *Decoder) plainEnd(i int) int {
 	for ; ; i += 8 {
-		if found := specials(d.wordAt(i)); found != 0 {
+		if found := specialMasks.find(d.wordAt(i)); found != 0 {
 			return i + firstByte(found)
 		}
 	}

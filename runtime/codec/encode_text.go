@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/binary"
 	"slices"
 	"unsafe"
 )
@@ -23,97 +22,117 @@ func Quote(s string) string {
 // Text writes a string. Whether it is UTF-8 is checked at the end, for the whole text at once.
 func (e *Encoder) Text(s string) {
 	n := len(s)
-	if uint(n-1) >= 16 || cap(e.data)-len(e.data) < 18 {
-		e.anyText(s)
+	if uint(n-1) >= piece || cap(e.data)-len(e.data) < roomFor(n) {
+		e.Literal(`"`)
+		e.textFrom(s, e.plainText(s))
 		return
 	}
-	// Two pieces that overlap cover a short string, with no loop and no read past its end.
-	from, to := unsafe.Pointer(unsafe.StringData(s)), e.spare()
-	var head, tail uint64
-	if n >= 8 {
-		head, tail = loadWord(from, 0), loadWord(from, n-8)
-		storeWord(to, 1, head)
-		storeWord(to, n-7, tail)
-	} else {
-		head = fewBytes(s)
-		storeWord(to, 1, head)
-		tail = head
-	}
-	if specials(head)|specials(tail) != 0 {
-		e.anyText(s)
-		return
-	}
+	to := e.spare()
 	storeByte(to, 0, '"')
-	storeByte(to, n+1, '"')
-	e.high |= head | tail
-	e.wrote(n + 2)
+	if n <= 16 { // two words that overlap cover it, with no loop and no read past its end
+		var head, tail uint64
+		if from := unsafe.Pointer(unsafe.StringData(s)); n < 8 {
+			head = fewBytes(s)
+			tail = head
+		} else {
+			head, tail = loadWord(from, 0), loadWord(from, n-8)
+			storeWord(to, n-7, tail)
+		}
+		if m := specialMasks; m.find(head)|m.find(tail) == 0 {
+			storeWord(to, 1, head)
+			storeByte(to, n+1, '"')
+			e.high |= head | tail
+			e.wrote(n + 2)
+			return
+		}
+	}
+	stop, written, high := escapeRun(unsafe.Add(to, 1), s)
+	if e.high |= high; stop < n {
+		e.wrote(written + 1)
+		e.textFrom(s, stop)
+		return
+	}
+	storeByte(to, written+1, '"')
+	e.wrote(written + 2)
 }
+
+// piece is how much of a string is written at a time. After a piece with no escapes, a long plain run is likely.
+const piece = 256
 
 // fewBytes returns one to seven bytes as a word, which is filled up with spaces.
 func fewBytes(s string) uint64 {
-	n, text := uint(len(s)), bytesOf(s)
-	fill := uint64(lowBits*' ') << (8 * n & 63)
-	if n >= 4 {
-		return fill | uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<(8*(n-4)&63)
+	word := uint64(spaces)
+	for i := len(s) - 1; i >= 0; i-- {
+		word = word<<8 | uint64(s[i])
 	}
-	return fill | uint64(s[0]) | uint64(s[n/2])<<(8*(n/2)&63) | uint64(s[n-1])<<(8*(n-1)&63)
+	return word
 }
 
-// textSlack is the room for quotes, one escape, and a word that is written past the end.
-const textSlack = 16
+// roomFor returns the room for n bytes with two-byte escapes, their quotes, and a word that is written past the end.
+func roomFor(n int) int { return 2*n + 16 }
 
-func (e *Encoder) anyText(s string) {
-	if cap(e.data)-len(e.data) < len(s)+textSlack {
-		e.data = slices.Grow(e.data, len(s)+textSlack)
-	}
-	from, to, high := unsafe.Pointer(unsafe.StringData(s)), e.spare(), e.high
-	storeByte(to, 0, '"')
-	// Byte i of s goes to i+ahead, and each escape adds to ahead.
-	i, ahead := 0, 1
+// plainText writes s up to its first special byte, and returns that offset.
+func (e *Encoder) plainText(s string) int {
+	n, high := longPlain(bytesOf(s))
+	e.data, e.high = append(e.data, s[:n]...), e.high|high
+	return n
+}
+
+// textFrom writes s from an offset, and the closing quote.
+func (e *Encoder) textFrom(s string, i int) {
 	for i < len(s) {
-		var found uint64
-		for stop := min(len(s)-8, i+longRun); i <= stop; i += 8 {
-			word := loadWord(from, i)
-			storeWord(to, i+ahead, word)
-			if high, found = high|word, specials(word); found != 0 {
-				break
-			}
+		end := min(len(s), i+piece)
+		if cap(e.data)-len(e.data) < roomFor(end-i) {
+			e.data = slices.Grow(e.data, roomFor(end-i))
 		}
-		if left := len(s) - i; found != 0 {
+		stop, written, high := escapeRun(e.spare(), s[i:end])
+		e.wrote(written)
+		if stop, e.high = i+stop, e.high|high; stop < end {
+			escape := unitEscape(rune(s[stop]))
+			e.data, stop = append(e.data, escape[:]...), stop+1
+		} else if written == end-i && end < len(s) {
+			stop += e.plainText(s[stop:])
+		}
+		i = stop
+	}
+	e.Literal(`"`)
+}
+
+// escapeRun writes s up to the first byte that needs a \u escape. It calls nothing, and so stays in registers.
+func escapeRun(to unsafe.Pointer, s string) (i, written int, high uint64) {
+	from, last, m := unsafe.Pointer(unsafe.StringData(s)), len(s)-8, specialMasks
+	out := to // byte i goes to i from here, so each escape moves it on
+	for i < len(s) {
+		if i <= last {
+			word := loadWord(from, i)
+			storeWord(out, i, word)
+			found := m.find(word)
+			if high |= word; found == 0 {
+				i += 8
+				continue
+			}
 			i += firstByte(found)
-		} else if left >= 8 {
-			n, seen := longPlain(bytesOf(s[i:]))
-			copy(unsafe.Slice((*byte)(unsafe.Add(to, i+ahead)), n), s[i:])
-			i, high = i+n, high|seen
-		} else if left > 0 {
+		} else {
 			var word uint64
-			if len(s) >= 8 {
-				word = loadWord(from, len(s)-8) >> ((64 - 8*uint(left)) & 63)
+			if last >= 0 {
+				word = loadWord(from, last) >> (8 * uint(i-last) & 63) // the zeros that come in are special
 			} else {
 				word = fewBytes(s[i:])
 			}
-			storeWord(to, i+ahead, word)
-			i, high = i+min(firstByte(specials(word)), left), high|word
+			storeWord(out, i, word)
+			if i, high = min(i+firstByte(m.find(word)), len(s)), high|word; i == len(s) {
+				break
+			}
 		}
-		if i >= len(s) {
+		letter := escapes[*(*byte)(unsafe.Add(from, i))]
+		if letter == 'u' {
 			break
 		}
-		storeByte(to, i+ahead, '\\')
-		if letter := escapes[s[i]]; letter != 'u' {
-			storeByte(to, i+ahead+1, letter)
-			i, ahead = i+1, ahead+1
-		} else {
-			*(*[6]byte)(unsafe.Add(to, i+ahead)) = unitEscape(rune(s[i]))
-			i, ahead = i+1, ahead+5
-		}
-		if cap(e.data)-len(e.data) < len(s)+ahead+textSlack {
-			e.data = slices.Grow(e.data[:len(e.data)+i+ahead], len(s)-i+textSlack)[:len(e.data)]
-			to = e.spare()
-		}
+		storeByte(out, i, '\\')
+		storeByte(out, i+1, letter)
+		i, out = i+1, unsafe.Add(out, 1)
 	}
-	storeByte(to, len(s)+ahead, '"')
-	e.high = high
-	e.wrote(len(s) + ahead + 1)
+	return i, i + int(uintptr(out)-uintptr(to)), high
 }
 
 // unitEscape returns the \u escape of a UTF-16 code unit.

@@ -2,18 +2,21 @@ package codec
 
 import (
 	"bytes"
+	"reflect"
 	"unsafe"
 )
 
 // memory hands out what decoded values are made of, many pieces to an allocation.
 type memory struct {
-	// chunk holds short strings, of which used bytes are given out. It has no pointers and so
+	// chunk holds short strings and lists of numbers, of which used bytes are given out. It has no pointers and so
 	// may serve several payloads: whoever keeps a string keeps chunkSize bytes alive and no more.
 	chunk *[chunkSize]byte
 	used  int
 	// slabs serve one payload only, since what they hold may lead to any amount of memory.
 	slabs     [8]slab
 	slabCount int
+	// scalars is where a list of numbers or booleans starts out. One that ends there moves to the chunk.
+	scalars [shortText / 8]uint64
 }
 
 const (
@@ -95,10 +98,19 @@ func Alloc[T any](d *Decoder) *T {
 // Item moves to the next item of an array and adds a zero value for it to list, which
 // starts empty. It reports whether there was one. Objects is how many objects each item is sure to hold.
 func Item[S ~[]T, T any](d *Decoder, list *S, objects int) bool {
-	n := len(*list)
-	if i := d.pos; n > 0 && d.byteAt(i) == ',' && d.byteAt(i+1) > ' ' {
+	n, i := len(*list), d.pos
+	switch c := d.byteAt(i); {
+	case n > 0 && c == ',' && d.byteAt(i+1) > ' ':
 		d.pos++
-	} else if !d.item(n) {
+	case n == 0 && c == '[' && d.byteAt(i+1) > ' ' && d.byteAt(i+1) != ']':
+		d.pos++
+		d.enter()
+	case n > 0 && c == ']':
+		d.pos++
+		d.depth--
+		endList((*[]T)(unsafe.Pointer(list)), d)
+		return false
+	case !d.item(n):
 		endList((*[]T)(unsafe.Pointer(list)), d)
 		return false
 	}
@@ -119,12 +131,17 @@ func (d *Decoder) item(n int) bool {
 
 // growList lends list all that its slab has free, so that a list inside it cannot get the same.
 func growList[T any](list *[]T, d *Decoder, objects int) {
+	var zero T
+	if len(*list) == 0 && objects == 0 && reflect.TypeFor[T]().Kind() <= reflect.Float64 {
+		clear(d.scalars[:])
+		*list = unsafe.Slice((*T)(unsafe.Pointer(&d.scalars)), unsafe.Sizeof(d.scalars)/unsafe.Sizeof(zero))[:0]
+		return
+	}
 	s, n := slabOf[T](d), len(*list)
 	if n == 0 && s.room > 0 {
 		*list, s.room = unsafe.Slice((*T)(s.free), s.room)[:0], 0
 		return
 	}
-	var zero T
 	var more int
 	if s.made == 0 {
 		more = min(d.countItems(objects), int(4*maxSlab/max(unsafe.Sizeof(zero), 1))+1)
@@ -139,7 +156,11 @@ func growList[T any](list *[]T, d *Decoder, objects int) {
 
 // endList gives back what list did not use.
 func endList[T any](list *[]T, d *Decoder) {
-	if n, room := len(*list), cap(*list)-len(*list); room > 0 {
+	if n, room := len(*list), cap(*list)-len(*list); unsafe.Pointer(unsafe.SliceData(*list)) == unsafe.Pointer(&d.scalars) {
+		d.used = (d.used + 7) &^ 7
+		kept := d.keep(unsafe.Slice((*byte)(unsafe.Pointer(&d.scalars)), uintptr(n)*unsafe.Sizeof((*list)[0])))
+		*list = unsafe.Slice((*T)(unsafe.Pointer(&kept[0])), n)
+	} else if room > 0 {
 		s := slabOf[T](d)
 		s.free, s.room = unsafe.Pointer(&(*list)[:n+1][n]), room
 		*list = (*list)[:n:n]

@@ -13,6 +13,7 @@ import (
 const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
+	spaces   = lowBits * ' '
 )
 
 func loadWord(p unsafe.Pointer, i int) uint64 {
@@ -25,10 +26,15 @@ func storeWord(p unsafe.Pointer, i int, word uint64) {
 
 func storeByte(p unsafe.Pointer, i int, c byte) { *(*byte)(unsafe.Add(p, i)) = c }
 
-// specials is zero if word has no special byte. Else its lowest set bit is in the first one.
-func specials(word uint64) uint64 {
-	// Flipping bit 1 moves the quote next to the control characters, so that one subtraction finds both.
-	return ((word ^ lowBits*0x02 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
+// masks is a variable to the compiler, which would otherwise load each constant anew for every word.
+type masks struct{ flip, control, backslash, low uint64 }
+
+// Flipping bit 1 moves the quote next to the control characters, so that one subtraction finds both.
+var specialMasks = masks{flip: lowBits * 0x02, control: lowBits * 0x21, backslash: lowBits * '\\', low: lowBits}
+
+// find is zero if word has no special byte. Else its lowest set bit is in the first one.
+func (m masks) find(word uint64) uint64 {
+	return ((word ^ m.flip - m.control) | (word ^ m.backslash - m.low)) &^ word & highBits
 }
 
 // firstByte returns the index of the lowest byte of word that is not zero.
@@ -40,7 +46,7 @@ const longRun = 128
 // nextSpecial returns the offset of the first special byte from i, or len(text).
 func nextSpecial(text []byte, i int) int {
 	for start := i; i+8 <= len(text); i += 8 {
-		if found := specials(binary.LittleEndian.Uint64(text[i:])); found != 0 {
+		if found := specialMasks.find(binary.LittleEndian.Uint64(text[i:])); found != 0 {
 			return i + firstByte(found)
 		}
 		if i-start == longRun {
@@ -68,7 +74,7 @@ func longPlain(text []byte) (n int, high uint64) {
 		run := printable(window)
 		for ; run+8 <= len(window); run += 8 {
 			word := binary.LittleEndian.Uint64(window[run:])
-			if high |= word; (word-lowBits*' ')&^word&highBits != 0 {
+			if high |= word; (word-spaces)&^word&highBits != 0 {
 				break
 			}
 		}
@@ -83,12 +89,12 @@ func longPlain(text []byte) (n int, high uint64) {
 
 // printable returns the length of the whole blocks at the start of text that are ASCII with no control character.
 func printable(text []byte) (n int) {
-	const block, space = 64, lowBits * ' '
+	const block = 64
 	for p := unsafe.Pointer(unsafe.SliceData(text)); n+block <= len(text); n += block {
 		a, b, c, d := loadWord(p, n), loadWord(p, n+8), loadWord(p, n+16), loadWord(p, n+24)
-		seen := a | b | c | d | (a - space) | (b - space) | (c - space) | (d - space)
+		seen := a | b | c | d | (a - spaces) | (b - spaces) | (c - spaces) | (d - spaces)
 		a, b, c, d = loadWord(p, n+32), loadWord(p, n+40), loadWord(p, n+48), loadWord(p, n+56)
-		if (seen|(a|b|c|d|(a-space)|(b-space)|(c-space)|(d-space)))&highBits != 0 {
+		if (seen|(a|b|c|d|(a-spaces)|(b-spaces)|(c-spaces)|(d-spaces)))&highBits != 0 {
 			break
 		}
 	}

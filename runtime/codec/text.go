@@ -28,6 +28,9 @@ func MinLength(s string, n int) bool { return (len(s)+3)/utf8.UTFMax >= n || len
 func MaxLength(s string, n int) bool { return len(s) <= n || length(s) <= n }
 
 // length counts the bytes that start a code point, so a lone surrogate counts once.
+// Its callers are small enough to inline only without it.
+//
+//go:noinline
 func length(s string) int {
 	n, rest := len(s), bytesOf(s)
 	for ; len(rest) >= 8; rest = rest[8:] {

@@ -14,22 +14,26 @@ func Hostname(s string) bool {
 	if len(s) > 253 {
 		return false
 	}
-	for label := range strings.SplitSeq(s, ".") {
-		if label == "" || len(label) > 63 || label[0] == '-' || label[len(label)-1] == '-' || !labelChars.all(label) {
+	for {
+		n := labelChars.span(s)
+		if n == 0 || n > 63 || s[0] == '-' || s[n-1] == '-' {
 			return false
 		}
-		if len(label) > 4 && label[2] == '-' && strings.EqualFold(label[:4], "xn--") && !aLabel(label) {
+		if n > 4 && s[2] == '-' && strings.EqualFold(s[:4], "xn--") && !aLabel(s[:n]) {
 			return false
 		}
+		if n == len(s) || s[n] != '.' {
+			return n == len(s)
+		}
+		s = s[n+1:]
 	}
-	return true
 }
 
 // Email reports whether s is an RFC 5321 mailbox: a dotted or quoted local
 // part, then a host name or an address in brackets.
 func Email(s string) bool {
-	at := strings.LastIndexByte(s, '@')
-	if at < 1 || at > 64 || len(s) > 254 || !localPart(s[:at]) {
+	at := localPart(s)
+	if at < 1 || at > 64 || len(s) > 254 || at >= len(s) || s[at] != '@' {
 		return false
 	}
 	literal, ok := between(s[at+1:], '[', ']')
@@ -42,23 +46,27 @@ func Email(s string) bool {
 	return IPv4(literal)
 }
 
-func localPart(s string) bool {
-	if text, ok := between(s, '"', '"'); ok {
+// localPart returns the length of the local part that s starts with, or 0.
+func localPart(s string) int {
+	if strings.HasPrefix(s, `"`) {
 		escaped := false
-		for i := range len(text) {
-			if text[i] < ' ' || text[i] > '~' || text[i] == '"' && !escaped {
-				return false
+		for i := 1; i < len(s) && ' ' <= s[i] && s[i] <= '~'; i++ {
+			if s[i] == '"' && !escaped {
+				return i + 1
 			}
-			escaped = !escaped && text[i] == '\\'
+			escaped = !escaped && s[i] == '\\'
 		}
-		return !escaped
+		return 0
 	}
-	for atom := range strings.SplitSeq(s, ".") {
-		if atom == "" || !atomChars.all(atom) {
-			return false
+	for end := 0; ; end++ {
+		n := atomChars.span(s[end:])
+		if n == 0 {
+			return 0
+		}
+		if end += n; end == len(s) || s[end] != '.' {
+			return end
 		}
 	}
-	return true
 }
 
 func between(s string, first, last byte) (string, bool) {

@@ -84,7 +84,7 @@ func TestDateTimeRoundTrip(t *testing.T) {
 		text, ok := format.AppendDateTime(nil, want)
 		got, parsed := format.ParseDateTime(string(text))
 		again, _ := format.AppendDateTime(nil, got)
-		if !ok || !parsed || !got.Equal(want) || string(again) != string(text) {
+		if !ok || !parsed || string(text) != got.Format(time.RFC3339Nano) || !got.Equal(want) || string(again) != string(text) {
 			t.Fatalf("%v was written as %q and read as %v", want, text, got)
 		}
 	}

@@ -49,12 +49,10 @@ func ParseDateTime(s string) (time.Time, bool) {
 	if !ok {
 		return time.Time{}, false
 	}
-	nanos := 0
-	for i := range 9 {
-		nanos *= 10
-		if i < len(fraction) {
-			nanos += int(fraction[i] - '0')
-		}
+	nanos, unit := 0, 1_000_000_000
+	for i := range min(len(fraction), 9) {
+		unit /= 10
+		nanos += int(fraction[i]-'0') * unit
 	}
 	at := func(i int) int { return int(s[i]-'0')*10 + int(s[i+1]-'0') }
 	t := time.Date(at(0)*100+at(2), time.Month(at(5)), at(8), at(11), at(14)-offset, at(17), nanos, time.UTC)
@@ -70,15 +68,53 @@ func ParseDateTime(s string) (time.Time, bool) {
 // keeps the instant.
 func AppendDateTime(dst []byte, t time.Time) ([]byte, bool) {
 	const day = 24 * 60 * 60
-	if _, offset := t.Zone(); offset%60 != 0 || offset <= -day || offset >= day {
-		t = t.UTC()
+	_, offset := t.Zone()
+	if offset%60 != 0 || offset <= -day || offset >= day {
+		t, offset = t.UTC(), 0
 	}
-	out, err := t.AppendText(dst)
-	if err != nil {
+	// Time.AppendText writes the same, but takes as long as all the rest of a small payload.
+	year, month, date := t.Date()
+	if uint(year) > 9999 {
 		return dst, false
 	}
-	return out, true
+	clock := uint((t.Unix()+int64(offset))%day+day) % day
+	text := [len(time.RFC3339Nano)]byte{4: '-', 7: '-', 10: 'T', 13: ':', 16: ':', 19: '.'}
+	put := func(at int, n uint) { *(*[2]byte)(text[at:]) = [2]byte(pairs[2*n:]) }
+	put(0, uint(year)/100)
+	put(2, uint(year)%100)
+	put(5, uint(month))
+	put(8, uint(date))
+	put(11, clock/3600)
+	put(14, clock/60%60)
+	put(17, clock%60)
+	end := 19
+	if nanos := uint64(t.Nanosecond()) * 10; nanos != 0 {
+		for end = 20; nanos != 0; nanos, end = nanos%1e8*100, end+2 {
+			put(end, uint(nanos/1e8))
+		}
+		if text[end-1] == '0' {
+			end--
+		}
+	}
+	if text[end] = 'Z'; offset != 0 {
+		if text[end] = '+'; offset < 0 {
+			text[end], offset = '-', -offset
+		}
+		put(end+1, uint(offset)/3600)
+		text[end+3] = ':'
+		put(end+4, uint(offset)/60%60)
+		end += 5
+	}
+	return append(dst, text[:end+1]...), true
 }
+
+// pairs holds the two digits of each number under 100.
+var pairs = func() (digits [200]byte) {
+	for n := range 100 {
+		digits[2*n], digits[2*n+1] = '0'+byte(n/10), '0'+byte(n%10)
+	}
+	return digits
+}()
 
 // scanTime checks a full-time, and returns the digits of its fraction and its
 // offset in minutes.
