@@ -46,21 +46,18 @@ func (d *delivery) Defer(delay time.Duration) {
 	d.settle(fmt.Sprintf(`%s {"delay":%d}`, verdictReturn, delay))
 }
 
-// settle sends a verdict and lets go, unless the session has given the message back.
+// settle queues a verdict and lets go, unless the session has given the message back.
 func (d *delivery) settle(body string) bool {
 	s := d.session
 	s.mu.Lock()
 	held := s.held[d.in.Position.Sequence] == d
 	if held {
 		delete(s.held, d.in.Position.Sequence)
-		if v := (verdict{d.ackSubject, body}); len(s.unsent) > 0 || !s.p.tell(v) {
-			s.unsent = append(s.unsent, v)
-		}
+		s.queue(verdict{d.ackSubject, body}, body != verdictAck || len(d.records) > 0)
 	}
 	s.mu.Unlock()
 	if held && d.handed {
 		s.vacate(1)
-		signal(s.wake)
 	}
 	return held
 }
@@ -71,6 +68,7 @@ func (d *delivery) CountTrial(ctx context.Context) (int, error) {
 		// Without a group, nothing outlives the process.
 		return 1, nil
 	}
+	s.flush()
 	// The time tells it from a replay, or a message of an earlier stream, with the same sequence.
 	subject := s.home.subject("trial", s.id, fmt.Sprint(d.in.Position.Sequence, "-", d.in.Time.UnixNano()))
 	last, err := ask(ctx, s.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {

@@ -21,6 +21,39 @@ const (
 
 type verdict struct{ subject, body string }
 
+// Acks go out in bursts, since a write to the socket costs both sides more than an ack does.
+const (
+	ackBurst = 256
+	ackDelay = time.Millisecond
+)
+
+// queue sends v now if it is urgent or the last that is due, and otherwise soon. The caller holds s.mu.
+func (s *session) queue(v verdict, urgent bool) {
+	switch s.due = append(s.due, v); {
+	case urgent || len(s.held) == 0 || len(s.due) >= min(ackBurst, s.window/4):
+		s.sendDue()
+	case len(s.due) == 1:
+		s.flusher.Reset(ackDelay)
+	}
+}
+
+func (s *session) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sendDue()
+}
+
+func (s *session) sendDue() {
+	for _, v := range s.due {
+		if len(s.unsent) > 0 || !s.p.tell(v) {
+			s.unsent = append(s.unsent, v)
+		}
+	}
+	s.due = s.due[:0]
+	s.flusher.Stop()
+	signal(s.wake) // there is room to pull more
+}
+
 // epoch is the origin of the times that renewals carry, which keeps them monotonic.
 var epoch = time.Now()
 
@@ -107,6 +140,7 @@ func (s *session) finish() {
 	s.drain(s.sub)
 	s.starved.Store(false)
 	s.mu.Lock()
+	s.sendDue()
 	held, unsent := s.held, s.unsent
 	s.held = nil
 	s.mu.Unlock()

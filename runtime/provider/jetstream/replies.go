@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"bytes"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -78,6 +79,9 @@ func readAck(msg *nats.Msg) (r provider.Result, ok bool) {
 	if status(msg) == statusNoResponders {
 		return provider.Result{Err: natsjs.ErrNoStreamResponse}, true
 	}
+	if sequence, ok := plainAck(msg.Data); ok {
+		return provider.Result{Position: provider.Position{Sequence: sequence}}, true
+	}
 	var ack struct {
 		Error     *natsjs.APIError `json:"error"`
 		Stream    string           `json:"stream"`
@@ -92,4 +96,17 @@ func readAck(msg *nats.Msg) (r provider.Result, ok bool) {
 	}
 	r.Position = provider.Position{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
 	return r, ack.Stream != ""
+}
+
+// plainAck reads the usual answer, {"stream":"NAME","seq":N}, without reflection.
+func plainAck(data []byte) (sequence uint64, ok bool) {
+	rest, opened := bytes.CutPrefix(data, []byte(`{"stream":"`))
+	name, rest, _ := bytes.Cut(rest, []byte(`"`))
+	rest, numbered := bytes.CutPrefix(rest, []byte(`,"seq":`))
+	digits, closed := bytes.CutSuffix(rest, []byte("}"))
+	if !opened || len(name) == 0 || !numbered || !closed {
+		return 0, false
+	}
+	sequence, err := strconv.ParseUint(string(digits), 10, 64)
+	return sequence, err == nil
 }

@@ -37,8 +37,9 @@ type session struct {
 
 	mu   sync.Mutex
 	held map[uint64]*delivery
-	// unsent holds verdicts that an outage kept from the server.
-	unsent []verdict
+	// due holds verdicts until flusher fires, and unsent those that an outage kept from the server.
+	due, unsent []verdict
+	flusher     *time.Timer
 }
 
 func (f *feed) newSession(owner *term, info *natsjs.ConsumerInfo) *session {
@@ -47,6 +48,8 @@ func (f *feed) newSession(owner *term, info *natsjs.ConsumerInfo) *session {
 		puller: f.p.newPuller(info, f.p.nc.NewInbox()+".pull"), inspected: time.Now(),
 		inbox: make(chan *nats.Msg, 2*min(f.window, pullMessages)+64),
 	}
+	s.flusher = time.AfterFunc(time.Hour, s.flush)
+	s.flusher.Stop()
 	if f.ordered {
 		s.order = newOrder(info)
 	}
