@@ -53,6 +53,7 @@ type flight struct {
 	conn   *conn
 	weight int64
 	done   chan struct{}
+	memory *recordWriter
 
 	mu    sync.Mutex
 	slots []slot
@@ -85,7 +86,7 @@ func (c *conn) send(ctx context.Context, batch []provider.Outgoing) *flight {
 			f.weight = weight
 		}
 	}
-	w := recordWriter{bytes: make([]byte, 0, size), headers: make([]kgo.RecordHeader, 0, headers)}
+	f.memory = newRecordWriter(size, headers)
 	for i := range batch {
 		m, s := &batch[i], &f.slots[i]
 		s.Context, s.flight = context.Background(), f
@@ -99,7 +100,7 @@ func (c *conn) send(ctx context.Context, batch []provider.Outgoing) *flight {
 			continue
 		}
 		s.record.Topic, s.record.Context = topic, s
-		w.write(&s.record, &m.Message, withAddress)
+		f.memory.write(&s.record, &m.Message, withAddress)
 		c.client.Produce(context.Background(), &s.record, produced)
 	}
 	return f
@@ -167,6 +168,10 @@ func (c *conn) await(ctx context.Context, f *flight, results []provider.Result) 
 	f.mu.Unlock()
 	if failed != nil {
 		c.forget(failed.topic)
+	}
+	// The client may still be reading a record that has not succeeded.
+	if !slices.ContainsFunc(results[:len(f.slots)], func(r provider.Result) bool { return r.Err != nil }) {
+		f.memory.release()
 	}
 }
 

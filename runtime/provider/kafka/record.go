@@ -3,6 +3,7 @@ package kafka
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -32,6 +33,21 @@ func valueBytes(m *provider.Message) int {
 type recordWriter struct {
 	bytes   []byte
 	headers []kgo.RecordHeader
+}
+
+var recordWriters = sync.Pool{New: func() any { return &recordWriter{bytes: []byte{}} }}
+
+func newRecordWriter(bytes, headers int) *recordWriter {
+	w := recordWriters.Get().(*recordWriter)
+	w.bytes, w.headers = slices.Grow(w.bytes[:0], bytes), slices.Grow(w.headers[:0], headers)
+	return w
+}
+
+// release lets other records have the memory, unless a huge message made it.
+func (w *recordWriter) release() {
+	if cap(w.bytes) <= 2*flightBytes {
+		recordWriters.Put(w)
+	}
 }
 
 func (w *recordWriter) write(r *kgo.Record, m *provider.Message, withAddress bool) {
