@@ -44,8 +44,10 @@ func (c *consumer) run(j *job) bool {
 	if e.sealed {
 		c.series(e).Add(metrics.Decryptions, 1)
 	}
-	if err == nil && c.seen != nil && !in.Replay && c.seen.has(e) {
-		err = errSkip
+	if err == nil && c.seen != nil {
+		if j.fingerprint = c.seen.hash(e); !in.Replay && c.seen.has(j.fingerprint) {
+			err = errSkip
+		}
 	}
 	if err == nil {
 		err = c.attempt(ctx, e)
@@ -115,7 +117,7 @@ func (c *consumer) settle(j *job, e *RawEvent, err error) bool {
 	case err == nil:
 		series.Add(metrics.Handled, 1)
 		if c.seen != nil {
-			c.seen.add(e)
+			c.seen.add(j.fingerprint)
 		}
 	case errors.Is(err, errSkip):
 		series.Add(metrics.Skipped, 1)

@@ -13,8 +13,12 @@ type Outcome struct {
 	Err error
 }
 
-// batchChunk bounds the encoded events held at once. The timeout applies to each chunk.
-const batchChunk = 4096
+const (
+	// batchChunk bounds the encoded events held at once. The timeout applies to each chunk.
+	batchChunk = 4096
+	// batchPart is the fewest events that are sent while the next are encoded.
+	batchPart = 256
+)
 
 // PublishBatch publishes events without waiting for each, and returns their
 // outcomes at the same indexes. It is not atomic: one that is invalid or refused
@@ -22,41 +26,84 @@ const batchChunk = 4096
 // otherwise wraps the first failure.
 func PublishBatch[P, H, A any](ctx context.Context, b *Bus, c *ChannelOf[A], m *MessageOf[P, H], events []Outgoing[P, H, A], opts ...PublishOption) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(events))
-	drafts := make([]*draft, 0, min(len(events), batchChunk))
 	var e Outgoing[P, H, A] // a copy, since encoding may fill in the correlation id
 	for start := 0; start < len(events); start += batchChunk {
-		drafts = drafts[:0]
-		for i := start; i < min(start+batchChunk, len(events)); i++ {
-			e = events[i]
+		sending := chunk{bus: b, parent: ctx, outcomes: outcomes[start:min(start+batchChunk, len(events))]}
+		for i := range sending.outcomes {
+			e = events[start+i]
 			d := b.newDraft(ctx, &c.Channel, m, opts)
 			if d.dedup {
 				return nil, fmt.Errorf("publish %s: one id would make every event of the batch a repeat; put bus.WithID in each event's Options", m.Name())
 			}
 			d.apply(e.Options)
-			outcomes[i].Err = encodeEvent(d, c, m, &e)
-			drafts = append(drafts, d)
+			sending.add(d, encodeEvent(d, c, m, &e))
 		}
-		b.sendChunk(ctx, drafts, outcomes[start:])
+		sending.finish()
 	}
 	return outcomes, summarize(outcomes)
 }
 
-func (b *Bus) sendChunk(parent context.Context, drafts []*draft, outcomes []Outcome) {
-	ctx := drafts[0].bound(parent)
-	defer ctx.release()
-	batch := make([]provider.Outgoing, 0, len(drafts))
-	for i, d := range drafts {
-		if outcomes[i].Err = d.seal(ctx, outcomes[i].Err); outcomes[i].Err == nil {
-			batch = append(batch, d.out)
+// chunk sends its events while later ones are encoded. One part travels at a
+// time, which keeps their order, and the slower the broker the larger the next.
+type chunk struct {
+	bus      *Bus
+	parent   context.Context
+	ctx      *lazyDeadline
+	outcomes []Outcome
+	// drafts holds the events so far, of which finished have their outcome and sent have left.
+	drafts         []*draft
+	finished, sent int
+	// answers is nil while no part travels.
+	answers chan []provider.Result
+}
+
+func (c *chunk) add(d *draft, encodeErr error) {
+	if c.ctx == nil {
+		c.ctx, c.drafts = d.bound(c.parent), make([]*draft, 0, len(c.outcomes))
+	}
+	c.outcomes[len(c.drafts)].Err = d.seal(c.ctx, encodeErr)
+	c.drafts = append(c.drafts, d)
+	if len(c.drafts)-c.sent < batchPart || c.answers != nil && len(c.answers) == 0 {
+		return
+	}
+	c.await()
+	// Only the provider's call leaves this goroutine, so hooks run, and panic, in the caller's.
+	b, ctx, part, answers := c.bus, c.ctx, c.nextPart(), make(chan []provider.Result, 1)
+	go func() { answers <- b.sendAll(ctx, part) }()
+	c.answers = answers
+}
+
+func (c *chunk) finish() {
+	defer c.ctx.release()
+	c.await()
+	c.record(c.bus.sendAll(c.ctx, c.nextPart()))
+}
+
+func (c *chunk) nextPart() []provider.Outgoing {
+	part := make([]provider.Outgoing, 0, len(c.drafts)-c.sent)
+	for ; c.sent < len(c.drafts); c.sent++ {
+		if c.outcomes[c.sent].Err == nil {
+			part = append(part, c.drafts[c.sent].out)
 		}
 	}
-	results := b.sendAll(ctx, batch)
-	for i, d := range drafts {
-		result := provider.Result{Err: outcomes[i].Err}
+	return part
+}
+
+func (c *chunk) await() {
+	if c.answers != nil {
+		c.record(<-c.answers)
+	}
+}
+
+// record gives the events of the last part their outcomes.
+func (c *chunk) record(results []provider.Result) {
+	for ; c.finished < c.sent; c.finished++ {
+		d, outcome := c.drafts[c.finished], &c.outcomes[c.finished]
+		result := provider.Result{Err: outcome.Err}
 		if result.Err == nil {
 			result, results = results[0], results[1:]
 		}
-		outcomes[i].Receipt, outcomes[i].Err = d.finish(parent, result)
+		outcome.Receipt, outcome.Err = d.finish(c.parent, result)
 		d.release()
 	}
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"sync"
 	"time"
@@ -20,29 +21,37 @@ type window struct {
 	seeds [2]maphash.Seed
 
 	mu       sync.Mutex
-	new, old map[[2]uint64]struct{}
+	new, old map[uint64]uint64 // a fingerprint's second half, by its first
 	turned   time.Time
 }
 
 func newWindow() *window {
 	return &window{
 		seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, turned: time.Now(),
-		new: map[[2]uint64]struct{}{}, old: map[[2]uint64]struct{}{},
+		new: map[uint64]uint64{}, old: map[uint64]uint64{},
 	}
 }
+
+// fingerprint is the hash of an event, or zero for one with no id.
+type fingerprint [2]uint64
 
 // hash covers the source, within which an id is unique, and the address, since a
 // forwarded copy keeps its id.
-func (w *window) hash(e *RawEvent) [2]uint64 {
-	identity := [3]string{e.ID, e.Source, e.Address}
-	return [2]uint64{maphash.Comparable(w.seeds[0], identity), maphash.Comparable(w.seeds[1], identity)}
+func (w *window) hash(e *RawEvent) fingerprint {
+	if e.ID == "" {
+		return fingerprint{}
+	}
+	text := make([]byte, 0, 256)
+	for _, part := range [...]string{e.ID, e.Source, e.Address} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	return fingerprint{maphash.Bytes(w.seeds[0], text), maphash.Bytes(w.seeds[1], text) | 1}
 }
 
-func (w *window) has(e *RawEvent) bool {
-	if e.ID == "" {
+func (w *window) has(h fingerprint) bool {
+	if h == (fingerprint{}) {
 		return false
 	}
-	h := w.hash(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if age := time.Since(w.turned); age > dedupPeriod || len(w.new) >= dedupGeneration {
@@ -51,17 +60,14 @@ func (w *window) has(e *RawEvent) bool {
 			clear(w.old)
 		}
 	}
-	_, recent := w.new[h]
-	_, earlier := w.old[h]
-	return recent || earlier
+	return w.new[h[0]] == h[1] || w.old[h[0]] == h[1]
 }
 
-func (w *window) add(e *RawEvent) {
-	if e.ID == "" {
+func (w *window) add(h fingerprint) {
+	if h == (fingerprint{}) {
 		return
 	}
-	h := w.hash(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.new[h] = struct{}{}
+	w.new[h[0]] = h[1]
 }

@@ -1,6 +1,9 @@
 package bus
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Handler is a function together with the events that it takes. It returns nil
 // to ack, an error to retry, or a [Permanent] one to dead-letter at once.
@@ -26,8 +29,15 @@ func (h Handler) accepts(m Message) bool {
 
 // On returns the handler of one message of a channel.
 func On[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H], handle func(context.Context, Event[P, H, A]) error) Handler {
+	// The handler gets a copy, so the place that an event is decoded in can serve the next.
+	places := &sync.Pool{New: func() any { return new(Event[P, H, A]) }}
 	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent) error {
-		e := Event[P, H, A]{Meta: raw.Meta}
+		e := places.Get().(*Event[P, H, A])
+		defer func() {
+			*e = Event[P, H, A]{}
+			places.Put(e)
+		}()
+		e.Meta = raw.Meta
 		if c.Params.Codec.Decode != nil && raw.Address != "" {
 			if err := c.Params.decode(raw.params(&c.Channel), &e.Params); err != nil {
 				return invalid("parameters", err)
@@ -41,7 +51,7 @@ func On[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H], handle func(context.Co
 		if err := m.decode(raw.Payload, &e.Payload); err != nil {
 			return invalid("payload", err)
 		}
-		return handle(ctx, e)
+		return handle(ctx, *e)
 	}}
 }
 

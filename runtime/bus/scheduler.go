@@ -21,6 +21,7 @@ type job struct {
 	// These belong to whoever is running the job.
 	tries       int
 	firstFailed time.Time
+	fingerprint fingerprint
 	takeover    *takeover
 	// burial is set once the job is given up on, until its letter is stored.
 	burial *burial
