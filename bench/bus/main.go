@@ -1,0 +1,112 @@
+// Command bus times generated publishers and consumers beside Watermill and the
+// brokers' own clients, and prints the ratios. Run it from bench/ as: go run ./bus
+//
+// Every event is an order of about 1.5 KB. evgen validates it and runs with default
+// settings. Watermill uses encoding/json and does not validate. The raw clients
+// send the same headers as evgen around bytes that are encoded already, and decode
+// nothing. Each round has a new broker, in a process of its own; the contenders
+// take turns, and the best round of each counts.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+
+	"github.com/evgen-dev/evgen/bench/internal/broker"
+)
+
+//go:generate go -C ../.. tool evgen generate bench/bus/orders.asyncapi.yaml --out bench/bus/orders
+
+var (
+	match   = flag.String("match", "", "run only the rows that match this regular expression, such as 'kafka.*publish'")
+	rounds  = flag.Int("rounds", 3, "rounds for each contender")
+	scale   = flag.Float64("scale", 1, "multiplies the number of events")
+	profile = flag.String("cpuprofile", "", "run evgen alone, and write the profile of its last round to this file")
+)
+
+var ctx = context.Background()
+
+// row is one job, done by evgen and by its peers.
+type row struct {
+	name string
+	// kind is empty where there is no broker.
+	kind   broker.Kind
+	events int
+	evgen  func(*round)
+	peers  []peer
+}
+
+type peer struct {
+	name string
+	run  func(*round)
+}
+
+var rows = []row{
+	{"jetstream consume", broker.JetStream, 150_000, plain.consume, []peer{{"watermill", watermillConsume}, {"nats.go", plain.natsConsume}}},
+	{"jetstream keyed consume", broker.JetStream, 150_000, keyed.consume, []peer{{"watermill", watermillConsume}, {"nats.go", keyed.natsConsume}}},
+	{"jetstream batch publish", broker.JetStream, 100_000, plain.publishBatches, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishAsync}}},
+	{"jetstream single publish", broker.JetStream, 20_000, plain.publishEach, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishEach}}},
+	{"kafka consume", broker.Kafka, 300_000, plain.consume, []peer{{"franz-go", plain.kafkaConsume(false)}, {"franz-go, decoding", plain.kafkaConsume(true)}}},
+	{"kafka keyed consume", broker.Kafka, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
+	{"kafka batch publish", broker.Kafka, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
+	{"kafka single publish", broker.Kafka, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
+	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},
+}
+
+func main() {
+	broker.Serve()
+	flag.Parse()
+	wanted := regexp.MustCompile(*match).MatchString
+	fmt.Printf("orders of %d bytes; CPU time and allocations are for one event\n\n", len(bodies[0]))
+	fmt.Printf("%-28s %10s %10s %10s %7s %9s\n", "", "events/s", "client µs", "broker µs", "allocs", "evgen is")
+	for _, r := range rows {
+		if wanted(r.name) {
+			r.print()
+		}
+	}
+	if wanted("counters") {
+		printCounters()
+	}
+	for _, kind := range []broker.Kind{broker.JetStream, broker.Kafka} {
+		if wanted(string(kind) + " backlog") {
+			printBacklog(kind)
+		}
+	}
+}
+
+func (r row) print() {
+	contenders := []peer{{"evgen", r.evgen}}
+	if *profile == "" {
+		contenders = append(contenders, r.peers...)
+	}
+	best := make([]cost, len(contenders))
+	for range *rounds {
+		for i, c := range contenders {
+			best[i] = best[i].least(play(r.kind, r.events, c.run))
+		}
+	}
+	fmt.Println(r.name)
+	for i, c := range best {
+		fmt.Printf("  %-26s %10.0f %10.2f %10.2f %7.1f", contenders[i].name, 1e9/c.wall, c.client/1e3, c.broker/1e3, c.allocs)
+		if i > 0 {
+			fmt.Printf(" %8.2fx", c.wall/best[0].wall)
+		}
+		fmt.Println()
+	}
+}
+
+// check ends the run on an error. A broker's process ends with this one.
+func check(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
