@@ -52,7 +52,7 @@ func Framing(p *foreign.Payload) jen.Code {
 	})
 }
 
-// Payloads writes the variable of each payload, which holds its schema.
+// Payloads writes the variable of each payload, and the schemas that they hold.
 func Payloads(file *jen.File, set *foreign.Set) {
 	nameImports(file)
 	for _, p := range set.Payloads {
@@ -62,6 +62,21 @@ func Payloads(file *jen.File, set *foreign.Set) {
 		}
 		file.Var().Id(p.Var).Op("=").Add(value(p)).Line()
 	}
+	written := map[string]bool{"": true}
+	for _, p := range set.Payloads {
+		if !written[p.SchemaVar] {
+			written[p.SchemaVar] = true
+			file.Add(schemaDeclaration(p)).Line()
+		}
+	}
+}
+
+func schemaDeclaration(p *foreign.Payload) jen.Code {
+	if p.Avro != nil {
+		return jen.Const().Id(p.SchemaVar).Op("=").Add(literal(indent(p.Avro.Text)))
+	}
+	source, _ := p.Protobuf.Source()
+	return jen.Var().Id(p.SchemaVar).Op("=").Qual(confluentPackage, "Schema").Add(registrySchema(source))
 }
 
 func nameImports(file *jen.File) {
@@ -70,7 +85,7 @@ func nameImports(file *jen.File) {
 
 func avroPayload(p *foreign.Payload) jen.Code {
 	encoding := [...]string{foreign.Binary: "Binary", foreign.OwnJSON: "JSON", foreign.PlainJSON: "PlainJSON"}[p.Encoding]
-	return jen.Qual(avroPackage, "New").Types(GoType(p)).Call(jen.Qual(avroPackage, encoding), literal(indent(p.Avro.Text)))
+	return jen.Qual(avroPackage, "New").Types(GoType(p)).Call(jen.Qual(avroPackage, encoding), jen.Id(p.SchemaVar))
 }
 
 // indent gives a changed field a diff of its own lines.
@@ -91,9 +106,9 @@ func protobufPayload(p *foreign.Payload) jen.Code {
 	if p.Framing == nil {
 		return value
 	}
-	source, indexes := p.Protobuf.Source()
+	_, indexes := p.Protobuf.Source()
 	return value.Dot("WithSource").CallFunc(func(g *jen.Group) {
-		g.Qual(confluentPackage, "Schema").Add(registrySchema(source))
+		g.Id(p.SchemaVar)
 		for _, index := range indexes {
 			g.Lit(index)
 		}

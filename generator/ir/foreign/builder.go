@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/evgen-dev/evgen/generator/ir/avro"
@@ -50,8 +51,15 @@ func (b *Builder) Payload(m *spec.Message, hint string) *Payload {
 func (b *Builder) Finish() *Set {
 	set, avros, protos := &Set{}, avro.NewNamer(b.scope), protobuf.NewNamer(b.scope)
 	slices.SortStableFunc(b.wanted, func(x, y wanted) int { return cmp.Compare(x.hint, y.hint) })
+	schemas := map[string]string{}
 	for _, w := range b.wanted {
 		set.Payloads, w.Var = append(set.Payloads, w.Payload), b.scope.Claim("payload"+w.hint)
+		if text := w.schemaText(); text != "" {
+			if schemas[text] == "" {
+				schemas[text] = b.scope.Claim("schema" + w.hint)
+			}
+			w.SchemaVar = schemas[text]
+		}
 		var err error
 		switch own := w.message.Foreign.GoType; {
 		case w.Avro != nil:
@@ -70,4 +78,16 @@ func (b *Builder) Finish() *Set {
 	}
 	set.AvroTypes, set.ProtobufFiles = avros.Declared(), protos.Declared()
 	return set
+}
+
+// schemaText is what generated code holds of the schema. Only a registry needs a .proto file's.
+func (p *Payload) schemaText() string {
+	switch {
+	case p.Avro != nil:
+		return p.Avro.Text
+	case p.Framing == nil:
+		return ""
+	}
+	source, _ := p.Protobuf.Source()
+	return fmt.Sprint(source)
 }

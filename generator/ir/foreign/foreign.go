@@ -39,9 +39,10 @@ type Payload struct {
 	// Framing is nil where the document names no registry. Its Format is left to the caller.
 	Framing *confluent.Framing
 
-	// Var names the generated variable, and Message a Protobuf message's Go type. [Builder] sets them.
-	Var     string
-	Message spec.GoType
+	// Var names the generated variable, and Message a Protobuf message's Go type. SchemaVar
+	// names the schema's text, if that is needed; payloads may share one. [Builder] sets them.
+	Var, SchemaVar string
+	Message        spec.GoType
 }
 
 // Has reports whether the payload can have something at a path of its JSON view.
@@ -58,6 +59,7 @@ func (p *Payload) Has(path []string) bool {
 // Reader compiles the schemas of one document.
 type Reader struct {
 	library     avro.Library
+	protos      protobuf.Files
 	hasRegistry bool
 	diags       *diag.List
 	read        map[*spec.Message]*Payload
@@ -65,7 +67,7 @@ type Reader struct {
 
 // NewReader returns a reader that reports to diags.
 func NewReader(doc *spec.Document, diags *diag.List) *Reader {
-	r := &Reader{library: avro.Library{}, diags: diags, read: map[*spec.Message]*Payload{}}
+	r := &Reader{library: avro.Library{}, protos: protobuf.Files{}, diags: diags, read: map[*spec.Message]*Payload{}}
 	for _, m := range doc.Messages {
 		if m.Foreign != nil && m.Foreign.Language == spec.Avro {
 			r.library.Add(m.Foreign.Node)
@@ -96,7 +98,7 @@ func (r *Reader) compile(m *spec.Message) *Payload {
 		}
 	case spec.Protobuf:
 		p.ContentType = cmp.Or(m.ContentType, "application/x-protobuf")
-		p.Protobuf = protobuf.Compile(m.Foreign, m.Name, r.diags)
+		p.Protobuf = r.protos.Compile(m.Foreign, m.Name, r.diags)
 	}
 	if p.Avro == nil && p.Protobuf == nil {
 		return nil

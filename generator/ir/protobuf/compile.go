@@ -38,17 +38,37 @@ type compiler struct {
 	schema *spec.ForeignSchema
 	root   string
 	files  map[string]*parsed
+	linked protoreflect.FileDescriptor
 	// missing lists the imports that were not found, and checked the files that have validation rules.
 	missing, checked []string
 	diags            *diag.List
 }
 
+// Files holds the compiled .proto files of a document, whose messages often share one.
+type Files map[string]*compiler
+
 // Compile compiles the schema of the message called name, or reports why it cannot and returns nil.
-func Compile(schema *spec.ForeignSchema, name string, diags *diag.List) *Schema {
-	c := &compiler{schema: schema, root: slug(name) + ".proto", files: map[string]*parsed{}, diags: diags}
-	if schema.File != "" {
-		c.root = filepath.Base(schema.File)
+func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List) *Schema {
+	c := f[schema.File]
+	if c == nil {
+		c = &compiler{schema: schema, root: slug(name) + ".proto", files: map[string]*parsed{}, diags: diags}
+		if schema.File != "" {
+			c.root, f[schema.File] = filepath.Base(schema.File), c
+		}
+		c.linked = c.link()
 	}
+	if c.schema = schema; c.linked == nil {
+		return nil
+	}
+	message := c.choose(c.linked, name)
+	if message == nil {
+		return nil
+	}
+	return &Schema{message, c.files}
+}
+
+func (c *compiler) link() protoreflect.FileDescriptor {
+	schema, diags := c.schema, c.diags
 	for schema.Imports[c.root] != "" {
 		c.root = "_" + c.root
 	}
@@ -73,11 +93,7 @@ func Compile(schema *spec.ForeignSchema, name string, diags *diag.List) *Schema 
 		diags.Warnf(schema.Pos, "the validation rules in the options of %s are not checked", strings.Join(c.checked, ", ")).
 			Mend("map the message to a type of your own with x-go-type, and run protovalidate in the handler")
 	}
-	message := c.choose(linked[0], name)
-	if message == nil {
-		return nil
-	}
-	return &Schema{message, c.files}
+	return linked[0]
 }
 
 func (c *compiler) find(path string) (protocompile.SearchResult, error) {

@@ -39,12 +39,14 @@ type Namer struct {
 	paths naming.Scope
 	// byContent lets schemas that have a file alike share its Go types.
 	byContent map[string]*File
-	declared  []*File
+	// byFile spares the work for the further messages of a file.
+	byFile   map[protoreflect.FileDescriptor]*File
+	declared []*File
 }
 
 // NewNamer returns a namer that takes names from scope.
 func NewNamer(scope *naming.Scope) *Namer {
-	return &Namer{scope: scope, byContent: map[string]*File{}}
+	return &Namer{scope: scope, byContent: map[string]*File{}, byFile: map[protoreflect.FileDescriptor]*File{}}
 }
 
 // Declared returns the files to generate, by name.
@@ -54,11 +56,15 @@ func (n *Namer) Declared() []*File {
 
 // Name returns the Go name of the schema's message.
 func (n *Namer) Name(s *Schema) (string, error) {
-	f, err := n.add(s, s.Message.ParentFile(), map[string]*File{})
-	if err != nil {
-		return "", err
+	file := s.Message.ParentFile()
+	if n.byFile[file] == nil {
+		f, err := n.add(s, file, map[string]*File{})
+		if err != nil {
+			return "", err
+		}
+		n.byFile[file] = f
 	}
-	return f.messages[s.Message.FullName()], nil
+	return n.byFile[file].messages[s.Message.FullName()], nil
 }
 
 func (n *Namer) add(s *Schema, file protoreflect.FileDescriptor, added map[string]*File) (*File, error) {
