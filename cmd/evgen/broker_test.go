@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,10 +17,10 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/evgen-dev/evgen/generator/live"
 	"github.com/evgen-dev/evgen/runtime/bus"
-	"github.com/evgen-dev/evgen/runtime/codec/confluent/confluenttest"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
@@ -192,7 +191,7 @@ func consumed(ts *testscript.TestScript, _ bool, args []string) {
 
 // registry starts a schema registry at $REGISTRY.
 func registry(ts *testscript.TestScript, _ bool, _ []string) {
-	r := httptest.NewServer(confluenttest.New())
+	r := srfake.New()
 	ts.Defer(r.Close)
-	ts.Setenv("REGISTRY", r.URL)
+	ts.Setenv("REGISTRY", r.URL())
 }
