@@ -28,7 +28,7 @@ func (t *Target) Complete() error {
 		t.Package = packageName(t.Out)
 	}
 	if !token.IsIdentifier(t.Package) || t.Package == "_" {
-		return fmt.Errorf("%q cannot name a Go package: set another with --package", t.Package)
+		return fmt.Errorf("%q cannot name a Go package: set one with --package, or with package in evgen.yaml", t.Package)
 	}
 	if !slices.Contains([]ir.Part{ir.Everything, ir.Application, ir.Mirror, ir.Types}, t.Only) {
 		return fmt.Errorf("only takes %s, %s or %s, not %q", ir.Application, ir.Mirror, ir.Types, t.Only)

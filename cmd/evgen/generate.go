@@ -1,13 +1,20 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/evgen-dev/evgen/generator"
 	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -15,6 +22,7 @@ type generateFlags struct {
 	documentFlags
 	target generator.Target
 	shared []string
+	config string
 	check  bool
 }
 
@@ -51,6 +59,7 @@ With no SPEC it generates every package that evgen.yaml lists.`,
 	flags.StringSliceVar(&t.Tags, "tag", nil, "generate the API only for the operations with these `TAGS`")
 	flags.StringArrayVar(&f.shared, "shared", nil, "take the types of a schema file or folder from a generated package, as `PATH=IMPORT` (repeatable)")
 	flags.BoolVar(&t.Embed, "embed", false, "add the bundled document and an http.Handler that serves it")
+	flags.StringVar(&f.config, "config", generator.ConfigFile, "with no SPEC, generate the packages that `FILE` lists")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", cobra.FixedCompletions(
 		[]cobra.Completion{string(ir.Application), string(ir.Mirror), string(ir.Types)}, cobra.ShellCompDirectiveNoFileComp)))
@@ -64,7 +73,10 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 		return nil, err
 	}
 	if len(args) == 0 {
-		return nil, usagef("name a document")
+		return f.configured(cmd, t.Load)
+	}
+	if cmd.Flags().Changed("config") {
+		return nil, usagef("--config lists the documents, so it goes without SPEC")
 	}
 	if t.Document = args[0]; t.Out == "" {
 		return nil, usagef("--out is missing: name the folder of the generated package")
@@ -76,6 +88,29 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 		return nil, usageError{err}
 	}
 	return []generator.Target{t}, nil
+}
+
+// configured returns the targets of the configuration file, to which only the flags of reading apply.
+func (f *generateFlags) configured(cmd *cobra.Command, load spec.Options) ([]generator.Target, error) {
+	var misplaced error
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"check", "config", "fetch", "ref-map"}, flag.Name) {
+			misplaced = usagef("--%s needs a SPEC; without one, %s holds the settings", flag.Name, f.config)
+		}
+	})
+	if misplaced != nil {
+		return nil, misplaced
+	}
+	var diags diag.List
+	targets, err := generator.ReadConfig(f.config, &diags)
+	if errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
+		return nil, usagef("name a document and --out, or list them in %s", f.config)
+	}
+	for i := range targets {
+		targets[i].Load.Fetch = load.Fetch
+		maps.Copy(targets[i].Load.Map, load.Map)
+	}
+	return targets, cmp.Or(err, report(cmd, &diags))
 }
 
 // generate writes nothing unless every target is sound.
