@@ -158,3 +158,19 @@ func TestTrialsAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
 	}
 	w.eventually("the trial's removal", func() bool { return w.stream("ORDERS_EVGEN").CachedInfo().State.Msgs == 0 })
 }
+
+func TestAckIsSentWhileOthersAreHeld(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1", "2")
+	w.subscribe(w.p, w.group()).hold(2)[0].Ack()
+	w.eventually("the ack", func() bool { return w.consumers("ORDERS")[0].AckFloor.Stream == 1 })
+}
+
+func TestQueuedMessagesDoNotAge(t *testing.T) {
+	w := newWorld(t)
+	w.publish(numbers(1, 40)...)
+	const ackWait = 3 * time.Second
+	w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.AckWait = ackWait })).hold(40)
+	time.Sleep(ackWait * 3 / 2)
+	equal(t, "deliveries", w.consumers("ORDERS")[0].Delivered.Consumer, 40)
+}

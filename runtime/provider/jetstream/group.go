@@ -56,6 +56,9 @@ func (p *Provider) newGroup(ctx context.Context, s provider.Subscription) (g *gr
 	if g.route, err = p.route(ctx, s.Channel, s.Address); err != nil {
 		return nil, err
 	}
+	if err := g.route.checkFilter(subject.Filter(s.Address)); err != nil {
+		return nil, err
+	}
 	if g.home, err = p.companionOf(ctx, s.Channel); err != nil {
 		return nil, err
 	}

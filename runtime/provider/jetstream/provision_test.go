@@ -189,3 +189,54 @@ func TestWorkQueue(t *testing.T) {
 		t.Errorf("a reader with no group got %v", err)
 	}
 }
+
+func TestSettingsThatDropUnreadEventsAreDrift(t *testing.T) {
+	w := newWorld(t)
+	w.createStream(natsjs.StreamConfig{Name: "ORDERS", Subjects: []string{"orders.*"}, Retention: natsjs.InterestPolicy, MaxAge: time.Hour})
+	equal(t, "drift", w.provision(w.orders), []provider.Drift{
+		{Resource: "stream ORDERS", Setting: "retention", Want: "Limits", Have: "Interest"},
+		{Resource: "stream ORDERS", Setting: "maxAge", Want: "0s", Have: "1h0m0s"},
+	})
+}
+
+func TestInterestStreamKeepsEventsForAGroupThatHasNotStarted(t *testing.T) {
+	w := newWorld(t)
+	w.orders.NATS.Retention = "interest"
+	_, err := w.p.Provision(w.ctx, provider.Topology{Channels: []*provider.Channel{w.orders}, Groups: []provider.Subscription{w.group()}})
+	check(t, err)
+	w.publish("1")
+	w.subscribe(w.p, w.group()).expect("1")
+}
+
+func TestWiderAddressSkipsNothing(t *testing.T) {
+	w := newWorld(t)
+	us := w.message("us")
+	us.Address = "orders.us"
+	w.send(us)
+	w.publish("eu")
+	narrow := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.Address = provider.Literal("orders.eu") }))
+	narrow.expect("eu")
+	check(t, narrow.Close(w.ctx))
+	w.subscribe(w.p, w.group()).expect("us", "eu")
+}
+
+func TestSubjectTransform(t *testing.T) {
+	w := newWorld(t)
+	w.createStream(natsjs.StreamConfig{
+		Name: "ORDERS", Subjects: []string{"orders.*", "audit"},
+		SubjectTransform: &natsjs.SubjectTransformConfig{Source: "orders.*", Destination: "orders.{{partition(4,1)}}.{{wildcard(1)}}"},
+	})
+	audit := channel("audit")
+	w.provision(w.orders, audit)
+	w.publish("1")
+	_, err := w.p.Subscribe(w.ctx, w.group(), nil)
+	wantError(t, err, "stores orders.* as orders.*.*")
+	conditional := w.message("2")
+	conditional.Expect.Scope = provider.ExpectSubject
+	_, err = w.p.Publish(w.ctx, conditional)
+	equal(t, "refused as unsupported", errors.Is(err, provider.ErrUnsupported), true)
+
+	conditional.Channel, conditional.Address = audit, "audit"
+	w.send(conditional)
+	w.subscribe(w.p, provider.Subscription{Channel: audit, Address: audit.Template(), Group: "g"}).expect("2")
+}

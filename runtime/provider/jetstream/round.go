@@ -74,7 +74,7 @@ func (r *round) send(ctx context.Context, i int) {
 	var err error
 	if isCore(m) {
 		err = r.p.publishCore(&r.encoder, m)
-	} else {
+	} else if err = r.p.checkExpectation(m); err == nil {
 		msg := r.encode(m)
 		msg.Reply = r.prefix + strconv.Itoa(i)
 		err = r.p.nc.PublishMsg(msg)
