@@ -1,6 +1,7 @@
 package spec_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -149,7 +150,10 @@ components:
 		"a.avsc", `{"type":"record","name":"A","fields":[{"name":"k","type":{"$ref":"k.avsc"}}]}`, "k.avsc", `"string"`,
 		"proto/shop/b.proto", b, "proto/shop/money.proto", "message Money {}\r\n", "e.xml", "<a: b: c/>",
 	}
-	doc := load(t, document, others...)
+	var diags diag.List
+	doc := spec.Load("api.yaml", folder(document, others...), &diags)
+	equal(t, "problems", fmt.Sprint(diags.All()),
+		"[api.yaml:10:33: warning: evgen does not read this schema's language, so the payload stays bytes and is not checked]")
 	m := doc.Messages
 	equal(t, "avro", string(m[0].Foreign.Node.JSON()), `{"type":"record","name":"A","fields":[{"name":"k","type":"string"}]}`)
 	equal(t, "file", *m[1].Foreign, spec.ForeignSchema{

@@ -105,6 +105,10 @@ func (l *loader) readPayload(m *Message, message *source.Node) {
 		return
 	}
 	m.Foreign = &ForeignSchema{Pos: n.Pos, Language: language, Format: format.Str(), GoType: l.goType(message)}
+	if language == UnknownLanguage {
+		l.diags.Warnf(cmp.Or(format, n).Pos, "evgen does not read this schema's language, so the payload stays bytes and is not checked").
+			Mend("describe it in JSON Schema, Avro or Protobuf")
+	}
 	if language == Avro {
 		m.Foreign.Node = l.refs.Inline(n)
 		if m.Foreign.Node.Pos.File != n.Pos.File {
