@@ -14,6 +14,8 @@ It exits 0 on success, 1 on a finding and 2 on a wrong call.`,
 		SilenceUsage:  true,
 	}
 
+	root.AddCommand(newInit())
+	root.AddCommand(newLint())
 	root.AddCommand(newDiff())
 	root.AddCommand(newGenerate())
 	root.AddCommand(newValidate(), newPub(), newTail(), newDLQ())
