@@ -54,6 +54,7 @@ func (c config) target(n *source.Node) Target {
 	c.object(n, map[string]func(*source.Node){
 		"document":   func(n *source.Node) { t.Document = c.path(c.text(n)) },
 		"out":        func(n *source.Node) { t.Out = c.path(c.text(n)) },
+		"triggers":   func(n *source.Node) { t.Triggers = c.path(c.text(n)) },
 		"package":    func(n *source.Node) { t.Package = c.text(n) },
 		"only":       func(n *source.Node) { t.Only = ir.Part(c.text(n)) },
 		"operations": func(n *source.Node) { t.Operations = c.texts(n) },

@@ -10,6 +10,7 @@ import (
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/lint"
+	"github.com/evgen-dev/evgen/spec/trigger"
 )
 
 // File is a generated file.
@@ -24,6 +25,8 @@ type Options struct {
 	Operations, Tags []string
 	// Shared gives, by the path of a schema file or of a folder of them, the generated package that already declares their types.
 	Shared map[string]string
+	// Triggers is the path of a trigger file, or empty.
+	Triggers string
 	// Embed adds the bundled document and a handler that serves it.
 	Embed bool
 }
@@ -31,12 +34,17 @@ type Options struct {
 // Analyze runs every stage that can find fault with the document at path. It returns nil if diags has errors.
 func Analyze(path string, opts Options, diags *diag.List) *ir.Package {
 	doc := spec.Load(path, opts.Load, diags)
+	var triggers []*trigger.Trigger
+	if opts.Triggers != "" {
+		// A file with an empty list still gives a Triggers function, so that its callers compile.
+		triggers = append([]*trigger.Trigger{}, trigger.Load(opts.Triggers, diags)...)
+	}
 	if doc == nil {
 		return nil
 	}
 	lint.Check(doc, diags)
 	p := ir.Build(doc, ir.Options{
-		Package: opts.Package, Only: opts.Only,
+		Package: opts.Package, Only: opts.Only, Triggers: triggers,
 		Selected: selection(doc, opts, diags), Elsewhere: sharing(doc, opts.Shared, diags),
 	}, diags)
 	if diags.HasErrors() {

@@ -33,6 +33,9 @@ func (t *Target) Complete() error {
 	if !slices.Contains([]ir.Part{ir.Everything, ir.Application, ir.Mirror, ir.Types}, t.Only) {
 		return fmt.Errorf("only takes %s, %s or %s, not %q", ir.Application, ir.Mirror, ir.Types, t.Only)
 	}
+	if t.Triggers != "" && t.Only == ir.Types {
+		return fmt.Errorf("triggers need channels, which only: %s leaves out", ir.Types)
+	}
 	for _, importPath := range t.Shared {
 		if err := module.CheckImportPath(importPath); err != nil {
 			return err

@@ -53,6 +53,7 @@ With no SPEC it generates every package that evgen.yaml lists.`,
 	flags, t := cmd.Flags(), &f.target
 	flags.StringVarP(&t.Out, "out", "o", "", "write the package into `DIR`")
 	flags.StringVarP(&t.Package, "package", "p", "", "the package's `NAME` (default: that of the Go files in DIR, or of DIR)")
+	flags.StringVar(&t.Triggers, "triggers", "", "compile the triggers or Knative manifests in `FILE`")
 	flags.BoolVar(&f.check, "check", false, "write nothing; list what is stale and exit 1")
 	flags.StringVar((*string)(&t.Only), "only", "", "generate one `PART`: application, mirror or types")
 	flags.StringSliceVar(&t.Operations, "operation", nil, "generate the API only for the operations with these `NAMES`")

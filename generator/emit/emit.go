@@ -41,6 +41,7 @@ var parts = []struct {
 }{
 	{"types", typesFile}, {"codecs", codecsFile}, {"document", documentFile}, {"connect", connectFile},
 	{"events", eventsFile}, {"publisher", publisherFile}, {"consumers", consumersFile}, {"mirror", mirrorFile}, {"asyncapi", bundleFile},
+	{"triggers", triggersFile},
 }
 
 // Files returns the files of a package.

@@ -1,10 +1,12 @@
 package emit
 
 import (
-	"maps"
+	"cmp"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dave/jennifer/jen"
@@ -40,12 +42,11 @@ func literal(v reflect.Value, typed bool) expression {
 		return expression{duration(x), 16}
 	case time.Time:
 		return expression{date(x.UTC()), 48}
-	case map[string]string:
-		var pairs []expression
-		for _, key := range slices.Sorted(maps.Keys(x)) {
-			pairs = append(pairs, expression{jen.Lit(key).Op(":").Lit(x[key]), lineWidth})
-		}
-		return composite(jen.Map(jen.String()).String(), 0, pairs)
+	case nil:
+		return expression{jen.Nil(), 3}
+	}
+	if e, ok := shorthand(v.Interface()); ok {
+		return e
 	}
 	switch t := v.Type(); t.Kind() {
 	case reflect.Struct:
@@ -53,6 +54,20 @@ func literal(v reflect.Value, typed bool) expression {
 			return composite(jen.Null(), 0, fieldsOf(v))
 		}
 		return composite(typeName(t), len(t.String()), fieldsOf(v))
+	case reflect.Pointer:
+		e := literal(v.Elem(), true)
+		return expression{jen.Op("&").Add(e.code), e.width}
+	case reflect.Interface:
+		if n, ok := v.Interface().(json.Number); ok {
+			return expression{jen.Qual("encoding/json", "Number").Call(jen.Lit(string(n))), len(n) + 15}
+		}
+		return literal(v.Elem(), true)
+	case reflect.Map:
+		var pairs []expression
+		for _, key := range slices.SortedFunc(slices.Values(v.MapKeys()), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+			pairs = append(pairs, expression{jen.Lit(key.String()).Op(":").Add(literal(v.MapIndex(key), false).code), lineWidth})
+		}
+		return composite(jen.Map(jen.String()).Add(typeName(t.Elem())), 0, pairs)
 	case reflect.Slice:
 		elements := make([]expression, v.Len())
 		for i := range elements {
@@ -82,7 +97,7 @@ func scalar(v reflect.Value) expression {
 
 func typeName(t reflect.Type) *jen.Statement {
 	if t.PkgPath() == "" {
-		return jen.Id(t.Name())
+		return jen.Id(cmp.Or(t.Name(), "any"))
 	}
 	return jen.Qual(t.PkgPath(), t.Name())
 }

@@ -26,6 +26,8 @@ type Package struct {
 	Replies []*Reply
 	// Application and Mirror are nil for a side that is not generated.
 	Application, Mirror *Side
+	// Triggers is nil where there is no trigger file.
+	Triggers *Triggers
 	// Providers lists the import paths of those that Connect needs.
 	Providers []string
 	// WebSocket says that the application is a WebSocket server.

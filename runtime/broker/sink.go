@@ -137,16 +137,10 @@ func (f Parked) Deliver(ctx context.Context, e *Event) error {
 	return f(ctx, e.DeadLetter)
 }
 
-// Require returns sub, or else a subscription that refuses to start and names the handlers that are missing.
-func Require(present map[string]bool, sub func() bus.Subscription) bus.Subscription {
-	var missing []string
-	for name, ok := range present {
-		if !ok {
-			missing = append(missing, name)
-		}
+// Require returns an empty subscription if the sink called name is set, and otherwise one that refuses to start.
+func Require(name string, set bool) bus.Subscription {
+	if set {
+		return bus.Join()
 	}
-	if slices.Sort(missing); len(missing) > 0 {
-		return bus.Refuse("triggers", fmt.Errorf("Sinks lacks %q", missing))
-	}
-	return sub()
+	return bus.Refuse("triggers", errors.New(name+" is nil"))
 }

@@ -1,6 +1,8 @@
 package trigger
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/broker"
@@ -95,4 +97,9 @@ func (r *reader) checkVariables(t Text) {
 	if strings.Contains(broker.Variable.ReplaceAllString(t.Value, ""), "${") {
 		r.diags.Errorf(t.Pos, "${ does not start an environment variable here").Mend("write ${NAME} or ${NAME:-default}")
 	}
+}
+
+// UsesEnv reports whether a webhook's URL or headers name an environment variable.
+func (s *Sink) UsesEnv() bool {
+	return slices.ContainsFunc(append(slices.Collect(maps.Values(s.Headers)), s.Target.Value), broker.Variable.MatchString)
 }
