@@ -1,13 +1,13 @@
 package jetstream
 
 import (
-	"encoding/base64"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
 )
 
 const (
@@ -17,12 +17,9 @@ const (
 	headerStatus        = "Status"
 	brokerPrefix        = "Nats-"
 
-	// A name or value that NATS would change or act on travels as base64 after one of these.
-	escapedName  = "Evgen-B64-"
-	escapedValue = "=?evgen1?"
+	// escapedName starts a name that NATS would change or act on.
+	escapedName = "Evgen-B64-"
 )
-
-var escaping = base64.RawURLEncoding
 
 // encoder turns messages into those of nats.go, reusing its memory each time.
 type encoder struct {
@@ -39,7 +36,7 @@ func (e *encoder) encode(m *provider.Message) *nats.Msg {
 	e.msg.Subject, e.msg.Reply, e.msg.Data, e.values = m.Address, "", m.Body, e.values[:0]
 	for _, h := range m.Headers {
 		if !plainName(h.Name, m) {
-			h.Name = escapedName + escaping.EncodeToString([]byte(h.Name))
+			h.Name = escape.Encode(escapedName, h.Name)
 		}
 		e.add(h.Name, h.Value)
 	}
@@ -92,7 +89,7 @@ func encodeValue(value string) string {
 	if plainValue(value) {
 		return value
 	}
-	return escapedValue + escaping.EncodeToString([]byte(value))
+	return escape.Encode(escape.Value, value)
 }
 
 func plainValue(value string) bool {
@@ -102,17 +99,7 @@ func plainValue(value string) bool {
 		}
 	}
 	return value == "" ||
-		value[0] != ' ' && value[len(value)-1] != ' ' && !strings.HasPrefix(value, escapedValue) && utf8.ValidString(value)
-}
-
-// unescape leaves alone what another program wrote with the same prefix.
-func unescape(text, prefix string) string {
-	if encoded, ok := strings.CutPrefix(text, prefix); ok {
-		if decoded, err := escaping.DecodeString(encoded); err == nil {
-			return string(decoded)
-		}
-	}
-	return text
+		value[0] != ' ' && value[len(value)-1] != ' ' && !strings.HasPrefix(value, escape.Value) && utf8.ValidString(value)
 }
 
 // decode fills m from a received message, without the server's own headers.
@@ -124,7 +111,7 @@ func decode(m *provider.Message, msg *nats.Msg) {
 			continue
 		}
 		for _, value := range values {
-			switch value = unescape(value, escapedValue); name {
+			switch value = escape.Decode(escape.Value, value); name {
 			case headerContentType:
 				m.ContentType = value
 			case headerReplyTo:
@@ -135,7 +122,7 @@ func decode(m *provider.Message, msg *nats.Msg) {
 				if m.ContentType == "" && len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType) {
 					m.ContentType = value
 				}
-				m.Headers = append(m.Headers, provider.Header{Name: unescape(name, escapedName), Value: value})
+				m.Headers = append(m.Headers, provider.Header{Name: escape.Decode(escapedName, name), Value: value})
 			}
 		}
 	}

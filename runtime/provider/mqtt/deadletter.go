@@ -11,13 +11,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
 )
 
 const (
-	// entryFormat is the body of an index entry: the format's version, the time of death and the number of parts.
+	// entryFormat is the body of an index entry: the format's version, the time of storing and the number of parts.
 	entryFormat = "evgen-dead-index/1 %d %d"
 	// indexDepth is how many digits of a letter's key are topic levels, by which the index is read in pages.
 	indexDepth = 4
@@ -54,13 +55,23 @@ func (c *client) onPublisher(ctx context.Context, what string, f func(*publisher
 	return nil
 }
 
+// onOwnTopics is onPublisher for work under the prefix.
+func (c *client) onOwnTopics(ctx context.Context, what string, f func(*publisher) error) error {
+	return c.onPublisher(ctx, what, func(p *publisher) error {
+		if err := c.checkAccess(ctx, p); err != nil {
+			return err
+		}
+		return f(p)
+	})
+}
+
 func (c *client) PutDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
 	record, err := l.MarshalBinary()
 	if err != nil {
 		return err
 	}
 	t, key := c.lettersOf(ch), link.Digest(l.ID)
-	return c.onPublisher(ctx, "store dead letter", func(p *publisher) error {
+	return c.onOwnTopics(ctx, "store dead letter", func(p *publisher) error {
 		if stored, err := p.retained(ctx, t.entry(key)); err != nil || len(stored) > 0 {
 			return err
 		}
@@ -77,7 +88,7 @@ func (c *client) PutDeadLetter(ctx context.Context, ch *provider.Channel, l *pro
 		} else if !bytes.Equal(stored, record) {
 			return fmt.Errorf("the broker did not retain it under %s", t)
 		}
-		return p.retain(ctx, t.entry(key), fmt.Appendf(nil, entryFormat, l.DeadAt.UnixMicro(), n))
+		return p.retain(ctx, t.entry(key), fmt.Appendf(nil, entryFormat, time.Now().UnixNano(), n))
 	})
 }
 
@@ -91,9 +102,9 @@ func (t letters) record(ctx context.Context, p *publisher, key string, parts int
 }
 
 type entry struct {
-	key    string
-	deadAt int64
-	parts  int
+	key      string
+	storedAt int64
+	parts    int
 }
 
 // index returns the entries under a page of the index, which is empty for all of it.
@@ -115,7 +126,7 @@ func (t letters) index(ctx context.Context, p *publisher, page string) ([]entry,
 	}
 	for topic, body := range found {
 		e := entry{key: topic[strings.LastIndexByte(topic, '/')+1:]}
-		if _, err := fmt.Sscanf(string(body), entryFormat, &e.deadAt, &e.parts); err != nil {
+		if _, err := fmt.Sscanf(string(body), entryFormat, &e.storedAt, &e.parts); err != nil {
 			return nil, fmt.Errorf("topic %s holds no index entry that this evgen can read", topic)
 		}
 		entries = append(entries, e)
@@ -154,13 +165,13 @@ func (c *client) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) it
 
 func (c *client) list(ctx context.Context, t letters, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) bool {
 	more := true
-	err := c.onPublisher(ctx, "list dead letters", func(p *publisher) error {
+	err := c.onOwnTopics(ctx, "list dead letters", func(p *publisher) error {
 		entries, err := t.index(ctx, p, "")
 		if q.ID != "" {
 			key := link.Digest(q.ID)
 			entries = slices.DeleteFunc(entries, func(e entry) bool { return e.key != key })
 		}
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.deadAt, b.deadAt), cmp.Compare(a.key, b.key)) })
+		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.storedAt, b.storedAt), cmp.Compare(a.key, b.key)) })
 		for _, e := range entries {
 			switch l, err := t.letter(ctx, p, e); {
 			case err != nil && (ctx.Err() != nil || p.Context().Err() != nil):
@@ -180,11 +191,11 @@ func (c *client) list(ctx context.Context, t letters, q provider.DeadLetterQuery
 }
 
 func (c *client) Replay(ctx context.Context, _ *provider.Channel, l *provider.DeadLetter) error {
-	return c.onPublisher(ctx, "replay "+l.ID, func(p *publisher) error {
+	return c.onOwnTopics(ctx, "replay "+l.ID, func(p *publisher) error {
 		if l.Group == "" {
 			return fmt.Errorf("its consumer had no group: %w", provider.ErrUnsupported)
 		}
-		out := packet{Message: l.Message, qos: 1}
+		out := c.packetOf(&l.Message)
 		out.Address = c.replayTopic(groupID(l.Subscription, l.Group)) + l.Message.Address
 		wait, err := p.start(ctx, &out)
 		if err == nil {
@@ -201,7 +212,7 @@ func (c *client) replayTopic(group string) string { return c.prefix + "replay/" 
 
 func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
 	t, key := c.lettersOf(ch), link.Digest(l.ID)
-	return c.onPublisher(ctx, "delete dead letter "+l.ID, func(p *publisher) error {
+	return c.onOwnTopics(ctx, "delete dead letter "+l.ID, func(p *publisher) error {
 		parts, err := p.retained(ctx, t.parts(key)+"+")
 		for _, topic := range slices.AppendSeq([]string{t.entry(key)}, maps.Keys(parts)) {
 			if err == nil {

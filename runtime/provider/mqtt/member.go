@@ -3,6 +3,7 @@ package mqtt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -16,8 +17,6 @@ const (
 	beatsPerTTL = 4
 	// setupTries is how often a session is tried before Subscribe or Provision gives up.
 	setupTries = 5
-	// echoWait is how long an instance waits to hear itself before it goes on alone.
-	echoWait = 5 * time.Second
 )
 
 // member is an instance of a group whose sessions have fixed client ids. The
@@ -105,22 +104,21 @@ func (m *member) begin(ctx context.Context) (*term, error) {
 	if err == nil {
 		select {
 		case <-t.roster.echoed:
-		case <-time.After(echoWait):
-			err = errors.New("the broker passes nothing on")
+		case <-time.After(link.SetupTimeout):
+			err = fmt.Errorf("the broker passes nothing on under %s", t.roster.topic)
+		case <-t.Context().Done():
+			err = link.ErrLost
 		case <-ctx.Done():
+			err = ctx.Err()
 		}
 	}
-	if gone := errors.Join(ctx.Err(), context.Cause(t.Context())); gone != nil {
-		t.Abort(gone)
-		t.close(ctx)
-		return nil, gone
-	}
 	if err != nil {
-		m.log.Warn("instances of this group cannot see each other, and two would take turns at its session", "topic", t.roster.topic, "cause", err)
+		t.Abort(err)
+		t.close(ctx)
+		return nil, err
 	}
 	t.card.rank = t.roster.nextRank()
-	// A refusal has been logged above, and a lost connection ends the term.
-	_ = t.announce(ctx)
+	_ = t.announce(ctx) // a lost connection ends the term
 	serving, resign := context.WithCancel(t.Context())
 	t.resign = resign
 	go t.serve(serving)

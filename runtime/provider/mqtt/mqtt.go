@@ -32,6 +32,7 @@ type client struct {
 	// sessions is how many persistent sessions share an unordered group.
 	sessions   int
 	publishers *link.Keeper[*publisher]
+	access     access
 }
 
 // Dial connects with MQTT 5, unless the server's protocol version is 3.1.1. The

@@ -18,13 +18,17 @@ type publisher struct {
 	shelf
 }
 
-func (c *client) newPublisher(ctx context.Context) (p *publisher, err error) {
-	p = &publisher{shelf: shelf{turn: make(chan struct{}, 1), marker: c.prefix + "sync/" + randomToken()}}
-	h := hello{receive: p.collect}
-	if will := c.config.Server.MQTT.Will; will.Topic != "" {
-		h.will = &packet{Message: provider.Message{Address: will.Topic, Body: []byte(will.Message)}, qos: level(will.QoS), retain: will.Retain}
+func (c *client) newPublisher(ctx context.Context) (*publisher, error) {
+	will := c.config.Server.MQTT.Will
+	if will.Topic == "" {
+		return c.openPublisher(ctx, nil)
 	}
-	p.connection, err = c.connect(ctx, h)
+	return c.openPublisher(ctx, &packet{Message: provider.Message{Address: will.Topic, Body: []byte(will.Message)}, qos: level(will.QoS), retain: will.Retain})
+}
+
+func (c *client) openPublisher(ctx context.Context, will *packet) (p *publisher, err error) {
+	p = &publisher{shelf: shelf{turn: make(chan struct{}, 1), marker: c.prefix + "sync/" + randomToken()}}
+	p.connection, err = c.connect(ctx, hello{receive: p.collect, will: will})
 	return p, err
 }
 
@@ -66,10 +70,7 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 }
 
 func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
-	p := packet{Message: m.Message, qos: 1}
-	if !c.v5 {
-		p.Message = provider.Message{Address: m.Address, Body: m.Body}
-	}
+	p := c.packetOf(&m.Message)
 	if m.Channel != nil {
 		b := m.Channel.MQTT
 		p.qos, p.retain, p.expiry = level(b.PublishQoS), b.Retain && !m.Reply, b.MessageExpiry

@@ -91,7 +91,7 @@ func (p *publisher) awaitMark(ctx context.Context, mark string, marked <-chan st
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-	return fmt.Errorf("topic %s: the broker passes nothing on: allow this user to read and write it", p.marker)
+	return fmt.Errorf("topic %s: the broker passes nothing on", p.marker)
 }
 
 // retain stores body at topic, or with none clears the topic.

@@ -21,6 +21,8 @@ type plan struct {
 	retained      retainHandling
 	// persistent sessions keep the group's place, and shared ones divide its messages.
 	persistent, shared bool
+	// confined is set where the user may not use evgen's own topics.
+	confined bool
 	// seats is the number of sessions with fixed client ids. With none, each instance has a passing one.
 	seats      int
 	ackWait    time.Duration
@@ -81,15 +83,10 @@ func (p *plan) subscribe(ctx context.Context, conn connection) error {
 		}
 		return err
 	}
-	if err := add(p.filter, p.qos); err != nil || p.group == "" {
+	if err := add(p.filter, p.qos); err != nil || p.group == "" || p.confined {
 		return err
 	}
-	if err := add(p.client.replayTopic(p.group)+"#", 1); conn.Context().Err() != nil || ctx.Err() != nil {
-		return err
-	} else if err != nil {
-		p.client.config.Logger.Warn("dead letters cannot be replayed", "filter", p.filter, "cause", err)
-	}
-	return nil
+	return add(p.client.replayTopic(p.group)+"#", 1)
 }
 
 // open connects as the seat's session, and delivers its messages.
@@ -123,7 +120,16 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 			return err
 		}
 		outlet, log := link.NewOutlet(deliver), c.config.Logger.With("filter", p.filter)
-		if p.seats > 0 {
+		if p.group != "" {
+			switch err := c.checkAccess(ctx, pub); {
+			case errors.Is(err, errNoAccess) && p.seats <= 1:
+				log.Warn("this group can keep no dead letters in the broker, and its instances cannot see each other", "cause", err)
+				p.confined = true
+			case err != nil:
+				return err
+			}
+		}
+		if p.seats > 0 && !p.confined {
 			k, err = join(ctx, p, outlet, log)
 			return err
 		}
@@ -136,7 +142,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 	return k, err
 }
 
-// passing is a consumer that leaves nothing behind.
+// passing is a consumer that needs no roster.
 type passing struct {
 	*link.Outlet
 	readers *link.Keeper[*reader]
@@ -163,10 +169,12 @@ func (c *client) Provision(ctx context.Context, t provider.Topology) ([]provider
 			if err != nil || !p.persistent || c.config.NoCreate {
 				continue
 			}
-			members, err := pub.retained(ctx, p.rosterTopic()+"+")
-			if err != nil && ctx.Err() == nil && pub.Context().Err() == nil {
+			var members map[string][]byte
+			if err = c.checkAccess(ctx, pub); errors.Is(err, errNoAccess) {
 				c.config.Logger.Warn("groups hold their place only from their first start", "cause", err)
 				return nil
+			} else if err == nil {
+				members, err = pub.retained(ctx, p.rosterTopic()+"+")
 			}
 			for seat := 0; err == nil && len(members) == 0 && seat < p.seats; seat++ {
 				err = p.reserve(ctx, seat)

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
 )
 
@@ -140,10 +142,8 @@ func (p *packet) check() error {
 		if err == nil {
 			err = checkText("a header's name", h.Name)
 		}
-		if err == nil {
-			if err = checkText("its value", h.Value); err != nil {
-				err = fmt.Errorf("header %s: %w", h.Name, err)
-			}
+		if err == nil && len(h.Value) > math.MaxUint16 {
+			err = fmt.Errorf("header %s is longer than %d bytes: %w", h.Name, math.MaxUint16, provider.ErrTooLarge)
 		}
 	}
 	return err
@@ -160,18 +160,39 @@ func checkText(what, s string) error {
 	if len(s) > math.MaxUint16 {
 		return fmt.Errorf("%s is longer than %d bytes: %w", what, math.MaxUint16, provider.ErrTooLarge)
 	}
-	for _, r := range s {
-		if r >= ' ' && r <= '~' {
-			continue
-		}
-		if unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) {
-			return fmt.Errorf("%s holds a control character or noncharacter, which MQTT does not carry", what)
-		}
-	}
-	if !utf8.ValidString(s) {
-		return fmt.Errorf("%s is not UTF-8", what)
+	if !carried(s) {
+		return fmt.Errorf("%s is not UTF-8, or holds a control character or noncharacter, which MQTT does not carry", what)
 	}
 	return nil
+}
+
+// carried reports whether s is a string that a broker must take.
+func carried(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool {
+				return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r)
+			})
+		}
+	}
+	return true
+}
+
+// packetOf returns what the protocol's version can send of m.
+func (c *client) packetOf(m *provider.Message) packet {
+	if !c.v5 {
+		return packet{Message: provider.Message{Address: m.Address, Body: m.Body}, qos: 1}
+	}
+	p := packet{Message: *m, qos: 1}
+	for i, h := range m.Headers {
+		if !carried(h.Value) || strings.HasPrefix(h.Value, escape.Value) {
+			if &p.Headers[0] == &m.Headers[0] {
+				p.Headers = slices.Clone(m.Headers)
+			}
+			p.Headers[i].Value = escape.Encode(escape.Value, h.Value)
+		}
+	}
+	return p
 }
 
 func level(q provider.QoS) byte {

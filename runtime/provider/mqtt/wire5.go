@@ -12,6 +12,7 @@ import (
 	"github.com/eclipse/paho.golang/paho/session/state"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
 )
 
@@ -80,7 +81,7 @@ func unpack5(in *paho.Publish) *packet {
 			p.Headers = make(provider.Headers, len(props.User))
 		}
 		for i, u := range props.User {
-			p.Headers[i] = provider.Header{Name: u.Key, Value: u.Value}
+			p.Headers[i] = provider.Header{Name: u.Key, Value: escape.Decode(escape.Value, u.Value)}
 		}
 	}
 	return p

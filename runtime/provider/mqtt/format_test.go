@@ -1,0 +1,34 @@
+package mqtt
+
+import (
+	"testing"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+)
+
+// Brokers hold users' events under these names, so a change would strand them.
+func TestStoredNames(t *testing.T) {
+	c, ch := &client{prefix: "evgen/", v5: true, sessions: 1}, &provider.Channel{Address: "orders/{region}"}
+	p, err := c.plan(provider.Subscription{Channel: ch, Address: ch.Template(), Group: "billing"}, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	letters, key := c.lettersOf(ch), link.Digest("letter")
+	odd := c.packetOf(&provider.Message{Headers: provider.Headers{{Name: "a", Value: "\n"}}})
+	for _, pair := range [][2]string{
+		{p.hello(0, nil).id, "evgen2cfba999f81fc2aabb"},
+		{p.rosterTopic(), "evgen/members/e7786aa9d186a3eb59/"},
+		{c.replayTopic(p.group), "evgen/replay/8b458930bafb5e3b47/"},
+		{letters.entry(key), "evgen/dead/20e4cb2ba903ee6559/index/e/a/3/b/ea3b81c5b71a033f93"},
+		{letters.parts(key), "evgen/dead/20e4cb2ba903ee6559/letter/ea3b81c5b71a033f93/"},
+		{entryFormat, "evgen-dead-index/1 %d %d"},
+		{string(card{rank: 2, ready: true, ttl: time.Second}.encode()), "evgen-member/1 2 true 1000"},
+		{odd.Headers[0].Value, "=?evgen1?Cg"},
+	} {
+		if pair[0] != pair[1] {
+			t.Errorf("got %s, want %s", pair[0], pair[1])
+		}
+	}
+}
