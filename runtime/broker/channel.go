@@ -40,10 +40,10 @@ func (c Channel) Check() error {
 func (c Channel) Deliver(ctx context.Context, e *Event) error {
 	b := cmp.Or(c.Bus, e.Bus())
 	m, err := c.message(b, e)
-	if err != nil {
-		return bus.Permanent(bus.Disclose(fmt.Errorf("forward to %s: %w", c.To.Spec.Name, err)))
+	var params map[string]string
+	if err == nil {
+		params, err = c.params(e, b.Capabilities().Reserved)
 	}
-	params, err := c.params(e)
 	if err != nil {
 		return bus.Permanent(bus.Disclose(fmt.Errorf("forward to %s: %w", c.To.Spec.Name, err)))
 	}
@@ -80,13 +80,14 @@ func (c Channel) message(b *bus.Bus, e *Event) (bus.Message, error) {
 	return c.To.Messages[i], nil
 }
 
-func (c Channel) params(e *Event) (map[string]string, error) {
+func (c Channel) params(e *Event, reserved string) (map[string]string, error) {
 	var inherited provider.Headers
 	if e.Channel != nil {
 		inherited = e.Params()
 	}
-	params := map[string]string{}
-	for _, p := range c.To.Spec.Template().Params() {
+	params, address := map[string]string{}, c.To.Spec.Template()
+	var values []string
+	for _, p := range address.Params() {
 		given, ok := c.Params[p.Name]
 		switch {
 		case !ok:
@@ -101,9 +102,10 @@ func (c Channel) params(e *Event) (map[string]string, error) {
 		if value == "" || len(p.Enum) > 0 && !slices.Contains(p.Enum, value) {
 			return nil, fmt.Errorf("the event has no fitting value for parameter %s", p.Name)
 		}
-		params[p.Name] = value
+		params[p.Name], values = value, append(values, value)
 	}
-	return params, nil
+	_, err := address.Fill(values, reserved)
+	return params, err
 }
 
 // isKey reports whether at is the message's key, which travels in the clear in any case.

@@ -200,7 +200,7 @@ func (b *Broker) save(ctx context.Context, t *table) error {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case !bytes.Equal(current, b.stored) && !bytes.Equal(current, b.offered):
+	case len(current) == 0, !bytes.Equal(current, b.stored) && !bytes.Equal(current, b.offered):
 		return errors.New("the stored state was damaged or changed by another program since it was read, and is left as it is")
 	default:
 		b.stored = current

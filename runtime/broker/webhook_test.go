@@ -1,0 +1,147 @@
+package broker_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+
+	"github.com/evgen-dev/evgen/runtime/broker"
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// endpoint answers with the status and the Retry-After that the query asks for.
+type endpoint struct {
+	*httptest.Server
+	requests chan request
+}
+
+type request struct {
+	*http.Request
+	body []byte
+}
+
+func newEndpoint(t *testing.T) *endpoint {
+	e := &endpoint{requests: make(chan request, 64)}
+	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		e.requests <- request{r, body}
+		if r.URL.Path == "/hang" {
+			<-r.Context().Done()
+		}
+		w.Header().Set("Location", e.URL)
+		w.Header().Set("Retry-After", r.URL.Query().Get("after"))
+		if status, err := strconv.Atoi(r.URL.Query().Get("status")); err == nil {
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, "secret response")
+		}
+	}))
+	t.Cleanup(e.Close)
+	return e
+}
+
+func post(t *testing.T, w broker.Webhook, e *bus.RawEvent) error {
+	b, err := broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "t", Sink: w}}})
+	if err == nil {
+		_, err = b.Route(t.Context(), e)
+	}
+	return err
+}
+
+func TestTheSDKReadsWhatAWebhookPosts(t *testing.T) {
+	hook := newEndpoint(t)
+	t.Setenv("HOOK", hook.URL)
+	t.Setenv("TOKEN", "t0ken\n")
+	e := handMade("order.created", "/shop", "orders.eu", `{"id":"1"}`)
+	e.Time, e.EntityID, e.Summary, e.TraceParent = time.Unix(1e9, 0), "1", "größer\r\nX: 1", "00-01-02-01"
+	e.Headers = provider.Headers{{Name: "ce_zone", Value: "north"}, {Name: "cookie", Value: "private"}}
+	for _, structured := range []bool{false, true} {
+		check(t, post(t, broker.Webhook{
+			URL: "${HOOK}/${HOOK_PATH:-in}", Headers: map[string]string{"Authorization": "Bearer ${TOKEN}"}, Env: true, Structured: structured,
+		}, e))
+		r := <-hook.requests
+		r.Body = io.NopCloser(bytes.NewReader(r.body))
+		got := must(cehttp.NewEventFromHTTPRequest(r.Request))
+		check(t, got.Validate())
+		x := got.Extensions()
+		if got.ID() != "e1" || got.Type() != e.Type || got.Source() != "/shop" || got.Subject() != "orders.eu" || !got.Time().Equal(e.Time) ||
+			string(got.Data()) != `{"id":"1"}` || got.DataContentType() != "application/json" || x["partitionkey"] != "1" || x["zone"] != "north" || x["cookie"] != nil {
+			t.Errorf("the event is %v", got)
+		}
+		if r.URL.Path != "/in" || r.Header.Get("Authorization") != "Bearer t0ken" || r.Header.Get("Traceparent") != e.TraceParent || r.Header.Get("Cookie") != "" ||
+			!structured && (r.Header.Get("Ce-Summary") != "gr%C3%B6%C3%9Fer%0D%0AX:%201" || r.Header.Get("Ce-Hops") != "1") {
+			t.Errorf("the request is for %s with %v", r.URL, r.Header)
+		}
+	}
+}
+
+func TestWebhookStatuses(t *testing.T) {
+	hook := newEndpoint(t)
+	for verdict, statuses := range map[string][]int{
+		"done": {200, 202, 204}, "retry": {404, 408, 409, 429, 500, 503}, "give up": {301, 302, 307, 308, 400, 401, 403, 410, 413, 422},
+	} {
+		for _, status := range statuses {
+			err := post(t, broker.Webhook{URL: hook.URL + "/secret?status=" + strconv.Itoa(status)}, handMade("x", "", "", ""))
+			<-hook.requests
+			if (err == nil) != (verdict == "done") || bus.IsPermanent(err) != (verdict == "give up") || len(hook.requests) > 0 || err != nil && strings.Contains(err.Error(), "secret") {
+				t.Errorf("%d: got %v and %d more requests, want %s", status, err, len(hook.requests), verdict)
+			}
+		}
+	}
+	err := post(t, broker.Webhook{URL: hook.URL + "/hang?secret", Timeout: 20 * time.Millisecond}, handMade("x", "", "", ""))
+	if wantError(t, err, context.DeadlineExceeded.Error()); bus.IsPermanent(err) || strings.Contains(err.Error(), "secret") {
+		t.Errorf("a timeout gave %v", err)
+	}
+}
+
+// waits is a clock that reports each wait and ends it at once.
+type waits chan time.Duration
+
+func (w waits) AfterFunc(d time.Duration, f func()) func() bool {
+	w <- d
+	go f()
+	return func() bool { return false }
+}
+
+func TestRetryAfter(t *testing.T) {
+	hook := newEndpoint(t)
+	date := strings.ReplaceAll(time.Now().Add(30*time.Minute).UTC().Format(http.TimeFormat), " ", "+")
+	for _, c := range []struct {
+		after            string
+		limit, from, til time.Duration
+	}{
+		{"120", 0, 2 * time.Minute, 2 * time.Minute},
+		{date, 0, 25 * time.Minute, 30 * time.Minute},
+		{"99999999999999999999", 0, time.Hour, time.Hour},
+		{"120", time.Second, time.Second, time.Second},
+		{"120", -1, time.Millisecond, time.Millisecond},
+		{"soon", 0, time.Millisecond, time.Millisecond},
+	} {
+		clock := make(waits, 8)
+		r := newRig(t, []broker.Trigger{{Name: "t", Delivery: quickly, Sink: broker.Webhook{URL: hook.URL + "?status=429&after=" + c.after, MaxRetryAfter: c.limit}}}, bus.WithClock(clock))
+		r.publish(created, "us", order{ID: "1"})
+		if wait := <-clock; wait < c.from || wait > c.til || r.letters()[0].Attempts != 3 {
+			t.Errorf("%+v: waited %v", c, wait)
+		}
+	}
+}
+
+func TestABadWebhookDoesNotStart(t *testing.T) {
+	t.Setenv("EMPTY", "")
+	for want, w := range map[string]broker.Webhook{
+		"variable EMPTY is not set": {URL: "${EMPTY}", Env: true},
+		"must be of the form":       {URL: "${EMPTY:-http://127.0.0.1}"},
+		"HTTP does not allow":       {URL: "http://127.0.0.1", Headers: map[string]string{"a": "b\nc: d"}},
+	} {
+		_, err := broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "t", Sink: w}}})
+		wantError(t, err, want)
+	}
+}
