@@ -14,7 +14,7 @@ func publisherFile(file *jen.File, p *ir.Package) {
 		return
 	}
 	declare(file, jen.Type().Id("Publisher").Struct(jen.Id("bus").Op("*").Qual(busPath, "Bus")),
-		"Publisher sends what the application sends. Each method validates its event first. It is safe for concurrent use.")
+		"Publisher sends what the application sends. It validates each event, and is safe for concurrent use.")
 	declare(file, jen.Func().Id("NewPublisher").Params(busParam()).Op("*").Id("Publisher").
 		Block(jen.Return(jen.Op("&").Id("Publisher").Values(field("bus", jen.Id("b"))))),
 		"NewPublisher returns a publisher that sends through b.")
@@ -52,17 +52,16 @@ func (o owner) method(name string) *jen.Statement {
 }
 
 // call returns a call of a function of package bus that sends an event.
-func (o owner) call(function string, e *ir.Event, arguments ...jen.Code) *jen.Statement {
-	_, first := addressParam(e.Channel, "WithAddress")
+func (o owner) call(function string, e *ir.Event, s signature) *jen.Statement {
 	return jen.Qual(busPath, function).CallFunc(func(g *jen.Group) {
 		g.Id("ctx")
 		g.Id(o.variable).Dot("bus")
 		g.Id(e.Channel.Var)
 		g.Id(e.Message.Var)
-		for _, argument := range arguments {
+		for _, argument := range s.arguments {
 			g.Add(argument)
 		}
-		g.Add(options("PublishOption", first...))
+		g.Add(options("PublishOption", s.options...))
 	})
 }
 
@@ -90,12 +89,16 @@ func (o owner) sender(file *jen.File, s *ir.Sender, about string) {
 		return
 	}
 	declare(file, o.publishMethod(s), fmt.Sprintf("%s publishes %s to %s.", s.Method, e.Message.Info.Name, place(e.Channel)), about, deprecation(e.Message))
-	declare(file, o.batchMethod(s),
-		fmt.Sprintf("%s is [%s.%s] for many events, which it sends without waiting for each.", s.Batch, o.typeName, s.Method), deprecation(e.Message))
+	batch := fmt.Sprintf("%s is [%s.%s] for many events, sent without waiting for each.", s.Batch, o.typeName, s.Method)
+	if e.Message.NeedsKey() {
+		batch += " Put [bus.WithKey] among the options of each."
+	}
+	declare(file, o.batchMethod(s), batch, deprecation(e.Message))
 }
 
-// signature gathers the parameters that a function has, and what it passes on for each, present or not.
-type signature struct{ params, arguments []jen.Code }
+// signature gathers the parameters that a function has, and what it passes on for each, present or not:
+// an argument or an option.
+type signature struct{ params, arguments, options []jen.Code }
 
 func (s *signature) add(name string, goType jen.Code, present bool) {
 	if !present {
@@ -110,10 +113,18 @@ func (s *signature) addMessage(m *ir.Message) {
 	s.add("payload", PayloadType(m), m.Form != spec.FormNone)
 }
 
-func sendSignature(e *ir.Event) signature {
-	address, _ := addressParam(e.Channel, "WithAddress")
-	s := signature{params: append([]jen.Code{contextParam()}, address...)}
+// channelSignature is how every method that sends on a channel starts.
+func channelSignature(c *ir.Channel, arguments ...jen.Code) signature {
+	address, option := addressParam(c, "WithAddress")
+	return signature{append([]jen.Code{contextParam()}, address...), arguments, option}
+}
+
+func sendSignature(e *ir.Event, arguments ...jen.Code) signature {
+	s := channelSignature(e.Channel, arguments...)
 	s.add("params", FieldsType(e.Channel.Params), e.Channel.Params != nil)
+	if e.Message.NeedsKey() {
+		s.params, s.options = append(s.params, jen.Id("key").String()), append(s.options, jen.Qual(busPath, "WithKey").Call(jen.Id("key")))
+	}
 	s.addMessage(e.Message)
 	s.params = append(s.params, optionsParam("PublishOption"))
 	return s
@@ -122,19 +133,18 @@ func sendSignature(e *ir.Event) signature {
 func (o owner) publishMethod(s *ir.Sender) jen.Code {
 	sig := sendSignature(s.Event)
 	return o.method(s.Method).Params(sig.params...).Params(jen.Qual(busPath, "Receipt"), jen.Error()).
-		Block(jen.Return(o.call("Publish", s.Event, sig.arguments...)))
+		Block(jen.Return(o.call("Publish", s.Event, sig)))
 }
 
 func (o owner) batchMethod(s *ir.Sender) jen.Code {
-	address, _ := addressParam(s.Event.Channel, "WithAddress")
-	params := append([]jen.Code{contextParam()}, address...)
-	params = append(params, jen.Id("events").Index().Add(generic("Outgoing", s.Event)), optionsParam("PublishOption"))
+	sig := channelSignature(s.Event.Channel, jen.Id("events"))
+	params := append(sig.params, jen.Id("events").Index().Add(generic("Outgoing", s.Event)), optionsParam("PublishOption"))
 	return o.method(s.Batch).Params(params...).Params(jen.Index().Qual(busPath, "Outcome"), jen.Error()).
-		Block(jen.Return(o.call("PublishBatch", s.Event, jen.Id("events"))))
+		Block(jen.Return(o.call("PublishBatch", s.Event, sig)))
 }
 
 func (o owner) requestMethod(s *ir.Sender) jen.Code {
-	r, sig := s.Reply, sendSignature(s.Event)
+	r, sig := s.Reply, sendSignature(s.Event, jen.Id(s.Reply.Var), jen.Id("into"))
 	result := jen.Id(r.Result)
 	if r.Result == "" {
 		result = jen.Op("*").Id(r.Choices[0].Event.Alias)
@@ -150,7 +160,7 @@ func (o owner) requestMethod(s *ir.Sender) jen.Code {
 	return o.method(s.Method).Params(sig.params...).Params(result, jen.Error()).Block(
 		jen.Var().Id("reply").Add(result),
 		jen.Id("into").Op(":=").Add(handlerList(targets)),
-		jen.Err().Op(":=").Add(o.call("Request", s.Event, append([]jen.Code{jen.Id(r.Var), jen.Id("into")}, sig.arguments...)...)),
+		jen.Err().Op(":=").Add(o.call("Request", s.Event, sig)),
 		jen.Return(jen.Id("reply"), jen.Err()),
 	)
 }

@@ -72,4 +72,4 @@ func (c *core) checkStart(s provider.Start) error {
 	return nil
 }
 
-func hasKey(m Message) bool { return m.Info().Key.In != "" }
+func hasKey(m Message) bool { return m.Info().Key.In != "" || m.Info().Keyed }

@@ -38,6 +38,10 @@ type MessageInfo struct {
 	Encrypt                  bool
 	// Key locates the entity id.
 	Key Location
+	// Keyed says that the message has a key that is not in it, as with a Kafka
+	// binding. [WithKey] gives it, and DefaultKey stands in where none is given.
+	Keyed      bool
+	DefaultKey string
 	// CorrelationID locates the correlation id; NumericCorrelation says that it is a JSON number.
 	CorrelationID      Location
 	NumericCorrelation bool

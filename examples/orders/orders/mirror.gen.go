@@ -26,7 +26,7 @@ func (m *Mirror) SendOrderCreated(ctx context.Context, params OrdersParams, payl
 	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
 }
 
-// SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, which it sends without waiting for each.
+// SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCreated, events, opts...)
 }
@@ -36,8 +36,7 @@ func (m *Mirror) SendOrderCancelled(ctx context.Context, params OrdersParams, pa
 	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, params, bus.None{}, payload, opts...)
 }
 
-// SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, which it sends without waiting for
-// each.
+// SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgoing[OrderCancelled, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// Publisher sends what the application sends. Each method validates its event first. It is safe for concurrent
-// use.
+// Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
 type Publisher struct {
 	bus *bus.Bus
 }
@@ -24,7 +23,7 @@ func (p *Publisher) CreateOrder(ctx context.Context, params OrdersParams, payloa
 	return bus.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
 }
 
-// CreateOrderBatch is [Publisher.CreateOrder] for many events, which it sends without waiting for each.
+// CreateOrderBatch is [Publisher.CreateOrder] for many events, sent without waiting for each.
 func (p *Publisher) CreateOrderBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelOrders, MessageOrderCreated, events, opts...)
 }
@@ -34,7 +33,7 @@ func (p *Publisher) CompletePayment(ctx context.Context, headers PaymentComplete
 	return bus.Publish(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, bus.None{}, headers, payload, opts...)
 }
 
-// CompletePaymentBatch is [Publisher.CompletePayment] for many events, which it sends without waiting for each.
+// CompletePaymentBatch is [Publisher.CompletePayment] for many events, sent without waiting for each.
 func (p *Publisher) CompletePaymentBatch(ctx context.Context, events []bus.Outgoing[PaymentCompleted, PaymentCompletedHeaders, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, events, opts...)
 }

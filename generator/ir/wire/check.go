@@ -18,6 +18,9 @@ func (d *Document) Check(diags *diag.List) {
 		case s.Provider == "":
 			diags.Warnf(s.Source.Pos, "there is no provider for the protocol %q, so Connect cannot reach server %q", s.Spec.Protocol, s.Spec.Name).
 				Mend("implement provider.Provider, and pass it to bus.New")
+		case provider.Package(s.Source.Scheme) != "" && !s.Speaks(s.Source.Scheme):
+			diags.Warnf(s.Source.Pos, "server %q has the protocol %s and a %s URL, and Connect goes by the URL", s.Spec.Name, s.Spec.Protocol, s.Source.Scheme).
+				Mend("give the URL of the broker's own port: no provider runs one protocol inside another")
 		case s.Speaks("nats"):
 			d.checkSubjects(s, diags)
 		}
@@ -44,7 +47,7 @@ func (d *Document) checkSubjects(s *Server, diags *diag.List) {
 	}
 }
 
-// checkDispatch warns of messages at one address whose content is alike.
+// checkDispatch warns, once for a channel, of messages at one address whose content is alike.
 func (d *Document) checkDispatch(diags *diag.List) {
 	type likeness struct{ address, keys string }
 	earlier := map[likeness][]*Message{}
@@ -53,13 +56,14 @@ func (d *Document) checkDispatch(diags *diag.List) {
 		if address == "" {
 			address = "\x00" + c.Spec.Name
 		}
+		reported := false
 		for _, m := range c.Messages {
 			like := likeness{address, strings.Join(slices.Sorted(slices.Values(m.Info.Keys)), "\x00")}
 			if slices.Contains(earlier[like], m) {
 				continue
 			}
-			if i := slices.IndexFunc(earlier[like], m.resembles); i >= 0 {
-				d.reportAlike(c, earlier[like][i], m, diags)
+			if i := slices.IndexFunc(earlier[like], m.resembles); i >= 0 && !reported {
+				reported = d.reportAlike(c, earlier[like][i], m, diags)
 			}
 			earlier[like] = append(earlier[like], m)
 		}
@@ -86,9 +90,11 @@ func (m *Message) resembles(other *Message) bool {
 	return overlap(m.Type, other.Type, constantDepth)
 }
 
-func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) {
+// reportAlike warns of two such messages, unless their envelope is sure to tell which is which.
+func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) (warned bool) {
 	const constant = "give each a required property with a const of its own"
 	warn := func(when string) *diag.Diagnostic {
+		warned = true
 		return diags.Warnf(b.Source.Pos, "messages %q and %q of channel %q cannot be told apart%s; an event that fits both is a dead letter",
 			a.Info.Name, b.Info.Name, c.Spec.Name, when)
 	}
@@ -109,4 +115,5 @@ func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) {
 		warn(" unless the sender sets the CloudEvents type header").
 			Mend("%s,\nor say that all senders set it, as evgen's do, with x-evgen: {envelope: cloudevents}", constant)
 	}
+	return warned
 }

@@ -11,7 +11,7 @@ import (
 
 func (o *outliner) server(s *spec.Server) *Server {
 	mqtt, will := s.Bindings["mqtt"], s.Bindings["mqtt"].Get("lastWill")
-	server := &Server{Source: s, Provider: cmp.Or(provider.Package(s.Protocol), provider.Package(s.Scheme)), Spec: provider.Server{
+	server := &Server{Source: s, Provider: providerOf(s), Spec: provider.Server{
 		Name: s.Name, URL: cmp.Or(s.Scheme, s.Protocol) + "://" + s.Host + s.Pathname,
 		Protocol: s.Protocol, ProtocolVersion: s.ProtocolVersion,
 		Kafka: provider.KafkaServer{SchemaRegistryURL: text(s.Bindings["kafka"].Get("schemaRegistryUrl"))},
@@ -34,6 +34,14 @@ func (o *outliner) server(s *spec.Server) *Server {
 		}
 	}
 	return server
+}
+
+// providerOf goes by the protocol. Some documents call a WebSocket's that of its handshake.
+func providerOf(s *spec.Server) string {
+	if s.Protocol == "http" || s.Protocol == "https" {
+		return provider.Package(s.Scheme)
+	}
+	return provider.Package(s.Protocol)
 }
 
 // serves reports whether a channel is on the server.

@@ -149,12 +149,19 @@ func (o *outliner) messagesOf(sources []*spec.Message) []*Message {
 }
 
 func newMessage(m *spec.Message, aliases []string) *Message {
-	return &Message{Source: m, Form: m.Form(), Info: bus.MessageInfo{
+	message := &Message{Source: m, Form: m.Form(), Info: bus.MessageInfo{
 		Name: m.Name, Aliases: aliases, ContentType: m.ContentType,
 		Category: m.Ext.Category, Entity: m.Ext.Entity, Action: m.Ext.Action, Version: m.Ext.Version, Encrypt: m.Ext.Encrypt,
 		Key: location(m.Ext.Key), CorrelationID: location(m.CorrelationID),
 	}}
+	if key := m.Bindings["kafka"].Get("key"); key != nil && m.Ext.Key == nil && key.Get("type").Str() != "null" {
+		message.Info.Keyed, message.Info.DefaultKey = true, text(key)
+	}
+	return message
 }
+
+// NeedsKey reports whether the sender has to give the message's key.
+func (m *Message) NeedsKey() bool { return m.Info.Keyed && m.Info.DefaultKey == "" }
 
 func location(e *spec.Expression) bus.Location {
 	if e == nil {

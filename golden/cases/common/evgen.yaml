@@ -1,0 +1,2 @@
+packages:
+  - {document: asyncapi.yaml, out: ., only: types}

@@ -1,0 +1,7 @@
+packages:
+  - document: asyncapi.yaml
+    out: .
+    only: mirror
+    tags: [public]
+    shared:
+      ../common: github.com/evgen-dev/evgen/golden/cases/common
