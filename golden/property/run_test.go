@@ -25,7 +25,7 @@ func generate(t *testing.T, trials []*trial) []byte {
 	builder := types.NewBuilder(naming.NewScope("main", "codecs", "roundTrip"), &diags)
 	var roots []*types.Type
 	for i, tr := range trials {
-		roots = append(roots, builder.Root(tr.model, fmt.Sprintf("Seed%dCase%d", tr.seed, i)))
+		roots = append(roots, builder.Root(tr.model, fmt.Sprintf("Seed%dCase%d", tr.seed, i), "a random schema"))
 	}
 	set := builder.Finish()
 	if err := diags.Err(); err != nil {

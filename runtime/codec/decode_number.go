@@ -205,3 +205,10 @@ func divide(n uint64, scale int) float64 {
 	}
 	return float64(int64(quotient)) * math.Float64frombits(uint64(1023-62-up+down-scale)<<52)
 }
+
+// Inside reports whether the number just read, which *f does not show to be within an exclusive limit, is
+// so by its digits: above it for side 1 and below for -1. It then moves *f off the limit, to the next float.
+func Inside[F ~float64](d *Decoder, f *F, limit string, side int) bool {
+	*f = F(math.Nextafter(float64(*f), math.Inf(side)))
+	return d.Compare(limit) == side
+}

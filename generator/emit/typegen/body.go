@@ -136,8 +136,13 @@ func (b body) condition(t *types.Type, c types.Check, at place) jen.Code {
 	if t.Kind == types.Float && len(op) == 2 { // a number beyond the limit may have been rounded onto it
 		return at.code().Op(op[:1]).Add(operand).Op("||").Add(b.call("Compare", jen.Lit(c.Limit))).Op(op).Lit(0)
 	}
+	if t.Kind == types.Float && b.coder == "d" { // and so may one within it
+		return at.code().Op(op).Add(operand).Op("||").Qual(codecPath, "Inside").Call(jen.Id("d"), at.address(), jen.Lit(c.Limit), jen.Lit(sides[op]))
+	}
 	return at.code().Op(op).Add(operand)
 }
+
+var sides = map[string]int{"<": -1, ">": 1}
 
 // scalars gives the method that reads or writes each kind, and the Go type that it uses if a conversion may be needed.
 var scalars = map[types.Kind]struct{ method, basic string }{

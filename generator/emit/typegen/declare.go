@@ -28,20 +28,13 @@ func Types(file *jen.File, set *types.Set) {
 }
 
 func typeComment(t *types.Type) *jen.Statement {
-	var summary string
-	switch {
-	case t.Kind == types.Union:
+	summary := t.Name + " is " + t.Origin() + "."
+	if t.Kind == types.Union {
 		var names []string
 		for _, variant := range t.DistinctVariants() {
 			names = append(names, variantPrefix(variant)+variant.Name)
 		}
-		summary = t.Name + " holds one of " + strings.Join(names, ", ") + ". Read its Value with a type switch."
-	case t.Enum != nil:
-		summary = t.Name + " is one of the constants below."
-	case t.Kind == types.Box:
-		summary = t.Name + " is a variant that holds its Value."
-	default:
-		summary = t.Name + " is " + t.Origin() + "."
+		summary += " Read its Value with a type switch: it is one of " + strings.Join(names, ", ") + "."
 	}
 	return Comment(summary, t.Doc, deprecation(t.Deprecated))
 }

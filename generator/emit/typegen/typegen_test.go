@@ -29,7 +29,7 @@ func TestSampleIsCurrent(t *testing.T) {
 	var diags diag.List
 	builder := types.NewBuilder(naming.NewScope(), &diags)
 	for _, p := range spec.LoadSchema("schemas.yaml", data, spec.Options{}, &diags).Properties {
-		builder.Root(p.Schema, p.Name)
+		builder.Root(p.Schema, p.Name, "the root "+p.Name)
 	}
 	set := builder.Finish()
 	if len(diags.All()) > 0 {

@@ -1,7 +1,10 @@
 package types
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/runtime/codec"
@@ -25,9 +28,9 @@ type Builder struct {
 	roots    []*Type
 	rootOf   map[*Type]*Type
 	// fieldNames holds the schemas whose x-go-name is meant for the field that they are written at.
-	fieldNames  map[*spec.Schema]bool
-	badDefaults map[*source.Node]bool
-	overBudget  bool
+	fieldNames map[*spec.Schema]bool
+	warned     map[*source.Node]bool
+	overBudget bool
 }
 
 // NewBuilder returns a builder that takes its names from scope when it finishes.
@@ -35,17 +38,18 @@ func NewBuilder(scope *naming.Scope, diags *diag.List) *Builder {
 	return &Builder{
 		scope: scope, diags: diags,
 		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, rootOf: map[*Type]*Type{},
-		fieldNames: map[*spec.Schema]bool{}, badDefaults: map[*source.Node]bool{},
+		fieldNames: map[*spec.Schema]bool{}, warned: map[*source.Node]bool{},
 	}
 }
 
 // Root returns the type of a payload, of headers or of parameters, and gives it a codec.
-// A schema with no name of its own is named after nameHint. A nil schema accepts any JSON.
-func (b *Builder) Root(schema *spec.Schema, nameHint string) *Type {
+// A schema with no name of its own is named after nameHint, and its comment calls it role,
+// as in "the payload of order.created". A nil schema accepts any JSON.
+func (b *Builder) Root(schema *spec.Schema, nameHint, role string) *Type {
 	if schema == nil {
 		schema = &spec.Schema{}
 	}
-	h := hint{text: naming.Exported(nameHint)}
+	h := hint{text: naming.Exported(nameHint), role: role}
 	t := b.typeOf([]*spec.Schema{schema}, h)
 	root, known := b.rootOf[t]
 	if !known {
@@ -61,12 +65,20 @@ func (b *Builder) Root(schema *spec.Schema, nameHint string) *Type {
 type hint struct {
 	owner *Type
 	text  string
+	// role says what the type is, or what it is to its owner.
+	role string
 }
 
-func (h hint) with(text string) hint { return hint{h.owner, h.text + text} }
-
 // inside returns the hint for a part of t.
-func (t *Type) inside(text string) hint { return hint{t, text} }
+func (t *Type) inside(text, role string) hint { return hint{t, text, role} }
+
+// namedHint returns the hint for the type of a named schema.
+func (b *Builder) namedHint(s *spec.Schema, place hint) hint {
+	if s.Name == "" { // x-go-name alone, which leaves the type in its place
+		return hint{text: b.goName(s), role: place.origin()}
+	}
+	return hint{text: b.goName(s), role: "the schema " + strconv.Quote(s.Name)}
+}
 
 // definable reports whether a Go type defined from t is still pleasant to use.
 func (t *Type) definable() bool {
@@ -135,7 +147,7 @@ func (b *Builder) build(c conjunction, h hint) *Type {
 	split := b.split(c)
 	if split != nil && len(split.branches) == 1 {
 		if named := b.namedBy(c, key); named != nil {
-			h = hint{text: b.goName(named)}
+			h = b.namedHint(named, h)
 		}
 		return b.build(split.branches[0].conjunction, h)
 	}
@@ -168,11 +180,12 @@ func (b *Builder) build(c conjunction, h hint) *Type {
 func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 	t := &Type{JSONKinds: c.kinds, hint: h, building: true}
 	b.types[key] = t
-	if len(c.parts) > 0 {
-		t.Doc, t.Deprecated = describe(c.parts[0]), c.parts[0].Deprecated
+	if i := slices.IndexFunc(c.parts, func(s *spec.Schema) bool { return s.Name == "" }); i >= 0 { // what a base says is about the base
+		t.Doc, t.Deprecated = describe(c.parts[i]), c.parts[i].Deprecated
 	}
 	if t.source = b.namedBy(c, key); t.source != nil {
-		t.declared, t.hint = true, hint{text: b.goName(t.source)}
+		t.declared, t.hint = true, b.namedHint(t.source, h)
+		t.Doc, t.Deprecated = describe(t.source), t.source.Deprecated
 		if b.Elsewhere != nil && t.source.Name != "" {
 			t.Import = b.Elsewhere(t.source)
 		}
@@ -180,11 +193,12 @@ func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 	return t
 }
 
+// describe returns a schema's description or title, unless that only repeats its name.
 func describe(s *spec.Schema) string {
-	if s.Description != "" {
-		return s.Description
+	if text := cmp.Or(s.Description, s.Title); !strings.EqualFold(naming.Suffix(text), naming.Suffix(s.Name)) {
+		return text
 	}
-	return s.Title
+	return ""
 }
 
 // exhausted guards against unions and allOf whose combinations outnumber the document's schemas many times over.
@@ -235,13 +249,13 @@ func (b *Builder) list(t *Type, c conjunction) {
 		r.Items = nil
 		t.takeCounts("minItems", &r.MinItems, "maxItems", &r.MaxItems)
 	})
-	t.Elem = b.typeOf(items, t.inside("Item"))
+	t.Elem = b.typeOf(items, t.inside("Item", "an item"))
 }
 
 // tuple types an array described by position as a list of raw items.
 func (b *Builder) tuple(c conjunction, key string, h hint) *Type {
 	t := b.begin(c, key, h)
-	t.Kind, t.Elem, t.building = List, b.typeOf(nil, h), false
-	t.Rest = b.rest(c, func(*codec.Schema) {})
+	t.Kind, t.Rest = List, b.rest(c, func(*codec.Schema) {})
+	t.Elem, t.building = b.typeOf(nil, t.inside("Item", "an item")), false
 	return t
 }

@@ -18,7 +18,7 @@ type member struct {
 	key      string
 	required bool
 	schemas  []*spec.Schema
-	// properties are the entries that declare the key, and owner is the part that has the first.
+	// properties are the entries that declare the key, and owner is the last part that has something to say of it.
 	properties []*spec.Property
 	owner      *spec.Schema
 }
@@ -39,7 +39,7 @@ func (b *Builder) members(c conjunction) []*member {
 	for _, part := range parts {
 		for _, p := range part.Properties {
 			m := get(p.Name)
-			if m.owner == nil {
+			if m.owner == nil || len(b.factsOf(p.Schema).parts) > 0 {
 				m.owner = part
 			}
 			m.properties, m.schemas = append(m.properties, p), append(m.schemas, p.Schema)
@@ -108,7 +108,7 @@ func (b *Builder) object(t *Type, c conjunction) {
 		}
 	})
 	if t.Kind == Map {
-		t.Elem = b.typeOf(others, t.inside("Value"))
+		t.Elem = b.typeOf(others, t.inside("Value", "a value"))
 		return
 	}
 	t.declared = true
@@ -124,7 +124,7 @@ func (b *Builder) object(t *Type, c conjunction) {
 	})
 	b.fields(t, members)
 	if !closed {
-		t.Extra = b.typeOf(others, t.inside("Value"))
+		t.Extra = b.typeOf(others, t.inside("Value", "the value of an undeclared key"))
 	}
 }
 
@@ -162,11 +162,7 @@ func (b *Builder) fields(t *Type, members []*member) {
 		if f.Name == "" {
 			f.Name = scope.Claim(fieldName(f.Key))
 		}
-		h := t.inside(f.Name)
-		if owner := members[i].owner; owner != nil && owner != t.source && b.goName(owner) != "" && len(members[i].schemas) == 1 {
-			h = hint{text: b.goName(owner) + f.Name} // the same whichever heir comes first
-		}
-		f.Type = b.typeOf(members[i].schemas, h)
+		f.Type = b.fieldType(t, f, members[i])
 	}
 	for i, f := range t.Fields {
 		if f.Doc == "" && !f.Type.Underlying().declared {
@@ -176,6 +172,31 @@ func (b *Builder) fields(t *Type, members []*member) {
 			f.Default, f.Literal, f.Accessor = canonical(value), literal(f.Type, value), scope.Claim(f.Name+"OrDefault")
 		}
 	}
+}
+
+func (b *Builder) fieldType(t *Type, f *Field, m *member) *Type {
+	h := t.inside(f.Name, "the field "+f.Name)
+	if m.owner != nil && m.owner != t.source && b.goName(m.owner) != "" { // the same whichever heir comes first
+		h = hint{text: b.goName(m.owner) + f.Name, role: "the key " + strconv.Quote(f.Key) + " of " + b.namedHint(m.owner, t.hint).role}
+	}
+	if m.required && b.never(m.schemas) {
+		b.warnImpossible(m)
+	}
+	ft := b.typeOf(m.schemas, h)
+	if f.Required && ft.Kind == String && len(ft.Enum) == 1 && ft.source == nil {
+		return ft.asConstant() // nobody has to write it, so it needs no type
+	}
+	return ft
+}
+
+// warnImpossible reports a required key that can have no value. The usual cause is an allOf of closed objects.
+func (b *Builder) warnImpossible(m *member) {
+	if len(m.properties) == 0 || len(m.schemas) == 1 || b.warned[m.properties[0].Schema.Node] {
+		return
+	}
+	b.warned[m.properties[0].Schema.Node] = true
+	b.diags.Warnf(m.properties[0].Pos, "%q is required, but the schemas that apply to it allow no value, so every such object is refused", m.key).
+		Mend("look for types that disagree, or for additionalProperties: false in a part of an allOf, which refuses the keys of the other parts")
 }
 
 func fieldName(key string) string {
@@ -240,8 +261,8 @@ func (b *Builder) defaultOf(m *member) *source.Node {
 	if b.accepts(m.schemas, string(value.JSON())) {
 		return value
 	}
-	if !b.badDefaults[value] {
-		b.badDefaults[value] = true
+	if !b.warned[value] {
+		b.warned[value] = true
 		b.diags.Warnf(value.Pos, "the default of %q breaks its own schema, so it gets no accessor", m.key).Mend("correct or remove the default")
 	}
 	return nil

@@ -51,10 +51,17 @@ func (t *Type) enumerate(values []*source.Node, constant bool) {
 		t.Enum, texts = append(t.Enum, c), append(texts, c.JSON)
 	}
 	if constant && len(values) == 1 && !t.declared {
-		t.Checks, t.Enum = []Check{{Rule: "const", Limit: t.Const, Operand: t.Enum[0].Value}}, nil
+		*t = *t.asConstant()
 		return
 	}
 	t.Checks, t.declared = []Check{{Rule: "enum", Limit: codec.List(texts)}}, true
+}
+
+// asConstant returns an enum of one value as its plain Go type.
+func (t *Type) asConstant() *Type {
+	plain := *t
+	plain.Checks, plain.Enum, plain.declared = []Check{{Rule: "const", Limit: t.Const, Operand: t.Enum[0].Value}}, nil, false
+	return &plain
 }
 
 // stringKind picks a richer type only where the format is all that is asked, since such a type may respell the text.

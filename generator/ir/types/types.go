@@ -8,7 +8,6 @@ package types
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec"
@@ -145,15 +144,17 @@ const (
 // IsStruct reports whether the type is declared as a Go struct.
 func (t *Type) IsStruct() bool { return t.Kind == Struct || t.Kind == Union || t.Kind == Box }
 
-// Origin says where a declared type comes from, for its comment.
-func (t *Type) Origin() string {
-	switch owner := t.hint.owner; {
-	case t.source != nil && t.source.Name != "":
-		return "the schema " + strconv.Quote(t.source.Name)
-	case owner != nil && owner.Name != "":
-		return "a part of " + owner.Name
+// Origin says what a declared type stands for in the document, for its comment.
+func (t *Type) Origin() string { return t.hint.origin() }
+
+func (h hint) origin() string {
+	if h.owner == nil {
+		return h.role
 	}
-	return "a schema written in place"
+	if h.owner.Name != "" {
+		return h.role + " of " + h.owner.Name
+	}
+	return h.role + " of " + h.owner.Origin()
 }
 
 // Underlying returns the type inside those that only add null, a pointer or a check.

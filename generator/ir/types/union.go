@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -14,6 +15,7 @@ import (
 // outline is what tells one branch from the others.
 type outline struct {
 	required, keys []string
+	declares       map[string]bool
 	// tags holds, for each key with listed scalar values, at least all that it accepts.
 	tags map[string][]*source.Node
 }
@@ -26,7 +28,7 @@ func (b *Builder) union(t *Type, s *split) {
 	}
 	t.Choice = b.choice(s, outlines)
 	for i, br := range s.branches {
-		variant := b.variant(br, t.inside(b.variantName(s, i, outlines[i].tags[t.Choice.Tag])))
+		variant := b.variant(br, t.inside(b.variantName(s, i, outlines, t.Choice.Tag), "a variant"))
 		t.Variants = append(t.Variants, variant)
 		// A variant is checked against its branch when it is written, but one that holds any kind may hold null.
 		t.Overlaps = t.Overlaps || !s.anyOf && t.Choice.Branches[i].Schema != nil || br.kinds == notNull
@@ -40,6 +42,9 @@ func (b *Builder) variant(br branch, h hint) *Type {
 	} else {
 		t = b.build(br.conjunction, h)
 	}
+	if t.hint == h && br.schema != nil {
+		t.Doc = describe(br.schema)
+	}
 	if t.definable() && t.Import == "" {
 		return t.declaredAs(h)
 	}
@@ -52,8 +57,8 @@ var kindWords = map[codec.Kind]string{
 }
 
 // variantName prefers what does not move when branches are added or reordered.
-func (b *Builder) variantName(s *split, i int, tags []*source.Node) string {
-	br := s.branches[i]
+func (b *Builder) variantName(s *split, i int, outlines []outline, tag string) string {
+	br, tags := s.branches[i], outlines[i].tags[tag]
 	if br.schema != nil {
 		if name := firstOf([]*spec.Schema{br.schema}, b.goName); name != "" && len(br.schema.AllOf) <= 1 || b.goName(br.schema) != "" {
 			return name
@@ -75,20 +80,31 @@ func (b *Builder) variantName(s *split, i int, tags []*source.Node) string {
 	}
 	switch {
 	case alike > 1:
-		return "Option" + strconv.Itoa(i+1)
+		return cmp.Or(naming.Suffix(ownKey(outlines, i)), "Option"+strconv.Itoa(i+1))
 	case simple:
 		return word
 	}
 	return "Other"
 }
 
+// ownKey returns a key that only branch i declares, a required one if it can, or "".
+func ownKey(outlines []outline, i int) string {
+	for _, key := range slices.Concat(outlines[i].required, outlines[i].keys) {
+		declares := func(o outline) bool { return o.declares[key] }
+		if !slices.ContainsFunc(outlines[:i], declares) && !slices.ContainsFunc(outlines[i+1:], declares) {
+			return key
+		}
+	}
+	return ""
+}
+
 func (b *Builder) outline(c conjunction) outline {
-	o := outline{tags: map[string][]*source.Node{}}
+	o := outline{declares: map[string]bool{}, tags: map[string][]*source.Node{}}
 	if c.kinds&codec.Object == 0 {
 		return o
 	}
 	for _, m := range b.members(c) {
-		if o.keys = append(o.keys, m.key); m.required {
+		if o.keys, o.declares[m.key] = append(o.keys, m.key), true; m.required {
 			o.required = append(o.required, m.key)
 		}
 		values, _ := b.values(b.conjoin(m.schemas...))

@@ -26,8 +26,7 @@ func (r *resolver) parameters(channels []*Channel) {
 				object.Required = append(object.Required, p.Name)
 			}
 		}
-		c.Params = &Fields{Schema: object, Type: r.types.Root(object, cmp.Or(r.Channels[c], c.Spec.Name)+"Params")}
-		c.Params.Type.Doc = "It holds the parameters of the address " + c.Spec.Address + "."
+		c.Params = &Fields{Schema: object, Type: r.types.Root(object, cmp.Or(r.Channels[c], c.Spec.Name)+"Params", "the parameters of the address "+c.Spec.Address)}
 	}
 }
 

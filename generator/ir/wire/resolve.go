@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"strconv"
 
 	"github.com/evgen-dev/evgen/generator/ir/foreign"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
@@ -49,7 +50,7 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	r.parameters(d.Channels)
 	if n.AllSchemas {
 		for _, s := range d.Source.Schemas {
-			r.types.Root(s, s.Name)
+			r.types.Root(s, s.Name, "a schema of the document")
 		}
 	}
 	d.Types, d.Foreign = r.types.Finish(), r.foreign.Finish()
@@ -81,7 +82,7 @@ func (r *resolver) payload(m *Message) {
 		if r.Scope.Has(stem) || r.schemaNames[stem] {
 			stem += "Payload"
 		}
-		m.Schema, m.Type = schema, r.types.Root(schema, stem)
+		m.Schema, m.Type = schema, r.types.Root(schema, stem, "the payload of the message "+strconv.Quote(source.Name))
 		m.Info.ContentType = cmp.Or(m.Info.ContentType, "application/json")
 	case spec.FormText, spec.FormBytes:
 		r.checkOpaque(m)
@@ -111,5 +112,5 @@ func (r *resolver) headers(m *Message) {
 	case schema.Types != spec.TypeObject || schema.Nullable:
 		schema = &spec.Schema{Pos: schema.Pos, Types: spec.TypeObject, AllOf: []*spec.Schema{schema}}
 	}
-	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Headers")}
+	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Headers", "the headers of the message "+strconv.Quote(m.Source.Name))}
 }

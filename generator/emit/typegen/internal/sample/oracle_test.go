@@ -73,7 +73,6 @@ func FuzzDecode(f *testing.F) {
 		switch {
 		case err != nil && (errors.Is(err, errEncode) || !errors.As(err, &refusal)):
 			t.Fatalf("%s %q: %v", roots[i].Name, data, err)
-		case err != nil && want == nil && refusal.Rule == "exclusiveMaximum": // rounded onto the limit
 		case (err == nil) != (want == nil):
 			t.Fatalf("%s %q: got %v, want %v", roots[i].Name, data, err, want)
 		case err == nil && !same(t, "", parse(t, data), parse(t, out)):
