@@ -2,6 +2,7 @@ package property_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -150,9 +151,15 @@ func (tr *trial) same(a, b any) bool {
 		b, ok := b.(string)
 		x, isTime := format.ParseDateTime(a)
 		y, _ := format.ParseDateTime(b)
-		return ok && (a == b || isTime && x.Equal(y))
+		return ok && (a == b || isTime && x.Equal(y) || sameBytes(a, b))
 	}
 	return a == b
+}
+
+// sameBytes reports whether b is the base64 text a with the unused bits of its last digit cleared.
+func sameBytes(a, b string) bool {
+	data, err := base64.StdEncoding.DecodeString(a)
+	return err == nil && base64.StdEncoding.EncodeToString(data) == b
 }
 
 func bySize(a, b *trial) int {

@@ -36,7 +36,7 @@ type Order struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// OrderStatus is one of the constants below.
+// OrderStatus is the field Status of Order.
 type OrderStatus string
 
 // The values of OrderStatus.

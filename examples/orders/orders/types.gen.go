@@ -46,7 +46,7 @@ type Order struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// OrderCancelled is a schema written in place.
+// OrderCancelled is the payload of the message "order.cancelled".
 type OrderCancelled struct {
 	OrderID string                 `json:"orderId"`
 	Reason  event.Nullable[string] `json:"reason"`
@@ -55,7 +55,7 @@ type OrderCancelled struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// OrderStatus is one of the constants below.
+// OrderStatus is the field Status of Order.
 type OrderStatus string
 
 // The values of OrderStatus.
@@ -66,14 +66,12 @@ const (
 	OrderStatusCancelled OrderStatus = "cancelled"
 )
 
-// OrdersParams is a schema written in place.
-//
-// It holds the parameters of the address events.orders.{region}.
+// OrdersParams is the parameters of the address events.orders.{region}.
 type OrdersParams struct {
 	Region Region `json:"region"`
 }
 
-// PaymentCompleted is a schema written in place.
+// PaymentCompleted is the payload of the message "payment.completed".
 type PaymentCompleted struct {
 	OrderID string                 `json:"orderId"`
 	Method  PaymentCompletedMethod `json:"method"`
@@ -82,7 +80,7 @@ type PaymentCompleted struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// PaymentCompletedHeaders is a schema written in place.
+// PaymentCompletedHeaders is the headers of the message "payment.completed".
 type PaymentCompletedHeaders struct {
 	Tenant string `json:"tenant"`
 
@@ -90,7 +88,8 @@ type PaymentCompletedHeaders struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// PaymentCompletedMethod holds one of *Card, *Transfer. Read its Value with a type switch.
+// PaymentCompletedMethod is the field Method of PaymentCompleted. Read its Value with a type switch: it is one
+// of *Card, *Transfer.
 type PaymentCompletedMethod struct {
 	Value PaymentCompletedMethodVariant
 }
@@ -103,7 +102,7 @@ type PaymentCompletedMethodVariant interface {
 func (*Card) isPaymentCompletedMethod()     {}
 func (*Transfer) isPaymentCompletedMethod() {}
 
-// Region is one of the constants below.
+// Region is the schema "region".
 type Region string
 
 // The values of Region.

@@ -505,7 +505,7 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 			v.Price.Set = true
 			v.Price.Value = d.Float()
 			d.Assert(v.Price.Value > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
-			d.Assert(v.Price.Value < 100, "exclusiveMaximum", "100")
+			d.Assert(v.Price.Value < 100 || codec.Inside(d, &v.Price.Value, "100", -1), "exclusiveMaximum", "100")
 			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
 		case 4:
 			v.Ratio.Set = true

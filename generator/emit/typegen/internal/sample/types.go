@@ -19,8 +19,8 @@ type Card struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Expression holds one of ExpressionInteger, *ExpressionSum, *ExpressionProduct. Read its Value with a type
-// switch.
+// Expression is the schema "Expression". Read its Value with a type switch: it is one of ExpressionInteger,
+// *ExpressionSum, *ExpressionProduct.
 type Expression struct {
 	Value ExpressionVariant
 }
@@ -34,10 +34,10 @@ func (ExpressionInteger) isExpression()  {}
 func (*ExpressionSum) isExpression()     {}
 func (*ExpressionProduct) isExpression() {}
 
-// ExpressionInteger is a part of Expression.
+// ExpressionInteger is a variant of Expression.
 type ExpressionInteger int64
 
-// ExpressionProduct is a part of Expression.
+// ExpressionProduct is a variant of Expression.
 //
 // product
 type ExpressionProduct struct {
@@ -48,7 +48,7 @@ type ExpressionProduct struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// ExpressionSum is a part of Expression.
+// ExpressionSum is a variant of Expression.
 //
 // sum
 type ExpressionSum struct {
@@ -59,7 +59,7 @@ type ExpressionSum struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Heir is a schema written in place.
+// Heir is the root heir.
 type Heir struct {
 	SKU      string                     `json:"sku"`
 	Quantity int32                      `json:"quantity"`
@@ -71,7 +71,7 @@ type Heir struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Labels is a schema written in place.
+// Labels is the root labels.
 type Labels map[string]int64
 
 // Line is the schema "Line".
@@ -84,7 +84,7 @@ type Line struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Loose is a schema written in place.
+// Loose is the root loose.
 type Loose struct {
 	Name event.Optional[string] `json:"name,omitzero"`
 	Zip  event.Optional[string] `json:"zip,omitzero"`
@@ -95,7 +95,7 @@ type Loose struct {
 	NotObject json.RawMessage `json:"-"`
 }
 
-// Numbers is a schema written in place.
+// Numbers is the root numbers.
 type Numbers struct {
 	Count event.Optional[int64]        `json:"count,omitzero"`
 	Small event.Optional[uint8]        `json:"small,omitzero"`
@@ -114,7 +114,7 @@ func (v Numbers) CountOrDefault() int64 {
 	return 3
 }
 
-// NumbersLevel is one of the constants below.
+// NumbersLevel is the field Level of Numbers.
 type NumbersLevel int64
 
 // The values of NumbersLevel.
@@ -139,7 +139,7 @@ type Order struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// OrderStatus is one of the constants below.
+// OrderStatus is the field Status of Order.
 type OrderStatus string
 
 // The values of OrderStatus.
@@ -148,10 +148,10 @@ const (
 	OrderStatusPaid   OrderStatus = "paid"
 )
 
-// Pair is a schema written in place.
+// Pair is the root pair.
 type Pair []json.RawMessage
 
-// Payment holds one of *Card, *Transfer. Read its Value with a type switch.
+// Payment is the root payment. Read its Value with a type switch: it is one of *Card, *Transfer.
 type Payment struct {
 	Value PaymentVariant
 }
@@ -164,7 +164,8 @@ type PaymentVariant interface {
 func (*Card) isPayment()     {}
 func (*Transfer) isPayment() {}
 
-// Shape holds one of *ShapeCircle, *ShapeBox, *ShapeDateTime, ShapeList. Read its Value with a type switch.
+// Shape is the root shape. Read its Value with a type switch: it is one of *ShapeCircle, *ShapeBox,
+// *ShapeDateTime, ShapeList.
 type Shape struct {
 	Value ShapeVariant
 }
@@ -179,7 +180,7 @@ func (*ShapeBox) isShape()      {}
 func (*ShapeDateTime) isShape() {}
 func (ShapeList) isShape()      {}
 
-// ShapeBox is a part of Shape.
+// ShapeBox is a variant of Shape.
 //
 // box
 type ShapeBox struct {
@@ -189,7 +190,7 @@ type ShapeBox struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// ShapeCircle is a part of Shape.
+// ShapeCircle is a variant of Shape.
 //
 // circle
 type ShapeCircle struct {
@@ -199,15 +200,15 @@ type ShapeCircle struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// ShapeDateTime is a variant that holds its Value.
+// ShapeDateTime is a variant of Shape.
 type ShapeDateTime struct {
 	Value time.Time
 }
 
-// ShapeList is a part of Shape.
+// ShapeList is a variant of Shape.
 type ShapeList []int64
 
-// States is a schema written in place.
+// States is the root states.
 type States struct {
 	Holder   event.Nullable[string]                `json:"holder"`
 	Days     event.Optional[event.Nullable[int64]] `json:"days,omitzero"`
@@ -238,5 +239,5 @@ type Tree struct {
 	AdditionalProperties map[string]int64 `json:"-"`
 }
 
-// Word is a schema written in place.
+// Word is the root word.
 type Word string
