@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/chaos/steps"
@@ -17,8 +19,8 @@ const consumerRole = "consumer"
 var errPlanned = errors.New("this failure is planned")
 
 // consume is the service under test: generated code, with no option.
-func consume(args []string) error {
-	url, path := args[0], args[1]
+func consume([]string) error {
+	url, path := flag.Arg(0), flag.Arg(1)
 	ledger, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
@@ -49,6 +51,12 @@ func consume(args []string) error {
 			panic(errPlanned)
 		case f == refused:
 			return bus.Permanent(errPlanned)
+		case f == kills:
+			// This entry tells the parent to start another process.
+			if err := (entry{os.Getpid(), number}).appendTo(ledger); err != nil {
+				return err
+			}
+			return syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		}
 		return entry{os.Getpid(), number}.appendTo(ledger)
 	}))

@@ -21,11 +21,14 @@ const (
 	refused          // the handler returns a permanent error
 	failsAlways      // these two use up their attempts
 	panicsAlways
+	kills // it takes the process down
 )
 
 func fateOf(number int) fate {
 	// The divisors are primes, so that every key gets its share.
 	switch early := number < 2*keys; { // the default attempts take 30 seconds
+	case *killer && number == keys/2:
+		return kills
 	case early && number%401 == 7:
 		return failsAlways
 	case early && number%409 == 11:
@@ -48,5 +51,6 @@ func fateOf(number int) fate {
 func (f fate) reason() string {
 	return [...]string{
 		malformed: "malformed", invalid: "invalid", refused: "permanent", failsAlways: "exhausted", panicsAlways: "exhausted",
+		kills: "crashed",
 	}[f]
 }

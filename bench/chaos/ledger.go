@@ -32,6 +32,8 @@ type judge struct {
 	healthy, done int
 	// lastPID is the process that wrote last.
 	lastPID int
+	// victims are the processes that an event has killed.
+	victims []int
 	verdict verdict
 }
 
@@ -87,6 +89,8 @@ func (j *judge) take(e entry) {
 	j.lastPID = e.pid
 	newest := &j.newest[e.number%keys]
 	switch {
+	case fateOf(e.number) == kills:
+		j.victims = append(j.victims, e.pid)
 	case e.number >= len(j.handled) || fateOf(e.number).reason() != "":
 		j.verdict.fault("event %d was handled, and is no healthy event", e.number)
 	case j.handled[e.number]:

@@ -31,6 +31,7 @@ import (
 var (
 	brokers = flag.String("brokers", "jetstream,kafka", "the brokers to run at the same time, of jetstream, kafka and rabbitmq")
 	events  = flag.Int("events", 50_000, "events on each broker")
+	killer  = flag.Bool("killer", false, "add an event that kills each process that handles it; singling it out takes a further minute")
 	seed    = flag.Uint64("seed", 1, "decides which further consumers die with the one at work")
 )
 
@@ -49,8 +50,8 @@ func (r rabbit) Restart(time.Duration) error { return r.Server.Restart() }
 
 func main() {
 	broker.Serve()
-	child.Serve(consumerRole, consume)
 	flag.Parse()
+	child.Serve(consumerRole, consume)
 	dir, err := os.MkdirTemp("", "evgen-chaos-")
 	if err != nil {
 		log.Fatal(err)

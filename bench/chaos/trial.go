@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ const (
 	lead = 6000
 	// patience ends a run that stands still. It outlasts the default attempts and ack wait.
 	patience = 45 * time.Second
+	// maxKills ends the patience with an event that goes on killing.
+	maxKills = 50
 	outage   = 300 * time.Millisecond
 )
 
@@ -96,7 +99,8 @@ func (t *trial) inflict(ctx context.Context) error {
 		}
 		var err error
 		if f.kill {
-			err = t.kill()
+			// On some brokers the consumer that handled last is the only one at work.
+			err = t.kill(func(pid int) bool { return pid == t.judge.lastPID || t.random.IntN(2) == 0 })
 		}
 		if f.restart {
 			t.restarts++
@@ -131,10 +135,12 @@ func (t *trial) publish(ctx context.Context) error {
 // await follows the ledger until reached is true.
 func (t *trial) await(ctx context.Context, every time.Duration, reached func() bool) error {
 	for moved := time.Now(); ctx.Err() == nil; time.Sleep(every) {
-		if err := t.judge.catchUp(t.ledger); err != nil || reached() {
+		kills := t.kills
+		err := errors.Join(t.judge.catchUp(t.ledger), t.kill(func(pid int) bool { return slices.Contains(t.judge.victims, pid) }), t.startConsumers())
+		if err != nil || reached() {
 			return err
 		}
-		if done := int64(t.judge.done); t.done.Swap(done) != done {
+		if done := int64(t.judge.done); t.done.Swap(done) != done || t.kills > kills && kills < maxKills {
 			moved = time.Now()
 		} else if time.Since(moved) > patience {
 			return fmt.Errorf("no event was handled for %v", patience)
@@ -143,11 +149,9 @@ func (t *trial) await(ctx context.Context, every time.Duration, reached func() b
 	return context.Cause(ctx)
 }
 
-// kill ends the consumer that handled last, which on some brokers is the only
-// one at work, and each of the others by chance.
-func (t *trial) kill() (err error) {
+func (t *trial) kill(chosen func(pid int) bool) (err error) {
 	for i, c := range t.consumers {
-		if c.PID() == t.judge.lastPID || t.random.IntN(2) == 0 {
+		if chosen(c.PID()) {
 			err = errors.Join(err, c.Kill())
 			t.consumers[i], t.kills = nil, t.kills+1
 		}
@@ -158,7 +162,7 @@ func (t *trial) kill() (err error) {
 func (t *trial) startConsumers() (err error) {
 	for i, c := range t.consumers {
 		if c == nil && err == nil {
-			t.consumers[i], err = child.Start(consumerRole, t.log, t.server.URL(), t.ledger.Name())
+			t.consumers[i], err = child.Start(consumerRole, t.log, fmt.Sprint("-killer=", *killer), t.server.URL(), t.ledger.Name())
 		}
 	}
 	return err
