@@ -142,6 +142,9 @@ func messageVar(m *ir.Message) jen.Code {
 	}
 	if m.Foreign != nil {
 		fields = append(fields, field("ToJSON", foreigngen.ToJSON(m.Foreign)))
+		if m.Info.Key.In == bus.InPayload {
+			fields = append(fields, field("Find", foreigngen.Find(m.Foreign)))
+		}
 	}
 	if m.Correlation != nil {
 		fields = append(fields, field("Correlation", correlationFunc(m)))

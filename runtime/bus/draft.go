@@ -157,7 +157,10 @@ func (d *draft) stamp() {
 	e, info := &d.envelope, d.message.Info()
 	e.Type, e.Version, e.Category = info.Name, info.Version, cmp.Or(info.Category, e.Category)
 	e.EntityType, e.Action = cmp.Or(info.Entity, e.EntityType), cmp.Or(info.Action, e.Action)
-	e.EntityID = cmp.Or(info.Key.read(d.message, d.out.Headers, d.payload), e.EntityID, info.DefaultKey)
+	if d.out.Key == "" {
+		d.out.Key = info.Key.read(d.message, d.out.Headers, d.payload)
+	}
+	e.EntityID = cmp.Or(d.out.Key, e.EntityID, info.DefaultKey)
 	e.Source = cmp.Or(e.Source, d.bus.source, d.channel.document.source, "evgen")
 	e.CorrelationID = cmp.Or(e.CorrelationID, e.ID)
 	if e.Time.IsZero() {

@@ -70,6 +70,8 @@ type MessageOf[P, H any] struct {
 	Headers Fields[H]
 	// ToJSON gives the JSON view of a payload that is encoded otherwise.
 	ToJSON func(*P) ([]byte, error)
+	// Find is a short cut past ToJSON to the text at a path. It returns "" where it has none.
+	Find func(payload *P, path []string) string
 	// Correlation points at the correlation id where that is a required string, so
 	// that the bus can fill it before validation.
 	Correlation func(*P, *H) *string

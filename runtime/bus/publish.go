@@ -67,6 +67,9 @@ func encodeMessage[P, H any](d *draft, m *MessageOf[P, H], headers *H, payload *
 	if d.payload, err = m.append(d.payload, payload); err != nil {
 		return invalid("payload", err)
 	}
+	if m.Find != nil && m.Spec.Key.In == InPayload {
+		d.out.Key = m.Find(payload, m.Spec.Key.Path)
+	}
 	d.correlate()
 	return nil
 }

@@ -133,6 +133,9 @@ func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, erro
 		return none, err
 	}
 	for _, m := range p.taken() {
+		if _, err := b.registryFor(p.channel, m); err != nil {
+			return none, err
+		}
 		if err := b.needKeys(m); err != nil {
 			return none, err
 		}

@@ -36,6 +36,9 @@ func Codec(p *foreign.Payload) jen.Code { return jen.Id(p.Var).Dot("Codec").Call
 // ToJSON returns the function that gives the payload's JSON view.
 func ToJSON(p *foreign.Payload) jen.Code { return jen.Id(p.Var).Dot("JSON") }
 
+// Find returns the function that reads a key from the typed payload.
+func Find(p *foreign.Payload) jen.Code { return jen.Id(p.Var).Dot("Find") }
+
 // Framing returns a *confluent.Framing, for a payload that has one.
 func Framing(p *foreign.Payload) jen.Code {
 	return jen.Op("&").Qual(confluentPackage, "Framing").ValuesFunc(func(g *jen.Group) {

@@ -36,14 +36,14 @@ type Payload[T any] struct {
 	text     string
 	encoding Encoding
 	schema   func() (*avro.Schema, error)
-	// loose says that values pass through the library's untyped form, which alone has room for any union.
-	loose bool
+	shape    func() *shape
 }
 
 // New returns the payload of a schema, which is parsed on first use.
 func New[T any](encoding Encoding, schema string) *Payload[T] {
 	return &Payload[T]{
-		text: schema, encoding: encoding, loose: isLoose(reflect.TypeFor[T]()),
+		text: schema, encoding: encoding,
+		shape:  sync.OnceValue(func() *shape { return shapeOf(reflect.TypeFor[T](), map[reflect.Type]*shape{}) }),
 		schema: sync.OnceValues(func() (*avro.Schema, error) { return avro.Parse(schema, javaNames) }),
 	}
 }
@@ -72,14 +72,14 @@ func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.O
 		return err
 	}
 	*v = *new(T)
-	if !p.loose {
+	if !p.shape().loose {
 		return read(schema, encoding, data, v, opts...)
 	}
 	var untyped any
 	if err := read(schema, encoding, data, &untyped, append(opts, avro.TaggedUnions())...); err != nil {
 		return err
 	}
-	return bind(reflect.ValueOf(v).Elem(), untyped)
+	return p.shape().bind(reflect.ValueOf(v).Elem(), untyped)
 }
 
 func read(schema *avro.Schema, encoding Encoding, data []byte, v any, opts ...avro.Opt) error {
@@ -99,8 +99,8 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 		return dst, err
 	}
 	var value any = v
-	if p.loose {
-		if value, err = unbind(reflect.ValueOf(v).Elem(), 0); err != nil {
+	if shape := p.shape(); shape.loose {
+		if value, err = shape.unbind(reflect.ValueOf(v).Elem(), 0); err != nil {
 			return dst, err
 		}
 	}

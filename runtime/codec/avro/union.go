@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
-	"sync"
+	"slices"
 
 	"github.com/twmb/avro"
 
@@ -22,21 +22,38 @@ const maxDepth = 1000
 var (
 	unionType   = reflect.TypeFor[Union]()
 	decimalType = reflect.TypeFor[*big.Rat]()
-	looseTypes  sync.Map
 )
 
-func isUnion(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() > 0 && t.Field(0).Type == unionType
+// shape is what reflection tells of a Go type, worked out once.
+type shape struct {
+	// loose says that the type holds a union or an untyped value. It then passes
+	// through the library's untyped form, which alone has room for any union.
+	loose, union bool
+	// element is that of a pointer, slice or map.
+	element *shape
+	// fields and their Avro names are those of a record or union, by index.
+	fields []*shape
+	names  []string
 }
 
-// isLoose reports whether t holds a union or an untyped value.
-func isLoose(t reflect.Type) bool {
-	loose, known := looseTypes.Load(t)
-	if !known {
-		loose = holdsUnion(t, map[reflect.Type]bool{})
-		looseTypes.Store(t, loose)
+func shapeOf(t reflect.Type, known map[reflect.Type]*shape) *shape {
+	if s := known[t]; s != nil {
+		return s
 	}
-	return loose.(bool)
+	s := &shape{loose: holdsUnion(t, map[reflect.Type]bool{})}
+	known[t] = s
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		s.element = shapeOf(t.Elem(), known)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if s.union = s.union || field.Type == unionType; !s.union && !field.IsExported() {
+				return s // a time or a decimal
+			}
+			s.fields, s.names = append(s.fields, shapeOf(field.Type, known)), append(s.names, field.Tag.Get("avro"))
+		}
+	}
+	return s
 }
 
 func holdsUnion(t reflect.Type, seen map[reflect.Type]bool) bool {
@@ -58,49 +75,47 @@ func holdsUnion(t reflect.Type, seen map[reflect.Type]bool) bool {
 }
 
 // unbind returns v in a form that the library encodes.
-func unbind(v reflect.Value, depth int) (_ any, err error) {
-	t := v.Type()
-	switch {
+func (s *shape) unbind(v reflect.Value, depth int) (_ any, err error) {
+	switch kind := v.Kind(); {
 	case depth > maxDepth:
 		return nil, &event.ValidationError{Rule: "depth", Message: "nests too deeply"}
-	case t.Kind() == reflect.Interface || !isLoose(t):
+	case !s.loose && v.CanAddr() && (kind == reflect.String || kind == reflect.Struct):
+		return v.Addr().Interface(), nil // which needs no copy
+	case !s.loose || kind == reflect.Interface:
 		return v.Interface(), nil
-	case isUnion(t):
-		return unbindUnion(v, depth)
-	case t.Kind() == reflect.Pointer && v.IsNil():
+	case s.union:
+		return s.unbindUnion(v, depth)
+	case kind == reflect.Pointer && v.IsNil():
 		return nil, nil
-	case t.Kind() == reflect.Pointer:
-		inner, err := unbind(v.Elem(), depth+1)
-		if t.Elem().Kind() == reflect.Map {
+	case kind == reflect.Pointer:
+		inner, err := s.element.unbind(v.Elem(), depth+1)
+		if v.Elem().Kind() == reflect.Map {
 			return map[string]any{"map": inner}, err // or a map with one key could pass for a branch's name
 		}
 		return inner, err
-	case t.Kind() == reflect.Map:
+	case kind == reflect.Map:
 		values := make(map[string]any, v.Len())
-		for key, value := range v.Seq2() {
-			if values[key.String()], err = unbind(value, depth+1); err != nil {
-				return nil, err
-			}
+		for entry := v.MapRange(); err == nil && entry.Next(); {
+			values[entry.Key().String()], err = s.element.unbind(entry.Value(), depth+1)
 		}
-		return values, nil
-	case t.Kind() == reflect.Slice:
-		return unbindEach(v.Len(), v.Index, depth)
+		return values, err
+	case kind == reflect.Slice:
+		values := make([]any, v.Len())
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], err = s.element.unbind(v.Index(i), depth+1)
+		}
+		return values, err
 	}
-	fields, err := unbindEach(v.NumField(), v.Field, depth)
-	return avro.ArrayRecord(fields), err
-}
-
-func unbindEach(n int, element func(int) reflect.Value, depth int) (values []any, err error) {
-	values = make([]any, n)
-	for i := 0; i < n && err == nil; i++ {
-		values[i], err = unbind(element(i), depth+1)
+	values := make(avro.ArrayRecord, len(s.fields))
+	for i := 0; i < len(values) && err == nil; i++ {
+		values[i], err = s.fields[i].unbind(v.Field(i), depth+1)
 	}
 	return values, err
 }
 
-func unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
-	for i := 1; i < v.NumField(); i++ {
-		field := v.Field(i)
+func (s *shape) unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
+	for i := 1; i < len(s.fields); i++ {
+		field, inner := v.Field(i), s.fields[i]
 		if field.IsNil() {
 			continue
 		}
@@ -108,73 +123,68 @@ func unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
 			return nil, &event.ValidationError{Rule: "type", Message: "sets more than one branch of the union " + v.Type().Name()}
 		}
 		if field.Type() != decimalType {
-			field = field.Elem()
+			field, inner = field.Elem(), inner.element
 		}
-		value, err := unbind(field, depth+1)
+		value, err := inner.unbind(field, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		branch = map[string]any{v.Type().Field(i).Tag.Get("avro"): value}
+		branch = map[string]any{s.names[i]: value}
 	}
 	return branch, nil
 }
 
 // bind stores in the zero value dst what the library decoded with tagged unions.
-func bind(dst reflect.Value, src any) error {
-	t, value := dst.Type(), reflect.ValueOf(src)
+func (s *shape) bind(dst reflect.Value, src any) (err error) {
+	t, kind, value := dst.Type(), dst.Kind(), reflect.ValueOf(src)
 	object, isObject := src.(map[string]any)
 	items, isList := src.([]any)
 	switch {
 	case src == nil:
-	case t.Kind() == reflect.Interface:
+	case kind == reflect.Interface || value.Type() == t:
 		dst.Set(value)
-	case isObject && (isUnion(t) || t.Kind() == reflect.Pointer):
+	case isObject && (s.union || kind == reflect.Pointer):
 		for name, branch := range object {
-			return bindBranch(dst, name, branch)
+			return s.bindBranch(dst, name, branch)
 		}
-	case isObject && t.Kind() == reflect.Struct:
-		for field, target := range dst.Fields() {
-			if err := bind(target, object[field.Tag.Get("avro")]); err != nil {
-				return err
-			}
+	case isObject && kind == reflect.Struct:
+		for i := 0; i < len(s.fields) && err == nil; i++ {
+			err = s.fields[i].bind(dst.Field(i), object[s.names[i]])
 		}
-	case isObject && t.Kind() == reflect.Map:
+	case isObject && kind == reflect.Map:
 		dst.Set(reflect.MakeMapWithSize(t, len(object)))
 		for key, item := range object {
 			target := reflect.New(t.Elem()).Elem()
-			if err := bind(target, item); err != nil {
+			if err := s.element.bind(target, item); err != nil {
 				return err
 			}
 			dst.SetMapIndex(reflect.ValueOf(key), target)
 		}
-	case isList && t.Kind() == reflect.Slice:
+	case isList && kind == reflect.Slice:
 		dst.Set(reflect.MakeSlice(t, len(items), len(items)))
-		for i, item := range items {
-			if err := bind(dst.Index(i), item); err != nil {
-				return err
-			}
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = s.element.bind(dst.Index(i), items[i])
 		}
 	case value.CanConvert(t):
 		dst.Set(value.Convert(t))
 	default:
 		return fmt.Errorf("avro: the Go type %s cannot hold the schema's %T", t, src)
 	}
-	return nil
+	return err
 }
 
 // bindBranch fills a union, or a pointer that stands for one of null and one other type.
-func bindBranch(dst reflect.Value, name string, src any) error {
-	if isUnion(dst.Type()) {
-		for field, target := range dst.Fields() {
-			if field.Tag.Get("avro") == name {
-				return bindBranch(target, name, src)
-			}
+func (s *shape) bindBranch(dst reflect.Value, name string, src any) error {
+	if s.union {
+		i := slices.Index(s.names, name)
+		if i < 0 {
+			return fmt.Errorf("avro: the Go type %s has no branch %s", dst.Type(), name)
 		}
-		return fmt.Errorf("avro: the Go type %s has no branch %s", dst.Type(), name)
+		s, dst = s.fields[i], dst.Field(i)
 	}
 	if dst.Type() == decimalType {
-		return bind(dst, src)
+		return s.bind(dst, src)
 	}
 	dst.Set(reflect.New(dst.Type().Elem()))
-	return bind(dst.Elem(), src)
+	return s.element.bind(dst.Elem(), src)
 }

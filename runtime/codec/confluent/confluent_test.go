@@ -2,7 +2,6 @@ package confluent_test
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"log"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
@@ -141,13 +138,15 @@ func TestUnframeAvro(t *testing.T) {
 }
 
 func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
-	file := wrapperspb.File_google_protobuf_wrappers_proto
-	descriptor, err := proto.Marshal(protodesc.ToFileDescriptorProto(file))
-	if err != nil {
-		t.Fatal(err)
-	}
+	const text = `syntax = 'proto3'; // message InAComment {}
+		option (note) = { message: "message InAString {" open: '{ "' message { a: 1 } };
+		package google . protobuf;
+		enum Level { LOW = 0; }
+		message DoubleValue { message FloatValue {} string message = 1; oneof package { int32 a = 2; } }
+		/* message InAComment {} */ message
+		FloatValue{float value=1;}`
 	fake := newFake(t)
-	theirs := fake.Register("theirs", sr.Schema{Type: sr.TypeProtobuf, Schema: base64.StdEncoding.EncodeToString(descriptor)})
+	theirs := fake.Register("theirs", sr.Schema{Type: sr.TypeProtobuf, Schema: text})
 	source := confluent.Schema{Text: "main", References: []confluent.Schema{{Name: "acme/common.proto", Text: "common"}}}
 	framing := &confluent.Framing{Format: protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).WithSource(source, 1)}
 	registry := serve(t, fake, confluent.Config{})
@@ -158,7 +157,7 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 	if got, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, "\x02\x02body")); string(got) != "body" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(fake.Register("a", sr.Schema{Schema: `"int"`}), "\x00")} {
+	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(theirs, "\x04\x00\x00"), framed(fake.Register("a", sr.Schema{Schema: `"int"`}), "\x00")} {
 		if _, _, err := registry.Unframe(t.Context(), framing, "", body); !errors.Is(err, confluent.ErrOtherMessage) {
 			t.Errorf("%q: got %v", body, err)
 		}

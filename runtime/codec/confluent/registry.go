@@ -146,12 +146,8 @@ func (r *Registry) lookUp(ctx context.Context, path, language string) (Schema, e
 	return s, err
 }
 
-// fetch returns the schema at path. A Protobuf one comes as a descriptor in
-// base64, which names its messages without a parser or its imports.
+// fetch returns the schema at path. A Protobuf one names its messages without its imports.
 func (r *Registry) fetch(ctx context.Context, path, language string, depth int) (Schema, error) {
-	if language == "PROTOBUF" {
-		path += "?format=serialized"
-	}
 	stored, err := r.call(ctx, path, nil)
 	if err != nil {
 		return Schema{}, err

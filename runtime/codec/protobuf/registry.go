@@ -1,15 +1,10 @@
 package protobuf
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
-
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 )
@@ -38,17 +33,14 @@ func (p *Payload[M]) Describe() (language string, schema confluent.Schema, selec
 // Adapt implements [confluent.Format]. Any version of a message reads as any
 // other, and so does nearly any other message: the name is what must be checked.
 func (p *Payload[M]) Adapt(written confluent.Schema) (confluent.Adapter, error) {
-	// A registry that answers with text in place of a descriptor leaves the name unchecked.
-	file := new(descriptorpb.FileDescriptorProto)
-	data, err := base64.StdEncoding.DecodeString(written.Text)
-	described := err == nil && proto.Unmarshal(data, file) == nil
-	want := p.descriptor().FullName()
+	file := outlineOf(written.Text)
+	want := string(p.descriptor().FullName())
 	return confluent.Adapter{Exact: true, Read: func(data []byte) ([]byte, error) {
 		indexes, payload, ok := cutIndexes(data)
 		if !ok {
 			return nil, errors.New("the message indexes after the schema id are malformed")
 		}
-		if name := messageName(file, indexes); described && name != want {
+		if name := file.nameAt(indexes); name != want {
 			return nil, fmt.Errorf("%w, %.200q", confluent.ErrOtherMessage, name)
 		}
 		return payload, nil
@@ -71,16 +63,4 @@ func cutIndexes(data []byte) (indexes []int64, rest []byte, ok bool) {
 		indexes = append(indexes, next())
 	}
 	return indexes, data, ok
-}
-
-// messageName is empty where the file has no such message.
-func messageName(file *descriptorpb.FileDescriptorProto, indexes []int64) protoreflect.FullName {
-	name, messages := protoreflect.FullName(file.GetPackage()), file.GetMessageType()
-	for _, index := range indexes {
-		if index < 0 || index >= int64(len(messages)) {
-			return ""
-		}
-		name, messages = name.Append(protoreflect.Name(messages[index].GetName())), messages[index].GetNestedType()
-	}
-	return name
 }

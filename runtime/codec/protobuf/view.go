@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -19,6 +20,34 @@ func (p *Payload[M]) JSON(v *M) ([]byte, error) {
 	w := viewer{types: p.types()}
 	w.message((*v).ProtoReflect())
 	return w.Bytes(), nil
+}
+
+// Find returns the string or integer that the JSON view has at a path of
+// fields, without making the view. For anything else it returns "".
+func (*Payload[M]) Find(v *M, path []string) string {
+	m := (*v).ProtoReflect()
+	for i, name := range path {
+		field := m.Descriptor().Fields().ByTextName(name)
+		if field == nil || field.Cardinality() == protoreflect.Repeated || !m.Has(field) {
+			break
+		}
+		if field.Message() != nil {
+			// Some of these have a JSON form of their own.
+			if m = m.Get(field).Message(); field.Message().ParentFile().Package() == "google.protobuf" {
+				break
+			}
+			continue
+		}
+		switch value := m.Get(field); field.Kind() {
+		case protoreflect.EnumKind, protoreflect.BytesKind, protoreflect.FloatKind, protoreflect.DoubleKind:
+		default:
+			if text := value.String(); i == len(path)-1 && utf8.ValidString(text) {
+				return text
+			}
+		}
+		break
+	}
+	return ""
 }
 
 type viewer struct {

@@ -1,0 +1,30 @@
+package avro
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Find returns the string or integer that the JSON view has at a path of
+// fields, without making the view. For anything else it returns "".
+func (p *Payload[T]) Find(v *T, path []string) string {
+	s, value := p.shape(), reflect.ValueOf(v).Elem()
+	for _, name := range path {
+		i := slices.Index(s.names, name)
+		if i < 0 || s.union {
+			return ""
+		}
+		if s, value = s.fields[i], value.Field(i); value.Kind() == reflect.Pointer && !value.IsNil() {
+			s, value = s.element, value.Elem()
+		}
+	}
+	switch {
+	case value.Kind() == reflect.String && utf8.ValidString(value.String()):
+		return value.String()
+	case value.CanInt() && value.Type().PkgPath() == "": // not a time.Duration
+		return strconv.FormatInt(value.Int(), 10)
+	}
+	return ""
+}
