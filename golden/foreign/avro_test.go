@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"pgregory.net/rapid"
 
-	"github.com/evgen-dev/evgen/golden/foreign/avro/shop"
+	shop "github.com/evgen-dev/evgen/golden/cases/avro"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"

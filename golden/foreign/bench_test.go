@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/avro"
 	"google.golang.org/protobuf/proto"
 
-	avroshop "github.com/evgen-dev/evgen/golden/foreign/avro/shop"
-	protoshop "github.com/evgen-dev/evgen/golden/foreign/protobuf/shop"
+	avroshop "github.com/evgen-dev/evgen/golden/cases/avro"
+	protoshop "github.com/evgen-dev/evgen/golden/cases/protobuf"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
 

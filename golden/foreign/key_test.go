@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	avroshop "github.com/evgen-dev/evgen/golden/foreign/avro/shop"
-	protoshop "github.com/evgen-dev/evgen/golden/foreign/protobuf/shop"
+	avroshop "github.com/evgen-dev/evgen/golden/cases/avro"
+	protoshop "github.com/evgen-dev/evgen/golden/cases/protobuf"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )

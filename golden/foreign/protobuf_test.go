@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/sourcecontextpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/evgen-dev/evgen/golden/foreign/protobuf/shop"
+	shop "github.com/evgen-dev/evgen/golden/cases/protobuf"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -34,7 +34,7 @@ func protoc(t *testing.T, mode string, input []byte) []byte {
 	if _, err := exec.LookPath("protoc"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("protoc is missing; on Debian: apt-get install protobuf-compiler libprotobuf-dev")
 	}
-	cmd := exec.CommandContext(t.Context(), "protoc", "-Iprotobuf/proto", mode+"=shop.v1.Order", "shop/v1/order.proto")
+	cmd := exec.CommandContext(t.Context(), "protoc", "-I../cases/protobuf/proto", mode+"=shop.v1.Order", "shop/v1/order.proto")
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), t.Output()
 	return must(cmd.Output())
 }
@@ -98,7 +98,7 @@ func TestProtobufWithASchemaID(t *testing.T) {
 		check(err)
 		equal(t, indexes, [][]int{{1}, {1, 0}}[i])
 		equal(t, string(record.Key), "o-1")
-		equal(t, schema.Schema, string(must(os.ReadFile("protobuf/proto/shop/v1/order.proto"))))
+		equal(t, schema.Schema, string(must(os.ReadFile("../cases/protobuf/proto/shop/v1/order.proto"))))
 		equal(t, schema.References, []sr.SchemaReference{{Name: "shop/v1/line.proto", Subject: "shop/v1/line.proto", Version: 1}})
 		read := sent.ProtoReflect().New().Interface()
 		check(proto.Unmarshal(payload, read))
@@ -106,7 +106,7 @@ func TestProtobufWithASchemaID(t *testing.T) {
 	}
 
 	// The cancellation's bytes are also a valid order, so only the indexes tell which it is.
-	theirs := sr.Schema{Type: sr.TypeProtobuf, Schema: "// Theirs.\n" + string(must(os.ReadFile("protobuf/proto/shop/v1/order.proto")))}
+	theirs := sr.Schema{Type: sr.TypeProtobuf, Schema: "// Theirs.\n" + string(must(os.ReadFile("../cases/protobuf/proto/shop/v1/order.proto")))}
 	send := func(indexes ...int) any { return r.produce(append(r.frame(theirs, indexes...), "\x0a\x03o-1"...)) }
 	sameMessage(t, send(1), &shop.Order{OrderId: "o-1"})
 	sameMessage(t, send(1, 0), cancellation)
