@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -77,7 +74,7 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 		return f.configured(cmd, t.Load)
 	}
 	if cmd.Flags().Changed("config") {
-		return nil, usagef("--config lists the documents, so it goes without SPEC")
+		return nil, errConfigAndSpec
 	}
 	if t.Document = args[0]; t.Out == "" {
 		return nil, usagef("--out is missing: name the folder of the generated package")
@@ -103,14 +100,7 @@ func (f *generateFlags) configured(cmd *cobra.Command, load spec.Options) ([]gen
 		return nil, misplaced
 	}
 	var diags diag.List
-	targets, err := generator.ReadConfig(f.config, &diags)
-	if errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
-		return nil, usagef("name a document and --out, or list them in %s", f.config)
-	}
-	for i := range targets {
-		targets[i].Load.Fetch = load.Fetch
-		maps.Copy(targets[i].Load.Map, load.Map)
-	}
+	targets, err := readConfig(cmd, f.config, load, &diags)
 	return targets, cmp.Or(err, report(cmd, &diags))
 }
 

@@ -8,28 +8,29 @@ import (
 )
 
 func newLint() *cobra.Command {
-	var documents documentFlags
+	var sources sourceFlags
 	cmd := &cobra.Command{
-		Use:   "lint SPEC...",
+		Use:   "lint [SPEC...]",
 		Short: "Report every problem that generate would, and write nothing",
 		Long: `Lint reports all of a document's problems in one run, each with its place and its
-mend. It exits 1 if there is an error.`,
-		Example: `  evgen lint orders.asyncapi.yaml
+mend. It exits 1 if there is an error.
+
+With no SPEC it checks every package that evgen.yaml lists.`,
+		Example: `  evgen lint orders.asyncapi.yaml --triggers triggers.yaml
   evgen lint orders.asyncapi.yaml --strict --format json`,
-		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeDocuments,
 	}
-	documents.register(cmd)
-	format := choiceFlag(cmd, "format", "text goes to standard error, and json to standard output", "text", "json")
+	sources.register(cmd)
+	format := choiceFlag(cmd, "format", "how to print the problems (json goes to standard output)", "text", "json")
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		load, err := documents.options(cmd)
+		var all diag.List
+		targets, err := sources.targets(cmd, args, &all)
 		if err != nil {
 			return err
 		}
-		var all diag.List
-		for _, path := range args {
-			generator.Analyze(path, generator.Options{Load: load}, &all)
+		for _, t := range targets {
+			generator.Analyze(t.Document, t.Options, &all)
 		}
 		if format.value == "text" {
 			all.Print(cmd.ErrOrStderr())
