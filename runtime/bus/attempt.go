@@ -30,10 +30,11 @@ func (c *consumer) run(j *job) bool {
 	ctx := &handlerContext{Context: lease, values: c.values}
 	e, in := &ctx.event, j.delivery.Message()
 	e.job, e.Attempt = j, max(in.Deliveries, 1)+j.tries
+	var trials int
 	if j.alone {
 		c.bus.trial.Lock()
 		defer c.bus.trial.Unlock()
-		if c.convicted(ctx, j) {
+		if trials = c.countTrial(ctx, j); trials > maxTrials {
 			_ = c.bus.unwrap(c.channel, &in.Message, e) // for the letter's id and type, if it has them
 			e.Attempt--
 			return c.settle(j, e, reject(provider.ReasonCrashed, "the process died %d times while it handled this event alone", maxTrials))
@@ -56,20 +57,36 @@ func (c *consumer) run(j *job) bool {
 		t.returned(err)
 		return false
 	}
+	if trials > 0 && err != nil {
+		c.acquit(ctx, j, e)
+	}
 	return c.settle(j, e, err)
 }
 
-// convicted records that a suspect is about to run, and reports whether it has
-// done so too often with no verdict.
-func (c *consumer) convicted(ctx context.Context, j *job) bool {
+// countTrial records that a suspect is about to run. It returns the number of its
+// trials with no verdict, this one included, or zero if none was recorded.
+func (c *consumer) countTrial(ctx context.Context, j *job) int {
 	suspect, ok := j.delivery.(provider.Suspect)
-	if !ok || j.tries > 0 {
-		return false
+	if !ok {
+		return 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.bus.publishTimeout)
 	defer cancel()
 	trials, err := suspect.CountTrial(ctx)
-	return err == nil && trials > maxTrials
+	if err != nil {
+		return 0
+	}
+	return trials
+}
+
+// acquit clears a suspect that merely failed. While it waits for its retry another
+// may kill the process, and that death must not count against this one.
+func (c *consumer) acquit(ctx context.Context, j *job, e *RawEvent) {
+	ctx, cancel := context.WithTimeout(ctx, c.bus.publishTimeout)
+	defer cancel()
+	if err := j.delivery.(provider.Suspect).Acquit(ctx); err != nil {
+		c.log(e).Debug("a trial that the process outlived stays counted", "error", err)
+	}
 }
 
 // attempt runs the handlers, counted and traced.
@@ -142,7 +159,8 @@ func (c *consumer) fail(j *job, e *RawEvent, err error) bool {
 		c.log(e).Error("a handler panicked", "error", e.recordable(err), "stack", p.trace(e.sealed))
 	}
 	deferrer, deferred := j.delivery.(provider.Deferrer)
-	deferred = deferred && !c.sub.Ordered
+	// A suspect's count is of crashes and not of attempts, so it is held for attempts of its own.
+	deferred = deferred && !c.sub.Ordered && !j.alone
 	if reason := c.verdict(j, e, err, deferred); reason != "" {
 		j.burial = &burial{letter: c.newLetter(j, e, reason, err), event: *e}
 		j.burial.event.job = nil

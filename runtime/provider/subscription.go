@@ -91,4 +91,7 @@ type Suspect interface {
 	// message is about to be tried alone, and returns how often it has been,
 	// this time included.
 	CountTrial(ctx context.Context) (int, error)
+	// Acquit takes back the last count, since the process has outlived that trial.
+	// It is durable once the next CountTrial, of any delivery, has returned.
+	Acquit(ctx context.Context) error
 }

@@ -134,3 +134,18 @@ func (d *lastingDelivery) CountTrial(ctx context.Context) (int, error) {
 	}
 	return before.Messages + 1, nil
 }
+
+// Acquit shortens the queue that counts the trials.
+func (d *lastingDelivery) Acquit(ctx context.Context) error {
+	trace := d.trace
+	err := link.Await(ctx, func() error {
+		d.session.call.Lock()
+		defer d.session.call.Unlock()
+		_, _, err := d.session.ch.Get(trace, true)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("amqp: take back a trial: %w", err)
+	}
+	return nil
+}

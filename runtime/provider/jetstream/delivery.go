@@ -62,7 +62,14 @@ func (d *delivery) settle(body string) bool {
 	return held
 }
 
-func (d *delivery) CountTrial(ctx context.Context) (int, error) {
+func (d *delivery) CountTrial(ctx context.Context) (int, error) { return d.addTrials(ctx, 1) }
+
+func (d *delivery) Acquit(ctx context.Context) error {
+	_, err := d.addTrials(ctx, -1)
+	return err
+}
+
+func (d *delivery) addTrials(ctx context.Context, n int) (int, error) {
 	s := d.session
 	if s.home == nil {
 		// Without a group, nothing outlives the process.
@@ -81,7 +88,7 @@ func (d *delivery) CountTrial(ctx context.Context) (int, error) {
 		return 0, fmt.Errorf("nats: count a trial: %w", err)
 	}
 	trials, _ := strconv.Atoi(string(last.Data)) // empty at first
-	trials++
+	trials += n
 	record, err := ask(ctx, s.p, func(ctx context.Context) (uint64, error) {
 		return s.home.put(ctx, &nats.Msg{Subject: subject, Data: []byte(strconv.Itoa(trials))})
 	})

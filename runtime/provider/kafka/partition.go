@@ -155,3 +155,14 @@ func (d *delivery) CountTrial(ctx context.Context) (int, error) {
 	}
 	return trials, nil
 }
+
+func (d *delivery) Acquit(context.Context) error {
+	p := d.partition
+	p.consumer.mu.Lock()
+	defer p.consumer.mu.Unlock()
+	if !p.ended {
+		d.trials--
+		p.dirty = true
+	}
+	return nil
+}

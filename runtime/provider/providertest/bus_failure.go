@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -16,6 +18,7 @@ var failureTests = []test{
 	{name: "BusAmbiguous", run: busAmbiguous},
 	{name: "BusUndecryptable", run: busUndecryptable},
 	{name: "BusCrashed", run: busCrashed},
+	{name: "BusBystander", run: busBystander},
 	{name: "BusReplay", run: busReplay},
 	{name: "BusSizeLimit", run: busSizeLimit},
 }
@@ -135,6 +138,24 @@ func busCrashed(f *fixture) {
 		r.quit()
 	}
 	f.consume(d, "g", f.never, bus.MaxDeliver(1)).expectLetter(provider.ReasonCrashed)
+}
+
+// busBystander has an event wait for its retry each time that its process ends.
+func busBystander(f *fixture) {
+	f.need(f.broker.CountsDeliveries, "delivery count")
+	d := f.keyed()
+	for run := range 5 { // two use up its deliveries, and three would convict it
+		i := f.consume(d, "g", func(context.Context, stepEvent) error { return errFailed }, bus.MaxDeliver(2), bus.Backoff(time.Hour))
+		if run == 0 {
+			i.emit(d, step{Key: "key"})
+		}
+		f.eventually("a failed attempt", func() bool { return i.Metrics().Total().Counts[metrics.Retried] > 0 })
+		i.quit()
+	}
+	var l ledger
+	i := f.consume(d, "g", l.handle, bus.MaxDeliver(2))
+	f.handled(&l, 0)
+	i.awaitLetters(0)
 }
 
 // untilMended refuses every event for good, until mended is set.

@@ -2,6 +2,7 @@ package providertest
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -260,6 +261,9 @@ func trials(f *fixture) {
 		if got != want {
 			f.Fatalf("trial %d was counted as %d", want, got)
 		}
+		// A further trial, which the process outlives, leaves no trace.
+		_, err = suspect.CountTrial(f.ctx)
+		f.must(errors.Join(err, suspect.Acquit(f.ctx)))
 		r.quit()
 	}
 }
