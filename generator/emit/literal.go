@@ -12,6 +12,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -21,6 +22,7 @@ const lineWidth = 90
 // constants holds the names of the runtime's constants, by value.
 var constants = map[any]string{
 	bus.InHeader: "InHeader", bus.InPayload: "InPayload",
+	confluent.RecordName: "RecordName", confluent.TopicRecordName: "TopicRecordName",
 	provider.AtMostOnce: "AtMostOnce", provider.ExactlyOnce: "ExactlyOnce",
 	provider.StartAll: "StartAll", provider.StartLast: "StartLast", provider.StartNew: "StartNew",
 	provider.StartLastPerSubject: "StartLastPerSubject", provider.StartSequence: "StartSequence", provider.StartTime: "StartTime",

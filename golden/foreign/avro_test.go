@@ -175,6 +175,24 @@ func TestAvroWithASchemaIDInAHeader(t *testing.T) {
 	equal(t, r.produce(record.Value, kgo.RecordHeader{Key: "__value_schema_id", Value: r.frame(schema)}), any(audit))
 }
 
+func TestJSONWithASchemaID(t *testing.T) {
+	r := newRig(t, shop.Document, shop.ServerLocal, "notes")
+	must(r.bus.Subscribe(r.ctx, shop.Note(func(_ context.Context, e shop.NotedEvent) error { return r.note(string(e.Payload)) })))
+	mirror := shop.NewMirror(r.bus, "till")
+	if _, err := mirror.SendNoted(r.ctx, "ours"); err == nil || !strings.Contains(err.Error(), "notes-noted") {
+		t.Errorf("with no schema registered: %v", err)
+	}
+	schema := sr.Schema{Type: sr.TypeJSON, Schema: `{"type":"string"}`}
+	must(r.registry.CreateSchema(r.ctx, "notes-noted", schema))
+	must(mirror.SendNoted(r.ctx, "ours"))
+	equal(t, r.outcome(), "ours")
+	_, payload := r.schemaOf(r.record().Value, "notes-noted")
+	equal(t, string(payload), `"ours"`)
+	equal(t, r.produce(append(r.frame(schema), `"other"`...)), "other")
+	equal(t, r.produce([]byte(`"bare"`)), "bare")
+	equal(t, r.produce(append(r.frame(schema), `"too long"`...)), any(provider.ReasonInvalid))
+}
+
 func TestAFramedMessageNeedsARegistryOnKafkaAlone(t *testing.T) {
 	cluster := must(kafkatest.Start(kafkatest.Options{}))
 	defer cluster.Close()

@@ -8,6 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/generator/ir/avro"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/generator/ir/protobuf"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -45,6 +46,17 @@ func (b *Builder) Payload(m *spec.Message, hint string) *Payload {
 		b.wanted = append(b.wanted, wanted{p, m, hint})
 	}
 	return p
+}
+
+// JSONFraming returns the framing of a JSON payload whose binding places a schema
+// id, or nil. JSON never starts as an id does, so a bare payload is read as well.
+func (b *Builder) JSONFraming(m *spec.Message) *confluent.Framing {
+	f := b.reader.framing(m)
+	if f == nil || !f.Required || m.Ext.Encrypt {
+		return nil
+	}
+	f.Format, f.Required = confluent.JSON{Name: m.Name}, false
+	return f
 }
 
 // Finish names everything, and returns what the package declares.

@@ -84,6 +84,9 @@ func (r *resolver) payload(m *Message) {
 		}
 		m.Schema, m.Type = schema, r.types.Root(schema, stem, "the payload of the message "+strconv.Quote(source.Name))
 		m.Info.ContentType = cmp.Or(m.Info.ContentType, "application/json")
+		if source.Form() == spec.FormJSON {
+			m.Info.Framing = r.foreign.JSONFraming(source)
+		}
 	case spec.FormText, spec.FormBytes:
 		r.checkOpaque(m)
 	}

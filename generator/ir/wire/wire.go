@@ -52,7 +52,7 @@ type Channel struct {
 // Message holds what a [bus.MessageOf] does.
 type Message struct {
 	Source *spec.Message
-	// Info has no Framing, which Foreign gives.
+	// Info has a Framing only for JSON. Foreign gives the others.
 	Info bus.MessageInfo
 	// Form is that of Source, unless an Avro or Protobuf schema cannot be used as one.
 	Form spec.Form

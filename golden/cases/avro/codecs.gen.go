@@ -2,7 +2,38 @@
 
 package avro
 
-import "github.com/evgen-dev/evgen/runtime/codec/avro"
+import (
+	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/avro"
+)
+
+var (
+	codecNoted = codec.New((*Noted).DecodeJSON, (*Noted).EncodeJSON)
+)
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Noted) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v Noted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Noted) UnmarshalJSON(data []byte) error {
+	*v = ""
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Noted) DecodeJSON(d *codec.Decoder) {
+	*v = Noted(d.Text())
+	d.Assert(codec.MaxLength(string(*v), 5), "maxLength", "5")
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Noted) EncodeJSON(e *codec.Encoder) {
+	e.Text(string(*v))
+	e.Assert(codec.MaxLength(string(*v), 5), "maxLength", "5")
+}
 
 var payloadAudited = avro.New[ShopAudit](avro.Binary, schemaAudited)
 

@@ -8,6 +8,19 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
+// Note returns the subscription to noted at notes, for [bus.Bus.Run].
+func Note(handle func(ctx context.Context, e NotedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationNote, []bus.Handler{
+		bus.On(ChannelNotes, MessageNoted, handle),
+	}, opts...)
+}
+
+var operationNote = &bus.Operation{
+	Name:     "note",
+	Channel:  &ChannelNotes.Channel,
+	Delivery: bus.Delivery{Group: "Shop.note"},
+}
+
 // BookHandler handles the messages of the operation "book".
 type BookHandler interface {
 	// OnOrderPlaced handles order.placed.

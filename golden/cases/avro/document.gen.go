@@ -17,6 +17,7 @@ var Catalog = bus.NewCatalog(
 	MessageOrderPlaced,
 	MessageOrderCancelled,
 	MessageAudited,
+	MessageNoted,
 	MessagePlacedAsAvroJSON,
 	MessagePlacedAsJSON,
 	MessageAuditedAsAvroJSON,
@@ -28,8 +29,10 @@ var Document = bus.NewDocument(
 	[]*bus.Channel{
 		&ChannelOrders.Channel,
 		&ChannelAudits.Channel,
+		&ChannelNotes.Channel,
 	},
 	[]*bus.Operation{
+		operationNote,
 		operationBook,
 		operationAudit,
 	},
@@ -48,6 +51,14 @@ var ChannelAudits = &bus.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "audits", Address: "audits"},
 		Messages: []bus.Message{MessageAudited},
+	},
+}
+
+// ChannelNotes is the channel "notes".
+var ChannelNotes = &bus.ChannelOf[bus.None]{
+	Channel: bus.Channel{
+		Spec:     provider.Channel{Name: "notes", Address: "notes"},
+		Messages: []bus.Message{MessageNoted},
 	},
 }
 
@@ -90,6 +101,16 @@ var MessageAudited = &bus.MessageOf[ShopAudit, bus.None]{
 	},
 	Payload: payloadAudited.Codec(),
 	ToJSON:  payloadAudited.JSON,
+}
+
+// MessageNoted is the message "noted".
+var MessageNoted = &bus.MessageOf[Noted, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "noted",
+		ContentType: "application/json",
+		Framing:     &confluent.Framing{Format: confluent.JSON{Name: "noted"}, Strategy: confluent.TopicRecordName},
+	},
+	Payload: codecNoted,
 }
 
 // MessagePlacedAsAvroJSON is the message "placedAsAvroJSON".

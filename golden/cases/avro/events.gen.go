@@ -18,6 +18,9 @@ type OrderCancelledEvent = bus.Event[Cancellation, bus.None, bus.None]
 // AuditedEvent is audited as it is received, with its envelope.
 type AuditedEvent = bus.Event[ShopAudit, bus.None, bus.None]
 
+// NotedEvent is noted as it is received, with its envelope.
+type NotedEvent = bus.Event[Noted, bus.None, bus.None]
+
 // OrdersHistory yields the events stored at orders, as [bus.History] does. Each is one of [OrderPlacedEvent],
 // [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
@@ -30,4 +33,9 @@ func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption)
 // AuditsHistory yields the events stored at audits, as [bus.History] does.
 func AuditsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditedEvent, error] {
 	return bus.HistoryOf(ctx, b, ChannelAudits, MessageAudited, opts...)
+}
+
+// NotesHistory yields the events stored at notes, as [bus.History] does.
+func NotesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[NotedEvent, error] {
+	return bus.HistoryOf(ctx, b, ChannelNotes, MessageNoted, opts...)
 }

@@ -21,6 +21,16 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
+// SendNoted publishes noted to notes.
+func (m *Mirror) SendNoted(ctx context.Context, payload Noted, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, m.bus, ChannelNotes, MessageNoted, bus.None{}, bus.None{}, payload, opts...)
+}
+
+// SendNotedBatch is [Mirror.SendNoted] for many events, sent without waiting for each.
+func (m *Mirror) SendNotedBatch(ctx context.Context, events []bus.Outgoing[Noted, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, m.bus, ChannelNotes, MessageNoted, events, opts...)
+}
+
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
 	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)

@@ -9,6 +9,9 @@ import (
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
 )
 
+// Noted is the payload of the message "noted".
+type Noted string
+
 // Cancellation is the Avro record shop.Cancellation.
 type Cancellation struct {
 	ID     string  `avro:"id" json:"id"`

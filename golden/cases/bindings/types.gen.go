@@ -8,7 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
-// InspectedHeaders is a schema written in place.
+// InspectedHeaders is the headers of the message "inspected".
 type InspectedHeaders struct {
 	Round event.Optional[int64] `json:"round,omitzero"`
 }

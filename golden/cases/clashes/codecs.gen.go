@@ -32,7 +32,8 @@ func (v *AB2Params) DecodeJSON(d *codec.Decoder) {
 	for d.Object(&m, keysAB2Params); d.Next(&m); {
 		switch m.Index {
 		case 0:
-			v.Type.DecodeJSON(d)
+			v.Type = d.Text()
+			d.Assert(v.Type == "z", "const", `"z"`)
 		default:
 			d.Fail("additionalProperties", "")
 		}
@@ -45,41 +46,10 @@ func (v *AB2Params) EncodeJSON(e *codec.Encoder) {
 	if v.Type == "" {
 		e.Literal(`"z"`)
 	} else {
-		v.Type.EncodeJSON(e)
+		e.Text(v.Type)
+		e.Assert(v.Type == "z", "const", `"z"`)
 	}
 	e.Close('}')
-}
-
-// Validate returns the first rule of the schema that v breaks, or nil.
-func (v AB2ParamsType) Validate() error { return codec.Validate(v.EncodeJSON) }
-
-// MarshalJSON validates v and returns it as JSON.
-func (v AB2ParamsType) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
-
-// UnmarshalJSON validates data and replaces v with it.
-func (v *AB2ParamsType) UnmarshalJSON(data []byte) error {
-	*v = ""
-	return codec.Unmarshal(data, v.DecodeJSON)
-}
-
-// DecodeJSON reads the next value into a zero v. It is for generated code.
-func (v *AB2ParamsType) DecodeJSON(d *codec.Decoder) {
-	*v = AB2ParamsType(d.Text())
-	d.Assert(v.known(), "enum", `"z"`)
-}
-
-// EncodeJSON writes v. It is for generated code.
-func (v *AB2ParamsType) EncodeJSON(e *codec.Encoder) {
-	e.Text(string(*v))
-	e.Assert(v.known(), "enum", `"z"`)
-}
-
-func (v AB2ParamsType) known() bool {
-	switch v {
-	case AB2ParamsTypeZ:
-		return true
-	}
-	return false
 }
 
 var keysABParams = codec.NewKeys([]string{"type", "at"}, 0, 1)

@@ -38,7 +38,7 @@ func ABHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) ite
 }
 
 // AB2WhereType narrows a subscription or the history of two.{type} to one value of {type}.
-func AB2WhereType(value AB2ParamsType) bus.SubscribeOption {
+func AB2WhereType(value string) bus.SubscribeOption {
 	return bus.Where("type", value)
 }
 

@@ -2,31 +2,19 @@
 
 package clashes
 
-// AB2Params is a schema written in place.
-//
-// It holds the parameters of the address two.{type}.
+// AB2Params is the parameters of the address two.{type}.
 type AB2Params struct {
 	// Always "z", which is written if the field is left empty.
-	Type AB2ParamsType `json:"type"`
+	Type string `json:"type"`
 }
 
-// AB2ParamsType is one of the constants below.
-type AB2ParamsType string
-
-// The values of AB2ParamsType.
-const (
-	AB2ParamsTypeZ AB2ParamsType = "z"
-)
-
-// ABParams is a schema written in place.
-//
-// It holds the parameters of the address one.{type}.{at}.
+// ABParams is the parameters of the address one.{type}.{at}.
 type ABParams struct {
 	Type ABParamsType `json:"type"`
 	At   string       `json:"at"`
 }
 
-// ABParamsType is one of the constants below.
+// ABParamsType is the field Type of ABParams.
 type ABParamsType string
 
 // The values of ABParamsType.
@@ -41,5 +29,5 @@ type CatalogSchema int64
 // ConnectSchema is the schema "Connect".
 type ConnectSchema string
 
-// PublisherPayload is a schema written in place.
+// PublisherPayload is the payload of the message "publisher".
 type PublisherPayload bool

@@ -4,7 +4,7 @@ package common
 
 import "encoding/json"
 
-// Currency is one of the constants below.
+// Currency is the schema "Currency".
 type Currency string
 
 // The values of Currency.

@@ -4,7 +4,7 @@ package direction
 
 import "encoding/json"
 
-// Probe is a schema written in place.
+// Probe is the payload of the message "probe".
 type Probe struct {
 	Kilos float64 `json:"kilos"`
 
@@ -12,7 +12,7 @@ type Probe struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Receipt is a schema written in place.
+// Receipt is the payload of the message "receipt".
 type Receipt struct {
 	Drum int64 `json:"drum"`
 

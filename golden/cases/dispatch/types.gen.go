@@ -4,7 +4,7 @@ package dispatch
 
 import "encoding/json"
 
-// Halted is a schema written in place.
+// Halted is the payload of the message "halted".
 type Halted struct {
 	// Always "halted", which is written if the field is left empty.
 	Event string `json:"event"`
@@ -14,7 +14,7 @@ type Halted struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Probe is a schema written in place.
+// Probe is the payload of the message "probe".
 type Probe struct {
 	// Always "loaded", which is written if the field is left empty.
 	Event string `json:"event"`

@@ -2,10 +2,10 @@
 
 package formats
 
-// CallSign is a schema written in place.
+// CallSign is the payload of the message "callSign".
 type CallSign string
 
-// Pressure is a schema written in place.
+// Pressure is the payload of the message "pressure".
 type Pressure float64
 
 // Gust is the Avro record Gust.

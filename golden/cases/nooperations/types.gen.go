@@ -2,5 +2,5 @@
 
 package nooperations
 
-// Level is a schema written in place.
+// Level is the payload of the message "level".
 type Level float64

@@ -4,7 +4,7 @@ package nulladdress
 
 import "encoding/json"
 
-// Probe is a schema written in place.
+// Probe is the payload of the message "probe".
 type Probe struct {
 	Ring string `json:"ring"`
 

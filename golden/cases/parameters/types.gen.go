@@ -8,9 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
-// MainParams is a schema written in place.
-//
-// It holds the parameters of the address vineyard.row{row}-{bay}.{side}.picked.
+// MainParams is the parameters of the address vineyard.row{row}-{bay}.{side}.picked.
 type MainParams struct {
 	// Row number.
 	Row string `json:"row"`
@@ -27,7 +25,7 @@ func (v MainParams) SideOrDefault() Side {
 	return "west"
 }
 
-// Probe is a schema written in place.
+// Probe is the payload of the message "probe".
 type Probe struct {
 	Crates int64 `json:"crates"`
 
@@ -35,7 +33,7 @@ type Probe struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Side is one of the constants below.
+// Side is the schema "side".
 type Side string
 
 // The values of Side.

@@ -4,7 +4,7 @@ package requests
 
 import "encoding/json"
 
-// BookedHeaders is a schema written in place.
+// BookedHeaders is the headers of the message "booked".
 type BookedHeaders struct {
 	Deck int64 `json:"deck"`
 
@@ -12,10 +12,10 @@ type BookedHeaders struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Booking is a schema written in place.
+// Booking is the payload of the message "booking".
 type Booking int64
 
-// FareAsked is a schema written in place.
+// FareAsked is the payload of the message "fareAsked".
 type FareAsked struct {
 	Ticket string `json:"ticket"`
 	Wheels int64  `json:"wheels"`
@@ -24,7 +24,7 @@ type FareAsked struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// FareQuoted is a schema written in place.
+// FareQuoted is the payload of the message "fareQuoted".
 type FareQuoted struct {
 	Ticket string `json:"ticket"`
 	Cents  int64  `json:"cents"`
@@ -33,5 +33,5 @@ type FareQuoted struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// Full is a schema written in place.
+// Full is the payload of the message "full".
 type Full string

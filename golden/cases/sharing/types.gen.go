@@ -8,7 +8,7 @@ import (
 	common "github.com/evgen-dev/evgen/golden/cases/common"
 )
 
-// Sale is a schema written in place.
+// Sale is the payload of the message "sale".
 type Sale struct {
 	Price common.Money `json:"price"`
 
@@ -16,9 +16,7 @@ type Sale struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// TillsTillSalesParams is a schema written in place.
-//
-// It holds the parameters of the address tills.{till}.sales.
+// TillsTillSalesParams is the parameters of the address tills.{till}.sales.
 type TillsTillSalesParams struct {
 	Till int64 `json:"till"`
 }

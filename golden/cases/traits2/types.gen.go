@@ -8,7 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
-// Probe is a schema written in place.
+// Probe is the payload of the message "probe".
 type Probe struct {
 	Strokes int64 `json:"strokes"`
 
@@ -16,7 +16,7 @@ type Probe struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
-// ProbeHeaders is a schema written in place.
+// ProbeHeaders is the headers of the message "probe".
 type ProbeHeaders struct {
 	Tower  event.Optional[string] `json:"tower,omitzero"`
 	Ringer event.Optional[string] `json:"ringer,omitzero"`

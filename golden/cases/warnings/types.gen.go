@@ -2,12 +2,10 @@
 
 package warnings
 
-// AnywhereParams is a schema written in place.
-//
-// It holds the parameters of the address {tenant}.doors.
+// AnywhereParams is the parameters of the address {tenant}.doors.
 type AnywhereParams struct {
 	Tenant string `json:"tenant"`
 }
 
-// Opened is a schema written in place.
+// Opened is the payload of the message "opened".
 type Opened string

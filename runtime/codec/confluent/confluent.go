@@ -31,7 +31,7 @@ type Schema struct {
 	References []Schema
 }
 
-// Format is a message's schema and encoding. Packages avro and protobuf implement it.
+// Format is a message's schema and encoding. Packages avro and protobuf implement it, as [JSON] does.
 type Format interface {
 	// Describe returns the registry's word for the language, the schema, and the
 	// bytes that follow the schema id.

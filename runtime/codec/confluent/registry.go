@@ -103,7 +103,16 @@ type reference struct {
 var errNotFound = errors.New("the registry does not have it")
 
 // register looks a schema up under subject, and adds it first if it is missing.
+// One with no text stands for the subject's latest.
 func (r *Registry) register(ctx context.Context, subject, language string, s Schema) (entry, error) {
+	path := "/subjects/" + url.PathEscape(subject)
+	if s.Text == "" {
+		stored, err := r.call(ctx, path+"/versions/latest", nil)
+		if err != nil {
+			err = fmt.Errorf("the latest schema under subject %s: %w", subject, err)
+		}
+		return stored, err
+	}
 	request := &entry{SchemaType: language, Schema: s.Text}
 	for _, imported := range s.References {
 		stored, err := r.register(ctx, imported.Name, language, imported)
@@ -113,7 +122,7 @@ func (r *Registry) register(ctx context.Context, subject, language string, s Sch
 		request.References = append(request.References, reference{imported.Name, imported.Name, stored.Version})
 	}
 	// Normalized, the same schema is found however it was laid out when it was registered.
-	path, query := "/subjects/"+url.PathEscape(subject), "?normalize=true"
+	const query = "?normalize=true"
 	stored, err := r.call(ctx, path+query, request)
 	if errors.Is(err, errNotFound) && !r.noRegister {
 		if _, err = r.call(ctx, path+"/versions"+query, request); err == nil {
@@ -146,7 +155,7 @@ func (r *Registry) lookUp(ctx context.Context, path, language string) (Schema, e
 	return s, err
 }
 
-// fetch returns the schema at path. A Protobuf one names its messages without its imports.
+// fetch returns the schema at path. Only an Avro one is needed with its references.
 func (r *Registry) fetch(ctx context.Context, path, language string, depth int) (Schema, error) {
 	stored, err := r.call(ctx, path, nil)
 	if err != nil {
@@ -156,7 +165,7 @@ func (r *Registry) fetch(ctx context.Context, path, language string, depth int) 
 		return Schema{}, fmt.Errorf("%w, in %.20q", ErrOtherMessage, written)
 	}
 	s := Schema{Text: stored.Schema}
-	if language == "PROTOBUF" {
+	if language != "AVRO" {
 		return s, nil
 	}
 	if depth > maxImportDepth {
