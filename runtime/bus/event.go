@@ -17,6 +17,8 @@ type Meta struct {
 	Attempt int
 	// Peer names the connection that it came over, on a WebSocket server.
 	Peer string
+	// ReplyTo is where the sender wants answers, on a transport that tells it.
+	ReplyTo string
 }
 
 // Metadata implements [AnyEvent].

@@ -70,5 +70,9 @@ func WithEnvelope(e event.Envelope) PublishOption {
 // WithAddress gives the address of a channel that has none in the document.
 func WithAddress(address string) PublishOption { return func(d *draft) { d.address = address } }
 
+// WithReplyTo says where answers are wanted, for a document that describes them as
+// events of their own and not as a reply. The receiver finds it in [Meta.ReplyTo].
+func WithReplyTo(address string) PublishOption { return func(d *draft) { d.out.ReplyTo = address } }
+
 // WithPeer sends to one connection of a WebSocket server, as [Event.Peer] named it.
 func WithPeer(peer string) PublishOption { return func(d *draft) { d.out.Peer = peer } }

@@ -128,7 +128,7 @@ func union(messages, more []Message) []Message {
 // that no handler takes.
 func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 	e.bus, e.Channel, e.Wire = r.bus, r.channel, &in.Message
-	e.Address, e.Position, e.Peer, e.Time = in.Address, in.Position, in.Peer, in.Time
+	e.Address, e.Position, e.Peer, e.ReplyTo, e.Time = in.Address, in.Position, in.Peer, in.ReplyTo, in.Time
 	if !slices.ContainsFunc(r.addresses, func(t provider.Template) bool { return mayBeAt(t, &in.Message) }) {
 		return errSkip
 	}

@@ -61,6 +61,10 @@ type AMQPChannel struct {
 	Expiration    time.Duration
 	Priority      uint8
 	NonPersistent bool
+	// CC and BCC are further routing keys of each one; a consumer does not see BCC.
+	CC, BCC []string
+	// Timestamp sets the property of that name.
+	Timestamp bool
 }
 
 // AMQPExchange describes an exchange.

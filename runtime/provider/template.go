@@ -13,13 +13,16 @@ type Template struct {
 	// literals has one more element than params: the text around them.
 	literals []string
 	params   []Param
-	// separator divides levels: '/' in an address that has one, else '.'.
+	// separator divides levels: '/' in an address that has one, else '.', or zero for none.
 	separator byte
 }
 
 // Template parses the channel's address. Braces that do not enclose a name are text.
 func (c *Channel) Template() Template {
 	t := Literal(c.Address)
+	if c.AMQP.IsQueue {
+		t.separator = 0 // a queue's name has no levels, and RabbitMQ's own have dots
+	}
 	for rest := c.Address; ; {
 		before, after, _ := strings.Cut(rest, "{")
 		name, after, closed := strings.Cut(after, "}")
@@ -129,8 +132,11 @@ func (t Template) check(name, value, reserved string) error {
 	if value == "" {
 		return fmt.Errorf("parameter %s: the value is empty", name)
 	}
-	structural := ".*> "
-	if t.separator == '/' {
+	var structural string
+	switch t.separator {
+	case '.':
+		structural = ".*> "
+	case '/':
 		structural = "/+#"
 	}
 	for _, r := range value {
@@ -144,6 +150,30 @@ func (t Template) check(name, value, reserved string) error {
 // Match appends the parameter values of address to dst, in the order of
 // [Template.Params], and reports whether address fits the template.
 func (t Template) Match(dst []string, address string) ([]string, bool) {
+	values, ok := t.match(dst, address)
+	if !ok && slices.ContainsFunc(t.literals, func(s string) bool { return strings.ContainsAny(s, "+*#>") }) {
+		return t.match(dst, t.masked(address))
+	}
+	return values, ok
+}
+
+// masked puts the template's wildcard levels in place of those of address. Documents
+// do write filters such as sensors/+/heat as addresses, and brokers then deliver by them.
+func (t Template) masked(address string) string {
+	separator := string(t.separator)
+	own, levels := strings.Split(t.String(), separator), strings.Split(address, separator)
+	for i, level := range own[:min(len(own), len(levels)+1)] {
+		switch {
+		case (level == "#" || level == ">") && i == len(own)-1:
+			levels = append(levels[:i], level)
+		case (level == "+" || level == "*") && i < len(levels):
+			levels[i] = level
+		}
+	}
+	return strings.Join(levels, separator)
+}
+
+func (t Template) match(dst []string, address string) ([]string, bool) {
 	rest, ok := strings.CutPrefix(address, t.literals[0])
 	for i := 0; ok && i < len(t.params); i++ {
 		end := t.valueEnd(i, rest)

@@ -86,7 +86,8 @@ func (o *outliner) kafkaChannel(b *source.Node) provider.KafkaChannel {
 func amqpChannel(b *source.Node) provider.AMQPChannel {
 	exchange, queue := b.Get("exchange"), b.Get("queue")
 	return provider.AMQPChannel{
-		IsQueue: b.Get("is").Str() == "queue",
+		// Authors who describe only a queue often leave out `is`.
+		IsQueue: b.Get("is").Str() == "queue" || b.Get("is") == nil && queue != nil && exchange == nil,
 		Exchange: provider.AMQPExchange{
 			Name: exchange.Get("name").Str(), Type: exchange.Get("type").Str(), VHost: exchange.Get("vhost").Str(),
 			Transient: isFalse(exchange.Get("durable")), AutoDelete: exchange.Get("autoDelete").True(),
@@ -96,6 +97,20 @@ func amqpChannel(b *source.Node) provider.AMQPChannel {
 			Transient: isFalse(queue.Get("durable")), Exclusive: queue.Get("exclusive").True(), AutoDelete: queue.Get("autoDelete").True(),
 		},
 	}
+}
+
+// routingKeys reads a list, or the one key that some write in its place.
+func routingKeys(n *source.Node) []string {
+	if n.Is(source.String) {
+		return []string{n.Str()}
+	}
+	return texts(n.Elements())
+}
+
+// mqttChannel reads what belongs on operations, and is found on channels too. An operation's binding wins.
+func (o *outliner) mqttChannel(b *source.Node) provider.MQTTChannel {
+	qos := o.qos(b.Get("qos"))
+	return provider.MQTTChannel{PublishQoS: qos, SubscribeQoS: qos, Retain: b.Get("retain").True()}
 }
 
 func webSocketChannel(b *source.Node) provider.WebSocketChannel {
@@ -127,6 +142,9 @@ func (o *outliner) bindOperation(c *provider.Channel, op *spec.Operation) {
 	set(amqp.Get("expiration"), "expiration", spec.Send, func(n *source.Node) { c.AMQP.Expiration = o.duration(n, time.Millisecond) })
 	set(amqp.Get("priority"), "priority", spec.Send, func(n *source.Node) { c.AMQP.Priority = uint8(o.count(n, math.MaxUint8)) })
 	set(amqp.Get("deliveryMode"), "deliveryMode", spec.Send, func(n *source.Node) { c.AMQP.NonPersistent = n.Str() == "1" })
+	set(amqp.Get("cc"), "cc", spec.Send, func(n *source.Node) { c.AMQP.CC = routingKeys(n) })
+	set(amqp.Get("bcc"), "bcc", spec.Send, func(n *source.Node) { c.AMQP.BCC = routingKeys(n) })
+	set(amqp.Get("timestamp"), "timestamp", spec.Send, func(n *source.Node) { c.AMQP.Timestamp = n.True() })
 	set(mqtt.Get("qos"), "publish", spec.Send, func(n *source.Node) { c.MQTT.PublishQoS = o.qos(n) })
 	set(mqtt.Get("qos"), "subscribe", spec.Receive, func(n *source.Node) { c.MQTT.SubscribeQoS = o.qos(n) })
 	set(mqtt.Get("retain"), "retain", spec.Send, func(n *source.Node) { c.MQTT.Retain = n.True() })

@@ -17,7 +17,8 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 			Stream: ext.Stream, Retention: string(ext.Retention), Replicas: ext.Replicas,
 			MaxAge: ext.MaxAge, MaxBytes: ext.MaxBytes, MaxMessages: ext.MaxMessages,
 		},
-		Kafka: o.kafkaChannel(c.Bindings["kafka"]), AMQP: amqpChannel(c.Bindings["amqp"]), WebSocket: webSocketChannel(c.Bindings["ws"]),
+		Kafka: o.kafkaChannel(c.Bindings["kafka"]), AMQP: amqpChannel(c.Bindings["amqp"]),
+		MQTT: o.mqttChannel(c.Bindings["mqtt"]), WebSocket: webSocketChannel(c.Bindings["ws"]),
 	}}
 	for _, p := range c.Parameters {
 		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Enum), Default: p.Schema.Default.Str()})

@@ -27,16 +27,36 @@ type lastingDelivery struct{ delivery }
 func (s *session) receive(raw *amqp091.Delivery) provider.Delivery {
 	k := s.consumer
 	d := &lastingDelivery{delivery{session: s, tag: raw.DeliveryTag, id: raw.MessageId}}
-	if addressed := unpack(raw, &d.in); !addressed && (isQueue(k.sub.Channel) || s.keyless && !k.client.claimed(k.sub.Channel, raw.RoutingKey)) {
-		// The key played no part in its coming here, so it must not get it passed over.
-		if d.in.Address = k.sub.Address.String(); len(k.sub.Address.Params()) > 0 {
-			d.in.Address = ""
-		}
+	if addressed := unpack(raw, &d.in); !addressed {
+		d.in.Address = s.address(raw)
 	}
 	if k.queue.lasting() && !k.client.config.NoCreate {
 		return d
 	}
 	return &d.delivery
+}
+
+// address returns where a message counts as having arrived. A routing key that
+// played no part in its coming here must not get it passed over.
+func (s *session) address(raw *amqp091.Delivery) string {
+	sub := &s.consumer.sub
+	fits := func(key string) bool {
+		_, ok := sub.Address.Match(make([]string, 0, 8), key)
+		return ok
+	}
+	if fits(raw.RoutingKey) || s.keyless && !isQueue(sub.Channel) && s.consumer.client.claimed(sub.Channel, raw.RoutingKey) {
+		return raw.RoutingKey
+	}
+	copies, _ := raw.Headers["CC"].([]any)
+	switch i := slices.IndexFunc(copies, func(key any) bool { return fits(text(key)) }); {
+	case i >= 0:
+		return text(copies[i])
+	case len(sub.Address.Params()) == 0:
+		return sub.Address.String()
+	case s.keyless:
+		return ""
+	}
+	return raw.RoutingKey
 }
 
 // claimed reports whether key is an address of own, or of another channel on its exchange.

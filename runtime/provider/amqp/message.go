@@ -78,7 +78,13 @@ func packOutgoing(m *provider.Outgoing) (parcel, error) {
 	if p.exchange = exchangeOf(c); p.exchange == "" {
 		p.key = queueName(c, m.Address)
 	}
-	p.optional = c.Transient && m.ReplyTo == ""
+	// RabbitMQ returns a direct reply as unroutable although it delivers it.
+	p.optional = c.Transient && m.ReplyTo == "" || p.exchange == "" && strings.HasPrefix(p.key, "amq.rabbitmq.reply-to.")
+	p.alsoRoute("CC", c.AMQP.CC)
+	p.alsoRoute("BCC", c.AMQP.BCC)
+	if c.AMQP.Timestamp {
+		p.Timestamp = time.Now()
+	}
 	p.Priority = c.AMQP.Priority
 	if c.AMQP.NonPersistent || c.Transient {
 		p.DeliveryMode = amqp091.Transient
@@ -87,6 +93,18 @@ func packOutgoing(m *provider.Outgoing) (parcel, error) {
 		p.Expiration = milliseconds(c.AMQP.Expiration)
 	}
 	return p, err
+}
+
+// alsoRoute lists further routing keys in one of the two headers that RabbitMQ routes by.
+func (p *parcel) alsoRoute(header string, keys []string) {
+	if len(keys) == 0 {
+		return
+	}
+	list := make([]any, len(keys))
+	for i, key := range keys {
+		list[i] = key
+	}
+	p.Headers[header] = list
 }
 
 // milliseconds rounds up, so that nothing expires early.

@@ -73,6 +73,21 @@ func TestPropertiesOnTheWire(t *testing.T) {
 	}
 }
 
+func TestFurtherRoutingKeys(t *testing.T) {
+	p, _ := both(t)
+	c := onExchange("topic", "main")
+	c.AMQP.CC, c.AMQP.BCC, c.AMQP.Timestamp = []string{"audit.eu"}, []string{"hidden"}, true
+	audit, hidden := *c, *c
+	audit.Address, hidden.Address = "audit.{region}", "hidden"
+	readers := map[string]*rig.Reader{"audit.eu": p.Read(rig.Group(&audit, "g")), "hidden": p.Read(rig.Group(&hidden, "g"))}
+	p.Send(c, "a")
+	for want, r := range readers {
+		if m := r.Next().Message(); m.Address != want || m.Time.IsZero() || len(m.Headers) > 0 {
+			t.Errorf("at %s: got %+v", want, m)
+		}
+	}
+}
+
 func TestRefusedMessageLeavesTheConnectionWorking(t *testing.T) {
 	p, _ := both(t)
 	c := onQueue()

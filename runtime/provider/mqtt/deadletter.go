@@ -34,7 +34,7 @@ const (
 type letters string
 
 func (c *client) lettersOf(ch *provider.Channel) letters {
-	return letters(c.prefix + "dead/" + link.Digest(link.Shape(ch)) + "/")
+	return letters(c.prefix + "dead/" + link.Digest(c.topic(link.Shape(ch))) + "/")
 }
 
 func (t letters) entry(key string) string {
@@ -196,7 +196,7 @@ func (c *client) Replay(ctx context.Context, _ *provider.Channel, l *provider.De
 			return fmt.Errorf("its consumer had no group: %w", provider.ErrUnsupported)
 		}
 		out := c.packetOf(&l.Message)
-		out.Address = c.replayTopic(groupID(l.Subscription, l.Group)) + l.Message.Address
+		out.Address = c.replayTopic(groupID(c.topic(l.Subscription), l.Group)) + l.Message.Address
 		wait, err := p.start(ctx, &out)
 		if err == nil {
 			err = wait(ctx)

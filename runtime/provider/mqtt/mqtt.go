@@ -29,6 +29,8 @@ type client struct {
 	v5       bool
 	// prefix starts the topics of evgen's own.
 	prefix string
+	// base starts the topics of the document's addresses.
+	base string
 	// sessions is how many persistent sessions share an unordered group.
 	sessions   int
 	publishers *link.Keeper[*publisher]
@@ -36,7 +38,7 @@ type client struct {
 }
 
 // Dial connects with MQTT 5, unless the server's protocol version is 3.1.1. The
-// URL's query may set version, prefix and sessions.
+// URL's path goes before each address, and its query may set version, prefix and sessions.
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
 	config.Logger = config.Logger.With("provider", "mqtt")
 	secure := func(name string) bool { return name == "mqtts" || name == "secure-mqtt" || name == "ssl" }
@@ -69,6 +71,12 @@ func (c *client) configure() error {
 	if err := checkTopic("the prefix", c.prefix); err != nil {
 		return err
 	}
+	if path := strings.Trim(c.config.URL.Path, "/"); path != "" {
+		c.base = path + "/"
+		if err := checkTopic("the URL's path", c.base); err != nil {
+			return err
+		}
+	}
 	var err error
 	if c.sessions, err = strconv.Atoi(cmp.Or(query.Get("sessions"), "1")); err != nil || c.sessions < 1 || c.sessions > maxSessions {
 		return fmt.Errorf("sessions must be a number from 1 to %d", maxSessions)
@@ -77,6 +85,14 @@ func (c *client) configure() error {
 		return fmt.Errorf("sessions needs the shared subscriptions of MQTT 5: %w", provider.ErrUnsupported)
 	}
 	return nil
+}
+
+// topic puts an address below the URL's path, unless it is a whole topic already.
+func (c *client) topic(address string) string {
+	if c.base == "" || address == "" || strings.HasPrefix(address, c.base) || strings.HasPrefix(address, c.prefix+"inbox/") {
+		return address
+	}
+	return c.base + address
 }
 
 func (c *client) Capabilities() provider.Capabilities {

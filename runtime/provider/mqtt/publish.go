@@ -71,6 +71,9 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 
 func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
 	p := c.packetOf(&m.Message)
+	if !m.Reply {
+		p.Address, p.ReplyTo = c.topic(p.Address), c.topic(p.ReplyTo)
+	}
 	if m.Channel != nil {
 		b := m.Channel.MQTT
 		p.qos, p.retain, p.expiry = level(b.PublishQoS), b.Retain && !m.Reply, b.MessageExpiry

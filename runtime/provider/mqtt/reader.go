@@ -53,10 +53,13 @@ func (r *reader) receive(p *packet) {
 	if p.again {
 		d.in.Deliveries = 2
 	}
-	if prefix := r.plan.client.prefix; strings.HasPrefix(p.Address, prefix) && !strings.HasPrefix(r.plan.filter, prefix) {
+	d.in.Address = strings.TrimPrefix(p.Address, r.plan.base)
+	if c := r.plan.client; strings.HasPrefix(p.Address, c.prefix) {
+		if address, ok := strings.CutPrefix(p.Address, c.replayTopic(r.plan.group)); ok {
+			d.in.Address, d.in.Replay = address, true
+		}
 		// A filter that begins with a wildcard catches evgen's own topics.
-		d.in.Address, d.in.Replay = strings.CutPrefix(p.Address, r.plan.client.replayTopic(r.plan.group))
-		d.skip = !d.in.Replay
+		d.skip = !d.in.Replay && !strings.HasPrefix(r.plan.filter, c.prefix)
 	}
 	// MQTT 3.1.1 sends retained messages whether they are wanted or not.
 	d.skip = d.skip || p.retain && r.plan.retained == retainedNever

@@ -174,6 +174,19 @@ func TestWildcardSeesNoneOfEvgensTopics(t *testing.T) {
 	})
 }
 
+func TestPathGoesBeforeTheAddress(t *testing.T) {
+	t.Parallel()
+	url, c := mqtttest.Run(t).URL(), channel(provider.MQTTChannel{})
+	first, second := rig.Connect(t, url+"/site/1"), rig.Connect(t, url+"/site/2/")
+	a, b := first.Read(rig.Group(c, "g")), second.Read(rig.Group(c, "g"))
+	whole := rig.Connect(t, url).Read(rig.Group(&provider.Channel{Address: "site/2/" + c.Address}, ""))
+	first.Send(c, "1")
+	second.Send(c, "2")
+	a.Expect("1")
+	b.Expect("2")
+	whole.Expect("2")
+}
+
 func TestCreationTurnedOff(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
 		guest, s := rig.Connect(t, url, func(c *provider.Config) { c.NoCreate = true }), rig.Group(channel(provider.MQTTChannel{}), "g")

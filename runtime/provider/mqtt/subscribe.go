@@ -17,8 +17,10 @@ type plan struct {
 	client *client
 	// group is a digest, and empty for a subscription with no group.
 	group, filter string
-	qos           byte
-	retained      retainHandling
+	// base is what the filter has before the address.
+	base     string
+	qos      byte
+	retained retainHandling
 	// persistent sessions keep the group's place, and shared ones divide its messages.
 	persistent, shared bool
 	// confined is set where the user may not use evgen's own topics.
@@ -32,13 +34,15 @@ type plan struct {
 func groupID(address, group string) string { return link.Digest(address, group) }
 
 func (c *client) plan(s provider.Subscription, brokerShares bool) (*plan, error) {
-	p := &plan{client: c, filter: s.Address.Filter("/", "+"), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
+	filter := s.Address.Filter("/", "+")
+	p := &plan{client: c, filter: c.topic(filter), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
+	p.base = strings.TrimSuffix(p.filter, filter)
 	p.ackWait, p.maxPending = link.Limits(s)
 	if s.Start.Policy == provider.StartNew {
 		p.retained = retainedNever
 	}
 	if s.Group != "" {
-		p.group, p.seats = groupID(s.Address.String(), s.Group), 1
+		p.group, p.seats = groupID(c.topic(s.Address.String()), s.Group), 1
 		p.persistent = !s.Channel.Transient && !c.config.Server.MQTT.CleanSession
 		// A shared subscription keeps no order, and gets no retained message.
 		divisible := brokerShares && !s.Ordered && !s.Channel.MQTT.Retain

@@ -30,7 +30,8 @@ func runSuite(t *testing.T, query string, change func(*providertest.Broker)) {
 	})
 }
 
-func TestSuite(t *testing.T) { runSuite(t, "", func(*providertest.Broker) {}) }
+// The path shows that nothing but the wire sees it.
+func TestSuite(t *testing.T) { runSuite(t, "/site/1", func(*providertest.Broker) {}) }
 
 func TestSuite311(t *testing.T) {
 	// MQTT 3.1.1 does not tell a client the broker's limit.

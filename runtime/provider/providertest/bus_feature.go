@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -8,12 +9,19 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/crypto"
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // Each of these checks a guarantee where it is claimed, and the refusal where it is not.
 var featureTests = []test{
 	{name: "BusHeaders", run: busHeaders},
+	{name: "BusEncrypted", run: busWrapped(nil, true)},
+	{name: "BusStructured", run: busWrapped(envelope.Structured, false)},
+	{name: "BusStructuredEncrypted", run: busWrapped(envelope.Structured, true)},
+	{name: "BusFlat", run: busWrapped(envelope.Flat, false)},
+	{name: "BusFlatEncrypted", run: busWrapped(envelope.Flat, true)},
 	{name: "BusDedup", run: busDedup},
 	{name: "BusConflict", run: busConflict},
 	{name: "BusDeliverPolicies", run: busDeliverPolicies},
@@ -47,6 +55,32 @@ func busHeaders(f *fixture) {
 		f.eventually("the event", func() bool { return got.len() > 0 })
 		if headers := got.all()[0]; !slices.Equal(headers, provider.Headers{sent}) {
 			f.Errorf("got the headers %q, want only %q", headers, sent)
+		}
+	}
+}
+
+// busWrapped needs no headers, since the frame and these envelopes are in the body.
+func busWrapped(wrapper bus.Wrapper, encrypt bool) func(*fixture) {
+	return func(f *fixture) {
+		d := define(f.describe(false), stepMessage(bus.Def{Type: "step.taken", Key: "/key", Encrypt: encrypt}))
+		d.Channel.Wrapper = wrapper
+		keys := bus.WithKeys(crypto.Generate())
+		var got ledger
+		var bodies journal[[]byte]
+		f.instance(keys).start(d.Subscribe(groupOf(d, "g"), func(ctx context.Context, e stepEvent) error {
+			bodies.add(bus.Received(ctx).Wire.Body)
+			return got.handle(ctx, e)
+		}))
+		sent := step{Key: "a", N: 1, Text: "for your eyes only"}
+		receipt := f.instance(keys).emit(d, sent, bus.WithCorrelationID("chain"))
+		f.handled(&got, 1)
+
+		e, body := got.all()[0], bodies.all()[0]
+		if e.Payload != sent || e.ID != receipt.ID || wrapper != nil && e.CorrelationID != "chain" {
+			f.Errorf("%s came as %+v", receipt.ID, e)
+		}
+		if bytes.Contains(body, []byte(sent.Text)) == encrypt || wrapper != nil && !bytes.Contains(body, []byte(`"chain"`)) {
+			f.Errorf("the body was %q", body)
 		}
 	}
 }
