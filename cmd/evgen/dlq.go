@@ -48,6 +48,10 @@ func (f *letterFlags) register(cmd *cobra.Command) {
 		string(provider.ReasonUndecryptable), string(provider.ReasonPermanent), string(provider.ReasonExhausted), string(provider.ReasonCrashed))
 }
 
+func (f *letterFlags) filters() bool {
+	return len(f.channels)+len(f.messages) > 0 || f.group+f.since+f.until != "" || f.reason.value != anyReason
+}
+
 // selected runs work on the letters that the flags and the arguments, SPEC [ID...], select.
 func (f *letterFlags) selected(cmd *cobra.Command, args []string, work func(*live.Letters) error) (err error) {
 	sel := live.Selection{IDs: args[1:], Group: f.group}

@@ -16,8 +16,8 @@ import (
 
 func newDLQPurge() *cobra.Command {
 	var (
-		f   letterFlags
-		yes bool
+		f        letterFlags
+		yes, all bool
 	)
 	cmd := &cobra.Command{
 		Use:   "purge SPEC [ID...]",
@@ -29,7 +29,12 @@ arrives meanwhile is kept.`,
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&all, "all", false, "let --yes stand with no ID and no filter")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// A script's list of ids may turn out empty.
+		if yes && !all && len(args) == 1 && !f.filters() {
+			return usagef("with no ID and no filter this would delete every dead letter unasked: pass --all if that is meant")
+		}
 		return f.selected(cmd, args, func(letters *live.Letters) error {
 			census, err := letters.Census(cmd.Context())
 			if err != nil {
@@ -53,19 +58,10 @@ func confirm(cmd *cobra.Command, census live.Census) bool {
 		fmt.Fprintf(out, "%7d  %s\n", census.ByGroup[group], printable(group))
 	}
 	fmt.Fprintf(out, "Delete %s for good? [y/N] ", plural(census.Total, "dead letter"))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		if !isTerminal(cmd.InOrStdin()) {
-			fmt.Fprintln(out)
-		}
-		return word == "y" || word == "yes"
-	case <-cmd.Context().Done():
+	line, err := await(cmd.Context(), func() ([]byte, error) { return bufio.NewReader(cmd.InOrStdin()).ReadBytes('\n') })
+	if err != nil || !isTerminal(cmd.InOrStdin()) {
 		fmt.Fprintln(out)
-		return false
 	}
+	word := strings.ToLower(strings.TrimSpace(string(line)))
+	return word == "y" || word == "yes"
 }

@@ -6,7 +6,7 @@
 //	go run ./examples/orders [nats://127.0.0.1:4222]
 package main
 
-//go:generate go tool evgen generate orders.asyncapi.yaml --triggers triggers.yaml --out orders
+//go:generate go tool evgen generate orders.asyncapi.yaml --triggers triggers.yaml --embed --out orders
 
 import (
 	"context"

@@ -62,6 +62,9 @@ func (m *Message) Read(name string, data []byte, layout Layout, diags *diag.List
 	if layout == Whole {
 		return m.fromText(start, content, diags)
 	}
+	if strings.TrimSpace(content) == "" {
+		diags.Errorf(start, "the file holds no payload") // as a failed export leaves it
+	}
 	var inputs []Input
 	for line := range strings.Lines(content) {
 		if strings.TrimSpace(line) != "" {

@@ -10,8 +10,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/provider"
 
-	// A document may name any broker.
-	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
+	// A document may name any broker. Package amqp is linked by name.
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"

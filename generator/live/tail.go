@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp"
 )
 
 // Tail says which events to watch.
@@ -74,6 +76,12 @@ func (t *Tail) wants(name string) bool { return len(t.Types) == 0 || slices.Cont
 // Tail starts to watch, and returns the events from then on, each channel's in
 // order, until ctx ends. It takes nothing from any group and stores no dead letter.
 func (s *Session) Tail(ctx context.Context, t Tail) (<-chan Event, error) {
+	if s.bus.Capabilities().System == "rabbitmq" {
+		if queues := where(t.Channels, func(c *Channel) bool { return !amqp.Observable(&c.Spec) }); len(queues) > 0 {
+			return nil, fmt.Errorf("a queue with no exchange cannot be watched without taking its messages: name other channels than %s",
+				strings.Join(each(queues, (*Channel).name), ", "))
+		}
+	}
 	events := make(chan Event)
 	var subs []bus.Subscription
 	for i, c := range t.Channels {

@@ -84,6 +84,7 @@ func (r *reader) byEnvelope(e *RawEvent, all []Message) ([]Message, error) {
 			return exact, nil
 		}
 	}
+	e.Type = named[0].Name() // a flat envelope has none, and the dead letter is looked for by it
 	return nil, reject(provider.ReasonUnknown, "version %d of %s is not known", e.Version, named[0].Name())
 }
 

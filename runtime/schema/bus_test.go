@@ -103,7 +103,9 @@ func TestConsumersDispatchByVersion(t *testing.T) {
 			publish(t, k, v1, paidV1{-1})
 
 			letters := wantLetters(t, k, provider.ReasonUnknown, provider.ReasonPermanent)
-			wantError(t, errors.New(letters[0].Error), "version 3 of order.paid")
+			if l := letters[0]; l.Type != "order.paid" || l.Error != "version 3 of order.paid is not known" {
+				t.Errorf("the letter has the type %q and the error %q", l.Type, l.Error)
+			}
 			if !slices.Equal(got, []string{"v1 200", "v2 250"}) {
 				t.Errorf("the handler got %v", got)
 			}

@@ -38,10 +38,6 @@ func fitsGo(s *spec.Schema) keyword {
 	if lo == nil && !s.Types.Has(spec.TypeNumber) {
 		return nil
 	}
-	rule := "type"
-	if sized(s.Format) {
-		rule = "format"
-	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
 		n, ok := v.(json.Number)
 		if !ok {
@@ -49,10 +45,10 @@ func fitsGo(s *spec.Schema) keyword {
 		}
 		if lo == nil {
 			if _, err := n.Float64(); err != nil {
-				return ctx.Error(rule+"/"+own, "must fit a 64-bit float")
+				return ctx.Error("format/"+own, "must fit a 64-bit float")
 			}
 		} else if r, ok := new(big.Rat).SetString(string(n)); !ok || !r.IsInt() || r.Cmp(lo) < 0 || r.Cmp(hi) > 0 {
-			return ctx.Error(rule+"/"+own, "must be an integer from %s to %s", lo.RatString(), hi.RatString())
+			return ctx.Error("format/"+own, "must be an integer from %s to %s", lo.RatString(), hi.RatString())
 		}
 		return nil
 	}

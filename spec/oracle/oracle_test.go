@@ -33,10 +33,10 @@ func TestRules(t *testing.T) {
   definitions: {Cat: {properties: {lives: {type: integer}}}, Dog: {properties: {bark: {type: string}}}}}`
 	for _, c := range []struct{ schema, good, bad, want string }{
 		{`{type: string, enum: [a], nullable: true}`, `null`, `"SECRET"`, " enum"},
-		{`{type: integer}`, `-9223372036854775808.0`, `9223372036854775808`, " type"},
+		{`{type: integer}`, `-9223372036854775808.0`, `9223372036854775808`, " format"},
 		{`{type: integer, format: uint64}`, `18446744073709551615`, `-1`, " format"},
 		{`{items: {format: int8}}`, `[127, "a"]`, `[0, 128]`, "/1 format"},
-		{`{type: number}`, `1e-999999999`, `1e999999999`, " type"},
+		{`{type: number}`, `1e-999999999`, `1e999999999`, " format"},
 		{`{minimum: 1}`, `1e999999999999999999999`, `1e-999999999`, " minimum"},
 		{`{format: uuid}`, `1`, `"SECRET"`, " format"},
 		{`{format: regex, maxLength: 1}`, `"("`, `"SECRET"`, " maxLength"},

@@ -21,6 +21,10 @@ func isQueue(c *provider.Channel) bool {
 	return c.AMQP.IsQueue || c.AMQP.Exchange.Type == "default"
 }
 
+// Observable reports whether a subscription with no group gets copies of the
+// channel's messages. With no exchange to copy from, it could only compete for them.
+func Observable(c *provider.Channel) bool { return exchangeOf(c) != "" }
+
 // exchangeOf returns the exchange that the channel is published to. The one
 // with no name routes to the queue that the routing key names.
 func exchangeOf(c *provider.Channel) string {
