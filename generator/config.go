@@ -49,7 +49,7 @@ type config struct {
 }
 
 func (c config) target(n *source.Node) Target {
-	t := Target{Options: Options{Shared: map[string]string{}}}
+	t := Target{Options: Options{Shared: map[string]string{}, GoTypes: map[string]string{}}}
 	t.Load.Map = map[string]string{}
 	c.object(n, map[string]func(*source.Node){
 		"document":   func(n *source.Node) { t.Document = c.path(c.text(n)) },
@@ -61,6 +61,7 @@ func (c config) target(n *source.Node) Target {
 		"tags":       func(n *source.Node) { t.Tags = c.texts(n) },
 		"embed":      func(n *source.Node) { t.Embed = c.expect(n, source.Bool, "true or false") && n.True() },
 		"shared":     c.pairs(func(path, importPath string) { t.Shared[c.path(path)] = importPath }),
+		"goTypes":    c.pairs(func(path, importPath string) { t.GoTypes[c.path(path)] = importPath }),
 		"refMap":     c.pairs(func(url, path string) { t.Load.Map[url] = c.path(path) }),
 	})
 	switch {

@@ -27,6 +27,8 @@ type Options struct {
 	Shared map[string]string
 	// Triggers is the path of a trigger file, or empty.
 	Triggers string
+	// GoTypes is like Shared for a package written by hand, whose types go through encoding/json.
+	GoTypes map[string]string
 	// Embed adds the bundled document and a handler that serves it.
 	Embed bool
 }
@@ -45,7 +47,7 @@ func Analyze(path string, opts Options, diags *diag.List) *ir.Package {
 	lint.Check(doc, diags)
 	p := ir.Build(doc, ir.Options{
 		Package: opts.Package, Only: opts.Only, Triggers: triggers,
-		Selected: selection(doc, opts, diags), Elsewhere: sharing(doc, opts.Shared, diags),
+		Selected: selection(doc, opts, diags), Elsewhere: share(doc, opts, diags),
 	}, diags)
 	if diags.HasErrors() {
 		return nil

@@ -1,9 +1,6 @@
 package generator
 
 import (
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/evgen-dev/evgen/spec"
@@ -41,40 +38,4 @@ func selection(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Op
 		return slices.Contains(opts.Operations, op.Name) || slices.ContainsFunc(op.Tags, asked) || slices.ContainsFunc(op.Channel.Tags, asked) ||
 			slices.ContainsFunc(op.Messages, func(m *spec.Message) bool { return slices.ContainsFunc(m.Tags, asked) })
 	}
-}
-
-// sharing returns the function that tells which package declares a schema, from the file that the schema is in.
-func sharing(doc *spec.Document, shared map[string]string, diags *diag.List) func(*spec.Schema) string {
-	if len(shared) == 0 {
-		return nil
-	}
-	packages := map[string]string{}
-	for _, path := range slices.Sorted(maps.Keys(shared)) {
-		if _, err := os.Stat(path); err != nil {
-			diags.Errorf(doc.Pos, "the schemas to take from %s cannot be read: %v", shared[path], err).Mend("correct the path")
-		}
-		packages[canonical(path)] = shared[path]
-	}
-	byFile := map[string]string{}
-	return func(s *spec.Schema) string {
-		importPath, known := byFile[s.Pos.File]
-		if !known {
-			for path := canonical(s.Pos.File); importPath == "" && path != filepath.Dir(path); path = filepath.Dir(path) {
-				importPath = packages[path]
-			}
-			byFile[s.Pos.File] = importPath
-		}
-		return importPath
-	}
-}
-
-// canonical returns the one spelling of a path, as far as it can be found.
-func canonical(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return path
 }

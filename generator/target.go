@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,7 @@ func (t *Target) Complete() error {
 	if t.Triggers != "" && t.Only == ir.Types {
 		return fmt.Errorf("triggers need channels, which only: %s leaves out", ir.Types)
 	}
-	for _, importPath := range t.Shared {
+	for _, importPath := range slices.Concat(slices.Sorted(maps.Values(t.Shared)), slices.Sorted(maps.Values(t.GoTypes))) {
 		if err := module.CheckImportPath(importPath); err != nil {
 			return err
 		}

@@ -17,10 +17,10 @@ import (
 
 type generateFlags struct {
 	documentFlags
-	target generator.Target
-	shared []string
-	config string
-	check  bool
+	target          generator.Target
+	shared, goTypes []string
+	config          string
+	check           bool
 }
 
 func newGenerate() *cobra.Command {
@@ -56,6 +56,7 @@ With no SPEC it generates every package that evgen.yaml lists.`,
 	flags.StringSliceVar(&t.Operations, "operation", nil, "generate the API only for the operations with these `NAMES`")
 	flags.StringSliceVar(&t.Tags, "tag", nil, "generate the API only for the operations with these `TAGS`")
 	flags.StringArrayVar(&f.shared, "shared", nil, "take the types of a schema file or folder from a generated package, as `PATH=IMPORT` (repeatable)")
+	flags.StringArrayVar(&f.goTypes, "go-types", nil, "like --shared for a package written by hand, as `PATH=IMPORT` (repeatable)")
 	flags.BoolVar(&t.Embed, "embed", false, "add the bundled document and an http.Handler that serves it")
 	flags.StringVar(&f.config, "config", generator.ConfigFile, "with no SPEC, generate the packages that `FILE` lists")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
@@ -80,6 +81,9 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 		return nil, usagef("--out is missing: name the folder of the generated package")
 	}
 	if t.Shared, err = pairs("--shared", "PATH=IMPORT", f.shared); err != nil {
+		return nil, err
+	}
+	if t.GoTypes, err = pairs("--go-types", "PATH=IMPORT", f.goTypes); err != nil {
 		return nil, err
 	}
 	if err := t.Complete(); err != nil {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -87,7 +88,7 @@ func (m *Message) resembles(other *Message) bool {
 	case m.Type == nil:
 		return true
 	}
-	return overlap(m.Type, other.Type, constantDepth)
+	return overlap(cmp.Or(m.shapes[bus.InPayload], m.Type), cmp.Or(other.shapes[bus.InPayload], other.Type), constantDepth)
 }
 
 // reportAlike warns of two such messages, unless their envelope is sure to tell which is which.

@@ -4,34 +4,53 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/generator/ir/types"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 // constantDepth is how far into a payload constants are looked for.
 const constantDepth = 3
 
-// list fills in the fields from their type.
-func (f *Fields) list() {
-	if f == nil {
-		return
+// shape returns t, which is the type of schema. Where that is the user's own, which shows no keys, it
+// returns the type that would have been generated.
+func shape(t *types.Type, schema *spec.Schema) *types.Type {
+	if t.Underlying().Kind != types.External {
+		return t
 	}
-	for _, key := range f.Type.Keys() {
-		f.Fields = append(f.Fields, bus.Field{Name: key, JSON: !isText(member(f.Type, key))})
+	b := types.NewBuilder(naming.NewScope(), new(diag.List))
+	t = b.Root(withoutGoType(schema), "Shape", "")
+	b.Finish()
+	return t
+}
+
+func withoutGoType(s *spec.Schema) *spec.Schema {
+	plain := *s
+	plain.GoType, plain.AllOf = nil, nil
+	for _, part := range s.AllOf {
+		plain.AllOf = append(plain.AllOf, withoutGoType(part))
 	}
-	if other := f.other(); other != nil {
+	return &plain
+}
+
+// list fills in the fields from their shape.
+func (f *Fields) list(t *types.Type) {
+	for _, key := range t.Keys() {
+		f.Fields = append(f.Fields, bus.Field{Name: key, JSON: !isText(member(t, key))})
+	}
+	if other := undeclared(t); other != nil {
 		f.OtherJSON = !isText(other)
 	}
 }
 
 func isText(t *types.Type) bool { return t.JSONKinds&codec.String != 0 }
 
-// other returns the type of the names that are not declared. It is nil where there may be none, or where that depends on a branch.
-func (f *Fields) other() *types.Type {
-	t := f.Type.Underlying()
-	if t.Kind == types.Map {
+// undeclared returns the type of the names that are not declared. It is nil where there may be none, or where that depends on a branch.
+func undeclared(t *types.Type) *types.Type {
+	if t = t.Underlying(); t.Kind == types.Map {
 		return t.Elem
 	}
 	return t.Extra
@@ -71,22 +90,17 @@ func member(t *types.Type, key string) *types.Type {
 	return nil
 }
 
-// part returns the type of the headers or the payload, or nil where that is not a JSON object.
-func (m *Message) part(in bus.Part) *types.Type {
-	switch {
-	case in == bus.InHeader && m.Headers != nil:
-		return m.Headers.Type
-	case in == bus.InPayload && m.Form == spec.FormJSON:
-		return m.Type
-	}
-	return nil
-}
-
 // inspect completes the message's description from its types.
 func (m *Message) inspect() {
-	m.Info.ClosedHeaders = m.Headers != nil && closed(m.Headers.Type)
-	if t := m.part(bus.InPayload); t != nil {
-		m.Info.Keys = t.Keys()
+	m.shapes = map[bus.Part]*types.Type{}
+	if m.Headers != nil {
+		t := shape(m.Headers.Type, m.Headers.Schema)
+		m.Headers.list(t)
+		m.shapes[bus.InHeader], m.Info.ClosedHeaders = t, closed(t)
+	}
+	if m.Form == spec.FormJSON {
+		t := shape(m.Type, m.Schema)
+		m.shapes[bus.InPayload], m.Info.Keys = t, t.Keys()
 	}
 	// An optional constant tells less, since an event without it is still the message.
 	if m.Info.Constants = m.constants(true); m.Info.Constants == nil {
@@ -109,7 +123,7 @@ func (m *Message) constants(required bool) []bus.Constant {
 		}
 	}
 	for _, in := range []bus.Part{bus.InHeader, bus.InPayload} {
-		if t := m.part(in); t != nil {
+		if t := m.shapes[in]; t != nil {
 			visit(t, bus.Location{In: in})
 		}
 	}
@@ -128,7 +142,9 @@ func constantText(t *types.Type) string {
 
 func (m *Message) inspectCorrelation() {
 	at := m.Info.CorrelationID
-	t, plain := m.part(at.In), len(at.Path) > 0
+	t := m.shapes[at.In]
+	// The fields of a user's own type are not known.
+	plain := len(at.Path) > 0 && (t == m.Type || m.Headers != nil && t == m.Headers.Type)
 	var fields []*types.Field
 	for _, key := range at.Path {
 		if t == nil {

@@ -56,11 +56,12 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	d.Types, d.Foreign = r.types.Finish(), r.foreign.Finish()
 
 	for _, m := range d.Messages {
-		m.Headers.list()
 		m.inspect()
 	}
 	for _, c := range d.Channels {
-		c.Params.list()
+		if c.Params != nil {
+			c.Params.list(c.Params.Type)
+		}
 	}
 }
 
@@ -106,13 +107,10 @@ func (r *resolver) checkOpaque(m *Message) {
 
 func (r *resolver) headers(m *Message) {
 	schema := m.Source.Headers
-	switch {
-	case schema == nil:
+	if schema == nil {
 		return
-	case schema.Types != 0 && !schema.Types.Has(spec.TypeObject):
-		r.diags.Warnf(schema.Pos, "the headers of %q are not an object, so they are ignored", m.Source.Name).Mend("set type: object, with a property for each header")
-		return
-	case schema.Types != spec.TypeObject || schema.Nullable:
+	}
+	if schema.Types != spec.TypeObject || schema.Nullable {
 		schema = &spec.Schema{Pos: schema.Pos, Types: spec.TypeObject, AllOf: []*spec.Schema{schema}}
 	}
 	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Headers", "the headers of the message "+strconv.Quote(m.Source.Name))}

@@ -64,6 +64,9 @@ type Message struct {
 	Headers *Fields
 	// Correlation leads from the payload or the headers to a correlation id that is a required string. It may be nil.
 	Correlation []*types.Field
+
+	// shapes holds the types in which the keys of the headers and of a JSON payload can be seen.
+	shapes map[bus.Part]*types.Type
 }
 
 // Fields holds what a [bus.Fields] does.

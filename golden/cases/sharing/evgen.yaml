@@ -5,3 +5,5 @@ packages:
     tags: [public]
     shared:
       ../common: github.com/evgen-dev/evgen/golden/cases/common
+    goTypes:
+      clerk.yaml: github.com/evgen-dev/evgen/golden/cases/sharing/staff

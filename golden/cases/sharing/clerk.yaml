@@ -1,0 +1,4 @@
+type: object
+required: [badge]
+properties:
+  badge: {type: integer, minimum: 1}
