@@ -5,8 +5,9 @@ package common
 import "github.com/evgen-dev/evgen/runtime/codec"
 
 var (
-	codecCurrency = codec.New((*Currency).DecodeJSON, (*Currency).EncodeJSON)
-	codecMoney    = codec.New((*Money).DecodeJSON, (*Money).EncodeJSON)
+	codecCurrency       = codec.New((*Currency).DecodeJSON, (*Currency).EncodeJSON)
+	codecDocumentSchema = codec.New((*DocumentSchema).DecodeJSON, (*DocumentSchema).EncodeJSON)
+	codecMoney          = codec.New((*Money).DecodeJSON, (*Money).EncodeJSON)
 )
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -39,6 +40,28 @@ func (v Currency) known() bool {
 		return true
 	}
 	return false
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v DocumentSchema) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v DocumentSchema) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *DocumentSchema) UnmarshalJSON(data []byte) error {
+	*v = ""
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *DocumentSchema) DecodeJSON(d *codec.Decoder) {
+	*v = DocumentSchema(d.Text())
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *DocumentSchema) EncodeJSON(e *codec.Encoder) {
+	e.Text(string(*v))
 }
 
 var keysMoney = codec.NewKeys([]string{"cents", "currency"}, 0, 1)

@@ -13,6 +13,11 @@ const (
 	CurrencyNOK Currency = "NOK"
 )
 
+// DocumentSchema is the schema "Document".
+//
+// The number of a receipt.
+type DocumentSchema string
+
 // Money is the schema "Money".
 type Money struct {
 	Cents    int64    `json:"cents"`

@@ -4,16 +4,22 @@ package sharing
 
 import (
 	common "github.com/evgen-dev/evgen/golden/cases/common"
+	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
 var (
-	codecMoney                = codec.New((*common.Money).DecodeJSON, (*common.Money).EncodeJSON)
-	codecSale                 = codec.New((*Sale).DecodeJSON, (*Sale).EncodeJSON)
+	codecMoney       = codec.New((*common.Money).DecodeJSON, (*common.Money).EncodeJSON)
+	codecSale        = codec.New((*Sale).DecodeJSON, (*Sale).EncodeJSON)
+	codecSaleHeaders = codec.New(func(v *staff.Clerk, d *codec.Decoder) {
+		d.External(v, &schemaSaleHeaders)
+	}, func(v *staff.Clerk, e *codec.Encoder) {
+		e.External(v, &schemaSaleHeaders)
+	})
 	codecTillsTillSalesParams = codec.New((*TillsTillSalesParams).DecodeJSON, (*TillsTillSalesParams).EncodeJSON)
 )
 
-var keysSale = codec.NewKeys([]string{"price"}, 0)
+var keysSale = codec.NewKeys([]string{"price", "receipt"}, 0)
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Sale) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -34,6 +40,9 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case 0:
 			v.Price.DecodeJSON(d)
+		case 1:
+			v.Receipt.Set = true
+			v.Receipt.Value.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -44,6 +53,10 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 func (v *Sale) EncodeJSON(e *codec.Encoder) {
 	e.Open(`{"price":`)
 	v.Price.EncodeJSON(e)
+	if v.Receipt.Set {
+		e.Literal(`,"receipt":`)
+		v.Receipt.Value.EncodeJSON(e)
+	}
 	e.Extra(v.AdditionalProperties, keysSale)
 	e.Close('}')
 }
@@ -83,3 +96,7 @@ func (v *TillsTillSalesParams) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.Till >= 1, "minimum", "1")
 	e.Close('}')
 }
+
+var schemaSaleHeaders = codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+	"badge": {Kinds: codec.Integer, Bits: 64, Minimum: "1"},
+}, Required: []string{"badge"}}

@@ -5,6 +5,7 @@ package sharing
 
 import (
 	common "github.com/evgen-dev/evgen/golden/cases/common"
+	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -53,9 +54,17 @@ var ChannelTillsFloats = &bus.ChannelOf[bus.None]{
 }
 
 // MessageSale is the message "sale".
-var MessageSale = &bus.MessageOf[Sale, bus.None]{
-	Spec:    bus.MessageInfo{Name: "sale", ContentType: "application/json", Keys: []string{"price"}},
+var MessageSale = &bus.MessageOf[Sale, staff.Clerk]{
+	Spec: bus.MessageInfo{
+		Name:        "sale",
+		ContentType: "application/json",
+		Keys:        []string{"price", "receipt"},
+	},
 	Payload: codecSale,
+	Headers: bus.Fields[staff.Clerk]{
+		Codec:  codecSaleHeaders,
+		Fields: []bus.Field{{Name: "badge", JSON: true}},
+	},
 }
 
 // MessageFloat is the message "float".

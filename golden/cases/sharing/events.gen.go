@@ -7,11 +7,12 @@ import (
 	"iter"
 
 	common "github.com/evgen-dev/evgen/golden/cases/common"
+	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
 // SaleEvent is sale as it is received, with its envelope.
-type SaleEvent = bus.Event[Sale, bus.None, TillsTillSalesParams]
+type SaleEvent = bus.Event[Sale, staff.Clerk, TillsTillSalesParams]
 
 // FloatEvent is float as it is received, with its envelope.
 type FloatEvent = bus.Event[common.Money, bus.None, bus.None]

@@ -5,6 +5,7 @@ package sharing
 import (
 	"context"
 
+	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
@@ -22,11 +23,11 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 }
 
 // SendSale publishes sale to tills.{till}.sales.
-func (m *Mirror) SendSale(ctx context.Context, params TillsTillSalesParams, payload Sale, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, params, bus.None{}, payload, opts...)
+func (m *Mirror) SendSale(ctx context.Context, params TillsTillSalesParams, headers staff.Clerk, payload Sale, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, params, headers, payload, opts...)
 }
 
 // SendSaleBatch is [Mirror.SendSale] for many events, sent without waiting for each.
-func (m *Mirror) SendSaleBatch(ctx context.Context, events []bus.Outgoing[Sale, bus.None, TillsTillSalesParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+func (m *Mirror) SendSaleBatch(ctx context.Context, events []bus.Outgoing[Sale, staff.Clerk, TillsTillSalesParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelTillsTillSales, MessageSale, events, opts...)
 }

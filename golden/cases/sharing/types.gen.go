@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 
 	common "github.com/evgen-dev/evgen/golden/cases/common"
+	"github.com/evgen-dev/evgen/runtime/event"
 )
 
 // Sale is the payload of the message "sale".
 type Sale struct {
-	Price common.Money `json:"price"`
+	Price   common.Money                          `json:"price"`
+	Receipt event.Optional[common.DocumentSchema] `json:"receipt,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
