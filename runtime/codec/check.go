@@ -18,41 +18,49 @@ func (s *state) Check(mark int, schema *Schema) {
 	if s.Stopped() {
 		return
 	}
-	if f := s.check(schema, mark); f.found() {
-		s.fail(f)
+	if f := s.check(schema, mark); f != nil {
+		s.fail(*f)
 	}
 }
 
-// check returns the first fault of the well-formed value at i.
-func (s *state) check(c *Schema, i int) fault {
+// broke returns f in a form that is good until the next check. Unions try many schemas that fail, so it does not allocate.
+func (s *state) broke(f fault) *fault {
+	s.trial = f
+	return &s.trial
+}
+
+// check returns the first fault of the well-formed value at i, or nil.
+func (s *state) check(c *Schema, i int) *fault {
 	if c == nil {
-		return fault{}
+		return nil
 	}
 	if !c.Shared {
 		return s.checkAfresh(c, i)
 	}
 	f, known := s.verdicts[verdict{c, i}]
 	if !known {
-		f = s.checkAfresh(c, i)
+		if f = s.checkAfresh(c, i); f != nil {
+			f = new(*f)
+		}
 		remember(&s.verdicts, verdict{c, i}, f)
 	}
 	return f
 }
 
-func (s *state) accepts(c *Schema, i int) bool { return !s.check(c, i).found() }
+func (s *state) accepts(c *Schema, i int) bool { return s.check(c, i) == nil }
 
-func (s *state) checkAfresh(c *Schema, i int) (f fault) {
+func (s *state) checkAfresh(c *Schema, i int) (f *fault) {
 	switch kind := s.kindAt(i); {
 	case kind == Null && c.Nullable:
-		return fault{}
+		return nil
 	case c.Never:
-		return fault{at: i, rule: "false"}
+		return s.broke(fault{at: i, rule: "false"})
 	case c.Kinds != 0 && c.Kinds&kind == 0:
-		return fault{at: i, rule: "type", detail: c.Kinds.String()}
+		return s.broke(fault{at: i, rule: "type", detail: c.Kinds.String()})
 	case c.Enum != nil && !s.among(i, c.Enum):
-		return notAmong(i, c.Enum)
+		return s.notAmong(i, c.Enum)
 	case kind&Number != 0:
-		f = c.checkNumber(parseDecimal(s.span(i)), i)
+		f = s.checkNumber(c, i)
 	case kind == String:
 		f = s.checkString(c, i)
 	case kind == Array:
@@ -60,17 +68,17 @@ func (s *state) checkAfresh(c *Schema, i int) (f fault) {
 	case kind == Object:
 		f = s.checkObject(c, i)
 	}
-	if f.found() {
+	if f != nil {
 		return f
 	}
 	return s.checkLogic(c, i)
 }
 
-func notAmong(i int, values []string) fault {
+func (s *state) notAmong(i int, values []string) *fault {
 	if len(values) == 1 {
-		return fault{at: i, rule: "const", detail: values[0]}
+		return s.broke(fault{at: i, rule: "const", detail: values[0]})
 	}
-	return fault{at: i, rule: "enum", values: values}
+	return s.broke(fault{at: i, rule: "enum", values: values})
 }
 
 // List returns the values of an enum as an error shows them.
@@ -82,51 +90,54 @@ func List(values []string) string {
 	return strings.Join(values, ", ")
 }
 
-func (c *Schema) checkNumber(n decimal, i int) fault {
-	switch {
-	case c.Bits != 0 && !n.fits(c.Bits, c.Unsigned):
-		return fault{at: i, rule: "format", detail: integerName(c.Bits, c.Unsigned)}
-	case c.Float && n.overflowsFloat():
-		return fault{at: i, rule: "format", detail: "float64"}
-	case c.Minimum != "" && n.compare(parseDecimal(c.Minimum)) < 0:
-		return fault{at: i, rule: "minimum", detail: c.Minimum}
-	case c.Maximum != "" && n.compare(parseDecimal(c.Maximum)) > 0:
-		return fault{at: i, rule: "maximum", detail: c.Maximum}
-	case c.ExclusiveMinimum != "" && n.compare(parseDecimal(c.ExclusiveMinimum)) <= 0:
-		return fault{at: i, rule: "exclusiveMinimum", detail: c.ExclusiveMinimum}
-	case c.ExclusiveMaximum != "" && n.compare(parseDecimal(c.ExclusiveMaximum)) >= 0:
-		return fault{at: i, rule: "exclusiveMaximum", detail: c.ExclusiveMaximum}
-	case c.MultipleOf != "" && !n.multipleOf(parseDecimal(c.MultipleOf)):
-		return fault{at: i, rule: "multipleOf", detail: c.MultipleOf}
+func (s *state) checkNumber(c *Schema, i int) *fault {
+	if c.Bits == 0 && !c.Float && len(c.Minimum)+len(c.Maximum)+len(c.ExclusiveMinimum)+len(c.ExclusiveMaximum)+len(c.MultipleOf) == 0 {
+		return nil
 	}
-	return fault{}
+	switch n := parseDecimal(s.span(i)); {
+	case c.Bits != 0 && !n.fits(c.Bits, c.Unsigned):
+		return s.broke(fault{at: i, rule: "format", detail: integerName(c.Bits, c.Unsigned)})
+	case c.Float && n.overflowsFloat():
+		return s.broke(fault{at: i, rule: "format", detail: "float64"})
+	case c.Minimum != "" && n.compare(parseDecimal(c.Minimum)) < 0:
+		return s.broke(fault{at: i, rule: "minimum", detail: c.Minimum})
+	case c.Maximum != "" && n.compare(parseDecimal(c.Maximum)) > 0:
+		return s.broke(fault{at: i, rule: "maximum", detail: c.Maximum})
+	case c.ExclusiveMinimum != "" && n.compare(parseDecimal(c.ExclusiveMinimum)) <= 0:
+		return s.broke(fault{at: i, rule: "exclusiveMinimum", detail: c.ExclusiveMinimum})
+	case c.ExclusiveMaximum != "" && n.compare(parseDecimal(c.ExclusiveMaximum)) >= 0:
+		return s.broke(fault{at: i, rule: "exclusiveMaximum", detail: c.ExclusiveMaximum})
+	case c.MultipleOf != "" && !n.multipleOf(parseDecimal(c.MultipleOf)):
+		return s.broke(fault{at: i, rule: "multipleOf", detail: c.MultipleOf})
+	}
+	return nil
 }
 
-func (s *state) checkString(c *Schema, i int) fault {
+func (s *state) checkString(c *Schema, i int) *fault {
 	if c.MinLength == 0 && c.MaxLength == nil && c.Pattern == nil && c.Format == "" {
-		return fault{}
+		return nil
 	}
 	switch text := s.textAt(i); {
 	case !MinLength(text, c.MinLength):
-		return fault{at: i, rule: "minLength", count: c.MinLength}
+		return s.broke(fault{at: i, rule: "minLength", count: c.MinLength})
 	case c.MaxLength != nil && !MaxLength(text, *c.MaxLength):
-		return fault{at: i, rule: "maxLength", count: *c.MaxLength}
+		return s.broke(fault{at: i, rule: "maxLength", count: *c.MaxLength})
 	case c.Format != "" && !format.Lookup(c.Format)(text):
-		return fault{at: i, rule: "format", detail: c.Format}
+		return s.broke(fault{at: i, rule: "format", detail: c.Format})
 	case c.Pattern != nil && !s.Matches(c.Pattern, text):
-		return fault{at: i, rule: "pattern", detail: c.Pattern.String()}
+		return s.broke(fault{at: i, rule: "pattern", detail: c.Pattern.String()})
 	}
-	return fault{}
+	return nil
 }
 
-func (s *state) checkArray(c *Schema, i int) fault {
+func (s *state) checkArray(c *Schema, i int) *fault {
 	count, matching := 0, 0
 	for n, item := range s.items(i) {
 		schema := c.Items
 		if n < len(c.Tuple) {
 			schema = c.Tuple[n]
 		}
-		if f := s.check(schema, item); f.found() {
+		if f := s.check(schema, item); f != nil {
 			return f
 		}
 		if count++; c.Contains != nil && s.accepts(c.Contains, item) {
@@ -135,55 +146,55 @@ func (s *state) checkArray(c *Schema, i int) fault {
 	}
 	switch {
 	case count < c.MinItems:
-		return fault{at: i, rule: "minItems", count: c.MinItems}
+		return s.broke(fault{at: i, rule: "minItems", count: c.MinItems})
 	case c.MaxItems != nil && count > *c.MaxItems:
-		return fault{at: i, rule: "maxItems", count: *c.MaxItems}
+		return s.broke(fault{at: i, rule: "maxItems", count: *c.MaxItems})
 	case matching < c.MinContains:
-		return fault{at: i, rule: "contains", count: c.MinContains}
+		return s.broke(fault{at: i, rule: "contains", count: c.MinContains})
 	case c.MaxContains != nil && matching > *c.MaxContains:
-		return fault{at: i, rule: "maxContains", count: *c.MaxContains}
+		return s.broke(fault{at: i, rule: "maxContains", count: *c.MaxContains})
 	case c.UniqueItems:
 		if item := s.repeat(i); item >= 0 {
-			return fault{at: item, rule: "uniqueItems"}
+			return s.broke(fault{at: item, rule: "uniqueItems"})
 		}
 	}
-	return fault{}
+	return nil
 }
 
-func (s *state) checkObject(c *Schema, i int) (f fault) {
+func (s *state) checkObject(c *Schema, i int) (f *fault) {
 	from := len(s.names)
 	defer s.dropNames(from)
 	for key, value := range s.members(i) {
 		name := s.textAt(key)
 		s.names = append(s.names, name)
 		if !s.accepts(c.PropertyNames, key) {
-			return fault{at: value, rule: "propertyNames"}
+			return s.broke(fault{at: value, rule: "propertyNames"})
 		}
-		if f = s.checkMember(c, name, value); f.found() {
+		if f = s.checkMember(c, name, value); f != nil {
 			return f
 		}
 	}
 	switch count := len(s.names) - from; {
 	case count < c.MinProperties:
-		return fault{at: i, rule: "minProperties", count: c.MinProperties}
+		return s.broke(fault{at: i, rule: "minProperties", count: c.MinProperties})
 	case c.MaxProperties != nil && count > *c.MaxProperties:
-		return fault{at: i, rule: "maxProperties", count: *c.MaxProperties}
+		return s.broke(fault{at: i, rule: "maxProperties", count: *c.MaxProperties})
 	}
 	if key, lacks := s.lacks(from, c.Required...); lacks {
-		return fault{at: i, rule: "required", detail: key, missing: true}
+		return s.broke(fault{at: i, rule: "required", detail: key, missing: true})
 	}
 	for _, d := range c.Dependencies {
 		if _, lacks := s.lacks(from, d.Key); lacks {
 			continue
 		}
 		if key, lacks := s.lacks(from, d.Required...); lacks {
-			return fault{at: i, rule: "dependencies", detail: key, missing: true}
+			return s.broke(fault{at: i, rule: "dependencies", detail: key, missing: true})
 		}
-		if f = s.check(d.Schema, i); f.found() {
+		if f = s.check(d.Schema, i); f != nil {
 			return f
 		}
 	}
-	return fault{}
+	return nil
 }
 
 // lacks returns the first of keys that is not on the stack of names, from an index up.
@@ -196,42 +207,42 @@ func (s *state) lacks(from int, keys ...string) (key string, lacks bool) {
 	return "", false
 }
 
-func (s *state) checkMember(c *Schema, name string, value int) fault {
+func (s *state) checkMember(c *Schema, name string, value int) *fault {
 	schema, declared := c.Properties[name]
 	f := s.check(schema, value)
 	for _, p := range c.PatternProperties {
-		if !f.found() && s.Matches(p.Pattern, name) {
+		if f == nil && s.Matches(p.Pattern, name) {
 			f, declared = s.check(p.Schema, value), true
 		}
 	}
 	if declared || c.AdditionalProperties == nil {
 		return f
 	}
-	if f = s.check(c.AdditionalProperties, value); f.rule == "false" && f.at == value {
-		f.rule = "additionalProperties"
+	if f = s.check(c.AdditionalProperties, value); f != nil && f.rule == "false" && f.at == value {
+		return s.broke(fault{at: value, rule: "additionalProperties"})
 	}
 	return f
 }
 
-func (s *state) checkLogic(c *Schema, i int) fault {
+func (s *state) checkLogic(c *Schema, i int) *fault {
 	for _, part := range c.AllOf {
-		if f := s.check(part, i); f.found() {
+		if f := s.check(part, i); f != nil {
 			return f
 		}
 	}
 	if c.AnyOf != nil && !slices.ContainsFunc(c.AnyOf, func(branch *Schema) bool { return s.accepts(branch, i) }) {
-		return fault{at: i, rule: "anyOf"}
+		return s.broke(fault{at: i, rule: "anyOf"})
 	}
 	if c.OneOf != nil {
-		if _, f := s.settle(c.OneOf, c.OneOf.all(make([]int, 0, fewBranches)), i); f.found() {
+		if _, f := s.settle(c.OneOf, c.OneOf.all(make([]int, 0, fewBranches)), i); f != nil {
 			return f
 		}
 	}
 	switch {
 	case c.Not != nil && s.accepts(c.Not, i):
-		return fault{at: i, rule: "not"}
+		return s.broke(fault{at: i, rule: "not"})
 	case c.If == nil:
-		return fault{}
+		return nil
 	case s.accepts(c.If, i):
 		return s.check(c.Then, i)
 	}

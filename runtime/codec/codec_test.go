@@ -98,6 +98,30 @@ func TestKeysInAnyOrder(t *testing.T) {
 	}
 }
 
+// The decoder expects the keys of the last payload, and must not take a near miss for one.
+func TestExpectedKeyIsComparedInFull(t *testing.T) {
+	for length := 1; length < 60; length++ {
+		name := strings.Repeat("k", length)
+		keys := NewKeys([]string{name})
+		index := func(key string) int {
+			var m Members
+			if err := Unmarshal([]byte(`{"`+key+`":1}`), func(d *Decoder) {
+				for d.Object(&m, keys); d.Next(&m); {
+					d.Int(64)
+				}
+			}); err != nil {
+				t.Fatal(err)
+			}
+			return m.Index
+		}
+		for at := range length {
+			if index(name) != 0 || index(name[:at]+"x"+name[at+1:]) != -1 || index(name[:at]) != -1 {
+				t.Fatalf("a key of %d bytes is mistaken at byte %d", length, at)
+			}
+		}
+	}
+}
+
 func TestEqualityIsByValue(t *testing.T) {
 	for text, unique := range map[string]bool{
 		`[1,1.0]`: false, `[0,-0e5]`: false, `[150,1.5e2]`: false, `["a","\u0061"]`: false, `[{"a":1,"b":[2]},{"b":[2.0],"a":1}]`: false,

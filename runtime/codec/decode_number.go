@@ -142,7 +142,7 @@ func (d *Decoder) Number() json.Number {
 
 // Float reads a number as the nearest float64.
 func (d *Decoder) Float() float64 {
-	// Most have a point, and end within eight bytes. With the point taken out, those are one run of digits.
+	// Most end within eight bytes. With any point taken out, those are one run of digits.
 	i, sign := d.pos, uint64(0)
 	if d.byteAt(i) == '-' {
 		i, sign = i+1, 1<<63
@@ -150,13 +150,21 @@ func (d *Decoder) Float() float64 {
 	word := d.wordAt(i)
 	others := nonDigits(word)
 	point, end := firstByte(others), firstByte(others&(others-1))
-	if point > 0 && end > point+1 && d.byteAt(i+point) == '.' && endsNumber(d.byteAt(i+end)) && (byte(word) != '0' || point == 1) {
-		before := (others ^ (others - 1)) >> 8
-		n := digitsValue(toTop(word&before|word>>8&^before, end-1))
-		d.pos = i + end
-		return math.Float64frombits(math.Float64bits(float64(int64(n))/floatPowers[(end-point-1)&7]) | sign)
+	if point == 0 || byte(word) == '0' && point > 1 {
+		return d.anyFloat()
 	}
-	return d.anyFloat()
+	var f float64
+	switch c := d.byteAt(i + point); {
+	case c == '.' && end > point+1 && endsNumber(d.byteAt(i+end)):
+		before := (others ^ (others - 1)) >> 8
+		f = float64(int64(digitsValue(toTop(word&before|word>>8&^before, end-1)))) / floatPowers[(end-point-1)&7]
+		d.pos = i + end
+	case endsNumber(c):
+		f, d.pos = float64(int64(digitsValue(toTop(word, point)))), i+point
+	default:
+		return d.anyFloat()
+	}
+	return math.Float64frombits(math.Float64bits(f) | sign)
 }
 
 func (d *Decoder) anyFloat() float64 {

@@ -51,7 +51,8 @@ func (d *Decoder) Next(m *Members) bool {
 	lead := binary.LittleEndian.Uint16((*[2]byte)(d.address(i))[:])
 	if lead == m.lead {
 		k := d.guesses[m.slot%guessSlots]
-		if end := i + 2 + len(k.text); d.differs(k, i+2) == 0 && k.owner == m.keys && m.seen&k.bit == 0 && d.byteAt(end) > ' ' {
+		if end := i + 2 + len(k.text); d.differs(k, i+2) == 0 && k.owner == m.keys && m.seen&k.bit == 0 &&
+			(len(k.text) <= shortKey || d.hasTail(k, i+2)) && d.byteAt(end) > ' ' {
 			d.pos, m.Index, m.seen, m.lead, m.slot = end, k.index, m.seen|k.bit, laterLead, k.slot
 			return true
 		}
@@ -92,7 +93,7 @@ func (d *Decoder) lookUp(m *Members, lead uint16) bool {
 	}
 	if k.bit == 0 {
 		m.seeFar(k)
-	} else if len(k.text) <= shortKey {
+	} else {
 		d.guesses[m.slot%guessSlots] = k
 	}
 	m.Index, m.seen, m.slot = k.index, m.seen|k.bit, k.slot

@@ -30,34 +30,32 @@ type Decoder struct {
 
 const padding = 32
 
-var decoders = sync.Pool{New: func() any {
+var decoders = sync.Pool{New: func() any { return emptyDecoder() }}
+
+func emptyDecoder() *Decoder {
 	d := &Decoder{memory: memory{used: chunkSize}}
 	for i := range d.guesses {
 		d.guesses[i] = &noKey
 	}
 	return d
-}}
+}
 
-// load returns a decoder at the start of data.
-func load(data []byte) *Decoder {
-	d := decoders.Get().(*Decoder)
+// load puts the decoder at the start of a copy of data.
+func (d *Decoder) load(data []byte) {
 	if len(d.buffer) < len(data)+padding {
 		d.buffer = make([]byte, len(data)+len(data)/4+padding)
 	}
 	d.data = d.buffer[:copy(d.buffer, data)]
 	*(*[padding]byte)(d.buffer[len(data):]) = [padding]byte{}
 	d.pos = d.space(0)
-	return d
 }
 
 func newDecoder(data []byte) *Decoder {
+	d := decoders.Get().(*Decoder)
 	if len(data) > MaxSize {
-		d := load(nil)
+		d.load(nil)
 		d.fail(fault{rule: ruleSize, count: MaxSize})
-		return d
-	}
-	d := load(data)
-	if !validUTF8(d.data) {
+	} else if d.load(data); !validUTF8(d.data) {
 		d.malformed(invalidUTF8(d.data), "UTF-8")
 	}
 	return d

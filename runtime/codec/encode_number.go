@@ -53,12 +53,17 @@ var small = func() (all [1000]uint32) {
 	return all
 }()
 
+// tiny writes n < 1000 and returns where it ends.
+func (s *spare) tiny(at int, n uint64) int {
+	binary.LittleEndian.PutUint32(s[at&31:], small[n])
+	return at + int(small[n]>>24)
+}
+
 // whole writes n and returns where it ends.
 func (s *spare) whole(at int, n uint64) int {
 	switch {
 	case n < uint64(len(small)):
-		s.put(at, uint64(small[n]))
-		return at + int(small[n]>>24)
+		return s.tiny(at, n)
 	case n < 1e8:
 		return s.short(at, n)
 	}
@@ -75,8 +80,7 @@ func (e *Encoder) Int(n int64) {
 		return
 	}
 	if uint64(n) < uint64(len(small)) { // most are, and this saves a call
-		binary.LittleEndian.PutUint32(s[:], small[n])
-		e.wrote(int(small[n] >> 24))
+		e.wrote(s.tiny(0, uint64(n)))
 		return
 	}
 	s[0] = '-'
@@ -110,7 +114,16 @@ func (e *Encoder) Float(f float64) {
 	}
 	s[0] = '-'
 	whole := uint64(int64(size))
-	end := s.whole(int(math.Float64bits(f)>>63), whole)
+	end := int(math.Float64bits(f) >> 63)
+	if whole < uint64(len(small)) {
+		end = s.tiny(end, whole)
+	} else {
+		end = s.whole(end, whole)
+	}
+	if float64(int64(whole)) == size {
+		e.wrote(end)
+		return
+	}
 	// Up to 15 digits, a number that reads back as f is the shortest one but for zeros at its end.
 	if scaled := int64(size*1e7 + 0.5); size < 1e8 && float64(scaled)/1e7 == size {
 		digits := spread(uint64(scaled) - whole*1e7)
@@ -119,9 +132,7 @@ func (e *Encoder) Float(f float64) {
 		e.wrote(end + (bits.Len64(digits)+7)/8)
 		return
 	}
-	if float64(int64(whole)) == size {
-		e.wrote(end)
-	} else if math.Float64bits(f)<<12 == 0 { // a power of two is nearer to the float below than to the one above
+	if math.Float64bits(f)<<12 == 0 { // a power of two is nearer to the float below than to the one above
 		e.rareFloat(f)
 	} else {
 		e.wrote(s.fraction(end, size, whole))

@@ -15,6 +15,8 @@ type Encoder struct {
 	state
 	// high has some of highBits set if anything but ASCII may have been written.
 	high uint64
+	// reader checks the syntax of raw values. It is made on first use.
+	reader *Decoder
 }
 
 var (
@@ -171,18 +173,25 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 		e.Literal("null")
 		return
 	}
-	raw = bytes.Trim(raw, " \t\r\n")
-	d := load(raw)
+	if raw[0] <= ' ' || raw[len(raw)-1] <= ' ' {
+		raw = bytes.Trim(raw, " \t\r\n")
+	}
+	if e.reader == nil {
+		e.reader = emptyDecoder()
+	}
+	d, start := e.reader, len(e.data)
+	d.load(raw)
 	d.depth = e.depth
 	d.skip()
 	d.atEnd()
-	f := d.fault
-	f.at += len(e.data)
 	e.data, e.high, e.deepest = append(e.data, raw...), highBits, max(e.deepest, d.deepest)
-	if !e.Stopped() && f.found() {
-		e.fail(f)
+	if d.failed() && !e.Stopped() {
+		d.fault.at += start
+		e.fail(d.fault)
 	}
-	d.release()
+	if d.deepest = 0; d.failed() || len(d.buffer) > maxPooled {
+		e.reader = nil
+	}
 }
 
 // External writes a value of a type of the user's through encoding/json, and checks it against schema.

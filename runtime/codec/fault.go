@@ -16,7 +16,7 @@ const (
 	ruleGoValue   = "goValue"
 )
 
-// fault is a broken rule. It is cheap to make, since unions try schemas that fail.
+// fault is a broken rule.
 type fault struct {
 	// at is an offset at either end of the value.
 	at   int
@@ -29,7 +29,7 @@ type fault struct {
 	missing bool
 }
 
-func (f fault) found() bool { return f.rule != "" }
+func (f *fault) found() bool { return f.rule != "" }
 
 // messages has the text of each rule, with _ for its value.
 var messages = map[string]string{

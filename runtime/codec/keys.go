@@ -3,8 +3,8 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
-	"strings"
 	"sync/atomic"
+	"unsafe"
 )
 
 // Keys holds the keys that an object declares, in a form that is quick to match against JSON text.
@@ -103,11 +103,22 @@ func (d *Decoder) differs(k *key, i int) uint64 {
 		(binary.LittleEndian.Uint64(text[16:])&k.masks[2] ^ k.words[2])
 }
 
+// hasTail reports whether the text at i, which starts with the words of a long key, has the rest of it too.
+func (d *Decoder) hasTail(k *key, i int) bool {
+	text, last := unsafe.Pointer(unsafe.StringData(k.text)), len(k.text)-8
+	for at := shortKey; at < last; at += 8 { // the padding differs from any key, so this stops there
+		if d.wordAt(i+at) != loadWord(text, at) {
+			return false
+		}
+	}
+	return d.wordAt(i+last) == loadWord(text, last)
+}
+
 // find returns the key whose text is at i, or nil where it takes a closer look.
 func (d *Decoder) find(keys *Keys, i int) *key {
 	at := keys.hash(d.wordAt(i), d.plainEnd(i)-i)
 	for _, k := range keys.table[at : at+maxProbes] {
-		if k == nil || d.differs(k, i) == 0 && (len(k.text) <= shortKey || strings.HasPrefix(view(d.data[i:]), k.text)) {
+		if k == nil || d.differs(k, i) == 0 && (len(k.text) <= shortKey || d.hasTail(k, i)) {
 			return k
 		}
 	}

@@ -57,7 +57,12 @@ func (s *state) kindAt(i int) Kind {
 		return Null
 	case c != '-' && !isDigit(c):
 		return 0
-	case parseDecimal(s.span(i)).isInteger():
+	}
+	end := i + 1
+	for isDigit(s.at(end)) {
+		end++
+	}
+	if c := s.at(end); c != '.' && c|0x20 != 'e' || parseDecimal(s.span(i)).isInteger() {
 		return Integer
 	}
 	return Fraction

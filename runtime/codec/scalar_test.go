@@ -52,6 +52,13 @@ func TestTextAtEveryOffset(t *testing.T) {
 			}
 			checkText(t, strings.Repeat("ж\t", length)+piece+strings.Repeat("語", length*3))
 		}
+		for _, edge := range []int{longRun, 256, 512, chunkSize, 3 * chunkSize} {
+			for at := edge - 9; at < edge+9; at++ {
+				checkText(t, strings.Repeat("a", at)+piece)
+				checkText(t, "\t"+strings.Repeat("a", at)+piece+strings.Repeat("b", 300))
+				checkText(t, strings.Repeat("a", at)+"é"+strings.Repeat("b", 70)+piece+strings.Repeat("c", 70))
+			}
+		}
 	}
 }
 

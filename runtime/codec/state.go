@@ -13,13 +13,13 @@ type state struct {
 	// deepest is checked only by Stopped, which keeps entering a container cheap.
 	depth, deepest int
 	writing        bool
-	fault          fault
+	fault, trial   fault
 
-	names    []string          // a stack of the keys of open objects
-	opens    []int             // the stack of end
-	ends     map[int]int       // where large containers end, by where they start
-	digests  map[int]digest    // of large containers, likewise
-	verdicts map[verdict]fault // of shared schemas
+	names    []string           // a stack of the keys of open objects
+	opens    []int              // the stack of end
+	ends     map[int]int        // where large containers end, by where they start
+	digests  map[int]digest     // of large containers, likewise
+	verdicts map[verdict]*fault // of shared schemas
 }
 
 // maxPooled is the largest buffer that is kept between payloads.

@@ -40,11 +40,11 @@ func (u *Union) all(candidates []int) []int {
 	return candidates
 }
 
-func (u *Union) noMatch(i int) fault {
+func (s *state) noMatch(u *Union, i int) *fault {
 	if u.AnyOf {
-		return fault{at: i, rule: "anyOf"}
+		return s.broke(fault{at: i, rule: "anyOf"})
 	}
-	return fault{at: i, rule: "oneOf", detail: "none"}
+	return s.broke(fault{at: i, rule: "oneOf", detail: "none"})
 }
 
 // Choose returns the index of the only branch that can accept the next value, or -1 after a fault.
@@ -69,14 +69,16 @@ func (d *Decoder) choose(u *Union) int {
 		d.skip()
 		d.wellFormedTo = d.pos
 	}
-	if !d.failed() && !f.found() {
+	if !d.failed() && f == nil {
 		var branch int
-		if branch, f = d.settle(u, candidates, at); !f.found() {
+		if branch, f = d.settle(u, candidates, at); f == nil {
 			d.pos = at
 			return branch
 		}
 	}
-	d.fail(f)
+	if f != nil {
+		d.fail(*f)
+	}
 	return -1
 }
 
@@ -89,14 +91,14 @@ func (e *Encoder) Unambiguous(mark int, u *Union) {
 	if len(candidates) > 1 {
 		_, f = e.settle(u, candidates, mark)
 	}
-	if f.found() {
-		e.fail(f)
+	if f != nil {
+		e.fail(*f)
 	}
 }
 
 // narrow rules out branches by the kind of the value at i, then by its tag, then
 // by its keys. It stops at one candidate, and returns a fault with none.
-func (s *state) narrow(u *Union, candidates []int, i int) ([]int, fault) {
+func (s *state) narrow(u *Union, candidates []int, i int) ([]int, *fault) {
 	kind, kinds := s.kindAt(i), Kind(0)
 	for n := range u.Branches {
 		if kinds |= u.Branches[n].Kinds; u.Branches[n].Kinds&kind != 0 {
@@ -104,28 +106,28 @@ func (s *state) narrow(u *Union, candidates []int, i int) ([]int, fault) {
 		}
 	}
 	if len(candidates) == 0 {
-		return nil, fault{at: i, rule: "type", detail: kinds.String()}
+		return nil, s.broke(fault{at: i, rule: "type", detail: kinds.String()})
 	}
 	if len(candidates) == 1 || kind != Object {
-		return candidates, fault{}
+		return candidates, nil
 	}
 	if u.Tag != "" {
 		tag := s.member(i, u.Tag)
 		if tag < 0 && u.Apart {
-			return nil, fault{at: i, rule: "required", detail: u.Tag, missing: true}
+			return nil, s.broke(fault{at: i, rule: "required", detail: u.Tag, missing: true})
 		}
 		if tag >= 0 {
 			if candidates = s.byTag(u, candidates, tag); len(candidates) == 0 {
-				return nil, notAmong(tag, u.tags())
+				return nil, s.notAmong(tag, u.tags())
 			}
 		}
 	}
 	if len(candidates) > 1 {
 		if candidates = s.byKeys(u, candidates, i); len(candidates) == 0 {
-			return nil, u.noMatch(i)
+			return nil, s.noMatch(u, i)
 		}
 	}
-	return candidates, fault{}
+	return candidates, nil
 }
 
 func (u *Union) tags() (all []string) {
@@ -158,25 +160,25 @@ func (s *state) byKeys(u *Union, candidates []int, i int) []int {
 }
 
 // settle picks among candidates by their schemas.
-func (s *state) settle(u *Union, candidates []int, i int) (int, fault) {
+func (s *state) settle(u *Union, candidates []int, i int) (int, *fault) {
 	candidates = slices.DeleteFunc(candidates, func(n int) bool { return !s.accepts(u.Branches[n].Schema, i) })
 	if len(candidates) == 0 {
-		return -1, u.noMatch(i)
+		return -1, s.noMatch(u, i)
 	}
 	if len(candidates) == 1 {
-		return candidates[0], fault{}
+		return candidates[0], nil
 	}
 	isObject := s.at(i) == '{'
 	if isObject && u.Discriminator != "" {
 		value := s.member(i, u.Discriminator)
 		for _, n := range candidates {
 			if value >= 0 && s.among(value, u.Branches[n].Names) {
-				return n, fault{}
+				return n, nil
 			}
 		}
 	}
 	if !u.AnyOf {
-		return -1, fault{at: i, rule: "oneOf", detail: "more than one"}
+		return -1, s.broke(fault{at: i, rule: "oneOf", detail: "more than one"})
 	}
 	best, most := candidates[0], 0
 	for _, n := range candidates {
@@ -186,7 +188,7 @@ func (s *state) settle(u *Union, candidates []int, i int) (int, fault) {
 			}
 		}
 	}
-	return best, fault{}
+	return best, nil
 }
 
 // declared counts the keys of the object at i that are among keys.

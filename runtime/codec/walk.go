@@ -73,8 +73,9 @@ func (s *state) textAt(i int) string {
 	if end := nextSpecial(s.data, i+1); s.at(end) == '"' {
 		return view(s.data[i+1 : end])
 	}
-	aside := load(s.data[i:s.end(i)])
+	aside := decoders.Get().(*Decoder)
 	defer aside.release()
+	aside.load(s.data[i:s.end(i)])
 	return aside.Text()
 }
 

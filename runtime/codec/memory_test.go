@@ -1,0 +1,99 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+type row struct {
+	Text   string
+	Small  []int8
+	Floats []float64
+}
+
+var rowKeys = NewKeys([]string{"Text", "Small", "Floats"})
+
+func (r *row) decode(d *Decoder) {
+	var m Members
+	for d.Object(&m, rowKeys); d.Next(&m); {
+		switch m.Index {
+		case 0:
+			r.Text = d.Text()
+		case 1:
+			for i := 0; Item(d, &r.Small, 0); i++ {
+				r.Small[i] = int8(d.Int(8))
+			}
+		case 2:
+			for i := 0; Item(d, &r.Floats, 0); i++ {
+				r.Floats[i] = d.Float()
+			}
+		}
+	}
+}
+
+func randomRows(r *rand.Rand) []row {
+	size := func() int { return r.IntN(1 << r.IntN(10)) }
+	rows := make([]row, r.IntN(6))
+	for i := range rows {
+		rows[i] = row{strings.Repeat([]string{"a", "b\n", "é<"}[r.IntN(3)], size()), make([]int8, size()), make([]float64, size())}
+		for j := range rows[i].Small {
+			rows[i].Small[j] = int8(r.Int())
+		}
+		for j := range rows[i].Floats {
+			rows[i].Floats[j] = float64(r.IntN(2e5)-1e5) / 100
+		}
+	}
+	return rows
+}
+
+// Values share allocations, within a payload and across payloads. None may change with later decoding, or when another is appended to.
+func TestDecodedValuesStayApart(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	var got, want [][]row
+	for range 500 {
+		rows := randomRows(r)
+		text, _ := json.Marshal(rows)
+		var decoded []row
+		if err := Unmarshal(text, func(d *Decoder) {
+			for i := 0; Item(d, &decoded, 1); i++ {
+				decoded[i].decode(d)
+			}
+		}); err != nil {
+			t.Fatal(err)
+		}
+		clear(text)
+		got, want = append(got, decoded), append(want, rows)
+	}
+	for _, rows := range got {
+		for _, row := range append(rows, row{}) {
+			_, _ = append(row.Small, 1), append(row.Floats, 1)
+		}
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Error("decoded values have changed")
+	}
+}
+
+func TestWritingKeepsWithinTheCapacity(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for range 5000 {
+		s := strings.Repeat([]string{"a", `"`, "\x01", "ab\\"}[r.IntN(4)], r.IntN(1<<r.IntN(10)))
+		buffer := bytes.Repeat([]byte{'x'}, 7*len(s)+200)
+		room := r.IntN(len(buffer))
+		e := newEncoder(buffer[:0:room])
+		e.Text(s)
+		e.Float(r.NormFloat64())
+		out, err := e.finish()
+		var back string
+		if err != nil || json.NewDecoder(bytes.NewReader(out)).Decode(&back) != nil || back != s {
+			t.Fatalf("%q is written as %s, %v", s, out, err)
+		}
+		if len(bytes.Trim(buffer[room:], "x")) > 0 {
+			t.Fatalf("%q: written past a capacity of %d", s, room)
+		}
+	}
+}
