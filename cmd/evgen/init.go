@@ -65,5 +65,5 @@ func invocation(m *scaffold.Module) (command, next string) {
 	if _, err := exec.LookPath("evgen"); err == nil {
 		return "evgen", next
 	}
-	return "go tool evgen", "go get -tool " + scaffold.ToolPath + " && " + next
+	return "go tool evgen", "go mod edit -tool " + scaffold.ToolPath + " && go mod tidy && " + next
 }
