@@ -72,7 +72,7 @@ func (b *builder) addTriggers(triggers []*trigger.Trigger) {
 		key := sinkKey{s.Target.Value, m}
 		if fields[key] == nil {
 			name := naming.Exported(key.name)
-			if len(takes[key.name]) > 1 {
+			if m != nil && len(takes[key.name]) > 1 {
 				name += b.messages[m].Stem
 			}
 			fields[key] = &SinkField{Name: scope.Claim(name), Kind: s.Kind, Message: b.messages[m]}

@@ -19,12 +19,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden output")
 
 func TestCases(t *testing.T) {
-	documents, err := filepath.Glob("../cases/*/asyncapi.yaml")
-	if err != nil || len(documents) == 0 {
+	dirs, err := filepath.Glob("../cases/*")
+	if err != nil || len(dirs) == 0 {
 		t.Fatal("no cases:", err)
 	}
-	for _, document := range documents {
-		dir := filepath.Dir(document)
+	for _, dir := range dirs {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Chdir(dir)
 			changes := generate(t)

@@ -46,7 +46,9 @@ func (a *Attachment) start(ctx context.Context, routes []*route) error {
 	for _, r := range routes {
 		group := bus.Group(cmp.Or(r.Delivery.Group, a.name+"."+r.Name))
 		running, err := a.bus.Subscribe(ctx, r.subscription(a.sources, []bus.SubscribeOption{group}))
-		if err != nil {
+		if errors.Is(err, bus.ErrClosed) && slices.Contains(a.broker.attachments, a) {
+			return nil // the attachment ended with its bus
+		} else if err != nil {
 			return err
 		}
 		a.running[r] = running

@@ -266,3 +266,21 @@ func TestSubscriptionFilters(t *testing.T) {
 		t.Errorf("handled %d and %d", a, b)
 	}
 }
+
+func TestPlaintextOfAnEncryptedMessageStaysWithTheBus(t *testing.T) {
+	hook := newEndpoint(t)
+	r := newRig(t, []broker.Trigger{{Name: "t", Sink: discard, DeadLetter: broker.Webhook{URL: hook.URL}}})
+	must(bus.Define[order](bus.Def{Type: "order.paid", Address: "audit"}).Publish(t.Context(), r.bus, order{ID: "1"}))
+	if letters := r.letters(); len(letters) != 1 || letters[0].Reason != provider.ReasonUndecryptable || len(hook.requests) != 0 {
+		t.Errorf("the bus has the letters %v, and the webhook got %d", letters, len(hook.requests))
+	}
+}
+
+func TestABrokerOutlivesItsBus(t *testing.T) {
+	r := newRig(t, nil)
+	check(t, r.bus.Close(t.Context()))
+	check(t, r.Add(t.Context(), broker.Trigger{Name: "t", Sink: discard}))
+	if _, err := r.Attach(t.Context(), r.bus, "again", orders); !errors.Is(err, bus.ErrClosed) {
+		t.Error("attaching to a closed bus gave", err)
+	}
+}

@@ -74,10 +74,19 @@ func (c Channel) message(b *bus.Bus, e *Event) (bus.Message, error) {
 		return nil, errors.New("the event is not decrypted")
 	case isEncrypted(e.Message) && !isEncrypted(c.To.Messages[i]) && !e.decrypted:
 		return nil, fmt.Errorf("the channel carries %q in the clear, and the trigger does not set decrypt", e.Type)
-	case !b.Capabilities().Headers && !c.To.NoEnvelope && (c.To.Wrapper == nil || c.To.Wrapper.Omits(event.AttrForwarded)):
-		return nil, fmt.Errorf("%s has no headers to mark the copy with, so the channel needs envelope: cloudevents-structured: %w", b.Capabilities().System, bus.ErrUnsupported)
+	case !c.To.NoEnvelope && !canMark(b.Capabilities(), c.To.Wrapper):
+		return nil, fmt.Errorf("%s has no header to mark the copy with, so the channel needs envelope: cloudevents-structured: %w", b.Capabilities().System, bus.ErrUnsupported)
 	}
 	return c.To.Messages[i], nil
+}
+
+// canMark reports whether an envelope can say that its event is a copy. Beside an envelope in the body, a header is
+// an attribute only by its prefix.
+func canMark(caps provider.Capabilities, w bus.Wrapper) bool {
+	if w == nil {
+		return caps.Headers
+	}
+	return !w.Omits(event.AttrForwarded) || caps.Headers && caps.AttributePrefix != ""
 }
 
 func (c Channel) params(e *Event, reserved string) (map[string]string, error) {

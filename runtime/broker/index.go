@@ -54,8 +54,11 @@ const (
 	keyPattern
 )
 
-// maxAlternatives bounds the product of a filter's choices. Keys that would pass it are left out.
-const maxAlternatives = 64
+// These bound the product of a filter's choices, and the length of each. Keys that would pass them are left out.
+const (
+	maxAlternatives = 64
+	maxKeys         = 16
+)
 
 // alternatives returns lists of keys, of which one holds whenever t does.
 func (t *test) alternatives() (choices [][]key) {
@@ -86,7 +89,7 @@ func (t *test) alternatives() (choices [][]key) {
 }
 
 func product(left, right [][]key) (both [][]key) {
-	if len(left)*len(right) > max(maxAlternatives, len(left), len(right)) {
+	if len(left)*len(right) > max(maxAlternatives, len(left), len(right)) || len(left[0]) >= maxKeys {
 		return left
 	}
 	for _, l := range left {

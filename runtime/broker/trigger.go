@@ -70,6 +70,9 @@ func newRoute(t Trigger, named map[string]Sink) (r *route, err error) {
 	if t.Name == "" || t.Sink == nil {
 		return nil, errors.New("a trigger needs a name and a sink")
 	}
+	if t.MaxHops < 0 {
+		return nil, errors.New("MaxHops cannot be negative")
+	}
 	t.From, t.MaxHops = slices.Clone(t.From), cmp.Or(t.MaxHops, DefaultMaxHops)
 	t.Delivery.Start.Policy = cmp.Or(t.Delivery.Start.Policy, provider.StartNew)
 	if t.Sink, err = prepare(t.Sink, named); err != nil {

@@ -51,6 +51,9 @@ var sharedTransport http.RoundTripper = &http.Transport{
 
 // Deliver implements [Sink].
 func (w Webhook) Deliver(ctx context.Context, e *Event) error {
+	if e.Sealed && len(e.Payload) == 0 {
+		return bus.Permanent(bus.Disclose(errors.New("the message is encrypted, and this event has no ciphertext to post")))
+	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(w.Timeout, defaultWebhookTimeout))
 	defer cancel()
 	request, err := w.request(ctx)

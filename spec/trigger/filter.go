@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -36,8 +37,18 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 	if _, err := broker.ParsePattern(f.Subject.Value); err != nil {
 		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).Mend("write it as orders.*.created or orders.>, or use subjectPrefix")
 	}
+	var conditions []*Condition
 	for _, m := range r.entries(n.Get("data"), "data") {
-		r.condition(f, broker.Path(m.Key), m)
+		conditions = r.conditions(conditions, broker.Path(m.Key), m)
+	}
+	// A filter has one condition a path, and "a.b" may stand beside "a: {b: ...}".
+	seen := map[string]bool{}
+	for _, c := range conditions {
+		if path := fmt.Sprintf("%q", c.Path); seen[path] {
+			f.All = append(f.All, &Filter{Pos: c.Pos, Data: []*Condition{c}})
+		} else {
+			f.Data, seen[path] = append(f.Data, c), true
+		}
 	}
 	return f
 }
@@ -99,8 +110,8 @@ func (r *reader) match(name Text, m source.Member, header bool) *Match {
 // Operators are the keys of a condition.
 var Operators = []string{"equals", "in", "min", "max", "exists"}
 
-// condition adds to f what m asks of the field at path. An object with no operator goes on to the fields within.
-func (r *reader) condition(f *Filter, path []string, m source.Member) {
+// conditions appends what m asks of the field at path. An object with no operator goes on to the fields within.
+func (r *reader) conditions(all []*Condition, path []string, m source.Member) []*Condition {
 	n, c := m.Value, &Condition{Pos: m.KeyPos, Path: path}
 	switch {
 	case n.Kind == source.Array:
@@ -111,18 +122,13 @@ func (r *reader) condition(f *Filter, path []string, m source.Member) {
 		r.diags.Errorf(n.Pos, "the condition on %s needs equals, in, min, max or exists", m.Key)
 	case !slices.ContainsFunc(n.Keys(), func(key string) bool { return slices.Contains(Operators, key) }):
 		for _, inner := range n.Members {
-			r.condition(f, slices.Concat(path, broker.Path(inner.Key)), inner)
+			all = r.conditions(all, slices.Concat(path, broker.Path(inner.Key)), inner)
 		}
-		return
+		return all
 	default:
 		r.operators(c, n)
 	}
-	// A filter has one condition a path, and "a.b" may stand beside "a: {b: ...}".
-	if slices.ContainsFunc(f.Data, func(other *Condition) bool { return slices.Equal(other.Path, path) }) {
-		f.All = append(f.All, &Filter{Pos: c.Pos, Data: []*Condition{c}})
-	} else {
-		f.Data = append(f.Data, c)
-	}
+	return append(all, c)
 }
 
 func (r *reader) operators(c *Condition, n *source.Node) {

@@ -96,7 +96,9 @@ func (r *reader) trigger(n *source.Node) *Trigger {
 	t.Sink = r.sink(r.need(n, "a trigger", "sink"))
 	delivery := n.Get("delivery")
 	t.Delivery = spec.ReadDelivery(delivery, r.diags, "maxHops")
-	t.MaxHops = r.settings(delivery, "delivery", delivery.Keys()...).Count("maxHops", math.MaxUint8)
+	if m, ok := delivery.Member("maxHops"); ok {
+		t.MaxHops = r.settings(source.NewObject(m.KeyPos, []source.Member{m}), "delivery", m.Key).Count(m.Key, math.MaxUint8)
+	}
 	if d := delivery.Get("deadLetter"); d.Is(source.Bool) {
 		t.Delivery.DiscardDeadLetters = !d.True()
 	} else {
@@ -155,6 +157,8 @@ func (r *reader) list(n *source.Node, what string, mayBeEmpty bool) []*source.No
 
 // entries returns the members of an object whose keys are the author's.
 func (r *reader) entries(n *source.Node, what string) []source.Member {
-	r.settings(n, what, n.Keys()...)
+	if !n.Is(source.Object) {
+		r.settings(n, what)
+	}
 	return n.Entries()
 }

@@ -48,29 +48,35 @@ func (c *checker) checkCondition(condition *trigger.Condition, messages []*wire.
 
 // declaring returns the field at path in each message that has it, and reports a path that none has.
 func (c *checker) declaring(pos diag.Pos, path []string, messages []*wire.Message) (fields []*payloadField) {
-	var missing string
+	// The message in which the path gets furthest knows best what was meant.
+	var furthest *wire.Message
 	var siblings []string
+	depth := -1
 	for _, m := range messages {
 		f := c.field(m, path)
-		if f.declared() {
+		switch at := slices.Index(path, f.Missing); {
+		case f.declared():
 			fields = append(fields, f)
-			continue
-		}
-		// The message in which the path gets furthest knows best what was meant.
-		if further := slices.Index(path, f.Missing) - slices.Index(path, missing); further > 0 {
-			missing, siblings = f.Missing, slices.Clone(f.Siblings)
-		} else if further == 0 {
+		case at > depth:
+			furthest, depth, siblings = m, at, slices.Clone(f.Siblings)
+		case at == depth:
 			siblings = append(siblings, f.Siblings...)
 		}
 	}
-	if len(fields) == 0 {
-		d := c.diags.Errorf(pos, "unknown field %q in the payload of %s", pathText(path), listed(messages))
-		if siblings = distinct(siblings); len(siblings) == 0 && slices.Index(path, missing) > 0 {
-			d.Mend("an item of a list goes by its index, as in lines.0.sku; a condition takes %s", strings.Join(trigger.Operators, ", "))
-		}
-		d.Suggest(missing, siblings)
+	if len(fields) > 0 {
+		return fields
 	}
-	return fields
+	d := c.diags.Errorf(pos, "unknown field %q in the payload of %s", pathText(path), listed(messages))
+	switch {
+	case depth < 0:
+	case len(siblings) > 0 || depth == 0:
+		d.Suggest(path[depth], distinct(siblings))
+	case c.field(furthest, path[:depth]).types().Has(spec.TypeArray):
+		d.Mend("an item of a list goes by its index: %s", pathText(slices.Insert(slices.Clone(path), depth, "0")))
+	default:
+		d.Mend("%s has no fields; a condition takes %s", pathText(path[:depth]), strings.Join(trigger.Operators, ", "))
+	}
+	return nil
 }
 
 // listed names messages for a diagnostic.
@@ -83,7 +89,8 @@ func listed(messages []*wire.Message) string {
 	if len(messages) > most {
 		names = append(names, fmt.Sprintf("%d more", len(messages)-most))
 	}
-	return strings.Join(names, " or ")
+	last := len(names) - 1
+	return strings.TrimPrefix(strings.Join(names[:last], ", ")+" or "+names[last], " or ")
 }
 
 func typesOfAll(fields []*payloadField) (types spec.Types) {

@@ -184,7 +184,7 @@ func (c *checker) checkWatches(r *Route) {
 	t := r.Source
 	for _, name := range t.From {
 		if len(r.Watches) > 0 && !slices.ContainsFunc(r.Watches, func(w Watch) bool { return w.Channel.Spec.Name == name.Value }) {
-			c.diags.Errorf(name.Pos, "no message of the channel %q can match the filter of %q", name.Value, t.Name.Value).Mend("remove the channel from from, or widen the filter")
+			c.diags.Errorf(name.Pos, "no message of the channel %q can match the filter of %q", name.Value, t.Name.Value).Mend("leave the channel out, or widen the filter")
 		}
 	}
 	if len(r.Watches) > 0 {

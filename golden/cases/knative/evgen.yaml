@@ -1,0 +1,2 @@
+packages:
+  - {document: asyncapi.yaml, triggers: triggers.yaml, out: ., only: application}

@@ -1,0 +1,11 @@
+triggers:
+  - {name: no-sink, filters: {}}
+  - {sink: {log: loud}}
+  - {name: two-sinks, sink: {log: info, handler: h}}
+  - {name: bare-sink, sink: log}
+  - {name: wildcard, sink: {log: info}, filter: {subject: 'orders.e*', any: [], type: }}
+  - {name: conditions, sink: {log: info}, filter: {data: {a: [1], b: {min: low, mx: 2}, c: {exists: false, max: 1}}}}
+  - {name: url, sink: {webhook: warehouse/in}}
+  - {name: variable, sink: {webhook: {url: '${URL', headers: {X Y: z}, timeout: 5}}}
+  - {name: expression, sink: {channel: {name: orders, params: {region: $region}}}}
+  - {name: delivery, sink: {log: info}, delivery: {retry: 3, maxHops: 0}}

@@ -1,0 +1,2 @@
+packages:
+  - {document: ../triggers/asyncapi.yaml, triggers: triggers.yaml, out: .}

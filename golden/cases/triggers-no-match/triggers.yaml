@@ -1,0 +1,11 @@
+triggers:
+  - {name: two-messages, sink: {log: info}, filter: {type: payment.completed, category: orders}}
+  - {name: other-address, sink: {log: info}, filter: {type: order.cancelled, subject: 'customers.*'}}
+  - {name: two-sources, sink: {log: info}, filter: {all: [{source: /a}, {source: {prefix: /b}}]}}
+  - {name: nothing, sink: {log: info}, filter: {not: {}}}
+  - {name: empty-range, sink: {log: info}, filter: {data: {total: {min: 5, max: 4}}}}
+  - {name: below-minimum, sink: {log: info}, filter: {data: {total: {max: -1}}}}
+  - {name: required, sink: {log: info}, filter: {type: order.created, data: {total: {exists: false}}}}
+  - {name: two-payloads, sink: {log: info}, filter: {data: {total: 1, reason: late}}}
+  - {name: wrong-from, sink: {log: info}, from: stock, filter: {category: orders}}
+  - {name: idle-from, sink: {log: info}, from: [orders, stock], filter: {category: orders}}

@@ -1,0 +1,11 @@
+triggers:
+  - {name: type, sink: {log: info}, filter: {type: order.creatd}}
+  - {name: key, sink: {log: info}, filter: {type: paid}}
+  - {name: under-not, sink: {log: info}, filter: {not: {type: [order.created, order.canceled]}}}
+  - {name: category, sink: {log: info}, filter: {category: order}}
+  - {name: entity, sink: {log: info}, filter: {entity: invoice, action: {suffix: ing}}}
+  - {name: prefix, sink: {log: info}, filter: {prefix: {type: orders.}}}
+  - {name: subject, sink: {log: info}, filter: {subject: orders.uk, subjectPrefix: customers.x.y}}
+  - {name: from, sink: {log: info}, from: [ordrs, 'orders.{region}', replies]}
+  - {name: sink, sink: {channel: audits}}
+  - {name: suspects, sink: {log: info}, filter: {exact: {sorce: /shop}, headers: {tennant: acme}}}

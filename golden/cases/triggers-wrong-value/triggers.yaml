@@ -1,0 +1,11 @@
+triggers:
+  - {name: quoted, sink: {log: info}, filter: {data: {total: '5'}}}
+  - {name: unquoted, sink: {log: info}, filter: {data: {customer: {in: [a, 17]}}}}
+  - {name: null-for-absent, sink: {log: info}, filter: {data: {currency: null}}}
+  - {name: bound, sink: {log: info}, filter: {data: {currency: {min: 5}}}}
+  - {name: fraction, sink: {log: info}, filter: {data: {total: 1.5}}}
+  - {name: enum, sink: {log: info}, filter: {data: {status: shiped}}}
+  - {name: pattern, sink: {log: info}, filter: {data: {currency: eur}}}
+  - {name: header, sink: {log: info}, filter: {type: order.created, headers: {tenant: acne}}}
+  - {name: avro, sink: {log: info}, filter: {data: {left: few}}}
+  - {name: protobuf, sink: {log: info}, filter: {data: {gate: UP}}}
