@@ -142,8 +142,8 @@ func (p *pubCommand) print(cmd *cobra.Command, m *live.Message, c *live.Channel,
 			ID        string `json:"id"`
 			Type      string `json:"type"`
 			Channel   string `json:"channel"`
-			Partition int32  `json:"partition,omitempty"`
-			Sequence  uint64 `json:"sequence,omitempty"`
+			Partition int32  `json:"partition"`
+			Sequence  uint64 `json:"sequence"`
 			Duplicate bool   `json:"duplicate,omitempty"`
 		}{r.ID, m.Name(), c.Spec.Name, r.Partition, r.Sequence, r.Duplicate})
 	}

@@ -29,8 +29,8 @@ type Event struct {
 	Time          time.Time `json:"time,omitzero"`
 	Channel       string    `json:"channel"`
 	Address       string    `json:"address,omitempty"`
-	Partition     int32     `json:"partition,omitempty"`
-	Sequence      uint64    `json:"sequence,omitempty"`
+	Partition     int32     `json:"partition"`
+	Sequence      uint64    `json:"sequence"`
 	Type          string    `json:"type,omitempty"`
 	Version       int       `json:"version,omitempty"`
 	ID            string    `json:"id,omitempty"`
