@@ -1,11 +1,15 @@
 package schema_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/evgen-dev/evgen/examples/orders/orders"
+	"github.com/evgen-dev/evgen/golden/cases/clashes"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
 	"github.com/evgen-dev/evgen/runtime/crypto"
@@ -58,5 +62,35 @@ func BenchmarkValidatePayload(b *testing.B) {
 		if err := r.ValidatePayload("order.created", payload); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// mover takes both versions of a generated message with the handler of the newer one.
+type mover struct{ got []string }
+
+func (m *mover) OnMovedV1(ctx context.Context, e clashes.MovedV1Event) error {
+	spell := func(steps clashes.CatalogSchema) (clashes.ConnectSchema, error) {
+		return clashes.ConnectSchema(fmt.Sprint(steps, " steps")), nil
+	}
+	return bus.Upcast(spell, m.OnMovedV2)(ctx, e)
+}
+
+func (m *mover) OnMovedV2(_ context.Context, e clashes.MovedV2Event) error {
+	m.got = append(m.got, fmt.Sprintf("v%d %s from %s", e.Version, e.Payload, e.Params.At))
+	return nil
+}
+
+func TestGeneratedVersionsAreCheckedAndUpcast(t *testing.T) {
+	r, err := schema.Load(t.Context(), "../../golden/cases/clashes/asyncapi.yaml")
+	must(t, err)
+	k, handler := bustest.New(t, clashes.Document, bus.WithValidator(r)), new(mover)
+	k.Start(clashes.ReceiveConnect(handler))
+
+	k.Deliver(clashes.CatalogSchema(3), bustest.Param("type", "x"), bustest.Param("at", "home"))
+	k.DeliverBytes("one.x.work", []byte(`"far"`))
+	publish(t, k, bus.Define[string](bus.Def{Type: "moved", Address: "one.x.school", Version: 2}), "near")
+
+	if want := []string{"v1 3 steps from home", "v2 far from work", "v2 near from school"}; !slices.Equal(handler.got, want) {
+		t.Errorf("the handler got %q, want %q", handler.got, want)
 	}
 }
