@@ -26,7 +26,7 @@ func (m *Mirror) SendOrderCreated(ctx context.Context, payload Order, opts ...bu
 	return bus.Publish(ctx, m.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, which it sends without waiting for each.
+// SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelPlain, MessageOrderCreated, events, opts...)
 }
@@ -36,7 +36,7 @@ func (m *Mirror) SendOrderChanged(ctx context.Context, payload Order, opts ...bu
 	return bus.Publish(ctx, m.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendOrderChangedBatch is [Mirror.SendOrderChanged] for many events, which it sends without waiting for each.
+// SendOrderChangedBatch is [Mirror.SendOrderChanged] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderChangedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
 }

@@ -8,8 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// Publisher sends what the application sends. Each method validates its event first. It is safe for concurrent
-// use.
+// Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
 type Publisher struct {
 	bus *bus.Bus
 }
@@ -24,7 +23,7 @@ func (p *Publisher) SendPlain(ctx context.Context, payload Order, opts ...bus.Pu
 	return bus.Publish(ctx, p.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendPlainBatch is [Publisher.SendPlain] for many events, which it sends without waiting for each.
+// SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.
 func (p *Publisher) SendPlainBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelPlain, MessageOrderCreated, events, opts...)
 }
@@ -34,7 +33,7 @@ func (p *Publisher) SendKeyed(ctx context.Context, payload Order, opts ...bus.Pu
 	return bus.Publish(ctx, p.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendKeyedBatch is [Publisher.SendKeyed] for many events, which it sends without waiting for each.
+// SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.
 func (p *Publisher) SendKeyedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
 }

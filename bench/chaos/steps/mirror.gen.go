@@ -26,7 +26,7 @@ func (m *Mirror) SendStep(ctx context.Context, payload Step, opts ...bus.Publish
 	return bus.Publish(ctx, m.bus, ChannelSteps, MessageStep, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendStepBatch is [Mirror.SendStep] for many events, which it sends without waiting for each.
+// SendStepBatch is [Mirror.SendStep] for many events, sent without waiting for each.
 func (m *Mirror) SendStepBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, m.bus, ChannelSteps, MessageStep, events, opts...)
 }

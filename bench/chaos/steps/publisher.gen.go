@@ -8,8 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// Publisher sends what the application sends. Each method validates its event first. It is safe for concurrent
-// use.
+// Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
 type Publisher struct {
 	bus *bus.Bus
 }
@@ -24,7 +23,7 @@ func (p *Publisher) SendStep(ctx context.Context, payload Step, opts ...bus.Publ
 	return bus.Publish(ctx, p.bus, ChannelSteps, MessageStep, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendStepBatch is [Publisher.SendStep] for many events, which it sends without waiting for each.
+// SendStepBatch is [Publisher.SendStep] for many events, sent without waiting for each.
 func (p *Publisher) SendStepBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelSteps, MessageStep, events, opts...)
 }
