@@ -12,6 +12,8 @@ type Message struct {
 	// under components.messages, else its key in the channel, else CHANNEL.publish or CHANNEL.subscribe (with a
 	// number in a oneOf). Different messages may share a name.
 	Name string
+	// Unnamed says that Name comes from the message's place in a channel.
+	Unnamed bool
 	// Key is the key under components.messages, else the 2.x messageId, else the key in the channel. It may be empty.
 	Key                         string
 	GoName                      string

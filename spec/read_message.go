@@ -48,7 +48,8 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	m := &Message{
 		Pos: written.Pos, Name: cmp.Or(n.Get("name").Str(), id, componentKey, channelKey, fallback),
 		Key: cmp.Or(componentKey, id, channelKey, placeKey), GoName: l.goName(n),
-		Title: n.Get("title").Str(), Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
+		Unnamed: cmp.Or(n.Get("name").Str(), id, componentKey) == "",
+		Title:   n.Get("title").Str(), Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
 		Deprecated:    n.Get("deprecated").True(),
 		ContentType:   cmp.Or(n.Get("contentType").Str(), l.root.Get("defaultContentType").Str()),
 		CorrelationID: l.looseExpression(l.get(n, "correlationId", "location")),

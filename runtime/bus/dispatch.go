@@ -57,9 +57,10 @@ func (r *reader) byEnvelope(e *RawEvent, all []Message) ([]Message, error) {
 		named = filter(all, func(m Message) bool { return m.Name() == e.Type })
 		if len(named) == 0 && !e.sealed {
 			// Where the document declares the type header, its schema says what the values mean.
+			// And a type cannot contradict the only message of an address if that has no name.
 			named = filter(all, func(m Message) bool {
 				_, declared := findField(m.headerFields(), r.bus.headerNames[event.AttrType])
-				return declared
+				return declared || m.Info().Unnamed && len(r.candidates) == 1 && r.candidates[0] == m
 			})
 		}
 	case e.EntityType != "" || e.Action != "":

@@ -43,6 +43,8 @@ type listener struct {
 type waiter struct {
 	// tokens are the values by which a reply may refer to it.
 	tokens [2]string
+	// inTurn marks the one request that a reply with no token can be for.
+	inTurn bool
 	reader *reader
 	reply  chan *provider.Incoming
 }
@@ -178,7 +180,7 @@ func (l *listener) search(in *provider.Incoming) *waiter {
 		if l.private {
 			return w
 		}
-		if tried[w.reader.channel] {
+		if tried[w.reader.channel] && !w.inTurn {
 			continue
 		}
 		tried[w.reader.channel] = true
@@ -191,7 +193,7 @@ func (l *listener) search(in *provider.Incoming) *waiter {
 		if found := l.waiters[token]; found != nil {
 			return found
 		}
-		if token == "" && at.In == "" && l.count == 1 {
+		if token == "" && at.In == "" && (w.inTurn || l.count == 1) {
 			return w
 		}
 	}

@@ -30,6 +30,9 @@ type Message interface {
 // MessageInfo is the plain data of a message.
 type MessageInfo struct {
 	Name string
+	// Unnamed says that the document gives it no name, so that another document
+	// may call it something else.
+	Unnamed bool
 	// Aliases are its further names in the catalog, as CHANNEL/NAME.
 	Aliases                  []string
 	ContentType              string

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -65,7 +66,9 @@ func (d *draft) call(ctx context.Context, reply *Reply, replies []Handler) error
 		d.out.CorrelationID = d.token
 	}
 	// With nowhere to carry a token, only taking turns ties a reply to its request.
-	if !b.caps.Headers && info.CorrelationID.read(d.message, nil, d.payload) == "" {
+	unmarked := func(m Message) bool { return m.Info().CorrelationID.In != InPayload }
+	inTurn := !b.caps.Headers && (info.CorrelationID.read(d.message, nil, d.payload) == "" || slices.ContainsFunc(p.taken(), unmarked))
+	if inTurn {
 		select {
 		case l.turn <- struct{}{}:
 			defer func() { <-l.turn }()
@@ -73,7 +76,7 @@ func (d *draft) call(ctx context.Context, reply *Reply, replies []Handler) error
 			return ctx.Err()
 		}
 	}
-	w := &waiter{tokens: [2]string{d.token, d.envelope.ID}, reader: b.newReader(l.address, "", []plan{p}), reply: make(chan *provider.Incoming, 1)}
+	w := &waiter{tokens: [2]string{d.token, d.envelope.ID}, inTurn: inTurn, reader: b.newReader(l.address, "", []plan{p}), reply: make(chan *provider.Incoming, 1)}
 	if err := l.add(w); err != nil {
 		return err
 	}

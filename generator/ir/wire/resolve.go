@@ -2,11 +2,13 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/evgen-dev/evgen/generator/ir/foreign"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/generator/ir/types"
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -61,6 +63,25 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	for _, c := range d.Channels {
 		if c.Params != nil {
 			c.Params.list(c.Params.Type)
+		}
+	}
+	for _, op := range d.Operations {
+		op.lendCorrelation()
+	}
+}
+
+// lendCorrelation gives a reply that states no correlation id the location of its request's, if its payload
+// declares that key. Without headers nothing else could tie the two together.
+func (op *Operation) lendCorrelation() {
+	if op.Reply == nil {
+		return
+	}
+	for _, request := range op.Messages {
+		at := request.Info.CorrelationID
+		for _, reply := range op.Reply.Messages {
+			if info := &reply.Info; info.CorrelationID.In == "" && at.In == bus.InPayload && len(at.Path) > 0 && slices.Contains(info.Keys, at.Path[0]) {
+				info.CorrelationID, info.NumericCorrelation = at, request.Info.NumericCorrelation
+			}
 		}
 	}
 }

@@ -153,7 +153,7 @@ func (o *outliner) messagesOf(sources []*spec.Message) []*Message {
 
 func newMessage(m *spec.Message, aliases []string) *Message {
 	message := &Message{Source: m, Form: m.Form(), Info: bus.MessageInfo{
-		Name: m.Name, Aliases: aliases, ContentType: m.ContentType,
+		Name: m.Name, Unnamed: m.Unnamed, Aliases: aliases, ContentType: m.ContentType,
 		Category: m.Ext.Category, Entity: m.Ext.Entity, Action: m.Ext.Action, Version: m.Ext.Version, Encrypt: m.Ext.Encrypt,
 		Key: location(m.Ext.Key), CorrelationID: location(m.CorrelationID),
 	}}
