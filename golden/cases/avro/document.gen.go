@@ -107,6 +107,7 @@ var MessageAudited = &bus.MessageOf[ShopAudit, bus.None]{
 var MessageNoted = &bus.MessageOf[Noted, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "noted",
+		Unnamed:     true,
 		ContentType: "application/json",
 		Framing:     &confluent.Framing{Format: confluent.JSON{Name: "noted"}, Strategy: confluent.TopicRecordName},
 	},

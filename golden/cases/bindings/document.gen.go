@@ -111,6 +111,7 @@ var ChannelClosed = &bus.ChannelOf[bus.None]{
 var MessageFlash = &bus.MessageOf[Reading, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "flash",
+		Unnamed:     true,
 		ContentType: "application/json",
 		Keyed:       true,
 		Keys:        []string{"lumens"},
@@ -134,7 +135,7 @@ var MessageLampLit = &bus.MessageOf[Reading, bus.None]{
 //
 // Deprecated: the document marks the message as deprecated.
 var MessageInspected = &bus.MessageOf[bus.None, InspectedHeaders]{
-	Spec: bus.MessageInfo{Name: "inspected", ClosedHeaders: true},
+	Spec: bus.MessageInfo{Name: "inspected", Unnamed: true, ClosedHeaders: true},
 	Headers: bus.Fields[InspectedHeaders]{
 		Codec:  codecInspectedHeaders,
 		Fields: []bus.Field{{Name: "round", JSON: true}},

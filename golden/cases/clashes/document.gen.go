@@ -87,6 +87,6 @@ var MessageMovedV2 = &bus.MessageOf[ConnectSchema, bus.None]{
 
 // MessagePublisher is the message "publisher".
 var MessagePublisher = &bus.MessageOf[PublisherPayload, bus.None]{
-	Spec:    bus.MessageInfo{Name: "publisher", ContentType: "application/json"},
+	Spec:    bus.MessageInfo{Name: "publisher", Unnamed: true, ContentType: "application/json"},
 	Payload: codecPublisherPayload,
 }

@@ -61,6 +61,7 @@ var MessageDevShopOrderCreated = &bus.MessageOf[DevShopOrderCreated, bus.None]{
 var MessageDevShopOrderShipped = &bus.MessageOf[DevShopOrderShipped, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "dev.shop.order.shipped",
+		Unnamed:     true,
 		ContentType: "application/json",
 		Entity:      "dev.shop.order",
 		Action:      "shipped",

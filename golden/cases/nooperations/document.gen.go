@@ -37,6 +37,6 @@ var ChannelTides = &bus.ChannelOf[bus.None]{
 
 // MessageLevel is the message "level".
 var MessageLevel = &bus.MessageOf[Level, bus.None]{
-	Spec:    bus.MessageInfo{Name: "level", ContentType: "application/json"},
+	Spec:    bus.MessageInfo{Name: "level", Unnamed: true, ContentType: "application/json"},
 	Payload: codecLevel,
 }

@@ -73,6 +73,7 @@ var ChannelVerdicts = &bus.ChannelOf[bus.None]{
 var MessageFareAsked = &bus.MessageOf[FareAsked, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:          "fareAsked",
+		Unnamed:       true,
 		ContentType:   "application/json",
 		CorrelationID: bus.Location{In: bus.InPayload, Path: []string{"ticket"}},
 		Keys:          []string{"ticket", "wheels"},
@@ -85,6 +86,7 @@ var MessageFareAsked = &bus.MessageOf[FareAsked, bus.None]{
 var MessageFareQuoted = &bus.MessageOf[FareQuoted, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:          "fareQuoted",
+		Unnamed:       true,
 		ContentType:   "application/json",
 		CorrelationID: bus.Location{In: bus.InPayload, Path: []string{"ticket"}},
 		Keys:          []string{"ticket", "cents"},
@@ -95,13 +97,13 @@ var MessageFareQuoted = &bus.MessageOf[FareQuoted, bus.None]{
 
 // MessageBooking is the message "booking".
 var MessageBooking = &bus.MessageOf[Booking, bus.None]{
-	Spec:    bus.MessageInfo{Name: "booking", ContentType: "application/json"},
+	Spec:    bus.MessageInfo{Name: "booking", Unnamed: true, ContentType: "application/json"},
 	Payload: codecBooking,
 }
 
 // MessageBooked is the message "booked".
 var MessageBooked = &bus.MessageOf[bus.None, BookedHeaders]{
-	Spec: bus.MessageInfo{Name: "booked"},
+	Spec: bus.MessageInfo{Name: "booked", Unnamed: true},
 	Headers: bus.Fields[BookedHeaders]{
 		Codec:  codecBookedHeaders,
 		Fields: []bus.Field{{Name: "deck", JSON: true}},
@@ -110,6 +112,6 @@ var MessageBooked = &bus.MessageOf[bus.None, BookedHeaders]{
 
 // MessageFull is the message "full".
 var MessageFull = &bus.MessageOf[Full, bus.None]{
-	Spec:    bus.MessageInfo{Name: "full", ContentType: "application/json"},
+	Spec:    bus.MessageInfo{Name: "full", Unnamed: true, ContentType: "application/json"},
 	Payload: codecFull,
 }
