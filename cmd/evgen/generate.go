@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -131,6 +132,8 @@ func generate(cmd *cobra.Command, targets []generator.Target, check bool) error 
 	switch {
 	case findings != nil || len(changes) == 0:
 		return findings
+	case cmd.Context().Err() != nil:
+		return errors.New("interrupted, so nothing was written")
 	case !check:
 		return generator.Apply(changes)
 	}

@@ -82,10 +82,11 @@ func messageStems(m *Message) []string {
 
 func (b *builder) addChannels() {
 	stems := distinct(naming.NewScope(), b.Wire.Channels, func(c *wire.Channel) []string {
+		name := naming.Exported(c.Spec.Name)
 		if naming.Suffix(c.Spec.Name) == "" {
-			return []string{"Root"}
+			name = "Root"
 		}
-		return []string{naming.Exported(c.Spec.Name)}
+		return []string{name, naming.Exported(naming.Spelled(c.Spec.Name))}
 	})
 	for i, w := range b.Wire.Channels {
 		c := &Channel{Channel: w, Stem: stems[i]}

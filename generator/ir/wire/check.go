@@ -30,8 +30,21 @@ func (d *Document) Check(diags *diag.List) {
 		if len(op.Messages) == 0 && !op.Implied {
 			diags.Warnf(op.Source.Pos, "operation %q has no message, so it gets no code", op.Source.Name).Mend("give its channel a message")
 		}
+		if op.Reply != nil && op.Reply.Address.In == "" {
+			op.checkReplyParams(diags)
+		}
 	}
 	d.checkDispatch(diags)
+}
+
+// checkReplyParams warns of a reply channel whose address cannot be filled from the request's.
+func (op *Operation) checkReplyParams(diags *diag.List) {
+	for _, p := range op.Reply.Channel.Spec.Params {
+		if p.Default == "" && !slices.ContainsFunc(op.Channel.Spec.Params, func(own provider.Param) bool { return own.Name == p.Name }) {
+			diags.Warnf(op.Source.Reply.Pos, "the reply's address needs {%s}, which the request's address does not have, so a request will fail", p.Name).
+				Mend("use the parameter in both addresses, give it a default, or give the reply an address location")
+		}
+	}
 }
 
 func (d *Document) checkSubjects(s *Server, diags *diag.List) {

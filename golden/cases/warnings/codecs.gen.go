@@ -5,9 +5,44 @@ package warnings
 import "github.com/evgen-dev/evgen/runtime/codec"
 
 var (
+	codecAnswersParams  = codec.New((*AnswersParams).DecodeJSON, (*AnswersParams).EncodeJSON)
 	codecAnywhereParams = codec.New((*AnywhereParams).DecodeJSON, (*AnywhereParams).EncodeJSON)
 	codecOpened         = codec.New((*Opened).DecodeJSON, (*Opened).EncodeJSON)
 )
+
+var keysAnswersParams = codec.NewKeys([]string{"asker"}, 0)
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v AnswersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v AnswersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *AnswersParams) UnmarshalJSON(data []byte) error {
+	*v = AnswersParams{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
+	var m codec.Members
+	for d.Object(&m, keysAnswersParams); d.Next(&m); {
+		switch m.Index {
+		case 0:
+			v.Asker = d.Text()
+		default:
+			d.Fail("additionalProperties", "")
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *AnswersParams) EncodeJSON(e *codec.Encoder) {
+	e.Open(`{"asker":`)
+	e.Text(v.Asker)
+	e.Close('}')
+}
 
 var keysAnywhereParams = codec.NewKeys([]string{"tenant"}, 0)
 

@@ -2,6 +2,11 @@
 
 package warnings
 
+// AnswersParams is the parameters of the address doors.answers.{asker}.
+type AnswersParams struct {
+	Asker string `json:"asker"`
+}
+
 // AnywhereParams is the parameters of the address {tenant}.doors.
 type AnywhereParams struct {
 	Tenant string `json:"tenant"`
