@@ -144,13 +144,16 @@ func TestWithNoOperationsEachGroupGetsEveryEvent(t *testing.T) {
 
 func TestMessagesThatShareANameGoByVersion(t *testing.T) {
 	k := bustest.New(t, clashes.Document)
-	params := clashes.ABParams{Type: clashes.ABParamsTypeX, At: "home"}
+	params := clashes.AMinusBParams{Type: clashes.AMinusBParamsTypeX, At: "home"}
 	must(clashes.NewMirror(k.Bus, "mover").SendMovedV2(t.Context(), params, "far"))
-	for e, err := range clashes.ABHistory(t.Context(), k.Bus) {
-		equal(t, "payload", must(e, err).(clashes.MovedV2Event).Payload, "far")
+	var stored []clashes.ConnectSchema
+	for e, err := range clashes.AMinusBHistory(t.Context(), k.Bus) {
+		stored = append(stored, must(e, err).(clashes.MovedV2Event).Payload)
 	}
+	equal(t, "history", stored, []clashes.ConnectSchema{"far"})
 	_, found := clashes.Catalog.Lookup("moved")
-	equal(t, "catalog", []any{len(clashes.Catalog.All()), found}, []any{3, false})
+	byKey, _ := clashes.Catalog.Lookup("a-b/new")
+	equal(t, "catalog", []any{len(clashes.Catalog.All()), found, byKey == clashes.MessageMovedV2}, []any{3, false, true})
 }
 
 func TestSharedTypesAndASelection(t *testing.T) {

@@ -70,17 +70,24 @@ func (s *Schema) declaredTypes() Types {
 	return 0
 }
 
-// Aliases returns, for each message that shares its name with another, the names CHANNEL/NAME by which it is looked up.
+// Aliases returns, for each message that shares its name with another, the names by which it is looked up:
+// CHANNEL/NAME, and CHANNEL/KEY too where the other is on the same channel.
 func (d *Document) Aliases() map[*Message][]string {
-	users := map[string]int{}
+	users, onChannel := map[string]int{}, map[[2]string]int{}
 	for _, m := range d.Messages {
 		users[m.Name]++
+		for _, c := range m.Channels {
+			onChannel[[2]string{c.Name, m.Name}]++
+		}
 	}
 	aliases := map[*Message][]string{}
 	for _, m := range d.Messages {
 		for _, c := range m.Channels {
 			if users[m.Name] > 1 {
 				aliases[m] = append(aliases[m], c.Name+"/"+m.Name)
+			}
+			if onChannel[[2]string{c.Name, m.Name}] > 1 && m.Key != "" && m.Key != m.Name {
+				aliases[m] = append(aliases[m], c.Name+"/"+m.Key)
 			}
 		}
 	}

@@ -5,71 +5,31 @@ package clashes
 import "github.com/evgen-dev/evgen/runtime/codec"
 
 var (
-	codecAB2Params        = codec.New((*AB2Params).DecodeJSON, (*AB2Params).EncodeJSON)
-	codecABParams         = codec.New((*ABParams).DecodeJSON, (*ABParams).EncodeJSON)
-	codecCatalogSchema    = codec.New((*CatalogSchema).DecodeJSON, (*CatalogSchema).EncodeJSON)
-	codecConnectSchema    = codec.New((*ConnectSchema).DecodeJSON, (*ConnectSchema).EncodeJSON)
-	codecPublisherPayload = codec.New((*PublisherPayload).DecodeJSON, (*PublisherPayload).EncodeJSON)
+	codecAMinusBParams      = codec.New((*AMinusBParams).DecodeJSON, (*AMinusBParams).EncodeJSON)
+	codecAUnderscoreBParams = codec.New((*AUnderscoreBParams).DecodeJSON, (*AUnderscoreBParams).EncodeJSON)
+	codecCatalogSchema      = codec.New((*CatalogSchema).DecodeJSON, (*CatalogSchema).EncodeJSON)
+	codecConnectSchema      = codec.New((*ConnectSchema).DecodeJSON, (*ConnectSchema).EncodeJSON)
+	codecPublisherPayload   = codec.New((*PublisherPayload).DecodeJSON, (*PublisherPayload).EncodeJSON)
 )
 
-var keysAB2Params = codec.NewKeys([]string{"type"}, 0)
+var keysAMinusBParams = codec.NewKeys([]string{"type", "at"}, 0, 1)
 
 // Validate returns the first rule of the schema that v breaks, or nil.
-func (v AB2Params) Validate() error { return codec.Validate(v.EncodeJSON) }
+func (v AMinusBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
 // MarshalJSON validates v and returns it as JSON.
-func (v AB2Params) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+func (v AMinusBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // UnmarshalJSON validates data and replaces v with it.
-func (v *AB2Params) UnmarshalJSON(data []byte) error {
-	*v = AB2Params{}
+func (v *AMinusBParams) UnmarshalJSON(data []byte) error {
+	*v = AMinusBParams{}
 	return codec.Unmarshal(data, v.DecodeJSON)
 }
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
-func (v *AB2Params) DecodeJSON(d *codec.Decoder) {
+func (v *AMinusBParams) DecodeJSON(d *codec.Decoder) {
 	var m codec.Members
-	for d.Object(&m, keysAB2Params); d.Next(&m); {
-		switch m.Index {
-		case 0:
-			v.Type = d.Text()
-			d.Assert(v.Type == "z", "const", `"z"`)
-		default:
-			d.Fail("additionalProperties", "")
-		}
-	}
-}
-
-// EncodeJSON writes v. It is for generated code.
-func (v *AB2Params) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"type":`)
-	if v.Type == "" {
-		e.Literal(`"z"`)
-	} else {
-		e.Text(v.Type)
-		e.Assert(v.Type == "z", "const", `"z"`)
-	}
-	e.Close('}')
-}
-
-var keysABParams = codec.NewKeys([]string{"type", "at"}, 0, 1)
-
-// Validate returns the first rule of the schema that v breaks, or nil.
-func (v ABParams) Validate() error { return codec.Validate(v.EncodeJSON) }
-
-// MarshalJSON validates v and returns it as JSON.
-func (v ABParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
-
-// UnmarshalJSON validates data and replaces v with it.
-func (v *ABParams) UnmarshalJSON(data []byte) error {
-	*v = ABParams{}
-	return codec.Unmarshal(data, v.DecodeJSON)
-}
-
-// DecodeJSON reads the next value into a zero v. It is for generated code.
-func (v *ABParams) DecodeJSON(d *codec.Decoder) {
-	var m codec.Members
-	for d.Object(&m, keysABParams); d.Next(&m); {
+	for d.Object(&m, keysAMinusBParams); d.Next(&m); {
 		switch m.Index {
 		case 0:
 			v.Type.DecodeJSON(d)
@@ -82,7 +42,7 @@ func (v *ABParams) DecodeJSON(d *codec.Decoder) {
 }
 
 // EncodeJSON writes v. It is for generated code.
-func (v *ABParams) EncodeJSON(e *codec.Encoder) {
+func (v *AMinusBParams) EncodeJSON(e *codec.Encoder) {
 	e.Open(`{"type":`)
 	v.Type.EncodeJSON(e)
 	e.Literal(`,"at":`)
@@ -91,35 +51,75 @@ func (v *ABParams) EncodeJSON(e *codec.Encoder) {
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
-func (v ABParamsType) Validate() error { return codec.Validate(v.EncodeJSON) }
+func (v AMinusBParamsType) Validate() error { return codec.Validate(v.EncodeJSON) }
 
 // MarshalJSON validates v and returns it as JSON.
-func (v ABParamsType) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+func (v AMinusBParamsType) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // UnmarshalJSON validates data and replaces v with it.
-func (v *ABParamsType) UnmarshalJSON(data []byte) error {
+func (v *AMinusBParamsType) UnmarshalJSON(data []byte) error {
 	*v = ""
 	return codec.Unmarshal(data, v.DecodeJSON)
 }
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
-func (v *ABParamsType) DecodeJSON(d *codec.Decoder) {
-	*v = ABParamsType(d.Text())
+func (v *AMinusBParamsType) DecodeJSON(d *codec.Decoder) {
+	*v = AMinusBParamsType(d.Text())
 	d.Assert(v.known(), "enum", `"x", "y"`)
 }
 
 // EncodeJSON writes v. It is for generated code.
-func (v *ABParamsType) EncodeJSON(e *codec.Encoder) {
+func (v *AMinusBParamsType) EncodeJSON(e *codec.Encoder) {
 	e.Text(string(*v))
 	e.Assert(v.known(), "enum", `"x", "y"`)
 }
 
-func (v ABParamsType) known() bool {
+func (v AMinusBParamsType) known() bool {
 	switch v {
-	case ABParamsTypeX, ABParamsTypeY:
+	case AMinusBParamsTypeX, AMinusBParamsTypeY:
 		return true
 	}
 	return false
+}
+
+var keysAUnderscoreBParams = codec.NewKeys([]string{"type"}, 0)
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v AUnderscoreBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v AUnderscoreBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *AUnderscoreBParams) UnmarshalJSON(data []byte) error {
+	*v = AUnderscoreBParams{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
+	var m codec.Members
+	for d.Object(&m, keysAUnderscoreBParams); d.Next(&m); {
+		switch m.Index {
+		case 0:
+			v.Type = d.Text()
+			d.Assert(v.Type == "z", "const", `"z"`)
+		default:
+			d.Fail("additionalProperties", "")
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *AUnderscoreBParams) EncodeJSON(e *codec.Encoder) {
+	e.Open(`{"type":`)
+	if v.Type == "" {
+		e.Literal(`"z"`)
+	} else {
+		e.Text(v.Type)
+		e.Assert(v.Type == "z", "const", `"z"`)
+	}
+	e.Close('}')
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

@@ -19,26 +19,26 @@ type ConnectHandler interface {
 // ReceiveConnect returns the subscription to the events at one.{type}.{at}, for [bus.Bus.Run].
 func ReceiveConnect(h ConnectHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationConnect, []bus.Handler{
-		bus.On(ChannelAB, MessageMovedV1, h.OnMovedV1),
-		bus.On(ChannelAB, MessageMovedV2, h.OnMovedV2),
+		bus.On(ChannelAMinusB, MessageMovedV1, h.OnMovedV1),
+		bus.On(ChannelAMinusB, MessageMovedV2, h.OnMovedV2),
 	}, opts...)
 }
 
 var operationConnect = &bus.Operation{
 	Name:     "connect",
-	Channel:  &ChannelAB.Channel,
+	Channel:  &ChannelAMinusB.Channel,
 	Delivery: bus.Delivery{Group: "Clashes */ \"all\" round.connect"},
 }
 
 // Listen returns the subscription to publisher at two.{type}, for [bus.Bus.Run].
 func Listen(handle func(ctx context.Context, e PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationListen, []bus.Handler{
-		bus.On(ChannelAB2, MessagePublisher, handle),
+		bus.On(ChannelAUnderscoreB, MessagePublisher, handle),
 	}, opts...)
 }
 
 var operationListen = &bus.Operation{
 	Name:     "chosen",
-	Channel:  &ChannelAB2.Channel,
+	Channel:  &ChannelAUnderscoreB.Channel,
 	Delivery: bus.Delivery{Group: "Clashes */ \"all\" round.chosen"},
 }

@@ -22,8 +22,8 @@ var Catalog = bus.NewCatalog(
 var Document = bus.NewDocument(
 	"Clashes */ \"all\" round",
 	[]*bus.Channel{
-		&ChannelAB.Channel,
-		&ChannelAB2.Channel,
+		&ChannelAMinusB.Channel,
+		&ChannelAUnderscoreB.Channel,
 	},
 	[]*bus.Operation{
 		operationConnect,
@@ -31,8 +31,8 @@ var Document = bus.NewDocument(
 	},
 )
 
-// ChannelAB is the channel "a-b".
-var ChannelAB = &bus.ChannelOf[ABParams]{
+// ChannelAMinusB is the channel "a-b".
+var ChannelAMinusB = &bus.ChannelOf[AMinusBParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "a-b",
@@ -41,14 +41,14 @@ var ChannelAB = &bus.ChannelOf[ABParams]{
 		},
 		Messages: []bus.Message{MessageMovedV1, MessageMovedV2},
 	},
-	Params: bus.Fields[ABParams]{
-		Codec:  codecABParams,
+	Params: bus.Fields[AMinusBParams]{
+		Codec:  codecAMinusBParams,
 		Fields: []bus.Field{{Name: "type"}, {Name: "at"}},
 	},
 }
 
-// ChannelAB2 is the channel "a_b".
-var ChannelAB2 = &bus.ChannelOf[AB2Params]{
+// ChannelAUnderscoreB is the channel "a_b".
+var ChannelAUnderscoreB = &bus.ChannelOf[AUnderscoreBParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "a_b",
@@ -57,8 +57,8 @@ var ChannelAB2 = &bus.ChannelOf[AB2Params]{
 		},
 		Messages: []bus.Message{MessagePublisher},
 	},
-	Params: bus.Fields[AB2Params]{
-		Codec:  codecAB2Params,
+	Params: bus.Fields[AUnderscoreBParams]{
+		Codec:  codecAUnderscoreBParams,
 		Fields: []bus.Field{{Name: "type"}},
 	},
 }
@@ -67,7 +67,7 @@ var ChannelAB2 = &bus.ChannelOf[AB2Params]{
 var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
-		Aliases:     []string{"a-b/moved"},
+		Aliases:     []string{"a-b/moved", "a-b/old"},
 		ContentType: "application/json",
 		Version:     1,
 	},
@@ -78,7 +78,7 @@ var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
 var MessageMovedV2 = &bus.MessageOf[ConnectSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
-		Aliases:     []string{"a-b/moved"},
+		Aliases:     []string{"a-b/moved", "a-b/new"},
 		ContentType: "application/json",
 		Version:     2,
 	},

@@ -10,39 +10,39 @@ import (
 )
 
 // MovedV1Event is moved as it is received, with its envelope.
-type MovedV1Event = bus.Event[CatalogSchema, bus.None, ABParams]
+type MovedV1Event = bus.Event[CatalogSchema, bus.None, AMinusBParams]
 
 // MovedV2Event is moved as it is received, with its envelope.
-type MovedV2Event = bus.Event[ConnectSchema, bus.None, ABParams]
+type MovedV2Event = bus.Event[ConnectSchema, bus.None, AMinusBParams]
 
 // PublisherEvent is publisher as it is received, with its envelope.
-type PublisherEvent = bus.Event[PublisherPayload, bus.None, AB2Params]
+type PublisherEvent = bus.Event[PublisherPayload, bus.None, AUnderscoreBParams]
 
-// ABWhereType narrows a subscription or the history of one.{type}.{at} to one value of {type}.
-func ABWhereType(value ABParamsType) bus.SubscribeOption {
+// AMinusBWhereType narrows a subscription or the history of one.{type}.{at} to one value of {type}.
+func AMinusBWhereType(value AMinusBParamsType) bus.SubscribeOption {
 	return bus.Where("type", value)
 }
 
-// ABWhereAt narrows a subscription or the history of one.{type}.{at} to one value of {at}.
-func ABWhereAt(value string) bus.SubscribeOption {
+// AMinusBWhereAt narrows a subscription or the history of one.{type}.{at} to one value of {at}.
+func AMinusBWhereAt(value string) bus.SubscribeOption {
 	return bus.Where("at", value)
 }
 
-// ABHistory yields the events stored at one.{type}.{at}, as [bus.History] does. Each is one of [MovedV1Event],
-// [MovedV2Event].
-func ABHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
+// AMinusBHistory yields the events stored at one.{type}.{at}, as [bus.History] does. Each is one of
+// [MovedV1Event], [MovedV2Event].
+func AMinusBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelAB, MessageMovedV1),
-		bus.Case(ChannelAB, MessageMovedV2),
+		bus.Case(ChannelAMinusB, MessageMovedV1),
+		bus.Case(ChannelAMinusB, MessageMovedV2),
 	}, opts...)
 }
 
-// AB2WhereType narrows a subscription or the history of two.{type} to one value of {type}.
-func AB2WhereType(value string) bus.SubscribeOption {
+// AUnderscoreBWhereType narrows a subscription or the history of two.{type} to one value of {type}.
+func AUnderscoreBWhereType(value string) bus.SubscribeOption {
 	return bus.Where("type", value)
 }
 
-// AB2History yields the events stored at two.{type}, as [bus.History] does.
-func AB2History(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PublisherEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelAB2, MessagePublisher, opts...)
+// AUnderscoreBHistory yields the events stored at two.{type}, as [bus.History] does.
+func AUnderscoreBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PublisherEvent, error] {
+	return bus.HistoryOf(ctx, b, ChannelAUnderscoreB, MessagePublisher, opts...)
 }

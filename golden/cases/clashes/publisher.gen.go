@@ -19,11 +19,11 @@ func NewPublisher(b *bus.Bus) *Publisher {
 }
 
 // SendReadByte publishes publisher to two.{type}.
-func (p *Publisher) SendReadByte(ctx context.Context, params AB2Params, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelAB2, MessagePublisher, params, bus.None{}, payload, opts...)
+func (p *Publisher) SendReadByte(ctx context.Context, params AUnderscoreBParams, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
 }
 
 // SendReadByteBatch is [Publisher.SendReadByte] for many events, sent without waiting for each.
-func (p *Publisher) SendReadByteBatch(ctx context.Context, events []bus.Outgoing[PublisherPayload, bus.None, AB2Params], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelAB2, MessagePublisher, events, opts...)
+func (p *Publisher) SendReadByteBatch(ctx context.Context, events []bus.Outgoing[PublisherPayload, bus.None, AUnderscoreBParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, events, opts...)
 }

@@ -2,26 +2,26 @@
 
 package clashes
 
-// AB2Params is the parameters of the address two.{type}.
-type AB2Params struct {
+// AMinusBParams is the parameters of the address one.{type}.{at}.
+type AMinusBParams struct {
+	Type AMinusBParamsType `json:"type"`
+	At   string            `json:"at"`
+}
+
+// AMinusBParamsType is the field Type of AMinusBParams.
+type AMinusBParamsType string
+
+// The values of AMinusBParamsType.
+const (
+	AMinusBParamsTypeX AMinusBParamsType = "x"
+	AMinusBParamsTypeY AMinusBParamsType = "y"
+)
+
+// AUnderscoreBParams is the parameters of the address two.{type}.
+type AUnderscoreBParams struct {
 	// Always "z", which is written if the field is left empty.
 	Type string `json:"type"`
 }
-
-// ABParams is the parameters of the address one.{type}.{at}.
-type ABParams struct {
-	Type ABParamsType `json:"type"`
-	At   string       `json:"at"`
-}
-
-// ABParamsType is the field Type of ABParams.
-type ABParamsType string
-
-// The values of ABParamsType.
-const (
-	ABParamsTypeX ABParamsType = "x"
-	ABParamsTypeY ABParamsType = "y"
-)
 
 // CatalogSchema is the schema "Catalog".
 type CatalogSchema int64
