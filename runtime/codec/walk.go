@@ -9,7 +9,7 @@ import (
 
 // large is the size from which a container's end or digest is worth remembering.
 // Without that, checks at every level of a deep value would each read all below them.
-const large = 512
+const large = 128
 
 // stringEnd returns the offset past the string at i, which is beyond the data if the string is not closed.
 func (s *state) stringEnd(i int) int {

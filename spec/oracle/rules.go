@@ -13,14 +13,17 @@ import (
 
 // IntegerRange returns the bounds of the whole numbers that s is limited to by
 // a sized format such as int32, or else by the type integer, which is 64 bits
-// wide. Both are nil where s sets no such limit.
+// wide, and unsigned if its own limits call for that. Both are nil where s sets no such limit.
 func IntegerRange(s *spec.Schema) (lo, hi *big.Rat) {
 	name := s.Format
 	if !sized(name) {
 		if !s.Types.Has(spec.TypeInteger) || s.Types.Has(spec.TypeNumber) {
 			return nil, nil
 		}
-		name = "int64"
+		least, most := s.Minimum.Rat(), s.Maximum.Rat()
+		if name = "int64"; least != nil && least.Sign() >= 0 && most != nil && most.Cmp(new(big.Rat).SetUint64(1<<63)) > 0 {
+			name = "uint64"
+		}
 	}
 	name, unsigned := strings.CutPrefix(name, "u")
 	bits, _ := strconv.Atoi(strings.TrimPrefix(name, "int"))

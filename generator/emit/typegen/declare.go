@@ -1,6 +1,7 @@
 package typegen
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -61,6 +62,9 @@ func definition(t *types.Type) jen.Code {
 func structFields(g *jen.Group, t *types.Type) {
 	for _, f := range t.Fields {
 		doc := f.Doc
+		if f.Tags["json"] == "" { // a tag cannot hold the key
+			doc += "\nIts key is " + strconv.Quote(f.Key) + "."
+		}
 		if f.Filled() {
 			doc += "\nAlways " + f.Type.Const + ", which is written if the field is left empty."
 		}
@@ -90,7 +94,7 @@ func fieldType(f *types.Field) jen.Code {
 func constants(t *types.Type) jen.Code {
 	return Comment("The values of " + t.Name + ".").Const().DefsFunc(func(g *jen.Group) {
 		for _, c := range t.Enum {
-			g.Id(c.Name).Id(t.Name).Op("=").Id(c.Value)
+			g.Add(Comment(c.Doc)).Id(c.Name).Id(t.Name).Op("=").Id(c.Value)
 		}
 	})
 }

@@ -29,6 +29,8 @@ type Builder struct {
 	rootOf   map[*Type]*Type
 	// fieldNames holds the schemas whose x-go-name is meant for the field that they are written at.
 	fieldNames map[*spec.Schema]bool
+	// labels holds the schema of each constant, whose title may name it.
+	labels     map[*source.Node]*spec.Schema
 	warned     map[*source.Node]bool
 	overBudget bool
 }
@@ -38,7 +40,7 @@ func NewBuilder(scope *naming.Scope, diags *diag.List) *Builder {
 	return &Builder{
 		scope: scope, diags: diags,
 		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, rootOf: map[*Type]*Type{},
-		fieldNames: map[*spec.Schema]bool{}, warned: map[*source.Node]bool{},
+		fieldNames: map[*spec.Schema]bool{}, labels: map[*source.Node]*spec.Schema{}, warned: map[*source.Node]bool{},
 	}
 }
 
@@ -154,9 +156,6 @@ func (b *Builder) build(c conjunction, h hint) *Type {
 	if split == nil && c.kinds == notNull && !c.any(shapesObject) && !c.any(shapesArray) {
 		return b.raw(c, h)
 	}
-	if c.kinds == codec.Array && c.any(func(s *spec.Schema) bool { return s.Tuple != nil }) && split == nil {
-		return b.tuple(c, key, h)
-	}
 
 	t := b.begin(c, key, h)
 	switch {
@@ -186,6 +185,11 @@ func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 	if t.source = b.namedBy(c, key); t.source != nil {
 		t.declared, t.hint = true, b.namedHint(t.source, h)
 		t.Doc, t.Deprecated = describe(t.source), t.source.Deprecated
+		for _, part := range t.source.AllOf {
+			if t.Doc == "" && part.Name == "" {
+				t.Doc = describe(part)
+			}
+		}
 		if b.Elsewhere != nil && t.source.Name != "" {
 			t.Import = b.Elsewhere(t.source)
 		}
@@ -235,27 +239,4 @@ func (b *Builder) goType(c conjunction) *spec.GoType {
 		}
 	}
 	return nil
-}
-
-func (b *Builder) list(t *Type, c conjunction) {
-	t.Kind = List
-	var items []*spec.Schema
-	for _, part := range c.parts {
-		if part.Items != nil {
-			items = append(items, part.Items)
-		}
-	}
-	t.Rest = b.rest(c, func(r *codec.Schema) {
-		r.Items = nil
-		t.takeCounts("minItems", &r.MinItems, "maxItems", &r.MaxItems)
-	})
-	t.Elem = b.typeOf(items, t.inside("Item", "an item"))
-}
-
-// tuple types an array described by position as a list of raw items.
-func (b *Builder) tuple(c conjunction, key string, h hint) *Type {
-	t := b.begin(c, key, h)
-	t.Kind, t.Rest = List, b.rest(c, func(*codec.Schema) {})
-	t.Elem, t.building = b.typeOf(nil, t.inside("Item", "an item")), false
-	return t
 }

@@ -67,7 +67,10 @@ func (b *Builder) factsOf(s *spec.Schema) *facts {
 			b.fieldNames[p.Schema] = true
 		}
 	}
-	f.kinds, f.values, f.wide = ownKinds(s), ownValues(s), s.Format == "uint64"
+	f.kinds, f.values, f.wide = ownKinds(s), ownValues(s), integerRange(s) == integerType{bits: 64, unsigned: true}
+	if len(f.values) == 1 {
+		b.labels[f.values[0]] = s
+	}
 	for _, value := range f.values {
 		f.wide = f.wide || value.Kind == source.Number && !fits(spec.Number(value.Text).Rat(), 64, false)
 	}

@@ -23,7 +23,7 @@ func (b *Builder) scalar(t *Type, c conjunction) {
 		b.numberKind(t, c)
 	}
 	if len(values) > 0 && (t.Kind == String || t.Kind == Int || t.Kind == Uint) {
-		t.enumerate(values, c.any(func(s *spec.Schema) bool { return s.Const != nil }))
+		b.enumerate(t, values, c.any(func(s *spec.Schema) bool { return s.Const != nil }))
 		return
 	}
 	t.Rest = b.rest(c, func(r *codec.Schema) {
@@ -41,12 +41,17 @@ func (b *Builder) scalar(t *Type, c conjunction) {
 }
 
 // enumerate gives t its values, which already satisfy every other keyword.
-func (t *Type) enumerate(values []*source.Node, constant bool) {
+func (b *Builder) enumerate(t *Type, values []*source.Node, constant bool) {
 	var texts []string
 	for _, value := range values {
 		c := Constant{JSON: canonical(value)}
 		if c.Value, c.text = c.JSON, c.JSON; t.Kind == String {
 			c.Value, c.text = strconv.Quote(value.Text), value.Text
+		}
+		if label := b.labels[value]; label != nil && len(values) > 1 {
+			if c.Doc = describe(label); t.Kind != String && label.Title != "" { // a number makes a poor name
+				c.text, c.Doc = label.Title, label.Description
+			}
 		}
 		t.Enum, texts = append(t.Enum, c), append(texts, c.JSON)
 	}

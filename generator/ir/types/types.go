@@ -108,7 +108,7 @@ type Field struct {
 
 // Constant is a value of an enum.
 type Constant struct {
-	Name string
+	Name, Doc string
 	// Value is a Go literal and JSON the same value as JSON.
 	Value, JSON string
 
