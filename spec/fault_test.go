@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evgen-dev/evgen/generator"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/lint"
@@ -181,7 +182,10 @@ func FuzzLoad(f *testing.F) {
 		if !diags.HasErrors() {
 			checkBundle(t, "api.yaml", opts, doc)
 		}
-		lint.Check(doc, &diags)
+		// Every later stage meets broken documents too, since one run reports all problems.
+		if _, err := generator.Generate("api.yaml", generator.Options{Package: "api", Load: opts}, &diags); err != nil {
+			t.Fatal(err)
+		}
 		diags.Print(new(strings.Builder))
 		for _, d := range diags.All() {
 			if d.Pos.File == "" || d.Pos.Line < 1 || d.Pos.Column < 1 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evgen-dev/evgen/generator"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/lint"
@@ -64,18 +65,20 @@ func TestValidCorpusDocumentsLoad(t *testing.T) {
 
 // TestTCK gives the figures in docs/documents.md.
 func TestTCK(t *testing.T) {
-	var valid, invalid, refused, warned int
+	var valid, doubted, invalid, refused, warned int
 	err := filepath.WalkDir(shared(t, "suites", "asyncapi-tck"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		var diags diag.List
-		lint.Check(spec.Load(path, spec.Options{}, &diags), &diags)
+		generator.Analyze(path, generator.Options{}, &diags) // all that evgen lint does
 		switch name := entry.Name(); {
 		case strings.HasPrefix(name, "valid"):
 			valid++
 			if err := diags.Err(); err != nil {
 				t.Error(err)
+			} else if len(diags.All()) > 0 {
+				doubted++
 			}
 		case strings.HasPrefix(name, "invalid"):
 			invalid++
@@ -92,7 +95,7 @@ func TestTCK(t *testing.T) {
 	if err != nil || valid == 0 || invalid == 0 {
 		t.Fatalf("%d valid and %d invalid files: %v", valid, invalid, err)
 	}
-	t.Logf("valid: %d; invalid: %d, of which %d get an error and %d a warning", valid, invalid, refused, warned)
+	t.Logf("valid: %d, of which %d get a warning; invalid: %d, of which %d get an error and %d a warning", valid, doubted, invalid, refused, warned)
 }
 
 func TestReferencesOfTheJSONSchemaSuite(t *testing.T) {

@@ -19,7 +19,13 @@ func (b *builder) json() *Node {
 	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(b.text), new(json.RawMessage)))
 	// Text that is too deep for the library is valid up to there, and reading ends at our own limit long before.
 	if ok && !strings.Contains(fault.Error(), libraryDepth) {
-		b.fail(r.cursor.at(int(fault.Offset)-1), "invalid JSON: %v", fault)
+		at := int(fault.Offset) - 1
+		d := b.fail(r.cursor.at(at), "invalid JSON: %v", fault)
+		if b.text[at] == '/' {
+			d.Mend("JSON has no comments: remove it, or write the file in YAML")
+		} else if strings.IndexByte("}]", b.text[at]) >= 0 && strings.HasSuffix(strings.TrimSpace(b.text[:at]), ",") {
+			d.Mend("remove the comma before it")
+		}
 		return nil
 	}
 	return r.value(0)

@@ -77,9 +77,9 @@ func (b *builder) parse(data []byte) *Node {
 	}
 	b.text = text
 	content := strings.TrimLeft(text, " \t\n")
-	bracketed := strings.HasPrefix(content, "{") || strings.HasPrefix(content, "[")
+	likeJSON := strings.HasPrefix(content, "{") || strings.HasPrefix(content, "[") || strings.HasPrefix(content, "/")
 	var root *Node
-	if ext := strings.ToLower(path.Ext(name)); bracketed && (ext == ".json" || ext == ".avsc" || json.Valid([]byte(text))) {
+	if ext := strings.ToLower(path.Ext(name)); likeJSON && (ext == ".json" || ext == ".avsc" || json.Valid([]byte(text))) {
 		root = b.json()
 	} else {
 		root = b.yaml()

@@ -54,6 +54,21 @@ func TestPositionsCountCharacters(t *testing.T) {
 	}
 }
 
+func TestPastedTextIsNamed(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"a.yaml", "a:\u00a01\nb: 2\n", "a.yaml:1:3: replace this no-break space"},
+		{"a.yaml", "```yaml\na: 1\n```\n", "a.yaml:1:1: remove the Markdown code fence"},
+		{"a.json", "// note\n{\"a\": 1}", "a.json:1:1: JSON has no comments"},
+		{"a.json", "{\"a\": 1,\n}", "a.json:2:1: remove the comma"},
+	} {
+		var diags diag.List
+		source.Parse(c.name, []byte(c.text), &diags)
+		if all := diags.All(); len(all) != 1 || !strings.HasPrefix(fmt.Sprint(all[0].Pos, ": ", all[0].Fix), c.want) {
+			t.Errorf("%q: got %v, want %s", c.text, all, c.want)
+		}
+	}
+}
+
 func TestFaults(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 30; i++ {

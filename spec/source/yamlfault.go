@@ -12,7 +12,10 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
+const noBreakSpace = "\u00a0"
+
 var (
+	pasted        = regexp.MustCompile("(?m)^```|^ *(?:-|[^\\s:#]+:)?" + noBreakSpace)
 	faultText     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
@@ -43,7 +46,15 @@ func (b *builder) yamlFault(text string, err error) {
 	case strings.Contains(problem, "mapping values are not allowed"):
 		mend = `check the indentation, and put quotes around a value that holds ": "`
 	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):
-		mend = "indent with spaces, and put quotes around a value that starts with @, ` or %"
+		mend = "indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %"
+	}
+	// What comes along when text is pasted shows nowhere in the parser's words, and may be on the line above.
+	if at := pasted.FindStringIndex(b.text); at != nil {
+		if near := newCursor(b.name, b.text).at(at[1] - 1); near.Line == pos.Line || near.Line == pos.Line-1 {
+			if pos, mend = b.lineStart(near.Line), "remove the Markdown code fence"; b.text[at[1]-1] != '`' {
+				pos, mend = newCursor(b.name, b.text).at(at[1]-len(noBreakSpace)), "replace this no-break space with a plain one"
+			}
+		}
 	}
 	b.fail(pos, "invalid YAML: %s", problem).Fix = mend
 }
