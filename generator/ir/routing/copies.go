@@ -39,27 +39,33 @@ func (c *checker) checkCopies(routes []*Route) {
 			}
 		}
 	}
+	// Many triggers forward to one place, and who takes a copy there is worked out once.
+	takers := map[place][]*Route{}
+	take := func(s *Sink, m *wire.Message) []*Route {
+		constants := map[string]string{}
+		for name, p := range s.Fill {
+			constants[name] = p.Value
+		}
+		key := place{fmt.Sprintf("%q %q", s.Channel.Spec.Name, constants), m}
+		if _, known := takers[key]; !known {
+			addresses := addressesOf(s.Channel, constants)
+			takers[key] = slices.DeleteFunc(slices.Clone(watchers[at(s.Channel, m)]), func(other *Route) bool {
+				return len(other.Source.From) == 0 && marks(s.Channel, m) || !c.canMatch(other, m, addresses, true)
+			})
+		}
+		return takers[key]
+	}
 	var hops []hop
 	edges := map[hop][]edge{}
 	for _, r := range routes {
-		for _, s := range r.Sinks() {
-			if s.Channel == nil {
-				continue
-			}
-			constants := map[string]string{}
-			for name, p := range s.Fill {
-				constants[name] = p.Value
-			}
-			addresses := addressesOf(s.Channel, constants)
+		for _, s := range forwarding(r) {
 			for _, m := range r.Messages() {
 				from := hop{r, m}
 				hops = append(hops, from)
-				for _, other := range watchers[at(s.Channel, m)] {
-					if sees := len(other.Source.From) > 0; (sees || !marks(s.Channel, m)) && c.canMatch(other, m, addresses, true) {
-						if !sees {
-							c.reportUnmarked(r, s, other)
-							continue
-						}
+				for _, other := range take(s, m) {
+					if len(other.Source.From) == 0 {
+						c.reportUnmarked(r, s, other)
+					} else if len(forwarding(other)) > 0 {
 						edges[from] = append(edges[from], edge{s, hop{other, m}})
 					}
 				}
@@ -67,6 +73,10 @@ func (c *checker) checkCopies(routes []*Route) {
 		}
 	}
 	c.checkCycles(hops, edges)
+}
+
+func forwarding(r *Route) []*Sink {
+	return slices.DeleteFunc(r.Sinks(), func(s *Sink) bool { return s.Channel == nil })
 }
 
 // marks reports whether a copy of m on the channel can say that it is one.

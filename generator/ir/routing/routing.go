@@ -201,6 +201,9 @@ func (c *checker) checkWatches(r *Route) {
 	if len(t.From) > 0 && len(c.watches(r, c.doc.Channels, true)) > 0 {
 		d.Mend("it can match on other channels than those in from")
 	}
+	if !slices.ContainsFunc(c.doc.Channels, func(other *wire.Channel) bool { return other.Spec.Address != "" && len(other.Messages) > 0 }) {
+		d.Mend("triggers watch channels, and the document has none with both an address and a message")
+	}
 }
 
 // checkGroups refuses two users of one group, since their consumer would retry both when one fails.
