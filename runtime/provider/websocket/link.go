@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"time"
@@ -95,7 +96,7 @@ func (l *link) run() {
 	}
 }
 
-func (l *link) serve(conn *websocket.Conn) error {
+func (l *link) serve(conn connection) error {
 	s := l.client.newSocket(Peer{Path: l.path})
 	l.update(func() { l.socket, l.down = s, nil })
 	l.client.running.Go(func() {
@@ -125,7 +126,7 @@ func (l *link) retire() bool {
 	return c.links[l.path] != l
 }
 
-func (l *link) dialAny() (conn *websocket.Conn, err error) {
+func (l *link) dialAny() (conn connection, err error) {
 	for _, host := range l.client.hosts {
 		if conn, err = l.dial(host); err == nil {
 			break
@@ -134,10 +135,13 @@ func (l *link) dialAny() (conn *websocket.Conn, err error) {
 	return conn, err
 }
 
-func (l *link) dial(host string) (*websocket.Conn, error) {
+func (l *link) dial(host string) (connection, error) {
 	c := l.client
 	ctx, cancel := context.WithTimeout(c.closing, c.options.Timeout)
 	defer cancel()
+	// A client has one message under way at a time, so its wire is only there to be closed.
+	under := new(wire)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { under.Conn = got.Conn }})
 	target := l.target
 	target.Host = host
 	//nolint:bodyclose // Dial closes it.
@@ -147,9 +151,9 @@ func (l *link) dial(host string) (*websocket.Conn, error) {
 		err = quoting.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("websocket: connecting to %s%s: %w", host, target.EscapedPath(), err)
+		return connection{}, fmt.Errorf("websocket: connecting to %s%s: %w", host, target.EscapedPath(), err)
 	}
-	return conn, nil
+	return connection{conn, under}, nil
 }
 
 // write reports false, with no error, if s ended before it could take f.

@@ -94,13 +94,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.dismiss(g)
 	log := s.options.Logger.With("peer", g.peer.ID, "remote", r.RemoteAddr)
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: s.options.Origins, Subprotocols: s.options.Subprotocols})
+	tapped := &tap{ResponseWriter: w}
+	conn, err := websocket.Accept(tapped, r, &websocket.AcceptOptions{OriginPatterns: s.options.Origins, Subprotocols: s.options.Subprotocols})
 	if err != nil {
 		log.Debug("websocket handshake refused", "error", err)
 		return
 	}
 	warnUnheard := sync.OnceFunc(func() { log.Warn("dropping websocket messages that nothing subscribes to") })
-	err = g.run(conn, func(body []byte) {
+	err = g.run(connection{conn, &tapped.wire}, func(body []byte) {
 		s.mu.Lock()
 		subscribers := s.subscribers
 		s.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,15 @@ import (
 )
 
 var errSilent = errors.New("the peer answers no ping")
+
+// framesPerFlush bounds the messages that are written before their senders hear of it.
+const framesPerFlush = 128
+
+// connection is a WebSocket and what is under it.
+type connection struct {
+	*websocket.Conn
+	wire *wire
+}
 
 // frame is a message on its way out.
 type frame struct {
@@ -95,7 +105,9 @@ func (s *socket) abandon(cause error) {
 }
 
 // run serves conn until it ends, and returns why it did.
-func (s *socket) run(conn *websocket.Conn, receive func(body []byte)) error {
+func (s *socket) run(conn connection, receive func(body []byte)) error {
+	// Given a context that can end, the library would watch it anew for each frame.
+	defer context.AfterFunc(s.life, func() { conn.wire.Close() })()
 	o := &s.hub.options
 	conn.SetReadLimit(int64(o.MaxMessageSize))
 	var parts sync.WaitGroup
@@ -108,7 +120,7 @@ func (s *socket) run(conn *websocket.Conn, receive func(body []byte)) error {
 		s.hub.running.Go(func() { o.OnConnect(s.life, s.peer) })
 	}
 	for {
-		_, body, err := conn.Read(s.life)
+		_, body, err := conn.Read(context.Background())
 		if err != nil {
 			s.end(err)
 			break
@@ -121,37 +133,49 @@ func (s *socket) run(conn *websocket.Conn, receive func(body []byte)) error {
 	return context.Cause(s.life)
 }
 
-func (s *socket) write(conn *websocket.Conn) error {
+func (s *socket) write(conn connection) error {
+	timeout := s.hub.options.Timeout
+	late := time.AfterFunc(timeout, func() { s.end(fmt.Errorf("the peer took no message for %v", timeout)) })
+	late.Stop()
 	for {
 		select {
 		case <-s.life.Done():
 			return nil
 		case <-s.wake:
-			s.flush(conn)
+			s.flush(conn, late)
 		case <-s.hub.closing.Done():
-			s.flush(conn)
+			s.flush(conn, late)
 			conn.Close(websocket.StatusGoingAway, "")
 			return net.ErrClosed
 		}
 	}
 }
 
-func (s *socket) flush(conn *websocket.Conn) {
-	timeout := s.hub.options.Timeout
-	late := time.AfterFunc(timeout, func() { s.end(fmt.Errorf("the peer took no message for %v", timeout)) })
+func (s *socket) flush(conn connection, late *time.Timer) {
 	defer late.Stop()
-	for _, f := range s.take() {
-		late.Reset(timeout)
-		if err := conn.Write(s.life, f.kind, f.body); err != nil {
+	for frames := range slices.Chunk(s.take(), framesPerFlush) {
+		if len(frames) > 1 {
+			conn.wire.cork()
+		}
+		var err error
+		for i := 0; i < len(frames) && err == nil; i++ {
+			late.Reset(s.hub.options.Timeout)
+			err = conn.Write(context.Background(), frames[i].kind, frames[i].body)
+		}
+		if len(frames) > 1 {
+			err = errors.Join(err, conn.wire.uncork())
+		}
+		if err != nil {
 			s.end(err)
-			f.done(context.Cause(s.life))
-		} else {
-			f.done(nil)
+			err = context.Cause(s.life)
+		}
+		for _, f := range frames {
+			f.done(err)
 		}
 	}
 }
 
-func (s *socket) ping(conn *websocket.Conn) {
+func (s *socket) ping(conn connection) {
 	interval := s.hub.options.PingInterval
 	for sleep(s.life, interval) {
 		before := s.reads.Load()
