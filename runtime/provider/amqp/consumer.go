@@ -63,7 +63,7 @@ func queueFor(s provider.Subscription) (queue, error) {
 	case !isQueue(s.Channel):
 	case len(s.Address.Params()) > 0:
 		return q, fmt.Errorf("the address names a queue, so parameter %s needs a value: %w", s.Address.Params()[0].Name, provider.ErrUnsupported)
-	case s.Group == "" && q.lasting() && !s.Channel.Transient:
+	case s.Group == "" && !q.exclusive && !s.Channel.Transient:
 		return q, fmt.Errorf("the address names a queue, which cannot be read without taking messages from its group: %w", provider.ErrUnsupported)
 	}
 	return q, nil

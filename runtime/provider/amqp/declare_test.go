@@ -62,6 +62,15 @@ func TestQueueFromTheBinding(t *testing.T) {
 	}
 }
 
+func TestObserverTakesNothingFromAPassingQueue(t *testing.T) {
+	p, _ := both(t)
+	c := onQueue()
+	c.AMQP.Queue.Transient = true
+	if _, err := p.TryRead(rig.Group(c, "")); !errors.Is(err, provider.ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestExistingExchangeIsUsedAsItIs(t *testing.T) {
 	p, other := both(t)
 	c := onExchange("topic", "a")

@@ -57,6 +57,9 @@ func connect5(socket *link.Conn, h hello) (connection, error) {
 	answer, err := w.client.Connect(socket.Context(), connect)
 	if err != nil && answer != nil {
 		return connection{}, fmt.Errorf("the broker refused: %s", (&packets.Connack{ReasonCode: answer.ReasonCode}).Reason())
+	} else if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		// TLS 1.3 refuses a client's certificate only after the handshake.
+		return connection{}, alert
 	} else if err != nil {
 		return connection{}, fmt.Errorf("no MQTT 5 answer (for an older broker, set protocolVersion to 3.1.1): %w", err)
 	}
