@@ -7,8 +7,11 @@ import (
 	"log"
 	"log/slog"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,6 +23,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/envelope"
@@ -124,6 +128,33 @@ func TestContextPassesThroughHandlersInEveryEnvelope(t *testing.T) {
 			root.End()
 			r.chain("request", "send a.done", "process a.done", "work", "send b.done", "process b.done")
 		})
+	}
+}
+
+func attach(r *rig, c *bus.Channel, sink broker.Sink) {
+	triggers, err := broker.New(r.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "t", Sink: sink}}})
+	r.ok(triggers, err)
+	r.ok(triggers.Attach(r.Context(), r.bus, "app", c))
+}
+
+func TestContextPassesThroughATriggersCopy(t *testing.T) {
+	r := newRig(t)
+	from, to := bus.Define[string](bus.Def{Type: "a.done", Address: "from"}), bus.Define[string](bus.Def{Type: "a.done", Address: "to"})
+	attach(r, &from.Channel.Channel, broker.Channel{To: &to.Channel.Channel})
+	r.ok(r.bus.Subscribe(t.Context(), to.Subscribe("g", func(context.Context, note) error { return nil })))
+	r.ok(from.Publish(t.Context(), r.bus, ""))
+	r.chain("send from", "process from", "send to", "process to")
+}
+
+func TestContextReachesAWebhook(t *testing.T) {
+	r, d := newRig(t), bus.Define[string](bus.Def{Type: "a.done"})
+	var got atomic.Value
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { got.Store(request.Header.Get("traceparent")) }))
+	defer hook.Close()
+	attach(r, &d.Channel.Channel, &broker.Webhook{URL: hook.URL})
+	r.ok(d.Publish(t.Context(), r.bus, ""))
+	if want := r.ended(2)[0].SpanContext().TraceID().String(); !strings.Contains(fmt.Sprint(got.Load()), want) {
+		t.Errorf("the webhook got %v, not the trace %s", got.Load(), want)
 	}
 }
 
