@@ -33,7 +33,7 @@ func newEndpoint(t *testing.T) *endpoint {
 	e := &endpoint{requests: make(chan request, 64)}
 	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		e.requests <- request{r, body}
+		e.requests <- request{r.Clone(context.Background()), body}
 		if r.URL.Path == "/hang" {
 			<-r.Context().Done()
 		}

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,19 @@ func addressesOf(c *wire.Channel, fixed map[string]string) []address {
 const stranger = "\x00"
 
 func (a address) sample() string { return strings.Join(a.template.Literals(), stranger) }
+
+var wildcardLevel = regexp.MustCompile(`(^|[./])[+*#>]([./]|$)`)
+
+// head returns the text that a broker's filter such as sensors/+/heat starts with, if the address is written as one.
+func (a address) head() (text string, isFilter bool) {
+	text = a.sample()
+	at := wildcardLevel.FindStringIndex(text)
+	if at == nil {
+		return "", false
+	}
+	text, _, _ = strings.Cut(text[:at[0]], stranger)
+	return text, true
+}
 
 // step is one character of a glob, or a run of one or more characters other than except.
 type step struct {
@@ -99,10 +113,15 @@ func pattern(text string) func(address) truth {
 // glob returns the test of whether all, some or none of an address's values match.
 func glob(matches func(string) bool, forms ...[]step) func(address) truth {
 	return func(a address) truth {
-		switch {
+		overlaps := func(steps []step) bool {
+			return slices.ContainsFunc(forms, func(form []step) bool { return overlap(form, steps) })
+		}
+		switch head, isFilter := a.head(); {
+		case isFilter:
+			return min(maybe, truthOf(matches(head) || overlaps(append(literal(head), step{run: true}))))
 		case matches(a.sample()):
 			return yes
-		case len(a.template.Params()) > 0 && slices.ContainsFunc(forms, func(form []step) bool { return overlap(form, a.steps()) }):
+		case len(a.template.Params()) > 0 && overlaps(a.steps()):
 			return maybe
 		}
 		return no

@@ -19,7 +19,12 @@ func (c *checker) sink(r *Route, source *trigger.Sink) *Sink {
 	s := &Sink{Sink: source}
 	switch source.Kind {
 	case trigger.Channel:
-		if s.Channel = c.channel(source.Target); s.Channel != nil && c.checkCarries(r, s) {
+		if s.Channel = c.channel(source.Target); s.Channel == nil {
+			break
+		}
+		if _, isFilter := (address{s.Channel.Spec.Template()}).head(); isFilter {
+			c.diags.Errorf(source.Target.Pos, "nothing can be published to %s, which has a wildcard", s.Channel.Spec.Address).Mend("write the wildcard as a {parameter}")
+		} else if c.checkCarries(r, s) {
 			c.fill(r, s)
 		}
 	case trigger.Webhook, trigger.Log:
