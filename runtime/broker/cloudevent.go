@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/percent"
 )
 
 // writeCloudEvent puts an event into a request, by the HTTP binding of CloudEvents.
@@ -46,7 +46,7 @@ func writeCloudEvent(r *http.Request, e *Event, structured bool) (err error) {
 		}
 		for name, value := range extra {
 			if value != "" {
-				r.Header.Set("ce-"+name, percentEncode(value))
+				r.Header.Set("ce-"+name, percent.Encode(value))
 			}
 		}
 	}
@@ -96,16 +96,4 @@ func extensions(e *Event) map[string]string {
 		add("deadletterattempts", strconv.Itoa(l.Attempts))
 	}
 	return extra
-}
-
-func percentEncode(value string) string {
-	var out []byte
-	for _, c := range []byte(value) {
-		if c <= ' ' || c > '~' || c == '"' || c == '%' {
-			out = fmt.Appendf(out, "%%%02X", c)
-		} else {
-			out = append(out, c)
-		}
-	}
-	return string(out)
 }

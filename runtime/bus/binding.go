@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/percent"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -52,24 +52,12 @@ func describesCloudEvent(m Message) bool {
 	return isStructured(m.Info().ContentType) || slices.Contains(m.Info().Keys, event.AttrSpecVersion.String())
 }
 
-func mustEscape(b byte) bool { return b <= ' ' || b > '~' || b == '"' || b == '%' }
-
 // escape percent-encodes an attribute's value on NATS.
 func (c *core) escape(value string) string {
 	if !c.onNATS() {
 		return value
 	}
-	var out []byte
-	done := 0
-	for i := range len(value) {
-		if mustEscape(value[i]) {
-			out, done = fmt.Appendf(append(out, value[done:i]...), "%%%02X", value[i]), i+1
-		}
-	}
-	if out == nil {
-		return value
-	}
-	return string(out) + value[done:]
+	return percent.Encode(value)
 }
 
 // unescape undoes escape, and the quoting of older senders. It leaves a value

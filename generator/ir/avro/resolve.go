@@ -45,6 +45,8 @@ type resolver struct {
 	conflicts  []Mention
 	unresolved []*source.Node
 	noDefaults bool
+	// faulty says that the document has errors, so a reference that is left may be a broken one.
+	faulty bool
 	// open lists the records that are being defined, from the outside in.
 	open []string
 }
@@ -134,7 +136,7 @@ func (r *resolver) reference(n *source.Node, namespace string) *source.Node {
 func (r *resolver) recursion(n *source.Node) *source.Node {
 	target := path.Base(n.Get("$ref").Str())
 	for _, name := range r.open {
-		if _, short := split(name); len(r.open) == 1 || strings.EqualFold(short, strings.TrimSuffix(target, ".avsc")) || name == target {
+		if _, short := split(name); len(r.open) == 1 && !r.faulty || strings.EqualFold(short, strings.TrimSuffix(target, ".avsc")) || name == target {
 			return text(n, name)
 		}
 	}

@@ -54,10 +54,10 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 	if n.Get("type").Str() == "record" && n.Get("name") == nil {
 		n = with(n, "name", text(n, name))
 	}
-	r := &resolver{library: library}
+	r := &resolver{library: library, faulty: diags.Errors() > 0}
 	s, err := r.compile(n)
 	if len(r.unresolved) > 0 {
-		if diags.Err() == nil { // else the loader has said why
+		if !r.faulty { // else the loader has said why
 			diags.Errorf(r.unresolved[0].Pos, "this reference leads back into the Avro schema that holds it").Mend("write the type's name in its place")
 		}
 		return nil

@@ -49,6 +49,9 @@ type Files map[string]*compiler
 
 // Compile compiles the schema of the message called name, or reports why it cannot and returns nil.
 func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List) *Schema {
+	if schema.Text == "" && diags.Errors() > 0 {
+		return nil // the loader could not read it, and has said why
+	}
 	c := f[schema.File]
 	if c == nil {
 		c = &compiler{schema: schema, root: slug(name) + ".proto", files: map[string]*parsed{}, diags: diags}
