@@ -93,28 +93,10 @@ func (s scope) setting(impact Impact, kind, name, before, after string) {
 	}
 }
 
-type match[T any] struct{ before, after T }
-
-// pairUp matches the items of two lists by each test in turn, and returns what is left of both.
-func pairUp[T any](before, after []T, tests ...func(a, b T) bool) (pairs []match[T], removed, added []T) {
-	removed, added = slices.Clone(before), slices.Clone(after)
-	for _, same := range tests {
-		removed = slices.DeleteFunc(removed, func(a T) bool {
-			i := slices.IndexFunc(added, func(b T) bool { return same(a, b) })
-			if i >= 0 {
-				pairs = append(pairs, match[T]{a, added[i]})
-				added = slices.Delete(added, i, i+1)
-			}
-			return i >= 0
-		})
-	}
-	return pairs, removed, added
-}
-
 func (s scope) servers(before, after *spec.Document) {
 	pairs, removed, added := pairUp(before.Servers, after.Servers,
-		func(a, b *spec.Server) bool { return a.Name == b.Name },
-		func(a, b *spec.Server) bool { return a.Protocol == b.Protocol && a.Host == b.Host })
+		by(func(s *spec.Server) string { return s.Name }),
+		by(func(s *spec.Server) string { return s.Protocol + "://" + s.Host }))
 	for _, p := range pairs {
 		s := s.at(p.before.Pos, p.after.Pos)
 		s.setting(Breaking, "protocol", "the protocol of server "+p.after.Name, p.before.Protocol, p.after.Protocol)
@@ -134,11 +116,14 @@ func (s scope) groups(before, after *spec.Document) {
 	group := func(d *spec.Document, op *spec.Operation) string {
 		return cmp.Or(op.Delivery.Group, fmt.Sprintf("the default for %q in %q", op.Name, cmp.Or(d.ID, d.Title)))
 	}
-	together := func(a, b *spec.Operation) bool {
-		return a.Action == spec.Receive && b.Action == spec.Receive && routeKey(a.Channel) == routeKey(b.Channel)
-	}
+	together := by(func(op *spec.Operation) string {
+		if op.Action != spec.Receive {
+			return ""
+		}
+		return routeKey(op.Channel)
+	})
 	pairs, _, _ := pairUp(before.Operations, after.Operations,
-		func(a, b *spec.Operation) bool { return together(a, b) && group(before, a) == group(after, b) }, together)
+		together.and(func(a, b *spec.Operation) bool { return group(before, a) == group(after, b) }), together)
 	for _, p := range pairs {
 		if was, is := group(before, p.before), group(after, p.after); was != is {
 			s.Channel = label(p.after.Channel)
@@ -150,7 +135,7 @@ func (s scope) groups(before, after *spec.Document) {
 
 // spareMessages lists the messages that come and go without ever being on a channel.
 func (s scope) spareMessages(before, after *spec.Document) {
-	_, removed, added := pairUp(before.Messages, after.Messages, func(a, b *spec.Message) bool { return a.Name == b.Name })
+	_, removed, added := pairUp(before.Messages, after.Messages, by(func(m *spec.Message) string { return m.Name }))
 	for _, m := range removed {
 		if s.Message = m.Name; len(m.Channels) == 0 {
 			s.at(m.Pos, nowhere).add(Compatible, "message-removed", "the message, which no channel carried, was removed")

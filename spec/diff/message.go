@@ -10,37 +10,35 @@ import (
 	"github.com/evgen-dev/evgen/spec/compat"
 )
 
-func sameName(a, b *traffic) bool { return a.Name == b.Name }
+func versioned(t *traffic) string { return fmt.Sprintf("%s v%d", t.Name, version(t)) }
 
 // sameMessage reports whether two definitions are one on the wire, as when a
 // 2.x channel writes a message out under both publish and subscribe.
 func sameMessage(a, b *spec.Message) bool {
-	if a.Name != b.Name {
-		return false
-	}
 	var report Report
 	scope{report: &report, seen: map[Change]bool{}}.message(&traffic{Message: a}, &traffic{Message: b})
 	return len(report) == 0
 }
 
-func (s scope) messages(before, after *route, all []*route) {
-	sameVersion := func(a, b *traffic) bool { return sameName(a, b) && version(a) == version(b) }
-	samePayload := func(a, b *traffic) bool { return a.Payload != nil && compat.Equal(a.Payload, b.Payload) }
+// messages compares a route's traffic. Carriers lists the new document's routes by what they carry.
+func (s scope) messages(before, after *route, carriers map[string][]*route) {
+	sameFlow := func(a, b *traffic) bool { return a.flow == b.flow }
+	sameUse := func(a, b *traffic) bool {
+		return sameFlow(a, b) && a.Payload != nil && compat.Equal(a.Payload, b.Payload)
+	}
 	pairs, removed, added := pairUp(before.traffic, after.traffic,
-		func(a, b *traffic) bool { return sameVersion(a, b) && a.flow == b.flow && samePayload(a, b) },
-		func(a, b *traffic) bool { return sameVersion(a, b) && a.flow == b.flow },
-		sameVersion, sameName,
-		func(a, b *traffic) bool { return a.Key != "" && a.Key == b.Key },
-		func(a, b *traffic) bool { return a.flow == b.flow && samePayload(a, b) })
+		by(versioned).and(sameUse), by(versioned).and(sameFlow), by(versioned),
+		by(func(t *traffic) string { return t.Name }),
+		by(func(t *traffic) string { return t.Key }),
+		by(func(t *traffic) string { return t.flow.String() }).and(sameUse))
 	for _, p := range pairs {
 		s.Message = p.before.Name
 		s.at(p.before.Pos, p.after.Pos).message(p.before, p.after)
 	}
 	for _, t := range removed {
 		s.Message = t.Name
-		i := slices.IndexFunc(all, func(r *route) bool {
-			return r != after && slices.ContainsFunc(r.traffic, func(other *traffic) bool { return sameVersion(t, other) })
-		})
+		all := carriers[versioned(t)]
+		i := slices.IndexFunc(all, func(r *route) bool { return r != after })
 		if i < 0 {
 			s.at(t.Pos, nowhere).add(Breaking, "message-removed", "%s was removed", t.noun())
 		} else {

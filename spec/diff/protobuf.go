@@ -70,7 +70,7 @@ func parseProto(text string) *descriptorpb.FileDescriptorProto {
 
 // dropLoneFields takes out, and names, the optional fields whose number and name only one side has.
 func dropLoneFields(before, after []*protoMessage) (notes []string) {
-	pairs, _, _ := pairUp(before, after, func(a, b *protoMessage) bool { return a.GetName() == b.GetName() })
+	pairs, _, _ := pairUp(before, after, by((*protoMessage).GetName))
 	for _, p := range pairs {
 		drop := func(m, other *protoMessage, verb string) {
 			m.Field = slices.DeleteFunc(m.Field, func(f *protoField) bool {

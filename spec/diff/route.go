@@ -2,9 +2,11 @@ package diff
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -39,6 +41,7 @@ type route struct {
 	channel *spec.Channel // the first at the address
 	flow    flow
 	traffic []*traffic
+	byName  map[string][]*traffic
 }
 
 // traffic is a message on a route.
@@ -67,17 +70,20 @@ func routesOf(d *spec.Document) (routes []*route) {
 		key := routeKey(c)
 		r := byKey[key]
 		if r == nil {
-			r = &route{key: key, channel: c}
+			r = &route{key: key, channel: c, byName: map[string][]*traffic{}}
 			byKey[key], routes = r, append(routes, r)
 		}
 		r.flow |= f
 		for _, m := range messages {
-			i := slices.IndexFunc(r.traffic, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m) })
+			namesakes := r.byName[m.Name]
+			i := slices.IndexFunc(namesakes, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m) })
 			if i < 0 {
-				i, r.traffic = len(r.traffic), append(r.traffic, &traffic{Message: m, envelope: c.Ext.Envelope})
+				t := &traffic{Message: m, envelope: c.Ext.Envelope}
+				i, namesakes = len(namesakes), append(namesakes, t)
+				r.traffic, r.byName[m.Name] = append(r.traffic, t), namesakes
 			}
-			r.traffic[i].flow |= f
-			used = append(used, r.traffic[i])
+			namesakes[i].flow |= f
+			used = append(used, namesakes[i])
 		}
 		return used
 	}
@@ -103,15 +109,18 @@ func routesOf(d *spec.Document) (routes []*route) {
 
 func (s scope) routes(before, after []*route) {
 	pairs, removed, added := pairUp(before, after,
-		func(a, b *route) bool { return a.key == b.key },
-		func(a, b *route) bool { return a.channel.Name == b.channel.Name },
-		func(a, b *route) bool {
-			same, gone, fresh := pairUp(a.traffic, b.traffic, sameName)
-			return len(same) > 0 && len(gone)+len(fresh) == 0
-		})
+		by(func(r *route) string { return r.key }),
+		by(func(r *route) string { return r.channel.Name }),
+		by(func(r *route) string { return strings.Join(slices.Sorted(maps.Keys(r.byName)), "\n") }))
+	carriers := map[string][]*route{}
+	for _, r := range after {
+		for _, t := range r.traffic {
+			carriers[versioned(t)] = append(carriers[versioned(t)], r)
+		}
+	}
 	for _, p := range pairs {
 		s.Channel = label(p.before.channel)
-		s.at(p.before.channel.Pos, p.after.channel.Pos).route(p.before, p.after, after)
+		s.at(p.before.channel.Pos, p.after.channel.Pos).route(p.before, p.after, carriers)
 	}
 	for _, r := range removed {
 		s.Channel = label(r.channel)
@@ -123,7 +132,7 @@ func (s scope) routes(before, after []*route) {
 	}
 }
 
-func (s scope) route(before, after *route, all []*route) {
+func (s scope) route(before, after *route, carriers map[string][]*route) {
 	a, b := before.channel, after.channel
 	if before.key != after.key && (!a.Dynamic || !b.Dynamic) {
 		s.add(Breaking, "channel-moved", "the channel moved to %s", cmp.Or(b.Address, "an address chosen at run time"))
@@ -134,7 +143,7 @@ func (s scope) route(before, after *route, all []*route) {
 	if len(before.traffic) == 0 {
 		s.direction("channel", before.flow, after.flow)
 	}
-	s.messages(before, after, all)
+	s.messages(before, after, carriers)
 }
 
 // placement compares the settings that say where a broker keeps a channel's events.

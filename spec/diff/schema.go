@@ -70,7 +70,7 @@ func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
 	}
 	w.visited[match[*spec.Schema]{before, after}] = true
 	a, b := flatten(before), flatten(after)
-	pairs, removed, added := pairUp(a.Properties, b.Properties, func(p, q *spec.Property) bool { return p.Name == q.Name })
+	pairs, removed, added := pairUp(a.Properties, b.Properties, by(func(p *spec.Property) string { return child("", p.Name) }))
 	for _, p := range removed {
 		w.note(w.at(p.Pos, nowhere), child(pointer, p.Name), "removed")
 	}
@@ -82,8 +82,8 @@ func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
 	}
 	w.walk(pointer+"/*", a.Items, b.Items)
 	w.walk(pointer+"/*", a.AdditionalProperties, b.AdditionalProperties)
-	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, compat.Equal,
-		func(p, q *spec.Schema) bool { return p.Name == q.Name && p.Types == q.Types })
+	kind := by(func(s *spec.Schema) string { return "type " + s.Types.String() })
+	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, kind.and(compat.Equal), kind.and(func(p, q *spec.Schema) bool { return p.Name == q.Name }))
 	for _, p := range branches {
 		w.walk(pointer, p.before, p.after)
 	}
@@ -97,11 +97,12 @@ func (w fieldWalk) note(s scope, pointer, verb string) {
 
 // flatten gathers the children of a schema and of its allOf, with all branches as AnyOf.
 func flatten(s *spec.Schema) (flat spec.Schema) {
+	named := map[string]bool{}
 	for parts, i := []*spec.Schema{s}, 0; i < len(parts); i++ {
 		part := parts[i]
 		for _, p := range part.Properties {
-			if flat.Property(p.Name) == nil {
-				flat.Properties = append(flat.Properties, p)
+			if !named[p.Name] {
+				flat.Properties, named[p.Name] = append(flat.Properties, p), true
 			}
 		}
 		flat.AnyOf = slices.Concat(flat.AnyOf, part.AnyOf, part.OneOf)

@@ -1,0 +1,40 @@
+package diff
+
+import "slices"
+
+type match[T any] struct{ before, after T }
+
+// likeness is a way to recognise an item in the other document. Keys keep the search linear.
+type likeness[T any] struct {
+	// key is empty for an item that cannot be recognised this way.
+	key func(T) string
+	// same, if it is set, must hold too.
+	same func(a, b T) bool
+}
+
+func by[T any](key func(T) string) likeness[T] { return likeness[T]{key: key} }
+
+func (l likeness[T]) and(same func(a, b T) bool) likeness[T] { return likeness[T]{l.key, same} }
+
+// pairUp matches the items of two lists by each likeness in turn, and returns what is left of both.
+func pairUp[T comparable](before, after []T, ways ...likeness[T]) (pairs []match[T], removed, added []T) {
+	removed, added = slices.Clone(before), slices.Clone(after)
+	for _, way := range ways {
+		candidates, taken := map[string][]T{}, map[T]bool{}
+		for _, b := range added {
+			if key := way.key(b); key != "" {
+				candidates[key] = append(candidates[key], b)
+			}
+		}
+		removed = slices.DeleteFunc(removed, func(a T) bool {
+			list := candidates[way.key(a)]
+			i := slices.IndexFunc(list, func(b T) bool { return !taken[b] && (way.same == nil || way.same(a, b)) })
+			if i >= 0 {
+				pairs, taken[list[i]] = append(pairs, match[T]{a, list[i]}), true
+			}
+			return i >= 0
+		})
+		added = slices.DeleteFunc(added, func(b T) bool { return taken[b] })
+	}
+	return pairs, removed, added
+}
