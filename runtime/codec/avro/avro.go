@@ -37,15 +37,24 @@ type Payload[T any] struct {
 	encoding Encoding
 	schema   func() (*avro.Schema, error)
 	shape    func() *shape
+	// walker gives nil for a type that the library takes as it is, or that cannot be walked.
+	walker func() *walker
 }
 
 // New returns the payload of a schema, which is parsed on first use.
 func New[T any](encoding Encoding, schema string) *Payload[T] {
-	return &Payload[T]{
+	p := &Payload[T]{
 		text: schema, encoding: encoding,
 		shape:  sync.OnceValue(func() *shape { return shapeOf(reflect.TypeFor[T](), map[reflect.Type]*shape{}) }),
 		schema: sync.OnceValues(func() (*avro.Schema, error) { return avro.Parse(schema, javaNames) }),
 	}
+	p.walker = sync.OnceValue(func() *walker {
+		if parsed, err := p.schema(); err == nil && p.shape().loose {
+			return newWalker(parsed.Root(), reflect.TypeFor[T]())
+		}
+		return nil
+	})
+	return p
 }
 
 var javaNames = avro.WithLaxNames(avro.JavaNaming)
@@ -75,6 +84,12 @@ func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.O
 	if !p.shape().loose {
 		return read(schema, encoding, data, v, opts...)
 	}
+	if w := p.walker(); w != nil && encoding == Binary {
+		if rest, ok := w.read(data, reflect.ValueOf(v).Elem(), 0); ok && len(rest) == 0 {
+			return nil
+		}
+		*v = *new(T)
+	}
 	var untyped any
 	if err := read(schema, encoding, data, &untyped, append(opts, avro.TaggedUnions())...); err != nil {
 		return err
@@ -100,6 +115,11 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 	}
 	var value any = v
 	if shape := p.shape(); shape.loose {
+		if w := p.walker(); w != nil && encoding == Binary {
+			if out, ok := w.write(dst, reflect.ValueOf(v).Elem(), 0); ok {
+				return out, nil
+			}
+		}
 		if value, err = shape.unbind(reflect.ValueOf(v).Elem(), 0); err != nil {
 			return dst, err
 		}

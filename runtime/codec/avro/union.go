@@ -26,8 +26,8 @@ var (
 
 // shape is what reflection tells of a Go type, worked out once.
 type shape struct {
-	// loose says that the type holds a union or an untyped value. It then passes
-	// through the library's untyped form, which alone has room for any union.
+	// loose says that the type holds a union or an untyped value. Unless a [walker]
+	// takes it, it passes through the library's untyped form, which has room for any union.
 	loose, union bool
 	// element is that of a pointer, slice or map.
 	element *shape
