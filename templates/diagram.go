@@ -60,7 +60,9 @@ func label(lines []string) string {
 			b.WriteString("<br>")
 		}
 		text := []rune(strings.Join(strings.Fields(line), " "))
-		word := func(i int) bool { return i >= 0 && i < len(text) && unicode.In(text[i], unicode.L, unicode.N, unicode.M) }
+		word := func(i int) bool {
+			return i >= 0 && i < len(text) && unicode.In(text[i], unicode.L, unicode.N, unicode.M)
+		}
 		after := func(i int, prefix string) bool { return string(text[max(0, i-len(prefix)):i]) == prefix }
 		for i, r := range text {
 			switch {

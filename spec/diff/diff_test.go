@@ -139,6 +139,8 @@ func TestSchemasByDirection(t *testing.T) {
 		{"removed field, closed", closed, "a: {type: string}", "", "compatible", "breaking"},
 		{"nullable", open, "string", "[string, 'null']", "breaking", "compatible"},
 		{"other type", open, "string", "integer", "breaking", "breaking"},
+		{"other pattern", "{payload: {type: string, pattern: ^a}}", "^a", "^b", "unknown", "unknown"},
+		{"new branch", "{payload: {oneOf: [{type: string}, {type: boolean}]}}", "boolean}", "boolean}, {type: integer}", "breaking", "compatible"},
 		{"Kafka key", keyed, "string", "integer", "unknown", "unknown"},
 		{"Kafka key's prose", keyed, "string", "string, description: Who.", "", ""},
 		{"Avro prose", "{" + record, "name: a,", "doc: Some., name: a,", "", ""},
