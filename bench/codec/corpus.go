@@ -146,6 +146,8 @@ func plainStruct(t *types.Type, inside []*types.Type) string {
 }
 
 // addCorpusShape is called by the generated file. It leaves out payloads with undeclared keys, which only evgen would keep.
+//
+//nolint:unused // its caller exists only for one run
 func addCorpusShape[Plain, T any](name string, ours codec.Codec[T], path, schema string, payloads []string) {
 	var items [][]byte
 	for _, payload := range payloads {

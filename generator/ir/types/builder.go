@@ -199,7 +199,7 @@ func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 
 // describe returns a schema's description or title, unless that only repeats its name.
 func describe(s *spec.Schema) string {
-	if text := cmp.Or(s.Description, s.Title); !strings.EqualFold(naming.Suffix(text), naming.Suffix(s.Name)) {
+	if text := cmp.Or(s.Description, s.Title); len(text) > 2*len(s.Name) || !strings.EqualFold(naming.Suffix(text), naming.Suffix(s.Name)) {
 		return text
 	}
 	return ""

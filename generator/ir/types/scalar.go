@@ -14,10 +14,10 @@ func (b *Builder) scalar(t *Type, c conjunction) {
 	if len(values) == 1 {
 		t.Const = canonical(values[0])
 	}
-	switch {
-	case c.kinds == codec.Boolean:
+	switch c.kinds {
+	case codec.Boolean:
 		t.Kind = Bool
-	case c.kinds == codec.String:
+	case codec.String:
 		t.Kind = b.stringKind(c, listed)
 	default:
 		b.numberKind(t, c)
