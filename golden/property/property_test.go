@@ -71,6 +71,7 @@ func TestGeneratedCodeAgreesWithOracle(t *testing.T) {
 			trials = append(trials, tr)
 		}
 		failed = append(failed, judge(t, trials)...)
+		t.Logf("from seed %d: %d disagreements so far", start, len(failed))
 		for _, tr := range trials {
 			accepted, tried = accepted+tr.accepted, tried+payloadsEach
 		}

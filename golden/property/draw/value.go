@@ -66,10 +66,15 @@ func (s *Source) Value(schema Object) any {
 type chosen []Object
 
 func (s *Source) choose(definitions Object, schemas []any) (c chosen) {
+	followed := map[string]bool{} // else a recursive allOf multiplies at every level
 	for len(schemas) > 0 {
 		o, _ := schemas[0].(Object)
 		schemas = schemas[1:]
 		if ref, ok := o["$ref"].(string); ok {
+			if followed[ref] {
+				continue
+			}
+			followed[ref] = true
 			o, _ = definitions[strings.TrimPrefix(ref, "#/definitions/")].(Object)
 		}
 		c = append(c, o)
