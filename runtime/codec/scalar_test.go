@@ -149,3 +149,31 @@ func FuzzNumber(f *testing.F) {
 		}
 	})
 }
+
+func TestFloatIsWrittenAsAMultipleOnlyIfThatIsTheSameFloat(t *testing.T) {
+	for _, c := range []struct {
+		f             float64
+		divisor, want string
+	}{{1 << 64, "3", "18446744073709551615"}, {19.99, "0.01", "19.99"}, {0.30000000000000004, "0.1", ""}, {-4, "3", ""}, {math.NaN(), "3", ""}} {
+		out, err := written(func(e *Encoder) {
+			e.Float(c.f)
+			e.Assert(e.FloatMultipleOf(c.f, c.divisor), "multipleOf", c.divisor)
+		})
+		if string(out) != c.want {
+			t.Errorf("%v by %s: got %q, %v", c.f, c.divisor, out, err)
+		}
+	}
+}
+
+func TestNumberThatRoundsOntoAnExclusiveLimit(t *testing.T) {
+	for text, want := range map[string]bool{"99.999999999999999999": true, "100": false, "100.000000000000000001": false} {
+		var f float64
+		err := Unmarshal([]byte(text), func(d *Decoder) {
+			f = d.Float()
+			d.Assert(f < 100 || Inside(d, &f, "100", -1), "exclusiveMaximum", "100")
+		})
+		if (err == nil) != want || want && f >= 100 {
+			t.Errorf("%s: got %v, %v", text, f, err)
+		}
+	}
+}

@@ -129,6 +129,9 @@ func (b body) condition(t *types.Type, c types.Check, at place) jen.Code {
 		}
 		return jen.Id(c.Pattern.Name).Dot("Match").Call(basic(t, at))
 	case "multipleOf":
+		if t.Kind == types.Float && b.coder == "e" {
+			return b.call("FloatMultipleOf", basic(t, at), jen.Lit(c.Limit))
+		}
 		return b.call("MultipleOf", jen.Lit(c.Limit))
 	case "minItems", "maxItems", "minProperties", "maxProperties":
 		return jen.Len(at.code()).Op(op).Add(operand)

@@ -2,6 +2,7 @@ package types
 
 import (
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
@@ -188,7 +189,8 @@ func (t *Type) takeFloat(r *codec.Schema) {
 func (t *Type) takeNumber(r *codec.Schema) {
 	r.Float = false
 	if r.MultipleOf != "" {
-		t.Checks, r.MultipleOf = append(t.Checks, Check{Rule: "multipleOf", Limit: r.MultipleOf}), ""
+		// It comes first, since an encoder may respell a float to meet it.
+		t.Checks, r.MultipleOf = slices.Insert(t.Checks, 0, Check{Rule: "multipleOf", Limit: r.MultipleOf}), ""
 	}
 }
 

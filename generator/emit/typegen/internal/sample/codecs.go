@@ -504,9 +504,9 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 		case 3:
 			v.Price.Set = true
 			v.Price.Value = d.Float()
+			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
 			d.Assert(v.Price.Value > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
 			d.Assert(v.Price.Value < 100 || codec.Inside(d, &v.Price.Value, "100", -1), "exclusiveMaximum", "100")
-			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
 		case 4:
 			v.Ratio.Set = true
 			v.Ratio.Value = d.Float()
@@ -545,9 +545,9 @@ func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 	if v.Price.Set {
 		e.Key(`"price":`)
 		e.Float(v.Price.Value)
+		e.Assert(e.FloatMultipleOf(v.Price.Value, "0.01"), "multipleOf", "0.01")
 		e.Assert(v.Price.Value > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
 		e.Assert(v.Price.Value < 100, "exclusiveMaximum", "100")
-		e.Assert(e.MultipleOf("0.01"), "multipleOf", "0.01")
 	}
 	if v.Ratio.Set {
 		e.Key(`"ratio":`)
