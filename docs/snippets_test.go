@@ -37,7 +37,7 @@ func TestSnippetsCompile(t *testing.T) {
 	// The tutorial's code needs the package that it generates, so the command's tests follow that page and run it.
 	for _, page := range append(slices.DeleteFunc(pages, func(p string) bool { return p == "tutorial.md" }), "../README.md") {
 		text, err := os.ReadFile(page)
-		if err != nil && !os.IsNotExist(err) {
+		if err != nil {
 			t.Fatal(err)
 		}
 		c.add(page, string(text))
