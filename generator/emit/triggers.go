@@ -23,8 +23,11 @@ func triggersFile(file *jen.File, p *ir.Package) {
 		return
 	}
 	file.ImportName(brokerPath, "broker")
-	declare(file, sinksStruct(t), "Sinks holds the code that the triggers call. [Triggers] refuses to start while a field is nil.")
-	if len(t.Fields) > 0 {
+	if len(t.Fields) == 0 {
+		declare(file, sinksStruct(t), "Sinks is empty, since no trigger calls the program's own code.")
+	} else {
+		declare(file, sinksStruct(t), "Sinks holds the code that the triggers call. Make it with [SinksOf], so that the compiler demands all of it: "+
+			"a field that a literal leaves out is found only when [Triggers] starts.")
 		declare(file, sinksInterface(t), "SinkHandlers has a method for each field of [Sinks], so that the build fails while one is missing.")
 		declare(file, sinksOf(t), "SinksOf returns the sinks that call h.")
 	}

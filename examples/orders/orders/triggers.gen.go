@@ -11,7 +11,8 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// Sinks holds the code that the triggers call. [Triggers] refuses to start while a field is nil.
+// Sinks holds the code that the triggers call. Make it with [SinksOf], so that the compiler demands all of it:
+// a field that a literal leaves out is found only when [Triggers] starts.
 type Sinks struct {
 	// RecordPayment handles payment.completed for "process-payments".
 	RecordPayment func(ctx context.Context, e PaymentCompletedEvent) error

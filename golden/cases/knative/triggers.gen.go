@@ -9,7 +9,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// Sinks holds the code that the triggers call. [Triggers] refuses to start while a field is nil.
+// Sinks is empty, since no trigger calls the program's own code.
 type Sinks struct{}
 
 // Triggers returns the subscription that runs every trigger, for [bus.Bus.Run]. The options apply to each of

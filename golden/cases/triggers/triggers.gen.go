@@ -12,7 +12,8 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Sinks holds the code that the triggers call. [Triggers] refuses to start while a field is nil.
+// Sinks holds the code that the triggers call. Make it with [SinksOf], so that the compiler demands all of it:
+// a field that a literal leaves out is found only when [Triggers] starts.
 type Sinks struct {
 	// TrackOrderCreated handles order.created for "every-order".
 	TrackOrderCreated func(ctx context.Context, e bus.Event[OrderCreated, OrderCreatedHeaders, bus.None]) error
