@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/event"
 )
 
 // Attachment is a broker's triggers running on a bus.
@@ -35,15 +37,21 @@ func (b *Broker) Attach(ctx context.Context, to *bus.Bus, name string, channels 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	routes := b.table.Load().routes
-	if err := a.start(ctx, routes); err != nil {
+	if err := a.start(ctx, routes, routes); err != nil {
 		return nil, errors.Join(err, stop(context.WithoutCancel(ctx), release([]*Attachment{a}, routes)))
 	}
 	b.attachments = append(b.attachments, a)
 	return a, nil
 }
 
-func (a *Attachment) start(ctx context.Context, routes []*route) error {
-	for _, r := range routes {
+// start runs the added routes, which are among all.
+func (a *Attachment) start(ctx context.Context, all, added []*route) error {
+	for _, r := range all {
+		if err := cmp.Or(a.checkCopies(r, r.Sink, all), a.checkCopies(r, r.DeadLetter, all)); err != nil {
+			return err
+		}
+	}
+	for _, r := range added {
 		group := bus.Group(cmp.Or(r.Delivery.Group, a.name+"."+r.Name))
 		running, err := a.bus.Subscribe(ctx, r.subscription(a.sources, []bus.SubscribeOption{group}))
 		if errors.Is(err, bus.ErrClosed) && slices.Contains(a.broker.attachments, a) {
@@ -54,6 +62,31 @@ func (a *Attachment) start(ctx context.Context, routes []*route) error {
 		a.running[r] = running
 	}
 	return nil
+}
+
+// checkCopies refuses a sink of r whose copies some trigger would take for originals. They carry no hop count either,
+// so two such triggers would copy each other's for ever.
+func (a *Attachment) checkCopies(r *route, s Sink, all []*route) error {
+	sink, ok := s.(Channel)
+	if !ok || cmp.Or(sink.Bus, a.bus) != a.bus || !slices.ContainsFunc(a.sources, func(s Source) bool { return s.Channel == sink.To }) {
+		return nil
+	}
+	for _, m := range sink.To.Messages {
+		if hasRoomForMark(sink.To, m) || !r.matcher.Admits(m.Info()) {
+			continue
+		}
+		for _, other := range all {
+			if len(other.From) == 0 && other.watches(sink.To, false) && other.matcher.Admits(m.Info()) {
+				return fmt.Errorf("trigger %q would get an event twice: %q forwards it to %s, where no envelope marks it as a copy; name the channels to watch in From",
+					other.Name, r.Name, sink.To.Spec.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func hasRoomForMark(c *bus.Channel, m bus.Message) bool {
+	return c.Wrapper != nil && !c.Wrapper.Omits(event.AttrForwarded) || !c.NoEnvelope && !m.Info().ClosedHeaders
 }
 
 // Stop ends the routing as [bus.Running.Stop] does. The triggers' groups keep their place.

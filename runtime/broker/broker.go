@@ -116,7 +116,7 @@ func (b *Broker) Add(ctx context.Context, triggers ...Trigger) error {
 	}
 	added := routes[len(old.routes):]
 	for i := 0; i < len(b.attachments) && err == nil; i++ {
-		err = b.attachments[i].start(ctx, added)
+		err = b.attachments[i].start(ctx, routes, added)
 	}
 	if err == nil {
 		err = b.commit(ctx, newTable(routes, old.filters))

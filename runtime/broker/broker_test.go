@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
 
 var isCreated = broker.Filter{Type: broker.Exact("order.created")}
@@ -282,5 +284,85 @@ func TestABrokerOutlivesItsBus(t *testing.T) {
 	check(t, r.Add(t.Context(), broker.Trigger{Name: "t", Sink: discard}))
 	if _, err := r.Attach(t.Context(), r.bus, "again", orders); !errors.Is(err, bus.ErrClosed) {
 		t.Error("attaching to a closed bus gave", err)
+	}
+}
+
+func TestAVersionThatTheFilterRulesOutIsSkipped(t *testing.T) {
+	version := func(n int) bus.Message { return bus.Define[order](bus.Def{Type: "order.created", Version: n}).Message }
+	c := channel("versions", "versions", version(1), version(2))
+	bus.NewDocument("shop", []*bus.Channel{c}, nil)
+	r := newRig(t, nil)
+	var got recorder
+	// Generation watches only the messages that a filter can match.
+	trigger := broker.Trigger{Name: "t", Sink: &got, Delivery: bus.Delivery{Group: "g"}}
+	must(r.bus.Subscribe(t.Context(), trigger.Subscription([]broker.Source{broker.Watch(c, c.Messages[1])})))
+	for _, m := range c.Messages {
+		must(r.bus.PublishRaw(t.Context(), c, m, nil, nil, []byte("{}")))
+	}
+	if letters := r.letters(); len(letters) > 0 || len(got.all()) != 1 || got.all()[0].Version != 2 {
+		t.Errorf("got %d events, and the letters %+v", len(got.all()), letters)
+	}
+}
+
+func TestATriggerKeepsItsCallersFilter(t *testing.T) {
+	r := newRig(t, nil)
+	var got recorder
+	trigger := broker.Trigger{Name: "t", Filter: isCreated, Sink: &got, Delivery: bus.Delivery{Group: "g"}}
+	must(r.bus.Subscribe(t.Context(), trigger.Subscription([]broker.Source{broker.Watch(orders)}, r.Filter("us"))))
+	check(t, r.SetFilter(t.Context(), "us", broker.Filter{Subject: "orders.us"}))
+	r.publish(created, "ch", order{ID: "1"})
+	r.publish(created, "us", order{ID: "2"})
+	if r.settle(); len(got.all()) != 1 || got.all()[0].EntityID != "2" {
+		t.Errorf("got %d events", len(got.all()))
+	}
+}
+
+// asked notes what subscriptions ask of a provider.
+type asked struct {
+	provider.Provider
+	alongside map[string]bool
+}
+
+func (a asked) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
+	a.alongside[s.Group] = s.Alongside
+	return a.Provider.Subscribe(ctx, s, deliver)
+}
+
+func TestOnlyATriggerThatNamesAQueueMayDrainIt(t *testing.T) {
+	p := asked{memory.New(), map[string]bool{}}
+	to := bus.New(p)
+	defer to.Close(t.Context())
+	b := must(broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "all", Sink: discard}, {Name: "named", From: []string{"europe"}, Sink: discard}}}))
+	must(b.Attach(t.Context(), to, "test", europe))
+	if want := map[string]bool{"test.all": true, "test.named": false}; !maps.Equal(p.alongside, want) {
+		t.Errorf("got %v", p.alongside)
+	}
+}
+
+func TestAnEventIsNotForwardedToWhereItIs(t *testing.T) {
+	r := newRig(t, []broker.Trigger{{Name: "t", Sink: broker.Channel{To: audit}}})
+	must(r.bus.PublishRaw(t.Context(), audit, created, nil, nil, []byte("{}")))
+	r.settle()
+	if stored := must(r.bus.Stats(t.Context())).Channels["audit"].Messages; stored != 1 {
+		t.Errorf("the channel holds %d events", stored)
+	}
+}
+
+func TestCopiesThatCannotBeMarkedAreRefused(t *testing.T) {
+	left, right := channel("left", "left", created), channel("right", "right", created)
+	left.NoEnvelope, right.NoEnvelope = true, true
+	bus.NewDocument("shop", []*bus.Channel{left, right}, nil)
+	b := must(broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "a", Sink: broker.Channel{To: left}}}}))
+	must(b.Attach(t.Context(), newRig(t, nil).bus, "test", left, right))
+	wantError(t, b.Add(t.Context(), broker.Trigger{Name: "b", Sink: broker.Channel{To: right}}), "would get an event twice")
+	check(t, b.Add(t.Context(), broker.Trigger{Name: "c", From: []string{"left"}, Sink: discard}))
+}
+
+func TestCiphertextOfAMessageThatIsNotMarkedHereStaysSecret(t *testing.T) {
+	r := newRig(t, []broker.Trigger{{Name: "t", Sink: broker.Channel{To: regional, Params: map[string]broker.Param{"region": {Value: "eu"}}}}})
+	newer := bus.Define[order](bus.Def{Type: "order.created", Address: "audit", Encrypt: true})
+	must(newer.Publish(t.Context(), r.bus, order{ID: "1"}))
+	if letters := r.letters(); len(letters) != 1 || !strings.Contains(letters[0].Error, "in the clear") {
+		t.Errorf("the letters are %+v", letters)
 	}
 }

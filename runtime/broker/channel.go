@@ -72,7 +72,7 @@ func (c Channel) message(b *bus.Bus, e *Event) (bus.Message, error) {
 		return nil, fmt.Errorf("the channel does not carry %q", e.Type)
 	case e.Sealed || e.DeadLetter != nil && e.DeadLetter.Reason == provider.ReasonUndecryptable:
 		return nil, errors.New("the event is not decrypted")
-	case isEncrypted(e.Message) && !isEncrypted(c.To.Messages[i]) && !e.decrypted:
+	case isSecret(&e.RawEvent) && !isEncrypted(c.To.Messages[i]) && !e.decrypted:
 		return nil, fmt.Errorf("the channel carries %q in the clear, and the trigger does not set decrypt", e.Type)
 	case !c.To.NoEnvelope && !canMark(b.Capabilities(), c.To.Wrapper):
 		return nil, fmt.Errorf("%s has no header to mark the copy with, so the channel needs envelope: cloudevents-structured: %w", b.Capabilities().System, bus.ErrUnsupported)
@@ -102,7 +102,7 @@ func (c Channel) params(e *Event, reserved string) (map[string]string, error) {
 		case !ok:
 			given.Value, _ = inherited.Get(p.Name)
 		case given.Value == "" && e.Message != nil:
-			if given.At.In == bus.InPayload && isEncrypted(e.Message) && !e.decrypted && !isKey(e.Message, given.At) {
+			if given.At.In == bus.InPayload && isSecret(&e.RawEvent) && !e.decrypted && !isKey(e.Message, given.At) {
 				return nil, fmt.Errorf("parameter %s would show an encrypted field, and the trigger does not set decrypt", p.Name)
 			}
 			given.Value = e.Read(given.At)

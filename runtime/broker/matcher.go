@@ -28,7 +28,7 @@ func (f Filter) Compile() (*Matcher, error) {
 // Matches reports whether the filter selects e. It can serve as a [bus.Filter].
 func (m *Matcher) Matches(e *bus.RawEvent) bool { return m.root.holds(&view{RawEvent: e}) }
 
-// Admits reports whether the filter can match an event of a message, going by its type, category, entity and action.
+// Admits reports whether the filter can match an event of a message, going by its type, version, category, entity and action.
 func (m *Matcher) Admits(info *bus.MessageInfo) bool { return m.root.can(true, info) }
 
 type operator uint8

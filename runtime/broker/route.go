@@ -78,7 +78,7 @@ func (r *route) letter(e *bus.RawEvent, err error) *bus.DeadLetter {
 	}
 	if e.Wire != nil {
 		l.Message = *e.Wire
-	} else if isEncrypted(e.Message) {
+	} else if isSecret(e) {
 		l.Message.Body = e.Ciphertext
 	}
 	if e.Channel != nil {

@@ -51,7 +51,7 @@ func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
 	switch to.(type) {
 	case handlers, Parked, Channel: // They stay in the process, or encrypt again.
 	default:
-		if !r.Decrypt && (raw.Ciphertext != nil || isEncrypted(raw.Message)) {
+		if !r.Decrypt && isSecret(raw) {
 			e.Payload, e.Sealed, e.ContentType = raw.Ciphertext, true, bus.SealedContentType
 		}
 	}
@@ -59,6 +59,9 @@ func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
 }
 
 func isEncrypted(m bus.Message) bool { return m != nil && m.Info().Encrypt }
+
+// isSecret goes by the event too, since its publisher may have a newer document that marks the message.
+func isSecret(e *bus.RawEvent) bool { return e.Ciphertext != nil || isEncrypted(e.Message) }
 
 // derivedID is the same on every attempt where the broker numbers its messages, so that receivers can drop repeats.
 func derivedID(e *bus.RawEvent) string {

@@ -21,7 +21,8 @@ var ErrHopLimit = errors.New("the hop limit is reached")
 type Trigger struct {
 	Name   string
 	Filter Filter
-	// From names the channels to watch. Without it the trigger watches all, but sees no copy that a trigger forwarded.
+	// From names the channels to watch. Without it the trigger watches all but the one that it would forward unchanged
+	// onto, and sees no copy that a trigger forwarded.
 	From []string
 	Sink Sink
 	// Decrypt gives the sinks an encrypted payload in the clear. Those of [Handle] always get it.
@@ -88,10 +89,12 @@ func newRoute(t Trigger, named map[string]Sink) (r *route, err error) {
 
 // watches reports whether the trigger looks at events of a channel, which may be nil.
 func (r *route) watches(c *bus.Channel, forwarded bool) bool {
-	if len(r.From) == 0 {
-		return !forwarded
+	if len(r.From) > 0 {
+		return c != nil && slices.Contains(r.From, c.Spec.Name)
 	}
-	return c != nil && slices.Contains(r.From, c.Spec.Name)
+	sink, forwards := r.Sink.(Channel)
+	inPlace := forwards && sink.To == c && sink.Bus == nil && len(sink.Params) == 0
+	return !forwarded && !inPlace
 }
 
 func (r *route) subscription(sources []Source, opts []bus.SubscribeOption) bus.Subscription {
@@ -100,7 +103,7 @@ func (r *route) subscription(sources []Source, opts []bus.SubscribeOption) bus.S
 		own = append(own, bus.DeadLettersTo(r.deadLetters()))
 	}
 	if len(r.From) == 0 {
-		own = append(own, bus.IfServed())
+		own = append(own, bus.Alongside())
 	}
 	for _, name := range r.From {
 		if !slices.ContainsFunc(sources, func(s Source) bool { return s.Channel.Spec.Name == name }) {
@@ -114,12 +117,16 @@ func (r *route) subscription(sources []Source, opts []bus.SubscribeOption) bus.S
 		if len(messages) == 0 || !r.watches(s.Channel, false) {
 			continue
 		}
+		// The bus makes a dead letter of a version that no handler takes. One that the filter rules out is only skipped.
 		takes := func(info *bus.MessageInfo) bool {
-			return slices.ContainsFunc(messages, func(m bus.Message) bool { return m.Info() == info })
+			return slices.ContainsFunc(messages, func(m bus.Message) bool {
+				return m.Info() == info || m.Name() == info.Name && m.Info().Version != info.Version
+			})
 		}
 		before := earlier
 		keep := func(e *bus.RawEvent) bool {
-			return r.watches(s.Channel, e.Forwarded) && !slices.ContainsFunc(before, func(c claim) bool { return c.covers(e) }) && r.matcher.Matches(e)
+			return r.watches(s.Channel, e.Forwarded) && slices.Contains(messages, e.Message) &&
+				!slices.ContainsFunc(before, func(c claim) bool { return c.covers(e) }) && r.matcher.Matches(e)
 		}
 		handle := func(ctx context.Context, e *bus.RawEvent) error { return r.deliver(ctx, e, s.Channel) }
 		op := &bus.Operation{Name: r.Name, Channel: s.Channel, Delivery: r.Delivery}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -43,6 +44,10 @@ func (f *field) fixed(m *bus.MessageInfo) string {
 		return m.Entity
 	case event.AttrAction:
 		return m.Action
+	case event.AttrDataVersion:
+		if m.Version > 0 {
+			return strconv.Itoa(m.Version)
+		}
 	}
 	return ""
 }

@@ -30,6 +30,9 @@ func NewDocument(identity string, channels []*Channel, operations []*Operation) 
 // Channels returns the document's channels.
 func (d *Document) Channels() []*Channel { return slices.Clone(d.channels) }
 
+// Source returns the source that the application's events have by default.
+func (d *Document) Source() string { return d.source }
+
 // asSource makes a name the URI reference that CloudEvents asks a source to be.
 func asSource(name string) string {
 	if u, err := url.Parse(name); err == nil && !strings.ContainsFunc(u.String(), func(r rune) bool { return r <= ' ' || r > '~' }) {

@@ -29,7 +29,7 @@ type plan struct {
 	address     string
 	where       provider.Headers
 	observe     bool
-	optional    bool
+	alongside   bool
 	filter      func(*RawEvent) bool
 	deadLetters DeadLetterHandler
 	err         error
@@ -82,7 +82,7 @@ type Running struct {
 func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
 	var consumers []*consumer
 	for _, p := range Join(subs...).plans {
-		if p.optional && !b.serves(p.channel) {
+		if p.alongside && !b.serves(p.channel) {
 			continue
 		}
 		c, err := b.newConsumer(ctx, p)
@@ -156,7 +156,7 @@ func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, erro
 	}
 	p.sharing = b.topic(p.channel) != "" && len(spec.Kafka.Sharers) > 0 && len(p.where) == 0
 	s := p.subscription(spec, address)
-	s.Ordered = slices.ContainsFunc(p.taken(), hasKey)
+	s.Ordered, s.Alongside = slices.ContainsFunc(p.taken(), hasKey), p.alongside
 	return s, nil
 }
 

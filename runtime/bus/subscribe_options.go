@@ -100,12 +100,21 @@ func At(address string) SubscribeOption {
 	return subscribeOption(func(p *plan) { p.address = address })
 }
 
-// IfServed leaves the subscription out where its channel has no address on the connected server.
-func IfServed() SubscribeOption { return subscribeOption(func(p *plan) { p.optional = true }) }
+// Alongside is for a subscription that looks on at a channel which nobody chose
+// for it. It is left out where the channel has no address on the connected server,
+// and fails to start where the channel is a queue, whose events it would take from others.
+func Alongside() SubscribeOption { return subscribeOption(func(p *plan) { p.alongside = true }) }
 
 // Filter acks and counts, without handling them, the events that keep refuses.
+// With several, each must keep an event.
 func Filter(keep func(*RawEvent) bool) SubscribeOption {
-	return subscribeOption(func(p *plan) { p.filter = keep })
+	return subscribeOption(func(p *plan) {
+		if before := p.filter; before == nil {
+			p.filter = keep
+		} else {
+			p.filter = func(e *RawEvent) bool { return before(e) && keep(e) }
+		}
+	})
 }
 
 // DeadLettersTo gives this subscription's dead letters to h.

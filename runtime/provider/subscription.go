@@ -15,6 +15,9 @@ type Subscription struct {
 	// group on another address is another position. With no group the consumer
 	// sees every message, takes none from a group and leaves nothing behind.
 	Group string
+	// Alongside says that the group must get copies. A channel on which groups
+	// compete for each message refuses it with [ErrUnsupported].
+	Alongside bool
 	// Start applies on the group's first start; after that it resumes.
 	Start Start
 	// Ordered asks for messages in publish order (within a partition, on brokers

@@ -61,6 +61,8 @@ func queueFor(s provider.Subscription) (queue, error) {
 	case s.Group == "" && exchangeOf(s.Channel) != "":
 		return privateQueue("evgen.tap." + rand.Text()), nil
 	case !isQueue(s.Channel):
+	case s.Alongside:
+		return q, fmt.Errorf("channel %s is a queue, so reading it would take its messages from their consumers: %w", s.Channel.Name, provider.ErrUnsupported)
 	case len(s.Address.Params()) > 0:
 		return q, fmt.Errorf("the address names a queue, so parameter %s needs a value: %w", s.Address.Params()[0].Name, provider.ErrUnsupported)
 	case s.Group == "" && !q.exclusive && !s.Channel.Transient:

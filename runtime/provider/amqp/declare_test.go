@@ -50,6 +50,11 @@ func TestQueueFromTheBinding(t *testing.T) {
 	if d := other.get(c.AMQP.Queue.Name); string(d.Body) != "before any consumer" || d.Exchange != "" {
 		t.Errorf("got %+v", d)
 	}
+	onlooker := rig.Group(c, "trigger")
+	onlooker.Alongside = true
+	if _, err := p.TryRead(onlooker); !errors.Is(err, provider.ErrUnsupported) {
+		t.Errorf("a group that wants copies got %v", err)
+	}
 	r := p.Read(rig.Group(c, "g"))
 	other.send("", c.AMQP.Queue.Name, "a")
 	if m := r.Next().Message(); m.Address != c.Address {

@@ -72,6 +72,9 @@ func (p *Provider) newGroup(ctx context.Context, s provider.Subscription) (g *gr
 		// A new owner waits for everything that the last one held to come round again.
 		g.config.AckWait, g.config.MaxAckPending = min(g.config.AckWait, failover), g.window
 	}
+	if s.Alongside && g.route.config.Retention == natsjs.WorkQueuePolicy {
+		return nil, fmt.Errorf("stream %s is a work queue, so reading it would take its messages from their consumers: %w", g.route.name, provider.ErrUnsupported)
+	}
 	if g.durable {
 		g.id = consumerName(s.Group, s.Address.String())
 		g.config.Durable, g.config.Description = g.id, "evgen group on "+s.Address.String()

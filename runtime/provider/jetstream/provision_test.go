@@ -183,6 +183,9 @@ func TestWorkQueue(t *testing.T) {
 	w := newWorld(t)
 	w.orders.NATS.Retention = "workqueue"
 	w.publish("1", "2")
+	if _, err := w.p.Subscribe(w.ctx, w.group(func(s *provider.Subscription) { s.Alongside = true }), nil); !errors.Is(err, provider.ErrUnsupported) {
+		t.Errorf("a group that wants copies got %v", err)
+	}
 	w.subscribe(w.p, w.group(ordered)).expect("1", "2")
 	w.eventually("an empty queue", func() bool { return w.stream("ORDERS").CachedInfo().State.Msgs == 0 })
 	if _, err := w.p.Subscribe(w.ctx, w.group(func(s *provider.Subscription) { s.Group = "" }), nil); !errors.Is(err, provider.ErrUnsupported) {
