@@ -21,10 +21,19 @@ type Field struct {
 	Optional  bool
 }
 
+// Choice supposes that the value at the first Depth tokens of a path is one branch of a oneOf.
+type Choice struct {
+	Depth         int
+	Union, Branch *spec.Schema
+}
+
 // Find follows a path of keys and indexes from root, which may be nil.
-func Find(root *spec.Schema, path []string) Field {
-	f := Field{Schemas: parts(root), Owners: []*spec.Schema{root}}
-	for _, token := range path {
+func Find(root *spec.Schema, path []string) Field { return Choice{}.Find(root, path) }
+
+// Find is [Find] without what only the other branches declare.
+func (c Choice) Find(root *spec.Schema, path []string) Field {
+	f := Field{Schemas: c.parts(0, root), Owners: []*spec.Schema{root}}
+	for i, token := range path {
 		var next []*spec.Schema
 		f.Missing, f.Siblings, f.Shapeless = token, nil, true
 		for _, s := range f.Schemas {
@@ -33,7 +42,7 @@ func Find(root *spec.Schema, path []string) Field {
 		f.Optional = f.Optional || !slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool {
 			return s != nil && (s.Types == spec.TypeArray || Requires(s, token))
 		})
-		if f.Owners, f.Schemas = next, parts(next...); len(next) == 0 {
+		if f.Owners, f.Schemas = next, c.parts(i+1, next...); len(next) == 0 {
 			break
 		}
 	}
@@ -70,14 +79,18 @@ func (f *Field) step(s *spec.Schema, token string) []*spec.Schema {
 }
 
 // parts returns the schemas and all that they are composed of.
-func parts(schemas ...*spec.Schema) []*spec.Schema {
+func (c Choice) parts(depth int, schemas ...*spec.Schema) []*spec.Schema {
 	var all []*spec.Schema
 	seen := map[*spec.Schema]bool{}
 	for queue := slices.Clone(schemas); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; s != nil && !seen[s] {
 			seen[s] = true
 			all = append(all, s)
-			queue = append(queue, slices.Concat(s.AllOf, s.OneOf, s.AnyOf, []*spec.Schema{s.Then, s.Else})...)
+			branches := s.OneOf
+			if s == c.Union && depth == c.Depth {
+				branches = []*spec.Schema{c.Branch}
+			}
+			queue = append(queue, slices.Concat(s.AllOf, branches, s.AnyOf, []*spec.Schema{s.Then, s.Else})...)
 		}
 	}
 	return all

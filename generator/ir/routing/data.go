@@ -11,6 +11,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/field"
 	"github.com/evgen-dev/evgen/spec/source"
 	"github.com/evgen-dev/evgen/spec/trigger"
 )
@@ -152,7 +153,7 @@ func (c *checker) checkHeader(match *trigger.Match, messages []*wire.Message) {
 		}
 		for _, h := range m.Headers.Fields {
 			if known = append(known, h.Name); strings.EqualFold(h.Name, name) {
-				fields, text = append(fields, c.fieldOf(m.Headers.Schema, []string{h.Name})), text && !h.JSON
+				fields, text = append(fields, c.fieldOf(m.Headers.Schema, []string{h.Name}, field.Choice{})), text && !h.JSON
 			}
 		}
 	}

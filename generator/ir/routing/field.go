@@ -13,8 +13,9 @@ import (
 )
 
 type fieldKey struct {
-	root *spec.Schema
-	path string
+	root   *spec.Schema
+	path   string
+	choice field.Choice
 }
 
 // payloadField is what one message's schema says of a field.
@@ -26,18 +27,22 @@ type payloadField struct {
 }
 
 func (c *checker) field(m *wire.Message, path []string) *payloadField {
+	return c.fieldOf(c.payload(m), path, field.Choice{})
+}
+
+func (c *checker) payload(m *wire.Message) *spec.Schema {
 	root, ok := c.payloads[m]
 	if !ok {
 		root = payloadSchema(m)
 		c.payloads[m] = root
 	}
-	return c.fieldOf(root, path)
+	return root
 }
 
-func (c *checker) fieldOf(root *spec.Schema, path []string) *payloadField {
-	key := fieldKey{root, pathText(path)}
+func (c *checker) fieldOf(root *spec.Schema, path []string, choice field.Choice) *payloadField {
+	key := fieldKey{root, pathText(path), choice}
 	if c.fields[key] == nil {
-		f := &payloadField{Field: field.Find(root, path)}
+		f := &payloadField{Field: choice.Find(root, path)}
 		switch {
 		case root == nil:
 			f.Owners = nil

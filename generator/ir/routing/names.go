@@ -5,6 +5,7 @@ import (
 
 	"github.com/evgen-dev/evgen/generator/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/broker"
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/trigger"
@@ -22,6 +23,8 @@ func fixed(attribute string, m *wire.Message) (value, key string) {
 		return m.Info.Entity, "entity"
 	case "action":
 		return m.Info.Action, "action"
+	case "dataversion":
+		return (&event.Envelope{Version: m.Info.Version}).Attribute(event.AttrDataVersion), "version"
 	}
 	return "", ""
 }
@@ -41,6 +44,9 @@ func (c *checker) checkNames(filter *trigger.Filter) {
 func (c *checker) checkAttribute(match *trigger.Match) {
 	name := match.Name.Value
 	_, key := fixed(name, new(wire.Message))
+	if name == "source" {
+		c.checkSource(match)
+	}
 	if key == "" {
 		known := []string{"subject", "datacontenttype", "dataschema"}
 		for a := range event.Attributes {
@@ -76,6 +82,16 @@ func (c *checker) checkAttribute(match *trigger.Match) {
 	}
 	if s := match.Suffix; s.Value != "" && !slices.ContainsFunc(known, broker.Suffix(s.Value).Matches) {
 		c.diags.Errorf(s.Pos, "no %s ends with %q", key, s.Value).Suggest(s.Value, known)
+	}
+}
+
+// checkSource reports the application's identity where events spell it otherwise, as they do a title with a space.
+func (c *checker) checkSource(match *trigger.Match) {
+	source := bus.NewDocument(c.doc.Identity, nil, nil).Source()
+	for _, value := range match.Exact {
+		if value.Value == c.doc.Identity && value.Value != source {
+			c.diags.Warnf(value.Pos, "this application's events do not have the source %q, since a source is a URI reference", value.Value).Mend("write %s", source)
+		}
 	}
 }
 

@@ -182,6 +182,12 @@ func (c *checker) watches(r *Route, channels []*wire.Channel, data bool) (watche
 
 func (c *checker) checkWatches(r *Route) {
 	t := r.Source
+	for _, w := range r.Watches {
+		if watched := w.Channel.Spec; len(t.From) == 0 && (watched.AMQP.IsQueue || watched.AMQP.Exchange.Type == "default" || watched.NATS.Retention == string(spec.RetainWorkQueue)) {
+			c.diags.Warnf(t.Name.Pos, "%q will not start where %q is a queue, since it would take the events of that queue's consumers", t.Name.Value, watched.Name).
+				Mend("name the channels to watch in from; name a queue there only if the trigger is its one consumer")
+		}
+	}
 	for _, name := range t.From {
 		if len(r.Watches) > 0 && !slices.ContainsFunc(r.Watches, func(w Watch) bool { return w.Channel.Spec.Name == name.Value }) {
 			c.diags.Errorf(name.Pos, "no message of the channel %q can match the filter of %q", name.Value, t.Name.Value).Mend("leave the channel out, or widen the filter")

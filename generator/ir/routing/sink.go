@@ -9,6 +9,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
+	"github.com/evgen-dev/evgen/spec/field"
 	"github.com/evgen-dev/evgen/spec/trigger"
 )
 
@@ -123,7 +124,7 @@ func (c *checker) located(r *Route, at *spec.Expression, pos diag.Pos, p provide
 	for _, m := range r.Messages() {
 		f := c.field(m, at.Path)
 		if at.In == spec.InHeader {
-			f = c.fieldOf(m.Source.Headers, at.Path)
+			f = c.fieldOf(m.Source.Headers, at.Path, field.Choice{})
 		}
 		const cannot = "the parameter %q cannot be filled from %s: "
 		switch isKey := m.Info.Key.In == location.In && slices.Equal(m.Info.Key.Path, at.Path); {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/evgen-dev/evgen/generator/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/field"
 	"github.com/evgen-dev/evgen/spec/trigger"
 )
 
@@ -154,6 +156,46 @@ func (c *checker) canMatch(r *Route, m *wire.Message, addresses []address, data 
 	if len(addresses) == 0 || !r.matcher.Admits(&m.Info) {
 		return false
 	}
+	if !data {
+		return solve(r, m, addresses, func([]string) *payloadField { return nil })
+	}
+	return solve(r, m, addresses, func(path []string) *payloadField { return c.field(m, path) }) && c.fitsBranches(r, m, addresses)
+}
+
+// fitsBranches reports whether each oneOf in which the filter tests several fields has a branch that can match.
+func (c *checker) fitsBranches(r *Route, m *wire.Message, addresses []address) bool {
+	tested := map[string]int{}
+	var shared [][]string
+	walk(r.Source.Filter, func(f *trigger.Filter) {
+		for _, condition := range f.Data {
+			for depth := range condition.Path {
+				at := condition.Path[:depth]
+				if tested[pathText(at)]++; tested[pathText(at)] == 2 {
+					shared = append(shared, at)
+				}
+			}
+		}
+	})
+	for _, at := range shared {
+		for _, union := range c.field(m, at).Schemas {
+			fits := func(branch *spec.Schema) bool {
+				return solve(r, m, addresses, func(path []string) *payloadField {
+					if len(path) <= len(at) || !slices.Equal(path[:len(at)], at) {
+						return c.field(m, path)
+					}
+					return c.fieldOf(c.payload(m), path, field.Choice{Depth: len(at), Union: union, Branch: branch})
+				})
+			}
+			if len(union.OneOf) > 1 && !slices.ContainsFunc(union.OneOf, fits) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// solve searches for a match. fieldAt returns nil for a field whose conditions may come out either way.
+func solve(r *Route, m *wire.Message, addresses []address, fieldAt func(path []string) *payloadField) bool {
 	var p problem
 	root := p.formula(r.Source.Filter)
 	var variables []*variable
@@ -179,8 +221,8 @@ func (c *checker) canMatch(r *Route, m *wire.Message, addresses []address, data 
 	for _, name := range p.data.names {
 		t := p.data.byName[name]
 		var samples [][]byte
-		if data {
-			samples = c.field(m, t.list[0].Path).samples(t.list)
+		if f := fieldAt(t.list[0].Path); f != nil {
+			samples = f.samples(t.list)
 		}
 		variables = append(variables, bindData(t, samples))
 	}

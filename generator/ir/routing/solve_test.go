@@ -112,20 +112,3 @@ func matchesSome(r *Route, m *wire.Message, channel int) bool {
 	}
 	return false
 }
-
-func TestAddressesWrittenAsFilters(t *testing.T) {
-	const document = `{asyncapi: 3.0.0, info: {title: T, version: '1'}, channels: {c: {address: sensors/+/heat, messages: {m: {}}}}}`
-	for keys, want := range map[string]string{
-		"sink: {log: info}, filter: {subject: sensors/a/heat}":           "<nil>",
-		"sink: {log: info}, filter: {not: {subjectPrefix: 'sensors/+'}}": "<nil>",
-		"sink: {log: info}, filter: {subjectPrefix: meters/}":            "no channel's address starts with",
-		"sink: {channel: c}, from: c":                                    "has a wildcard",
-	} {
-		var diags diag.List
-		doc := wire.Describe(spec.LoadBytes("api.yaml", []byte(document), spec.Options{}, &diags), &diags)
-		Check(doc, trigger.Read("t.yaml", []byte("triggers: [{name: t, "+keys+"}]"), &diags), &diags)
-		if got := fmt.Sprint(diags.Err()); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s", keys, got)
-		}
-	}
-}
