@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rabbitmq/amqp091-go"
 
@@ -125,16 +126,22 @@ func TestCredentialsAndVirtualHost(t *testing.T) {
 	if _, err := rig.Dial(t, shop); err == nil || !strings.Contains(err.Error(), "vhost") {
 		t.Errorf("a user with no access: got %v", err)
 	}
-	c := onQueue()
-	c.AMQP.Queue.VHost = "shop"
+	c := onExchange("topic", rig.Name())
+	c.AMQP.Exchange.Name, c.AMQP.Exchange.VHost = "shop", "shop"
 	if _, err := rig.Connect(t, broker(t)).Provision(c); err == nil || !strings.Contains(err.Error(), `"shop"`) {
 		t.Errorf("the binding's virtual host is not the URL's: got %v", err)
 	}
-	p := rig.Connect(t, shop, as("secret"))
-	_, err := p.Provision(c)
+
+	// This user has the rights that the docs list, and no more.
+	p, s := rig.Connect(t, shop, as("secret")), rig.Group(c, "g")
+	_, err := p.Provision(c, s)
 	rig.Must(t, err)
 	p.Send(c, "a")
-	p.Read(rig.Group(c, "g")).Expect("a")
+	r := p.Read(s)
+	r.Next().(provider.Deferrer).Defer(time.Millisecond)
+	r.Expect("a")
+	p.Bury(s, "letter")
+	p.ExpectLetters(c, "letter")
 }
 
 func TestVersion1IsRefused(t *testing.T) {

@@ -73,7 +73,9 @@ func (s *Server) start(config []string) error {
 		// With this the script becomes the node, so that signals reach it.
 		"RABBITMQ_ALLOW_INPUT=true",
 		// Schedulers that spin while idle would starve the test.
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
+		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none" +
+			// A retry that falls due while the node starts is otherwise sent again only after three minutes.
+			" -rabbit dead_letter_worker_publisher_confirm_timeout 5000",
 	}
 	if s.mapper, err = daemon.Start(s.command(epmd), s.path("log"), ports[1]); err != nil {
 		return err

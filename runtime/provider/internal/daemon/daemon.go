@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -41,16 +42,24 @@ func Require(t testing.TB, err error) {
 
 // FreePorts returns n different loopback ports that nothing listens on.
 func FreePorts(n int) ([]string, error) {
-	ports := make([]string, n)
-	for i := range ports {
+	var ports []string
+	for len(ports) < n {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
-		defer l.Close()
-		ports[i] = strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+		port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+		// A child that another test is starting can have a copy of the listener for a moment.
+		if l.Close() == nil && !listening(port) && !slices.Contains(ports, port) {
+			ports = append(ports, port)
+		}
 	}
 	return ports, nil
+}
+
+func listening(port string) bool {
+	conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+	return err == nil && conn.Close() == nil
 }
 
 // Process is a running broker. No goroutine watches it, so a leak check may run beside it.
@@ -76,8 +85,8 @@ func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
 	}
 	p := &Process{cmd}
 	for start := time.Now(); time.Since(start) < patience; {
-		if conn, err := net.Dial("tcp", "127.0.0.1:"+port); err == nil {
-			return p, conn.Close()
+		if listening(port) {
+			return p, nil
 		}
 		if err := ended.SetReadDeadline(time.Now().Add(20 * time.Millisecond)); err != nil {
 			break
