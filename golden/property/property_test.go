@@ -109,6 +109,8 @@ func (tr *trial) disagreement(payload []byte, answer string) string {
 	switch {
 	case verdict == "invalid" && want != nil:
 		return ""
+	case verdict == "unwritable" && want == nil && tr.roundingBreaks(payload):
+		return ""
 	case verdict != "valid" || want != nil:
 		return fmt.Sprintf("generated code: %s\noracle: %v", answer, want)
 	case !tr.same(parse(payload), parse([]byte(detail))):
@@ -118,6 +120,13 @@ func (tr *trial) disagreement(payload []byte, answer string) string {
 	}
 	tr.accepted++
 	return ""
+}
+
+// roundingBreaks reports whether a valid payload is no longer so once its numbers are float64s, so that an encoder must refuse it.
+func (tr *trial) roundingBreaks(payload []byte) bool {
+	var rounded any
+	return bytes.Contains(draw.JSON(tr.schema), []byte(`"number"`)) &&
+		json.Unmarshal(payload, &rounded) == nil && tr.oracle.Validate(draw.JSON(rounded)) != nil
 }
 
 func parse(data []byte) (v any) {

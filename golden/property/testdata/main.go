@@ -1,5 +1,5 @@
 // This program is built beside generated codecs. It answers each line
-// "INDEX PAYLOAD" with "valid OUTPUT", "invalid WHY" or "broken WHY".
+// "INDEX PAYLOAD" with "valid OUTPUT", "invalid WHY", "unwritable WHY" or "broken WHY".
 package main
 
 import (
@@ -26,7 +26,7 @@ func roundTrip[T any](c codec.Codec[T]) func([]byte) string {
 		clear(payload) // A value that aliases its input will show.
 		out, err := c.Append(nil, &v)
 		if err != nil {
-			return "broken Append refuses what Decode gave: " + err.Error()
+			return "unwritable " + err.Error()
 		}
 		return "valid " + string(out)
 	}
