@@ -71,7 +71,7 @@ func (s *Schema) declaredTypes() Types {
 }
 
 // Aliases returns, for each message that shares its name with another, the names by which it is looked up:
-// CHANNEL/NAME, and CHANNEL/KEY too where the other is on the same channel.
+// CHANNEL/NAME, or CHANNEL/KEY where the other is on the same channel.
 func (d *Document) Aliases() map[*Message][]string {
 	users, onChannel := map[string]int{}, map[[2]string]int{}
 	for _, m := range d.Messages {
@@ -83,11 +83,10 @@ func (d *Document) Aliases() map[*Message][]string {
 	aliases := map[*Message][]string{}
 	for _, m := range d.Messages {
 		for _, c := range m.Channels {
-			if users[m.Name] > 1 {
-				aliases[m] = append(aliases[m], c.Name+"/"+m.Name)
-			}
-			if onChannel[[2]string{c.Name, m.Name}] > 1 && m.Key != "" && m.Key != m.Name {
+			if onChannel[[2]string{c.Name, m.Name}] > 1 && m.Key != "" {
 				aliases[m] = append(aliases[m], c.Name+"/"+m.Key)
+			} else if users[m.Name] > 1 {
+				aliases[m] = append(aliases[m], c.Name+"/"+m.Name)
 			}
 		}
 	}

@@ -1,9 +1,11 @@
 package spec_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 func TestForm(t *testing.T) {
@@ -26,5 +28,15 @@ func TestForm(t *testing.T) {
 		{"application/octet-stream", nil, spec.FormBytes},
 	} {
 		equal(t, c.contentType, (&spec.Message{ContentType: c.contentType, Payload: c.payload}).Form(), c.want)
+	}
+}
+
+func TestAVersionWhoseKeyIsItsNameHasThatAliasAlone(t *testing.T) {
+	var diags diag.List
+	doc := spec.LoadBytes("api.yaml", []byte(`{asyncapi: 3.0.0, info: {title: T, version: '1'}, channels: {c: {address: c, messages: {
+		paid: {name: paid}, paid2: {name: paid, x-evgen: {version: 2}}}}}}`), spec.Options{}, &diags)
+	aliases := doc.Aliases()
+	if got := fmt.Sprint(aliases[doc.Messages[0]], aliases[doc.Messages[1]]); got != "[c/paid] [c/paid2]" {
+		t.Error(got)
 	}
 }

@@ -49,8 +49,11 @@ type index struct {
 	aliases map[string][]*entry
 }
 
-// find returns the entries of a name at a version, which is the latest for zero.
-// As on the bus, a message that states no version stands for every version.
+// latest stands for a type's highest version.
+const latest = -1
+
+// find returns the entries of a name at a version. As on the bus, a message that
+// states no version stands for every version; where all state one, zero is the latest.
 func (x *index) find(name string, version int) ([]*entry, error) {
 	all := x.types[name]
 	if all == nil {
@@ -59,7 +62,10 @@ func (x *index) find(name string, version int) ([]*entry, error) {
 	if all == nil {
 		return nil, fmt.Errorf("%w for the type %q", ErrUnknown, name)
 	}
-	for _, v := range [...]int{cmp.Or(version, all[len(all)-1].version), 0} {
+	if version == latest || version == 0 && all[0].version > 0 {
+		version = all[len(all)-1].version
+	}
+	for _, v := range [...]int{version, 0} {
 		if found := atVersion(all, v); len(found) > 0 {
 			return found, nil
 		}

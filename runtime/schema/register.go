@@ -52,11 +52,14 @@ func (r *Registry) addDocument(doc *spec.Document, diags *diag.List) error {
 		return err
 	}
 	added := map[string][]*entry{}
+	aliases := doc.Aliases()
 	for _, m := range doc.Messages {
 		e, err := newEntry(m)
 		if err != nil {
 			return err
 		}
+		// CHANNEL/NAME stays for all, since a later document may bring the name again.
+		e.aliases = slices.Compact(slices.Sorted(slices.Values(append(e.aliases, aliases[m]...))))
 		added[m.Name] = append(added[m.Name], e)
 	}
 	for _, entries := range added {

@@ -91,7 +91,7 @@ func (r *Registry) Versions(eventType string) []int {
 // As in a generated catalog, different messages that share a name are told apart
 // as CHANNEL/NAME.
 func (r *Registry) ValidatePayload(name string, payload []byte) error {
-	found, err := r.index.Load().find(name, 0)
+	found, err := r.index.Load().find(name, latest)
 	switch {
 	case err != nil:
 		return err
@@ -103,8 +103,8 @@ func (r *Registry) ValidatePayload(name string, payload []byte) error {
 	return found[0].validate(payload)
 }
 
-// ValidateEvent checks a payload against one version of its type, or against the
-// latest where version is zero. It implements bus.Validator.
+// ValidateEvent checks a payload against one version of its type. Zero is the
+// schema that states no version, or else the latest. It implements bus.Validator.
 //
 // An event does not say which of the messages that share its name it is, so any
 // of them may accept it. Avro and Protobuf are left to their generated codecs.

@@ -187,3 +187,13 @@ func TestPayloadsThatAreNotJSON(t *testing.T) {
 	must(t, r.ValidatePayload("photo", []byte{0x89, 0}))
 	wantError(t, r.AddDocument(document(`state: {payload: {type: string, enum: [on, off]}}`)), "another kind of payload")
 }
+
+func TestAFirstVersionThatStatesNoneKeepsItsSchema(t *testing.T) {
+	r := schema.New()
+	must(t, r.AddDocument([]byte(`{asyncapi: 3.0.0, info: {title: T, version: '1'}, channels: {c: {address: c, messages: {
+		old: {name: paid, payload: {type: integer}}, new: {name: paid, payload: {type: string}, x-evgen: {version: 2}}}}}}`)))
+	must(t, r.ValidateEvent("paid", 0, []byte(`1`)))
+	must(t, r.ValidatePayload("paid", []byte(`"a"`)))
+	must(t, r.ValidatePayload("c/old", []byte(`1`)))
+	wantError(t, r.ValidatePayload("c/new", []byte(`1`)), "type")
+}

@@ -67,7 +67,7 @@ var ChannelAUnderscoreB = &bus.ChannelOf[AUnderscoreBParams]{
 var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
-		Aliases:     []string{"a-b/moved", "a-b/old"},
+		Aliases:     []string{"a-b/old"},
 		ContentType: "application/json",
 		Version:     1,
 	},
@@ -78,7 +78,7 @@ var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
 var MessageMovedV2 = &bus.MessageOf[ConnectSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
-		Aliases:     []string{"a-b/moved", "a-b/new"},
+		Aliases:     []string{"a-b/new"},
 		ContentType: "application/json",
 		Version:     2,
 	},
