@@ -81,8 +81,10 @@ type tracer struct {
 
 // Publishing continues the caller's span, or else that of the event which this one copies or follows from.
 func (t *tracer) Publishing(ctx context.Context, s bus.Span, e *event.Envelope) func(error) {
-	if !trace.SpanContextFromContext(ctx).IsValid() {
-		ctx = trace.ContextWithSpanContext(ctx, sender(e))
+	// A dead-letter sink runs outside any attempt, so its context may hold the span in which the subscription started.
+	from, current := sender(e), trace.SpanContextFromContext(ctx)
+	if !current.IsValid() || e.Forwarded && from.IsValid() && from.TraceID() != current.TraceID() {
+		ctx = trace.ContextWithSpanContext(ctx, from)
 	}
 	ctx, done := t.start(ctx, t.send, s, e)
 	if trace.SpanContextFromContext(ctx).IsValid() {

@@ -146,6 +146,19 @@ func TestContextPassesThroughATriggersCopy(t *testing.T) {
 	r.chain("send from", "process from", "send to", "process to")
 }
 
+func TestADeadLettersCopyStaysInItsEventsTrace(t *testing.T) {
+	r := newRig(t)
+	from, to := bus.Define[string](bus.Def{Type: "a.done", Address: "from"}), bus.Define[string](bus.Def{Type: "a.done", Address: "to"})
+	ctx, startup := r.tracer.Start(t.Context(), "start-up")
+	defer startup.End()
+	refuse := func(context.Context, note) error { return bus.Permanent(context.Canceled) }
+	r.ok(r.bus.Subscribe(ctx, from.Subscribe("g", refuse, bus.DeadLettersTo(broker.DeadLetters(broker.Channel{To: &to.Channel.Channel})))))
+	r.ok(from.Publish(t.Context(), r.bus, ""))
+	if spans := r.ended(3); spans[2].Name() != "send to" || spans[2].Parent().SpanID() != spans[0].SpanContext().SpanID() {
+		t.Errorf("%q is not under %q", spans[2].Name(), spans[0].Name())
+	}
+}
+
 func TestContextReachesAWebhook(t *testing.T) {
 	r, d := newRig(t), bus.Define[string](bus.Def{Type: "a.done"})
 	var got atomic.Value
