@@ -52,7 +52,11 @@ func (c Channel) Deliver(ctx context.Context, e *Event) error {
 	// The event's own id would drop the copy where both channels share a stream. This one drops only the copy that a
 	// retry, or a second trigger, makes for the same address.
 	dedup := digest(e.ID, e.Source, c.To.Spec.Address, fmt.Sprintf("%d %q", e.Hops, params))
-	_, err = b.PublishRaw(ctx, c.To, m, params, e.Headers, e.Payload, bus.WithEnvelope(envelope), bus.WithDedupID(dedup))
+	opts := []bus.PublishOption{bus.WithEnvelope(envelope), bus.WithDedupID(dedup)}
+	for _, a := range e.Attributes() {
+		opts = append(opts, bus.WithAttribute(a.Name, a.Value))
+	}
+	_, err = b.PublishRaw(ctx, c.To, m, params, e.Headers, e.Payload, opts...)
 	if _, invalid := errors.AsType[*event.ValidationError](err); invalid || errors.Is(err, bus.ErrTooLarge) || errors.Is(err, bus.ErrUnsupported) {
 		return bus.Permanent(err)
 	}

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-faster/jx"
-
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/percent"
@@ -33,13 +31,9 @@ func writeCloudEvent(r *http.Request, e *Event, structured bool) (err error) {
 		if body, contentType, err = envelope.Structured.Wrap(nil, &attributes, body, contentType); err != nil {
 			return err
 		}
-		w := jx.Writer{Buf: bytes.TrimSuffix(body, []byte("}"))}
 		for _, name := range slices.Sorted(maps.Keys(extra)) {
-			w.Comma()
-			w.FieldStart(name)
-			w.Str(strings.ToValidUTF8(extra[name], "\uFFFD"))
+			body = envelope.Structured.Extend(body, name, extra[name])
 		}
-		body = append(w.Buf, '}')
 	} else {
 		for a := range event.Attributes {
 			extra[a.String()] = attributes.Attribute(a)
@@ -77,7 +71,7 @@ func extensions(e *Event) map[string]string {
 	extra := map[string]string{}
 	add := func(name, value string) {
 		name = notInAttributeName.ReplaceAllString(strings.ToLower(name), "")
-		if _, taken := event.ParseAttribute(name); !taken && name != "" && name != "data" && name != "datacontenttype" && value != "" {
+		if event.IsExtension(name) && value != "" {
 			extra[name] = value
 		}
 	}
@@ -87,6 +81,12 @@ func extensions(e *Event) map[string]string {
 		name, attribute := cutAttributePrefix(h.Name)
 		if _, ok := declared.Get(h.Name); ok || attribute {
 			add(name, h.Value)
+		}
+	}
+	for _, a := range e.Attributes() {
+		// Where attributes have no prefix, every header looks like one.
+		if _, bare := e.Headers.Get(a.Name); !bare || a.Name == "subject" {
+			add(a.Name, a.Value)
 		}
 	}
 	if l := e.DeadLetter; l != nil {

@@ -104,6 +104,10 @@ func (v *view) extension(name string) (string, bool) {
 	if name == "datacontenttype" {
 		return cmp.Or(v.contentType(), "application/json"), true
 	}
+	if value, ok := v.Extension(name); ok {
+		return value, true
+	}
+	// A webhook makes attributes of declared headers, and an event made by hand has only its headers.
 	for _, h := range v.Headers {
 		if bare, _ := cutAttributePrefix(h.Name); strings.EqualFold(bare, name) {
 			return h.Value, true

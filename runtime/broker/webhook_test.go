@@ -15,7 +15,10 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/crypto"
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
 
 // endpoint answers with the status and the Retry-After that the query asks for.
@@ -143,5 +146,42 @@ func TestABadWebhookDoesNotStart(t *testing.T) {
 	} {
 		_, err := broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "t", Sink: w}}})
 		wantError(t, err, want)
+	}
+}
+
+// natsLike has the binding in which attributes are percent-encoded.
+type natsLike struct{ provider.Provider }
+
+func (p natsLike) Capabilities() provider.Capabilities {
+	caps := p.Provider.Capabilities()
+	caps.System = "nats"
+	return caps
+}
+
+func TestExtensionAttributesPassThroughEveryEnvelope(t *testing.T) {
+	binary, structured, flat := channel("binary", "binary", paid), channel("structured", "structured", paid), channel("flat", "flat", paid)
+	structured.Wrapper, flat.Wrapper = envelope.Structured, envelope.Flat
+	all := []*bus.Channel{binary, structured, flat}
+	bus.NewDocument("shop", all, nil)
+	hook, tenant := newEndpoint(t), broker.Filter{Attributes: map[string]broker.Match{"tenant": broker.Exact("a b")}}
+	for _, from := range all {
+		for _, to := range all {
+			if from == to {
+				continue
+			}
+			b := bus.New(natsLike{memory.New()}, bus.WithKeys(crypto.Generate()))
+			must(must(broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{
+				{Name: "forward", From: []string{from.Spec.Name}, Filter: tenant, Sink: broker.Channel{To: to}},
+				{Name: "post", From: []string{to.Spec.Name}, Filter: tenant, Sink: broker.Webhook{URL: hook.URL}},
+			}})).Attach(t.Context(), b, "test", all...))
+			must(b.PublishRaw(t.Context(), from, paid, nil, nil, []byte(`{"id":"1"}`), bus.WithAttribute("tenant", "a b")))
+			eventually(t, from.Spec.Name+" to "+to.Spec.Name, func() bool { return len(hook.requests) > 0 })
+			if got := (<-hook.requests).Header.Get("ce-tenant"); got != "a%20b" {
+				t.Errorf("%s to %s: the webhook got %q", from.Spec.Name, to.Spec.Name, got)
+			}
+			_, err := b.PublishRaw(t.Context(), from, paid, nil, nil, []byte(`{"id":"1"}`), bus.WithAttribute("id", "x"))
+			wantError(t, err, "none of the envelope's")
+			check(t, b.Close(t.Context()))
+		}
 	}
 }

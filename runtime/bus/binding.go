@@ -80,21 +80,59 @@ func (c *core) unescape(value string) string {
 }
 
 // WithAttribute adds a CloudEvents attribute that the envelope has no field for,
-// such as subject. It travels in a header, named and encoded for the protocol.
+// such as subject. It travels with the envelope.
 func WithAttribute(name, value string) PublishOption {
-	return func(d *draft) { d.out.Headers.Set(d.bus.caps.AttributePrefix+name, d.bus.escape(value)) }
+	return func(d *draft) { d.extensions.Set(name, value) }
 }
 
-// Attributes returns the CloudEvents attributes in the event's headers that the
-// envelope has no field for, such as subject.
-func (e *RawEvent) Attributes() (attributes provider.Headers) {
-	for _, h := range e.Headers {
-		name, ok := e.bus.attributeName(h.Name)
-		if _, known := e.bus.attribute(h.Name); ok && !known && e.bus.binary(e.Wire.Headers) {
-			attributes.Set(strings.ToLower(name), e.bus.unescape(h.Value))
+// addExtensions puts the attributes of [WithAttribute] into a structured body, or else into headers if those carry any.
+func (d *draft) addExtensions(inHeaders bool) error {
+	for _, x := range d.extensions {
+		header := d.bus.caps.AttributePrefix + x.Name
+		switch _, taken := d.out.Headers.Get(header); {
+		case !event.IsExtension(x.Name):
+			return reject(provider.ReasonInvalid, "attribute %q: its name must be of lower-case letters and digits, and none of the envelope's", x.Name)
+		case d.channel.Wrapper == envelope.Structured:
+			d.wrapped = envelope.Structured.Extend(d.wrapped, x.Name, x.Value)
+			d.out.Body = d.wrapped
+		case inHeaders && !taken:
+			d.out.Headers = append(d.out.Headers, provider.Header{Name: header, Value: d.bus.escape(x.Value)})
 		}
 	}
+	return nil
+}
+
+// Attributes returns the event's CloudEvents attributes that the envelope has no
+// field for, such as subject.
+func (e *RawEvent) Attributes() (attributes provider.Headers) {
+	e.extensions(attributes.Set)
 	return attributes
+}
+
+// Extension returns one of [RawEvent.Attributes].
+func (e *RawEvent) Extension(name string) (value string, ok bool) {
+	e.extensions(func(n, v string) {
+		if n == name {
+			value, ok = v, true
+		}
+	})
+	return value, ok
+}
+
+func (e *RawEvent) extensions(visit func(name, value string)) {
+	if e.bus == nil || e.Wire == nil {
+		return
+	}
+	if e.bus.binary(e.Wire.Headers) {
+		for _, h := range e.Wire.Headers {
+			if name, ok := e.bus.attributeName(h.Name); ok && event.IsExtension(strings.ToLower(name)) {
+				visit(strings.ToLower(name), e.bus.unescape(h.Value))
+			}
+		}
+	}
+	if e.structured {
+		envelope.Structured.Extensions(e.Wire.Body, visit)
+	}
 }
 
 // addTraceHeaders repeats the trace context under the names that other tracers look for.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -28,6 +29,8 @@ type draft struct {
 	envelope event.Envelope
 	out      provider.Outgoing
 	params   provider.Headers
+	// extensions are the attributes that envelope has no field for.
+	extensions provider.Headers
 	// ownHeaders counts the headers in out that are the message's, not the envelope's.
 	ownHeaders int
 	// The stages of the body. Each keeps its memory for the next draft.
@@ -253,7 +256,7 @@ func (d *draft) finish(ctx context.Context, result provider.Result) (Receipt, er
 		e := &RawEvent{
 			Meta:    Meta{Envelope: d.envelope, Address: wire.Address, Position: result.Position, Attempt: 1},
 			Channel: d.channel, Message: d.message, Headers: wire.Headers[:d.ownHeaders], Payload: slices.Clone(d.payload),
-			Wire: &wire, bus: d.bus,
+			Wire: &wire, bus: d.bus, structured: d.channel.Wrapper == envelope.Structured,
 		}
 		if d.message.Info().Encrypt {
 			e.Ciphertext = slices.Clone(d.sealed)

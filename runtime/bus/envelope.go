@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -61,6 +62,9 @@ func (d *draft) wrap() (err error) {
 			out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
 		}
 	}
+	if err := d.addExtensions(all || some); err != nil {
+		return err
+	}
 	if d.envelope.TraceParent != "" && (all || d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders) {
 		d.addTraceHeaders()
 	}
@@ -114,6 +118,7 @@ func (c *core) unwrap(ch *Channel, m *provider.Message, e *RawEvent) (err error)
 		if e.Payload, err = w.Unwrap(m.Body, &e.Envelope); err != nil {
 			return reject(provider.ReasonMalformed, "envelope: %w", err)
 		}
+		e.structured = w == envelope.Structured
 	}
 	if e.TraceParent == "" {
 		e.TraceParent, _ = e.Headers.Get("traceparent")

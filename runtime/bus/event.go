@@ -55,7 +55,9 @@ type RawEvent struct {
 	bus *Bus
 	// sealed says that Wire holds ciphertext.
 	sealed bool
-	job    *job
+	// structured says that Wire's body is a CloudEvent.
+	structured bool
+	job        *job
 	// plan is the first that takes the event.
 	plan *plan
 }

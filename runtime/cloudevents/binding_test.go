@@ -86,13 +86,9 @@ func (p protocol) exchange(t *testing.T, c client, mode binding.Encoding, wrappe
 
 	want, frames := sample(), make(chan frame, 1)
 	check(c.listen(ctx, out.Channel.Spec.Address, frames))
-	ours := want.Clone()
-	if wrapper != nil {
-		ours.SetSubject("") // it would go in a header, which structured mode does not read
-	}
-	must(cloudevents.Publish(ctx, b, &out.Channel.Channel, nil, nil, ours))
+	must(cloudevents.Publish(ctx, b, &out.Channel.Channel, nil, nil, want))
 	got, encoding := p.read(t, receive(ctx, t, frames))
-	if same(t, got, ours); encoding != mode {
+	if same(t, got, want); encoding != mode {
 		t.Errorf("the SDK saw %s mode", encoding)
 	}
 

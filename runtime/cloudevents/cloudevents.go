@@ -4,7 +4,6 @@
 package cloudevents
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -55,8 +54,8 @@ func ToEvent(e *bus.RawEvent) (sdk.Event, error) {
 	if err != nil {
 		return out, fmt.Errorf("cloudevents: %w", err)
 	}
-	for _, a := range append(bodyAttributes(e), e.Attributes()...) {
-		// One that CloudEvents would not allow is another program's header, not an attribute.
+	for _, a := range e.Attributes() {
+		// A value that CloudEvents would not allow is left out.
 		switch a.Name {
 		case "subject":
 			_ = out.Context.SetSubject(a.Value)
@@ -71,18 +70,6 @@ func ToEvent(e *bus.RawEvent) (sdk.Event, error) {
 		out.DataEncoded, out.DataBase64 = slices.Clone(e.Payload), !envelope.IsText(out.DataContentType(), e.Payload)
 	}
 	return out, nil
-}
-
-// bodyAttributes returns those of a structured event that the envelope has no field for.
-func bodyAttributes(e *bus.RawEvent) provider.Headers {
-	var sent sdk.Event
-	if bytes.Equal(e.Wire.Body, e.Payload) || json.Unmarshal(e.Wire.Body, &sent) != nil {
-		return nil
-	}
-	return slices.DeleteFunc(attributes(sent), func(a provider.Header) bool {
-		_, known := event.ParseAttribute(a.Name)
-		return known
-	})
 }
 
 // attributes returns an event's optional attributes as text.

@@ -89,6 +89,25 @@ func (structured) Unwrap(body []byte, e *event.Envelope) ([]byte, error) {
 	return data, nil
 }
 
+// Extend adds an attribute for which [event.IsExtension] holds to a body that Wrap made.
+func (structured) Extend(body []byte, name, value string) []byte {
+	w := object{jx.Writer{Buf: body[:len(body)-1]}}
+	w.text(name, value)
+	return append(w.Buf, '}')
+}
+
+// Extensions visits the attributes of a body that Unwrap passes over.
+func (structured) Extensions(body []byte, visit func(name, value string)) {
+	_ = members(body, func(key, raw []byte) error { // Unwrap reports a body that is no object
+		if event.IsExtension(string(key)) {
+			if value, ok := jsontext.Of(raw); ok {
+				visit(string(key), value)
+			}
+		}
+		return nil
+	})
+}
+
 // IsText reports whether a structured event holds the payload in data, and not in data_base64.
 func IsText(contentType string, payload []byte) bool {
 	if isJSON(contentType) {

@@ -60,6 +60,14 @@ func ParseAttribute(name string) (Attribute, bool) {
 	return 0, false
 }
 
+// IsExtension reports whether name can be that of an attribute, such as subject,
+// for which neither an [Envelope] nor the payload has a place.
+func IsExtension(name string) bool {
+	_, known := ParseAttribute(name)
+	return !known && name != "" && name != "data" && name != "datacontenttype" &&
+		!strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+}
+
 // SplitType returns the entity type and action that a type such as
 // "order.created" implies. A type with no dot implies none.
 func SplitType(eventType string) (entity, action string) {
