@@ -20,6 +20,9 @@ const (
 
 // run makes one attempt at a job, and reports whether the job is over.
 func (c *consumer) run(j *job) bool {
+	if e := j.unfinished; e != nil {
+		return c.conclude(j, e, errExited)
+	}
 	lease := j.delivery.Lease()
 	if lease.Err() != nil {
 		return true
@@ -40,7 +43,7 @@ func (c *consumer) run(j *job) bool {
 			return c.settle(j, e, reject(provider.ReasonCrashed, "the process died %d times while it handled this event alone", maxTrials))
 		}
 	}
-	j.tries++
+	j.tries, j.unfinished = j.tries+1, e
 	err := guard(func() error { return c.open(in, e) })
 	if e.sealed {
 		c.series(e).Add(metrics.Decryptions, 1)
@@ -53,12 +56,20 @@ func (c *consumer) run(j *job) bool {
 	if err == nil {
 		err = c.attempt(ctx, e)
 	}
+	if trials > 0 && err != nil {
+		c.acquit(ctx, j, e)
+	}
+	return c.conclude(j, e, err)
+}
+
+var errExited = Disclose(errors.New("the handler called runtime.Goexit"))
+
+// conclude takes what an attempt returned, and reports whether the job is over.
+func (c *consumer) conclude(j *job, e *RawEvent, err error) bool {
+	j.unfinished = nil
 	if t := j.takeover; t != nil {
 		t.returned(err)
 		return false
-	}
-	if trials > 0 && err != nil {
-		c.acquit(ctx, j, e)
 	}
 	return c.settle(j, e, err)
 }
@@ -90,7 +101,7 @@ func (c *consumer) acquit(ctx context.Context, j *job, e *RawEvent) {
 }
 
 // attempt runs the handlers, counted and traced.
-func (c *consumer) attempt(ctx context.Context, e *RawEvent) error {
+func (c *consumer) attempt(ctx context.Context, e *RawEvent) (err error) {
 	var traced func(error)
 	if t := c.bus.tracer; t != nil {
 		span := c.bus.span(c.channel, e.Address)
@@ -99,18 +110,20 @@ func (c *consumer) attempt(ctx context.Context, e *RawEvent) error {
 	}
 	series, started := c.series(e), time.Since(epoch)
 	series.Add(metrics.InFlight, 1)
-	err := guard(func() error { return c.handle(ctx, e) })
-	series.Add(metrics.InFlight, -1)
-	skipped := errors.Is(err, errSkip)
-	if !skipped {
-		series.HandlerLatency.Observe(time.Since(epoch) - started)
-	}
-	if traced != nil && skipped {
-		traced(nil)
-	} else if traced != nil {
-		traced(e.recordable(err))
-	}
-	return err
+	defer func() {
+		series.Add(metrics.InFlight, -1)
+		skipped := errors.Is(err, errSkip)
+		if !skipped {
+			series.HandlerLatency.Observe(time.Since(epoch) - started)
+		}
+		if traced != nil && skipped {
+			traced(nil)
+		} else if traced != nil {
+			traced(e.recordable(err))
+		}
+	}()
+	err = errExited // unless the handlers return
+	return guard(func() error { return c.handle(ctx, e) })
 }
 
 // epoch lets a duration be read from the monotonic clock alone, which is half the cost of time.Now.

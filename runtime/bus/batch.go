@@ -32,7 +32,7 @@ func PublishBatch[P, H, A any](ctx context.Context, b *Bus, c *ChannelOf[A], m *
 		for i := range sending.outcomes {
 			e = events[start+i]
 			d := b.newDraft(ctx, &c.Channel, m, opts)
-			if d.dedup {
+			if d.named || d.out.DedupID != "" {
 				return nil, fmt.Errorf("publish %s: one id would make every event of the batch a repeat; put bus.WithID in each event's Options", m.Name())
 			}
 			d.apply(e.Options)

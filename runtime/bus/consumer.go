@@ -76,7 +76,7 @@ func (c *consumer) start(ctx context.Context) (err error) {
 		workers = defaultConcurrency
 	}
 	for range cmp.Or(c.plans[0].Concurrency, workers) {
-		go c.jobs.work(c.run)
+		go func() { c.jobs.work(c.jobs.next(nil, false), c.run) }()
 	}
 	c.stray.Add(metrics.Subscribes, 1)
 	return nil

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -96,7 +97,7 @@ func (c *consumer) store(j *job) bool {
 }
 
 func (c *consumer) put(j *job) error {
-	p := &c.plans[0]
+	p := cmp.Or(j.burial.event.plan, &c.plans[0])
 	if p.DiscardDeadLetters {
 		return nil
 	}
@@ -107,11 +108,12 @@ func (c *consumer) put(j *job) error {
 		handler = c.bus.deadLetters
 	}
 	if handler != nil && !j.burial.refused {
+		j.burial.refused = true // also if the handler never returns
 		err := guard(func() error { return handler.HandleDeadLetter(ctx, j.burial.letter) })
 		if err == nil || !IsPermanent(err) && j.burial.failures+1 < max(p.maxDeliver(), minTries) {
+			j.burial.refused = false
 			return j.burial.event.recordable(err)
 		}
-		j.burial.refused = true
 		c.log(&j.burial.event).Error("the dead-letter handler failed, so the broker keeps the letter", "error", j.burial.event.recordable(err))
 	}
 	if store, ok := c.bus.provider.(provider.DeadLetterStore); ok {

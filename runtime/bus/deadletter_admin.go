@@ -88,7 +88,9 @@ func (c *core) memoryStores() []*MemoryDeadLetters {
 	add(c.deadLetters)
 	add(c.fallback)
 	for _, one := range c.running() {
-		add(one.plans[0].deadLetters)
+		for i := range one.plans {
+			add(one.plans[i].deadLetters)
+		}
 	}
 	return stores
 }

@@ -38,8 +38,8 @@ type draft struct {
 
 	timeout time.Duration
 	address string
-	// dedup says that the caller counts on repeats being dropped.
-	dedup bool
+	// named says that the caller chose the id, and dedup that it counts on repeats being dropped.
+	named, dedup bool
 	// token ties a reply to its request. It is empty for other events.
 	token  string
 	traced func(error)
@@ -80,7 +80,7 @@ func (d *draft) apply(opts []PublishOption) {
 	for _, opt := range opts {
 		opt(d)
 	}
-	if d.envelope.ID == "" {
+	if d.named = d.envelope.ID != ""; !d.named {
 		d.envelope.ID = uuid.NewString()
 	}
 }

@@ -60,5 +60,8 @@ func guard(f func() error) (err error) {
 			err = &panicError{v, debug.Stack()}
 		}
 	}()
-	return f()
+	if err = f(); err != nil {
+		_ = err.Error() // a nil pointer that stands for an error panics here, and not where it is recorded
+	}
+	return err
 }

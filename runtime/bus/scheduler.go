@@ -23,6 +23,8 @@ type job struct {
 	firstFailed time.Time
 	fingerprint fingerprint
 	takeover    *takeover
+	// unfinished is the event of an attempt that has not returned.
+	unfinished *RawEvent
 	// burial is set once the job is given up on, until its letter is stored.
 	burial *burial
 }
@@ -78,7 +80,7 @@ func (s *scheduler) resume(j *job) {
 }
 
 func (s *scheduler) push(j *job) {
-	if j.next = nil; s.tail == nil {
+	if s.tail == nil {
 		s.head = j
 	} else {
 		s.tail.next = j
@@ -98,33 +100,47 @@ func (s *scheduler) runnable() bool {
 	return s.head != nil && !s.exclusive && (!s.head.alone || s.running == 0)
 }
 
-// work runs jobs until the scheduler halts. run reports whether the job is over;
-// if not, it has parked the job and someone else will resume or finish it.
-func (s *scheduler) work(run func(*job) (over bool)) {
+// work runs j, and further jobs until the scheduler halts. run reports whether the
+// job is over; if not, it has parked the job and someone else will resume or finish it.
+func (s *scheduler) work(j *job, run func(*job) (over bool)) {
+	defer func() {
+		if j != nil { // a handler has ended this goroutine, as t.Fatal does
+			go s.work(j, run)
+		}
+	}()
+	for j != nil {
+		j = s.next(j, run(j))
+	}
+}
+
+// next takes back the job that a worker last ran, if any, and waits for another.
+// It returns nil once the scheduler has halted.
+func (s *scheduler) next(last *job, over bool) *job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for !s.halted {
-		if !s.runnable() {
-			s.sleeping++
-			s.wake.Wait()
-			s.sleeping, s.waking = s.sleeping-1, false
-			continue
-		}
-		j := s.head
-		if s.head = j.next; s.head == nil {
-			s.tail = nil
-		}
-		s.running, s.exclusive = s.running+1, j.alone
-		s.rouse()
-		s.mu.Unlock()
-		over := run(j)
-		s.mu.Lock()
+	if last != nil {
 		s.running, s.exclusive = s.running-1, false
 		if over {
-			s.release(j)
+			s.release(last)
 		}
 		s.notify()
 	}
+	for !s.halted && !s.runnable() {
+		s.sleeping++
+		s.wake.Wait()
+		s.sleeping, s.waking = s.sleeping-1, false
+	}
+	if s.halted {
+		return nil
+	}
+	j := s.head
+	// A slow job that kept its link would keep every later one in memory.
+	if s.head, j.next = j.next, nil; s.head == nil {
+		s.tail = nil
+	}
+	s.running, s.exclusive = s.running+1, j.alone
+	s.rouse()
+	return j
 }
 
 // release lets the next job of j's key go.
