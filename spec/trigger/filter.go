@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/spec"
@@ -37,6 +38,7 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 	if _, err := broker.ParsePattern(f.Subject.Value); err != nil {
 		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).Mend("write it as orders.*.created or orders.>, or use subjectPrefix")
 	}
+	r.checkWildcards(f)
 	var conditions []*Condition
 	for _, m := range r.entries(n.Get("data"), "data") {
 		conditions = r.conditions(conditions, broker.Path(m.Key), m)
@@ -51,6 +53,29 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 		}
 	}
 	return f
+}
+
+var (
+	parameter    = regexp.MustCompile(`\{[^{}]+\}`)
+	mqttWildcard = regexp.MustCompile(`(^|[./])[+#]([./]|$)`)
+	ownWildcard  = regexp.MustCompile(`\*|(^|[./])>$`)
+)
+
+// checkWildcards reports text that is meant to stand for many values, and would be compared as it is.
+func (r *reader) checkWildcards(f *Filter) {
+	for wildcard, t := range map[*regexp.Regexp]Text{mqttWildcard: f.Subject, ownWildcard: f.SubjectPrefix} {
+		if parameter.MatchString(t.Value) || wildcard.MatchString(t.Value) {
+			r.diags.Errorf(t.Pos, "%q would be compared as it is written, and no event has such an address", t.Value).
+				Mend("wildcards go in subject: * for one level, and a final > for the rest")
+		}
+	}
+	for _, m := range f.Attributes {
+		for _, t := range append(slices.Clip(m.Exact), m.Prefix, m.Suffix) {
+			if m.Name.Value == "source" && strings.Contains(t.Value, "*") {
+				r.diags.Warnf(t.Pos, "* is no wildcard in a source").Mend("write {prefix: TEXT} or {suffix: TEXT}")
+			}
+		}
+	}
 }
 
 // logic reads the keys that Knative's filters have too.

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,7 +94,12 @@ func (r *reader) checkURL(url Text) {
 	}
 }
 
+var bareVariable = regexp.MustCompile(`\$([A-Z][A-Z0-9_]+)\b`)
+
 func (r *reader) checkVariables(t Text) {
+	if m := bareVariable.FindStringSubmatch(t.Value); m != nil {
+		r.diags.Warnf(t.Pos, "%s is sent as it is written", m[0]).Mend("for the environment variable, write ${%s}", m[1])
+	}
 	if strings.Contains(broker.Variable.ReplaceAllString(t.Value, ""), "${") {
 		r.diags.Errorf(t.Pos, "${ does not start an environment variable here").Mend("write ${NAME} or ${NAME:-default}")
 	}

@@ -85,7 +85,11 @@ func listed(messages []*wire.Message) string {
 	const most = 3
 	var names []string
 	for _, m := range messages[:min(len(messages), most)] {
-		names = append(names, strconv.Quote(m.Info.Name))
+		name := strconv.Quote(m.Info.Name)
+		if m.Info.Version > 0 {
+			name = fmt.Sprintf("version %d of %s", m.Info.Version, name)
+		}
+		names = append(names, name)
 	}
 	if len(messages) > most {
 		names = append(names, fmt.Sprintf("%d more", len(messages)-most))

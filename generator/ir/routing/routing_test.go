@@ -33,7 +33,7 @@ const logged = "sink: {log: info}, "
 func TestAddressesWrittenAsFilters(t *testing.T) {
 	expect(t, "c: {address: sensors/+/heat, messages: {m: {}}}", map[string]string{
 		logged + "filter: {subject: sensors/a/heat}":           "",
-		logged + "filter: {not: {subjectPrefix: 'sensors/+'}}": "",
+		logged + "filter: {not: {subjectPrefix: 'sensors/a'}}": "",
 		logged + "filter: {subjectPrefix: meters/}":            "no channel's address starts with",
 		"sink: {channel: c}, from: c":                          "has a wildcard",
 	})
@@ -62,7 +62,7 @@ func TestAFilterCanPickAVersion(t *testing.T) {
 		c: {address: c, messages: {old: {name: m, x-evgen: {version: 1}}, new: {name: m, x-evgen: {version: 2}}}},
 		d: {address: d, messages: {new: {$ref: '#/channels/c/messages/new'}}}`, map[string]string{
 		"sink: {channel: d}, filter: {exact: {dataversion: 2}}": "",
-		"sink: {channel: d}, filter: {exact: {dataversion: 1}}": "does not carry",
+		"sink: {channel: d}, filter: {exact: {dataversion: 1}}": `does not carry version 1 of "m"`,
 		logged + "filter: {exact: {dataversion: 3}}":            `unknown version "3"`,
 	})
 }
@@ -78,5 +78,18 @@ func TestWarnings(t *testing.T) {
 		logged + "from: b":                              "",
 		logged + "from: a, filter: {source: My Shop}":   "do not have the source",
 		logged + "from: a, filter: {source: My%20Shop}": "",
+	})
+}
+
+func TestWhatOnlyLooksLikeAWildcardOrAVariable(t *testing.T) {
+	const literal = "would be compared as it is written"
+	expect(t, "c: {address: 'orders.{region}', parameters: {region: {}}, messages: {m: {}}}", map[string]string{
+		logged + "filter: {subject: 'orders.*'}":                                    "",
+		logged + "filter: {subject: 'orders.{region}'}":                             literal,
+		logged + "filter: {subject: 'orders.#'}":                                    literal,
+		logged + "filter: {subjectPrefix: 'orders.*'}":                              literal,
+		logged + "filter: {subjectPrefix: 'orders.>'}":                              literal,
+		logged + "filter: {source: '/shop/*'}":                                      "no wildcard in a source",
+		"sink: {webhook: {url: '${URL}', headers: {Authorization: Bearer $TOKEN}}}": "$TOKEN is sent as it is written",
 	})
 }
