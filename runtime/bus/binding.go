@@ -26,7 +26,7 @@ func (c *core) attributeName(header string) (name string, ok bool) {
 		return "", false
 	}
 	start := header[:len(prefix)]
-	return header[len(prefix):], strings.EqualFold(start, prefix) || prefix == "cloudEvents_" && start == "cloudEvents:"
+	return header[len(prefix):], start == prefix || strings.EqualFold(start, prefix) || prefix == "cloudEvents_" && start == "cloudEvents:"
 }
 
 // wrapperOf returns what opens a received body, or nil. In CloudEvents the sender

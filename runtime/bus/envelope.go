@@ -102,11 +102,12 @@ func (c *core) unwrap(ch *Channel, m *provider.Message, e *RawEvent) (err error)
 	e.Payload, e.EntityID = m.Body, m.Key
 	binary, versioned := c.binary(m.Headers), false
 	for _, h := range m.Headers {
+		if h.Name == natsDataType && c.onNATS() {
+			continue
+		}
 		a, ok := c.attribute(h.Name)
 		if !ok || !binary {
-			if h.Name != natsDataType || !c.onNATS() {
-				e.Headers = append(e.Headers, h)
-			}
+			e.Headers = append(e.Headers, h)
 			continue
 		}
 		versioned = versioned || a == event.AttrSpecVersion
