@@ -52,8 +52,9 @@ type core struct {
 	// trial lets one suspect event run at a time.
 	trial sync.Mutex
 
-	mu        sync.Mutex
-	consumers map[*consumer]struct{}
+	mu sync.Mutex
+	// consumers holds those that run, by identity.
+	consumers map[string][]*consumer
 	closing   chan struct{}
 	closed    atomic.Bool
 	close     sync.Once
@@ -69,7 +70,7 @@ func New(p provider.Provider, opts ...Option) *Bus {
 func newBus(p provider.Provider, s settings) *Bus {
 	c := &core{
 		settings: s, provider: p, caps: p.Capabilities(),
-		consumers: map[*consumer]struct{}{}, closing: make(chan struct{}),
+		consumers: map[string][]*consumer{}, closing: make(chan struct{}),
 	}
 	c.registry = sync.OnceValues(c.newRegistry)
 	for a := range event.Attributes {

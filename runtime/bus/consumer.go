@@ -93,13 +93,14 @@ func (c *consumer) register() error {
 		return errClosed
 	default:
 	}
-	for other := range b.consumers {
-		if c.sub.Group != "" && other.identity() == c.identity() && !slices.Equal(other.takenNames(), c.takenNames()) {
+	identity := c.identity()
+	for _, other := range b.consumers[identity] {
+		if c.sub.Group != "" && !slices.Equal(other.takenNames(), c.takenNames()) {
 			return fmt.Errorf("%s already runs with the group %q at %s, and each would skip the other's events: start them in one call, or give each a group",
 				other.plans[0].name, c.sub.Group, c.sub.Address)
 		}
 	}
-	b.consumers[c] = struct{}{}
+	b.consumers[identity] = append(b.consumers[identity], c)
 	return nil
 }
 
@@ -117,7 +118,10 @@ func (c *consumer) takenNames() []string {
 func (c *consumer) unregister() {
 	c.bus.mu.Lock()
 	defer c.bus.mu.Unlock()
-	delete(c.bus.consumers, c)
+	identity, all := c.identity(), c.bus.consumers
+	if all[identity] = slices.DeleteFunc(all[identity], func(other *consumer) bool { return other == c }); len(all[identity]) == 0 {
+		delete(all, identity)
+	}
 }
 
 func (c *consumer) deliver(d provider.Delivery) {

@@ -81,13 +81,18 @@ type Running struct {
 // then share a consumer, as they share a place in the broker.
 func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
 	var consumers []*consumer
+	places := map[string]*consumer{}
 	for _, p := range Join(subs...).plans {
 		if p.alongside && !b.serves(p.channel) {
 			continue
 		}
 		c, err := b.newConsumer(ctx, p)
 		if err == nil {
-			consumers, err = merge(consumers, c)
+			if other := places[c.identity()]; other != nil && c.sub.Group != "" {
+				err = other.merge(c)
+			} else {
+				consumers, places[c.identity()] = append(consumers, c), c
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("subscribe %s: %w", p.name, err)
@@ -120,10 +125,13 @@ func (c *core) stop(ctx context.Context, consumers []*consumer) error {
 	return errors.Join(errs...)
 }
 
-func (c *core) running() []*consumer {
+func (c *core) running() (all []*consumer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(c.consumers), func(a, b *consumer) int { return cmp.Compare(a.identity(), b.identity()) })
+	for _, identity := range slices.Sorted(maps.Keys(c.consumers)) {
+		all = append(all, c.consumers[identity]...)
+	}
+	return all
 }
 
 // resolve checks a plan and returns what it asks of the provider.
@@ -171,18 +179,12 @@ func (p *plan) taken() []Message {
 	return messages
 }
 
-// merge adds c to consumers, or to the one of them that has its place in the broker.
-func merge(consumers []*consumer, c *consumer) ([]*consumer, error) {
-	for _, other := range consumers {
-		if c.sub.Group == "" || other.identity() != c.identity() {
-			continue
-		}
-		if !reflect.DeepEqual(other.plans[0].Delivery, c.plans[0].Delivery) {
-			return nil, fmt.Errorf("%s has the group %q at %s too, with other settings: give them the same settings, or a group each",
-				other.plans[0].name, c.sub.Group, c.sub.Address)
-		}
-		other.plans, other.sub.Ordered = append(other.plans, c.plans...), other.sub.Ordered || c.sub.Ordered
-		return consumers, nil
+// merge takes over the plans of a consumer that has the same place in the broker.
+func (c *consumer) merge(other *consumer) error {
+	if !reflect.DeepEqual(c.plans[0].Delivery, other.plans[0].Delivery) {
+		return fmt.Errorf("%s has the group %q at %s too, with other settings: give them the same settings, or a group each",
+			c.plans[0].name, other.sub.Group, other.sub.Address)
 	}
-	return append(consumers, c), nil
+	c.plans, c.sub.Ordered = append(c.plans, other.plans...), c.sub.Ordered || other.sub.Ordered
+	return nil
 }
