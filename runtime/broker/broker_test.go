@@ -366,3 +366,32 @@ func TestCiphertextOfAMessageThatIsNotMarkedHereStaysSecret(t *testing.T) {
 		t.Errorf("the letters are %+v", letters)
 	}
 }
+
+func TestAChannelGetsEachLetterWithItsCause(t *testing.T) {
+	var got recorder
+	fails := func(name string) broker.Trigger {
+		return broker.Trigger{Name: name, Sink: failing(bus.Permanent(errors.New(name + "\nfailed"))), DeadLetter: broker.Channel{To: audit}}
+	}
+	r := newRig(t, []broker.Trigger{fails("a"), fails("b"), {Name: "parked", From: []string{"audit"}, Sink: &got}})
+	r.publish(created, "us", order{ID: "1"})
+	events := got.wait(t, 2)
+	a, _ := events[0].Extension("deadlettererror")
+	b, _ := events[1].Extension("deadlettererror")
+	if min(a, b) != "a failed" || max(a, b) != "b failed" {
+		t.Errorf("the causes are %q and %q", a, b)
+	}
+}
+
+// Allocations stand in for time, which a loaded machine does not tell.
+func TestAttachingGrowsLinearly(t *testing.T) {
+	cost := func(n int) float64 {
+		triggers := make([]broker.Trigger, n)
+		for i := range triggers {
+			triggers[i] = broker.Trigger{Name: fmt.Sprint(i), Sink: discard, Delivery: bus.Delivery{Concurrency: 1}}
+		}
+		return testing.AllocsPerRun(1, func() { newRig(t, triggers) })
+	}
+	if few, many := cost(20), cost(200); many > 20*few {
+		t.Errorf("ten times the triggers take %.0f times the allocations", many/few)
+	}
+}

@@ -52,8 +52,11 @@ func (c Channel) Deliver(ctx context.Context, e *Event) error {
 	// The event's own id would drop the copy where both channels share a stream. This one drops only the copy that a
 	// retry, or a second trigger, makes for the same address.
 	dedup := digest(e.ID, e.Source, c.To.Spec.Address, fmt.Sprintf("%d %q", e.Hops, params))
+	if e.DeadLetter != nil {
+		dedup = digest(dedup, e.DeadLetter.ID) // the bus forgets the letter, so another group's must not stand for it
+	}
 	opts := []bus.PublishOption{bus.WithEnvelope(envelope), bus.WithDedupID(dedup)}
-	for _, a := range e.Attributes() {
+	for _, a := range e.attributes() {
 		opts = append(opts, bus.WithAttribute(a.Name, a.Value))
 	}
 	_, err = b.PublishRaw(ctx, c.To, m, params, e.Headers, e.Payload, opts...)

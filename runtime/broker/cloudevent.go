@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/envelope"
@@ -83,17 +82,11 @@ func extensions(e *Event) map[string]string {
 			add(name, h.Value)
 		}
 	}
-	for _, a := range e.Attributes() {
+	for _, a := range e.attributes() {
 		// Where attributes have no prefix, every header looks like one.
 		if _, bare := e.Headers.Get(a.Name); !bare || a.Name == "subject" {
 			add(a.Name, a.Value)
 		}
-	}
-	if l := e.DeadLetter; l != nil {
-		add("deadletterreason", string(l.Reason))
-		add("deadlettererror", l.Error)
-		add("deadlettergroup", l.Group)
-		add("deadletterattempts", strconv.Itoa(l.Attempts))
 	}
 	return extra
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -56,6 +58,18 @@ func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
 		}
 	}
 	return e
+}
+
+// attributes returns those that the envelope has no field for, and those that say why the event is a dead letter.
+func (e *Event) attributes() provider.Headers {
+	all := e.Attributes()
+	if l := e.DeadLetter; l != nil {
+		all.Set("deadletterreason", string(l.Reason))
+		all.Set("deadlettererror", strings.Join(strings.Fields(l.Error), " ")) // a line break suits no header
+		all.Set("deadlettergroup", l.Group)
+		all.Set("deadletterattempts", strconv.Itoa(l.Attempts))
+	}
+	return all
 }
 
 func isEncrypted(m bus.Message) bool { return m != nil && m.Info().Encrypt }
