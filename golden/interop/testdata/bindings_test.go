@@ -5,6 +5,7 @@ package interop
 import (
 	"context"
 	"encoding/csv"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
@@ -58,6 +59,22 @@ func TestEveryChannelOfTheCorpus(t *testing.T) {
 	if t.Log(tried, "channels"); tried == 0 {
 		t.Error("the corpus has none")
 	}
+}
+
+func TestBindingsOfPublicDocuments(t *testing.T) {
+	channel := func(document, name string) provider.Channel {
+		var diags diag.List
+		channels := wire.Outline(spec.Load(filepath.Join(corpus, document), spec.Options{}, &diags), &diags).Channels
+		return channels[slices.IndexFunc(channels, func(c *wire.Channel) bool { return c.Spec.Name == name })].Spec
+	}
+	dispatch := channel("marvin-hsu__tsp-asyncapi__13-enterprise-brokers/asyncapi.yaml", "order.dispatch").AMQP
+	equal(t, dispatch.Exchange, provider.AMQPExchange{Name: "dispatch", Type: "topic", VHost: "/"})
+	equal(t, fmt.Sprint(dispatch.CC, dispatch.Expiration, dispatch.Timestamp), "[order.audit] 24h0m0s true")
+	queue := channel("springwolf__springwolf-core__amqp/asyncapi.yaml", "another-queue").AMQP
+	equal(t, queue.IsQueue, true)
+	equal(t, queue.Queue, provider.AMQPQueue{Name: "another-queue", VHost: "/", AutoDelete: true})
+	alerts := channel("NVIDIA__dsx-exchange__dsx-flex/dsx-flex.yaml", "powerBreachAlertChannel").MQTT
+	equal(t, alerts, provider.MQTTChannel{PublishQoS: provider.ExactlyOnce, SubscribeQoS: provider.ExactlyOnce})
 }
 
 func roundTrip(t *testing.T, protocol string, server provider.Server, c *provider.Channel) {

@@ -36,7 +36,7 @@ channels:
     address: jobs
     servers: [$ref: '#/servers/rabbit']
     bindings:
-      amqp: {is: queue, queue: {name: plant-jobs, durable: true}}
+      amqp: {queue: {name: plant-jobs, durable: true}}
     messages: {speed: {$ref: '#/components/messages/speed'}}
   panel:
     address: /panel

@@ -24,7 +24,7 @@ const (
 	// maxLanes bounds the AMQP channels that publish at once.
 	maxLanes = 128
 	// window bounds the unconfirmed publishes of a lane.
-	window = 256
+	window = 1024
 	// safeSize is a body size below any limit that a broker is likely to have.
 	safeSize = 16 << 10
 )
@@ -195,7 +195,7 @@ func (p *publisher) take(ctx context.Context) (*lane, error) {
 		return l, err
 	case <-ctx.Done():
 		go func() {
-			<-opened
+			_ = <-opened // release keeps only a lane that opened
 			p.release(l)
 		}()
 		return nil, ctx.Err()

@@ -1,6 +1,12 @@
 package mqtt_test
 
 import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,11 +83,25 @@ func TestMoreLettersThanTheBrokerQueues(t *testing.T) {
 	p.ExpectLetters(s.Channel, rig.Numbers(0, 1100)...)
 }
 
+func TestMissingClientCertificateIsNotBlamedOnTheVersion(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewUnstartedServer(nil)
+	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	trust := server.Client().Transport.(*http.Transport).TLSClientConfig
+	// The server's reset can overtake its alert, which leaves a client nothing to go by.
+	rig.Eventually(t, "the server's reason", func() bool {
+		_, err := rig.Dial(t, "mqtts://"+server.Listener.Addr().String(), func(c *provider.Config) { c.TLS = trust })
+		return strings.HasSuffix(fmt.Sprint(err), "connect: remote error: tls: certificate required")
+	})
+}
+
 func TestWrongURL(t *testing.T) {
 	t.Parallel()
 	url := mqtttest.Run(t).URL()
 	for query, want := range map[string]string{
-		"verison=5": `has "verison"`, "version=6": "neither 5 nor 3.1.1", "prefix=a/%23": "wildcard",
+		"qos=1": `has "qos"`, "version=6": "neither 5 nor 3.1.1", "prefix=a/%23": "wildcard",
 		"sessions=0": "from 1 to 64", "sessions=2&version=3.1.1": "MQTT 5",
 	} {
 		if _, err := rig.Dial(t, url+"?"+query); err == nil || !strings.Contains(err.Error(), want) {
