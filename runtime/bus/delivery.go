@@ -13,6 +13,8 @@ import (
 type Delivery struct {
 	// Group is shared by the instances that divide the events among them.
 	Group string
+	// ClientID names the consumer to a Kafka broker, in place of the application.
+	ClientID string
 	// Start is where a new group begins.
 	Start provider.Start
 	// MaxDeliver is the number of attempts before an event is a dead letter.
@@ -49,7 +51,7 @@ func (d Delivery) check() error {
 
 func (d Delivery) subscription(c *provider.Channel, address provider.Template) provider.Subscription {
 	return provider.Subscription{
-		Channel: c, Address: address, Group: d.Group, Start: d.Start,
+		Channel: c, Address: address, Group: d.Group, ClientID: d.ClientID, Start: d.Start,
 		AckWait: cmp.Or(d.AckWait, defaultAckWait), MaxPending: cmp.Or(d.MaxAckPending, defaultMaxAckPending),
 	}
 }

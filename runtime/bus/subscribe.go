@@ -181,7 +181,9 @@ func (p *plan) taken() []Message {
 
 // merge takes over the plans of a consumer that has the same place in the broker.
 func (c *consumer) merge(other *consumer) error {
-	if !reflect.DeepEqual(c.plans[0].Delivery, other.plans[0].Delivery) {
+	settings := other.plans[0].Delivery
+	settings.ClientID = c.plans[0].ClientID // one consumer has one name, the first
+	if !reflect.DeepEqual(c.plans[0].Delivery, settings) {
 		return fmt.Errorf("%s has the group %q at %s too, with other settings: give them the same settings, or a group each",
 			c.plans[0].name, other.sub.Group, other.sub.Address)
 	}

@@ -54,7 +54,7 @@ type Capabilities struct {
 	// Order is true where [Subscription.Ordered] holds across instances. Without
 	// it the bus orders keys within one process only.
 	Order bool
-	// Dedup is true where the broker drops a repeated [Outgoing.DedupID].
+	// Dedup is true where the broker drops an [Outgoing.DedupID] that is repeated at one address.
 	// Without it the bus drops repeats as it consumes them.
 	Dedup bool
 	// Expect is true where [Outgoing.Expect] is honoured.

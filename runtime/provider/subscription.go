@@ -18,6 +18,8 @@ type Subscription struct {
 	// Alongside says that the group must get copies. A channel on which groups
 	// compete for each message refuses it with [ErrUnsupported].
 	Alongside bool
+	// ClientID names the consumer to a Kafka broker, in place of the application.
+	ClientID string
 	// Start applies on the group's first start; after that it resumes.
 	Start Start
 	// Ordered asks for messages in publish order (within a partition, on brokers
@@ -32,6 +34,10 @@ type Subscription struct {
 	// MaxPending bounds the deliveries that are handed over and not yet acked.
 	MaxPending int
 }
+
+// MaxPendingBytes is the size of the bodies held at which a provider that pulls
+// its messages stops doing so, whatever room [Subscription.MaxPending] leaves.
+const MaxPendingBytes = 64 << 20
 
 // Start says where a new group begins.
 type Start struct {

@@ -39,6 +39,7 @@ func (o *outliner) addOperation(source *spec.Operation) {
 		op.Delivery.Group = cmp.Or(
 			text(source.Bindings["kafka"].Get("groupId")), text(source.Bindings["nats"].Get("queue")),
 			op.Delivery.Group, o.Identity+"."+source.Name)
+		op.Delivery.ClientID = text(source.Bindings["kafka"].Get("clientId"))
 	}
 	if source.Reply != nil && len(source.Reply.Messages) > 0 {
 		op.Reply = o.reply(source)

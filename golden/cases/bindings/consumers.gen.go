@@ -21,7 +21,8 @@ var operationCountFlashes = &bus.Operation{
 	Name:    "countFlashes",
 	Channel: &ChannelFlashes.Channel,
 	Delivery: bus.Delivery{
-		Group: "counters",
+		Group:    "counters",
+		ClientID: "counter",
 		Start: provider.Start{
 			Policy: provider.StartTime,
 			Time:   time.Date(2020, time.March, 4, 5, 6, 7, 0, time.UTC),

@@ -22,6 +22,7 @@ type consumer struct {
 	route route
 	// group is Kafka's group id, and replays the topic that only this subscription reads. Both may be empty.
 	group, replays string
+	clientID       string
 	deliver        func(provider.Delivery)
 	maxPending     int
 
@@ -49,6 +50,8 @@ type consumer struct {
 	mu              sync.Mutex
 	partitions      map[partitionID]*partition
 	pending, wakeAt int
+	// bytes is the size of the pending bodies.
+	bytes int
 	// first is where partitions with no commit begin, if not at their beginning.
 	first offsets
 }
@@ -108,7 +111,7 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 
 func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(provider.Delivery)) *consumer {
 	s := &consumer{
-		conn: c, route: r, group: r.groupID(sub.Group), deliver: deliver, maxPending: sub.MaxPending,
+		conn: c, route: r, group: r.groupID(sub.Group), clientID: sub.ClientID, deliver: deliver, maxPending: sub.MaxPending,
 		sessionTimeout: sessionTimeout(sub.AckWait), metadataLimit: maxMetadata,
 		ready: make(chan struct{}), done: make(chan struct{}),
 		look: make(chan struct{}, 1), room: make(chan struct{}, 1),

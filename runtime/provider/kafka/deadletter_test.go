@@ -112,3 +112,25 @@ func TestTheLargestMessagesAreDeadLetteredAndReplayed(t *testing.T) {
 		return err == nil && first[partitionID{topic: replayTopic(channel, s.Group, channel.Address)}] == 2
 	})
 }
+
+func TestRenamingAParameterLosesNoReplayAndNoPlace(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial()
+	narrowed := func(param string) (s provider.Subscription) {
+		s = r.group(r.channel(".{region}.{"+param+"}", 1))
+		var err error
+		s.Address, err = s.Address.Narrow("region", "eu", "")
+		r.must(err)
+		return s
+	}
+	before, after := narrowed("kind"), narrowed("sort")
+	r.publishAt(c, before.Channel, r.name+".eu.a", "handled")
+	in := r.subscribe(c, before)
+	in.expect("handled")
+	in.finish()
+
+	r.must(c.Replay(r.ctx, after.Channel, letter(before, "0a", []byte("replayed"))))
+	in = r.subscribe(c, after)
+	in.expect("replayed")
+	in.finish()
+}

@@ -63,3 +63,16 @@ func TestATokenIsSentAsOAuthBearer(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestAConsumerJoinsUnderItsClientID(t *testing.T) {
+	r := anyCluster(t)
+	c, s := r.dial(), r.group(r.channel("", 1))
+	s.ClientID = "billing-eu"
+	r.publish(c, s.Channel, "a")
+	r.subscribe(c, s).expect("a")
+	groups, err := r.admin().DescribeGroups(r.ctx, s.Group)
+	r.must(err)
+	if members := groups[s.Group].Members; len(members) != 1 || members[0].ClientID != s.ClientID {
+		t.Errorf("members = %+v", members)
+	}
+}

@@ -139,7 +139,9 @@ func (s *consumer) awaitRoom(ctx context.Context) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		room := s.maxPending - s.pending
-		if s.wakeAt = -1; room < want {
+		if s.wakeAt = -1; s.bytes >= provider.MaxPendingBytes {
+			room, s.wakeAt = 0, s.pending-1
+		} else if room < want {
 			s.wakeAt = s.maxPending - want
 		}
 		s.mu.Unlock()
@@ -160,9 +162,9 @@ func (s *consumer) awaitRoom(ctx context.Context) int {
 	return 0
 }
 
-// free gives back n places. The caller holds s.mu.
-func (s *consumer) free(n int) {
-	if s.pending -= n; s.pending <= s.wakeAt {
+// free gives back n places and their bytes. The caller holds s.mu.
+func (s *consumer) free(n, bytes int) {
+	if s.pending, s.bytes = s.pending-n, s.bytes-bytes; s.pending <= s.wakeAt {
 		s.wakeAt = -1
 		signal(s.room)
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"crypto/rand"
 	"errors"
 	"slices"
 	"strconv"
@@ -245,4 +246,29 @@ func TestLeasesEndWhenTheBrokerFallsSilent(t *testing.T) {
 		t.Fatal("the lease outlived the session")
 	}
 	in.expect("a")
+}
+
+func TestLargeRecordsAreHeldUpToAByteLimit(t *testing.T) {
+	const size = 900_000
+	const limit = provider.MaxPendingBytes / size
+	r := anyCluster(t)
+	c, s := r.dial(), r.group(r.channel("", 1))
+	s.MaxPending = 1000
+	m := outgoing(s.Channel, s.Channel.Address, "key")
+	m.Body = make([]byte, size)
+	rand.Read(m.Body)
+	for range 2 * limit {
+		_, err := c.Publish(r.ctx, m)
+		r.must(err)
+	}
+	in := r.subscribe(c, s)
+	held := in.take(limit)
+	time.Sleep(time.Second) // for what must not come
+	if in.waiting() == limit {
+		t.Fatal("the whole backlog was fetched")
+	}
+	for _, d := range held {
+		d.Ack()
+	}
+	in.take(limit)
 }

@@ -55,9 +55,11 @@ func ownTopic(prefix string, parts ...string) string {
 	return fmt.Sprintf("%s%x", prefix, sum[:6])
 }
 
-// deadTopic leaves out the names of parameters, which two documents may choose differently.
+// shape leaves out the names of parameters, which may change, or differ between two documents.
+func shape(t provider.Template) string { return strings.Join(t.Literals(), "*") }
+
 func deadTopic(channel *provider.Channel) string {
-	return ownTopic(deadPrefix, cmp.Or(strings.Join(topicTemplate(channel).Literals(), "*"), channel.Name))
+	return ownTopic(deadPrefix, cmp.Or(shape(topicTemplate(channel)), channel.Name))
 }
 
 // replayTopic is the same for all channels on a topic, which one consumer reads, unless a parameter is fixed.
@@ -65,7 +67,7 @@ func replayTopic(channel *provider.Channel, group, subscription string) string {
 	if channel.Kafka.Topic != "" && strings.Count(subscription, "{") >= len(channel.Template().Params()) {
 		subscription = channel.Kafka.Topic
 	}
-	return ownTopic(replayPrefix, group, subscription)
+	return ownTopic(replayPrefix, group, shape((&provider.Channel{Address: subscription}).Template()))
 }
 
 // topicTemplate is the binding's topic, else the address. Either may hold parameters.
@@ -151,7 +153,7 @@ func (r *route) matches(topic string) bool {
 // position of its own, and Kafka keeps only one for a group and a topic.
 func (r *route) groupID(group string) string {
 	if group != "" && len(r.address.Params()) < len(r.whole.Params()) {
-		return group + "@" + r.address.String()
+		return group + "@" + shape(r.address)
 	}
 	return group
 }

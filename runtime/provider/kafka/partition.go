@@ -17,7 +17,7 @@ type partition struct {
 	end      context.CancelFunc
 
 	oldest, newest *delivery
-	held           int
+	held, bytes    int
 	// next is the offset after the last record that was fetched, or negative before a start is known.
 	next int64
 	// ahead is what the previous holder left about the records from next on.
@@ -52,7 +52,7 @@ func (p *partition) release() {
 		p.ended, p.leaving = true, true
 		p.dirty = p.dirty || p.opened
 		p.end()
-		p.consumer.free(p.held)
+		p.consumer.free(p.held, p.bytes)
 	}
 }
 
@@ -75,8 +75,9 @@ func (p *partition) link(d *delivery) {
 		d.older.newer = d
 	}
 	d.partition, p.newest = p, d
-	p.held++
-	p.consumer.pending++
+	size := len(d.message.Body)
+	p.held, p.bytes = p.held+1, p.bytes+size
+	p.consumer.pending, p.consumer.bytes = p.consumer.pending+1, p.consumer.bytes+size
 }
 
 func (p *partition) unlink(d *delivery) {
@@ -91,9 +92,9 @@ func (p *partition) unlink(d *delivery) {
 		d.newer.older = d.older
 	}
 	d.older, d.newer, d.acked = nil, nil, true
-	p.held--
-	p.dirty = true
-	p.consumer.free(1)
+	size := len(d.message.Body)
+	p.held, p.bytes, p.dirty = p.held-1, p.bytes-size, true
+	p.consumer.free(1, size)
 }
 
 func (p *partition) progress() progress {

@@ -42,6 +42,9 @@ func (s *consumer) newSession() (*session, error) {
 	if s.group != "" {
 		options = append(options, n.groupOptions()...)
 	}
+	if s.clientID != "" {
+		options = append(options, kgo.ClientID(s.clientID))
+	}
 	var life context.Context
 	life, n.disconnect = context.WithCancel(s.life)
 	var err error

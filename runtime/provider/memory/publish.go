@@ -26,9 +26,9 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 		return provider.Position{}, err
 	}
 	defer b.mu.Unlock()
-	s := b.stream(m.Channel, stored)
+	s, id := b.stream(m.Channel, stored), identity{m.DedupID, m.Address}
 	for {
-		if sequence, ok := s.seen.find(m.DedupID, r.Time); ok {
+		if sequence, ok := s.seen.find(id, r.Time); ok {
 			return provider.Position{Sequence: sequence, Duplicate: true}, nil
 		}
 		if s.unread == 0 || s.unread+r.size <= b.limits.Unread {
@@ -43,7 +43,7 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 	}
 	b.accept(r, s)
 	if stored {
-		s.seen.add(m.DedupID, r.Position.Sequence, r.Time)
+		s.seen.add(id, r.Position.Sequence, r.Time)
 	}
 	return r.Position, nil
 }

@@ -140,15 +140,19 @@ func parameters(f *fixture) {
 
 func dedup(f *fixture) {
 	f.need(f.caps.Dedup, "dedup")
-	c := f.channel()
+	c := f.channel("region")
 	r := f.subscribe(f.subscription(c, "g"))
-	m := f.message(c, "once")
+	m := f.message(c, "once", "eu")
 	first, second := f.send(m), f.send(m)
 	if first.Duplicate || !second.Duplicate || first.Sequence != second.Sequence {
 		f.Errorf("one id was published at %+v and then at %+v", first, second)
 	}
-	f.publish(c, "once", "end")
-	r.expect("once", "once", "end")
+	f.send(f.message(c, "once", "eu"))
+	elsewhere := f.message(c, "elsewhere", "us")
+	elsewhere.DedupID = m.DedupID
+	f.send(elsewhere)
+	f.send(f.message(c, "end", "eu"))
+	r.expect("once", "once", "elsewhere", "end")
 }
 
 func (f *fixture) expecting(c *provider.Channel, scope provider.ExpectScope, sequence uint64, body string, params ...string) *provider.Outgoing {
