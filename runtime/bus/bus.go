@@ -69,15 +69,12 @@ func New(p provider.Provider, opts ...Option) *Bus {
 
 func newBus(p provider.Provider, s settings) *Bus {
 	c := &core{
-		settings: s, provider: p, caps: p.Capabilities(),
+		settings: s, provider: p, caps: p.Capabilities(), fallback: newFallbackDeadLetters(s.logger),
 		consumers: map[string][]*consumer{}, closing: make(chan struct{}),
 	}
 	c.registry = sync.OnceValues(c.newRegistry)
 	for a := range event.Attributes {
 		c.headerNames[a] = c.caps.AttributePrefix + a.String()
-	}
-	if _, durable := p.(provider.DeadLetterStore); !durable {
-		c.fallback = newFallbackDeadLetters(s.logger)
 	}
 	return &Bus{core: c, source: asSource(s.application)}
 }
@@ -101,7 +98,7 @@ func (b *Bus) Run(ctx context.Context, subs ...Subscription) error {
 		case <-ctx.Done():
 		case <-b.closing:
 		}
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()), b.isClosing() && errors.Is(err, context.Canceled):
 		err = nil // told to stop while starting
 	}
 	return errors.Join(err, b.Close(context.WithoutCancel(ctx)))
@@ -122,6 +119,15 @@ func (b *Bus) Close(ctx context.Context) error {
 		b.closeErr = errors.Join(err, b.requests.close(ctx), b.provider.Close(ctx))
 	})
 	return b.closeErr
+}
+
+func (c *core) isClosing() bool {
+	select {
+	case <-c.closing:
+		return true
+	default:
+		return false
+	}
 }
 
 var errClosed = fmt.Errorf("the bus is %w", provider.ErrClosed)

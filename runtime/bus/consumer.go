@@ -30,8 +30,9 @@ type consumer struct {
 	// life ends when the consumer has stopped.
 	life context.Context
 	end  context.CancelFunc
-	// started closes once source is set, or could not be.
+	// started closes once source is set, or could not be. abort hastens that.
 	started chan struct{}
+	abort   context.CancelFunc
 	source  provider.Consumer
 	stopped sync.Once
 	stopErr error
@@ -62,6 +63,8 @@ func (c *consumer) start(ctx context.Context) (err error) {
 	if !c.bus.caps.Dedup || c.sub.Channel.Transient {
 		c.seen = newWindow()
 	}
+	ctx, c.abort = context.WithCancel(ctx)
+	defer c.abort()
 	if err := c.register(); err != nil {
 		return err
 	}
@@ -88,10 +91,8 @@ func (c *consumer) register() error {
 	b := c.bus
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	select {
-	case <-b.closing:
+	if b.isClosing() {
 		return errClosed
-	default:
 	}
 	identity := c.identity()
 	for _, other := range b.consumers[identity] {
@@ -151,6 +152,7 @@ func (c *consumer) keyOf(in *provider.Incoming) string {
 // the rest is for giving back what is left.
 func (c *consumer) stop(ctx context.Context) error {
 	c.stopped.Do(func() {
+		c.abort()
 		if <-c.started; c.source == nil {
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -117,7 +118,11 @@ func (c *consumer) put(j *job) error {
 		c.log(&j.burial.event).Error("the dead-letter handler failed, so the broker keeps the letter", "error", j.burial.event.recordable(err))
 	}
 	if store, ok := c.bus.provider.(provider.DeadLetterStore); ok {
-		return store.PutDeadLetter(ctx, c.sub.Channel, j.burial.letter)
+		err := store.PutDeadLetter(ctx, c.sub.Channel, j.burial.letter)
+		if !c.sub.Channel.Transient || !errors.Is(err, ErrUnsupported) {
+			return err
+		}
+		c.log(&j.burial.event).Warn("the broker has no place for a dead letter, so it is kept in memory", "error", err)
 	}
 	return c.bus.fallback.HandleDeadLetter(ctx, j.burial.letter)
 }

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -129,7 +130,10 @@ func (d DeadLetters) Replay(ctx context.Context, progress ...func(*DeadLetter)) 
 		if !ok {
 			return d.bus.replayHere(l)
 		}
-		if err := store.Replay(ctx, l.channel, l.DeadLetter); err != nil {
+		switch err := store.Replay(ctx, l.channel, l.DeadLetter); {
+		case l.memory != nil && errors.Is(err, ErrUnsupported):
+			return d.bus.replayHere(l)
+		case err != nil:
 			return err
 		}
 		return d.remove(ctx, l)

@@ -118,3 +118,24 @@ func TestABatchRefusesOneIDHoweverItIsGiven(t *testing.T) {
 		wantError(t, err, "one id")
 	}
 }
+
+// unreachable is a broker that answers no subscription.
+type unreachable struct {
+	provider.Provider
+	asked chan struct{}
+}
+
+func (u unreachable) Subscribe(ctx context.Context, _ provider.Subscription, _ func(provider.Delivery)) (provider.Consumer, error) {
+	close(u.asked)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestCloseEndsASubscriptionThatIsStarting(t *testing.T) {
+	p := unreachable{bare(provider.Capabilities{}), make(chan struct{})}
+	b, ran := newBus(t, p), make(chan error)
+	go func() { ran <- b.Run(t.Context(), newShop().onCreated(failing)) }()
+	<-p.asked
+	check(t, b.Close(t.Context()))
+	check(t, <-ran)
+}

@@ -9,10 +9,8 @@ import (
 
 // Health returns nil if the bus is open and its broker answers.
 func (b *Bus) Health(ctx context.Context) error {
-	select {
-	case <-b.closing:
+	if b.isClosing() {
 		return errClosed
-	default:
 	}
 	pinger, ok := b.provider.(provider.Pinger)
 	if !ok {

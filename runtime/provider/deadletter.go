@@ -54,7 +54,8 @@ type DeadLetterQuery struct {
 type DeadLetterStore interface {
 	// PutDeadLetter returns nil once the letter is as durable as the original,
 	// also where that was at the broker's size limit. A letter with the ID of a
-	// stored one is listed once.
+	// stored one is listed once. Where a transient channel has no place for
+	// letters, this and Replay wrap [ErrUnsupported], and the bus keeps them.
 	PutDeadLetter(ctx context.Context, c *Channel, l *DeadLetter) error
 	// DeadLetters yields the letters stored at the time of the call that q
 	// matches, oldest first within a channel, in bounded memory. The caller may

@@ -119,8 +119,11 @@ func TestBacklogOfLargeMessagesFitsTheConnection(t *testing.T) {
 	for range n {
 		w.publish(strings.Repeat("x", 1<<20-1000))
 	}
-	for _, d := range w.subscribe(w.p, w.group()).hold(n) {
+	r := w.subscribe(w.p, w.group())
+	for range n {
+		d := r.next()
 		equal(t, "deliveries", d.Message().Deliveries, 1)
+		d.Ack()
 	}
 	equal(t, "history", len(w.history(w.orders)), n)
 }

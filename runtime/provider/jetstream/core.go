@@ -103,7 +103,8 @@ func (p *Provider) subscribeCore(ctx context.Context, s provider.Subscription, d
 
 // queueName is the group itself where NATS allows that, so that other programs can join it.
 func queueName(group string) string {
-	if strings.ContainsFunc(group, func(r rune) bool { return r <= ' ' }) {
+	const longest = 512
+	if len(group) > longest || strings.ContainsFunc(group, func(r rune) bool { return r <= ' ' }) {
 		return token(group) + "_" + digest(group)
 	}
 	return group

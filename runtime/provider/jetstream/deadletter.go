@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -25,9 +26,19 @@ func (p *Provider) PutDeadLetter(ctx context.Context, c *provider.Channel, l *pr
 		err = home.putLetter(ctx, home.letterSubject(l.ID), l)
 	}
 	if err != nil {
-		return fmt.Errorf("nats: store dead letter %s: %w", l.ID, err)
+		return fmt.Errorf("nats: store dead letter %s: %w", l.ID, p.homeless(c, err))
 	}
 	return nil
+}
+
+// homeless marks err as [provider.ErrUnsupported] where it says that a core
+// channel has no stream for its letters, and cannot get one.
+func (p *Provider) homeless(c *provider.Channel, err error) error {
+	noJetStream := errors.Is(err, nats.ErrNoResponders) || hasCode(err, natsjs.JSErrCodeJetStreamNotEnabled, natsjs.JSErrCodeJetStreamNotEnabledForAccount)
+	if c.Transient && (noJetStream || p.noCreate && missing(err)) {
+		return fmt.Errorf("%w: %w", provider.ErrUnsupported, err)
+	}
+	return err
 }
 
 // DeleteDeadLetter implements [provider.DeadLetterStore].
@@ -100,7 +111,7 @@ func (p *Provider) letterScans(ctx context.Context, q provider.DeadLetterQuery) 
 		switch scans[home], err = newScan(ctx, home.stream, filter, provider.Start{}); {
 		case err == nil:
 			homes = append(homes, home)
-		case !missing(err):
+		case !missing(err) && !errors.Is(p.homeless(c, err), provider.ErrUnsupported):
 			return nil, err
 		}
 	}

@@ -1,15 +1,18 @@
 package jetstream_test
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -94,4 +97,32 @@ func TestReadsFormat1(t *testing.T) {
 		got[string(d.Message().Body)] = d.Message().Headers
 	}
 	equal(t, "deliveries", got, map[string]provider.Headers{"event": {{Name: "a b", Value: " a\n"}}, "replayed": nil})
+}
+
+func TestCoreLettersStayInMemoryWhereTheServerHasNoPlace(t *testing.T) {
+	for name, noCreate := range map[string]bool{"no JetStream": false, "no creation": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, func(o *server.Options) { o.JetStream = noCreate })
+			b := bus.New(w.dial(func(c *provider.Config) { c.NoCreate = noCreate }), bus.WithLogger(quiet))
+			defer func() { check(t, b.Close(w.ctx)) }()
+			ping := bus.Define[int](bus.Def{Type: "ping"})
+			ping.Channel.Spec.Transient = true
+			var calls atomic.Int32
+			_, err := b.Subscribe(w.ctx, ping.Subscribe("g", func(context.Context, bus.Event[int, bus.None, bus.None]) error {
+				if calls.Add(1) == 1 {
+					return bus.Permanent(os.ErrInvalid)
+				}
+				return nil
+			}))
+			check(t, err)
+			_, err = ping.Publish(w.ctx, b, 1)
+			check(t, err)
+			w.eventually("a letter to replay", func() bool {
+				n, err := b.DeadLetters(bus.DeadLetterFilter{}).Replay(w.ctx)
+				check(t, err)
+				return n == 1
+			})
+			w.eventually("the replay", func() bool { return calls.Load() == 2 })
+		})
+	}
 }

@@ -17,6 +17,7 @@ type delivery struct {
 	in         provider.Incoming
 	session    *session
 	ackSubject string
+	size       int
 	handed     bool
 	// records are messages of the companion that are of no use once this one is acked.
 	records []uint64
@@ -53,6 +54,7 @@ func (d *delivery) settle(body string) bool {
 	held := s.held[d.in.Position.Sequence] == d
 	if held {
 		delete(s.held, d.in.Position.Sequence)
+		s.bytes -= d.size
 		s.queue(verdict{d.ackSubject, body}, body != verdictAck || len(d.records) > 0)
 	}
 	s.mu.Unlock()

@@ -37,6 +37,9 @@ func connectOptions(c provider.Config) []nats.Option {
 		nats.Name(c.Application),
 		nats.Timeout(attemptTimeout),
 		nats.PingInterval(10 * time.Second),
+		// A write that a silent server does not take holds up every other call.
+		nats.FlusherTimeout(attemptTimeout),
+		nats.ReconnectOnFlusherError(),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond),
@@ -59,6 +62,8 @@ func connectOptions(c provider.Config) []nats.Option {
 	}
 	if c.Credentials.Token != "" {
 		options = append(options, nats.Token(c.Credentials.Token))
+	} else if c.Credentials.Password == "" {
+		options = append(options, nats.Token(c.Credentials.User)) // as in nats://TOKEN@host
 	}
 	if c.Credentials.File != "" {
 		options = append(options, nats.UserCredentials(c.Credentials.File))

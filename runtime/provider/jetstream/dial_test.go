@@ -10,11 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -40,6 +42,8 @@ func TestUserAndToken(t *testing.T) {
 		credentials(provider.Credentials{User: "app", Password: "secret"}), credentials(provider.Credentials{User: "app", Password: "secret2"}))
 	admits(t, natstest.Run(t, func(o *server.Options) { o.Authorization = "secret" }),
 		credentials(provider.Credentials{Token: "secret"}), credentials(provider.Credentials{Token: "secret2"}))
+	admits(t, natstest.Run(t, func(o *server.Options) { o.Authorization = "secret" }),
+		credentials(provider.Credentials{User: "secret"}), credentials(provider.Credentials{User: "secret2"}))
 }
 
 func TestCredentialsFile(t *testing.T) {
@@ -155,4 +159,43 @@ func TestDocumentedPermissionsSuffice(t *testing.T) {
 	r.expect("2")
 	equal(t, "history", w.history(w.orders), []string{"1"})
 	check(t, errors.Join(r.Close(w.ctx), w.nc.Flush(), w.nc.LastError()))
+}
+
+// held is a dialer that, once it is told to, answers no more.
+type held struct {
+	dialing chan struct{}
+	until   atomic.Pointer[context.Context]
+}
+
+func (h *held) Dial(network, address string) (net.Conn, error) {
+	if ctx := h.until.Load(); ctx != nil {
+		select {
+		case h.dialing <- struct{}{}:
+		default:
+		}
+		<-(*ctx).Done()
+	}
+	return net.Dial(network, address)
+}
+
+func TestDeadlinesHoldWhileTheClientDials(t *testing.T) {
+	w := newWorld(t)
+	dialer := &held{dialing: make(chan struct{}, 1)}
+	nc, err := nats.Connect(w.srv.URL(), nats.SetCustomDialer(dialer), nats.ReconnectWait(time.Second))
+	check(t, err)
+	defer nc.Close()
+	p, err := newQuiet(nc)
+	check(t, err)
+	silence, end := context.WithCancel(w.ctx)
+	defer end()
+	dialer.until.Store(&silence)
+	w.srv.Stop()
+	<-dialer.dialing
+
+	ctx, cancel := context.WithTimeout(w.ctx, 50*time.Millisecond)
+	defer cancel()
+	_, err = p.Publish(ctx, w.message("1"))
+	if !errors.Is(err, context.DeadlineExceeded) || p.Ping(w.ctx) == nil || p.Close(ctx) == nil || silence.Err() != nil {
+		t.Errorf("a call waited for the dial; the publish returned %v", err)
+	}
 }

@@ -124,7 +124,7 @@ func (s *session) stopFetching() (err error) {
 // drain ends a subscription and takes in what was on its way, which would
 // otherwise be stuck for the ack wait.
 func (s *session) drain(sub *nats.Subscription) {
-	if !s.p.nc.IsConnected() || sub.Drain() != nil || s.p.try(s.farewell, s.p.nc.FlushWithContext) != nil {
+	if s.p.status() != nats.CONNECTED || sub.Drain() != nil || s.p.try(s.farewell, s.p.nc.FlushWithContext) != nil {
 		_ = sub.Unsubscribe()
 	}
 	for len(s.inbox) > 0 {

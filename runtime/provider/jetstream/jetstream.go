@@ -4,6 +4,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type Provider struct {
 	life    context.Context
 	end     context.CancelFunc
 	current atomic.Pointer[context.Context] // see link
+	// heard is the connection's last announced [nats.Status].
+	heard atomic.Int64
 	// captured names, by address, the stream that answers requests on a transient channel.
 	captured sync.Map
 
@@ -121,18 +124,22 @@ func (p *Provider) Close(ctx context.Context) error {
 	p.mu.Lock()
 	p.end()
 	p.mu.Unlock()
-	done := make(chan struct{})
+	idle, closed := make(chan struct{}), make(chan struct{})
 	go func() {
 		p.workers.Wait()
-		close(done)
+		close(idle)
 	}()
-	err := await(ctx, done)
-	// These fail only where there is nothing to end.
-	_, _ = p.replies.sub.Unsubscribe(), p.inboxes.sub.Unsubscribe()
-	if p.ownsConn {
-		p.nc.Close()
-	}
-	return err
+	// Calls on the connection wait while it dials, or writes to a silent server.
+	go func() {
+		defer close(closed)
+		_ = await(ctx, idle)
+		// These fail only where there is nothing to end.
+		_, _ = p.replies.sub.Unsubscribe(), p.inboxes.sub.Unsubscribe()
+		if p.ownsConn {
+			p.nc.Close()
+		}
+	}()
+	return cmp.Or(await(ctx, idle), await(ctx, closed))
 }
 
 // spawn runs work in a goroutine that Close waits for.

@@ -71,11 +71,13 @@ func (p *Provider) watchLink() {
 		return cancel
 	}
 	endLink := renew()
+	p.heard.Store(int64(p.nc.Status()))
 	p.workers.Go(func() {
 		defer p.nc.RemoveStatusListener(changes)
 		for {
 			select {
-			case <-changes:
+			case status := <-changes:
+				p.heard.Store(int64(status))
 				endOld := endLink
 				endLink = renew()
 				endOld()
@@ -86,8 +88,16 @@ func (p *Provider) watchLink() {
 	})
 }
 
+// status does not ask a connection that is down, which keeps its lock for as long as it dials.
+func (p *Provider) status() nats.Status {
+	if heard := nats.Status(p.heard.Load()); heard != nats.CONNECTED {
+		return heard
+	}
+	return p.nc.Status()
+}
+
 func (p *Provider) usable(ctx context.Context) error {
-	if p.life.Err() != nil || p.nc.IsClosed() {
+	if p.life.Err() != nil || p.status() == nats.CLOSED {
 		return errClosed
 	}
 	return ctx.Err()
@@ -95,10 +105,11 @@ func (p *Provider) usable(ctx context.Context) error {
 
 // try runs op once, and ends it early if the connection that would answer is gone.
 func (p *Provider) try(ctx context.Context, op func(context.Context) error) error {
-	link, reconnects := p.link(), p.nc.Stats().Reconnects
-	if !p.nc.IsConnected() {
+	link := p.link()
+	if p.status() != nats.CONNECTED {
 		return nats.ErrDisconnected
 	}
+	reconnects := p.nc.Stats().Reconnects
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	defer context.AfterFunc(link, cancel)()
@@ -110,7 +121,7 @@ func (p *Provider) try(ctx context.Context, op func(context.Context) error) erro
 }
 
 func (p *Provider) connectedSince(reconnects uint64) bool {
-	return p.nc.IsConnected() && p.nc.Stats().Reconnects == reconnects
+	return p.status() == nats.CONNECTED && p.nc.Stats().Reconnects == reconnects
 }
 
 // retry runs op, which must be safe to repeat, until it succeeds or fails for good.

@@ -1,6 +1,7 @@
 package jetstream_test
 
 import (
+	"strings"
 	"testing"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -119,6 +120,36 @@ func (r *reader) expectInOrder(last uint64, reached func(sequence uint64)) {
 		if d.Ack(); sequence == next {
 			reached(sequence)
 			next++
+		}
+	}
+}
+
+func TestLargeMessagesAreHeldUpToAByteLimitAndTakenOver(t *testing.T) {
+	const size = 1_000_000
+	const limit = provider.MaxPendingBytes / size
+	w := newWorld(t)
+	w.provision(w.orders)
+	bodies, padding := numbers(1, 2*limit), strings.Repeat(" ", size)
+	for _, body := range bodies {
+		w.publish(body + padding)
+	}
+	first, kill := w.mortal()
+	w.subscribe(first, w.group(ordered)).hold(limit)
+	kill()
+
+	r := w.subscribe(w.p, w.group(ordered))
+	next := r.next()
+	if held := w.consumers("ORDERS")[0].NumAckPending; held == len(bodies) {
+		t.Fatalf("all %d MB were fetched", held)
+	}
+	for due := uint64(1); ; next = r.next() {
+		if got := next.Message().Position.Sequence; got > due {
+			t.Fatalf("got %d where %d was due", got, due)
+		} else if got == due {
+			due++
+		}
+		if next.Ack(); due > uint64(len(bodies)) {
+			return
 		}
 	}
 }

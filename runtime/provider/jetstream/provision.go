@@ -69,6 +69,9 @@ func (p *Provider) route(ctx context.Context, c *provider.Channel, address provi
 	if c.Transient {
 		return nil, fmt.Errorf("nats: channel %s is not stored: %w", c.Name, provider.ErrUnsupported)
 	}
+	if len(address.String()) > subject.MaxLength {
+		return nil, fmt.Errorf("nats: %w", subject.ErrTooLong)
+	}
 	if c.Address == "" {
 		c = &provider.Channel{Name: c.Name, Address: address.String(), Params: address.Params(), NATS: c.NATS}
 	}

@@ -30,8 +30,10 @@ func (p *Provider) PublishBatch(ctx context.Context, messages []provider.Outgoin
 			b.abandon(err)
 			break
 		}
-		before := b.settled
-		trouble := b.round(ctx, !first || !p.losesOnlyTails(len(messages)))
+		before, trouble := b.settled, nats.ErrDisconnected
+		if p.status() == nats.CONNECTED {
+			trouble = b.round(ctx, !first || !p.losesOnlyTails(len(messages)))
+		}
 		if b.settled == len(messages) {
 			break
 		}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
 )
 
 func TestFullStreamRefusesRatherThanDrops(t *testing.T) {
@@ -153,5 +154,26 @@ func TestParameterCannotReshapeASubject(t *testing.T) {
 	for _, value := range []string{"a.b", "*", ">", "a b"} {
 		_, err := c.Template().Fill([]string{value}, w.p.Capabilities().Reserved)
 		wantError(t, err, "shape")
+	}
+}
+
+func TestALongAddressLeavesTheConnectionOpen(t *testing.T) {
+	w := newWorld(t)
+	long := "orders." + strings.Repeat("x", 5000)
+	for _, transient := range []bool{true, false} {
+		w.orders.Transient = transient
+		w.provision(w.orders)
+		for _, m := range []provider.Message{{Address: long}, {Address: "orders.eu", ReplyTo: long}} {
+			_, err := w.p.Publish(w.ctx, &provider.Outgoing{Channel: w.orders, Message: m})
+			wantError(t, err, "longer than")
+		}
+		_, err := w.p.Subscribe(w.ctx, w.group(func(s *provider.Subscription) { s.Address = provider.Literal(long) }), nil)
+		wantError(t, err, "longer than")
+
+		m := w.message("1")
+		m.Address = long[:subject.MaxLength]
+		r := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.Address, s.Group = provider.Literal(m.Address), long }))
+		w.send(m)
+		r.expect("1")
 	}
 }

@@ -32,7 +32,7 @@ func (p *Provider) Replay(ctx context.Context, c *provider.Channel, l *provider.
 		err = home.putLetter(ctx, home.subject("replay", id, rand.Text()), l)
 	}
 	if err != nil {
-		return fmt.Errorf("nats: replay dead letter %s: %w", l.ID, err)
+		return fmt.Errorf("nats: replay dead letter %s: %w", l.ID, p.homeless(c, err))
 	}
 	p.ringBell(id)
 	return nil

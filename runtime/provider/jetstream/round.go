@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
 )
 
 // What one batch keeps in flight. The server drops publishes beyond 10,000
@@ -72,7 +73,9 @@ func (r *round) send(ctx context.Context, i int) {
 		return
 	}
 	var err error
-	if isCore(m) {
+	if len(m.Address)+len(m.ReplyTo) > subject.MaxLength {
+		err = subject.ErrTooLong
+	} else if isCore(m) {
 		err = r.p.publishCore(&r.encoder, m)
 	} else if err = r.p.checkExpectation(m); err == nil {
 		msg := r.encode(m)

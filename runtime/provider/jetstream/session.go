@@ -9,10 +9,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// inspectEvery is how often a busy session notes the ack floor, from which a deleted consumer is restored.
-const inspectEvery = 10 * time.Second
+const (
+	tickEvery = 250 * time.Millisecond
+	// inspectEvery is how often a busy session notes the ack floor, from which a deleted consumer is restored.
+	inspectEvery = 10 * time.Second
+)
 
 // session fetches for one lease. Its deliveries share that lease, and what it
 // still holds when it ends goes back to the server.
@@ -33,10 +38,14 @@ type session struct {
 	pulled, renewed, inspected time.Time
 	// doubt stops pulling until the consumer has been inspected.
 	doubt, busy bool
-	lastAck     string
+	// fresh says that the last message was no redelivery.
+	fresh   bool
+	lastAck string
 
 	mu   sync.Mutex
 	held map[uint64]*delivery
+	// bytes is the size of what is held.
+	bytes int
 	// due holds verdicts until flusher fires, and unsent those that an outage kept from the server.
 	due, unsent []verdict
 	flusher     *time.Timer
@@ -64,7 +73,7 @@ func (s *session) run() (err error) {
 	}
 	defer s.finish()
 	s.returnLeftovers()
-	ticker := time.NewTicker(max(atMost(250*time.Millisecond, s.info.Config.AckWait/8), time.Millisecond))
+	ticker := time.NewTicker(max(atMost(tickEvery, s.info.Config.AckWait/8), time.Millisecond))
 	defer ticker.Stop()
 	s.renew()
 	for stopped := s.fetching.Done(); err == nil; {
@@ -111,12 +120,12 @@ func (s *session) receive(msg *nats.Msg) error {
 	if err != nil {
 		return err
 	}
-	s.credit, s.busy, s.lastAck = max(s.credit-1, 0), true, msg.Reply
+	s.credit, s.busy, s.fresh, s.lastAck = max(s.credit-1, 0), true, r.deliveries == 1, msg.Reply
 	s.mu.Lock()
 	d, repeated := s.held[r.sequence]
 	if !repeated {
-		d = &delivery{session: s, ackSubject: msg.Reply}
-		s.held[r.sequence] = d
+		d = &delivery{session: s, ackSubject: msg.Reply, size: len(msg.Data)}
+		s.held[r.sequence], s.bytes = d, s.bytes+d.size
 	}
 	s.mu.Unlock()
 	if !repeated {
@@ -170,10 +179,17 @@ func (s *session) pull() {
 	}
 	limit := min(s.window, pullMessages)
 	room := limit - s.credit
-	if s.order == nil || s.order.open {
-		s.mu.Lock()
-		room = min(room, s.window-len(s.held)-s.credit)
-		s.mu.Unlock()
+	s.mu.Lock()
+	held, full := len(s.held), s.bytes >= provider.MaxPendingBytes
+	s.mu.Unlock()
+	switch gathering := s.order != nil && !s.order.open; {
+	case full && (!gathering || s.fresh && time.Since(s.pulled) < tickEvery):
+		return
+	case full:
+		// What is unacked must still be gathered, but a request may bring a new message instead.
+		room = 1 - s.credit
+	case !gathering:
+		room = min(room, s.window-held-s.credit)
 	}
 	if room <= 0 || s.credit > 0 && room < limit/4 {
 		return

@@ -19,9 +19,20 @@ const maxExpansion = 256
 // Filter returns the subject that matches every address of t.
 func Filter(t provider.Template) string { return t.Filter(".", "*") }
 
+// MaxLength leaves room for the rest of a protocol line. A server refuses one
+// above 4096 bytes, after which the client never reconnects.
+const MaxLength = 3072
+
+// ErrTooLong is the fault of a subject above [MaxLength].
+var ErrTooLong = fmt.Errorf("a NATS subject cannot be longer than %d bytes", MaxLength)
+
 // Valid reports why NATS cannot carry the addresses of t, or nil if it can.
 func Valid(t provider.Template) error {
-	for level := range strings.SplitSeq(strings.Join(t.Literals(), "x"), ".") {
+	shortest := strings.Join(t.Literals(), "x")
+	if len(shortest) > MaxLength {
+		return ErrTooLong
+	}
+	for level := range strings.SplitSeq(shortest, ".") {
 		switch {
 		case level == "":
 			return errors.New("a NATS subject cannot have an empty level")
