@@ -15,8 +15,8 @@ import (
 type reader struct {
 	bus     *Bus
 	channel *Channel
-	// addresses are those of the plans. They differ only where channels share a topic.
-	addresses []provider.Template
+	// inlets are those of the plans. They differ only where channels share a topic.
+	inlets []inlet
 	// candidates are the messages that may arrive at every matching address;
 	// overlaps, the channels that share only some of them.
 	candidates []Message
@@ -26,6 +26,12 @@ type reader struct {
 	targets    map[Message]*target
 	// stray counts the messages that are none of the candidates.
 	stray *metrics.Series
+}
+
+// inlet is an address that is read, with the channel that says which envelope its messages have.
+type inlet struct {
+	address provider.Template
+	channel *Channel
 }
 
 // target is what becomes of one message.
@@ -41,7 +47,7 @@ var errSkip = errors.New("skipped")
 
 func (b *Bus) newReader(address provider.Template, group string, plans []plan) *reader {
 	ch := plans[0].channel
-	r := &reader{bus: b, channel: ch, addresses: []provider.Template{address}, targets: map[Message]*target{}}
+	r := &reader{bus: b, channel: ch, inlets: []inlet{{address, ch}}, targets: map[Message]*target{}}
 	series := func(ch *Channel, message string) *metrics.Series {
 		return b.metrics.Series(metrics.Labels{Channel: ch.Spec.Name, Message: message, Group: group})
 	}
@@ -50,7 +56,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []plan) *
 	for _, p := range plans {
 		r.candidates = union(r.candidates, p.channel.Messages)
 		if p.sharing {
-			r.addresses = append(r.addresses, p.channel.template)
+			r.inlets = append(r.inlets, inlet{p.channel.template, p.channel})
 		}
 		if !slices.Contains(documents, p.channel.document) {
 			documents = append(documents, p.channel.document)
@@ -129,10 +135,11 @@ func union(messages, more []Message) []Message {
 func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 	e.bus, e.Channel, e.Wire = r.bus, r.channel, &in.Message
 	e.Address, e.Position, e.Peer, e.ReplyTo, e.Time = in.Address, in.Position, in.Peer, in.ReplyTo, in.Time
-	if !slices.ContainsFunc(r.addresses, func(t provider.Template) bool { return mayBeAt(t, &in.Message) }) {
+	i := slices.IndexFunc(r.inlets, func(at inlet) bool { return mayBeAt(at.address, &in.Message) })
+	if i < 0 {
 		return errSkip
 	}
-	if err := r.bus.unwrap(r.channel, &in.Message, e); err != nil {
+	if err := r.bus.unwrap(r.inlets[i].channel, &in.Message, e); err != nil {
 		return err
 	}
 	if err := r.decrypt(e); err != nil {

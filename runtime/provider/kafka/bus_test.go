@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -119,6 +120,15 @@ func TestOneGroupReadsChannelsThatShareATopicInOrder(t *testing.T) {
 	if members := described[l.name].Members; len(members) != 1 {
 		t.Errorf("the group has %d members", len(members))
 	}
+}
+
+func TestChannelsThatShareATopicKeepTheirOwnEnvelopes(t *testing.T) {
+	l := newLamps(t)
+	l.off.Wrapper = envelope.Flat
+	l.run(l.on, l.off)
+	l.send(l.off, 1)
+	l.send(l.on, 2)
+	l.expect("off 1", "on 2")
 }
 
 func TestOtherChannelsOfATopicAreSkipped(t *testing.T) {
