@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -90,8 +91,10 @@ func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
 		r.mapping(n, y, depth)
 	case yaml.SequenceNode:
 		n.Kind = Array
-		for _, item := range y.Content {
+		n.Items = slices.Grow(n.Items, len(y.Content))
+		for i, item := range y.Content {
 			n.Items = append(n.Items, r.value(item, depth+1))
+			r.release(y.Content[i : i+1])
 		}
 	default:
 		n.Kind, n.Text = scalar(r.slash.restore(y), y)
@@ -100,6 +103,13 @@ func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
 		r.diags.Warnf(n.Pos, "the YAML tag %s has no meaning in JSON and is ignored", y.Tag)
 	}
 	return n
+}
+
+// release frees nodes that have been read, unless an alias may lead to them, so that both trees are never held whole.
+func (r *yamlReader) release(nodes []*yaml.Node) {
+	if len(r.open) == 0 {
+		clear(nodes)
+	}
 }
 
 var jsonTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!!bool": true, "!!null": true, "!!map": true, "!!seq": true}
@@ -130,6 +140,7 @@ func (r *yamlReader) charge(y *yaml.Node) {
 
 func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 	var own map[string]bool
+	n.Members = slices.Grow(n.Members, len(y.Content)/2)
 	for i := 0; i+1 < len(y.Content) && !r.failed; i += 2 {
 		key, value := y.Content[i], y.Content[i+1]
 		keyPos := r.pos(key)
@@ -142,19 +153,20 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 			r.diags.Errorf(keyPos, "a key must be a string").Mend("put quotes around text that starts with { or [")
 		case key.Tag == "!!merge":
 			if own == nil {
-				own = ownKeys(y)
+				own = ownKeys(y.Content[i:])
 			}
 			r.merge(n, r.value(value, depth+1), own)
 		default:
 			r.member(n, Member{Key: r.slash.restore(key), KeyPos: keyPos, Value: r.value(value, depth+1)})
 		}
+		r.release(y.Content[i : i+2])
 	}
 }
 
-func ownKeys(y *yaml.Node) map[string]bool {
+func ownKeys(content []*yaml.Node) map[string]bool {
 	own := map[string]bool{}
-	for i := 0; i < len(y.Content); i += 2 {
-		own[y.Content[i].Value] = true
+	for i := 0; i < len(content); i += 2 {
+		own[content[i].Value] = true
 	}
 	return own
 }
