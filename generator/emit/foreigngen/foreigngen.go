@@ -78,8 +78,7 @@ func schemaDeclaration(p *foreign.Payload) jen.Code {
 	if p.Avro != nil {
 		return jen.Const().Id(p.SchemaVar).Op("=").Add(literal(indent(p.Avro.Text)))
 	}
-	source, _ := p.Protobuf.Source()
-	return jen.Var().Id(p.SchemaVar).Op("=").Qual(confluentPackage, "Schema").Add(registrySchema(source))
+	return jen.Var().Id(p.SchemaVar).Op("=").Qual(confluentPackage, "Schema").Add(registrySchema(p.Protobuf.Source()))
 }
 
 func nameImports(file *jen.File) {
@@ -109,10 +108,9 @@ func protobufPayload(p *foreign.Payload) jen.Code {
 	if p.Framing == nil {
 		return value
 	}
-	_, indexes := p.Protobuf.Source()
 	return value.Dot("WithSource").CallFunc(func(g *jen.Group) {
 		g.Id(p.SchemaVar)
-		for _, index := range indexes {
+		for _, index := range p.Protobuf.Indexes() {
 			g.Lit(index)
 		}
 	})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/evgen-dev/evgen/generator/ir/avro"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
 	"github.com/evgen-dev/evgen/generator/ir/protobuf"
@@ -25,6 +27,8 @@ type Builder struct {
 	reader *Reader
 	scope  *naming.Scope
 	wanted []wanted
+	// sources spells each .proto file once, however many messages it holds.
+	sources map[protoreflect.FileDescriptor]string
 }
 
 type wanted struct {
@@ -35,7 +39,7 @@ type wanted struct {
 
 // NewBuilder returns a builder whose names come from scope.
 func NewBuilder(doc *spec.Document, scope *naming.Scope, diags *diag.List) *Builder {
-	return &Builder{reader: NewReader(doc, diags), scope: scope}
+	return &Builder{reader: NewReader(doc, diags), scope: scope, sources: map[protoreflect.FileDescriptor]string{}}
 }
 
 // Payload is [Reader.Payload], once for each message, whose Go name is hint.
@@ -66,7 +70,7 @@ func (b *Builder) Finish() *Set {
 	schemas := map[string]string{}
 	for _, w := range b.wanted {
 		set.Payloads, w.Var = append(set.Payloads, w.Payload), b.scope.Claim("payload"+w.hint)
-		if text := w.schemaText(); text != "" {
+		if text := b.schemaText(w.Payload); text != "" {
 			if schemas[text] == "" {
 				schemas[text] = b.scope.Claim("schema" + w.hint)
 			}
@@ -93,13 +97,16 @@ func (b *Builder) Finish() *Set {
 }
 
 // schemaText is what generated code holds of the schema. Only a registry needs a .proto file's.
-func (p *Payload) schemaText() string {
+func (b *Builder) schemaText(p *Payload) string {
 	switch {
 	case p.Avro != nil:
 		return p.Avro.Text
 	case p.Framing == nil:
 		return ""
 	}
-	source, _ := p.Protobuf.Source()
-	return fmt.Sprint(source)
+	file := p.Protobuf.Message.ParentFile()
+	if b.sources[file] == "" {
+		b.sources[file] = fmt.Sprint(p.Protobuf.Source())
+	}
+	return b.sources[file]
 }

@@ -29,8 +29,7 @@ func (p *Payload) Dynamic() Dynamic {
 	if p.Encoding == Binary {
 		encoding = protobuf.Binary
 	}
-	source, indexes := p.Protobuf.Source()
-	return dynamic(protobuf.New(encoding, dynamicpb.NewMessage(p.Protobuf.Message)).WithSource(source, indexes...), p.Framing)
+	return dynamic(protobuf.New(encoding, dynamicpb.NewMessage(p.Protobuf.Message)).WithSource(p.Protobuf.Source(), p.Protobuf.Indexes()...), p.Framing)
 }
 
 // format is what both runtime packages give.

@@ -39,6 +39,9 @@ type compiler struct {
 	root   string
 	files  map[string]*parsed
 	linked protoreflect.FileDescriptor
+	// messages are those of linked that can be a payload, and named has them by their names with and without the package.
+	messages []protoreflect.MessageDescriptor
+	named    map[string]protoreflect.MessageDescriptor
 	// missing lists the imports that were not found, and checked the files that have validation rules.
 	missing, checked []string
 	diags            *diag.List
@@ -58,12 +61,14 @@ func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List
 		if schema.File != "" {
 			c.root, f[schema.File] = filepath.Base(schema.File), c
 		}
-		c.linked = c.link()
+		if c.linked = c.link(); c.linked != nil {
+			c.index()
+		}
 	}
 	if c.schema = schema; c.linked == nil {
 		return nil
 	}
-	message := c.choose(c.linked, name)
+	message := c.choose(name)
 	if message == nil {
 		return nil
 	}

@@ -34,18 +34,28 @@ func allMessages(l protoreflect.MessageDescriptors) []protoreflect.MessageDescri
 	return out
 }
 
-// choose picks the payload among a file's messages.
-func (c *compiler) choose(file protoreflect.FileDescriptor, name string) protoreflect.MessageDescriptor {
-	messages := slices.DeleteFunc(allMessages(file.Messages()), protoreflect.MessageDescriptor.IsMapEntry)
-	local := func(m protoreflect.MessageDescriptor) string {
-		return strings.TrimPrefix(string(m.FullName()), string(file.Package())+".")
+func local(m protoreflect.MessageDescriptor) string {
+	return strings.TrimPrefix(string(m.FullName()), string(m.ParentFile().Package())+".")
+}
+
+func (c *compiler) index() {
+	c.messages = slices.DeleteFunc(allMessages(c.linked.Messages()), protoreflect.MessageDescriptor.IsMapEntry)
+	c.named = map[string]protoreflect.MessageDescriptor{}
+	for _, m := range slices.Backward(c.messages) {
+		c.named[local(m)], c.named[string(m.FullName())] = m, m
 	}
+}
+
+// choose picks the payload among the file's messages.
+func (c *compiler) choose(name string) protoreflect.MessageDescriptor {
+	file, messages := c.linked, c.messages
 	if wanted := c.schema.Fragment; wanted != "" {
+		if m := c.named[wanted]; m != nil {
+			return m
+		}
 		var known []string
 		for _, m := range messages {
-			if known = append(known, local(m)); wanted == local(m) || wanted == string(m.FullName()) {
-				return m
-			}
+			known = append(known, local(m))
 		}
 		c.diags.Errorf(c.schema.Pos, "%s has no message %s", c.root, wanted).Suggest(wanted, known)
 		return nil
@@ -121,16 +131,20 @@ func (s *Schema) Has(path []string) bool {
 	return true
 }
 
-// Source returns the message's file as a registry takes it, and the message's index at each level of it.
-func (s *Schema) Source() (source confluent.Schema, indexes []int) {
+// Source returns the message's file as a registry takes it.
+func (s *Schema) Source() confluent.Schema { return s.source(s.Message.ParentFile().Path()) }
+
+// Indexes returns the message's index at each level of its file.
+func (s *Schema) Indexes() (indexes []int) {
 	for d := protoreflect.Descriptor(s.Message); d.Parent() != nil; d = d.Parent() {
+		index := d.Index()
 		// A registry does not count the entries of maps, which are messages only to the compiler.
-		siblings := all(d.Parent().(interface {
-			Messages() protoreflect.MessageDescriptors
-		}).Messages())
-		indexes = slices.Insert(indexes, 0, len(slices.DeleteFunc(siblings[:d.Index()], protoreflect.MessageDescriptor.IsMapEntry)))
+		if outer, ok := d.Parent().(protoreflect.MessageDescriptor); ok {
+			index = len(slices.DeleteFunc(all(outer.Messages())[:index], protoreflect.MessageDescriptor.IsMapEntry))
+		}
+		indexes = slices.Insert(indexes, 0, index)
 	}
-	return s.source(s.Message.ParentFile().Path()), indexes
+	return indexes
 }
 
 func (s *Schema) source(path string) confluent.Schema {

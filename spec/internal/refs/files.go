@@ -42,7 +42,9 @@ type file struct {
 	// root is nil until the file is parsed, and after that if it could not be.
 	root   *source.Node
 	parsed bool
-	ids    map[string]*source.Node
+	// text is set once the file is read as a schema in another language.
+	text *Text
+	ids  map[string]*source.Node
 }
 
 // Resolver holds a document's files and what is known of their references.

@@ -72,14 +72,17 @@ func (r *Resolver) textFile(ref *source.Node) *Text {
 		r.unreadable(ref, name, err)
 		return nil
 	}
-	content, ok := source.Text(f.name, f.data, r.diags)
-	if !ok {
-		return nil
+	if f.text == nil {
+		content, ok := source.Text(f.name, f.data, r.diags)
+		if !ok {
+			return nil
+		}
+		f.text = &Text{File: f.name, Content: content}
+		r.readImports(f.text, f, content)
 	}
-	t := &Text{File: f.name, Content: content, Fragment: strings.TrimPrefix(fragment, "/")}
-	r.readImports(t, f, content)
-	r.texts[ref] = t
-	return t
+	t := *f.text
+	t.Fragment, r.texts[ref] = strings.TrimPrefix(fragment, "/"), &t
+	return &t
 }
 
 var protoImport = regexp.MustCompile(`(?m)(?:^|;)\s*import\s+(?:public\s+|weak\s+)?["']([^"'\n]+\.proto)["']`)
