@@ -8,6 +8,7 @@ package compat
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,15 +53,15 @@ func (r Reason) Explain(writer, reader string) string {
 // Result is the outcome of [Check].
 type Result struct {
 	Verdict Verdict
-	// Reasons is empty for Yes. It holds at most 100.
+	// Reasons is empty for Yes. It holds at most [MaxReasons].
 	Reasons []Reason
 }
 
-const (
-	maxReasons = 100
-	// maxSteps bounds the work, as inclusion is exponential for some schemas.
-	maxSteps = 1_000_000
-)
+// MaxReasons is where the list of reasons is cut.
+const MaxReasons = 100
+
+// maxSteps bounds the work, as inclusion is exponential for some schemas.
+const maxSteps = 1_000_000
 
 // Check reports whether reader accepts every value that writer describes. A nil
 // schema describes any value.
@@ -69,6 +70,25 @@ func Check(writer, reader *spec.Schema) Result { return check(writer, reader, fa
 // Equal reports whether two schemas are made of the same rules, whatever their
 // names, prose and order of keys.
 func Equal(a, b *spec.Schema) bool { return newChecker(false).equal(a, b) }
+
+// Digest returns a text that [Equal] schemas share, and that others seldom do.
+func Digest(s *spec.Schema) string {
+	const depth = 3 // far enough for a tag under an allOf
+	sum, c := sha256.New(), newChecker(true)
+	level := []*spec.Schema{s}
+	for range depth {
+		var next []*spec.Schema
+		for _, s := range level {
+			// An absent subschema is the empty one.
+			if o := c.outline(s); o.rules != c.outline(nil).rules {
+				sum.Write([]byte(o.rules.Value()))
+				next = append(next, o.children...)
+			}
+		}
+		level = next
+	}
+	return string(sum.Sum(nil))
+}
 
 func check(writer, reader *spec.Schema, strict bool) Result {
 	reasons := newChecker(strict).within([]*spec.Schema{writer}, reader)
@@ -92,6 +112,10 @@ type checker struct {
 	validators  map[*spec.Schema]*oracle.Validator
 	same        map[pair]bool
 	keyPatterns map[string]*spec.Schema
+	outlines    map[*spec.Schema]outline
+	mentioned   map[*spec.Schema]map[string]mention
+	// taggings has a union by the place of its first branch.
+	taggings map[**spec.Schema]*tagging
 
 	// answers holds finished questions, and as yes those still being asked,
 	// which is what lets recursive schemas end. trail lists the yeses in order.
@@ -105,6 +129,7 @@ func newChecker(strict bool) *checker {
 	c := &checker{
 		strict: strict, ids: map[*spec.Schema]int{}, validators: map[*spec.Schema]*oracle.Validator{},
 		same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{}, answers: map[string][]Reason{}, separating: map[string]bool{},
+		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
 	}
 	if c.exact = c; !strict {
 		c.exact = newChecker(true)
@@ -180,7 +205,7 @@ func (c *checker) accepts(s *spec.Schema, value string) (yes, no bool) {
 
 func merge(reasons, more []Reason) []Reason {
 	for _, r := range more {
-		if len(reasons) < maxReasons && !slices.Contains(reasons, r) {
+		if len(reasons) < MaxReasons && !slices.Contains(reasons, r) {
 			reasons = append(reasons, r)
 		}
 	}

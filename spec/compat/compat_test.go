@@ -61,6 +61,10 @@ func TestCheck(t *testing.T) {
 		{`{type: object, if: {required: [a]}, then: {required: [b, c]}}`, `{type: object, if: {required: [a]}, then: {required: [b]}}`, yes, no},
 		{fmt.Sprintf(tree, "integer"), fmt.Sprintf(tree, "number"), yes, no},
 		{`false`, `true`, yes, no},
+		{`{oneOf: [{const: a}, {const: b}, {const: b}]}`, `{const: a}`, yes, yes},
+		{`{oneOf: [{type: object, required: [k], properties: {k: {const: 1}}}]}`, `{oneOf: [{required: [k], properties: {k: {const: 1.0}}}, ` + dog + `]}`, yes, no},
+		{cat, `{oneOf: [` + cat + `,` + dog + `, {required: [k], properties: {k: {enum: [cat, cow]}}}]}`, unsure, no},
+		{`{type: object, properties: {k: {const: cat}}}`, `{oneOf: [{properties: {k: {const: cat}}}, {properties: {k: {const: dog}}}]}`, unsure, no},
 	} {
 		a, b := load(t, c.a), load(t, c.b)
 		if got := compat.Check(a, b); got.Verdict != c.aInB {
@@ -68,6 +72,26 @@ func TestCheck(t *testing.T) {
 		}
 		if got := compat.Check(b, a); got.Verdict != c.andBack {
 			t.Errorf("%s within %s: %+v, want %v", c.b, c.a, got, c.andBack)
+		}
+	}
+}
+
+// A wide union once used up the steps, and was called too complex.
+func TestWideSchemasGetAVerdict(t *testing.T) {
+	for name, c := range map[string]struct{ whole, part string }{
+		"tagged":    {`{oneOf: [%s]}`, `{type: object, required: [k], properties: {k: {const: v№}, n: {type: integer, maximum: LIMIT}}},`},
+		"inherited": {`{oneOf: [%s]}`, `{allOf: [{type: object, required: [k]}, {properties: {k: {enum: [№]}, n: {maximum: LIMIT}}}]},`},
+		"untyped":   {`{oneOf: [%s]}`, `{required: [k], properties: {k: {const: v№}, n: {maximum: LIMIT}}},`},
+		"fields":    {`{properties: {%s}}`, `p№: {maximum: LIMIT},`},
+	} {
+		var parts strings.Builder
+		for i := range 300 {
+			parts.WriteString(strings.ReplaceAll(c.part, "№", fmt.Sprint(i)))
+		}
+		text := fmt.Sprintf(c.whole, &parts)
+		narrow, wide := load(t, strings.ReplaceAll(text, "LIMIT", "5")), load(t, strings.ReplaceAll(text, "LIMIT", "6"))
+		if in, back := compat.Check(narrow, wide).Verdict, compat.Check(wide, narrow).Verdict; in != compat.Yes || back != compat.No {
+			t.Errorf("%s: %v, and back %v", name, in, back)
 		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
@@ -16,6 +18,9 @@ type pair struct{ a, b *spec.Schema }
 // equal walks both graphs in step until it has seen every pair.
 func (c *checker) equal(a, b *spec.Schema) bool {
 	start := pair{a, b}
+	if same, known := c.same[start]; known || c.outline(a).rules != c.outline(b).rules {
+		return same
+	}
 	seen := map[pair]bool{}
 	for todo := []pair{start}; len(todo) > 0; todo = todo[1:] {
 		p := todo[0]
@@ -24,14 +29,13 @@ func (c *checker) equal(a, b *spec.Schema) bool {
 			continue
 		}
 		seen[p] = true
-		rulesA, childrenA := outline(cmp.Or(p.a, anything))
-		rulesB, childrenB := outline(cmp.Or(p.b, anything))
-		if known || rulesA != rulesB {
+		ours, theirs := c.outline(p.a), c.outline(p.b)
+		if known || ours.rules != theirs.rules {
 			c.same[p], c.same[start] = false, false
 			return false
 		}
-		for i := range childrenA {
-			todo = append(todo, pair{childrenA[i], childrenB[i]})
+		for i, child := range ours.children {
+			todo = append(todo, pair{child, theirs.children[i]})
 		}
 	}
 	for p := range seen {
@@ -40,33 +44,54 @@ func (c *checker) equal(a, b *spec.Schema) bool {
 	return true
 }
 
-// outline returns a schema's own rules as text, and its subschemas in an order
-// that the text fixes.
-func outline(s *spec.Schema) (string, []*spec.Schema) {
+// outline is a schema's own rules as text, and its subschemas in an order that the text fixes.
+type outline struct {
+	rules    unique.Handle[string]
+	children []*spec.Schema
+}
+
+func (c *checker) outline(s *spec.Schema) outline {
+	o, ok := c.outlines[s]
+	if !ok {
+		o = outlineOf(cmp.Or(s, anything))
+		c.outlines[s] = o
+	}
+	return o
+}
+
+func outlineOf(s *spec.Schema) outline {
 	var b strings.Builder
-	add := func(values ...any) { fmt.Fprintf(&b, "%#v", values) }
-	add(s.Never, s.Types, s.Nullable, s.Pattern, s.UniqueItems, slices.Sorted(slices.Values(s.Required)))
-	add(s.Minimum, s.Maximum, s.ExclusiveMinimum, s.ExclusiveMaximum, s.MultipleOf)
+	add := func(texts ...string) {
+		for _, text := range texts {
+			b.WriteString(strconv.Itoa(len(text)))
+			b.WriteByte(':')
+			b.WriteString(text)
+		}
+		b.WriteByte(';')
+	}
+	add(s.Pattern, fmt.Sprint(s.Never, int(s.Types), s.Nullable, s.UniqueItems))
+	add(slices.Sorted(slices.Values(s.Required))...)
+	add(string(s.Minimum), string(s.Maximum), string(s.ExclusiveMinimum), string(s.ExclusiveMaximum), string(s.MultipleOf))
 	for _, n := range []*int{s.MinLength, s.MaxLength, s.MinItems, s.MaxItems, s.MinContains, s.MaxContains, s.MinProperties, s.MaxProperties} {
-		add(count(n, -1))
+		add(strconv.Itoa(count(n, -1)))
 	}
 	if lo, hi := oracle.IntegerRange(s); lo != nil {
-		add(lo.String(), hi.String())
+		add("range", lo.String(), hi.String())
 	}
 	if format.Lookup(s.Format) != nil {
-		add(s.Format)
+		add("format", s.Format)
 	}
 	if s.Const != nil {
 		add("const", string(s.Const.JSON()))
 	}
-	add(slices.Sorted(slices.Values(enumTexts(s))))
+	add(slices.Sorted(slices.Values(enumTexts(s)))...)
 	if s.Discriminator != nil {
 		for _, branch := range s.OneOf {
-			add(s.Discriminator.Property, oracle.Tags(s.Discriminator, branch))
+			add(append([]string{"tags", s.Discriminator.Property}, oracle.Tags(s.Discriminator, branch)...)...)
 		}
 	}
 
-	add(len(s.Tuple), len(s.AllOf), len(s.AnyOf), len(s.OneOf), s.Contains == nil, s.Not == nil, s.If == nil)
+	add(fmt.Sprint(len(s.Tuple), len(s.AllOf), len(s.AnyOf), len(s.OneOf), s.Contains == nil, s.Not == nil, s.If == nil))
 	children := slices.Concat(s.Tuple, s.AllOf, s.AnyOf, s.OneOf,
 		[]*spec.Schema{s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames, s.Not, s.If, s.Then, s.Else})
 	for _, p := range slices.SortedFunc(slices.Values(s.Properties), func(p, q *spec.Property) int { return cmp.Compare(p.Name, q.Name) }) {
@@ -78,10 +103,10 @@ func outline(s *spec.Schema) (string, []*spec.Schema) {
 		children = append(children, p.Schema)
 	}
 	for _, d := range s.Dependencies {
-		add("dependency", d.Name, d.Required)
+		add(append([]string{"dependency", d.Name}, d.Required...)...)
 		children = append(children, d.Schema)
 	}
-	return b.String(), children
+	return outline{unique.Make(b.String()), children}
 }
 
 func enumTexts(s *spec.Schema) (texts []string) {

@@ -33,6 +33,14 @@ var kindNames = map[spec.Types]string{
 }
 
 func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
+	if c.ruledOut(s) {
+		return nil
+	}
+	return c.compare(s, reader)
+}
+
+// compare is fits for a shape that is not ruled out.
+func (c *checker) compare(s shape, reader *spec.Schema) []Reason {
 	if reader == nil || c.includes(s.parts, reader) {
 		return nil
 	}
@@ -53,9 +61,6 @@ func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
 		t.ownKeywords()
 		t.applicators()
 	}
-	if t.reasons != nil && c.ruledOut(s) {
-		return nil
-	}
 	return t.reasons
 }
 
@@ -63,8 +68,11 @@ func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
 // of a oneOf do when its branches speak only of objects. It assumes nothing
 // about unmentioned keys, or an open branch would swallow its siblings.
 func (c *checker) ruledOut(s shape) bool {
+	if _, finite := s.candidates(); finite {
+		return false // Each value is tried against the exclusions.
+	}
 	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool {
-		return c.exact.fits(shape{kinds: s.kinds, parts: s.parts}, e) == nil
+		return c.exact.compare(shape{kinds: s.kinds, parts: s.parts}, e) == nil
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/evgen-dev/evgen/spec/source"
 )
 
-func (s shape) requires(key string) bool {
-	return slices.ContainsFunc(s.parts, func(p *spec.Schema) bool { return slices.Contains(p.Required, key) })
+func (c *checker) requires(s shape, key string) bool {
+	return slices.ContainsFunc(s.parts, func(p *spec.Schema) bool { return c.mentions(p)[key].required })
 }
 
 // keys lists the keys that the parts mention.
@@ -38,8 +38,8 @@ func (s shape) keys() (keys []string) {
 func (c *checker) member(key string, parts ...*spec.Schema) (schemas []*spec.Schema) {
 	for _, p := range parts {
 		before := len(schemas)
-		if property := p.Property(key); property != nil {
-			schemas = append(schemas, property.Schema)
+		if property := c.mentions(p)[key].property; property != nil {
+			schemas = append(schemas, property)
 		}
 		for _, pp := range p.PatternProperties {
 			if yes, _ := c.accepts(c.keyPattern(pp.Pattern), quote(key)); yes {
@@ -76,7 +76,7 @@ func (c *checker) sends(s shape, key string) bool {
 		return false
 	}
 	constrained := slices.ContainsFunc(schemas, func(s *spec.Schema) bool { return !c.equal(s, anything) })
-	return c.strict || s.partial || constrained || slices.Contains(s.keys(), key)
+	return c.strict || s.partial || constrained || slices.ContainsFunc(s.parts, func(p *spec.Schema) bool { _, ok := c.mentions(p)[key]; return ok })
 }
 
 // closed reports whether the shape allows only keys that it mentions.
@@ -89,7 +89,7 @@ func (s shape) closed() bool {
 func (t *trial) object() {
 	r := t.reader
 	for _, key := range r.Required {
-		if !t.requires(key) {
+		if !t.requires(t.shape, key) {
 			t.add(under(key, t.reason("required", "the field to be missing", "requires it", t.loose)))
 		}
 	}
@@ -99,7 +99,7 @@ func (t *trial) object() {
 			continue
 		}
 		sent++
-		if t.requires(key) {
+		if t.requires(t.shape, key) {
 			required++
 		}
 		t.field(key)
@@ -209,7 +209,7 @@ func (t *trial) dependency(d *spec.Dependency) {
 	for _, s := range t.shapes(t.shape, given...) {
 		t.add(t.fits(s, d.Schema))
 		for _, key := range d.Required {
-			if !s.requires(key) {
+			if !t.requires(s, key) {
 				t.add(under(key, t.reason("dependencies", "the field to be missing", "requires it beside "+quote(d.Name), t.loose)))
 			}
 		}

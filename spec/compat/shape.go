@@ -135,14 +135,36 @@ func (c *checker) choose(list []shape, branches []*spec.Schema, exclusive bool) 
 	}
 	return fork(list, func(s shape) (chosen []shape) {
 		for i, branch := range branches {
-			one := s
-			if exclusive {
-				one = s.without(slices.Concat(branches[:i], branches[i+1:])...)
+			for _, one := range c.narrow(s, branch) {
+				if exclusive {
+					chosen = append(chosen, c.alone(one, branches, i)...)
+				} else {
+					chosen = append(chosen, one)
+				}
 			}
-			chosen = append(chosen, c.narrow(one, branch)...)
 		}
 		return chosen
 	})
+}
+
+// alone takes out of a shape of branch i what the other branches accept.
+func (c *checker) alone(s shape, branches []*spec.Schema, i int) (list []shape) {
+	if slices.ContainsFunc(s.parts, func(p *spec.Schema) bool { return p.Const != nil || p.Enum != nil }) {
+		return []shape{s} // Each value is tried against the whole union, which is among the parts.
+	}
+	// Only objects have a tag.
+	for _, kinds := range []spec.Types{s.kinds &^ spec.TypeObject, s.kinds & spec.TypeObject} {
+		if one := s; kinds != 0 {
+			one.kinds, one.excluded = kinds, slices.Clip(s.excluded)
+			for _, j := range c.rivals(one, branches) {
+				if j != i {
+					one.excluded = append(one.excluded, branches[j])
+				}
+			}
+			list = append(list, one)
+		}
+	}
+	return list
 }
 
 // values lists a shape's values as JSON, if they are few enough to try each.

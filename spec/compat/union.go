@@ -10,18 +10,16 @@ import (
 func (t *trial) applicators() {
 	r := t.reader
 	for _, part := range r.AllOf {
-		t.add(t.fits(t.shape, part))
+		t.add(t.compare(t.shape, part))
 	}
 	if len(r.AnyOf) > 0 {
-		t.branches("anyOf", r.AnyOf)
+		t.branches("anyOf", r.AnyOf, t.rivals(t.shape, r.AnyOf))
 	}
 	if len(r.OneOf) > 0 {
-		if i := t.branches("oneOf", r.OneOf); i >= 0 && !t.settled(i) {
-			for j, other := range r.OneOf {
-				if j != i && !t.outside(t.shape, other) {
-					t.doubt("oneOf", "a value that two alternatives accept", "requires exactly one")
-				}
-			}
+		rivals := t.rivals(t.shape, r.OneOf)
+		if i := t.branches("oneOf", r.OneOf, rivals); i >= 0 && len(rivals) > 1 && !t.settled(i) &&
+			slices.ContainsFunc(rivals, func(j int) bool { return j != i && !t.outside(t.shape, r.OneOf[j]) }) {
+			t.doubt("oneOf", "a value that two alternatives accept", "requires exactly one")
 		}
 	}
 	if r.Not != nil && !t.outside(t.shape, r.Not) {
@@ -34,13 +32,16 @@ func (t *trial) applicators() {
 
 // branches returns the index of a branch that accepts the whole shape, or else
 // records why none does and returns -1.
-func (t *trial) branches(keyword string, branches []*spec.Schema) int {
-	if i := slices.IndexFunc(branches, func(b *spec.Schema) bool { return t.includes(t.parts, b) }); i >= 0 {
-		return i
+func (t *trial) branches(keyword string, branches []*spec.Schema, rivals []int) int {
+	for _, i := range rivals {
+		if t.includes(t.parts, branches[i]) {
+			return i
+		}
 	}
 	var near [][]Reason
-	for i, branch := range branches {
-		reasons := t.fits(t.shape, branch)
+	for _, i := range rivals {
+		branch := branches[i]
+		reasons := t.compare(t.shape, branch)
 		if reasons == nil {
 			return i
 		}
@@ -85,7 +86,7 @@ func (t *trial) settled(i int) bool {
 	if slices.ContainsFunc(t.parts, t.sameTagsNoWider) {
 		return true
 	}
-	if !t.requires(d.Property) {
+	if !t.requires(t.shape, d.Property) {
 		return false
 	}
 	for _, s := range t.shapes(shape{kinds: allKinds}, t.member(d.Property, t.parts...)...) {
@@ -130,7 +131,7 @@ func (t *trial) condition() {
 
 // outside reports whether other is sure to refuse every value of the shape.
 func (c *checker) outside(s shape, other *spec.Schema) bool {
-	return c.includes(s.excluded, other) || c.disjoint(s, other, true) ||
+	return c.disjoint(s, other, true) || c.includes(s.excluded, other) ||
 		slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool { return c.within([]*spec.Schema{other}, e) == nil })
 }
 
@@ -162,7 +163,7 @@ func (c *checker) empty(both, writer shape, byAbsence bool) bool {
 		return both.least(func(p *spec.Schema) *int { return p.MinItems }) > both.most(func(p *spec.Schema) *int { return p.MaxItems })
 	case spec.TypeObject:
 		return slices.ContainsFunc(both.keys(), func(key string) bool {
-			return both.requires(key) && (byAbsence && !c.sends(writer, key) || c.clash(key, both, writer, byAbsence))
+			return c.requires(both, key) && (byAbsence && !c.sends(writer, key) || c.clash(key, both, writer, byAbsence))
 		})
 	default:
 		return false

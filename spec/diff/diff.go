@@ -51,7 +51,8 @@ func (r Report) Breaking() (n int) {
 // Compare lists the changes from one document to the next.
 func Compare(before, after *spec.Document) Report {
 	var report Report
-	s := scope{report: &report, seen: map[Change]bool{}, registry: hasRegistry(before) && hasRegistry(after)}
+	s := newScope(&report)
+	s.registry = hasRegistry(before) && hasRegistry(after)
 	s.servers(before, after)
 	s.routes(routesOf(before), routesOf(after))
 	s.groups(before, after)
@@ -67,7 +68,12 @@ type scope struct {
 	seen   map[Change]bool
 	// registry is set where a reader can look up the schema that a payload was written with.
 	registry bool
+	protos   protoFiles
 	Change
+}
+
+func newScope(report *Report) scope {
+	return scope{report: report, seen: map[Change]bool{}, protos: protoFiles{}}
 }
 
 func (s scope) at(before, after diag.Pos) scope {

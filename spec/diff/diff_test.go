@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -161,6 +162,45 @@ func TestSchemasByDirection(t *testing.T) {
 				t.Errorf("%s, %s: got %q", c.name, uses, got)
 			}
 		}
+	}
+}
+
+func TestProtobufJudgesOnlyWhatAMessageUses(t *testing.T) {
+	const (
+		head = "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels: {c: {messages: {m: {payload: {$ref: 'shop.proto%s'}}}}}"
+		file = `syntax = "proto3"; /* @RootNode */ message Order { Line line = 1; } message Line { int32 n = 1; State s = 2; }
+			enum State { NEW = 0; } message Other { int64 id = 1; }`
+	)
+	for _, c := range []struct {
+		fragment, want string
+		edits          []string
+	}{
+		{"#Order", "", []string{"int64 id", "string id"}},
+		{"#Order", "", []string{"message Line", "message Added { bool b = 1; } message Line"}},
+		{"#Order", "compatible payload", []string{"int32 n = 1;", "int32 n = 1; bool b = 3;", "int64 id = 1;", "int64 id = 1; bool b = 2;"}},
+		{"#Order", "unknown payload", []string{"int32 n", "string n"}},
+		{"#Order", "unknown payload", []string{"NEW = 0", "OLD = 0; NEW = 1"}},
+		{"", "unknown payload", []string{"/* @RootNode */", "", "message Other", "/* @RootNode */ message Other"}},
+	} {
+		read := func(text string) *spec.Document {
+			files := fstest.MapFS{"api.yaml": {Data: fmt.Appendf(nil, head, c.fragment)}, "shop.proto": {Data: []byte(text)}}
+			return spec.Load("api.yaml", spec.Options{FS: files}, &diag.List{})
+		}
+		if got := brief(diff.Compare(read(file), read(strings.NewReplacer(c.edits...).Replace(file)))); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.edits, got, c.want)
+		}
+	}
+}
+
+func TestFieldsPastTheListAreNotCalledCompatible(t *testing.T) {
+	var required, properties strings.Builder
+	for i := range 120 {
+		fmt.Fprintf(&required, "f%d,", i)
+		fmt.Fprintf(&properties, "f%d: {},", i)
+	}
+	after := strings.Replace(shop, "required: [sum], properties: {", fmt.Sprintf("required: [%s sum], properties: {%s ", &required, &properties), 1)
+	if report := diff.Compare(load(t, shop), load(t, after)); len(report) == 0 || report.Breaking() != len(report) {
+		t.Error(report.Text())
 	}
 }
 

@@ -16,7 +16,7 @@ func versioned(t *traffic) string { return fmt.Sprintf("%s v%d", t.Name, version
 // 2.x channel writes a message out under both publish and subscribe.
 func sameMessage(a, b *spec.Message) bool {
 	var report Report
-	scope{report: &report, seen: map[Change]bool{}}.message(&traffic{Message: a}, &traffic{Message: b})
+	newScope(&report).message(&traffic{Message: a}, &traffic{Message: b})
 	return len(report) == 0
 }
 
@@ -30,7 +30,7 @@ func (s scope) messages(before, after *route, carriers map[string][]*route) {
 		by(versioned).and(sameUse), by(versioned).and(sameFlow), by(versioned),
 		by(func(t *traffic) string { return t.Name }),
 		by(func(t *traffic) string { return t.Key }),
-		by(func(t *traffic) string { return t.flow.String() }).and(sameUse))
+		by(func(t *traffic) string { return compat.Digest(t.Payload) }).and(sameUse))
 	for _, p := range pairs {
 		s.Message = p.before.Name
 		s.at(p.before.Pos, p.after.Pos).message(p.before, p.after)

@@ -2,11 +2,10 @@ package diff
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/bufbuild/protocompile/parser"
-	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
 
@@ -21,7 +20,7 @@ type (
 // protobuf judges the changes that are safe in both directions, which are comments and optional fields that come or
 // go. It reports whether there were no others.
 func (s scope) protobuf(a, b *spec.Message) bool {
-	if a.Foreign.Fragment != b.Foreign.Fragment {
+	if a.Foreign.Fragment != b.Foreign.Fragment || a.Foreign.Fragment == "" && markedRoot(a.Foreign.Text) != markedRoot(b.Foreign.Text) {
 		return false
 	}
 	files := map[string]match[string]{"": {a.Foreign.Text, b.Foreign.Text}}
@@ -29,8 +28,9 @@ func (s scope) protobuf(a, b *spec.Message) bool {
 		files[path] = match[string]{text, b.Foreign.Imports[path]}
 	}
 	var notes []string
+	used := s.protos.used(a.Foreign)
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		before, after := parseProto(files[path].before), parseProto(files[path].after)
+		before, after := s.protos.parse(files[path].before).part(used), s.protos.parse(files[path].after).part(used)
 		if before == nil || after == nil {
 			return false
 		}
@@ -49,23 +49,14 @@ func (s scope) protobuf(a, b *spec.Message) bool {
 	return true
 }
 
-// parseProto returns what a file says of the wire, or nil.
-func parseProto(text string) *descriptorpb.FileDescriptorProto {
-	handler := reporter.NewHandler(nil)
-	tree, err := parser.Parse("schema.proto", strings.NewReader(text), handler)
-	if err != nil {
-		return nil
+var rootMark = regexp.MustCompile(`(?s)@RootNode.*?\bmessage\s+(\w+)\s*\{`)
+
+// markedRoot returns the message that a comment makes the payload.
+func markedRoot(text string) string {
+	if found := rootMark.FindStringSubmatch(text); found != nil {
+		return found[1]
 	}
-	result, err := parser.ResultFromAST(tree, false, handler)
-	if err != nil {
-		return nil
-	}
-	file := result.FileDescriptorProto()
-	file.Dependency, file.Service = nil, nil
-	if file.Edition == nil { // In editions, options choose the encoding.
-		file.Options = nil
-	}
-	return file
+	return ""
 }
 
 // dropLoneFields takes out, and names, the optional fields whose number and name only one side has.

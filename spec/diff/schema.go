@@ -43,6 +43,11 @@ func (s scope) schema(kind, subject string, before, after *spec.Schema, f flow) 
 	for _, r := range narrower {
 		report(r, s.at(r.Writer, r.Reader), received, r.Explain("the old schema", "the new"))
 	}
+	// A field whose fault was cut from the list must not be called compatible.
+	if f&sent != 0 && len(wider) == compat.MaxReasons || f&received != 0 && len(narrower) == compat.MaxReasons {
+		s.at(before.Pos, after.Pos).add(Unknown, kind, "%s: only the first %d changes in a direction are listed", subject, compat.MaxReasons)
+		return
+	}
 	for _, c := range (*s.report)[count:] {
 		told[c.Pointer] = true
 	}
@@ -82,8 +87,8 @@ func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
 	}
 	w.walk(pointer+"/*", a.Items, b.Items)
 	w.walk(pointer+"/*", a.AdditionalProperties, b.AdditionalProperties)
-	kind := by(func(s *spec.Schema) string { return "type " + s.Types.String() })
-	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, kind.and(compat.Equal), kind.and(func(p, q *spec.Schema) bool { return p.Name == q.Name }))
+	named := by(func(s *spec.Schema) string { return s.Name + " of type " + s.Types.String() })
+	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, by(compat.Digest).and(compat.Equal), named)
 	for _, p := range branches {
 		w.walk(pointer, p.before, p.after)
 	}

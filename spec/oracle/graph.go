@@ -93,8 +93,8 @@ func (g *graph) scalars(s *spec.Schema, n *jsonschema.Schema) {
 	if s.Const != nil {
 		n.Constant = []any{g.value(s.Const)}
 	}
-	for _, e := range s.Enum {
-		n.Enum = append(n.Enum, g.value(e))
+	if len(s.Enum) > 0 {
+		extend(n, "enum", g.listed(s))
 	}
 	n.Minimum, n.ExclusiveMinimum = s.Minimum.Rat(), s.ExclusiveMinimum.Rat()
 	n.Maximum, n.ExclusiveMaximum = s.Maximum.Rat(), s.ExclusiveMaximum.Rat()

@@ -54,6 +54,37 @@ func fitsGo(s *spec.Schema) keyword {
 	}
 }
 
+// listed looks a string or a number up, where the library would compare it with each value in turn.
+func (g *graph) listed(s *spec.Schema) keyword {
+	scalars, others := map[string]bool{}, g.blank(s)
+	for _, e := range s.Enum {
+		value := g.value(e)
+		if key, ok := scalarKey(value); ok {
+			scalars[key] = true
+		} else {
+			others.Enum = append(others.Enum, value)
+		}
+	}
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		if key, ok := scalarKey(v); ok && scalars[key] || !ok && others.Enum != nil && ctx.Validate(others, "", v, "") == nil {
+			return nil
+		}
+		return ctx.Error("enum", "enum failed")
+	}
+}
+
+func scalarKey(v any) (string, bool) {
+	switch v := v.(type) {
+	case string:
+		return `"` + v, true
+	case json.Number:
+		if r, ok := new(big.Rat).SetString(string(v)); ok {
+			return r.RatString(), true
+		}
+	}
+	return "", false
+}
+
 func formatted(name string) keyword {
 	valid := format.Lookup(name)
 	if valid == nil {

@@ -63,12 +63,12 @@ func Tags(d *spec.Discriminator, branch *spec.Schema) []string {
 // propertyConstants returns the narrowest list, since a base schema often
 // enumerates the tags of all its variants.
 func propertyConstants(s *spec.Schema, name string) (narrowest []string) {
-	for _, part := range conjuncts(s, nil) {
+	for _, part := range Conjuncts(s) {
 		p := part.Property(name)
 		if p == nil {
 			continue
 		}
-		for _, part := range conjuncts(p.Schema, nil) {
+		for _, part := range Conjuncts(p.Schema) {
 			var texts []string
 			for _, n := range append([]*source.Node{part.Const}, part.Enum...) {
 				if n.Is(source.String) && (part.Const == nil || n == part.Const) {
@@ -82,6 +82,9 @@ func propertyConstants(s *spec.Schema, name string) (narrowest []string) {
 	}
 	return narrowest
 }
+
+// Conjuncts returns s and the schemas that its allOf leads to.
+func Conjuncts(s *spec.Schema) []*spec.Schema { return conjuncts(s, nil) }
 
 func conjuncts(s *spec.Schema, found []*spec.Schema) []*spec.Schema {
 	if slices.Contains(found, s) {
