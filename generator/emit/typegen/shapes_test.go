@@ -92,3 +92,12 @@ func TestWhatCannotHoldIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestRootsThatAreAlikeKeepTheirOwnNames(t *testing.T) {
+	builder := types.NewBuilder(naming.NewScope(), &diag.List{})
+	ping := builder.Root(&spec.Schema{Types: spec.TypeString}, "ping", "a payload")
+	pong := builder.Root(&spec.Schema{Types: spec.TypeString}, "pong", "a payload")
+	if builder.Finish(); ping.Name != "Ping" || pong.Name != "Pong" {
+		t.Errorf("got %s and %s", ping.Name, pong.Name)
+	}
+}

@@ -26,7 +26,7 @@ type Builder struct {
 	types    map[string]*Type // by the key of a conjunction
 	patterns map[string]*Pattern
 	roots    []*Type
-	rootOf   map[*Type]*Type
+	isRoot   map[*Type]bool
 	// fieldNames holds the schemas whose x-go-name is meant for the field that they are written at.
 	fieldNames map[*spec.Schema]bool
 	// labels holds the schema of each constant, whose title may name it.
@@ -39,7 +39,7 @@ type Builder struct {
 func NewBuilder(scope *naming.Scope, diags *diag.List) *Builder {
 	return &Builder{
 		scope: scope, diags: diags,
-		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, rootOf: map[*Type]*Type{},
+		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, isRoot: map[*Type]bool{},
 		fieldNames: map[*spec.Schema]bool{}, labels: map[*source.Node]*spec.Schema{}, warned: map[*source.Node]bool{},
 	}
 }
@@ -53,14 +53,13 @@ func (b *Builder) Root(schema *spec.Schema, nameHint, role string) *Type {
 	}
 	h := hint{text: naming.Exported(nameHint), role: role}
 	t := b.typeOf([]*spec.Schema{schema}, h)
-	root, known := b.rootOf[t]
-	if !known {
-		if root = t; t.definable() {
-			root = t.declaredAs(h)
-		}
-		b.rootOf[t], b.roots = root, append(b.roots, root)
+	if !t.declared && t.definable() { // two messages that are both plain strings still get a type each
+		t = t.declaredAs(h)
 	}
-	return root
+	if !b.isRoot[t] {
+		b.isRoot[t], b.roots = true, append(b.roots, t)
+	}
+	return t
 }
 
 // hint is the name that a type gets from its place: that of its owner, if any, then text.

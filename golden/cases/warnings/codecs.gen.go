@@ -7,6 +7,7 @@ import "github.com/evgen-dev/evgen/runtime/codec"
 var (
 	codecAnswersParams  = codec.New((*AnswersParams).DecodeJSON, (*AnswersParams).EncodeJSON)
 	codecAnywhereParams = codec.New((*AnywhereParams).DecodeJSON, (*AnywhereParams).EncodeJSON)
+	codecClosed         = codec.New((*Closed).DecodeJSON, (*Closed).EncodeJSON)
 	codecOpened         = codec.New((*Opened).DecodeJSON, (*Opened).EncodeJSON)
 )
 
@@ -76,6 +77,28 @@ func (v *AnywhereParams) EncodeJSON(e *codec.Encoder) {
 	e.Open(`{"tenant":`)
 	e.Text(v.Tenant)
 	e.Close('}')
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Closed) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v Closed) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Closed) UnmarshalJSON(data []byte) error {
+	*v = ""
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Closed) DecodeJSON(d *codec.Decoder) {
+	*v = Closed(d.Text())
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Closed) EncodeJSON(e *codec.Encoder) {
+	e.Text(string(*v))
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

@@ -25,9 +25,9 @@ var MessageOpened = &bus.MessageOf[Opened, bus.None]{
 }
 
 // MessageClosed is the message "closed".
-var MessageClosed = &bus.MessageOf[Opened, bus.None]{
+var MessageClosed = &bus.MessageOf[Closed, bus.None]{
 	Spec:    bus.MessageInfo{Name: "closed", ContentType: "application/json"},
-	Payload: codecOpened,
+	Payload: codecClosed,
 }
 
 // MessageReport is the message "report".

@@ -12,5 +12,8 @@ type AnywhereParams struct {
 	Tenant string `json:"tenant"`
 }
 
+// Closed is the payload of the message "closed".
+type Closed string
+
 // Opened is the payload of the message "opened".
 type Opened string

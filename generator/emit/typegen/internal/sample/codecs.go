@@ -510,6 +510,7 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 		case 4:
 			v.Ratio.Set = true
 			v.Ratio.Value = d.Float()
+			d.Assert(v.Ratio.Value > -1 || d.Compare("-1") >= 0, "minimum", "-1")
 		case 5:
 			v.Exact.Set = true
 			mark2 := d.Mark()
@@ -552,6 +553,7 @@ func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 	if v.Ratio.Set {
 		e.Key(`"ratio":`)
 		e.Float(v.Ratio.Value)
+		e.Assert(v.Ratio.Value > -1 || e.Compare("-1") >= 0, "minimum", "-1")
 	}
 	if v.Exact.Set {
 		e.Key(`"exact":`)

@@ -44,7 +44,7 @@ func TestRefusalsNameTheirPlaceAndRule(t *testing.T) {
 		{"numbers", `{"count":9007199254740993}`, "/count", "maximum"},
 		{"numbers", `{"count":1e999999999999999999999}`, "/count", "format"},
 		{"numbers", `{"small":260}`, "/small", "format"},
-		{"numbers", `{"price":0.09999999999999999999999}`, "/price", "minimum"},
+		{"numbers", `{"ratio":-1.00000000000000000001}`, "/ratio", "minimum"},
 		{"numbers", `{"price":0.125}`, "/price", "multipleOf"},
 		{"numbers", `{"ratio":1e400}`, "/ratio", "format"},
 		{"numbers", `{"exact":9223372036854775808}`, "/exact", "maximum"},

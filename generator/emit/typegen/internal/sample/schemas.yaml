@@ -10,7 +10,7 @@ properties:
       small: {type: integer, format: uint8, multipleOf: 5}
       ticks: {type: integer, format: uint64}
       price: {type: number, minimum: 0.1, exclusiveMaximum: 100, multipleOf: 0.01}
-      ratio: {type: number}
+      ratio: {type: number, minimum: -1}
       exact: {type: number, maximum: 9223372036854775807}
       level: {enum: [-1, 0, 1]}
     examples:
