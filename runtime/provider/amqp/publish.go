@@ -195,7 +195,7 @@ func (p *publisher) take(ctx context.Context) (*lane, error) {
 		return l, err
 	case <-ctx.Done():
 		go func() {
-			_ = <-opened // release keeps only a lane that opened
+			<-opened //nolint:errcheck // release keeps only a lane that opened.
 			p.release(l)
 		}()
 		return nil, ctx.Err()
