@@ -12,6 +12,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
 )
 
 // Publish implements [provider.Provider].
@@ -73,7 +74,8 @@ type sendState struct {
 
 func (b *batch) settle(i int, r provider.Result) {
 	if r.Err != nil {
-		if errors.Is(r.Err, nats.ErrMaxPayload) || hasCode(r.Err, natsjs.JSErrCodeStreamMessageExceedsMaximum, codeHeaderTooLarge) {
+		if errors.Is(r.Err, nats.ErrMaxPayload) || errors.Is(r.Err, subject.ErrTooLong) ||
+			hasCode(r.Err, natsjs.JSErrCodeStreamMessageExceedsMaximum, codeHeaderTooLarge) {
 			r.Err = fmt.Errorf("%w: %w", provider.ErrTooLarge, r.Err)
 		}
 		// A conflict is reported only after a search for the message itself.

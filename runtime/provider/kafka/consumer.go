@@ -52,6 +52,8 @@ type consumer struct {
 	pending, wakeAt int
 	// bytes is the size of the pending bodies.
 	bytes int
+	// entered numbers the deliveries.
+	entered int64
 	// first is where partitions with no commit begin, if not at their beginning.
 	first offsets
 }

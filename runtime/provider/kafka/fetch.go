@@ -102,13 +102,20 @@ func (s *consumer) enter(batch []*delivery, f *kgo.FetchTopicPartition) (_ []*de
 			p.backlogEnd = f.HighWatermark
 		}
 	}
+	// One delivery keeps its whole poll in memory. Where some stay for long, each gets its own.
+	apart := p.oldest != nil && s.entered-p.oldest.serial > 2*int64(s.maxPending)
 	for i, r := range f.Records {
 		left, known := p.pass(r.Offset)
 		if r.Attrs.IsControl() || known && left.deliveries == 0 {
 			continue
 		}
 		d := &deliveries[i]
-		d.offset, d.deliveries, d.trials = r.Offset, left.deliveries+1, left.trials
+		if apart {
+			d = &delivery{message: d.message}
+			d.message.Message = d.message.Clone()
+		}
+		s.entered++
+		d.serial, d.offset, d.deliveries, d.trials = s.entered, r.Offset, left.deliveries+1, left.trials
 		d.message.Deliveries = d.deliveries
 		p.link(d)
 		batch = append(batch, d)

@@ -3,10 +3,12 @@ package kafka
 import (
 	"crypto/rand"
 	"errors"
+	"runtime"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -271,4 +273,33 @@ func TestLargeRecordsAreHeldUpToAByteLimit(t *testing.T) {
 		d.Ack()
 	}
 	in.take(limit)
+}
+
+func TestRecordsThatWaitKeepNoOthersInMemory(t *testing.T) {
+	const rounds, each = 40, 50
+	r := anyCluster(t)
+	c, s := r.dial(), r.group(r.channel("", 1))
+	in := r.subscribe(c, s)
+	m := outgoing(s.Channel, s.Channel.Address, "key")
+	m.Body, m.Headers = make([]byte, 100), provider.Headers{{Name: "name", Value: "value"}}
+	var waiting []provider.Delivery
+	var acked []weak.Pointer[byte]
+	for range rounds {
+		for _, result := range c.PublishBatch(r.ctx, slices.Repeat([]provider.Outgoing{*m}, each)) {
+			r.must(result.Err)
+		}
+		taken := in.take(each)
+		for _, d := range taken[1:] {
+			acked = append(acked, weak.Make(&d.Message().Body[0]))
+			d.Ack()
+		}
+		waiting = append(waiting, taken[0])
+		clear(taken)
+	}
+	r.eventually("acked records to be freed", func() bool {
+		runtime.GC()
+		acked = slices.DeleteFunc(acked, func(p weak.Pointer[byte]) bool { return p.Value() == nil })
+		return len(acked) < rounds*each/4
+	})
+	runtime.KeepAlive(waiting)
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -41,4 +43,24 @@ func (i *inbox) Close(ctx context.Context) error {
 		err = errors.Join(err, fmt.Errorf("kafka: delete topic %s: %w", i.topic, failure))
 	}
 	return err
+}
+
+// answer publishes to an inbox. One that is gone takes the reply as NATS would,
+// since handling the request again would not bring its requester back.
+func (c *conn) answer(ctx context.Context, m *provider.Outgoing) (at provider.Position, err error) {
+	if !strings.HasPrefix(m.Address, inboxPrefix) {
+		return at, errors.New("kafka: the reply address is reserved for evgen")
+	}
+	gone := func(err error) bool { return isMissing(err) || errors.Is(err, errNoTopic) }
+	// A broker may not yet have heard of an inbox that is new.
+	news, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	err = retry(news, gone, func() (err error) {
+		at, err = c.publish(ctx, m)
+		return err
+	})
+	if gone(err) {
+		return at, nil
+	}
+	return at, err
 }

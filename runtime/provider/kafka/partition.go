@@ -114,7 +114,7 @@ type delivery struct {
 	message            provider.Incoming
 	partition          *partition
 	older, newer       *delivery
-	offset             int64
+	serial, offset     int64
 	deliveries, trials int
 	acked              bool
 }

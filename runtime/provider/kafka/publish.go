@@ -25,6 +25,13 @@ const (
 )
 
 func (c *conn) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
+	if m.Reply && isOwn(m.Address) {
+		return c.answer(ctx, m)
+	}
+	return c.publish(ctx, m)
+}
+
+func (c *conn) publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
 	var result [1]provider.Result
 	c.await(ctx, c.send(ctx, []provider.Outgoing{*m}), result[:])
 	return result[0].Position, result[0].Err

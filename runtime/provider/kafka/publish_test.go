@@ -105,3 +105,21 @@ func TestAReplyCreatesNoTopic(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAReplyToARequesterThatHasGoneIsDropped(t *testing.T) {
+	r := anyCluster(t)
+	requester, earlier, later := r.dial(), r.dial(), r.dial()
+	address, inbox, err := requester.Inbox(r.ctx, func(provider.Delivery) {})
+	r.must(err)
+	reply := func(c *conn, to string) error {
+		_, err := c.Publish(r.ctx, &provider.Outgoing{Reply: true, Message: provider.Message{Address: to}})
+		return err
+	}
+	r.must(errors.Join(reply(earlier, address), inbox.Close(r.ctx), reply(earlier, address), reply(later, address)))
+
+	s := r.group(r.channel("", 1))
+	r.subscribe(later, s)
+	if err := reply(later, replayTopic(s.Channel, s.Group, s.Channel.Address)); err == nil {
+		t.Error("a requester had its reply put among a group's replays")
+	}
+}
