@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
+
+	"github.com/segmentio/asm/ascii"
 )
 
 // A special byte is one that a JSON string must escape: a quote, a backslash or a
@@ -71,7 +73,10 @@ func longPlain(text []byte) (n int, high uint64) {
 		if end := bytes.IndexByte(window, '\\'); end >= 0 {
 			window = window[:end]
 		}
-		run := printable(window)
+		run := 0
+		if ascii.ValidPrint(window) {
+			run = len(window)
+		}
 		for ; run+8 <= len(window); run += 8 {
 			word := binary.LittleEndian.Uint64(window[run:])
 			if high |= word; (word-spaces)&^word&highBits != 0 {
@@ -85,18 +90,4 @@ func longPlain(text []byte) (n int, high uint64) {
 			return n, high
 		}
 	}
-}
-
-// printable returns the length of the whole blocks at the start of text that are ASCII with no control character.
-func printable(text []byte) (n int) {
-	const block = 64
-	for p := unsafe.Pointer(unsafe.SliceData(text)); n+block <= len(text); n += block {
-		a, b, c, d := loadWord(p, n), loadWord(p, n+8), loadWord(p, n+16), loadWord(p, n+24)
-		seen := a | b | c | d | (a - spaces) | (b - spaces) | (c - spaces) | (d - spaces)
-		a, b, c, d = loadWord(p, n+32), loadWord(p, n+40), loadWord(p, n+48), loadWord(p, n+56)
-		if (seen|(a|b|c|d|(a-spaces)|(b-spaces)|(c-spaces)|(d-spaces)))&highBits != 0 {
-			break
-		}
-	}
-	return n
 }
