@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dave/jennifer/jen"
 
@@ -46,18 +47,22 @@ var parts = []struct {
 
 // Files returns the files of a package.
 func Files(p *ir.Package) ([]File, error) {
-	var files []File
-	for _, part := range parts {
+	files, errs := make([]File, len(parts)), make([]error, len(parts))
+	// Formatting is most of the work, and reads nothing of p.
+	var rendering sync.WaitGroup
+	for i, part := range parts {
 		file := NewFile(p.Name)
 		part.write(file, p)
-		content, err := Render(file)
+		files[i].Name = part.name + ".gen.go"
+		rendering.Go(func() { files[i].Content, errs[i] = Render(file) })
+	}
+	rendering.Wait()
+	for i, err := range errs {
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", part.name, err)
-		}
-		if !bytes.HasSuffix(content, []byte("\npackage "+p.Name+"\n")) {
-			files = append(files, File{part.name + ".gen.go", content})
+			return nil, fmt.Errorf("%s: %w", files[i].Name, err)
 		}
 	}
+	files = slices.DeleteFunc(files, func(f File) bool { return bytes.HasSuffix(f.Content, []byte("\npackage "+p.Name+"\n")) })
 	for _, f := range p.Wire.Foreign.ProtobufFiles {
 		content, err := foreigngen.ProtobufFile(f, p.Name)
 		if err != nil {
