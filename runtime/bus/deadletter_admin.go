@@ -1,11 +1,13 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -108,16 +110,21 @@ func (d DeadLetters) All(ctx context.Context) iter.Seq2[*DeadLetter, error] {
 // List returns the letters.
 func (d DeadLetters) List(ctx context.Context) ([]*DeadLetter, error) {
 	var letters []*DeadLetter
-	_, err := d.apply(ctx, nil, func(l heldLetter) error {
+	err := d.each(ctx, func(l heldLetter) (bool, error) {
 		letters = append(letters, l.DeadLetter)
-		return nil
+		return true, nil
 	})
 	return letters, err
 }
 
 // Count returns the number of letters.
 func (d DeadLetters) Count(ctx context.Context) (int, error) {
-	return d.apply(ctx, nil, func(heldLetter) error { return nil })
+	n := 0
+	err := d.each(ctx, func(heldLetter) (bool, error) {
+		n++
+		return true, nil
+	})
+	return n, err
 }
 
 // Replay gives each letter back to the group that failed, and to no other, and
@@ -125,37 +132,69 @@ func (d DeadLetters) Count(ctx context.Context) (int, error) {
 // comes after those of its key that were handled meanwhile. Replay returns how
 // many it gave back, and tells each progress function of each.
 func (d DeadLetters) Replay(ctx context.Context, progress ...func(*DeadLetter)) (int, error) {
-	return d.apply(ctx, progress, func(l heldLetter) error {
+	return d.drain(ctx, 1, progress, func(l heldLetter) (bool, error) {
 		store, ok := d.bus.provider.(provider.DeadLetterStore)
 		if !ok {
-			return d.bus.replayHere(l)
+			return true, d.bus.replayHere(l)
 		}
-		switch err := store.Replay(ctx, l.channel, l.DeadLetter); {
-		case l.memory != nil && errors.Is(err, ErrUnsupported):
-			return d.bus.replayHere(l)
-		case err != nil:
-			return err
+		err := store.Replay(ctx, l.channel, l.DeadLetter)
+		if l.memory != nil && errors.Is(err, ErrUnsupported) {
+			return true, d.bus.replayHere(l)
 		}
-		return d.remove(ctx, l)
+		return false, err
 	})
 }
 
 // Purge removes the letters for good, and returns how many.
 func (d DeadLetters) Purge(ctx context.Context, progress ...func(*DeadLetter)) (int, error) {
-	return d.apply(ctx, progress, func(l heldLetter) error { return d.remove(ctx, l) })
+	const atOnce = 16
+	return d.drain(ctx, atOnce, progress, func(heldLetter) (bool, error) { return false, nil })
 }
 
-func (d DeadLetters) apply(ctx context.Context, progress []func(*DeadLetter), do func(heldLetter) error) (n int, err error) {
+// removalGrace is how long removals go on once their context has ended. A letter that stays would be replayed twice.
+const removalGrace = 5 * time.Second
+
+// drain gives each letter in turn to first, and then removes it while the next have their turn.
+func (d DeadLetters) drain(ctx context.Context, atOnce int, progress []func(*DeadLetter), first func(heldLetter) (removed bool, err error)) (n int, err error) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(removalGrace, cancel) })()
+	type removal struct {
+		*DeadLetter
+		err error
+	}
+	removals, pending := make(chan removal, atOnce), 0
+	await := func(left int) (err error) {
+		for ; pending > left; pending-- {
+			r := <-removals
+			if r.err != nil {
+				err = cmp.Or(err, fmt.Errorf("dead letter %s: %w", r.ID, r.err))
+				continue
+			}
+			n++
+			for _, report := range progress {
+				report(r.DeadLetter)
+			}
+		}
+		return err
+	}
 	err = d.each(ctx, func(l heldLetter) (bool, error) {
-		if err := do(l); err != nil {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		removed, err := first(l)
+		if err != nil {
 			return false, fmt.Errorf("dead letter %s: %w", l.ID, err)
 		}
-		n++
-		for _, report := range progress {
-			report(l.DeadLetter)
+		err = await(atOnce - 1)
+		if pending++; removed {
+			removals <- removal{l.DeadLetter, nil}
+		} else {
+			go func() { removals <- removal{l.DeadLetter, d.remove(lasting, l)} }()
 		}
-		return true, nil
+		return true, err
 	})
+	err = cmp.Or(err, await(0))
 	return n, err
 }
 

@@ -127,3 +127,33 @@ func TestErrorTextIsBounded(t *testing.T) {
 		t.Errorf("%d bytes", len(text))
 	}
 }
+
+// interruptedStore ends the caller's context as soon as an event is queued.
+type interruptedStore struct {
+	*memory.Provider
+	interrupt context.CancelFunc
+}
+
+func (s interruptedStore) Replay(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
+	defer s.interrupt()
+	return s.Provider.Replay(ctx, c, l)
+}
+
+func TestAnInterruptedReplayKeepsNoLetterThatItQueued(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	store := interruptedStore{memory.New(), interrupt}
+	b, channel := bus.New(store), &bus.Channel{Spec: provider.Channel{Name: "c", Address: "c"}}
+	defer b.Close(t.Context())
+	err := b.Prepare(ctx, bus.NewDocument("app", []*bus.Channel{channel}, nil))
+	for _, id := range []string{"a", "b", "c"} {
+		err = errors.Join(err, store.PutDeadLetter(ctx, &channel.Spec, &bus.DeadLetter{ID: id, Channel: "c", Subscription: "c", Group: "g"}))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	letters := b.DeadLetters(bus.DeadLetterFilter{})
+	n, err := letters.Replay(ctx)
+	if left, _ := letters.Count(t.Context()); n != 1 || left != 2 || !errors.Is(err, context.Canceled) {
+		t.Errorf("%d were replayed and %d are left: %v", n, left, err)
+	}
+}
