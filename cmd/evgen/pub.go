@@ -74,23 +74,50 @@ func (p *pubCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	params, headers := provider.Headers(p.params), provider.Headers(p.payloads.headers)
+	opts := []bus.PublishOption{
+		bus.WithID(p.id), bus.WithKey(p.key), bus.WithActor(actorType, actorID),
+		bus.WithCorrelationID(p.correlation), bus.WithSource(p.source), bus.WithSummary(p.summary),
+	}
+	show := func(r bus.Receipt) error { return p.print(cmd, m, channel, r) }
 	return p.broker.connected(cmd, func(s *live.Session) error {
-		for i, in := range inputs {
-			receipt, err := s.Publish(cmd.Context(), channel, m, in, provider.Headers(p.params), provider.Headers(p.payloads.headers),
-				bus.WithID(p.id), bus.WithKey(p.key), bus.WithActor(actorType, actorID),
-				bus.WithCorrelationID(p.correlation), bus.WithSource(p.source), bus.WithSummary(p.summary))
-			if err != nil && len(inputs) > 1 {
-				return fmt.Errorf("%s: %w; %d of %d were published before it", in.Pos, err, i, len(inputs))
-			}
-			if err == nil {
-				err = p.print(cmd, m, channel, receipt)
-			}
-			if err != nil {
+		if len(inputs) > 1 {
+			return publishLines(cmd, inputs, show, func(part []live.Input) ([]bus.Outcome, error) {
+				return s.PublishLines(cmd.Context(), channel, m, part, params, headers, opts...)
+			})
+		}
+		receipt, err := s.Publish(cmd.Context(), channel, m, inputs[0], params, headers, opts...)
+		if err != nil {
+			return err
+		}
+		return show(receipt)
+	})
+}
+
+// publishLines sends ever larger parts, so that a fault which all lines share shows on the first. It stops after a
+// part with a failure, and names each line of it that failed.
+func publishLines(cmd *cobra.Command, lines []live.Input, show func(bus.Receipt) error, send func([]live.Input) ([]bus.Outcome, error)) error {
+	const largestPart = 512
+	for done := 0; done < len(lines); {
+		part := lines[done:min(done+min(done+1, largestPart), len(lines))]
+		outcomes, err := send(part)
+		if outcomes == nil {
+			return err
+		}
+		failed := 0
+		for i, o := range outcomes {
+			if o.Err != nil {
+				failed++
+				fmt.Fprintln(cmd.ErrOrStderr(), printable(fmt.Sprintf("%s: error: %v", part[i].Pos, o.Err)))
+			} else if err := show(o.Receipt); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+		if done += len(part); failed > 0 {
+			return fmt.Errorf("%d of %d lines were published: all up to line %d, but for those named above", done-failed, len(lines), part[len(part)-1].Pos.Line)
+		}
+	}
+	return nil
 }
 
 // target finds the message and its channel, and checks that the flags are enough to publish there.

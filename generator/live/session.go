@@ -90,6 +90,12 @@ func (s *Session) Publish(ctx context.Context, c *Channel, m *Message, in Input,
 	return s.bus.PublishRaw(ctx, &c.Channel, m.MessageOf, asMap(params), all, in.Body, opts...)
 }
 
+// PublishLines sends inputs that have no headers of their own, without waiting for each.
+func (s *Session) PublishLines(ctx context.Context, c *Channel, m *Message, lines []Input, params, headers provider.Headers, opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	bodies := each(lines, func(in Input) []byte { return in.Body })
+	return s.bus.PublishRawBatch(ctx, &c.Channel, m.MessageOf, asMap(params), headers, bodies, opts...)
+}
+
 func asMap(values provider.Headers) map[string]string {
 	out := make(map[string]string, len(values))
 	for _, v := range slices.Backward(values) { // of a repeated name, consumers see the first

@@ -25,18 +25,29 @@ const (
 // does not hold back the others. The error is nil if all were stored, and
 // otherwise wraps the first failure.
 func PublishBatch[P, H, A any](ctx context.Context, b *Bus, c *ChannelOf[A], m *MessageOf[P, H], events []Outgoing[P, H, A], opts ...PublishOption) ([]Outcome, error) {
-	outcomes := make([]Outcome, len(events))
 	var e Outgoing[P, H, A] // a copy, since encoding may fill in the correlation id
-	for start := 0; start < len(events); start += batchChunk {
-		sending := chunk{bus: b, parent: ctx, outcomes: outcomes[start:min(start+batchChunk, len(events))]}
+	return b.publishBatch(ctx, &c.Channel, m, len(events), opts, func(d *draft, i int) error {
+		e = events[i]
+		d.apply(e.Options)
+		return encodeEvent(d, c, m, &e)
+	})
+}
+
+// PublishRawBatch is [PublishBatch] for payloads as [Bus.PublishRaw] takes them, which share parameters and headers.
+func (b *Bus) PublishRawBatch(ctx context.Context, c *Channel, m Message, params map[string]string, headers provider.Headers, payloads [][]byte, opts ...PublishOption) ([]Outcome, error) {
+	return b.publishBatch(ctx, c, m, len(payloads), opts, func(d *draft, i int) error { return d.fill(params, headers, payloads[i]) })
+}
+
+func (b *Bus) publishBatch(ctx context.Context, c *Channel, m Message, n int, opts []PublishOption, encode func(d *draft, i int) error) ([]Outcome, error) {
+	outcomes := make([]Outcome, n)
+	for start := 0; start < n; start += batchChunk {
+		sending := chunk{bus: b, parent: ctx, outcomes: outcomes[start:min(start+batchChunk, n)]}
 		for i := range sending.outcomes {
-			e = events[start+i]
-			d := b.newDraft(ctx, &c.Channel, m, opts)
+			d := b.newDraft(ctx, c, m, opts)
 			if d.named || d.out.DedupID != "" {
 				return nil, fmt.Errorf("publish %s: one id would make every event of the batch a repeat; put bus.WithID in each event's Options", m.Name())
 			}
-			d.apply(e.Options)
-			sending.add(d, encodeEvent(d, c, m, &e))
+			sending.add(d, encode(d, start+i))
 		}
 		sending.finish()
 	}

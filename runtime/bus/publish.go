@@ -36,12 +36,16 @@ func Publish[P, H, A any](ctx context.Context, b *Bus, c *ChannelOf[A], m *Messa
 func (b *Bus) PublishRaw(ctx context.Context, c *Channel, m Message, params map[string]string, headers provider.Headers, payload []byte, opts ...PublishOption) (Receipt, error) {
 	d := b.newDraft(ctx, c, m, opts)
 	defer d.release()
+	return d.publish(ctx, d.fill(params, headers, payload))
+}
+
+func (d *draft) fill(params map[string]string, headers provider.Headers, payload []byte) error {
 	for name, value := range params {
 		d.params.Set(name, value)
 	}
 	d.out.Headers, d.payload = append(d.out.Headers, headers...), append(d.payload, payload...)
 	d.correlate()
-	return d.publish(ctx, d.check())
+	return d.check()
 }
 
 func encodeEvent[P, H, A any](d *draft, c *ChannelOf[A], m *MessageOf[P, H], e *Outgoing[P, H, A]) (err error) {
