@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,7 @@ func (l *loader) operation(n *source.Node, pos diag.Pos, action Action) *Operati
 }
 
 func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
+	var written *source.Node
 	for _, m := range channel.Entries() {
 		// The verbs say what others do to the channel.
 		action, ok := map[string]Action{"publish": Receive, "subscribe": Send}[m.Key]
@@ -30,7 +32,13 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 		}
 		n = l.withTraits(n)
 		op := l.operation(n, m.KeyPos, action)
-		op.Channel, op.Messages = c, l.messagesOf(n.Get("message"), "", c.Name+"."+m.Key)
+		// A message that goes both ways is often written out, or aliased, under both verbs.
+		message := n.Get("message")
+		if written != nil && sameText(written, message) && !slices.ContainsFunc(c.Messages, func(m *Message) bool { return m.Unnamed }) {
+			message = written
+		}
+		written = message
+		op.Channel, op.Messages = c, l.messagesOf(message, "", c.Name+"."+m.Key)
 		l.carry(c, op.Messages)
 		if op.Name = n.Get("operationId").Str(); op.Name == "" {
 			op.Name, op.Unnamed = string(action)+" "+c.Name, true
@@ -44,6 +52,11 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 		l.operations[op.Name] = op
 		l.doc.Operations = append(l.doc.Operations, op)
 	}
+}
+
+// sameText reports whether two values are alike and in one file, where their references mean the same.
+func sameText(a, b *source.Node) bool {
+	return b != nil && a.Pos.File == b.Pos.File && bytes.Equal(a.JSON(), b.JSON())
 }
 
 func (l *loader) addOperation(m source.Member) {

@@ -41,6 +41,9 @@ func (d *Document) Message(name, channel string) (*Message, error) {
 	choices = where(choices, func(c string) bool {
 		return c != name && slices.Index(all[slices.Index(all, c)+1:], c) < 0
 	})
+	if len(choices) == 0 {
+		return nil, fmt.Errorf("%d messages are named %s, and nothing else names them: give each a messageId", len(found), name)
+	}
 	return nil, fmt.Errorf("%d messages are named %s: use one of %s", len(found), name, strings.Join(choices, ", "))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/evgen-dev/evgen/generator/emit"
 	"github.com/evgen-dev/evgen/generator/ir"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
+	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/templates"
 )
 
@@ -57,14 +58,20 @@ func describe(s *templates.Service, p *ir.Package) error {
 // chooseServer prefers a broker on this machine to one elsewhere, and any broker to serving WebSocket.
 func chooseServer(s *templates.Service, p *ir.Package) {
 	for _, server := range p.Servers {
-		if local := isLocal(server.Spec.URL); server.Provider != "" && !server.Speaks("ws") && (s.Server == "" || local && !s.Local) {
+		if local := isLocal(server.Spec); server.Provider != "" && !server.Speaks("ws") && (s.Server == "" || local && !s.Local) {
 			s.Server, s.Local = server.Var, local
 		}
 	}
 	s.WebSocket = p.WebSocket && s.Server == ""
 }
 
-func isLocal(address string) bool {
+func isLocal(server provider.Server) bool {
+	address := server.URL
+	for _, v := range server.Variables {
+		if v.Default != "" {
+			address = strings.ReplaceAll(address, "{"+v.Name+"}", v.Default)
+		}
+	}
 	u, err := url.Parse(address)
 	if err != nil {
 		return false
