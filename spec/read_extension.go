@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
@@ -50,7 +51,7 @@ func (l *loader) documentExt() Envelope {
 }
 
 // A stream's name becomes a folder's and a subject's token.
-var streamName = regexp.MustCompile(`^[^\s.*>/\\\pC]{1,255}$`)
+var streamName = regexp.MustCompile(`^[^\s.*>/\\\pC]+$`)
 
 func (l *loader) channelExt(n *source.Node, pos diag.Pos) ChannelExt {
 	const maxReplicas = 5
@@ -61,7 +62,7 @@ func (l *loader) channelExt(n *source.Node, pos diag.Pos) ChannelExt {
 		Retention:      choice(s, "retention", RetainLimits, RetainInterest, RetainWorkQueue), MaxAge: s.duration("maxAge", s.Get("maxAge")),
 		MaxBytes: s.size("maxBytes"), MaxMessages: s.count("maxMessages", math.MaxInt64), Replicas: int(s.count("replicas", maxReplicas)),
 	}
-	if ext.Stream != "" && !streamName.MatchString(ext.Stream) {
+	if ext.Stream != "" && (!streamName.MatchString(ext.Stream) || utf8.RuneCountInString(ext.Stream) > 255) {
 		l.diags.Errorf(s.Get("stream").Pos, "%q cannot name a stream", ext.Stream).Mend(`use at most 255 characters, with no space and none of . * > / \`)
 	}
 	for _, m := range s.Entries() {
