@@ -124,6 +124,7 @@ func (f *brokerFlags) connected(cmd *cobra.Command, work func(*live.Session) err
 	if err != nil {
 		return err
 	}
+	holdSignals(cmd)
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
 	defer cancel()
 	session, err := f.doc.Connect(ctx, f.server, f.keys, opts...)

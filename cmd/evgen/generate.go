@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,9 +131,8 @@ func generate(cmd *cobra.Command, targets []generator.Target, check bool) error 
 	switch {
 	case findings != nil || len(changes) == 0:
 		return findings
-	case cmd.Context().Err() != nil:
-		return errors.New("interrupted, so nothing was written")
 	case !check:
+		holdSignals(cmd)
 		return generator.Apply(changes)
 	}
 	var stale strings.Builder

@@ -43,6 +43,7 @@ writes as asyncapi.yaml. It never overwrites, and writes nothing if it fails.`,
 		if err := cmp.Or(report(cmd, &diags), err); err != nil {
 			return err
 		}
+		holdSignals(cmd)
 		if err := generator.Apply(changes); err != nil {
 			return err
 		}

@@ -30,16 +30,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	// A second signal ends a command that does not watch its context.
-	context.AfterFunc(ctx, stop)
-
 	root := newRoot()
 	// Cobra returns its own complaints as plain errors. They are those that come before a command starts.
 	started := false
 	markStart(root, &started)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:
 		return 0
@@ -51,6 +46,14 @@ func run() int {
 	}
 	fmt.Fprintln(os.Stderr, "evgen:", err)
 	return exitFinding
+}
+
+// holdSignals is for work that must end in order. From here on, a first signal ends the command's context and only a
+// second the process. Until then one is enough, since reading and comparing documents watch no context.
+func holdSignals(cmd *cobra.Command) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	cmd.SetContext(ctx)
 }
 
 func markStart(cmd *cobra.Command, started *bool) {

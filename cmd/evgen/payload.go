@@ -45,7 +45,7 @@ func (f *payloadFlags) read(cmd *cobra.Command, m *live.Message, path string, di
 		defer file.Close()
 		in = file
 	}
-	data, err := await(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(in, source.MaxBytes+1)) })
+	data, err := io.ReadAll(io.LimitReader(in, source.MaxBytes+1))
 	switch {
 	case err != nil:
 		return fail("cannot read the payload: %v", err)
