@@ -115,7 +115,9 @@ func parseURL(raw, protocol string) (*url.URL, []string, error) {
 		hosts[i] = strings.TrimPrefix(host, user)
 	}
 	u, err := url.Parse(scheme + "://" + user + hosts[0] + tail)
-	if err != nil || strings.Contains(strings.Join(hosts, ""), "@") {
+	// A secret with a slash would pass for a host, and be quoted and looked up as one.
+	pathless := slices.Contains([]string{"nats", "tls", "kafka", "kafka-secure"}, scheme)
+	if err != nil || strings.Contains(strings.Join(hosts, ""), "@") || pathless && strings.Contains(tail, "@") {
 		return nil, nil, errors.New("the URL is malformed: check its host and port, and percent-encode a password")
 	}
 	return u, hosts, nil

@@ -48,8 +48,10 @@ func TestURLReplacesTheServer(t *testing.T) {
 	if text := fmt.Sprintf("%+v %#v %s", c, c, c.URL); strings.Contains(text, "secret") {
 		t.Errorf("the password prints: %s", text)
 	}
-	if _, err := dialled(t, bus.URL("nats://me:sec/ret@a:1")); err == nil || strings.Contains(err.Error(), "sec") {
-		t.Errorf("error = %v", err)
+	for _, url := range []string{"nats://me:sec/ret@a:1", "nats://sec/ret@a:1"} {
+		if _, err := dialled(t, bus.URL(url)); err == nil || strings.Contains(err.Error(), "sec") {
+			t.Errorf("%s: error = %v", url, err)
+		}
 	}
 }
 
