@@ -39,7 +39,8 @@ func (d *draft) wrap() (err error) {
 	if !info.ClosedHeaders && !d.channel.NoEnvelope {
 		out.ContentType = contentType
 	}
-	if own, ok := out.Headers.Get(contentTypeHeader); ok {
+	own, hasOwn := out.Headers.Get(contentTypeHeader)
+	if hasOwn {
 		out.ContentType = own
 		out.Headers = slices.DeleteFunc(out.Headers, func(h provider.Header) bool { return strings.EqualFold(h.Name, contentTypeHeader) })
 	}
@@ -70,6 +71,7 @@ func (d *draft) wrap() (err error) {
 	}
 	if _, taken := out.Headers[:d.ownHeaders].Get(natsDataType); all && !taken && d.bus.onNATS() && out.ContentType != "" {
 		out.Headers = append(out.Headers, provider.Header{Name: natsDataType, Value: d.bus.escape(out.ContentType)})
+		out.ContentType = own // the binding asks for no Content-Type beside it, and each header costs every consumer
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 const (
 	headerContentType   = "Content-Type"
+	headerDataType      = "ce-datacontenttype"
 	headerReplyTo       = "Evgen-Reply-To"
 	headerCorrelationID = "Evgen-Correlation-Id"
 	headerStatus        = "Status"
@@ -119,7 +120,7 @@ func decode(m *provider.Message, msg *nats.Msg) {
 			case headerCorrelationID:
 				m.CorrelationID = value
 			default:
-				if m.ContentType == "" && len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType) {
+				if m.ContentType == "" && (name == headerDataType || len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType)) {
 					m.ContentType = value
 				}
 				m.Headers = append(m.Headers, provider.Header{Name: escape.Decode(escapedName, name), Value: value})
