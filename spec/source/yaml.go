@@ -19,7 +19,7 @@ type yamlReader struct {
 	alias                   *yaml.Node
 	aliasValues, aliasBytes int
 	open                    map[*yaml.Node]bool
-	slash                   standIn
+	shifted                 bool
 }
 
 func (b *builder) yaml() *Node {
@@ -41,7 +41,7 @@ func (b *builder) yaml() *Node {
 	}
 	r := &yamlReader{builder: b, open: map[*yaml.Node]bool{}}
 	var text string
-	text, r.slash = asVersion11(b.text)
+	text, r.shifted = asVersion11(b.text)
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var root *Node
 	for !b.failed {
@@ -72,6 +72,13 @@ func (r *yamlReader) pos(y *yaml.Node) diag.Pos {
 	return diag.Pos{File: r.name, Line: y.Line, Column: y.Column}
 }
 
+func (r *yamlReader) scalarText(y *yaml.Node) string {
+	if r.shifted {
+		return unshift(y)
+	}
+	return y.Value
+}
+
 func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
 	if y.Kind == yaml.AliasNode {
 		return r.expand(y, depth)
@@ -97,7 +104,7 @@ func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
 			r.release(y.Content[i : i+1])
 		}
 	default:
-		n.Kind, n.Text = scalar(r.slash.restore(y), y)
+		n.Kind, n.Text = scalar(r.scalarText(y), y)
 	}
 	if y.Style&yaml.TaggedStyle != 0 && !jsonTags[y.Tag] {
 		r.diags.Warnf(n.Pos, "the YAML tag %s has no meaning in JSON and is ignored", y.Tag)
@@ -153,20 +160,20 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 			r.diags.Errorf(keyPos, "a key must be a string").Mend("put quotes around text that starts with { or [")
 		case key.Tag == "!!merge":
 			if own == nil {
-				own = ownKeys(y.Content[i:])
+				own = r.ownKeys(y.Content[i:])
 			}
 			r.merge(n, r.value(value, depth+1), own)
 		default:
-			r.member(n, Member{Key: r.slash.restore(key), KeyPos: keyPos, Value: r.value(value, depth+1)})
+			r.member(n, Member{Key: r.scalarText(key), KeyPos: keyPos, Value: r.value(value, depth+1)})
 		}
 		r.release(y.Content[i : i+2])
 	}
 }
 
-func ownKeys(content []*yaml.Node) map[string]bool {
+func (r *yamlReader) ownKeys(content []*yaml.Node) map[string]bool {
 	own := map[string]bool{}
 	for i := 0; i < len(content); i += 2 {
-		own[content[i].Value] = true
+		own[r.scalarText(content[i])] = true
 	}
 	return own
 }

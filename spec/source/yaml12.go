@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"math/big"
 	"regexp"
 	"strings"
@@ -12,32 +13,56 @@ import (
 
 var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML[ \t]+1\.)2`)
 
-// standIn is an escape that a file does not use, put where the file has the \/ that yaml.v3 does not know.
-type standIn struct{ escape, character, code string }
+// shift moves a character that yaml.v3 would misread to a private-use plane, where it is plain text.
+const shift = 0x100000
 
-// asVersion11 returns text that yaml.v3 accepts, with every character in the same place.
-func asVersion11(text string) (string, standIn) {
+var (
+	// laterEscape is one of JSON's escapes that YAML 1.1 lacks, after its backslash.
+	laterEscape   = `(?:/|u[dD][89abAB][[:xdigit:]]{2}[\\\x{10005C}]u[dD][c-fC-F][[:xdigit:]]{2})`
+	startsEscape  = regexp.MustCompile(`\A\\` + laterEscape)
+	shiftedEscape = regexp.MustCompile(`\x{10005C}` + laterEscape)
+	// planeEscape starts the escape of a character of that plane.
+	planeEscape = regexp.MustCompile(`\\(?:U0010|u[dD][bB][c-fC-F])`)
+)
+
+// asVersion11 returns text that yaml.v3 reads as 1.2 would, with every character in the same place, and whether
+// its scalars need [unshift].
+func asVersion11(text string) (_ string, shifted bool) {
 	text = versionDirective.ReplaceAllString(text, "${1}1")
-	if !strings.Contains(text, `\/`) {
-		return text, standIn{}
+	if strings.Contains(text, "\xf4") || planeEscape.MatchString(text) { // the file has its own use for the plane
+		return text, false
 	}
-	for _, s := range []standIn{{`\a`, "\a", "07"}, {`\e`, "\x1b", "1b"}, {`\v`, "\v", "0b"}} {
-		if used := regexp.MustCompile(`\` + s.escape + `|(?i)\\[xu]0*` + s.code); !used.MatchString(text) {
-			return strings.NewReplacer(`\\`, `\\`, `\/`, s.escape).Replace(text), s
+	var out strings.Builder
+	escaped, escapeEnd := false, 0
+	for i, r := range text {
+		if escaped = r == '\\' && !escaped; escaped && i >= escapeEnd {
+			escapeEnd = i + len(startsEscape.FindString(text[i:min(i+12, len(text))]))
 		}
+		// 1.1 refuses the C1 controls, and takes one of them and two separators for line ends.
+		if r == '\\' && i < escapeEnd || r == '?' && !marksKey(text, i) || 0x7F <= r && r <= 0x9F || r == '\u2028' || r == '\u2029' {
+			r, shifted = r+shift, true
+		}
+		out.WriteRune(r)
 	}
-	return text, standIn{}
+	return out.String(), shifted
 }
 
-// restore returns a scalar's text. Only between double quotes was \/ an escape.
-func (s standIn) restore(y *yaml.Node) string {
-	switch {
-	case s.escape == "":
-		return y.Value
-	case y.Style&yaml.DoubleQuotedStyle != 0:
-		return strings.ReplaceAll(y.Value, s.character, "/")
+// marksKey reports whether the question mark at i stands alone. Between brackets, 1.1 takes any to start a key.
+func marksKey(text string, i int) bool {
+	return (i == 0 || strings.Contains(" \t\n[{,", text[i-1:i])) && (i+1 == len(text) || strings.Contains(" \t\n", text[i+1:i+2]))
+}
+
+// unshift returns a scalar's text. Only between double quotes did a backslash start an escape.
+func unshift(y *yaml.Node) string {
+	back := func(r rune) rune { return r % shift }
+	text := y.Value
+	if y.Style&yaml.DoubleQuotedStyle != 0 {
+		text = shiftedEscape.ReplaceAllStringFunc(text, func(escape string) (character string) {
+			_ = json.Unmarshal([]byte(`"`+strings.Map(back, escape)+`"`), &character) // the pattern admits only JSON
+			return character
+		})
 	}
-	return strings.ReplaceAll(y.Value, s.escape, `\/`)
+	return strings.Map(back, text)
 }
 
 var (

@@ -5,7 +5,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"gopkg.in/yaml.v3"
 
@@ -34,9 +33,7 @@ func (b *builder) yamlFault(text string, err error) {
 		pos = newCursor(b.name, b.text).at(strings.Index(b.text, "*"+anchor[1]))
 		mend = "define &" + anchor[1] + " above this line, or put quotes around text that starts with *"
 	case strings.Contains(problem, "control characters"):
-		pos = newCursor(b.name, b.text).at(strings.IndexFunc(b.text, func(r rune) bool {
-			return unicode.IsControl(r) && !unicode.IsSpace(r)
-		}))
+		pos = newCursor(b.name, b.text).at(strings.IndexFunc(b.text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }))
 		mend = "remove the character, or write it as an escape between double quotes"
 	case strings.HasPrefix(problem, "did not find expected") && strings.ContainsAny(problem, "]}"):
 		// The parser's errors, unlike the scanner's, count lines from 0.
