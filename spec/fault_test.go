@@ -41,7 +41,7 @@ var faults = []struct{ document, want string }{
 	{v3 + "operations: {»o: {action: send}}", "error: an operation needs channel"},
 	{v3 + "operations: {o: {action: send, channel: »'#/channels/c'}}", "write {$ref: '#/channels/c'}"},
 	{v3 + "operations: {o: {action: send, channel: »{$ref: '#/info'}}}", "error: this is not a reference to a channel"},
-	{v3 + "channels: {a/b: {}}\noperations: {o: {action: send, channel: {$ref: »'#/channels/a/b'}}}", "as ~1: a~1b"},
+	{v3 + "channels: {a/b: {}}\noperations: {o: {action: send, channel: {$ref: »'#/channels/a/b'}}}", `warning: $ref "#/channels/a/b" is read as pointing at the key "a/b" write a slash within a key as ~1: a~1b`},
 	{v2 + "channels: {c: {servers: [»gone]}}", `error: there is no server "gone"`},
 	{v2 + "channels: {c: {publish: {operationId: a}, subscribe: {operationId: »a}}}", "warning: the operationId \"a\" is used twice"},
 	{v2 + "channels: {c: {subscribe: {»x-evgen: {group: g}}}}", "move it to a publish operation"},

@@ -173,7 +173,8 @@ func pointer(fragment string) []string {
 }
 
 func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
-	for i, token := range tokens {
+	for i := 0; i < len(tokens); i++ {
+		token := tokens[i]
 		next := n.Child(token)
 		if next == nil && IsRef(n) && n.Get("$ref") != ref {
 			if n = r.Follow(n); n == nil {
@@ -185,8 +186,13 @@ func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
 			break // some write the root as "#/", and that of an Avro file by its record's name
 		}
 		if next == nil {
-			r.dangling(ref, n, tokens[i:])
-			return nil
+			length := r.slashedKey(ref, n, tokens[i:])
+			if length == 0 {
+				r.dangling(ref, n, token)
+				return nil
+			}
+			token, i = strings.Join(tokens[i:i+length], "/"), i+length-1
+			next = n.Get(token)
 		}
 		if _, ok := r.places[next]; !ok {
 			r.places[next] = place{n, token}
@@ -196,17 +202,24 @@ func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
 	return n
 }
 
-func (r *Resolver) dangling(ref, parent *source.Node, rest []string) {
-	d := r.diags.Errorf(ref.Pos, "$ref %q points at nothing: there is no %q", ref.Text, rest[0])
-	for i := 2; i <= min(len(rest), source.MaxDepth); i++ {
-		if key := strings.Join(rest[:i], "/"); parent.Get(key) != nil {
-			d.Mend("write a slash within a key as ~1: %s", strings.ReplaceAll(key, "/", "~1"))
-			return
+// slashedKey returns how many tokens make up the longest key of parent whose slashes were not escaped, or zero.
+// Some tools write references so.
+func (r *Resolver) slashedKey(ref, parent *source.Node, tokens []string) int {
+	for length := min(len(tokens), source.MaxDepth); length > 1; length-- {
+		if key := strings.Join(tokens[:length], "/"); parent.Get(key) != nil {
+			r.diags.Warnf(ref.Pos, "$ref %q is read as pointing at the key %q", ref.Text, key).
+				Mend("write a slash within a key as ~1: %s", strings.ReplaceAll(key, "/", "~1"))
+			return length
 		}
 	}
+	return 0
+}
+
+func (r *Resolver) dangling(ref, parent *source.Node, token string) {
+	d := r.diags.Errorf(ref.Pos, "$ref %q points at nothing: there is no %q", ref.Text, token)
 	// Each search reads every key, so a document with thousands of broken references gets only so many.
 	const searchBudget = 200_000
 	if r.searched += len(parent.Members); r.searched < searchBudget {
-		d.Suggest(rest[0], parent.Keys())
+		d.Suggest(token, parent.Keys())
 	}
 }
