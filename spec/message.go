@@ -27,6 +27,10 @@ type Message struct {
 	Foreign *ForeignSchema
 	// Headers is nil if the message declares none.
 	Headers *Schema
+	// HeadersTrait is the key of the shared trait that alone gives Headers, if there is one.
+	HeadersTrait string
+	// KeySchema is the schema of the Kafka binding's key, where that is a string with rules to check. It may be nil.
+	KeySchema *Schema
 	// CorrelationID may be nil.
 	CorrelationID *Expression
 	Examples      []*Example

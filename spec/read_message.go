@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec/internal/refs"
@@ -58,6 +59,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	m.Ext = l.messageExt(n, m)
 	l.readPayload(m, n)
 	l.readHeaders(m, n.Get("headers"))
+	m.HeadersTrait, m.KeySchema = l.traitOf(written, n.Get("headers")), l.keySchema(l.get(n, "bindings", "kafka", "key"))
 	for _, example := range l.get(n, "examples").Elements() {
 		if example = l.refs.Follow(example); example.Is(source.Object) {
 			m.Examples = append(m.Examples, &Example{
@@ -69,6 +71,27 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	l.messages[written] = m
 	l.doc.Messages = append(l.doc.Messages, m)
 	return m
+}
+
+// traitOf returns the key of the trait that a message refers to and has its headers from, or "".
+func (l *loader) traitOf(message, headers *source.Node) string {
+	for _, trait := range l.get(message, "traits").Elements() {
+		if shared := l.refs.Follow(trait); headers != nil && shared != trait && shared.Get("headers") == headers {
+			_, key := l.refs.Place(shared)
+			return key
+		}
+	}
+	return ""
+}
+
+// keySchema reads only a string's schema: how any other key is written as bytes, the document does not say.
+func (l *loader) keySchema(n *source.Node) *Schema {
+	has := func(keyword string) bool { return n.Get(keyword) != nil }
+	ruled := len(n.Get("enum").Elements()) > 1 || slices.ContainsFunc([]string{"pattern", "format", "minLength", "maxLength"}, has)
+	if !ruled || n.Get("type").Str() != "string" {
+		return nil
+	}
+	return l.schema(n)
 }
 
 // sample returns an example's value, which may be kept in a file of its own.

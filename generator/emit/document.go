@@ -114,6 +114,9 @@ func channelVar(c *ir.Channel) jen.Code {
 	if c.Params != nil {
 		outer = append(outer, field("Params", fieldsLiteral(c.Params)))
 	}
+	if c.Located != nil {
+		outer = append(outer, field("Located", Literal(c.Located)))
+	}
 	return jen.Var().Id(c.Var).Op("=").Op("&").Qual(busPath, "ChannelOf").Types(FieldsType(c.Params)).Add(lines("{", "}", outer...))
 }
 
@@ -148,6 +151,9 @@ func messageVar(m *ir.Message) jen.Code {
 	}
 	if m.Correlation != nil {
 		fields = append(fields, field("Correlation", correlationFunc(m)))
+	}
+	if m.KeyType != nil {
+		fields = append(fields, field("CheckKey", jen.Qual(busPath, "KeyCheck").Call(typegen.Codec(m.KeyType))))
 	}
 	return jen.Var().Id(m.Var).Op("=").Op("&").Qual(busPath, "MessageOf").Types(PayloadType(m), FieldsType(m.Headers)).Add(lines("{", "}", fields...))
 }

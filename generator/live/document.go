@@ -73,7 +73,7 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 	}
 	for _, w := range d.wire.Channels {
 		c := &Channel{template: w.Spec.Template()}
-		c.Params, c.Channel = fields(w.Params, diags), bus.Channel{
+		c.Params, c.Located, c.Channel = fields(w.Params, diags), w.Located, bus.Channel{
 			Spec: w.Spec, Servers: w.Servers, Messages: each(w.Messages, func(m *wire.Message) bus.Message { return messages[m] }),
 			Wrapper: wrappers[w.Envelope], NoEnvelope: w.Envelope == spec.EnvelopeNone,
 		}
@@ -88,6 +88,9 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 
 func newMessage(w *wire.Message, diags *diag.List) *Message {
 	m := &Message{model: w.Source, MessageOf: &bus.MessageOf[view, view]{Spec: w.Info, Headers: fields(w.Headers, diags)}}
+	if w.KeyType != nil {
+		m.CheckKey = bus.KeyCheck(checked(compile(w.Source.KeySchema, diags).Validate, verbatim))
+	}
 	unchecked := func([]byte) error { return nil }
 	switch w.Form {
 	case spec.FormJSON:

@@ -65,6 +65,15 @@ func (c *Channel) Document() *Document { return c.document }
 type ChannelOf[A any] struct {
 	Channel
 	Params Fields[A]
+	// Located lists the parameters whose values are in the messages too. A
+	// publish takes them from there, and refuses a value that differs.
+	Located []LocatedParam
+}
+
+// LocatedParam is a parameter with a location.
+type LocatedParam struct {
+	Name string
+	At   Location
 }
 
 // Operation describes a receiving operation.

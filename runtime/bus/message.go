@@ -78,6 +78,14 @@ type MessageOf[P, H any] struct {
 	// Correlation points at the correlation id where that is a required string, so
 	// that the bus can fill it before validation.
 	Correlation func(*P, *H) *string
+	// CheckKey validates the key that a publish gives. It may be nil.
+	CheckKey func(key string) error
+}
+
+// KeyCheck returns a [MessageOf.CheckKey] from the codec of a string.
+func KeyCheck[K any](quoted codec.Codec[K]) func(key string) error {
+	decode := codec.Plain(quoted).Decode
+	return func(key string) error { return decode([]byte(key), new(K)) }
 }
 
 // Name implements [Message].

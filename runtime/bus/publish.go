@@ -3,6 +3,8 @@ package bus
 import (
 	"context"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -52,7 +54,33 @@ func encodeEvent[P, H, A any](d *draft, c *ChannelOf[A], m *MessageOf[P, H], e *
 	if d.params, err = c.Params.encode(d.params, &e.Params); err != nil {
 		return invalid("parameters", err)
 	}
-	return encodeMessage(d, m, &e.Headers, &e.Payload)
+	if err := encodeMessage(d, m, &e.Headers, &e.Payload); err != nil {
+		return err
+	}
+	return c.locate(d)
+}
+
+// locate brings an encoded draft's parameters into line with its message.
+func (c *ChannelOf[A]) locate(d *draft) error {
+	filled := false
+	for _, p := range c.Located {
+		value := p.At.read(d.message, d.out.Headers, d.payload)
+		switch i := slices.IndexFunc(d.params, func(given provider.Header) bool { return given.Name == p.Name }); {
+		case value == "":
+		case i < 0:
+			d.params, filled = append(d.params, provider.Header{Name: p.Name, Value: value}), true
+		case d.params[i].Value != value:
+			return reject(provider.ReasonInvalid, "parameter %s: differs from the %s at /%s; leave it out to take it from there",
+				p.Name, p.At.In, strings.Join(p.At.Path, "/"))
+		}
+	}
+	if !filled {
+		return nil
+	}
+	if err := c.Params.Check(d.params); err != nil {
+		return invalid("parameters", err)
+	}
+	return nil
 }
 
 func encodeMessage[P, H any](d *draft, m *MessageOf[P, H], headers *H, payload *P) (err error) {
@@ -70,6 +98,11 @@ func encodeMessage[P, H any](d *draft, m *MessageOf[P, H], headers *H, payload *
 	}
 	if d.payload, err = m.append(d.payload, payload); err != nil {
 		return invalid("payload", err)
+	}
+	if key := d.envelope.EntityID; m.CheckKey != nil && key != "" {
+		if err := m.CheckKey(key); err != nil {
+			return invalid("key", err)
+		}
 	}
 	if m.Find != nil && m.Spec.Key.In == InPayload {
 		d.out.Key = m.Find(payload, m.Spec.Key.Path)

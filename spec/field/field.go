@@ -21,6 +21,17 @@ type Field struct {
 	Optional  bool
 }
 
+// Scalar reports whether the value may be a string, a number or a boolean.
+func (f *Field) Scalar() bool {
+	var types spec.Types
+	for _, s := range f.Schemas {
+		if types |= s.Types; s.Types == 0 && len(s.Properties) > 0 {
+			types |= spec.TypeObject
+		}
+	}
+	return types == 0 || types.Has(spec.TypeString|spec.TypeInteger|spec.TypeNumber|spec.TypeBoolean)
+}
+
 // Choice supposes that the value at the first Depth tokens of a path is one branch of a oneOf.
 type Choice struct {
 	Depth         int

@@ -41,7 +41,7 @@ func Check(doc *spec.Document, diags *diag.List) {
 		}
 	}
 	for _, m := range doc.Messages {
-		l.schemas(m.Payload, m.Headers)
+		l.schemas(m.Payload, m.Headers, m.KeySchema)
 		l.key(m)
 		l.location(m.CorrelationID, m, "the correlation id")
 		l.examples(m)

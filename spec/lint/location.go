@@ -44,7 +44,7 @@ func (l *linter) key(m *spec.Message) {
 		l.diags.Errorf(e.Pos, "the key points at no field: the %s of %q declares no %q", e.In, m.Name, f.Missing).
 			Mend("declare it under the properties of the message's %s", strings.Replace(string(e.In), "header", "headers", 1)).
 			Suggest(f.Missing, f.Siblings)
-	case !scalar(f.Schemas):
+	case !f.Scalar():
 		l.diags.Errorf(e.Pos, "the key of %q must point at a string, a number or a boolean", m.Name).Mend("point at a field within it")
 	case f.Optional:
 		l.diags.Warnf(e.Pos, "the key of %q is not a required field, and an event without it has no order", m.Name).Mend("add it to required")
@@ -57,16 +57,6 @@ func (l *linter) exposed(e *spec.Expression, m *spec.Message, what string) {
 		l.diags.Warnf(e.Pos, "%s of %q comes from an encrypted payload and travels in the clear", what, m.Name).
 			Mend("make sure that the field is no secret; an opaque id is best")
 	}
-}
-
-func scalar(schemas []*spec.Schema) bool {
-	var types spec.Types
-	for _, s := range schemas {
-		if types |= s.Types; s.Types == 0 && len(s.Properties) > 0 {
-			types |= spec.TypeObject
-		}
-	}
-	return types == 0 || types.Has(spec.TypeString|spec.TypeInteger|spec.TypeNumber|spec.TypeBoolean)
 }
 
 // location warns of an expression that points past what a message declares. Transports have headers of their own,

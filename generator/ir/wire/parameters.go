@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/generator/ir/naming"
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/field"
 )
 
 // parameters types each channel's parameters as one closed object.
@@ -22,12 +24,36 @@ func (r *resolver) parameters(channels []*Channel) {
 				schema = shared
 			}
 			object.Properties = append(object.Properties, &spec.Property{Pos: p.Pos, Name: p.Name, Description: p.Description, Schema: asParameter(schema)})
-			if schema.Default.Str() == "" {
+			if c.locates(p) {
+				c.Located = append(c.Located, bus.LocatedParam{Name: p.Name, At: location(p.Location)})
+			} else if schema.Default.Str() == "" {
 				object.Required = append(object.Required, p.Name)
 			}
 		}
 		c.Params = &Fields{Schema: object, Type: r.types.Root(object, cmp.Or(r.Channels[c], c.Spec.Name)+"Params", "the parameters of the address "+c.Spec.Address)}
 	}
+}
+
+// locates reports whether a parameter's location leads to a value that an address could hold. Many are copied from
+// an example and lead nowhere.
+func (c *Channel) locates(p *spec.Parameter) (found bool) {
+	if p.Location == nil {
+		return false
+	}
+	for _, m := range c.Messages {
+		root := m.Source.Headers
+		if p.Location.In == spec.InPayload {
+			if root = m.Schema; m.Form != spec.FormJSON {
+				continue
+			}
+		}
+		if f := field.Find(root, p.Location.Path); len(f.Schemas) > 0 {
+			if found = f.Scalar(); !found {
+				break
+			}
+		}
+	}
+	return found
 }
 
 // asParameter makes a schema that allows any value one of strings, which is what an address holds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/evgen-dev/evgen/generator/ir/foreign"
 	"github.com/evgen-dev/evgen/generator/ir/naming"
@@ -48,6 +49,7 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	for _, m := range d.Messages {
 		r.payload(m)
 		r.headers(m)
+		r.key(m)
 	}
 	r.parameters(d.Channels)
 	if n.AllSchemas {
@@ -134,5 +136,15 @@ func (r *resolver) headers(m *Message) {
 	if schema.Types != spec.TypeObject || schema.Nullable {
 		schema = &spec.Schema{Pos: schema.Pos, Types: spec.TypeObject, AllOf: []*spec.Schema{schema}}
 	}
-	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Headers", "the headers of the message "+strconv.Quote(m.Source.Name))}
+	stem, owner := cmp.Or(r.Messages[m], m.Source.Name), "message "+strconv.Quote(m.Source.Name)
+	if trait := m.Source.HeadersTrait; trait != "" { // the same whichever message comes first
+		stem, owner = strings.TrimSuffix(naming.Exported(trait), "Headers"), "trait "+strconv.Quote(trait)
+	}
+	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, stem+"Headers", "the headers of the "+owner)}
+}
+
+func (r *resolver) key(m *Message) {
+	if schema := m.Source.KeySchema; schema != nil && m.Info.Keyed {
+		m.KeyType = r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Key", "the key of the message "+strconv.Quote(m.Source.Name))
+	}
 }

@@ -27,13 +27,28 @@ func (o *outliner) server(s *spec.Server) *Server {
 	for _, v := range s.Variables {
 		server.Spec.Variables = append(server.Spec.Variables, provider.Param{Name: v.Name, Enum: v.Enum, Default: v.Default})
 	}
-	for _, scheme := range s.Security {
+	server.accept(s.Security)
+	return server
+}
+
+func (s *Server) accept(schemes []*spec.SecurityScheme) {
+	for _, scheme := range schemes {
 		security := provider.SecurityScheme{Type: scheme.Type, Name: scheme.Parameter, In: scheme.In, Scheme: scheme.Scheme}
-		if !slices.Contains(server.Spec.Security, security) {
-			server.Spec.Security = append(server.Spec.Security, security)
+		if !slices.Contains(s.Spec.Security, security) {
+			s.Spec.Security = append(s.Spec.Security, security)
 		}
 	}
-	return server
+}
+
+// secureServers gives each server the schemes of its operations after its own, since one login serves them all.
+func (d *Document) secureServers() {
+	for _, op := range d.Operations {
+		for _, s := range d.Servers {
+			if s.serves(op.Channel) {
+				s.accept(op.Source.Security)
+			}
+		}
+	}
 }
 
 // providerOf goes by the protocol. Some documents call a WebSocket's that of its handshake.

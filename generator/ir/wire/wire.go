@@ -46,7 +46,8 @@ type Channel struct {
 	Envelope spec.Envelope
 	Messages []*Message
 	// Params is nil where the address has none.
-	Params *Fields
+	Params  *Fields
+	Located []bus.LocatedParam
 }
 
 // Message holds what a [bus.MessageOf] does.
@@ -62,6 +63,8 @@ type Message struct {
 	Foreign *foreign.Payload
 	// Headers is nil where the message declares none.
 	Headers *Fields
+	// KeyType is the type of Source.KeySchema, where the sender gives a key. It may be nil.
+	KeyType *types.Type
 	// Correlation leads from the payload or the headers to a correlation id that is a required string. It may be nil.
 	Correlation []*types.Field
 
@@ -131,6 +134,7 @@ func Outline(doc *spec.Document, diags *diag.List) *Document {
 	if len(doc.Operations) == 0 {
 		o.implyOperations()
 	}
+	o.secureServers()
 	return d
 }
 
