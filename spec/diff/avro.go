@@ -47,7 +47,7 @@ func (s scope) avro(a, b *spec.Message, f flow) bool {
 		}
 	}
 	// Encrypted and JSON payloads carry no schema id.
-	identified := (s.registry || b.Bindings["kafka"].Get("schemaIdLocation") != nil) && !b.Ext.Encrypt && !strings.HasSuffix(b.ContentType, "json")
+	identified := (s.registry.before && s.registry.after || b.Bindings["kafka"].Get("schemaIdLocation") != nil) && !b.Ext.Encrypt && !strings.HasSuffix(b.ContentType, "json")
 	if identified || string(before.Canonical()) == string(after.Canonical()) {
 		s.add(Compatible, "payload", "payload, %s: the Avro schema changed, and readers can resolve it", f)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -52,8 +53,8 @@ func (r Report) Breaking() (n int) {
 func Compare(before, after *spec.Document) Report {
 	var report Report
 	s := newScope(&report)
-	s.registry = hasRegistry(before) && hasRegistry(after)
-	s.servers(before, after)
+	s.registry = match[bool]{hasRegistry(before), hasRegistry(after)}
+	s.kept = s.servers(before, after)
 	s.routes(routesOf(before), routesOf(after))
 	s.groups(before, after)
 	s.spareMessages(before, after)
@@ -67,8 +68,10 @@ type scope struct {
 	report *Report
 	seen   map[Change]bool
 	// registry is set where a reader can look up the schema that a payload was written with.
-	registry bool
-	protos   protoFiles
+	registry match[bool]
+	// kept holds the servers that both documents have.
+	kept   []match[*spec.Server]
+	protos protoFiles
 	Change
 }
 
@@ -99,14 +102,21 @@ func (s scope) setting(impact Impact, kind, name, before, after string) {
 	}
 }
 
-func (s scope) servers(before, after *spec.Document) {
+func (s scope) servers(before, after *spec.Document) []match[*spec.Server] {
+	// Where one protocol goes and another comes, the application has changed brokers, whatever the servers are called.
+	loneProtocol := func(s *spec.Server) string {
+		speaks := func(other *spec.Server) bool { return other.Protocol == s.Protocol }
+		return shown(!slices.ContainsFunc(before.Servers, speaks) || !slices.ContainsFunc(after.Servers, speaks))
+	}
 	pairs, removed, added := pairUp(before.Servers, after.Servers,
 		by(func(s *spec.Server) string { return s.Name }),
-		by(func(s *spec.Server) string { return s.Protocol + "://" + s.Host }))
+		by(func(s *spec.Server) string { return s.Protocol + "://" + s.Host }), by(loneProtocol))
 	for _, p := range pairs {
 		s := s.at(p.before.Pos, p.after.Pos)
 		s.setting(Breaking, "protocol", "the protocol of server "+p.after.Name, p.before.Protocol, p.after.Protocol)
-		s.setting(Compatible, "server", "server "+p.after.Name, p.before.Host+p.before.Pathname, p.after.Host+p.after.Pathname)
+		s.setting(Compatible, "server", "server "+p.after.Name, p.before.Host, p.after.Host)
+		// It is the root of MQTT topics, an AMQP virtual host or a WebSocket's endpoint.
+		s.setting(Breaking, "channel-moved", "the path of server "+p.after.Name, strings.Trim(p.before.Pathname, "/"), strings.Trim(p.after.Pathname, "/"))
 	}
 	for _, server := range removed {
 		s.at(server.Pos, nowhere).add(Compatible, "server", "server %s was removed", server.Name)
@@ -114,6 +124,7 @@ func (s scope) servers(before, after *spec.Document) {
 	for _, server := range added {
 		s.at(nowhere, server.Pos).add(Compatible, "server", "server %s was added", server.Name)
 	}
+	return pairs
 }
 
 // groups points out receiving operations that will lose their place. No other

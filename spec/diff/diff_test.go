@@ -165,6 +165,42 @@ func TestSchemasByDirection(t *testing.T) {
 	}
 }
 
+func TestPlacesAndBodies(t *testing.T) {
+	const doc = `asyncapi: 3.0.0
+info: {title: T, version: '1'}
+servers: {one: {host: a, protocol: mqtt, pathname: /x}, two: {host: b, protocol: kafka}}
+channels:
+  c:
+    address: c
+    servers: [{$ref: '#/servers/one'}]
+    bindings: {amqp: {is: routingKey, exchange: {name: e}}}
+    messages: {m: {payload: {}}}
+  d:
+    address: d
+    messages: {r: {name: r, payload: {schemaFormat: application/vnd.apache.avro, schema: {type: record, name: R, fields: []}}}}
+operations: {o: {action: send, channel: {$ref: '#/channels/c'}}}
+`
+	for _, c := range []struct{ from, to, want, back string }{
+		{"servers/one", "servers/two", "breaking channel-moved", "breaking channel-moved"},
+		{"servers: [{$ref: '#/servers/one'}]", "", "", "breaking channel-moved"},
+		{"two: {host: b, protocol: kafka", "three: {host: b, protocol: nats", "breaking protocol", "breaking protocol"},
+		{"/x", "/y", "breaking channel-moved", "breaking channel-moved"},
+		{"/x", "/x/", "", ""},
+		{"routingKey", "queue", "breaking channel-moved", "breaking channel-moved"},
+		{"name: e", "name: e, vhost: v", "breaking channel-moved", "breaking channel-moved"},
+		{"name: e", "name: e, vhost: /", "", ""},
+		{"kafka", "kafka, bindings: {kafka: {schemaRegistryUrl: 'http://r'}}", "breaking envelope", "breaking envelope"},
+		{"payload: {}", "", "breaking payload", "compatible payload"},
+		{"{m: {", "{other: {", "compatible message-renamed", "compatible message-renamed"},
+		{"{m: {", "{m: {name: given, ", "compatible message-renamed", "breaking message-renamed"},
+	} {
+		before, after := load(t, doc), load(t, strings.Replace(doc, c.from, c.to, 1))
+		if got, back := brief(diff.Compare(before, after)), brief(diff.Compare(after, before)); got != c.want || back != c.back {
+			t.Errorf("%s to %s: got %q, and back %q", c.from, c.to, got, back)
+		}
+	}
+}
+
 func TestProtobufJudgesOnlyWhatAMessageUses(t *testing.T) {
 	const (
 		head = "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels: {c: {messages: {m: {payload: {$ref: 'shop.proto%s'}}}}}"

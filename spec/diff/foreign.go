@@ -22,6 +22,10 @@ func (s scope) foreign(a, b *spec.Message, f flow) {
 		s.setting(Breaking, "payload", "the payload's schema language", language(before), language(after))
 		return
 	}
+	if s.registry.before != s.registry.after && b.Form() == spec.FormForeign && !strings.HasSuffix(b.ContentType, "json") &&
+		!b.Ext.Encrypt && b.Bindings["kafka"].Get("schemaIdLocation") == nil {
+		s.add(Breaking, "envelope", "only one of the documents has a schema registry, whose ids go before the payload")
+	}
 	if bare(before.Node) == bare(after.Node) && before.Text == after.Text &&
 		before.Fragment == after.Fragment && maps.Equal(before.Imports, after.Imports) {
 		return

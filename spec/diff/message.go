@@ -30,6 +30,7 @@ func (s scope) messages(before, after *route, carriers map[string][]*route) {
 		by(versioned).and(sameUse), by(versioned).and(sameFlow), by(versioned),
 		by(func(t *traffic) string { return t.Name }),
 		by(func(t *traffic) string { return t.Key }),
+		by(func(t *traffic) string { return shown(t.anyName) }),
 		by(func(t *traffic) string { return compat.Digest(t.Payload) }).and(sameUse))
 	for _, p := range pairs {
 		s.Message = p.before.Name
@@ -68,12 +69,12 @@ func version(t *traffic) int { return max(t.Ext.Version, 1) }
 func (s scope) message(a, b *traffic) {
 	f := (a.flow | b.flow).orBoth()
 	s.direction("message", a.flow, b.flow)
-	s.setting(Breaking, "message-renamed", "the name", a.Name, b.Name)
+	s.setting(breaksIf(f&sent != 0 && !a.anyName || f&received != 0 && !b.anyName), "message-renamed", "the name", a.Name, b.Name)
 	s.setting(Breaking, "content-type", "the content type", mediaType(a.Message), mediaType(b.Message))
 	s.setting(Breaking, "envelope", "the envelope", string(a.envelope), string(b.envelope))
-	s.setting(addition(a.replyTo), "reply", "the reply address", a.replyTo, b.replyTo)
+	s.setting(breaksIf(a.replyTo != ""), "reply", "the reply address", a.replyTo, b.replyTo)
 	was := expression(a.CorrelationID)
-	s.setting(addition(was), "correlation-id", "the correlation id", was, expression(b.CorrelationID))
+	s.setting(breaksIf(was != ""), "correlation-id", "the correlation id", was, expression(b.CorrelationID))
 
 	for _, key := range []string{"schemaIdLocation", "schemaIdPayloadEncoding"} {
 		s.setting(Breaking, "envelope", "the Kafka binding's "+key, a.Bindings["kafka"].Get(key).Str(), b.Bindings["kafka"].Get(key).Str())
@@ -88,28 +89,29 @@ func (s scope) message(a, b *traffic) {
 	ext.setting(Breaking, "version", "the version", shown(version(a)), shown(version(b)))
 	ext.setting(Compatible, "category", "the category", a.Ext.Category, b.Ext.Category)
 	if a.Name == b.Name {
-		impact := Compatible
-		if a.envelope == spec.EnvelopeFlat { // It dispatches by them.
-			impact = Breaking
-		}
+		impact := breaksIf(a.envelope == spec.EnvelopeFlat) // It dispatches by them.
 		ext.setting(impact, "entity", "the entity", a.Ext.Entity, b.Ext.Entity)
 		ext.setting(impact, "action", "the action", a.Ext.Action, b.Ext.Action)
 	}
 
 	s.schema("headers", "headers", typed(spec.TypeObject, a.Headers, a.Pos), typed(spec.TypeObject, b.Headers, b.Pos), f)
-	if a.Foreign != nil || b.Foreign != nil {
+	switch had, has := a.Form() != spec.FormNone, b.Form() != spec.FormNone; {
+	case had && !has:
+		s.add(breaksIf(f&sent != 0), "payload", "the payload was removed")
+	case has && !had:
+		s.add(breaksIf(f&received != 0), "payload", "the payload was added")
+	case a.Foreign != nil || b.Foreign != nil:
 		s.foreign(a.Message, b.Message, f)
-	} else {
+	default:
 		s.schema("payload", "payload", cmp.Or(a.Payload, &spec.Schema{Pos: a.Pos}), cmp.Or(b.Payload, &spec.Schema{Pos: b.Pos}), f)
 	}
 }
 
-// addition is the impact of changing a setting that breaks nothing when first given.
-func addition(before string) Impact {
-	if before == "" {
-		return Compatible
+func breaksIf(breaks bool) Impact {
+	if breaks {
+		return Breaking
 	}
-	return Breaking
+	return Compatible
 }
 
 func mediaType(m *spec.Message) string {

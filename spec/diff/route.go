@@ -51,6 +51,8 @@ type traffic struct {
 	flow     flow
 	// replyTo is where the message says that its reply should go.
 	replyTo string
+	// anyName is set for the only message at its address if it has no name, since a consumer then takes any.
+	anyName bool
 }
 
 var parameter = regexp.MustCompile(`\{[^{}]*\}`)
@@ -104,6 +106,12 @@ func routesOf(d *spec.Document) (routes []*route) {
 			t.replyTo = cmp.Or(expression(op.Reply.Address), back.Address, "the requester")
 		}
 	}
+	for _, r := range routes {
+		if len(r.traffic) == 1 {
+			t := r.traffic[0]
+			t.anyName = t.Unnamed && !t.Ext.Encrypt && t.envelope != spec.EnvelopeFlat
+		}
+	}
 	return routes
 }
 
@@ -151,12 +159,24 @@ func (s scope) placement(a, b *spec.Channel) {
 	binding := func(c *spec.Channel, protocol string, keys ...string) string {
 		return c.Bindings[protocol].Get(keys...).Str()
 	}
+	on := func(c *spec.Channel, server *spec.Server) bool {
+		return len(c.Servers) == 0 || slices.Contains(c.Servers, server)
+	}
+	for _, p := range s.kept {
+		if on(a, p.before) && !on(b, p.after) {
+			s.add(Breaking, "channel-moved", "the channel left server %s", p.after.Name)
+		}
+	}
 	if was, is := binding(a, "kafka", "topic"), binding(b, "kafka", "topic"); was != is {
 		s.setting(Breaking, "channel-moved", "the Kafka topic", cmp.Or(was, a.Address), cmp.Or(is, b.Address))
 	}
 	s.setting(Breaking, "channel-moved", "the AMQP exchange", binding(a, "amqp", "exchange", "name"), binding(b, "amqp", "exchange", "name"))
 	s.setting(Breaking, "channel-moved", "the AMQP exchange's type", binding(a, "amqp", "exchange", "type"), binding(b, "amqp", "exchange", "type"))
 	s.setting(Breaking, "channel-moved", "the AMQP queue", binding(a, "amqp", "queue", "name"), binding(b, "amqp", "queue", "name"))
+	for _, part := range []string{"exchange", "queue"} {
+		s.setting(Breaking, "channel-moved", "the AMQP "+part+"'s virtual host", cmp.Or(binding(a, "amqp", part, "vhost"), "/"), cmp.Or(binding(b, "amqp", part, "vhost"), "/"))
+	}
+	s.setting(Breaking, "channel-moved", "what the AMQP channel is", amqpKind(a), amqpKind(b))
 	s.setting(Compatible, "storage", "the number of Kafka partitions", binding(a, "kafka", "partitions"), binding(b, "kafka", "partitions"))
 
 	s = s.at(a.Ext.Pos, b.Ext.Pos)
@@ -168,6 +188,14 @@ func (s scope) placement(a, b *spec.Channel) {
 	s.setting(Compatible, "storage", "maxBytes", shown(a.Ext.MaxBytes), shown(b.Ext.MaxBytes))
 	s.setting(Compatible, "storage", "maxMessages", shown(a.Ext.MaxMessages), shown(b.Ext.MaxMessages))
 	s.setting(Compatible, "storage", "replicas", shown(a.Ext.Replicas), shown(b.Ext.Replicas))
+}
+
+func amqpKind(c *spec.Channel) string {
+	b := c.Bindings["amqp"]
+	if b.Get("is").Str() == "queue" || b.Get("is") == nil && b.Get("queue") != nil && b.Get("exchange") == nil {
+		return "a queue"
+	}
+	return "a routing key"
 }
 
 // parameters go by position, since their names are not on the wire.
