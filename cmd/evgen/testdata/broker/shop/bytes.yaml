@@ -12,4 +12,4 @@ channels:
   payments:
     address: payments
     messages:
-      payment: {contentType: text/plain}
+      payment: {name: payment, contentType: text/plain}
