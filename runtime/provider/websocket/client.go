@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -41,12 +42,20 @@ func Dialer(o Options) provider.Dialer {
 		}
 		c.base.Scheme = scheme(config)
 		c.http = &http.Client{
-			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, DisableKeepAlives: true},
+			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: c.dialTCP, TLSClientConfig: config.TLS, DisableKeepAlives: true},
 			// A redirect would take the credentials to another place.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 		return c, nil
 	}
+}
+
+func (c *client) dialTCP(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: c.options.Timeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &spill{Conn: conn, timeout: c.options.Timeout}, nil
 }
 
 // scheme lets a URL that says ws:// stand in for a wss server, as a test's does.
@@ -84,7 +93,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 	}
 	c.mu.Unlock()
 	if path != "" {
-		if _, _, err := c.open(ctx, s.Channel, path); err != nil {
+		if _, err := c.open(ctx, s.Channel, path); err != nil {
 			sub.close()
 			return nil, err
 		}
@@ -120,37 +129,36 @@ func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Po
 		return provider.Position{}, err
 	}
 	for sent := false; !sent && err == nil; {
-		var l *link
-		var s *socket
-		if l, s, err = c.open(ctx, m.Channel, pathOf(m.Address)); err == nil {
-			sent, err = l.write(ctx, s, f)
+		var to *line
+		if to, err = c.open(ctx, m.Channel, pathOf(m.Address)); err == nil {
+			sent, err = to.write(ctx, f)
 		}
 	}
 	return provider.Position{}, err
 }
 
-// open returns the link for path, and waits until it is connected.
-func (c *client) open(ctx context.Context, channel *provider.Channel, path string) (*link, *socket, error) {
+// open returns the connection to path, and waits until there is one.
+func (c *client) open(ctx context.Context, channel *provider.Channel, path string) (*line, error) {
 	for {
-		l, s, changed, err := c.find(channel, path)
-		if err != nil || s != nil {
-			return l, s, err
+		l, to, changed, err := c.find(channel, path)
+		if err != nil || to != nil {
+			return to, err
 		}
 		select {
 		case <-changed:
 			if err := l.firstError(); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		case <-c.closing.Done():
-			return nil, nil, errClosed
+			return nil, errClosed
 		case <-ctx.Done():
-			return nil, nil, fmt.Errorf("websocket: no connection to %s: %w", c.hosts[0], ctx.Err())
+			return nil, fmt.Errorf("websocket: no connection to %s: %w", c.hosts[0], ctx.Err())
 		}
 	}
 }
 
-// find returns the link for path, with its socket or else a channel to wait on.
-func (c *client) find(channel *provider.Channel, path string) (l *link, s *socket, changed <-chan struct{}, err error) {
+// find returns the link for path, with its line or else a channel to wait on.
+func (c *client) find(channel *provider.Channel, path string) (l *link, to *line, changed <-chan struct{}, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closing.Err() != nil {
@@ -164,8 +172,8 @@ func (c *client) find(channel *provider.Channel, path string) (l *link, s *socke
 		c.running.Go(l.run)
 	}
 	l.used = time.Now()
-	if l.socket != nil && l.socket.life.Err() == nil {
-		return l, l.socket, nil, nil
+	if l.line != nil && l.line.life.Err() == nil {
+		return l, l.line, nil, nil
 	}
 	return l, nil, l.changed, nil
 }
@@ -189,7 +197,7 @@ func (c *client) newLink(channel *provider.Channel, path string) (*link, error) 
 		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+path, ""
 	}
 	target.Path = cmp.Or(target.Path, root)
-	return &link{client: c, path: path, target: target, header: h.header, changed: make(chan struct{}), turn: make(chan struct{}, 1)}, nil
+	return &link{client: c, path: path, target: target, header: h.header, changed: make(chan struct{})}, nil
 }
 
 // Ping fails while a connection that is in use is down.

@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	gorilla "github.com/gorilla/websocket"
 
@@ -143,6 +145,59 @@ func TestClientOverTLS(t *testing.T) {
 	settings.TLS = server.Client().Transport.(*http.Transport).TLSClientConfig
 	publish(t, connect(t, websocket.Options{}, settings), message(chat, "hi"))
 	hear(t, await(t, visitors).Conn, "hi")
+}
+
+// The server stops reading, and starts again after publishers have left at their deadlines.
+func TestDeadlineLeavesTheConnectionWhole(t *testing.T) {
+	for name, start := range map[string]func(http.Handler) *httptest.Server{"plain": httptest.NewServer, "TLS": httptest.NewTLSServer} {
+		t.Run(name, func(t *testing.T) {
+			handler, visitors := host(t)
+			server := start(handler)
+			defer server.Close()
+			settings := config(t, server.URL)
+			settings.TLS = server.Client().Transport.(*http.Transport).TLSClientConfig
+			if server.TLS == nil {
+				settings.TLS = nil
+			}
+			client := connect(t, websocket.Options{Timeout: time.Hour}, settings)
+			publish(t, client, message(chat, "first"))
+			v := await(t, visitors)
+
+			var sent []string
+			for refused := false; !refused; {
+				body := strconv.Itoa(len(sent)) + strings.Repeat(" ", 512<<10)
+				ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+				_, err := client.Publish(ctx, message(chat, body))
+				cancel()
+				if refused = err != nil && !errors.Is(err, provider.ErrOutcomeUnknown); !refused {
+					sent = append(sent, body)
+				} else if !errors.Is(err, context.DeadlineExceeded) {
+					t.Fatal(err)
+				}
+			}
+			hear(t, v.Conn, "first")
+			for _, body := range sent {
+				hear(t, v.Conn, body)
+			}
+			publish(t, client, message(chat, "last"))
+			hear(t, v.Conn, "last")
+		})
+	}
+}
+
+func TestClientLeavesAServerThatStopsReading(t *testing.T) {
+	handler, visitors := host(t)
+	client := connect(t, websocket.Options{Timeout: time.Second, PingInterval: time.Hour}, config(t, listen(t, handler)))
+	var err error
+	for bulk := message(chat, strings.Repeat(" ", 512<<10)); err == nil; {
+		_, err = client.Publish(t.Context(), bulk)
+	}
+	if !errors.Is(err, provider.ErrOutcomeUnknown) {
+		t.Fatalf("got %v", err)
+	}
+	await(t, visitors)
+	publish(t, client, message(chat, "again"))
+	hear(t, await(t, visitors).Conn, "again")
 }
 
 func TestClientReconnects(t *testing.T) {

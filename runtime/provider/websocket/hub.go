@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -59,7 +60,7 @@ func (h *hub) usable(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// frame checks m and returns a copy of what is sent of it.
+// frame checks m and returns what is sent of it.
 func (h *hub) frame(ctx context.Context, m *provider.Outgoing) (frame, error) {
 	if err := h.usable(ctx); err != nil {
 		return frame{}, err
@@ -70,15 +71,18 @@ func (h *hub) frame(ctx context.Context, m *provider.Outgoing) (frame, error) {
 	if limit := h.options.MaxMessageSize; len(m.Body) > limit {
 		return frame{}, fmt.Errorf("websocket: %w: %d bytes, and the limit is %d", provider.ErrTooLarge, len(m.Body), limit)
 	}
-	return frame{kind: kindOf(&m.Message), body: slices.Clone(m.Body)}, nil
+	return frame{kind: kindOf(&m.Message), body: m.Body}, nil
 }
 
 // subscriber hears every connection that carries its address.
 type subscriber struct {
 	hub     *hub
 	address provider.Template
-	// slots holds a token for each delivery that is not acked.
-	slots chan struct{}
+	// pending and pendingBytes count the deliveries that are not acked.
+	pending, pendingBytes atomic.Int64
+	maxPending            int64
+	// acked has an element when there may be room again.
+	acked chan struct{}
 
 	active, lease  context.Context
 	stop, endLease context.CancelFunc
@@ -95,7 +99,7 @@ func (h *hub) newSubscriber(ctx context.Context, s provider.Subscription, delive
 	if p := s.Start.Policy; p != provider.StartDefault && p != provider.StartNew {
 		return nil, fmt.Errorf("websocket: deliver policy %q: %w", p, provider.ErrUnsupported)
 	}
-	sub := &subscriber{hub: h, address: s.Address, deliver: deliver, slots: make(chan struct{}, cmp.Or(s.MaxPending, math.MaxInt32))}
+	sub := &subscriber{hub: h, address: s.Address, deliver: deliver, maxPending: int64(cmp.Or(s.MaxPending, math.MaxInt32)), acked: make(chan struct{}, 1)}
 	sub.lease, sub.endLease = context.WithCancel(context.Background())
 	sub.active, sub.stop = context.WithCancel(h.closing)
 	return sub, nil
@@ -111,17 +115,21 @@ func (s *subscriber) offer(p Peer, body []byte) bool {
 	if !ok {
 		return false
 	}
-	select {
-	case s.slots <- struct{}{}:
-	case <-s.active.Done():
-		return false
-	}
 	s.delivering.Lock()
 	defer s.delivering.Unlock()
+	for s.pending.Load() >= s.maxPending || s.pendingBytes.Load() >= provider.MaxPendingBytes {
+		select {
+		case <-s.acked:
+		case <-s.active.Done():
+			return false
+		}
+	}
 	if s.active.Err() != nil {
 		return false
 	}
-	s.deliver(&delivery{s, provider.Incoming{Message: provider.Message{Address: address, Peer: p.ID, Body: body}, Deliveries: 1}})
+	s.pending.Add(1)
+	s.pendingBytes.Add(int64(len(body)))
+	s.deliver(&delivery{s, len(body), provider.Incoming{Message: provider.Message{Address: address, Peer: p.ID, Body: body}, Deliveries: 1}})
 	return true
 }
 
@@ -147,6 +155,7 @@ func (s *subscriber) close() {
 
 type delivery struct {
 	subscriber *subscriber
+	size       int
 	message    provider.Incoming
 }
 
@@ -155,4 +164,12 @@ func (d *delivery) Message() *provider.Incoming { return &d.message }
 // Lease outlasts the connection, since no other instance can be given the message.
 func (d *delivery) Lease() context.Context { return d.subscriber.lease }
 
-func (d *delivery) Ack() { <-d.subscriber.slots }
+func (d *delivery) Ack() {
+	s := d.subscriber
+	s.pending.Add(-1)
+	s.pendingBytes.Add(-int64(d.size))
+	select {
+	case s.acked <- struct{}{}:
+	default:
+	}
+}

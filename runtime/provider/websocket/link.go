@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -12,8 +13,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 const (
@@ -32,13 +31,10 @@ type link struct {
 	path   string
 	target url.URL
 	header http.Header
-	// turn is held from when a message is queued until it is written, which
-	// bounds the queue.
-	turn chan struct{}
 
 	// The hub's lock guards the rest.
-	socket *socket
-	// changed is closed and replaced when socket or refused is set.
+	line *line
+	// changed is closed and replaced when line or refused is set.
 	changed chan struct{}
 	// refused is why the first connection failed; down, why there is none now.
 	refused, down error
@@ -66,7 +62,7 @@ func (l *link) update(change func()) {
 
 func (l *link) run() {
 	c := l.client
-	conn, err := l.dialAny()
+	to, err := l.dialAny()
 	if err != nil {
 		l.update(func() {
 			l.refused = err
@@ -78,7 +74,7 @@ func (l *link) run() {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
 		if err == nil {
 			began := time.Now()
-			err = fmt.Errorf("websocket: lost the connection: %w", l.serve(conn))
+			err = fmt.Errorf("websocket: lost the connection: %w", l.serve(to))
 			// A server that accepts and hangs up at once is not dialled at full speed.
 			if time.Since(began) > lastBackoff {
 				backoff = firstBackoff
@@ -92,21 +88,20 @@ func (l *link) run() {
 		if !sleep(c.closing, backoff/2+rand.N(backoff/2)) {
 			return
 		}
-		conn, err = l.dialAny()
+		to, err = l.dialAny()
 	}
 }
 
-func (l *link) serve(conn connection) error {
-	s := l.client.newSocket(Peer{Path: l.path})
-	l.update(func() { l.socket, l.down = s, nil })
+func (l *link) serve(to *line) error {
+	l.update(func() { l.line, l.down = to, nil })
 	l.client.running.Go(func() {
-		for sleep(s.life, idleLife) {
+		for sleep(to.life, idleLife) {
 			if l.retire() {
-				conn.Close(websocket.StatusNormalClosure, "")
+				to.conn.Close(websocket.StatusNormalClosure, "")
 			}
 		}
 	})
-	return s.run(conn, l.receive)
+	return to.run(connection{to.conn, &wire{Conn: to.spill}}, l.receive)
 }
 
 // retire forgets a link that is no longer wanted, and reports whether it is forgotten.
@@ -126,22 +121,21 @@ func (l *link) retire() bool {
 	return c.links[l.path] != l
 }
 
-func (l *link) dialAny() (conn connection, err error) {
+func (l *link) dialAny() (to *line, err error) {
 	for _, host := range l.client.hosts {
-		if conn, err = l.dial(host); err == nil {
+		if to, err = l.dial(host); err == nil {
 			break
 		}
 	}
-	return conn, err
+	return to, err
 }
 
-func (l *link) dial(host string) (connection, error) {
+func (l *link) dial(host string) (*line, error) {
 	c := l.client
 	ctx, cancel := context.WithTimeout(c.closing, c.options.Timeout)
 	defer cancel()
-	// A client has one message under way at a time, so its wire is only there to be closed.
-	under := new(wire)
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { under.Conn = got.Conn }})
+	var under net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { under = got.Conn }})
 	target := l.target
 	target.Host = host
 	//nolint:bodyclose // Dial closes it.
@@ -151,36 +145,9 @@ func (l *link) dial(host string) (connection, error) {
 		err = quoting.Err
 	}
 	if err != nil {
-		return connection{}, fmt.Errorf("websocket: connecting to %s%s: %w", host, target.EscapedPath(), err)
+		return nil, fmt.Errorf("websocket: connecting to %s%s: %w", host, target.EscapedPath(), err)
 	}
-	return connection{conn, under}, nil
-}
-
-// write reports false, with no error, if s ended before it could take f.
-func (l *link) write(ctx context.Context, s *socket, f frame) (sent bool, err error) {
-	select {
-	case l.turn <- struct{}{}:
-	case <-ctx.Done():
-		return false, fmt.Errorf("websocket: the server is not reading: %w", ctx.Err())
-	}
-	result := make(chan error, 1)
-	f.done = func(err error) {
-		result <- err
-		<-l.turn
-	}
-	if !s.send(f) {
-		<-l.turn
-		return false, nil
-	}
-	select {
-	case err = <-result:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err != nil {
-		return true, fmt.Errorf("websocket: %w: %w", provider.ErrOutcomeUnknown, err)
-	}
-	return true, nil
+	return &line{socket: c.newSocket(Peer{Path: l.path}), conn: conn, spill: spillUnder(under), turn: make(chan struct{}, 1)}, nil
 }
 
 func (l *link) receive(body []byte) {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -22,8 +24,12 @@ var (
 	errSlow = errors.New("the peer is too far behind")
 )
 
-// frameOverhead makes many small messages count against [Options.SendBuffer] too.
-const frameOverhead = 128
+const (
+	// frameOverhead makes many small messages count against [Options.SendBuffer] too.
+	frameOverhead = 128
+	// patience is how long a broadcast waits for its peers while other paths have any.
+	patience = time.Second
+)
 
 // Server is the application's end: an [http.Handler] that accepts connections,
 // and the provider of the bus that serves them. Mount it with [http.StripPrefix]
@@ -41,8 +47,10 @@ type Server struct {
 // guest is a connection that a server accepted.
 type guest struct {
 	*socket
-	// behind counts the bytes that are queued for it. The hub's lock guards it.
-	behind int
+	// behind counts the bytes that are queued for it, and straggling says that no
+	// broadcast waits for it until there are none. The hub's lock guards both.
+	behind     int
+	straggling bool
 }
 
 // NewServer returns a server with no connections.
@@ -153,13 +161,13 @@ func (s *Server) dismiss(g *guest) {
 
 // Publish queues the message for the connection that [provider.Message.Peer]
 // names, or else for all at its address, which may be none. A broadcast keeps
-// pace with the fastest of them; nothing waits for a slower one.
+// pace with the fastest of them, unless that holds up the peers of other paths.
 func (s *Server) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
 	f, err := s.frame(ctx, m)
 	if err != nil {
 		return provider.Position{}, err
 	}
-	if m.Peer == "" {
+	if f.body = slices.Clone(f.body); m.Peer == "" {
 		return provider.Position{}, s.broadcast(ctx, pathOf(m.Address), f)
 	}
 	s.mu.Lock()
@@ -171,13 +179,19 @@ func (s *Server) Publish(ctx context.Context, m *provider.Outgoing) (provider.Po
 }
 
 func (s *Server) broadcast(ctx context.Context, path string, f frame) error {
+	var overdue <-chan time.Time
 	for {
 		progress := s.tryBroadcast(path, f)
 		if progress == nil {
 			return nil
 		}
+		if overdue == nil {
+			overdue = time.Tick(patience)
+		}
 		select {
 		case <-progress:
+		case <-overdue:
+			s.stopWaiting(path)
 		case <-ctx.Done():
 			return fmt.Errorf("websocket: every peer is behind: %w", ctx.Err())
 		}
@@ -189,8 +203,11 @@ func (s *Server) broadcast(ctx context.Context, path string, f frame) error {
 func (s *Server) tryBroadcast(path string, f frame) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ready := len(s.paths[path]) == 0
+	ready := true
 	for g := range s.paths[path] {
+		if g.straggling {
+			continue
+		}
 		if ready = g.behind <= s.options.SendBuffer/16; ready {
 			break
 		}
@@ -207,16 +224,29 @@ func (s *Server) tryBroadcast(path string, f frame) <-chan struct{} {
 	return nil
 }
 
+// stopWaiting lets broadcasts run ahead of the peers at path, if their publisher
+// may have others to serve.
+func (s *Server) stopWaiting(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.paths) > 1 {
+		for g := range s.paths[path] {
+			g.straggling = g.behind > 0
+		}
+	}
+}
+
 // queue reports whether g is still connected. It and progressed need the lock.
 func (s *Server) queue(g *guest, f frame) bool {
 	size := len(f.body) + frameOverhead
 	if g.behind > 0 && g.behind+size > s.options.SendBuffer {
 		g.end(errSlow)
 	}
-	f.done = func(error) {
+	f.done = func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		g.behind -= size
+		g.straggling = g.straggling && g.behind > 0
 		s.progressed()
 	}
 	if !g.send(f) {

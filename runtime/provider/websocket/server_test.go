@@ -146,6 +146,45 @@ func TestSlowPeerHoldsUpNobody(t *testing.T) {
 	}
 }
 
+func TestSlowPeerHoldsUpNoOtherPath(t *testing.T) {
+	options, gone := departures(websocket.Options{Timeout: time.Hour, PingInterval: time.Hour})
+	server, address := serve(t, options)
+	visit(t, address+"/stalled", nil)
+	healthy, _ := visit(t, address+"/chat", nil)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	bulk := message(&provider.Channel{Address: "/stalled"}, strings.Repeat(" ", 512<<10))
+	for range 100 {
+		_, err := server.Publish(ctx, bulk)
+		must(t, err)
+		publish(t, server, message(chat, "tick"))
+		hear(t, healthy, "tick")
+	}
+	if p := await(t, gone); p.Path != "/stalled" {
+		t.Error("the healthy peer was dropped")
+	}
+}
+
+func TestHeldBytesAreBounded(t *testing.T) {
+	const size = provider.MaxPendingBytes / 8
+	server, address := serve(t, websocket.Options{MaxMessageSize: size})
+	received := subscribe(t, server, chat)
+	conn, _ := visit(t, address+"/chat", nil)
+	var held []provider.Delivery
+	for range 8 {
+		say(t, conn, strings.Repeat("a", size))
+		held = append(held, await(t, received))
+	}
+	say(t, conn, "more")
+	select {
+	case <-received:
+		t.Fatal("a message was handed over past the limit")
+	case <-time.After(100 * time.Millisecond):
+	}
+	held[0].Ack()
+	expect(t, received, "more")
+}
+
 func TestPingsFindADeadPeer(t *testing.T) {
 	options, gone := departures(websocket.Options{PingInterval: 20 * time.Millisecond})
 	_, address := serve(t, options)

@@ -32,8 +32,8 @@ type connection struct {
 type frame struct {
 	kind websocket.MessageType
 	body []byte
-	// done is told once whether it was written.
-	done func(error)
+	// done is called once it has left a socket's queue, written or not.
+	done func()
 }
 
 // kindOf picks text wherever that is right, since a browser hands a binary
@@ -50,8 +50,8 @@ func kindOf(m *provider.Message) websocket.MessageType {
 	return websocket.MessageBinary
 }
 
-// socket is one connection. Only its own goroutine writes to it, so neither a
-// slow peer nor a publisher's deadline affects anyone else.
+// socket is one connection. A server's messages are written by its own
+// goroutine, so neither a slow peer nor a publisher's deadline affects anyone else.
 type socket struct {
 	hub  *hub
 	peer Peer
@@ -100,7 +100,7 @@ func (s *socket) take() []frame {
 func (s *socket) abandon(cause error) {
 	s.end(cause)
 	for _, f := range s.take() {
-		f.done(context.Cause(s.life))
+		f.done()
 	}
 }
 
@@ -167,10 +167,9 @@ func (s *socket) flush(conn connection, late *time.Timer) {
 		}
 		if err != nil {
 			s.end(err)
-			err = context.Cause(s.life)
 		}
 		for _, f := range frames {
-			f.done(err)
+			f.done()
 		}
 	}
 }
