@@ -34,7 +34,7 @@ const (
 type letters string
 
 func (c *client) lettersOf(ch *provider.Channel) letters {
-	return letters(c.prefix + "dead/" + link.Digest(c.topic(link.Shape(ch))) + "/")
+	return letters(c.prefix + "dead/" + link.Digest(c.root(link.Shape(ch))+link.Shape(ch)) + "/")
 }
 
 func (t letters) entry(key string) string {
@@ -190,13 +190,13 @@ func (c *client) list(ctx context.Context, t letters, q provider.DeadLetterQuery
 	return more && (err == nil || yield(nil, err))
 }
 
-func (c *client) Replay(ctx context.Context, _ *provider.Channel, l *provider.DeadLetter) error {
+func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
 	return c.onOwnTopics(ctx, "replay "+l.ID, func(p *publisher) error {
 		if l.Group == "" {
 			return fmt.Errorf("its consumer had no group: %w", provider.ErrUnsupported)
 		}
 		out := c.packetOf(&l.Message)
-		out.Address = c.replayTopic(groupID(c.topic(l.Subscription), l.Group)) + l.Message.Address
+		out.Address = c.replayTopic(groupID(c.root(cmp.Or(ch.Address, l.Subscription))+l.Subscription, l.Group)) + l.Message.Address
 		wait, err := p.start(ctx, &out)
 		if err == nil {
 			err = wait(ctx)

@@ -1,11 +1,15 @@
 package mqtt
 
 import (
+	"encoding/json"
+	"os"
 	"testing"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 )
 
 // Brokers hold users' events under these names, so a change would strand them.
@@ -19,6 +23,7 @@ func TestStoredNames(t *testing.T) {
 	odd := c.packetOf(&provider.Message{Headers: provider.Headers{{Name: "a", Value: "\n"}}})
 	for _, pair := range [][2]string{
 		{p.hello(0, nil).id, "evgen2cfba999f81fc2aabb"},
+		{p.hello(1, nil).id, "evgende3a6b0fcde06c9669"},
 		{p.rosterTopic(), "evgen/members/e7786aa9d186a3eb59/"},
 		{c.replayTopic(p.group), "evgen/replay/8b458930bafb5e3b47/"},
 		{letters.entry(key), "evgen/dead/20e4cb2ba903ee6559/index/e/a/3/b/ea3b81c5b71a033f93"},
@@ -31,4 +36,18 @@ func TestStoredNames(t *testing.T) {
 			t.Errorf("got %s, want %s", pair[0], pair[1])
 		}
 	}
+}
+
+// The fixture holds the retained messages of one dead letter, by topic.
+func TestLetterOfFormat1(t *testing.T) {
+	t.Parallel()
+	text, err := os.ReadFile("testdata/retained1.json")
+	rig.Must(t, err)
+	var retained map[string][]byte
+	rig.Must(t, json.Unmarshal(text, &retained))
+	p := rig.Connect(t, mqtttest.Run(t).URL())
+	for topic, body := range retained {
+		p.Send(&provider.Channel{Address: topic, MQTT: provider.MQTTChannel{Retain: true}}, string(body))
+	}
+	p.ExpectLetters(&provider.Channel{Address: "orders.{region}"}, "{\n\"id\": 1}\n")
 }

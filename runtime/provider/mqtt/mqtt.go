@@ -87,12 +87,14 @@ func (c *client) configure() error {
 	return nil
 }
 
-// topic puts an address below the URL's path, unless it is a whole topic already.
-func (c *client) topic(address string) string {
-	if c.base == "" || address == "" || strings.HasPrefix(address, c.base) || strings.HasPrefix(address, c.prefix+"inbox/") {
-		return address
+// root returns what goes before a channel's addresses: the URL's path, unless the
+// address as written is a whole topic already. A parameter's value has no say, or
+// its events would pass by a subscription with a wildcard in its place.
+func (c *client) root(written string) string {
+	if written == "" || strings.HasPrefix(written, c.base) || strings.HasPrefix(written, c.prefix+"inbox/") {
+		return ""
 	}
-	return c.base + address
+	return c.base
 }
 
 func (c *client) Capabilities() provider.Capabilities {

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,12 +72,14 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 
 func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
 	p := c.packetOf(&m.Message)
-	if !m.Reply {
-		p.Address, p.ReplyTo = c.topic(p.Address), c.topic(p.ReplyTo)
-	}
+	written := m.Address
 	if m.Channel != nil {
+		written = cmp.Or(m.Channel.Address, written)
 		b := m.Channel.MQTT
 		p.qos, p.retain, p.expiry = level(b.PublishQoS), b.Retain && !m.Reply, b.MessageExpiry
+	}
+	if !m.Reply {
+		p.Address, p.ReplyTo = c.root(written)+p.Address, c.root(p.ReplyTo)+p.ReplyTo
 	}
 	if m.Expect.Scope != provider.ExpectNothing {
 		return p, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)

@@ -187,6 +187,28 @@ func TestPathGoesBeforeTheAddress(t *testing.T) {
 	whole.Expect("2")
 }
 
+func TestParameterThatSpellsThePath(t *testing.T) {
+	t.Parallel()
+	p, c := rig.Connect(t, mqtttest.Run(t).URL()+"/plant"), &provider.Channel{Address: "{site}/state"}
+	r := p.Read(rig.Group(c, "g"))
+	for _, address := range []string{"plant/state", "depot/state"} {
+		m := rig.Message(c, address)
+		m.Address = address
+		rig.Must(t, p.Try(m))
+	}
+	if m := r.Next().Message(); m.Address != "plant/state" {
+		t.Errorf("the first event is that of %s", m.Address)
+	}
+}
+
+// This is one reason why a group shares a subscription only when it is asked to.
+func TestGroupGetsWhatAnotherProgramRetained(t *testing.T) {
+	t.Parallel()
+	p, retaining := rig.Connect(t, mqtttest.Run(t).URL()), channel(provider.MQTTChannel{Retain: true})
+	p.Send(retaining, "current")
+	p.Read(rig.Group(&provider.Channel{Address: retaining.Address}, "g")).Expect("current")
+}
+
 func TestCreationTurnedOff(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
 		guest, s := rig.Connect(t, url, func(c *provider.Config) { c.NoCreate = true }), rig.Group(channel(provider.MQTTChannel{}), "g")

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,15 +35,14 @@ type plan struct {
 func groupID(address, group string) string { return link.Digest(address, group) }
 
 func (c *client) plan(s provider.Subscription, brokerShares bool) (*plan, error) {
-	filter := s.Address.Filter("/", "+")
-	p := &plan{client: c, filter: c.topic(filter), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
-	p.base = strings.TrimSuffix(p.filter, filter)
+	base := c.root(cmp.Or(s.Channel.Address, s.Address.String()))
+	p := &plan{client: c, base: base, filter: base + s.Address.Filter("/", "+"), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
 	p.ackWait, p.maxPending = link.Limits(s)
 	if s.Start.Policy == provider.StartNew {
 		p.retained = retainedNever
 	}
 	if s.Group != "" {
-		p.group, p.seats = groupID(c.topic(s.Address.String()), s.Group), 1
+		p.group, p.seats = groupID(base+s.Address.String(), s.Group), 1
 		p.persistent = !s.Channel.Transient && !c.config.Server.MQTT.CleanSession
 		// A shared subscription keeps no order, and gets no retained message.
 		divisible := brokerShares && !s.Ordered && !s.Channel.MQTT.Retain
