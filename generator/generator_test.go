@@ -168,3 +168,13 @@ func exportData(t *testing.T) importer.Lookup {
 	}
 	return func(path string) (io.ReadCloser, error) { return os.Open(files[path]) }
 }
+
+func TestABadPatternIsReportedOnce(t *testing.T) {
+	const document = `{asyncapi: 3.0.0, info: {title: T, version: '1'}, components: {messages: {m: {payload:
+  {properties: {a: {type: string, pattern: '(a'}}, patternProperties: {'[b': {}}}}}}}`
+	var diags diag.List
+	generator.Analyze("api.yaml", generator.Options{Load: spec.Options{FS: fstest.MapFS{"api.yaml": {Data: []byte(document)}}}}, &diags)
+	if all := diags.All(); len(all) != 2 {
+		t.Errorf("got %v, want an error for each pattern", all)
+	}
+}

@@ -30,7 +30,7 @@ func TestParametersAndKeyFollowTheMessage(t *testing.T) {
 		k := bustest.New(t, located.Document)
 		sent := tap(k.Bus)
 		c.params.Season = "may"
-		_, err := located.NewPublisher(k.Bus).Weigh(t.Context(), c.params, c.key, c.headers, located.Weighed{Hive: c.hive})
+		_, err := located.NewPublisher(k.Bus).OnWeighed(t.Context(), c.params, c.key, c.headers, located.Weighed{Hive: c.hive})
 		got := fmt.Sprint(err)
 		if len(*sent) > 0 {
 			got = (*sent)[0].Address

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dave/jennifer/jen"
 
@@ -48,6 +50,10 @@ func packageComment(file *jen.File, p *ir.Package) {
 func prose(title, summary, description string) string {
 	if summary == description {
 		description = ""
+	}
+	// gofmt takes a lone line with no full stop for a heading.
+	if last, _ := utf8.DecodeLastRuneInString(summary); description != "" && (unicode.IsLetter(last) || unicode.IsDigit(last)) {
+		summary += "."
 	}
 	return cmp.Or(strings.TrimSpace(summary+"\n\n"+description), title)
 }

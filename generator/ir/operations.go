@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/evgen-dev/evgen/generator/ir/naming"
@@ -38,13 +39,23 @@ func (b *builder) addOperations() {
 	b.Application.Senders = publisherMethods(sending)
 
 	var mirror naming.Scope
-	for _, op := range sending {
-		b.Mirror.Receivers = append(b.Mirror.Receivers, b.receiver(op, mirror.Claim("On"+op.stem)))
+	for i, name := range distinct(&mirror, sending, mirrorReceiverNames) {
+		b.Mirror.Receivers = append(b.Mirror.Receivers, b.receiver(sending[i], name))
 	}
 	b.Mirror.Senders = mirrorMethods(&mirror, receiving)
 	for _, r := range b.Replies {
 		b.nameReply(r)
 	}
+}
+
+var startsWithOn = regexp.MustCompile(`^On\p{Lu}`)
+
+// mirrorReceiverNames avoids OnOn, since many 2.x operations are named from the subscriber's side.
+func mirrorReceiverNames(op *operation) []string {
+	if startsWithOn.MatchString(op.stem) {
+		return []string{op.stem, "On" + op.stem}
+	}
+	return []string{"On" + op.stem}
 }
 
 // operations returns those that have a message.

@@ -1,10 +1,13 @@
 package types
 
 import (
+	"slices"
+
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/codec/pattern"
 	"github.com/evgen-dev/evgen/runtime/codec/pattern/backtrack"
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 // Pattern is a regular expression that a package compiles once.
@@ -42,8 +45,16 @@ func (b *Builder) pattern(source string, in *spec.Schema) *Pattern {
 	p = &Pattern{Source: source, Backtracks: backtracks, invalid: err != nil}
 	b.patterns[source] = p
 	if err != nil {
-		b.diags.Errorf(in.KeywordPos("pattern"), "the pattern %q is not an ECMA-262 regular expression: %v", source, err).
+		b.diags.Errorf(patternPos(source, in), "the pattern is not an ECMA-262 regular expression: %v", err).
 			Mend("write it as JavaScript would read it")
 	}
 	return p
+}
+
+// patternPos returns the place at which lint reports a pattern too, so that the two reports are one.
+func patternPos(source string, in *spec.Schema) diag.Pos {
+	if i := slices.IndexFunc(in.PatternProperties, func(p *spec.PatternProperty) bool { return p.Pattern == source }); i >= 0 {
+		return in.PatternProperties[i].Pos
+	}
+	return in.KeywordPos("pattern")
 }

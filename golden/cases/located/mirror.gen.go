@@ -21,14 +21,18 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
-// OnWeigh returns the subscription to weighed at hive.{hive}.{keeper}.{season}, for [bus.Bus.Run].
-func (m *Mirror) OnWeigh(handle func(ctx context.Context, e WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
-	return bus.Subscribe(operationWeigh, []bus.Handler{
+// OnWeighed returns the subscription to weighed at hive.{hive}.{keeper}.{season}, for [bus.Bus.Run].
+//
+// Report a weight.
+//
+// Once a night.
+func (m *Mirror) OnWeighed(handle func(ctx context.Context, e WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationOnWeighed, []bus.Handler{
 		bus.On(ChannelHiveHiveKeeperSeason, MessageWeighed, handle),
 	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
 }
 
-var operationWeigh = &bus.Operation{
-	Name:    "weigh",
+var operationOnWeighed = &bus.Operation{
+	Name:    "onWeighed",
 	Channel: &ChannelHiveHiveKeeperSeason.Channel,
 }

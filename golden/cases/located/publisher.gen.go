@@ -18,13 +18,17 @@ func NewPublisher(b *bus.Bus) *Publisher {
 	return &Publisher{bus: b}
 }
 
-// Weigh publishes weighed to hive.{hive}.{keeper}.{season}.
-func (p *Publisher) Weigh(ctx context.Context, params HiveHiveKeeperSeasonParams, key string, headers SignedHeaders, payload Weighed, opts ...bus.PublishOption) (bus.Receipt, error) {
+// OnWeighed publishes weighed to hive.{hive}.{keeper}.{season}.
+//
+// Report a weight.
+//
+// Once a night.
+func (p *Publisher) OnWeighed(ctx context.Context, params HiveHiveKeeperSeasonParams, key string, headers SignedHeaders, payload Weighed, opts ...bus.PublishOption) (bus.Receipt, error) {
 	return bus.Publish(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, params, headers, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
 }
 
-// WeighBatch is [Publisher.Weigh] for many events, sent without waiting for each. Put [bus.WithKey] among the
-// options of each.
-func (p *Publisher) WeighBatch(ctx context.Context, events []bus.Outgoing[Weighed, SignedHeaders, HiveHiveKeeperSeasonParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+// OnWeighedBatch is [Publisher.OnWeighed] for many events, sent without waiting for each. Put [bus.WithKey]
+// among the options of each.
+func (p *Publisher) OnWeighedBatch(ctx context.Context, events []bus.Outgoing[Weighed, SignedHeaders, HiveHiveKeeperSeasonParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
 	return bus.PublishBatch(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, events, opts...)
 }
