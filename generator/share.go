@@ -45,7 +45,7 @@ func share(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Schema
 	generated := map[*spec.Schema]string{}
 	each(opts.Shared, func(s *spec.Schema, importPath string) { generated[s], s.GoName = importPath, ir.TypeName(s) })
 	each(opts.GoTypes, func(s *spec.Schema, importPath string) {
-		s.GoType = &spec.GoType{Pos: s.Pos, Name: cmp.Or(s.GoName, naming.Exported(s.Name)), Import: importPath}
+		s.GoType = &spec.GoType{Pos: s.Pos, Name: cmp.Or(s.GoName, naming.Exported(cmp.Or(s.HomeName, s.Name))), Import: importPath}
 	})
 	return func(s *spec.Schema) string { return generated[s] }
 }

@@ -29,7 +29,8 @@ func (l *loader) schema(n *source.Node) *Schema {
 	if s := l.schemas[n]; s != nil {
 		return s
 	}
-	s := &Schema{Pos: n.Pos, Node: n, Name: l.schemaName(n)}
+	s := &Schema{Pos: n.Pos, Node: n, HomeName: l.homeName(n)}
+	s.Name = cmp.Or(l.componentKeys[n], s.HomeName)
 	switch {
 	case n.Get("schemaFormat").Is(source.String) && n.Get("schema") != nil:
 		l.schemas[n] = s // a pair whose schema is the pair itself ends here
@@ -56,10 +57,7 @@ func (l *loader) schema(n *source.Node) *Schema {
 
 func isNullable(n *source.Node) bool { return n.Get("nullable").True() }
 
-func (l *loader) schemaName(n *source.Node) string {
-	if key := l.componentKeys[n]; key != "" {
-		return key
-	}
+func (l *loader) homeName(n *source.Node) string {
 	switch container, key := l.refs.Place(n); container {
 	case "definitions", "$defs", "schemas":
 		// A property may have such a name, and then the key is a keyword of its schema.

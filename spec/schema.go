@@ -18,6 +18,8 @@ type Schema struct {
 	// Name is what the schema is defined under: its key in components.schemas, definitions or $defs, or the stem
 	// of the file that it is the root of. It is empty for a schema written in place, and need not be unique.
 	Name string
+	// HomeName is its name in its own file, which the document's components may list it under another.
+	HomeName string
 	// Node is the schema as written, for the places of its keywords. It is nil for a schema that is implied.
 	Node *source.Node
 

@@ -21,7 +21,7 @@ var reserved = []string{
 
 // TypeName returns the name that a named schema's type has in a package where nothing of the document's clashes with it.
 func TypeName(s *spec.Schema) string {
-	name := cmp.Or(s.GoName, naming.Exported(s.Name))
+	name := cmp.Or(s.GoName, naming.Exported(cmp.Or(s.HomeName, s.Name)))
 	if slices.Contains(reserved, name) {
 		return name + "Schema"
 	}

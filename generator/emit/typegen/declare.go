@@ -14,6 +14,9 @@ func Types(file *jen.File, set *types.Set) {
 	nameImports(file)
 	for _, t := range set.Types {
 		file.Add(typeComment(t)).Type().Id(t.Name).Add(definition(t)).Line()
+		if alias := set.Aliases[t]; alias != "" {
+			file.Add(Comment(alias + " is the name that " + t.Name + " has in its own file.")).Type().Id(alias).Op("=").Id(t.Name).Line()
+		}
 		if t.Enum != nil {
 			file.Add(constants(t)).Line()
 		}

@@ -18,6 +18,8 @@ type Builder struct {
 	// Elsewhere may return the import path of a generated package that already
 	// declares a named schema. The type is then taken from there. It may be nil.
 	Elsewhere func(named *spec.Schema) (importPath string)
+	// Shared says that other packages may take types from this one.
+	Shared bool
 
 	scope *naming.Scope
 	diags *diag.List

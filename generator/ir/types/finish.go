@@ -28,12 +28,24 @@ func (b *Builder) Finish() *Set {
 	for _, t := range set.Types {
 		b.nameParts(t)
 	}
+	set.Aliases = b.aliases(set.Types)
 	for _, t := range set.Roots {
 		t.Codec = b.scope.Claim("codec" + t.path())
 	}
 	slices.SortFunc(set.Roots, func(x, y *Type) int { return cmp.Compare(x.Codec, y.Codec) })
 	b.gatherTables(set, all)
 	return set
+}
+
+// aliases covers the schemas that the document has renamed, since other documents know them as their own files do.
+func (b *Builder) aliases(types []*Type) map[*Type]string {
+	aliases := map[*Type]string{}
+	for _, t := range types {
+		if s := t.source; b.Shared && s != nil && s.GoName == "" && s.HomeName != "" && !b.scope.Has(naming.Exported(s.HomeName)) {
+			aliases[t] = b.scope.Claim(naming.Exported(s.HomeName))
+		}
+	}
+	return aliases
 }
 
 // reachable returns the types that roots need, owners before their parts. It does not look into imported types.

@@ -126,8 +126,10 @@ type Check struct {
 
 // Set is everything that one package declares for its schemas, each list in the order of its names.
 type Set struct {
-	Types    []*Type
-	Roots    []*Type
+	Types []*Type
+	Roots []*Type
+	// Aliases holds the second name of a type, by which other packages ask for it.
+	Aliases  map[*Type]string
 	Patterns []*Pattern
 	Tables   []*Table
 	// TableOf gives the variable of each schema that has one. The others are written where they are used.

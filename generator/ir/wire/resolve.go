@@ -42,7 +42,7 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 		Naming: n, diags: diags, schemaNames: map[string]bool{},
 		types: types.NewBuilder(n.Scope, diags), foreign: foreign.NewBuilder(d.Source, n.Scope, diags),
 	}
-	r.types.Elsewhere = n.Elsewhere
+	r.types.Elsewhere, r.types.Shared = n.Elsewhere, n.AllSchemas
 	for _, s := range d.Source.Schemas {
 		r.schemaNames[cmp.Or(s.GoName, naming.Exported(s.Name))] = true
 	}
