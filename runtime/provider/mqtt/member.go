@@ -19,6 +19,8 @@ const (
 	setupTries = 5
 )
 
+var errSilent = errors.New("the broker has fallen silent")
+
 // member is an instance of a group whose sessions have fixed client ids. The
 // broker lets one client hold a session, which is what keeps order; the roster
 // only tells the instances who should, so that they do not evict each other for ever.
@@ -125,7 +127,10 @@ func (m *member) begin(ctx context.Context) (*term, error) {
 	return t, nil
 }
 
+// announce ends the term if the broker does not answer, so that an owner which is
+// cut off lets go before the others give it up. Paho's keep-alive would notice later.
 func (t *term) announce(ctx context.Context) error {
+	defer time.AfterFunc(t.card.ttl*2/3, func() { t.Abort(errSilent) }).Stop()
 	return t.retain(ctx, t.roster.topic+t.member.name, t.card.encode())
 }
 

@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -95,6 +96,13 @@ func (c *client) root(written string) string {
 		return ""
 	}
 	return c.base
+}
+
+// owns reports whether a topic is one of evgen's own. The document's may lie under the prefix too.
+func (c *client) owns(topic string) bool {
+	rest, under := strings.CutPrefix(topic, c.prefix)
+	branch, _, deeper := strings.Cut(rest, "/")
+	return under && deeper && slices.Contains([]string{"members", "dead", "replay", "inbox", "sync"}, branch)
 }
 
 func (c *client) Capabilities() provider.Capabilities {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -80,6 +81,9 @@ func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
 	}
 	if !m.Reply {
 		p.Address, p.ReplyTo = c.root(written)+p.Address, c.root(p.ReplyTo)+p.ReplyTo
+	}
+	if !m.Reply && strings.HasPrefix(p.Address, "$") && !strings.HasPrefix(written, "$") {
+		return p, errors.New(`a parameter's value may not start the topic with "$", since no wildcard matches that`)
 	}
 	if m.Expect.Scope != provider.ExpectNothing {
 		return p, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)

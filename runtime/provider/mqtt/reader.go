@@ -54,12 +54,12 @@ func (r *reader) receive(p *packet) {
 		d.in.Deliveries = 2
 	}
 	d.in.Address = strings.TrimPrefix(p.Address, r.plan.base)
-	if c := r.plan.client; strings.HasPrefix(p.Address, c.prefix) {
+	if c := r.plan.client; c.owns(p.Address) {
 		if address, ok := strings.CutPrefix(p.Address, c.replayTopic(r.plan.group)); ok {
 			d.in.Address, d.in.Replay = address, true
 		}
-		// A filter that begins with a wildcard catches evgen's own topics.
-		d.skip = !d.in.Replay && !strings.HasPrefix(r.plan.filter, c.prefix)
+		// A wildcard can catch evgen's own topics.
+		d.skip = !d.in.Replay && !c.owns(r.plan.filter)
 	}
 	// MQTT 3.1.1 sends retained messages whether they are wanted or not.
 	d.skip = d.skip || p.retain && r.plan.retained == retainedNever

@@ -174,6 +174,24 @@ func TestWildcardSeesNoneOfEvgensTopics(t *testing.T) {
 	})
 }
 
+func TestDocumentsTopicsUnderThePrefix(t *testing.T) {
+	t.Parallel()
+	p := rig.Connect(t, mqtttest.Run(t).URL()+"?prefix=plant")
+	sites, all := &provider.Channel{Address: "{site}/state"}, &provider.Channel{Address: "plant/#"}
+	first, second := p.Read(rig.Group(sites, "g")), p.Read(rig.Group(all, "g"))
+	p.Bury(rig.Group(sites, "g"), "letter")
+	m := rig.Message(sites, "mine")
+	m.Address = "plant/state"
+	rig.Must(t, p.Try(m))
+	second.Expect("mine")
+	first.Expect("mine")
+
+	m.Address = "$5/state"
+	if err := p.Try(m); err == nil || !strings.Contains(err.Error(), "no wildcard matches") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPathGoesBeforeTheAddress(t *testing.T) {
 	t.Parallel()
 	url, c := mqtttest.Run(t).URL(), channel(provider.MQTTChannel{})
