@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -37,8 +38,10 @@ func (f *fixture) watch(s provider.Subscription, seen func(provider.Delivery)) *
 	f.Helper()
 	r := &reader{f: f, p: f.connect()}
 	f.provision(r.p, s.Channel)
+	setup, cancel := context.WithCancel(f.ctx)
+	defer cancel() // which must not end the subscription
 	var err error
-	r.consumer, err = r.p.Subscribe(f.ctx, s, func(d provider.Delivery) {
+	r.consumer, err = r.p.Subscribe(setup, s, func(d provider.Delivery) {
 		if address := d.Message().Address; address != "" {
 			if _, ok := s.Address.Match(nil, address); !ok {
 				go d.Ack()
