@@ -1,9 +1,7 @@
 package bus
 
 import (
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/envelope"
@@ -60,23 +58,11 @@ func (c *core) escape(value string) string {
 	return percent.Encode(value)
 }
 
-// unescape undoes escape, and the quoting of older senders. It leaves a value
-// that is not well formed as it is, since some senders encode nothing.
 func (c *core) unescape(value string) string {
 	if !c.onNATS() {
 		return value
 	}
-	if strings.HasPrefix(value, `"`) {
-		if bare, err := strconv.Unquote(value); err == nil {
-			value = bare
-		}
-	}
-	if strings.Contains(value, "%") {
-		if decoded, err := url.PathUnescape(value); err == nil {
-			return decoded
-		}
-	}
-	return value
+	return percent.Decode(value)
 }
 
 // WithAttribute adds a CloudEvents attribute that the envelope has no field for,

@@ -1,7 +1,12 @@
 // Package percent encodes a header's value as the HTTP and NATS bindings of CloudEvents ask.
 package percent
 
-import "fmt"
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+)
 
 // Encode escapes quotes, percent signs and every byte that is not visible ASCII.
 func Encode(value string) string {
@@ -16,4 +21,20 @@ func Encode(value string) string {
 		return value
 	}
 	return string(out) + value[done:]
+}
+
+// Decode undoes [Encode], and the quoting of older senders. It leaves a value
+// that is not well formed as it is, since some senders encode nothing.
+func Decode(value string) string {
+	if strings.HasPrefix(value, `"`) {
+		if bare, err := strconv.Unquote(value); err == nil {
+			value = bare
+		}
+	}
+	if strings.Contains(value, "%") {
+		if decoded, err := url.PathUnescape(value); err == nil {
+			return decoded
+		}
+	}
+	return value
 }

@@ -144,6 +144,15 @@ func TestForeignMessages(t *testing.T) {
 	w.send(forward)
 }
 
+func TestTheContentTypeOfACloudEventIsDecoded(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.orders)
+	m := w.message("1")
+	m.Headers.Set("ce-datacontenttype", "text/plain;%20charset=utf-8")
+	w.send(m)
+	equal(t, "content type", w.subscribe(w.p, w.group()).next().Message().ContentType, "text/plain; charset=utf-8")
+}
+
 func TestTrialsAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
 	w := newWorld(t)
 	w.publish("fatal")

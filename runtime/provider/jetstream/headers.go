@@ -6,6 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/evgen-dev/evgen/runtime/internal/percent"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
 )
@@ -120,7 +121,9 @@ func decode(m *provider.Message, msg *nats.Msg) {
 			case headerCorrelationID:
 				m.CorrelationID = value
 			default:
-				if m.ContentType == "" && (name == headerDataType || len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType)) {
+				if m.ContentType == "" && name == headerDataType {
+					m.ContentType = percent.Decode(value)
+				} else if m.ContentType == "" && len(name) == len(headerContentType) && strings.EqualFold(name, headerContentType) {
 					m.ContentType = value
 				}
 				m.Headers = append(m.Headers, provider.Header{Name: escape.Decode(escapedName, name), Value: value})
