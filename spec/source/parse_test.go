@@ -27,6 +27,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"json.yaml", "{\n\t\"a\": \"\\ud83d\\ude00\"}", `{"a":"😀"}`},
 		{"flow.yaml", "{a: b, c: [d,],}", `{"a":"b","c":["d"]}`},
 		{"slash.yaml", `["x\/y", "\\/", 'x\/y', x\/y\a]`, `["x/y","\\/","x\\/y","x\\/y\\a"]`},
+		{"tabs.yaml", "a: b\n\t\nc:\n  \t\n\t# note\n  d: |\n    e\n    \tf\n\t", `{"a":"b","c":{"d":"e\n\tf\n"}}`},
 		{"question.yaml", "a: {b: on?, c: /x?y=1, d: [?, ^e?$, oui ?]}\n? f\n: g?", `{"a":{"b":"on?","c":"/x?y=1","d":["?","^e?$","oui ?"]},"f":"g?"}`},
 		{"pairs.yaml", `a: ["\ud83d\uDE00\/", "\\ud83d\\ude00", '\ud83d\ude00']`, `{"a":["😀/","\\ud83d\\ude00","\\ud83d\\ude00"]}`},
 		{"separators.yaml", "a: x\u0085y\u0092z\nb: |\n  p\u2028q\n", "{\"a\":\"x\u0085y\u0092z\",\"b\":\"p\u2028q\\n\"}"},

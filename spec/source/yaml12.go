@@ -13,6 +13,9 @@ import (
 
 var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML[ \t]+1\.)2`)
 
+// strayTabs matches the tabs of a line that is blank or a comment, which yaml.v3 takes for indentation.
+var strayTabs = regexp.MustCompile(`(?m)^ *\t[ \t]*$|^\t[ \t]*(#)`)
+
 // shift moves a character that yaml.v3 would misread to a private-use plane, where it is plain text.
 const shift = 0x100000
 
@@ -25,10 +28,13 @@ var (
 	planeEscape = regexp.MustCompile(`\\(?:U0010|u[dD][bB][c-fC-F])`)
 )
 
-// asVersion11 returns text that yaml.v3 reads as 1.2 would, with every character in the same place, and whether
+// asVersion11 returns text that yaml.v3 reads as 1.2 would, with every value in the same place, and whether
 // its scalars need [unshift].
 func asVersion11(text string) (_ string, shifted bool) {
 	text = versionDirective.ReplaceAllString(text, "${1}1")
+	if strings.Contains(text, "\t") {
+		text = strayTabs.ReplaceAllString(text, "$1")
+	}
 	if strings.Contains(text, "\xf4") || planeEscape.MatchString(text) { // the file has its own use for the plane
 		return text, false
 	}
