@@ -24,6 +24,8 @@ const (
 // outcomes at the same indexes. It is not atomic: one that is invalid or refused
 // does not hold back the others. The error is nil if all were stored, and
 // otherwise wraps the first failure.
+//
+//go:noinline
 func PublishBatch[P, H, A any](ctx context.Context, b *Bus, c *ChannelOf[A], m *MessageOf[P, H], events []Outgoing[P, H, A], opts ...PublishOption) ([]Outcome, error) {
 	var e Outgoing[P, H, A] // a copy, since encoding may fill in the correlation id
 	return b.publishBatch(ctx, &c.Channel, m, len(events), opts, func(d *draft, i int) error {

@@ -53,20 +53,25 @@ func (f *Fields[T]) encode(dst provider.Headers, v *T) (provider.Headers, error)
 		return dst, err
 	}
 	scratch.bytes = object
-	scratch.decoder.ResetBytes(object)
-	err = scratch.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
+	return split(dst, scratch, f.Fields)
+}
+
+// split appends the members of the object in scratch. It is not generic, so it is compiled once and not for each T.
+func split(dst provider.Headers, scratch *buffer, fields []Field) (provider.Headers, error) {
+	scratch.decoder.ResetBytes(scratch.bytes)
+	err := scratch.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
 		raw, err := d.Raw()
 		if value, ok := jsontext.Of(raw); ok {
-			dst = append(dst, provider.Header{Name: f.name(key), Value: value})
+			dst = append(dst, provider.Header{Name: fieldName(fields, key), Value: value})
 		}
 		return err
 	})
 	return dst, err
 }
 
-// name returns key as a string, with no allocation for a declared one.
-func (f *Fields[T]) name(key []byte) string {
-	for _, field := range f.Fields {
+// fieldName returns key as a string, with no allocation for a declared one.
+func fieldName(fields []Field, key []byte) string {
+	for _, field := range fields {
 		if field.Name == string(key) {
 			return field.Name
 		}
@@ -81,7 +86,13 @@ func (f *Fields[T]) decode(values provider.Headers, v *T) error {
 	}
 	scratch := buffers.Get().(*buffer)
 	defer scratch.release()
-	w := jx.Writer{Buf: append(scratch.bytes[:0], '{')}
+	scratch.bytes = join(scratch.bytes[:0], values, f.Fields, f.OtherJSON)
+	return f.Codec.Decode(scratch.bytes, v)
+}
+
+// join is the reverse of split.
+func join(dst []byte, values provider.Headers, fields []Field, otherJSON bool) []byte {
+	w := jx.Writer{Buf: append(dst, '{')}
 	member := func(name, value string, isJSON bool) {
 		if len(w.Buf) > 1 {
 			w.Comma()
@@ -93,31 +104,30 @@ func (f *Fields[T]) decode(values provider.Headers, v *T) error {
 			w.Str(strings.ToValidUTF8(value, "\uFFFD"))
 		}
 	}
-	for _, field := range f.Fields {
-		if value, ok := f.lookup(values, field.Name); ok {
+	for _, field := range fields {
+		if value, ok := lookupField(fields, values, field.Name); ok {
 			member(field.Name, value, field.JSON)
 		}
 	}
 	seen := map[string]bool{}
 	for _, h := range values {
 		name := strings.ToValidUTF8(h.Name, "\uFFFD")
-		if _, declared := findField(f.Fields, name); !declared && !seen[name] {
+		if _, declared := findField(fields, name); !declared && !seen[name] {
 			seen[name] = true
-			member(name, h.Value, f.OtherJSON)
+			member(name, h.Value, otherJSON)
 		}
 	}
-	scratch.bytes = append(w.Buf, '}')
-	return f.Codec.Decode(scratch.bytes, v)
+	return append(w.Buf, '}')
 }
 
-// lookup returns the value of a declared name. A value in another case counts,
+// lookupField returns the value of a declared name. A value in another case counts,
 // unless that spelling is a field of its own.
-func (f *Fields[T]) lookup(values provider.Headers, name string) (value string, ok bool) {
+func lookupField(fields []Field, values provider.Headers, name string) (value string, ok bool) {
 	for _, h := range values {
 		if h.Name == name {
 			return h.Value, true
 		}
-		if field, _ := findField(f.Fields, h.Name); !ok && field.Name == name {
+		if field, _ := findField(fields, h.Name); !ok && field.Name == name {
 			value, ok = h.Value, true
 		}
 	}

@@ -28,7 +28,10 @@ func (h Handler) accepts(m Message) bool {
 }
 
 // On returns the handler of one message of a channel.
+//
+//go:noinline
 func On[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H], handle func(context.Context, Event[P, H, A]) error) Handler {
+	// Generated code calls this for each message. Inlined, it and its like would have their closures compiled again at each call.
 	// The handler gets a copy, so the place that an event is decoded in can serve the next.
 	places := &sync.Pool{New: func() any { return new(Event[P, H, A]) }}
 	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent) error {

@@ -12,6 +12,8 @@ import (
 type caseKey struct{}
 
 // Case names a message that [History] is to yield, as an Event[P, H, A].
+//
+//go:noinline
 func Case[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) Handler {
 	return On(c, m, func(ctx context.Context, e Event[P, H, A]) error {
 		*ctx.Value(caseKey{}).(*AnyEvent) = e
@@ -25,6 +27,8 @@ func Case[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) Handler {
 //
 // An event that cannot be read yields an [UnreadableError], and reading goes on.
 // Any other error ends it.
+//
+//go:noinline
 func History(ctx context.Context, b *Bus, cases []Handler, opts ...SubscribeOption) iter.Seq2[AnyEvent, error] {
 	return func(yield func(AnyEvent, error) bool) {
 		if len(cases) == 0 {

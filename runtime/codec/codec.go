@@ -32,7 +32,10 @@ type Codec[T any] struct {
 }
 
 // New makes a JSON codec of two generated functions.
+//
+//go:noinline
 func New[T any](decode func(*T, *Decoder), encode func(*T, *Encoder)) Codec[T] {
+	// Inlined, this would have its closures compiled a second time for each type.
 	return Codec[T]{
 		Decode: func(data []byte, v *T) error {
 			var zero T
