@@ -22,7 +22,7 @@ const growth, mostGrowth = 10, 12
 var (
 	match   = flag.String("match", "", "only the documents whose name matches this `REGEXP`")
 	runs    = flag.Int("runs", 3, "take the least of this many runs of each command")
-	compile = flag.Bool("compile", true, "time the compiler too, once for each package")
+	compile = flag.Bool("compile", true, "time the compiler too, once, on the smaller documents and the corpus's")
 	corpus  = flag.String("corpus", "../../shared/corpus", "a `FOLDER` of documents with an index.tsv, left out if it is absent")
 )
 
@@ -55,24 +55,28 @@ func run() error {
 		if !wanted.MatchString(s.name) {
 			continue
 		}
-		small, errSmall := w.synthetic(s, s.parts)
-		large, errLarge := w.synthetic(s, s.parts*growth)
+		small, errSmall := w.synthetic(s, s.parts, *compile)
+		large, errLarge := w.synthetic(s, s.parts*growth, false)
 		if err := cmp.Or(errSmall, errLarge); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "%s\tCPU\twall\tmemory\tCPU\twall\tmemory\tCPU\tmemory\t\n", s.name)
 		fmt.Fprintf(out, "\t%d\t\t\t%d\t\t\tratio\t\t\n", s.parts, s.parts*growth)
 		for i, a := range small {
+			if i == len(large) {
+				fmt.Fprintf(out, "%s\t%s\n", a.command, a.cells())
+				break
+			}
 			cpu, memory := float64(large[i].cpu)/float64(a.cpu), float64(large[i].memory)/float64(a.memory)
 			fmt.Fprintf(out, "%s\t%s%s%.1fx\t%.1fx\t\n", a.command, a.cells(), large[i].cells(), cpu, memory)
-			if max(cpu, memory) > mostGrowth && a.command != "compile" {
+			if max(cpu, memory) > mostGrowth {
 				missed = append(missed, a.command+" on "+s.name)
 			}
 		}
 		fmt.Fprintln(out)
 	}
 	if path, size := largest(*corpus); path != "" && wanted.MatchString("corpus") {
-		costs, err := w.commands(path, path)
+		costs, err := w.commands(path, path, *compile)
 		if err != nil {
 			return err
 		}

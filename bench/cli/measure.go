@@ -31,7 +31,7 @@ func measure(name string, cmd *exec.Cmd) (cost, error) {
 	cmd.Stderr = &complaints
 	start := time.Now()
 	err := cmd.Run()
-	// A diff that finds a breaking change exits 1 too, but with nothing to complain of.
+	// A diff that finds a breaking change exits 1 too, but reports no error.
 	if cmd.ProcessState == nil || err != nil && (name != "diff" || strings.Contains(complaints.String(), "error") || cmd.ProcessState.ExitCode() != 1) {
 		return cost{}, fmt.Errorf("%s: %w\n%s", cmd, err, &complaints)
 	}
@@ -58,7 +58,7 @@ func (w workshop) build() error {
 	return err
 }
 
-func (w workshop) synthetic(s shape, n int) ([]cost, error) {
+func (w workshop) synthetic(s shape, n int, compile bool) ([]cost, error) {
 	var paths [2]string
 	for edition := range paths {
 		dir := filepath.Join(w.dir, fmt.Sprintf("%s-%d-%d", s.name, n, edition))
@@ -72,10 +72,10 @@ func (w workshop) synthetic(s shape, n int) ([]cost, error) {
 		}
 		paths[edition] = filepath.Join(dir, "api.yaml")
 	}
-	return w.commands(paths[0], paths[1])
+	return w.commands(paths[0], paths[1], compile)
 }
 
-func (w workshop) commands(old, document string) (costs []cost, err error) {
+func (w workshop) commands(old, document string, compile bool) (costs []cost, err error) {
 	out := filepath.Join(w.dir, "events")
 	for _, args := range [][]string{{"lint", document}, {"diff", old, document}, {"graph", document}, {"generate", document, "--out", out}} {
 		var least cost
@@ -94,7 +94,7 @@ func (w workshop) commands(old, document string) (costs []cost, err error) {
 		}
 		costs = append(costs, least)
 	}
-	if !*compile {
+	if !compile {
 		return costs, nil
 	}
 	c, err := compileAlone(out)
