@@ -11,6 +11,8 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 )
 
+const protocolHeader = "AMQP\x00\x00\x09\x01"
+
 // Server is a RabbitMQ node with ports, a store and an Erlang port mapper of its own.
 type Server struct {
 	program, dir, port string
@@ -77,7 +79,7 @@ func (s *Server) start(config []string) error {
 			// A retry that falls due while the node starts is otherwise sent again only after three minutes.
 			" -rabbit dead_letter_worker_publisher_confirm_timeout 5000",
 	}
-	if s.mapper, err = daemon.Start(s.command(epmd), s.path("log"), ports[1]); err != nil {
+	if s.mapper, err = daemon.Start(s.command(epmd), s.path("log"), ports[1], ""); err != nil {
 		return err
 	}
 	return s.Restart()
@@ -103,7 +105,7 @@ func (s *Server) Kill() { s.node.Kill() }
 // Restart stops the node if it runs, and starts it on the same port and store.
 func (s *Server) Restart() (err error) {
 	s.Stop()
-	s.node, err = daemon.Start(s.command(s.program), s.path("log"), s.port)
+	s.node, err = daemon.Start(s.command(s.program), s.path("log"), s.port, protocolHeader)
 	return err
 }
 

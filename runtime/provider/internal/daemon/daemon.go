@@ -4,6 +4,8 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -40,33 +42,52 @@ func Require(t testing.TB, err error) {
 	}
 }
 
+// The system gives out ports from 32768 up, so another test's server could get
+// one of those while a broker is starting or restarting.
+const firstPort, endPort = 12000, 32768
+
 // FreePorts returns n different loopback ports that nothing listens on.
 func FreePorts(n int) ([]string, error) {
 	var ports []string
 	for len(ports) < n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+		port := strconv.Itoa(firstPort + rand.N(endPort-firstPort))
+		l, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
 		// A child that another test is starting can have a copy of the listener for a moment.
-		if l.Close() == nil && !listening(port) && !slices.Contains(ports, port) {
+		if l.Close() == nil && !answers(port, "") && !slices.Contains(ports, port) {
 			ports = append(ports, port)
 		}
 	}
 	return ports, nil
 }
 
-func listening(port string) bool {
+// answers reports whether the port takes a connection, and answers hello if there is one.
+func answers(port, hello string) bool {
 	conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-	return err == nil && conn.Close() == nil
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	if hello != "" {
+		_, err = io.WriteString(conn, hello)
+		err = errors.Join(err, conn.SetReadDeadline(time.Now().Add(5*time.Second)))
+		if err == nil {
+			_, err = conn.Read(make([]byte, 1))
+		}
+	}
+	return err == nil
 }
 
 // Process is a running broker. No goroutine watches it, so a leak check may run beside it.
 type Process struct{ cmd *exec.Cmd }
 
-// Start runs cmd with its output in the file log, and waits until it listens on the loopback port.
-func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
+// Start runs cmd with its output in the file log, and waits until it listens on the
+// loopback port and answers hello, if that is not empty.
+func Start(cmd *exec.Cmd, log, port, hello string) (*Process, error) {
 	out, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -85,7 +106,7 @@ func Start(cmd *exec.Cmd, log, port string) (*Process, error) {
 	}
 	p := &Process{cmd}
 	for start := time.Now(); time.Since(start) < patience; {
-		if listening(port) {
+		if answers(port, hello) {
 			return p, nil
 		}
 		if err := ended.SetReadDeadline(time.Now().Add(20 * time.Millisecond)); err != nil {

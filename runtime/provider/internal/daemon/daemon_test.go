@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -36,10 +37,24 @@ func TestMissingProgram(t *testing.T) {
 	}
 }
 
+func TestServerThatHangsUpIsNotReady(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	Require(t, err)
+	defer l.Close()
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			conn.Close()
+		}
+	}()
+	if _, port, _ := net.SplitHostPort(l.Addr().String()); answers(port, "hello") {
+		t.Error("it passed for ready")
+	}
+}
+
 func TestFailedStartQuotesTheLog(t *testing.T) {
 	ports, err := FreePorts(1)
 	Require(t, err)
-	_, err = Start(exec.Command("sh", "-c", "echo bad setting"), filepath.Join(t.TempDir(), "log"), ports[0])
+	_, err = Start(exec.Command("sh", "-c", "echo bad setting"), filepath.Join(t.TempDir(), "log"), ports[0], "")
 	if err == nil || !strings.Contains(err.Error(), "bad setting") {
 		t.Errorf("got %v", err)
 	}

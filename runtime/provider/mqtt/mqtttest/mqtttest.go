@@ -78,7 +78,7 @@ func (s *Server) Stop() { s.process.Stop() }
 func (s *Server) Restart() (err error) {
 	s.Stop()
 	cmd := exec.Command(s.program, "-c", filepath.Join(s.dir, "mosquitto.conf"))
-	s.process, err = daemon.Start(cmd, filepath.Join(s.dir, "log"), s.port)
+	s.process, err = daemon.Start(cmd, filepath.Join(s.dir, "log"), s.port, "")
 	return err
 }
 
