@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -111,8 +110,6 @@ func (f *generateFlags) configured(cmd *cobra.Command, load spec.Options) ([]gen
 
 // generate writes nothing unless every target is sound.
 func generate(cmd *cobra.Command, targets []generator.Target, check bool) error {
-	// The collector counts this, which is never touched, and so runs less often while the heap is small.
-	defer runtime.KeepAlive(make([]byte, 64<<20))
 	var changes []generator.Change
 	var findings error
 	for _, t := range targets {
