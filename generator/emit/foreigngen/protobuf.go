@@ -27,8 +27,11 @@ func ProtobufFile(f *protobuf.File, packageName string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	clause := bytes.Index(code, []byte("\npackage "))
-	if clause < 0 || !bytes.Contains(code, []byte(builder)) {
+	if clause < 0 || bytes.LastIndex(code, []byte(builder)) < bytes.LastIndex(code, []byte("\nfunc ")) {
 		return nil, fmt.Errorf("%s: this version of google.golang.org/protobuf generates code that evgen does not know; use the one in evgen's go.mod", f.Name)
 	}
-	return format.Source(bytes.Replace(code[clause+1:], []byte(builder), []byte(private), 1))
+	// Only the last function changes, and formatting all again would double the work.
+	last := bytes.LastIndex(code, []byte("\nfunc ")) + 1
+	end, err := format.Source(bytes.Replace(code[last:], []byte(builder), []byte(private), 1))
+	return append(code[clause+1:last], end...), err
 }
