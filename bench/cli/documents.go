@@ -15,6 +15,7 @@ type shape struct {
 
 var shapes = []shape{
 	{"channels", 100, channels},
+	{"shared", 100, shared},
 	{"fields", 500, fields},
 	{"enum", 2000, enum},
 	{"union", 50, union},
@@ -77,6 +78,15 @@ func channels(n, edition int) map[string]string {
             type: object
             properties: {sku: {type: string, minLength: 1}, count: {type: integer, minimum: 1}}
 `)}
+}
+
+// shared has one large schema in every message.
+func shared(n, edition int) map[string]string {
+	return map[string]string{"api.yaml": routes(n) + each(n, edition, `    event~:
+      payload:
+        type: object
+        properties: {common: {$ref: '#/components/schemas/Common'}, note: {type: string, maxLength: 10@}}
+`) + "  schemas:\n    Common:\n      type: object\n      properties:\n" + each(n, edition, "        field~: {type: string}\n")}
 }
 
 func fields(n, edition int) map[string]string {

@@ -55,7 +55,7 @@ func (c Compatibility) check(e *entry, registered []*entry) error {
 				reasons = append(reasons, fmt.Sprintf("%s has another kind of payload than %s", name(writer), name(reader)))
 				return
 			}
-			for _, r := range compat.Check(writer.schema, reader.schema).Reasons {
+			for _, r := range compat.New().Check(writer.schema, reader.schema).Reasons {
 				reasons = append(reasons, cmp.Or(r.Pointer, "payload")+": "+r.Explain(name(writer), name(reader)))
 			}
 		}

@@ -108,5 +108,5 @@ func rivals(e *entry, registered, arriving []*entry) []*entry {
 }
 
 func (e *entry) same(other *entry) bool {
-	return e.form == other.form && compat.Equal(e.schema, other.schema)
+	return e.form == other.form && compat.New().Equal(e.schema, other.schema)
 }

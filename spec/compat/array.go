@@ -61,7 +61,7 @@ func (t *trial) containsEnough(p *spec.Schema) bool {
 		return false
 	}
 	if r.MaxContains != nil {
-		return count(p.MaxContains, unbounded) <= *r.MaxContains && t.equal(p.Contains, r.Contains)
+		return count(p.MaxContains, unbounded) <= *r.MaxContains && t.Equal(p.Contains, r.Contains)
 	}
 	return t.within([]*spec.Schema{p.Contains}, r.Contains) == nil
 }

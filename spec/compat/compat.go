@@ -50,7 +50,7 @@ func (r Reason) Explain(writer, reader string) string {
 	return fmt.Sprintf("%s allows %s, but %s %s", writer, r.Sent, reader, r.Rule)
 }
 
-// Result is the outcome of [Check].
+// Result is the outcome of [Comparer.Check].
 type Result struct {
 	Verdict Verdict
 	// Reasons is empty for Yes. It holds at most [MaxReasons].
@@ -63,18 +63,33 @@ const MaxReasons = 100
 // maxSteps bounds the work, as inclusion is exponential for some schemas.
 const maxSteps = 1_000_000
 
+// Comparer remembers what it has learnt of schemas, since the messages of a document share many.
+type Comparer struct {
+	validators  map[*spec.Schema]*oracle.Validator
+	same        map[pair]bool
+	keyPatterns map[string]*spec.Schema
+	outlines    map[*spec.Schema]outline
+	mentioned   map[*spec.Schema]map[string]mention
+	// taggings has a union by the place of its first branch.
+	taggings map[**spec.Schema]*tagging
+}
+
+// New returns a comparer, for one goroutine and for schemas that no longer change.
+func New() *Comparer {
+	return &Comparer{
+		validators: map[*spec.Schema]*oracle.Validator{}, same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{},
+		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
+	}
+}
+
 // Check reports whether reader accepts every value that writer describes. A nil
 // schema describes any value.
-func Check(writer, reader *spec.Schema) Result { return check(writer, reader, false) }
+func (c *Comparer) Check(writer, reader *spec.Schema) Result { return c.check(writer, reader, false) }
 
-// Equal reports whether two schemas are made of the same rules, whatever their
-// names, prose and order of keys.
-func Equal(a, b *spec.Schema) bool { return newChecker(false).equal(a, b) }
-
-// Digest returns a text that [Equal] schemas share, and that others seldom do.
-func Digest(s *spec.Schema) string {
+// Digest returns a text that equal schemas share, and that others seldom do.
+func (c *Comparer) Digest(s *spec.Schema) string {
 	const depth = 3 // far enough for a tag under an allOf
-	sum, c := sha256.New(), newChecker(true)
+	sum := sha256.New()
 	level := []*spec.Schema{s}
 	for range depth {
 		var next []*spec.Schema
@@ -90,8 +105,8 @@ func Digest(s *spec.Schema) string {
 	return string(sum.Sum(nil))
 }
 
-func check(writer, reader *spec.Schema, strict bool) Result {
-	reasons := newChecker(strict).within([]*spec.Schema{writer}, reader)
+func (c *Comparer) check(writer, reader *spec.Schema, strict bool) Result {
+	reasons := c.newChecker(strict).within([]*spec.Schema{writer}, reader)
 	switch {
 	case len(reasons) == 0:
 		return Result{Verdict: Yes}
@@ -101,21 +116,16 @@ func check(writer, reader *spec.Schema, strict bool) Result {
 	return Result{CannotTell, reasons}
 }
 
+// checker answers one question.
 type checker struct {
+	*Comparer
 	// strict drops the assumption about keys that the writer does not mention.
 	strict bool
 	// exact is a strict checker, perhaps this one.
 	exact *checker
 	steps int
 
-	ids         map[*spec.Schema]int
-	validators  map[*spec.Schema]*oracle.Validator
-	same        map[pair]bool
-	keyPatterns map[string]*spec.Schema
-	outlines    map[*spec.Schema]outline
-	mentioned   map[*spec.Schema]map[string]mention
-	// taggings has a union by the place of its first branch.
-	taggings map[**spec.Schema]*tagging
+	ids map[*spec.Schema]int
 
 	// answers holds finished questions, and as yes those still being asked,
 	// which is what lets recursive schemas end. trail lists the yeses in order.
@@ -125,16 +135,12 @@ type checker struct {
 	separating map[string]bool
 }
 
-func newChecker(strict bool) *checker {
-	c := &checker{
-		strict: strict, ids: map[*spec.Schema]int{}, validators: map[*spec.Schema]*oracle.Validator{},
-		same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{}, answers: map[string][]Reason{}, separating: map[string]bool{},
-		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
+func (c *Comparer) newChecker(strict bool) *checker {
+	one := &checker{Comparer: c, strict: strict, ids: map[*spec.Schema]int{}, answers: map[string][]Reason{}, separating: map[string]bool{}}
+	if one.exact = one; !strict {
+		one.exact = c.newChecker(true)
 	}
-	if c.exact = c; !strict {
-		c.exact = newChecker(true)
-	}
-	return c
+	return one
 }
 
 var anything = &spec.Schema{}
@@ -168,7 +174,7 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 }
 
 func (c *checker) includes(list []*spec.Schema, s *spec.Schema) bool {
-	return slices.ContainsFunc(list, func(other *spec.Schema) bool { return c.equal(other, s) })
+	return slices.ContainsFunc(list, func(other *spec.Schema) bool { return c.Equal(other, s) })
 }
 
 func (c *checker) key(writers []*spec.Schema, reader *spec.Schema) string {

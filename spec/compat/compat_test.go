@@ -67,10 +67,10 @@ func TestCheck(t *testing.T) {
 		{`{type: object, properties: {k: {const: cat}}}`, `{oneOf: [{properties: {k: {const: cat}}}, {properties: {k: {const: dog}}}]}`, unsure, no},
 	} {
 		a, b := load(t, c.a), load(t, c.b)
-		if got := compat.Check(a, b); got.Verdict != c.aInB {
+		if got := compat.New().Check(a, b); got.Verdict != c.aInB {
 			t.Errorf("%s within %s: %+v, want %v", c.a, c.b, got, c.aInB)
 		}
-		if got := compat.Check(b, a); got.Verdict != c.andBack {
+		if got := compat.New().Check(b, a); got.Verdict != c.andBack {
 			t.Errorf("%s within %s: %+v, want %v", c.b, c.a, got, c.andBack)
 		}
 	}
@@ -90,7 +90,7 @@ func TestWideSchemasGetAVerdict(t *testing.T) {
 		}
 		text := fmt.Sprintf(c.whole, &parts)
 		narrow, wide := load(t, strings.ReplaceAll(text, "LIMIT", "5")), load(t, strings.ReplaceAll(text, "LIMIT", "6"))
-		if in, back := compat.Check(narrow, wide).Verdict, compat.Check(wide, narrow).Verdict; in != compat.Yes || back != compat.No {
+		if in, back := compat.New().Check(narrow, wide).Verdict, compat.New().Check(wide, narrow).Verdict; in != compat.Yes || back != compat.No {
 			t.Errorf("%s: %v, and back %v", name, in, back)
 		}
 	}
@@ -100,7 +100,7 @@ func TestReasonsNameTheirPlaces(t *testing.T) {
 	writer := load(t, "properties:\n  lines:\n    items:\n      properties:\n        a/b: {enum: [x, y]}\n")
 	reader := load(t, "required: [id]\nproperties: {lines: {items: {properties: {a/b: {enum: [x]}}}}}\n")
 	var got []string
-	for _, r := range compat.Check(writer, reader).Reasons {
+	for _, r := range compat.New().Check(writer, reader).Reasons {
 		got = append(got, fmt.Sprintf("%s %d %d %s", r.Pointer, r.Writer.Line, r.Reader.Line, r.Explain("new", "old")))
 	}
 	want := `/id 1 1 new allows the field to be missing, but old requires it
@@ -114,7 +114,7 @@ func TestEqualIgnoresProseAndOrder(t *testing.T) {
 	a := load(t, `{title: A, properties: {x: {enum: [1, 2]}, y: {$ref: '#'}}, required: [x, y]}`)
 	b := load(t, `{description: B, properties: {y: {$ref: '#'}, x: {enum: [2, 1]}}, required: [y, x]}`)
 	c := load(t, `{properties: {y: {$ref: '#'}, x: {enum: [2]}}, required: [y, x]}`)
-	if !compat.Equal(a, b) || compat.Equal(a, c) {
-		t.Errorf("Equal gives %t and %t", compat.Equal(a, b), compat.Equal(a, c))
+	if !compat.New().Equal(a, b) || compat.New().Equal(a, c) {
+		t.Errorf("Equal gives %t and %t", compat.New().Equal(a, b), compat.New().Equal(a, c))
 	}
 }

@@ -15,8 +15,9 @@ import (
 
 type pair struct{ a, b *spec.Schema }
 
-// equal walks both graphs in step until it has seen every pair.
-func (c *checker) equal(a, b *spec.Schema) bool {
+// Equal reports whether two schemas are made of the same rules, whatever their
+// names, prose and order of keys. It walks both graphs in step until it has seen every pair.
+func (c *Comparer) Equal(a, b *spec.Schema) bool {
 	start := pair{a, b}
 	if same, known := c.same[start]; known || c.outline(a).rules != c.outline(b).rules {
 		return same
@@ -50,7 +51,7 @@ type outline struct {
 	children []*spec.Schema
 }
 
-func (c *checker) outline(s *spec.Schema) outline {
+func (c *Comparer) outline(s *spec.Schema) outline {
 	o, ok := c.outlines[s]
 	if !ok {
 		o = outlineOf(cmp.Or(s, anything))

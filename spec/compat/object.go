@@ -75,7 +75,7 @@ func (c *checker) sends(s shape, key string) bool {
 	if slices.ContainsFunc(schemas, never) {
 		return false
 	}
-	constrained := slices.ContainsFunc(schemas, func(s *spec.Schema) bool { return !c.equal(s, anything) })
+	constrained := slices.ContainsFunc(schemas, func(s *spec.Schema) bool { return !c.Equal(s, anything) })
 	return c.strict || s.partial || constrained || slices.ContainsFunc(s.parts, func(p *spec.Schema) bool { _, ok := c.mentions(p)[key]; return ok })
 }
 

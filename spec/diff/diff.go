@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/compat"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -70,13 +71,14 @@ type scope struct {
 	// registry is set where a reader can look up the schema that a payload was written with.
 	registry match[bool]
 	// kept holds the servers that both documents have.
-	kept   []match[*spec.Server]
-	protos protoFiles
+	kept    []match[*spec.Server]
+	protos  protoFiles
+	schemas *compat.Comparer
 	Change
 }
 
 func newScope(report *Report) scope {
-	return scope{report: report, seen: map[Change]bool{}, protos: protoFiles{}}
+	return scope{report: report, seen: map[Change]bool{}, protos: protoFiles{}, schemas: compat.New()}
 }
 
 func (s scope) at(before, after diag.Pos) scope {

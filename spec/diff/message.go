@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/compat"
 )
 
 func versioned(t *traffic) string { return fmt.Sprintf("%s v%d", t.Name, version(t)) }
@@ -24,14 +23,14 @@ func sameMessage(a, b *spec.Message) bool {
 func (s scope) messages(before, after *route, carriers map[string][]*route) {
 	sameFlow := func(a, b *traffic) bool { return a.flow == b.flow }
 	sameUse := func(a, b *traffic) bool {
-		return sameFlow(a, b) && a.Payload != nil && compat.Equal(a.Payload, b.Payload)
+		return sameFlow(a, b) && a.Payload != nil && s.schemas.Equal(a.Payload, b.Payload)
 	}
 	pairs, removed, added := pairUp(before.traffic, after.traffic,
 		by(versioned).and(sameUse), by(versioned).and(sameFlow), by(versioned),
 		by(func(t *traffic) string { return t.Name }),
 		by(func(t *traffic) string { return t.Key }),
 		by(func(t *traffic) string { return shown(t.anyName) }),
-		by(func(t *traffic) string { return compat.Digest(t.Payload) }).and(sameUse))
+		by(func(t *traffic) string { return s.schemas.Digest(t.Payload) }).and(sameUse))
 	for _, p := range pairs {
 		s.Message = p.before.Name
 		s.at(p.before.Pos, p.after.Pos).message(p.before, p.after)

@@ -10,7 +10,7 @@ import (
 
 // schema judges a change by direction: what is sent may narrow, and what is received may widen.
 func (s scope) schema(kind, subject string, before, after *spec.Schema, f flow) {
-	if compat.Equal(before, after) {
+	if s.schemas.Equal(before, after) {
 		return
 	}
 	told := map[string]bool{}
@@ -29,7 +29,7 @@ func (s scope) schema(kind, subject string, before, after *spec.Schema, f flow) 
 		s.Pointer = r.Pointer
 		s.add(impact, kind, "%s, %s: %s", place(subject, r.Pointer), direction, text)
 	}
-	wider, narrower := compat.Check(after, before).Reasons, compat.Check(before, after).Reasons
+	wider, narrower := s.schemas.Check(after, before).Reasons, s.schemas.Check(before, after).Reasons
 	// A place that breaks is not also listed as compatible from the other side.
 	for direction, reasons := range map[flow][]compat.Reason{sent: wider, received: narrower} {
 		for _, r := range reasons {
@@ -88,7 +88,7 @@ func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
 	w.walk(pointer+"/*", a.Items, b.Items)
 	w.walk(pointer+"/*", a.AdditionalProperties, b.AdditionalProperties)
 	named := by(func(s *spec.Schema) string { return s.Name + " of type " + s.Types.String() })
-	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, by(compat.Digest).and(compat.Equal), named)
+	branches, _, _ := pairUp(a.AnyOf, b.AnyOf, by(w.schemas.Digest).and(w.schemas.Equal), named)
 	for _, p := range branches {
 		w.walk(pointer, p.before, p.after)
 	}
