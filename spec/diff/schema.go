@@ -70,7 +70,7 @@ type fieldWalk struct {
 }
 
 func (w fieldWalk) walk(pointer string, before, after *spec.Schema) {
-	if before == nil || after == nil || w.visited[match[*spec.Schema]{before, after}] {
+	if before == nil || after == nil || w.visited[match[*spec.Schema]{before, after}] || w.schemas.Equal(before, after) {
 		return
 	}
 	w.visited[match[*spec.Schema]{before, after}] = true
