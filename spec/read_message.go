@@ -60,14 +60,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	l.readPayload(m, n)
 	l.readHeaders(m, n.Get("headers"))
 	m.HeadersTrait, m.KeySchema = l.traitOf(written, n.Get("headers")), l.keySchema(l.get(n, "bindings", "kafka", "key"))
-	for _, example := range l.get(n, "examples").Elements() {
-		if example = l.refs.Follow(example); example.Is(source.Object) {
-			m.Examples = append(m.Examples, &Example{
-				Pos: example.Pos, Name: example.Get("name").Str(), Summary: example.Get("summary").Str(),
-				Headers: l.sample(example.Get("headers")), Payload: l.sample(example.Get("payload")),
-			})
-		}
-	}
+	l.readExamples(m, n)
 	l.messages[written] = m
 	l.doc.Messages = append(l.doc.Messages, m)
 	return m
@@ -92,6 +85,17 @@ func (l *loader) keySchema(n *source.Node) *Schema {
 		return nil
 	}
 	return l.schema(n)
+}
+
+func (l *loader) readExamples(m *Message, n *source.Node) {
+	for _, example := range l.get(n, "examples").Elements() {
+		if example = l.refs.Follow(example); example.Is(source.Object) {
+			m.Examples = append(m.Examples, &Example{
+				Pos: example.Pos, Name: example.Get("name").Str(), Summary: example.Get("summary").Str(),
+				Headers: l.sample(example.Get("headers")), Payload: l.sample(example.Get("payload")),
+			})
+		}
+	}
 }
 
 // sample returns an example's value, which may be kept in a file of its own.

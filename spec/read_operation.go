@@ -34,7 +34,10 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 		op := l.operation(n, m.KeyPos, action)
 		// A message that goes both ways is often written out, or aliased, under both verbs.
 		message := n.Get("message")
-		if written != nil && sameText(written, message) && !slices.ContainsFunc(c.Messages, func(m *Message) bool { return m.Unnamed }) {
+		if written != nil && sameMessage(written, message) && !slices.ContainsFunc(c.Messages, func(m *Message) bool { return m.Unnamed }) {
+			if m := l.messages[written]; m != nil && !sameText(written.Get("examples"), message.Get("examples")) {
+				l.readExamples(m, message)
+			}
 			message = written
 		}
 		written = message
@@ -54,10 +57,15 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 	}
 }
 
-// sameText reports whether two values are alike and in one file, where their references mean the same.
-func sameText(a, b *source.Node) bool {
-	return b != nil && a.Pos.File == b.Pos.File && bytes.Equal(a.JSON(), b.JSON())
+// sameMessage reports whether two messages differ only in prose, and are in one file, where their references mean the same.
+func sameMessage(a, b *source.Node) bool {
+	prose := []string{"title", "summary", "description", "examples"}
+	return b != nil && a.Pos.File == b.Pos.File && !slices.ContainsFunc(slices.Concat(a.Keys(), b.Keys()), func(key string) bool {
+		return !slices.Contains(prose, key) && !sameText(a.Get(key), b.Get(key))
+	})
 }
+
+func sameText(a, b *source.Node) bool { return bytes.Equal(a.JSON(), b.JSON()) }
 
 func (l *loader) addOperation(m source.Member) {
 	n := l.refs.Follow(m.Value)

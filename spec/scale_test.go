@@ -36,7 +36,7 @@ var growing = map[string]string{
 	"dangling":            v3 + "components: {schemas: {«Schema№: {$ref: '#/components/schemas/Gone№'},»}}",
 	"unknown keys":        payload("{«keyword№: 1,»}"),
 	"anchors":             payload("{properties: {«a№: &a№ {type: string}, b№: *a№,»}}"),
-	"json":                `{"asyncapi": "3.0.0", "info": {"title": "T", "version": "1"}, "channels": {«"c№": {"addres_": "é"},» "c": {}}}`,
+	"json":                `{"asyncapi": "3.0.0", "info": {"title": "T", "version": "1"}, "channels": {«"c№": {"adresse": "é"},» "c": {}}}`,
 }
 
 func grow(template string, n int) string {
