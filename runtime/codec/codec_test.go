@@ -169,3 +169,15 @@ func TestPlain(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRawScalarsAreCheckedOnEncoding(t *testing.T) {
+	for text, valid := range map[string]bool{
+		`""`: true, `"é and more than a word"`: true, `"a\"b"`: true, `null`: true, ` true`: true,
+		`"`: false, `"a`: false, `"a\"`: false, `"a"b"`: false, "\"a\n\"": false, "\"\xff\"": false, `nul`: false, `truer`: false,
+	} {
+		raw := json.RawMessage(text)
+		if out, err := Raw.Append(nil, &raw); (err == nil) != valid || valid && string(out) != strings.TrimSpace(text) {
+			t.Errorf("%q gives %q, %v", text, out, err)
+		}
+	}
+}

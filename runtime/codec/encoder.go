@@ -173,6 +173,10 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 		e.Literal("null")
 		return
 	}
+	if isPlainScalar(raw) {
+		e.data, e.high = append(e.data, raw...), highBits
+		return
+	}
 	if raw[0] <= ' ' || raw[len(raw)-1] <= ' ' {
 		raw = bytes.Trim(raw, " \t\r\n")
 	}
@@ -192,6 +196,14 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 	if d.deepest = 0; d.failed() || len(d.buffer) > maxPooled {
 		e.reader = nil
 	}
+}
+
+// isPlainScalar reports whether raw is a literal or a string with no escapes, whose syntax needs no reader.
+func isPlainScalar(raw []byte) bool {
+	if last := len(raw) - 1; raw[0] == '"' {
+		return last > 0 && raw[last] == '"' && nextSpecial(raw, 1) == last
+	}
+	return string(raw) == "true" || string(raw) == "false" || string(raw) == "null"
 }
 
 // External writes a value of a type of the user's through encoding/json, and checks it against schema.
