@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/spec/source"
@@ -71,7 +73,8 @@ func (s *Schema) declaredTypes() Types {
 }
 
 // Aliases returns, for each message that shares its name with another, the names by which it is looked up:
-// CHANNEL/NAME, or CHANNEL/KEY where the other is on the same channel.
+// CHANNEL/NAME, or CHANNEL/KEY where the other is on the same channel. There one with no key is CHANNEL/NAME.1
+// and so on, and one that no channel uses is components/KEY.
 func (d *Document) Aliases() map[*Message][]string {
 	users, onChannel := map[string]int{}, map[[2]string]int{}
 	for _, m := range d.Messages {
@@ -80,14 +83,20 @@ func (d *Document) Aliases() map[*Message][]string {
 			onChannel[[2]string{c.Name, m.Name}]++
 		}
 	}
-	aliases := map[*Message][]string{}
+	aliases, met := map[*Message][]string{}, map[[2]string]int{}
 	for _, m := range d.Messages {
+		if users[m.Name] == 1 {
+			continue
+		}
+		if len(m.Channels) == 0 {
+			aliases[m] = []string{"components/" + cmp.Or(m.Key, m.Name)}
+		}
 		for _, c := range m.Channels {
-			if onChannel[[2]string{c.Name, m.Name}] > 1 && m.Key != "" {
-				aliases[m] = append(aliases[m], c.Name+"/"+m.Key)
-			} else if users[m.Name] > 1 {
-				aliases[m] = append(aliases[m], c.Name+"/"+m.Name)
+			name, place := m.Name, [2]string{c.Name, m.Name}
+			if met[place]++; onChannel[place] > 1 {
+				name = cmp.Or(m.Key, name+"."+strconv.Itoa(met[place]))
 			}
+			aliases[m] = append(aliases[m], c.Name+"/"+name)
 		}
 	}
 	return aliases

@@ -40,3 +40,10 @@ func TestAVersionWhoseKeyIsItsNameHasThatAliasAlone(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestMessagesWithNoKeyOrNoChannelHaveAnAlias(t *testing.T) {
+	doc := load(t, v2+`channels: {c: {publish: {message: {name: m}}, subscribe: {message: {name: m, payload: {}}}}}
+components: {messages: {spare: {name: m}}}`)
+	aliases := doc.Aliases()
+	equal(t, "aliases", fmt.Sprint(aliases[doc.Messages[0]], aliases[doc.Messages[1]], aliases[doc.Messages[2]]), "[c/m.1] [c/m.2] [components/spare]")
+}
