@@ -53,6 +53,9 @@ type slab struct {
 	room int
 	// made counts the values allocated since the cursor was at since.
 	made, since int
+	// open counts the unfinished lists of the type. What the outermost gives back replaces
+	// anything left by values inside it, so those are not allocated ahead.
+	open int
 }
 
 func (m *memory) dropSlabs() {
@@ -69,7 +72,7 @@ func slabOf[T any](d *Decoder) *slab {
 	}
 	d.slabCount = min(d.slabCount+1, len(d.slabs)) // further types take turns at the last
 	s := &d.slabs[d.slabCount-1]
-	s.kind, s.room, s.made, s.since = (*T)(nil), 0, 0, d.pos
+	s.kind, s.room, s.made, s.since, s.open = (*T)(nil), 0, 0, d.pos, 0
 	return s
 }
 
@@ -85,6 +88,9 @@ func Alloc[T any](d *Decoder) *T {
 	s := slabOf[T](d)
 	var zero T
 	if s.room == 0 {
+		if s.open > 0 {
+			return new(T)
+		}
 		values := make([]T, d.expected(s, unsafe.Sizeof(zero)))
 		s.free, s.room, s.made = unsafe.Pointer(&values[0]), len(values), s.made+len(values)
 	}
@@ -138,13 +144,16 @@ func growList[T any](list *[]T, d *Decoder, objects int) {
 		return
 	}
 	s, n := slabOf[T](d), len(*list)
+	if n == 0 || s.open == 0 { // or it began in scalars, or before the slab served another type
+		s.open++
+	}
 	if n == 0 && s.room > 0 {
 		*list, s.room = unsafe.Slice((*T)(s.free), s.room)[:0], 0
 		return
 	}
 	var more int
-	if s.made == 0 {
-		more = min(d.countItems(objects), int(4*maxSlab/max(unsafe.Sizeof(zero), 1))+1)
+	if s.made == 0 || s.open > 1 {
+		more = max(min(d.countItems(objects), int(4*maxSlab/max(unsafe.Sizeof(zero), 1))+1), min(n, 8))
 	} else {
 		more = d.expected(s, unsafe.Sizeof(zero))
 	}
@@ -160,12 +169,14 @@ func endList[T any](list *[]T, d *Decoder) {
 		d.used = (d.used + 7) &^ 7
 		kept := d.keep(unsafe.Slice((*byte)(unsafe.Pointer(&d.scalars)), uintptr(n)*unsafe.Sizeof((*list)[0])))
 		*list = unsafe.Slice((*T)(unsafe.Pointer(&kept[0])), n)
-	} else if room > 0 {
-		s := slabOf[T](d)
-		s.free, s.room = unsafe.Pointer(&(*list)[:n+1][n]), room
-		*list = (*list)[:n:n]
 	} else if n == 0 {
 		*list = []T{}
+	} else {
+		s := slabOf[T](d)
+		if s.open = max(s.open-1, 0); room > 0 {
+			s.free, s.room = unsafe.Pointer(&(*list)[:n+1][n]), room
+			*list = (*list)[:n:n]
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -94,6 +95,52 @@ func TestWritingKeepsWithinTheCapacity(t *testing.T) {
 		}
 		if len(bytes.Trim(buffer[room:], "x")) > 0 {
 			t.Fatalf("%q: written past a capacity of %d", s, room)
+		}
+	}
+}
+
+type tree struct {
+	Next     *tree
+	Children []tree
+}
+
+var treeKeys = NewKeys([]string{"Next", "Children"})
+
+func (v *tree) decode(d *Decoder) {
+	var m Members
+	for d.Object(&m, treeKeys); d.Next(&m); {
+		if m.Index == 0 {
+			v.Next = Alloc[tree](d)
+			v.Next.decode(d)
+			continue
+		}
+		for i := 0; Item(d, &v.Children, 1); i++ {
+			v.Children[i].decode(d)
+		}
+	}
+}
+
+func TestATypeInsideItselfTakesMemoryInProportion(t *testing.T) {
+	for name, item := range map[string]string{
+		"lists":    `{"Children":[{"Children":[{}]}]}`,
+		"pointers": `{"Children":[{"Next":{}}]}`,
+		"deep":     strings.Repeat(`{"Children":[`, 100) + strings.Repeat(`]}`, 100),
+		"wide":     `{"Children":[` + strings.Repeat(`{"Children":[{},{}]},`, 40) + `{}]}`,
+	} {
+		list := `{"Children":[` + strings.Repeat(item+",", 50_000/len(item)) + `{}]}`
+		chain := strings.Repeat(`{"Children":[`+item+`],"Next":`, 200) + `{}` + strings.Repeat(`}`, 200)
+		for _, text := range []string{list, chain} {
+			var got, want tree
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			err := Unmarshal([]byte(text), got.decode)
+			runtime.ReadMemStats(&after)
+			if err != nil || json.Unmarshal([]byte(text), &want) != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: decoded wrongly: %v", name, err)
+			}
+			if used := after.TotalAlloc - before.TotalAlloc; used > 30*uint64(len(text)) {
+				t.Errorf("%s: %d bytes of JSON took %d of memory", name, len(text), used)
+			}
 		}
 	}
 }
