@@ -39,12 +39,15 @@ type Payload[T any] struct {
 	shape    func() *shape
 	// walker gives nil for a type that the library takes as it is, or that cannot be walked.
 	walker func() *walker
+	layout func() *layout
+	// mayHoldUUID spares other schemas a second pass over JSON.
+	mayHoldUUID bool
 }
 
 // New returns the payload of a schema, which is parsed on first use.
 func New[T any](encoding Encoding, schema string) *Payload[T] {
 	p := &Payload[T]{
-		text: schema, encoding: encoding,
+		text: schema, encoding: encoding, mayHoldUUID: strings.Contains(schema, `"uuid"`),
 		shape:  sync.OnceValue(func() *shape { return shapeOf(reflect.TypeFor[T](), map[reflect.Type]*shape{}) }),
 		schema: sync.OnceValues(func() (*avro.Schema, error) { return avro.Parse(schema, javaNames) }),
 	}
@@ -53,6 +56,10 @@ func New[T any](encoding Encoding, schema string) *Payload[T] {
 			return newWalker(parsed.Root(), reflect.TypeFor[T]())
 		}
 		return nil
+	})
+	p.layout = sync.OnceValue(func() *layout {
+		parsed, _ := p.schema() // a value has passed through it by now
+		return newLayout(parsed.Root())
 	})
 	return p
 }
@@ -63,8 +70,33 @@ var javaNames = avro.WithLaxNames(avro.JavaNaming)
 func (p *Payload[T]) Codec() codec.Codec[T] {
 	return codec.Codec[T]{
 		Decode: func(data []byte, v *T) error { return p.decode(p.encoding, data, v) },
-		Append: func(dst []byte, v *T) ([]byte, error) { return p.append(p.encoding, dst, v) },
+		Append: func(dst []byte, v *T) ([]byte, error) {
+			out, err := p.appendChecked(dst, v)
+			if err != nil || p.encoding == Binary {
+				return out, err
+			}
+			return p.append(p.encoding, out[:len(dst)], v)
+		},
 	}
+}
+
+// appendChecked writes the binary encoding, which is the one whose strings are checked.
+func (p *Payload[T]) appendChecked(dst []byte, v *T) ([]byte, error) {
+	out, err := p.append(Binary, dst, v)
+	if err == nil {
+		err = p.checkStrings(out[len(dst):])
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+func (p *Payload[T]) checkStrings(data []byte) error {
+	if _, bad := p.layout().check(data); bad != nil {
+		return bad
+	}
+	return nil
 }
 
 // JSON returns a value as [PlainJSON], which keys and filters look into.
@@ -76,6 +108,21 @@ func (p *Payload[T]) FromJSON(data []byte, v *T) error {
 }
 
 func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.Opt) error {
+	err := p.fill(encoding, data, v, opts...)
+	switch {
+	case err != nil:
+	case encoding == Binary:
+		err = p.checkStrings(data)
+	case p.mayHoldUUID: // the library refuses JSON that is not UTF-8
+		_, err = p.appendChecked(nil, v)
+	}
+	if err != nil {
+		*v = *new(T)
+	}
+	return err
+}
+
+func (p *Payload[T]) fill(encoding Encoding, data []byte, v *T, opts ...avro.Opt) error {
 	schema, err := p.schema()
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (p *planner) expect(ok bool) bool {
 }
 
 func (p *planner) plan(n *avro.SchemaNode, namespace string, t reflect.Type) *walker {
-	if w := cmp.Or(p.named[namespace+"."+n.Type], p.named[n.Type]); w != nil && n.Name == "" && cmp.Or(n.Items, n.Values) == nil && n.Branches == nil {
+	if w := cmp.Or(p.named[namespace+"."+n.Type], p.named[n.Type]); w != nil && isReference(n) {
 		return w
 	}
 	w := &walker{kind: n.Type}
@@ -57,6 +57,11 @@ func (p *planner) plan(n *avro.SchemaNode, namespace string, t reflect.Type) *wa
 		p.expect(err == nil && kind != reflect.Interface)
 	}
 	return w
+}
+
+// isReference tells the use of a type named like "map" from the definition of a map.
+func isReference(n *avro.SchemaNode) bool {
+	return n.Name == "" && cmp.Or(n.Items, n.Values) == nil && n.Branches == nil
 }
 
 func isUnion(t reflect.Type) bool {

@@ -1,0 +1,146 @@
+package avro
+
+import (
+	"cmp"
+	"encoding/binary"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/twmb/avro"
+
+	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/runtime/event"
+)
+
+// layout is as much of a schema as it takes to find the strings in a binary
+// value. The library does not check that they are UTF-8, or a uuid where it is asked for.
+type layout struct {
+	form form
+	size int
+	// parts are a record's fields, a union's branches, or what makes one item of an array or map.
+	parts []*layout
+	names []string
+}
+
+type form uint8
+
+const (
+	formFixed form = iota
+	formVarint
+	formBytes
+	formString
+	formUUID
+	formRecord
+	formUnion
+	formBlocks
+)
+
+var layouts = map[string]layout{
+	"null": {}, "boolean": {size: 1}, "float": {size: 4}, "double": {size: 8}, "fixed": {},
+	"int": {form: formVarint}, "long": {form: formVarint}, "enum": {form: formVarint},
+	"bytes": {form: formBytes}, "string": {form: formString}, "union": {form: formUnion},
+	"record": {form: formRecord}, "error": {form: formRecord}, "array": {form: formBlocks}, "map": {form: formBlocks},
+}
+
+func newLayout(root *avro.SchemaNode) *layout {
+	named := map[string]*layout{}
+	layoutOf(root, "", named) // the library lets a name be used before it is defined
+	return layoutOf(root, "", named)
+}
+
+func layoutOf(n *avro.SchemaNode, namespace string, named map[string]*layout) *layout {
+	blank, defines := layouts[n.Type]
+	if known := cmp.Or(named[namespace+"."+n.Type], named[strings.TrimPrefix(n.Type, ".")]); !defines || known != nil && isReference(n) {
+		return known
+	}
+	l := &blank
+	switch n.Type {
+	case "record", "error", "enum", "fixed":
+		name := fullName(n)
+		l = cmp.Or(named[name], l)
+		*l = layout{form: blank.form, size: n.Size}
+		named[name], namespace = l, name[:max(strings.LastIndexByte(name, '.'), 0)]
+	case "string":
+		if n.LogicalType == "uuid" {
+			l.form = formUUID
+		}
+	case "array":
+		l.parts = []*layout{layoutOf(n.Items, namespace, named)}
+	case "map":
+		l.parts = []*layout{{form: formString}, layoutOf(n.Values, namespace, named)}
+	}
+	for i := range n.Fields {
+		l.parts, l.names = append(l.parts, layoutOf(&n.Fields[i].Type, namespace, named)), append(l.names, n.Fields[i].Name)
+	}
+	for i := range n.Branches {
+		l.parts = append(l.parts, layoutOf(&n.Branches[i], namespace, named))
+	}
+	return l
+}
+
+func cutShort() *event.ValidationError {
+	return &event.ValidationError{Rule: "syntax", Message: "is cut short"}
+}
+
+// check passes the value that data starts with.
+func (l *layout) check(data []byte) (rest []byte, bad *event.ValidationError) {
+	n := int64(l.size)
+	switch l.form {
+	case formFixed:
+	case formRecord:
+		return l.checkParts(data)
+	default:
+		var size int
+		if n, size = binary.Varint(data); size <= 0 {
+			return nil, cutShort()
+		}
+		data = data[size:]
+	}
+	switch {
+	case l.form == formVarint:
+		return data, nil
+	case l.form == formBlocks:
+		return l.checkBlocks(n, data)
+	case l.form == formUnion && uint64(n) < uint64(len(l.parts)):
+		return l.parts[n].check(data)
+	case l.form == formUnion || uint64(n) > uint64(len(data)):
+		return nil, cutShort()
+	case l.form == formString && !utf8.Valid(data[:n]):
+		return nil, &event.ValidationError{Rule: "type", Message: "is not valid UTF-8"}
+	case l.form == formUUID && !format.UUID(string(data[:n])):
+		return nil, &event.ValidationError{Rule: "format", Message: "must be a valid uuid"}
+	}
+	return data[n:], nil
+}
+
+func (l *layout) checkParts(data []byte) (rest []byte, bad *event.ValidationError) {
+	for i, part := range l.parts {
+		if data, bad = part.check(data); bad != nil {
+			if l.form == formRecord {
+				bad.Pointer = "/" + l.names[i] + bad.Pointer
+			}
+			return nil, bad
+		}
+	}
+	return data, nil
+}
+
+// checkBlocks passes the rest of an array or map whose first block has n items.
+func (l *layout) checkBlocks(n int64, data []byte) (rest []byte, bad *event.ValidationError) {
+	for size := 0; n != 0; data = data[size:] {
+		if n < 0 { // the block's size follows
+			_, size = binary.Varint(data)
+			n, data = -n, data[max(size, 0):]
+		}
+		for before := -1; n > 0 && len(data) != before; n-- { // items of no bytes are all alike
+			before = len(data)
+			if data, bad = l.checkParts(data); bad != nil {
+				return nil, bad
+			}
+		}
+		if n, size = binary.Varint(data); size <= 0 {
+			return nil, cutShort()
+		}
+	}
+	return data, nil
+}
