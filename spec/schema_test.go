@@ -31,6 +31,7 @@ func TestSchemasMeanWhatTheySay(t *testing.T) {
 		{`{items: [{$ref: '#/definitions/a~1b%25~0'}, {$ref: '#/items/0'}, {$ref: '#/definitions/50%'}], definitions: {a/b%~: {const: 1}, 50%: {const: 2}}}`,
 			`[1,1,2]`, `[2] [1,2] [1,1,1]`},
 		{`{items: {$ref: '#one'}, definitions: {a: {$id: '#one', const: 1}}}`, `[1]`, `[2]`},
+		{`{x-drafts: [{$id: 'urn:a', const: 2}], items: {$ref: 'urn:a'}, definitions: {a: {$id: 'urn:a', const: 1}}}`, `[1]`, `[2]`},
 		{`{$id: 'http://example.test/a/root', items: {$ref: b}, definitions: {b: {$id: b, items: {$ref: '#/definitions/c'}, definitions: {c: {const: 1}}}, c: {const: 2}}}`,
 			`[[1]]`, `[[2]]`},
 		{`{items: {$id: item, items: {$ref: '#/definitions/c'}}, definitions: {c: {const: 2}}}`, `[[2]]`, `[[1]]`},

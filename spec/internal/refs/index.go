@@ -109,21 +109,37 @@ func (r *Resolver) identify(n *source.Node, s *scope) *scope {
 		location, fragment, _ := strings.Cut(id.Text, "#")
 		if u, err := url.Parse(location); err == nil && location != "" && !IsRef(n) {
 			s = &scope{file: s.file, base: s.base.ResolveReference(u), root: n}
-			keepFirst(s.file.ids, s.base.String(), n)
-			keepFirst(r.ids, s.base.String(), n)
+			claim(r, s.file.ids, s.base.String(), n)
+			claim(r, r.ids, s.base.String(), n)
 		}
-		keepFirst(r.anchors, anchor{s.root, fragment}, n)
+		claim(r, r.anchors, anchor{s.root, fragment}, n)
 	}
 	if name := n.Get("$anchor"); name.Is(source.String) {
-		keepFirst(r.anchors, anchor{s.root, name.Text}, n)
+		claim(r, r.anchors, anchor{s.root, name.Text}, n)
 	}
 	return s
 }
 
-func keepFirst[K comparable](m map[K]*source.Node, key K, n *source.Node) {
-	if m[key] == nil {
+// claim gives an identifier to the first object that has it, but a schema takes it from what may only look like one.
+func claim[K comparable](r *Resolver, m map[K]*source.Node, key K, n *source.Node) {
+	if holder := m[key]; holder == nil || !r.standsAsSchema(holder) && r.standsAsSchema(n) {
 		m[key] = n
 	}
+}
+
+// standsAsSchema reports whether n is a whole file, or under a key that takes a schema and not under an unknown one.
+func (r *Resolver) standsAsSchema(n *source.Node) bool {
+	at := r.places[n]
+	container := r.places[at.parent].key
+	if at.parent.Is(source.Array) {
+		at.key = container
+	}
+	switch at.key {
+	case "payload", "headers", "schema", "items", "prefixItems", "additionalItems", "contains", "additionalProperties",
+		"propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+		return true
+	}
+	return at.parent == nil || holdsNames(container)
 }
 
 // Place returns the key that n stands under and the key that its parent stands under. The root of a file stands
