@@ -28,6 +28,7 @@ type Codec[T any] struct {
 	// Decode replaces *v, which never aliases data. After an error *v is zero.
 	Decode func(data []byte, v *T) error
 	// Append adds the encoding of *v to dst. After an error it returns dst at its old length.
+	// It may write anywhere in the spare capacity of dst.
 	Append func(dst []byte, v *T) ([]byte, error)
 }
 
