@@ -37,6 +37,7 @@ type Subscription struct {
 
 // MaxPendingBytes is the size of the bodies held at which a provider that pulls
 // its messages stops doing so, whatever room [Subscription.MaxPending] leaves.
+// RabbitMQ and MQTT brokers push by count alone, and their connections must be read for heartbeats.
 const MaxPendingBytes = 64 << 20
 
 // Start says where a new group begins.

@@ -25,19 +25,27 @@ type reader struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	// unacked is in the order of arrival, which MQTT requires of acks.
-	unacked []*delivery
+	unacked []debt
+	// acked counts those that have left it.
+	acked uint64
 	// waiting have not been handed over yet, and pending counts those that have and are not settled.
 	waiting []*delivery
 	pending int
 	ended   bool
 }
 
-type delivery struct {
-	reader  *reader
-	in      provider.Incoming
+// debt is an ack that is owed. It holds no body, since it may wait long behind a message that is being retried.
+type debt struct {
 	id      uint16
 	qos     byte
 	settled bool
+}
+
+type delivery struct {
+	reader *reader
+	in     provider.Incoming
+	// turn numbers its ack from 1, and is zero at QoS 0.
+	turn uint64
 	// skip is set on a message that is not the subscription's.
 	skip bool
 }
@@ -49,7 +57,7 @@ func newReader(p *plan, outlet *link.Outlet) *reader {
 }
 
 func (r *reader) receive(p *packet) {
-	d := &delivery{reader: r, id: p.id, qos: p.qos, in: provider.Incoming{Message: p.Message, Deliveries: 1}}
+	d := &delivery{reader: r, in: provider.Incoming{Message: p.Message, Deliveries: 1}}
 	if p.again {
 		d.in.Deliveries = 2
 	}
@@ -73,7 +81,8 @@ func (r *reader) receive(p *packet) {
 		return
 	}
 	if p.qos > 0 {
-		r.unacked = append(r.unacked, d)
+		r.unacked = append(r.unacked, debt{id: p.id, qos: p.qos})
+		d.turn = r.acked + uint64(len(r.unacked))
 	}
 	r.waiting = append(r.waiting, d)
 	r.changed.Broadcast()
@@ -114,12 +123,8 @@ func (r *reader) next() *delivery {
 	if r.pending++; len(r.waiting) >= minWindow {
 		r.changed.Broadcast()
 	}
-	return shift(&r.waiting)
-}
-
-func shift(list *[]*delivery) *delivery {
-	d := (*list)[0]
-	(*list)[0], *list = nil, (*list)[1:]
+	d := r.waiting[0]
+	r.waiting[0], r.waiting = nil, r.waiting[1:]
 	return d
 }
 
@@ -143,12 +148,15 @@ func (d *delivery) Ack() {
 	r := d.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if d.settled = true; r.ended {
+	if r.ended {
 		return
 	}
+	if d.turn > r.acked {
+		r.unacked[d.turn-r.acked-1].settled = true
+	}
 	for len(r.unacked) > 0 && r.unacked[0].settled {
-		first := shift(&r.unacked)
-		r.ack(first.id, first.qos)
+		r.ack(r.unacked[0].id, r.unacked[0].qos)
+		r.unacked, r.acked = r.unacked[1:], r.acked+1
 	}
 	if r.pending--; r.pending == r.plan.maxPending-1 {
 		r.changed.Broadcast()

@@ -2,10 +2,12 @@ package mqtt_test
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
@@ -259,5 +261,19 @@ func TestStartInThePastIsRefused(t *testing.T) {
 		if _, err := rig.Connect(t, url).TryRead(s); !errors.Is(err, provider.ErrUnsupported) {
 			t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestAHandledBodyIsFreedWhileItsAckWaits(t *testing.T) {
+	eachVersion(t, nil, func(t *testing.T, url string) {
+		p, c := rig.Connect(t, url), channel(provider.MQTTChannel{})
+		r := p.Read(rig.Group(c, "g"))
+		p.Send(c, "retried", strings.Repeat("x", 1000), "last")
+		retried, handled := r.Next(), r.Next()
+		body := weak.Make(&handled.Message().Body[0])
+		handled.Ack()
+		r.Expect("last")
+		rig.Eventually(t, "the body to be freed", func() bool { runtime.GC(); return body.Value() == nil })
+		retried.Ack()
 	})
 }
