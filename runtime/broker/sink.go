@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -46,9 +45,7 @@ type Event struct {
 func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
 	e := &Event{RawEvent: *raw, Trigger: r.Name, ContentType: (&view{RawEvent: raw}).contentType(), decrypted: r.Decrypt}
 	e.Hops++
-	if e.ID == "" {
-		e.ID = derivedID(raw)
-	}
+	e.ID = raw.StableID()
 	e.Source, e.CorrelationID = cmp.Or(e.Source, "evgen"), cmp.Or(e.CorrelationID, e.ID)
 	switch to.(type) {
 	case handlers, Parked, Channel: // They stay in the process, or encrypt again.
@@ -76,14 +73,6 @@ func isEncrypted(m bus.Message) bool { return m != nil && m.Info().Encrypt }
 
 // isSecret goes by the event too, since its publisher may have a newer document that marks the message.
 func isSecret(e *bus.RawEvent) bool { return e.Ciphertext != nil || isEncrypted(e.Message) }
-
-// derivedID is the same on every attempt where the broker numbers its messages, so that receivers can drop repeats.
-func derivedID(e *bus.RawEvent) string {
-	if e.Position == (provider.Position{}) {
-		return rand.Text()
-	}
-	return digest(e.Address, fmt.Sprint(e.Position.Partition, e.Position.Sequence, e.Time.UnixNano()))
-}
 
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))

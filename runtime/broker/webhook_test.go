@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -183,5 +186,47 @@ func TestExtensionAttributesPassThroughEveryEnvelope(t *testing.T) {
 			wantError(t, err, "none of the envelope's")
 			check(t, b.Close(t.Context()))
 		}
+	}
+}
+
+// unnumbered is a broker that gives its messages no position, and times no retry.
+type unnumbered struct{ provider.Provider }
+
+type plainDelivery struct {
+	provider.Delivery
+	in provider.Incoming
+}
+
+func (d *plainDelivery) Message() *provider.Incoming { return &d.in }
+
+func (p unnumbered) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
+	return p.Provider.Subscribe(ctx, s, func(d provider.Delivery) {
+		deliver(&plainDelivery{d, provider.Incoming{Message: d.Message().Message, Deliveries: 1}})
+	})
+}
+
+func TestAnEventWithNoIDKeepsOneThroughItsRetries(t *testing.T) {
+	bare := channel("bare", "bare", created)
+	bare.NoEnvelope = true
+	bus.NewDocument("shop", []*bus.Channel{bare}, nil)
+	hook, p := newEndpoint(t), unnumbered{memory.New()}
+	b := bus.New(p, bus.WithLogger(slog.New(slog.DiscardHandler)))
+	defer b.Close(t.Context())
+	must(must(broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{
+		Name: "t", Delivery: quickly, Sink: broker.Webhook{URL: hook.URL + "?status=503"}, DeadLetter: broker.Webhook{URL: hook.URL},
+	}}})).Attach(t.Context(), b, "router", bare))
+	const twins, posts = 2, 4 // three attempts and the dead letter
+	for i := range twins {
+		must(p.Publish(t.Context(), &provider.Outgoing{
+			Channel: &bare.Spec, DedupID: strconv.Itoa(i), Message: provider.Message{Address: "bare", Body: []byte(`{"id":"1"}`)},
+		}))
+	}
+	eventually(t, "every post", func() bool { return len(hook.requests) == twins*posts })
+	ids := map[string]int{}
+	for range twins * posts {
+		ids[(<-hook.requests).Header.Get("Ce-Id")]++
+	}
+	if got := slices.Collect(maps.Values(ids)); !slices.Equal(got, []int{posts, posts}) {
+		t.Errorf("the posts have the ids %v", ids)
 	}
 }

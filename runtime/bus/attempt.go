@@ -1,8 +1,10 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/metrics"
@@ -32,7 +34,10 @@ func (c *consumer) run(j *job) bool {
 	}
 	ctx := &handlerContext{Context: lease, values: c.values}
 	e, in := &ctx.event, j.delivery.Message()
-	e.job, e.Attempt = j, max(in.Deliveries, 1)+j.tries
+	if j.nonce == 0 && in.Position == (provider.Position{}) {
+		j.nonce = cmp.Or(in.Nonce, rand.Uint64())
+	}
+	e.job, e.nonce, e.Attempt = j, j.nonce, max(in.Deliveries, 1)+j.tries
 	var trials int
 	if j.alone {
 		c.bus.trial.Lock()

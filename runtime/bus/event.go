@@ -2,6 +2,10 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -58,8 +62,24 @@ type RawEvent struct {
 	// structured says that Wire's body is a CloudEvent.
 	structured bool
 	job        *job
+	// nonce stands in for a position, where the broker gives none.
+	nonce uint64
 	// plan is the first that takes the event.
 	plan *plan
+}
+
+// StableID returns the event's id or, if its publisher sent none, one that is the same on every attempt, so that
+// a receiver can drop repeats. Two events with the same content get different ones. Where the broker does not
+// number its messages, a redelivery after a crash or a lost connection may get a new one.
+func (e *RawEvent) StableID() string {
+	if e.ID != "" {
+		return e.ID
+	}
+	if e.Position == (provider.Position{}) && e.nonce == 0 {
+		return rand.Text()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %v %d %d", e.Address, e.Position, e.Time.UnixNano(), e.nonce))
+	return hex.EncodeToString(sum[:16])
 }
 
 // Params returns the values of the channel's parameters, by name.

@@ -171,8 +171,8 @@ func NewCatalog(messages ...Message) *Catalog {
 // All returns every message.
 func (c *Catalog) All() []Message { return slices.Clone(c.messages) }
 
-// Lookup finds a message by name. Messages that share a name are found as
-// CHANNEL/NAME alone.
+// Lookup finds a message by name. Messages that share a name are found only as
+// CHANNEL/NAME, or as CHANNEL/KEY where they share the channel too.
 func (c *Catalog) Lookup(name string) (Message, bool) {
 	m := c.byName[name]
 	return m, m != nil

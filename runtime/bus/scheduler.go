@@ -20,6 +20,7 @@ type job struct {
 
 	// These belong to whoever is running the job.
 	tries       int
+	nonce       uint64
 	firstFailed time.Time
 	fingerprint fingerprint
 	takeover    *takeover

@@ -14,7 +14,6 @@ import (
 
 	sdk "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/cloudevents/sdk-go/v2/types"
-	"github.com/google/uuid"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/envelope"
@@ -36,16 +35,12 @@ func Handler(handle func(context.Context, sdk.Event) error) bus.Handler {
 // ToEvent returns a received event as the SDK's. Its data is the payload in the
 // clear, also where the message is encrypted. In a typed handler, e is [bus.Received].
 //
-// An event that came with no envelope gets its address as its source, and an id
-// from its place in the broker.
+// An event that came with no envelope gets its address as its source, and
+// [bus.RawEvent.StableID] as its id.
 func ToEvent(e *bus.RawEvent) (sdk.Event, error) {
 	known := e.Envelope
 	known.Source = cmp.Or(known.Source, url.PathEscape(cmp.Or(e.Address, e.Channel.Spec.Name)))
-	if known.ID == "" && e.Position != (provider.Position{}) {
-		known.ID = fmt.Sprintf("%d-%d", e.Position.Partition, e.Position.Sequence)
-	} else if known.ID == "" {
-		known.ID = uuid.NewString()
-	}
+	known.ID = e.StableID()
 	body, _, err := envelope.Structured.Wrap(nil, &known, nil, "")
 	out := sdk.New()
 	if err == nil {

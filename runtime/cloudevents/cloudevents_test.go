@@ -156,7 +156,7 @@ func TestBareBytesBecomeAValidEvent(t *testing.T) {
 	must(d.Publish(t.Context(), b, []byte("\x89PNG")))
 	var e sdk.Event
 	check(json.Unmarshal(must(json.Marshal(next())), &e))
-	if e.Validate() != nil || e.ID() != "0-1" || e.Source() != "photo.taken" || e.DataContentType() != "image/png" || string(e.Data()) != "\x89PNG" {
+	if e.Validate() != nil || e.Source() != "photo.taken" || e.DataContentType() != "image/png" || string(e.Data()) != "\x89PNG" {
 		t.Errorf("got %v", e)
 	}
 }

@@ -65,3 +65,16 @@ func TestRetryReachesItsGroupAlone(t *testing.T) {
 	p.Send(c, "end")
 	bystander.Expect("slow", "quick", "end")
 }
+
+func TestRetryKeepsItsNonce(t *testing.T) {
+	p, _ := both(t)
+	c := onQueue()
+	r := p.Read(rig.Group(c, "g"))
+	p.Send(c, "same", "same")
+	first, twin := r.Next(), r.Next()
+	nonce := first.Message().Nonce
+	first.(provider.Deferrer).Defer(time.Millisecond)
+	if retry := r.Next().Message().Nonce; retry != nonce || twin.Message().Nonce == nonce {
+		t.Errorf("a message has %d, its retry %d and its twin %d", nonce, retry, twin.Message().Nonce)
+	}
+}

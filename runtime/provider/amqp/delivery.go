@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -120,6 +121,7 @@ func (d *lastingDelivery) postpone(delay time.Duration) error {
 	}
 	p.Timestamp = d.in.Time
 	p.Headers[headerAddress], p.Headers[headerDeliveries] = d.in.Address, int64(d.in.Deliveries)
+	p.Headers[headerNonce] = strconv.FormatUint(d.in.Nonce, 10)
 	if d.in.Replay {
 		p.Headers[headerReplay] = true
 	}

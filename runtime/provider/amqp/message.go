@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ const (
 	// headerDeliveries counts the deliveries before a retry.
 	headerDeliveries = ownPrefix + "deliveries"
 	headerReplay     = ownPrefix + "replay"
+	// headerNonce holds the [provider.Incoming.Nonce] of a retry, in decimal.
+	headerNonce = ownPrefix + "nonce"
 )
 
 // brokersOwn reports whether RabbitMQ or this package gives the header a meaning.
@@ -135,7 +138,7 @@ func unpack(d *amqp091.Delivery, in *provider.Incoming) (addressed bool) {
 	in.Message = provider.Message{
 		Address: d.RoutingKey, ContentType: d.ContentType, ReplyTo: d.ReplyTo, CorrelationID: d.CorrelationId, Body: d.Body,
 	}
-	in.Time, in.Deliveries = d.Timestamp, 1
+	in.Time, in.Deliveries, in.Nonce = d.Timestamp, 1, rand.Uint64()
 	if len(d.Headers) > 0 {
 		in.Headers = make(provider.Headers, 0, len(d.Headers))
 	}
@@ -147,6 +150,8 @@ func unpack(d *amqp091.Delivery, in *provider.Incoming) (addressed bool) {
 			in.Address, addressed = text(value), true
 		case name == headerReplay:
 			in.Replay = true
+		case name == headerNonce:
+			in.Nonce, _ = strconv.ParseUint(text(value), 10, 64) // for zero the bus draws one
 		case name == headerDeliveries:
 			in.Deliveries += count(value)
 		}
