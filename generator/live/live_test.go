@@ -164,3 +164,29 @@ channels:
 		t.Errorf("dead letters: %v", err)
 	}
 }
+
+func TestAMessageIsFoundByChannelAndKey(t *testing.T) {
+	path := t.TempDir() + "/api.yaml"
+	must(0, os.WriteFile(path, []byte(`
+asyncapi: 3.0.0
+info: {title: t, version: "1"}
+channels:
+  eu: {address: eu, messages: {old: {$ref: '#/components/messages/old'}, new: {$ref: '#/components/messages/new'}}}
+  us: {address: us, messages: {new: {$ref: '#/components/messages/new'}}}
+components:
+  messages:
+    old: {name: moved, x-evgen: {version: 1}, payload: {type: string}}
+    new: {name: moved, x-evgen: {version: 2}, payload: {type: integer}}
+`), 0o600))
+	var diags diag.List
+	doc := must(live.Load(path, spec.Options{}, &diags), diags.Err())
+	for name, want := range map[string]string{"eu/old": "1 eu", "eu/new": "2 eu", "us/new": "2 us", "us/moved": "2 us"} {
+		m := must(doc.Message(name, ""))
+		if got := fmt.Sprint(m.Info().Version, " ", must(doc.ChannelOf(m, name))); got != want {
+			t.Errorf("%s is version and channel %s, want %s", name, got, want)
+		}
+	}
+	if _, err := doc.Message("us/old", ""); err == nil {
+		t.Error("found a message on a channel that does not carry it")
+	}
+}

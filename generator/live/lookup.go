@@ -12,8 +12,8 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
-// Message finds a message by its name, as CHANNEL/NAME, or by its key in the
-// document. Where channel is not empty it must carry the message.
+// Message finds a message by its name or its key in the document, each alone or
+// after CHANNEL/. Where channel is not empty it must carry the message.
 func (d *Document) Message(name, channel string) (*Message, error) {
 	candidates, what := d.messages, "message"
 	if channel != "" {
@@ -65,7 +65,16 @@ func (m *Message) otherNames() []string {
 		names = append(names, m.model.Key)
 	}
 	for _, c := range m.model.Channels {
-		names = append(names, c.Name+"/"+m.Name())
+		names = append(names, m.namesOn(c.Name)...)
+	}
+	return names
+}
+
+// namesOn returns CHANNEL/NAME, and CHANNEL/KEY where that is another.
+func (m *Message) namesOn(channel string) []string {
+	names := []string{channel + "/" + m.Name()}
+	if key := m.model.Key; key != "" && key != m.Name() {
+		names = append(names, channel+"/"+key)
 	}
 	return names
 }
@@ -118,8 +127,8 @@ func (d *Document) Channels(server provider.Server, address string, names ...str
 // ChannelOf returns the name of the one channel that carries a message, which was found as name.
 func (d *Document) ChannelOf(m *Message, name string) (string, error) {
 	names := each(where(d.channels, func(c *Channel) bool { return c.carries(m) }), (*Channel).name)
-	if channel, ok := strings.CutSuffix(name, "/"+m.Name()); ok && slices.Contains(names, channel) {
-		return channel, nil
+	if named := where(names, func(c string) bool { return slices.Contains(m.namesOn(c), name) }); len(named) > 0 {
+		return named[0], nil
 	}
 	switch len(names) {
 	case 0:
