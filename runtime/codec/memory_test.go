@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -141,6 +142,73 @@ func TestATypeInsideItselfTakesMemoryInProportion(t *testing.T) {
 			if used := after.TotalAlloc - before.TotalAlloc; used > 30*uint64(len(text)) {
 				t.Errorf("%s: %d bytes of JSON took %d of memory", name, len(text), used)
 			}
+		}
+	}
+}
+
+// layer has more types of lists than a decoder has slabs, once it is nested.
+type layer[T any] struct {
+	Below []T
+	Same  []layer[T]
+	Next  *layer[T]
+}
+
+var layerKeys = NewKeys([]string{"Below", "Same", "Next"})
+
+func decodeLayer[T any](below func(*T, *Decoder)) func(*layer[T], *Decoder) {
+	return func(v *layer[T], d *Decoder) {
+		var m Members
+		for d.Object(&m, layerKeys); d.Next(&m); {
+			for i := 0; m.Index == 0 && Item(d, &v.Below, 0); i++ {
+				below(&v.Below[i], d)
+			}
+			for i := 0; m.Index == 1 && Item(d, &v.Same, 1); i++ {
+				decodeLayer(below)(&v.Same[i], d)
+			}
+			if m.Index == 2 {
+				v.Next = Alloc[layer[T]](d)
+				decodeLayer(below)(v.Next, d)
+			}
+		}
+	}
+}
+
+func randomLayer(r *rand.Rand, level, spare int) string {
+	if level == 0 {
+		return strconv.Quote(strconv.Itoa(r.Int()))
+	}
+	list := func(level, spare int) string {
+		items := make([]string, r.IntN(4))
+		for i := range items {
+			items[i] = randomLayer(r, level, spare)
+		}
+		return "[" + strings.Join(items, ",") + "]"
+	}
+	members := []string{`"Below":` + list(level-1, spare)}
+	if spare > 0 && r.IntN(4) == 0 {
+		members = append(members, `"Same":`+list(level, spare-1), `"Next":`+randomLayer(r, level, spare-1))
+	}
+	r.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+func twoLayers[T any](below func(*T, *Decoder)) func(*layer[layer[T]], *Decoder) {
+	return decodeLayer(decodeLayer(below))
+}
+
+func TestTypesThatTakeTurnsAtASlabStayApart(t *testing.T) {
+	compareLayers(t, 10, twoLayers(twoLayers(twoLayers(twoLayers(twoLayers(func(s *string, d *Decoder) { *s = d.Text() }))))))
+}
+
+func compareLayers[T any](t *testing.T, levels int, decode func(*T, *Decoder)) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for range 40 {
+		var got, want T
+		text := []byte(randomLayer(r, levels, 2))
+		err := New(decode, nil).Decode(text, &got)
+		runtime.GC()
+		if err != nil || json.Unmarshal(text, &want) != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%d bytes were decoded wrongly: %v", len(text), err)
 		}
 	}
 }

@@ -127,7 +127,8 @@ func (l *layout) checkParts(data []byte) (rest []byte, bad *event.ValidationErro
 
 // checkBlocks passes the rest of an array or map whose first block has n items.
 func (l *layout) checkBlocks(n int64, data []byte) (rest []byte, bad *event.ValidationError) {
-	for size := 0; n != 0; data = data[size:] {
+	for n != 0 {
+		var size int
 		if n < 0 { // the block's size follows
 			_, size = binary.Varint(data)
 			n, data = -n, data[max(size, 0):]
@@ -141,6 +142,7 @@ func (l *layout) checkBlocks(n int64, data []byte) (rest []byte, bad *event.Vali
 		if n, size = binary.Varint(data); size <= 0 {
 			return nil, cutShort()
 		}
+		data = data[size:]
 	}
 	return data, nil
 }
