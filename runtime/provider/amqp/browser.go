@@ -35,7 +35,7 @@ func (c *client) browse(ctx context.Context, name string, visit func(*browser, *
 			}
 			link.Sleep(a.conn.Context(), pollEvery)
 		}
-		q, err := a.inspect(name)
+		_, err := a.inspect(name)
 		if refused(err, amqp091.NotFound) {
 			return nil
 		} else if err != nil {
@@ -47,7 +47,7 @@ func (c *client) browse(ctx context.Context, name string, visit func(*browser, *
 		}
 		c.setBrowser(name, b)
 		defer c.setBrowser(name, nil)
-		if err := b.walk(q, visit); err != nil {
+		if err := b.walk(name, visit); err != nil {
 			return err
 		}
 		return b.finish(a, name)
@@ -62,12 +62,18 @@ func (c *client) setBrowser(name string, b *browser) {
 
 // walk reads to the end even when visit has had enough: a quorum queue would
 // otherwise put what comes back behind what came back last time.
-func (b *browser) walk(q amqp091.Queue, visit func(*browser, *amqp091.Delivery) bool) error {
+//
+// The first message says where the end is. The count in a declaration's answer
+// will not do, as it can be zero for a queue that is busy or has just restarted.
+func (b *browser) walk(name string, visit func(*browser, *amqp091.Delivery) bool) error {
 	more := true
-	for range q.Messages {
-		d, ok, err := b.ch.Get(q.Name, false)
+	for n, last := uint32(0), uint32(0); n <= last; n++ {
+		d, ok, err := b.ch.Get(name, false)
 		if err != nil || !ok {
 			return err
+		}
+		if n == 0 {
+			last = d.MessageCount
 		}
 		if fresh, err := b.hold(&d); err != nil {
 			return err
