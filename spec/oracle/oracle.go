@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -23,6 +24,8 @@ import (
 type Validator struct {
 	schema *spec.Schema
 	// A graph holds the state of one validation, so each goroutine borrows its own.
+	// The first stays out of the pool, which would lose it and have it built again.
+	first  atomic.Pointer[graph]
 	graphs sync.Pool
 	// patterns maps a source to its matcher, for all graphs.
 	patterns sync.Map
@@ -37,7 +40,7 @@ func Compile(s *spec.Schema) (*Validator, error) {
 		return nil, g.err
 	}
 	v.graphs.New = func() any { return newGraph(v) }
-	v.graphs.Put(g)
+	v.first.Store(g)
 	return v, nil
 }
 
@@ -53,8 +56,13 @@ func (v *Validator) Validate(data []byte) error {
 	if err != nil {
 		return err
 	}
-	g := v.graphs.Get().(*graph)
-	defer v.graphs.Put(g)
+	g := v.first.Swap(nil)
+	if g != nil {
+		defer v.first.Store(g)
+	} else {
+		g = v.graphs.Get().(*graph)
+		defer v.graphs.Put(g)
+	}
 	defer g.reset()
 	err = g.root.Validate(value)
 	if g.gaveUp != nil {
