@@ -53,6 +53,8 @@ var rows = []row{
 	{"kafka keyed consume", broker.Kafka, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
 	{"kafka batch publish", broker.Kafka, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
 	{"kafka single publish", broker.Kafka, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
+	{"jetstream replay", broker.JetStream, 5_000, keyed.replay, nil},
+	{"kafka replay", broker.Kafka, 5_000, keyed.replay, nil},
 	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},
 }
 

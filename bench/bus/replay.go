@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/evgen-dev/evgen/bench/bus/orders"
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/metrics"
+)
+
+// replay times giving dead letters back to their group, which is not running by then.
+func (c channel) replay(r *round) {
+	c.store(r, r.events)
+	b := must(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
+	refusing := must(b.Subscribe(ctx, c.take(func(context.Context, received) error { return bus.Permanent(errors.New("refused")) })))
+	for b.Metrics().Total().Counts[metrics.DeadLetters] < int64(r.events) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	check(refusing.Stop(ctx))
+	r.measure(func() {
+		if n := must(b.DeadLetters(bus.DeadLetterFilter{}).Replay(ctx)); n != r.events {
+			check(fmt.Errorf("%d of %d letters were replayed", n, r.events))
+		}
+	})
+	check(b.Close(ctx))
+}
