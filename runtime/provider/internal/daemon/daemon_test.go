@@ -52,6 +52,8 @@ func TestServerThatHangsUpIsNotReady(t *testing.T) {
 }
 
 func TestFailedStartQuotesTheLog(t *testing.T) {
+	_, noShell := exec.LookPath("sh")
+	Require(t, noShell)
 	ports, err := FreePorts(1)
 	Require(t, err)
 	_, err = Start(exec.Command("sh", "-c", "echo bad setting"), filepath.Join(t.TempDir(), "log"), ports[0], "")
