@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/internal/refs"
 	"github.com/evgen-dev/evgen/spec/source"
 )
 
@@ -167,7 +167,7 @@ func parseExpression(n *source.Node) *Expression {
 	if m == nil {
 		return nil
 	}
-	return &Expression{Pos: n.Pos, Text: n.Text, In: Part(m[1]), Path: refs.Tokens(m[2])}
+	return &Expression{Pos: n.Pos, Text: n.Text, In: Part(m[1]), Path: jsonpointer.Keys(m[2])}
 }
 
 // expression reads a runtime expression that the code cannot do without.

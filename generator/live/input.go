@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
@@ -121,13 +122,11 @@ func textOf(n *source.Node) string {
 	return string(n.JSON())
 }
 
-var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-
 // locate returns the place of the value that err is about, or of the object that lacks it.
 func locate(n *source.Node, err error) diag.Pos {
 	if v, ok := errors.AsType[*event.ValidationError](err); ok {
-		for _, token := range strings.Split(v.Pointer, "/")[1:] {
-			child := n.Child(unescapeToken.Replace(token))
+		for _, token := range jsonpointer.Keys(v.Pointer) {
+			child := n.Child(token)
 			if child == nil {
 				break
 			}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 )
 
 // Filter selects events. All that it sets must hold, so the zero value matches every event.
@@ -71,20 +73,13 @@ type Condition struct {
 // In selects a field that equals any one of the values.
 func In(value any, others ...any) Condition { return Condition{In: append([]any{value}, others...)} }
 
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
 // Path returns the keys and indexes that a key of [Filter.Data] leads through.
 func Path(key string) []string {
 	if key == "" {
 		return nil
 	}
-	pointer, ok := strings.CutPrefix(key, "/")
-	if !ok {
+	if !strings.HasPrefix(key, "/") {
 		return strings.Split(key, ".")
 	}
-	path := strings.Split(pointer, "/")
-	for i, token := range path {
-		path[i] = pointerEscapes.Replace(token)
-	}
-	return path
+	return jsonpointer.Keys(key)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -41,10 +42,7 @@ func Define[P any](def Def) Definition[P] {
 	info := MessageInfo{Name: def.Type, ContentType: "application/json", Category: def.Category, Version: def.Version, Encrypt: def.Encrypt}
 	info.Entity, info.Action = event.SplitType(def.Type)
 	if def.Key != "" {
-		info.Key.In = InPayload
-		for token := range strings.SplitSeq(strings.TrimPrefix(def.Key, "/"), "/") {
-			info.Key.Path = append(info.Key.Path, strings.NewReplacer("~1", "/", "~0", "~").Replace(token))
-		}
+		info.Key = Location{In: InPayload, Path: jsonpointer.Keys("/" + strings.TrimPrefix(def.Key, "/"))}
 	}
 	m := &MessageOf[P, None]{Spec: info, Payload: reflected[P]()}
 	address := cmp.Or(def.Address, def.Type)

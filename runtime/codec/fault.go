@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
@@ -84,15 +85,13 @@ func (s *state) err() error {
 		Message: strings.Replace(messages[f.rule], "_", f.detail, 1),
 	}
 	if f.missing {
-		e.Pointer += "/" + tokenEscaper.Replace(f.detail)
+		e.Pointer += jsonpointer.Of(f.detail)
 	}
 	if f.rule == ruleSyntax {
 		e.Message += " at byte " + strconv.Itoa(f.at-s.base)
 	}
 	return e
 }
-
-var tokenEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 // maxToken keeps a sender's key from making an error as large as the payload.
 const maxToken = 256
@@ -134,7 +133,7 @@ func pointer(prefix []byte) string {
 			if len(key) > maxToken {
 				key = strings.ToValidUTF8(key[:maxToken], "") + "…"
 			}
-			out.WriteString("/" + tokenEscaper.Replace(key))
+			out.WriteString(jsonpointer.Of(key))
 		}
 	}
 	return out.String()

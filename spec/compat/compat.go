@@ -11,8 +11,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/oracle"
@@ -218,11 +218,9 @@ func merge(reasons, more []Reason) []Reason {
 	return reasons
 }
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 func under(step string, reasons []Reason) (moved []Reason) {
 	for _, r := range reasons {
-		r.Pointer = "/" + pointerEscaper.Replace(step) + r.Pointer
+		r.Pointer = jsonpointer.Of(step) + r.Pointer
 		moved = append(moved, r)
 	}
 	return moved

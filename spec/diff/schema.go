@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/compat"
 )
@@ -57,9 +58,7 @@ func (s scope) schema(kind, subject string, before, after *spec.Schema, f flow) 
 
 func place(subject, pointer string) string { return strings.TrimSpace(subject + " " + pointer) }
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
-func child(pointer, key string) string { return pointer + "/" + pointerEscaper.Replace(key) }
+func child(pointer, key string) string { return pointer + jsonpointer.Of(key) }
 
 // fieldWalk lists the fields that came or went without breaking either direction.
 type fieldWalk struct {

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/internal/refs"
 	"github.com/evgen-dev/evgen/spec/oracle"
 	"github.com/evgen-dev/evgen/spec/source"
 )
@@ -72,7 +72,7 @@ func (l *linter) checkSamples() {
 
 func (l *linter) misfit(s sample, pointer string, fault *event.ValidationError) {
 	at := s.value
-	for _, token := range refs.Tokens(pointer) {
+	for _, token := range jsonpointer.Keys(pointer) {
 		if next := at.Child(token); next != nil {
 			at = next
 		}

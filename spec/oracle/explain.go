@@ -10,6 +10,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -50,14 +51,10 @@ func (g *graph) explain(failure *jsonschema.ValidationError, value any) *event.V
 		case rule == "dependentRequired", rule == "minContains" && s.MinContains == nil:
 			e.Rule = map[string]string{"dependentRequired": "dependencies", "minContains": "contains"}[rule]
 		}
-		for _, step := range path {
-			e.Pointer += "/" + pointerEscaper.Replace(step)
-		}
+		e.Pointer += jsonpointer.Of(path...)
 		return e
 	}
 }
-
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 func (g *graph) locate(failure *jsonschema.ValidationError) (s *spec.Schema, rule, detail string) {
 	location, path, _ := strings.Cut(failure.AbsoluteKeywordLocation, "/")

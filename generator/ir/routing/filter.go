@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/broker"
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec/source"
 	"github.com/evgen-dev/evgen/spec/trigger"
 )
@@ -65,19 +66,13 @@ func runtimeCondition(c *trigger.Condition) broker.Condition {
 	return out
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-
 // pathText spells a path with dots, or as a JSON pointer where dots would be misread.
 func pathText(path []string) string {
 	text := strings.Join(path, ".")
 	if slices.Equal(broker.Path(text), path) {
 		return text
 	}
-	var pointer strings.Builder
-	for _, token := range path {
-		pointer.WriteString("/" + pointerEscapes.Replace(token))
-	}
-	return pointer.String()
+	return jsonpointer.Of(path...)
 }
 
 // walk calls visit for f and each filter within it.

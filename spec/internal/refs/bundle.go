@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/source"
 )
@@ -131,8 +131,6 @@ func (b *bundler) textRef(t *Text) *source.Node {
 	})
 }
 
-var tokenEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 // address returns the reference to n within the bundle.
 func (b *bundler) address(n *source.Node) string {
 	if n == b.main.root {
@@ -145,5 +143,5 @@ func (b *bundler) address(n *source.Node) string {
 	} else if prefix = b.address(at.parent); at.parent.Kind == source.Array {
 		at.key = strconv.Itoa(slices.Index(at.parent.Items, n))
 	}
-	return prefix + "/" + url.PathEscape(tokenEscaper.Replace(at.key))
+	return prefix + "/" + url.PathEscape(jsonpointer.Escape(at.key))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec/source"
 )
 
@@ -153,23 +154,12 @@ func (r *Resolver) unreadable(ref *source.Node, name string, err error) {
 	}
 }
 
-var tokenEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
-// Tokens splits a JSON pointer into its unescaped tokens.
-func Tokens(pointer string) []string {
-	tokens := strings.Split(pointer, "/")[1:]
-	for i, token := range tokens {
-		tokens[i] = tokenEscapes.Replace(token)
-	}
-	return tokens
-}
-
 // pointer splits a URI fragment. A % that starts no escape is taken as written.
 func pointer(fragment string) []string {
 	if plain, err := url.PathUnescape(fragment); err == nil {
 		fragment = plain
 	}
-	return Tokens(fragment)
+	return jsonpointer.Keys(fragment)
 }
 
 func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
