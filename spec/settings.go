@@ -18,9 +18,6 @@ func ReadSettings(n *source.Node, what string, diags *diag.List, known ...string
 	return Settings{s}
 }
 
-// Name reads text that is not empty.
-func (s Settings) Name(key string) string { return s.text(key) }
-
 // Flag reads true or false.
 func (s Settings) Flag(key string) bool {
 	value := s.flag(key)

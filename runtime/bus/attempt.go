@@ -50,7 +50,7 @@ func (c *consumer) run(j *job) bool {
 	}
 	j.tries, j.unfinished = j.tries+1, e
 	err := guard(func() error { return c.open(in, e) })
-	if e.sealed {
+	if e.sealed() {
 		c.series(e).Add(metrics.Decryptions, 1)
 	}
 	if err == nil && c.seen != nil {
@@ -139,7 +139,7 @@ func (e *RawEvent) recordable(err error) error {
 	if r, ok := err.(*rejection); ok && !isInvalid(r) { //nolint:errorlint // Only the pipeline's own words are known to be safe.
 		return err
 	}
-	if e.sealed {
+	if e.sealed() {
 		return withhold(err)
 	}
 	return err
@@ -174,7 +174,7 @@ func (c *consumer) fail(j *job, e *RawEvent, err error) bool {
 		c.series(e).Add(metrics.ValidationErrors, 1)
 	}
 	if p, ok := errors.AsType[*panicError](err); ok {
-		c.log(e).Error("a handler panicked", "error", e.recordable(err), "stack", p.trace(e.sealed))
+		c.log(e).Error("a handler panicked", "error", e.recordable(err), "stack", p.trace(e.sealed()))
 	}
 	deferrer, deferred := j.delivery.(provider.Deferrer)
 	// A suspect's count is of crashes and not of attempts, so it is held for attempts of its own.

@@ -55,7 +55,7 @@ func (r *reader) byEnvelope(e *RawEvent, all []Message) ([]Message, error) {
 	switch {
 	case e.Type != "":
 		named = filter(all, func(m Message) bool { return m.Name() == e.Type })
-		if len(named) == 0 && !e.sealed {
+		if len(named) == 0 && !e.sealed() {
 			// Where the document declares the type header, its schema says what the values mean.
 			// And a type cannot contradict the only message of an address if that has no name.
 			named = filter(all, func(m Message) bool {

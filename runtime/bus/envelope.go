@@ -13,8 +13,8 @@ import (
 
 const (
 	contentTypeHeader = "content-type"
-	// sealedContentType is that of an encrypted payload, whatever it holds.
-	sealedContentType = "application/vnd.evgen.encrypted"
+	// SealedContentType is that of an encrypted payload, whatever it holds.
+	SealedContentType = "application/vnd.evgen.encrypted"
 )
 
 // envelopeInHeaders reports whether the draft goes out in CloudEvents binary mode.
@@ -28,7 +28,7 @@ func (d *draft) wrap() (err error) {
 	info, out := d.message.Info(), &d.out
 	contentType := info.ContentType
 	if info.Encrypt {
-		contentType = sealedContentType
+		contentType = SealedContentType
 	}
 	if w := d.channel.Wrapper; w != nil {
 		if d.wrapped, contentType, err = w.Wrap(d.wrapped, &d.envelope, out.Body, contentType); err != nil {
@@ -46,8 +46,9 @@ func (d *draft) wrap() (err error) {
 	}
 	d.ownHeaders = len(out.Headers)
 	all := d.envelopeInHeaders()
+	besideBody := d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders
 	// With no prefix, a header counts as an attribute only in a whole envelope.
-	some := d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders && d.bus.caps.AttributePrefix != ""
+	some := besideBody && d.bus.caps.AttributePrefix != ""
 	for a := range event.Attributes {
 		if !all && (!some || !d.channel.Wrapper.Omits(a)) {
 			continue
@@ -66,7 +67,7 @@ func (d *draft) wrap() (err error) {
 	if err := d.addExtensions(all || some); err != nil {
 		return err
 	}
-	if d.envelope.TraceParent != "" && (all || d.channel.Wrapper != nil && d.bus.caps.Headers && !info.ClosedHeaders) {
+	if d.envelope.TraceParent != "" && (all || besideBody) {
 		d.addTraceHeaders()
 	}
 	if _, taken := out.Headers[:d.ownHeaders].Get(natsDataType); all && !taken && d.bus.onNATS() && out.ContentType != "" {

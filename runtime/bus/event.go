@@ -57,8 +57,6 @@ type RawEvent struct {
 	Wire *provider.Message
 
 	bus *Bus
-	// sealed says that Wire holds ciphertext.
-	sealed bool
 	// structured says that Wire's body is a CloudEvent.
 	structured bool
 	job        *job
@@ -67,6 +65,8 @@ type RawEvent struct {
 	// plan is the first that takes the event.
 	plan *plan
 }
+
+func (e *RawEvent) sealed() bool { return e.Ciphertext != nil }
 
 // StableID returns the event's id or, if its publisher sent none, one that is the same on every attempt, so that
 // a receiver can drop repeats. Two events with the same content get different ones. Where the broker does not

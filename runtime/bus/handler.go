@@ -23,7 +23,8 @@ type Handler struct {
 
 func (h Handler) configure(p *plan) { p.handlers = append(p.handlers, h) }
 
-func (h Handler) accepts(m Message) bool {
+// Takes reports whether h handles events of m.
+func (h Handler) Takes(m Message) bool {
 	return h.message == m || h.message == nil && h.takes(m.Info())
 }
 
@@ -82,7 +83,7 @@ func OnRaw(takes func(*MessageInfo) bool, handle func(context.Context, *RawEvent
 
 // Handle runs h on an event from a [Tap] or another handler, if h takes it.
 func (h Handler) Handle(ctx context.Context, e *RawEvent) error {
-	if !h.accepts(e.Message) {
+	if !h.Takes(e.Message) {
 		return nil
 	}
 	return h.run(ctx, e)

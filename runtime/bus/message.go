@@ -144,7 +144,7 @@ func (m *MessageOf[P, H]) hasPayload() bool      { return m.Payload.Decode != ni
 func (m *MessageOf[P, H]) headerFields() []Field { return m.Headers.Fields }
 
 func (m *MessageOf[P, H]) checkHeaders(h provider.Headers) error {
-	return m.Headers.decode(h, new(H))
+	return m.Headers.Check(h)
 }
 
 // Catalog lists the messages of a document.

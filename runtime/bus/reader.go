@@ -66,7 +66,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []plan) *
 	for _, m := range r.candidates {
 		t := new(target)
 		for _, p := range plans {
-			p.handlers = slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.accepts(m) })
+			p.handlers = slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.Takes(m) })
 			if len(p.handlers) > 0 && slices.Contains(p.channel.Messages, m) {
 				t.chain = append(t.chain, p)
 			}
@@ -156,7 +156,7 @@ func (r *reader) open(in *provider.Incoming, e *RawEvent) error {
 		return reject(provider.ReasonUnknown, "no handler takes version %d of %s", e.Version, e.Type)
 	case !taken:
 		return errSkip
-	case m.Info().Encrypt && !e.sealed:
+	case m.Info().Encrypt && !e.sealed():
 		return reject(provider.ReasonUndecryptable, "%s must be encrypted, and this is not ciphertext", e.Type)
 	}
 	return nil
@@ -200,7 +200,7 @@ func (r *reader) decrypt(e *RawEvent) error {
 	case e.ID != "" && e.ID != id || e.Type != "" && e.Type != eventType:
 		return reject(provider.ReasonUndecryptable, "the envelope's id or type is not that of the ciphertext")
 	}
-	e.Ciphertext, e.Payload, e.ID, e.Type, e.sealed = e.Payload, plaintext, id, eventType, true
+	e.Ciphertext, e.Payload, e.ID, e.Type = e.Payload, plaintext, id, eventType
 	return nil
 }
 

@@ -7,9 +7,6 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// SealedContentType is the content type of [RawEvent.Ciphertext].
-const SealedContentType = sealedContentType
-
 // Bus returns the bus that the event came by, or nil for one that was made by hand.
 func (e *RawEvent) Bus() *Bus { return e.bus }
 
@@ -40,14 +37,11 @@ func WithReceived(ctx context.Context, e *RawEvent) context.Context {
 // hasHeaders reports whether the event came by a way that carries headers.
 func (e *RawEvent) hasHeaders() bool { return e.bus == nil || e.bus.caps.Headers }
 
-// Takes reports whether h handles events of m.
-func (h Handler) Takes(m Message) bool { return h.accepts(m) }
-
 // Attempted runs f on e's behalf outside a subscription, with a subscription's care: a panic becomes an error, and
 // the error's text is withheld if e is encrypted.
 func (e *RawEvent) Attempted(f func() error) error {
 	err := guard(f)
-	if err == nil || e.Ciphertext == nil && (e.Message == nil || !isEncrypted(e.Message)) {
+	if err == nil || !e.sealed() && (e.Message == nil || !isEncrypted(e.Message)) {
 		return err
 	}
 	if IsPermanent(err) {

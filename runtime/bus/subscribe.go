@@ -172,7 +172,7 @@ func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, erro
 func (p *plan) taken() []Message {
 	var messages []Message
 	for _, m := range p.channel.Messages {
-		if slices.ContainsFunc(p.handlers, func(h Handler) bool { return h.accepts(m) }) {
+		if slices.ContainsFunc(p.handlers, func(h Handler) bool { return h.Takes(m) }) {
 			messages = append(messages, m)
 		}
 	}
