@@ -86,3 +86,13 @@ func TestConnectSaysWhatIsMissing(t *testing.T) {
 	_, err := bus.Connect(t.Context(), newShop(func(s *shop) { s.paid.Spec.Encrypt = true }).document, bus.URL("memory://"))
 	wantError(t, err, "order.paid is encrypted and the bus has no keys")
 }
+
+func TestGivenCredentialsComeFirst(t *testing.T) {
+	t.Setenv("EVGEN_TOKEN", "from the environment")
+	given := provider.Credentials{Token: "given"}
+	for _, url := range []string{"nats://a", "nats://me:secret@a"} {
+		if got := ok(dialled(t, bus.URL(url), bus.WithCredentials(given)))(t).Credentials; got != given {
+			t.Errorf("%s: user %q, token %q", url, got.User, got.Token)
+		}
+	}
+}

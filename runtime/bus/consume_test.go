@@ -214,3 +214,24 @@ func TestConsumerDropsRepeatsWhereTheBrokerDoesNot(t *testing.T) {
 		t.Errorf("got %+v", all)
 	}
 }
+
+// asking notes what the bus asks of its provider.
+type asking struct {
+	provider.Provider
+	asked *provider.Subscription
+}
+
+func (a asking) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
+	*a.asked = s
+	return a.Provider.Subscribe(ctx, s, deliver)
+}
+
+func TestCodeOverridesTheDocumentsLimits(t *testing.T) {
+	s := newShop(func(s *shop) { s.notify.Delivery.MaxAckPending, s.notify.Delivery.AckWait = 100, time.Minute })
+	var asked provider.Subscription
+	b := newBus(t, asking{memory.New(), &asked})
+	ok(b.Subscribe(t.Context(), s.onCreated(failing, bus.MaxAckPending(7), bus.AckWait(time.Hour))))(t)
+	if asked.MaxPending != 7 || asked.AckWait != time.Hour {
+		t.Errorf("the provider was asked for %d and %v", asked.MaxPending, asked.AckWait)
+	}
+}
