@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/internal/ir"
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // ConfigFile is where the targets of a project are listed, unless the caller names another file.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/evgen-dev/evgen/generator/emit"
+	"github.com/evgen-dev/evgen/internal/emit"
 )
 
 // State is how a file in a folder differs from what is generated.

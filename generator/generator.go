@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/evgen-dev/evgen/generator/emit"
-	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/internal/emit"
+	"github.com/evgen-dev/evgen/internal/ir"
+	"github.com/evgen-dev/evgen/internal/lint"
+	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/lint"
-	"github.com/evgen-dev/evgen/spec/trigger"
 )
 
 // File is a generated file.

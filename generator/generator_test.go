@@ -21,7 +21,7 @@ import (
 	"testing/fstest"
 
 	"github.com/evgen-dev/evgen/generator"
-	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/internal/ir"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )

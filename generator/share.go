@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/evgen-dev/evgen/generator/ir"
-	"github.com/evgen-dev/evgen/generator/ir/naming"
+	"github.com/evgen-dev/evgen/internal/ir"
+	"github.com/evgen-dev/evgen/internal/ir/naming"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/mod/module"
 
-	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/internal/ir"
 )
 
 // Target is a document and the folder that its package goes into.

@@ -19,19 +19,25 @@ const (
 	optional      = `regexp2|/avro$|protobuf|opentelemetry|prometheus|cloudevents`
 )
 
+// The two stages of the command: reading documents, and making code of them.
+const (
+	specPackages      = `^spec|^internal/(compat|diff|field|lint|oracle|source|trigger)`
+	generatorPackages = `^generator|^internal/(ir|emit|graph|live|scaffold)`
+)
+
 // importRules says what the packages that match from may not link, directly or not. Those of the module go by their folder.
 var importRules = []struct{ from, except, forbidden string }{
-	{from: `^(runtime|spec|generator|templates)`, forbidden: `^(cmd|golden|examples)`},
-	{from: `^spec`, forbidden: `^generator|jennifer|` + brokerClients},
-	{from: `^generator/ir`, forbidden: `^generator$|^generator/emit|jennifer`},
-	{from: `^generator/emit`, forbidden: `^generator$`},
-	{from: `^generator($|/ir|/emit)`, forbidden: brokerClients},
-	{from: `^runtime`, forbidden: `^generator`},
-	{from: `^runtime`, except: `^runtime/schema`, forbidden: `^spec|` + schemaTools},
+	{from: `^(runtime|spec|generator|templates|internal)`, forbidden: `^(cmd|golden|examples)`},
+	{from: specPackages, forbidden: generatorPackages + `|jennifer|` + brokerClients},
+	{from: `^internal/ir`, forbidden: `^generator$|^internal/emit|jennifer`},
+	{from: `^internal/emit`, forbidden: `^generator$`},
+	{from: `^generator$|^internal/(ir|emit)`, forbidden: brokerClients},
+	{from: `^runtime`, forbidden: generatorPackages},
+	{from: `^runtime`, except: `^runtime/schema`, forbidden: specPackages + `|` + schemaTools},
 	{from: `^runtime/(bus|bustest|broker|event|codec|envelope|crypto|metrics|provider|provider/memory)$`, forbidden: brokerClients + `|` + optional},
 	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|websocket)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
 
-	{from: `^golden/cases|^examples/[^/]+/`, forbidden: `^(generator|spec)|` + schemaTools},
+	{from: `^golden/cases|^examples/[^/]+/`, forbidden: `^(generator|spec|internal/(ir|emit))|` + schemaTools},
 	{from: `^golden/cases/(dispatch|common|sharing)$`, forbidden: brokerClients + `|` + optional},
 	{from: `^golden/cases/formats$`, forbidden: brokerClients},
 	{from: `^golden/cases/bindings$`, forbidden: `nats-io`},

@@ -5,8 +5,8 @@
 package spec
 
 import (
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // Document describes one application.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 // Download returns a function for Options.Fetch that gets files over HTTP, each within a minute.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/evgen-dev/evgen/generator"
+	"github.com/evgen-dev/evgen/internal/lint"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/lint"
 )
 
 func payload(schema string) string {

@@ -3,7 +3,7 @@ package spec
 import (
 	"slices"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 // inPlace returns the slots of the schemas that apply to the same value as s: always, and only sometimes.

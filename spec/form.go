@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 // Form is how a payload is written in a message's body.

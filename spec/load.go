@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
 	"github.com/evgen-dev/evgen/spec/internal/shape"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // Options says where a document's files come from. With the zero value, nothing is read from the network.

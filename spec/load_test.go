@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 func TestVersion2(t *testing.T) {

@@ -1,8 +1,8 @@
 package spec
 
 import (
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // Message is one kind of event, with its traits applied.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"regexp"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 func (l *loader) addChannel(name string, pos diag.Pos, written *source.Node) *Channel {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/mod/module"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 func (l *loader) goName(n *source.Node) string {

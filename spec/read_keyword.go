@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // role says what a keyword does to validation.

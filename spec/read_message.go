@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // messagesOf returns the message that n stands for, or those of a 2.x oneOf. Key is its key in the channel, if it

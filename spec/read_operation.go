@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // operation reads what the versions have in common.

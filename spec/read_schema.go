@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // schemaReader is the loader's state for schemas. A schema gets its pointer when it is first met and its keywords

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 func (l *loader) addServer(name string, pos diag.Pos, written *source.Node) *Server {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // settings reads an object whose keys are evgen's own, so that any fault in it is an error.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evgen-dev/evgen/internal/lint"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/lint"
 )
 
 // growing are documents that grow in one way each. What stands between « and » is repeated, with its number for №

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // Schema is a JSON schema in draft-07 form. A reference is the pointer of its target, so the graph may have cycles,

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
 // Each schema needs something of the loader: a keyword folded into draft-07, or a reference resolved a certain way.

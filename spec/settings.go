@@ -3,8 +3,8 @@ package spec
 import (
 	"time"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // Settings reads an object of another of evgen's files by the rules of x-evgen. Each method reports a wrong value,

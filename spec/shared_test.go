@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/evgen-dev/evgen/generator"
+	"github.com/evgen-dev/evgen/internal/lint"
+	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/lint"
-	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
 // shared returns a path in the folder of public documents beside the checkout, and skips the test without it.

@@ -14,9 +14,9 @@ import (
 	"github.com/dave/jennifer/jen"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"github.com/evgen-dev/evgen/generator/emit/typegen"
-	"github.com/evgen-dev/evgen/generator/ir/naming"
-	"github.com/evgen-dev/evgen/generator/ir/types"
+	"github.com/evgen-dev/evgen/internal/emit/typegen"
+	"github.com/evgen-dev/evgen/internal/ir/naming"
+	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/evgen-dev/evgen/generator/live"
+	"github.com/evgen-dev/evgen/internal/live"
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 

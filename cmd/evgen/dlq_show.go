@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evgen-dev/evgen/generator/live"
+	"github.com/evgen-dev/evgen/internal/live"
 )
 
 func newDLQShow() *cobra.Command {

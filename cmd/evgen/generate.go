@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evgen-dev/evgen/generator"
-	"github.com/evgen-dev/evgen/generator/ir"
+	"github.com/evgen-dev/evgen/internal/ir"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )

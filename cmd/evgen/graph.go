@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evgen-dev/evgen/generator"
-	"github.com/evgen-dev/evgen/generator/graph"
+	"github.com/evgen-dev/evgen/internal/graph"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 

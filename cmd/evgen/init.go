@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evgen-dev/evgen/generator"
-	"github.com/evgen-dev/evgen/generator/scaffold"
+	"github.com/evgen-dev/evgen/internal/scaffold"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 

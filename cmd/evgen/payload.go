@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evgen-dev/evgen/generator/live"
+	"github.com/evgen-dev/evgen/internal/live"
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // payloadFlags are the flags of every command that reads payloads.

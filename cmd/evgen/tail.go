@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evgen-dev/evgen/generator/live"
+	"github.com/evgen-dev/evgen/internal/live"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 

@@ -17,8 +17,8 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/evgen-dev/evgen/generator"
-	"github.com/evgen-dev/evgen/generator/emit"
-	"github.com/evgen-dev/evgen/generator/ir/foreign"
+	"github.com/evgen-dev/evgen/internal/emit"
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/evgen-dev/evgen/generator/ir/avro"
+	"github.com/evgen-dev/evgen/internal/ir/avro"
 )
 
 const sampleDepth = 4

@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"github.com/evgen-dev/evgen/golden/property/draw"
+	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
 var (

@@ -11,10 +11,10 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/evgen-dev/evgen/generator/emit/typegen"
-	"github.com/evgen-dev/evgen/generator/ir/naming"
-	"github.com/evgen-dev/evgen/generator/ir/types"
 	"github.com/evgen-dev/evgen/golden/property/draw"
+	"github.com/evgen-dev/evgen/internal/emit/typegen"
+	"github.com/evgen-dev/evgen/internal/ir/naming"
+	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 

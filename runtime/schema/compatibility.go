@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/compat"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/compat"
 )
 
 // Compatibility says what must keep working when a type gains a schema. It holds

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/oracle"
 )
 
 // entry is one version of one message.

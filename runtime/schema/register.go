@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/compat"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/compat"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 

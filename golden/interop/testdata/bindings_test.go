@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evgen-dev/evgen/generator/ir/wire"
+	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 	"github.com/evgen-dev/evgen/spec"

@@ -19,7 +19,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func init() { provider.Register(Dial, "amqp", "amqps") }
@@ -32,9 +32,9 @@ const (
 
 type client struct {
 	config     provider.Config
-	endpoint   link.Endpoint
+	endpoint   providerkit.Endpoint
 	vhost      string
-	publishers *link.Keeper[*publisher]
+	publishers *providerkit.Keeper[*publisher]
 
 	mu sync.Mutex
 	// channels are those provisioned, to tell whose a fanned-out message is.
@@ -53,13 +53,13 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 	config.Logger = config.Logger.With("provider", "amqp")
 	c := &client{
 		config:    config,
-		endpoint:  link.NewEndpoint(config, config.URL.Scheme == "amqps" || config.Server.Protocol == "amqps", "5672", "5671"),
+		endpoint:  providerkit.NewEndpoint(config, config.URL.Scheme == "amqps" || config.Server.Protocol == "amqps", "5672", "5671"),
 		vhost:     strings.TrimPrefix(config.URL.Path, "/"),
 		consumers: map[*consumer]struct{}{},
 		browsers:  map[string]*browser{},
 	}
 	var err error
-	if c.publishers, err = link.Keep(ctx, config.Logger, c.newPublisher); err != nil {
+	if c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher); err != nil {
 		return nil, fmt.Errorf("amqp: connect: %w", err)
 	}
 	return c, nil
@@ -81,7 +81,7 @@ func (c *client) Capabilities() provider.Capabilities {
 // publishing connection, since the broker does not read from it then.
 func (c *client) Ping(ctx context.Context) error {
 	if err := c.publishers.Current().Context().Err(); err != nil {
-		return fmt.Errorf("amqp: %w", link.ErrLost)
+		return fmt.Errorf("amqp: %w", providerkit.ErrLost)
 	}
 	return c.ask(ctx, func(a *admin) error {
 		return a.do(func(*amqp091.Channel) error { return nil })
@@ -95,12 +95,12 @@ func (c *client) Close(ctx context.Context) error {
 
 // connection is one AMQP connection. Its context ends with it.
 type connection struct {
-	*link.Conn
+	*providerkit.Conn
 	amqp *amqp091.Connection
 }
 
 func (c *client) connect(ctx context.Context, purpose string, heartbeat time.Duration) (connection, error) {
-	return link.Open(ctx, c.endpoint, func(socket *link.Conn) (connection, error) {
+	return providerkit.Open(ctx, c.endpoint, func(socket *providerkit.Conn) (connection, error) {
 		properties := amqp091.NewConnectionProperties()
 		properties.SetClientConnectionName(strings.TrimSpace(c.config.Application + " " + purpose))
 		conn, err := amqp091.Open(socket, amqp091.Config{
@@ -136,7 +136,7 @@ func (c *client) ask(ctx context.Context, f func(*admin) error) error {
 	if err != nil {
 		return err
 	}
-	return link.Await(ctx, func() error { return c.administer(p.connection, f) })
+	return providerkit.Await(ctx, func() error { return c.administer(p.connection, f) })
 }
 
 // apart runs f on a connection of its own, which no alarm blocks before it publishes.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rabbitmq/amqp091-go"
 
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // browser reads a queue without emptying it: it takes each message, acks those
@@ -33,7 +33,7 @@ func (c *client) browse(ctx context.Context, name string, visit func(*browser, *
 			} else if locked {
 				break
 			}
-			link.Sleep(a.conn.Context(), pollEvery)
+			providerkit.Sleep(a.conn.Context(), pollEvery)
 		}
 		_, err := a.inspect(name)
 		if refused(err, amqp091.NotFound) {
@@ -130,8 +130,8 @@ func (b *browser) finish(a *admin, name string) error {
 	if err := b.ch.Close(); err != nil {
 		return err
 	}
-	var pause link.Backoff
-	for start := time.Now(); time.Since(start) < link.SetupTimeout; pause.Wait(a.conn.Context()) {
+	var pause providerkit.Backoff
+	for start := time.Now(); time.Since(start) < providerkit.SetupTimeout; pause.Wait(a.conn.Context()) {
 		if q, err := a.inspect(name); err != nil || q.Messages >= b.kept {
 			return err
 		}

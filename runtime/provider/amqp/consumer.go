@@ -12,7 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const (
@@ -27,8 +27,8 @@ type consumer struct {
 	client   *client
 	sub      provider.Subscription
 	queue    queue
-	outlet   *link.Outlet
-	sessions *link.Keeper[*session]
+	outlet   *providerkit.Outlet
+	sessions *providerkit.Keeper[*session]
 	stopped  atomic.Bool
 	running  sync.WaitGroup
 }
@@ -53,7 +53,7 @@ func (c *client) Inbox(ctx context.Context, deliver func(provider.Delivery)) (st
 }
 
 func queueFor(s provider.Subscription) (queue, error) {
-	if err := link.CheckStart(s.Start); err != nil {
+	if err := providerkit.CheckStart(s.Start); err != nil {
 		return queue{}, err
 	}
 	q := groupQueue(s.Channel, s.Address.String(), s.Group)
@@ -75,7 +75,7 @@ func (c *client) consume(ctx context.Context, s provider.Subscription, q queue, 
 	if _, err := c.publishers.Get(ctx); err != nil {
 		return nil, err
 	}
-	k := &consumer{client: c, sub: s, queue: q, outlet: link.NewOutlet(deliver)}
+	k := &consumer{client: c, sub: s, queue: q, outlet: providerkit.NewOutlet(deliver)}
 	c.mu.Lock()
 	for other := range c.consumers {
 		if other.queue.name == q.name && other.sub.Group != s.Group {
@@ -85,7 +85,7 @@ func (c *client) consume(ctx context.Context, s provider.Subscription, q queue, 
 	}
 	c.consumers[k] = struct{}{}
 	c.mu.Unlock()
-	sessions, err := link.Keep(ctx, c.config.Logger.With("queue", q.name), k.open)
+	sessions, err := providerkit.Keep(ctx, c.config.Logger.With("queue", q.name), k.open)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if k.sessions = sessions; err != nil {
@@ -113,7 +113,7 @@ type session struct {
 
 func (k *consumer) open(ctx context.Context) (*session, error) {
 	// RabbitMQ gives up on a peer after two to three silent heartbeats.
-	ackWait, maxPending := link.Limits(k.sub)
+	ackWait, maxPending := providerkit.Limits(k.sub)
 	conn, err := k.client.connect(ctx, k.queue.name, min(max(ackWait/3, 2*time.Second), time.Minute))
 	if err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (s *session) awaitTurn(a *admin) error {
 		if polls == 1 {
 			s.consumer.client.config.Logger.Info("standing by: the queue has another consumer, and order allows one", "queue", name)
 		}
-		if !link.Sleep(s.lease, pollEvery) {
+		if !providerkit.Sleep(s.lease, pollEvery) {
 			return s.lease.Err()
 		}
 	}

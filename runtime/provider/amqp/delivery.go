@@ -10,7 +10,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 type delivery struct {
@@ -105,7 +105,7 @@ func (d *lastingDelivery) Defer(delay time.Duration) {
 		}
 		k.client.config.Logger.Warn("a retry waits in this process, since the broker did not take it", "queue", k.queue.name, "cause", err)
 		k.running.Go(func() {
-			if link.Sleep(s.lease, time.Until(due)) {
+			if providerkit.Sleep(s.lease, time.Until(due)) {
 				_ = s.ch.Reject(d.tag, true) // a closed channel gives it back too
 				s.held.Add(-1)
 			}
@@ -126,7 +126,7 @@ func (d *lastingDelivery) postpone(delay time.Duration) error {
 		p.Headers[headerReplay] = true
 	}
 	// A queue with no leader neither confirms nor refuses.
-	ctx, cancel := context.WithTimeout(d.session.lease, link.SetupTimeout)
+	ctx, cancel := context.WithTimeout(d.session.lease, providerkit.SetupTimeout)
 	defer cancel()
 	if delay <= 0 {
 		return k.client.enqueue(ctx, k.queue, false, p)
@@ -141,7 +141,7 @@ func (d *lastingDelivery) CountTrial(ctx context.Context) (int, error) {
 	q := queue{name: ownName("trial", "message", k.queue.name, d.id, d.in.Address, string(d.in.Body)), durable: true, args: expiring(24 * time.Hour)}
 	var before amqp091.Queue
 	// On the consuming channel, so that the broker has read the earlier acks when it answers.
-	err := link.Await(ctx, func() (err error) {
+	err := providerkit.Await(ctx, func() (err error) {
 		d.session.call.Lock()
 		defer d.session.call.Unlock()
 		before, err = d.session.ch.QueueDeclare(q.name, q.durable, false, false, false, q.args)
@@ -160,7 +160,7 @@ func (d *lastingDelivery) CountTrial(ctx context.Context) (int, error) {
 // Acquit shortens the queue that counts the trials.
 func (d *lastingDelivery) Acquit(ctx context.Context) error {
 	trace := d.trace
-	err := link.Await(ctx, func() error {
+	err := providerkit.Await(ctx, func() error {
 		d.session.call.Lock()
 		defer d.session.call.Unlock()
 		_, _, err := d.session.ch.Get(trace, true)

@@ -10,7 +10,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // maxName is the length of AMQP's short string.
@@ -90,7 +90,7 @@ func expiring(idle time.Duration) amqp091.Table {
 }
 
 func deadQueue(c *provider.Channel) queue {
-	shape := link.Shape(c)
+	shape := providerkit.Shape(c)
 	return quorumQueue(ownName("dead", strings.ReplaceAll(shape, "{}", "_"), exchangeOf(c), shape))
 }
 
@@ -117,7 +117,7 @@ func ownName(kind, label string, identity ...string) string {
 		}
 		return '_'
 	}, label)
-	return fmt.Sprintf("evgen.%s.%.120s.%s", kind, label, link.Digest(identity...))
+	return fmt.Sprintf("evgen.%s.%.120s.%s", kind, label, providerkit.Digest(identity...))
 }
 
 // bindingKeys returns the keys that catch address on an exchange of the given type.

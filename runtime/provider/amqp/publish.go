@@ -12,7 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // ErrUnroutable is wrapped by a publish that reached no queue, and so was not stored.
@@ -99,7 +99,7 @@ func (c *client) declareOnce(ctx context.Context, p *publisher, key any, declare
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return link.Await(ctx, func() error {
+	return providerkit.Await(ctx, func() error {
 		defer func() { <-p.declaring }()
 		if _, done := p.declared.Load(key); done {
 			return nil
@@ -246,7 +246,7 @@ func (p *publisher) settle(ctx context.Context, l *lane, flights []flight) (stop
 		select {
 		case <-f.confirm.Done():
 		case <-ctx.Done():
-			*f.err, stop, late = link.Unknown(ctx.Err()), ctx.Err(), append(late, f.confirm)
+			*f.err, stop, late = providerkit.Unknown(ctx.Err()), ctx.Err(), append(late, f.confirm)
 			continue
 		}
 		switch {
@@ -265,7 +265,7 @@ func (p *publisher) settle(ctx context.Context, l *lane, flights []flight) (stop
 			}
 		default:
 			// Other groups' queues may have stored it.
-			*f.err, stop = link.Unknown(errNacked), fmt.Errorf("not sent after an earlier failure: %w", errNacked)
+			*f.err, stop = providerkit.Unknown(errNacked), fmt.Errorf("not sent after an earlier failure: %w", errNacked)
 		}
 	}
 	l.matchReturns(flights)
@@ -307,5 +307,5 @@ func explain(closed *amqp091.Error, size int, alone bool) error {
 	if alone && closed.Server && closed.Recover {
 		return closed
 	}
-	return link.Unknown(closed)
+	return providerkit.Unknown(closed)
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 type letters string
 
 func (c *client) lettersOf(ch *provider.Channel) letters {
-	return letters(c.prefix + "dead/" + link.Digest(c.root(link.Shape(ch))+link.Shape(ch)) + "/")
+	return letters(c.prefix + "dead/" + providerkit.Digest(c.root(providerkit.Shape(ch))+providerkit.Shape(ch)) + "/")
 }
 
 func (t letters) entry(key string) string {
@@ -70,7 +70,7 @@ func (c *client) PutDeadLetter(ctx context.Context, ch *provider.Channel, l *pro
 	if err != nil {
 		return err
 	}
-	t, key := c.lettersOf(ch), link.Digest(l.ID)
+	t, key := c.lettersOf(ch), providerkit.Digest(l.ID)
 	return c.onOwnTopics(ctx, "store dead letter", func(p *publisher) error {
 		if stored, err := p.retained(ctx, t.entry(key)); err != nil || len(stored) > 0 {
 			return err
@@ -168,7 +168,7 @@ func (c *client) list(ctx context.Context, t letters, q provider.DeadLetterQuery
 	err := c.onOwnTopics(ctx, "list dead letters", func(p *publisher) error {
 		entries, err := t.index(ctx, p, "")
 		if q.ID != "" {
-			key := link.Digest(q.ID)
+			key := providerkit.Digest(q.ID)
 			entries = slices.DeleteFunc(entries, func(e entry) bool { return e.key != key })
 		}
 		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.storedAt, b.storedAt), cmp.Compare(a.key, b.key)) })
@@ -211,7 +211,7 @@ func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.D
 func (c *client) replayTopic(group string) string { return c.prefix + "replay/" + group + "/" }
 
 func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	t, key := c.lettersOf(ch), link.Digest(l.ID)
+	t, key := c.lettersOf(ch), providerkit.Digest(l.ID)
 	return c.onOwnTopics(ctx, "delete dead letter "+l.ID, func(p *publisher) error {
 		parts, err := p.retained(ctx, t.parts(key)+"+")
 		for _, topic := range slices.AppendSeq([]string{t.entry(key)}, maps.Keys(parts)) {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // Brokers hold users' events under these names, so a change would strand them.
@@ -19,7 +19,7 @@ func TestStoredNames(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	letters, key := c.lettersOf(ch), link.Digest("letter")
+	letters, key := c.lettersOf(ch), providerkit.Digest("letter")
 	odd := c.packetOf(&provider.Message{Headers: provider.Headers{{Name: "a", Value: "\n"}}})
 	for _, pair := range [][2]string{
 		{p.hello(0, nil).id, "evgen2cfba999f81fc2aabb"},

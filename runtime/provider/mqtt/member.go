@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const (
@@ -25,21 +25,21 @@ var errSilent = errors.New("the broker has fallen silent")
 // broker lets one client hold a session, which is what keeps order; the roster
 // only tells the instances who should, so that they do not evict each other for ever.
 type member struct {
-	*link.Outlet
+	*providerkit.Outlet
 	plan  *plan
 	log   *slog.Logger
 	name  string
-	terms *link.Keeper[*term]
+	terms *providerkit.Keeper[*term]
 	// joined takes the outcome of the first start.
 	joined chan error
 	// hadSession is set once the group's sessions are known to exist.
 	hadSession atomic.Bool
 }
 
-func join(ctx context.Context, p *plan, outlet *link.Outlet, log *slog.Logger) (provider.Consumer, error) {
+func join(ctx context.Context, p *plan, outlet *providerkit.Outlet, log *slog.Logger) (provider.Consumer, error) {
 	m := &member{Outlet: outlet, plan: p, log: log, name: randomToken(), joined: make(chan error, 1)}
 	var err error
-	if m.terms, err = link.Keep(ctx, log, m.begin); err != nil {
+	if m.terms, err = providerkit.Keep(ctx, log, m.begin); err != nil {
 		return nil, err
 	}
 	select {
@@ -106,10 +106,10 @@ func (m *member) begin(ctx context.Context) (*term, error) {
 	if err == nil {
 		select {
 		case <-t.roster.echoed:
-		case <-time.After(link.SetupTimeout):
+		case <-time.After(providerkit.SetupTimeout):
 			err = fmt.Errorf("the broker passes nothing on under %s", t.roster.topic)
 		case <-t.Context().Done():
-			err = link.ErrLost
+			err = providerkit.ErrLost
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -184,7 +184,7 @@ func (t *term) serve(ctx context.Context) {
 // sit holds a seat's session until ctx ends.
 func (t *term) sit(ctx context.Context, seat int) {
 	m := t.member
-	var pause link.Backoff
+	var pause providerkit.Backoff
 	for failures := 0; ctx.Err() == nil; pause.Wait(ctx) {
 		r, err := m.plan.open(ctx, seat, m.Outlet)
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func init() { provider.Register(Dial, "mqtt", "mqtts", "mqtt5", "secure-mqtt") }
@@ -26,7 +26,7 @@ const maxSessions = 64
 
 type client struct {
 	config   provider.Config
-	endpoint link.Endpoint
+	endpoint providerkit.Endpoint
 	v5       bool
 	// prefix starts the topics of evgen's own.
 	prefix string
@@ -34,7 +34,7 @@ type client struct {
 	base string
 	// sessions is how many persistent sessions share an unordered group.
 	sessions   int
-	publishers *link.Keeper[*publisher]
+	publishers *providerkit.Keeper[*publisher]
 	access     access
 }
 
@@ -43,10 +43,10 @@ type client struct {
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
 	config.Logger = config.Logger.With("provider", "mqtt")
 	secure := func(name string) bool { return name == "mqtts" || name == "secure-mqtt" || name == "ssl" }
-	c := &client{config: config, endpoint: link.NewEndpoint(config, secure(config.URL.Scheme) || secure(config.Server.Protocol), "1883", "8883")}
+	c := &client{config: config, endpoint: providerkit.NewEndpoint(config, secure(config.URL.Scheme) || secure(config.Server.Protocol), "1883", "8883")}
 	err := c.configure()
 	if err == nil {
-		c.publishers, err = link.Keep(ctx, config.Logger, c.newPublisher)
+		c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mqtt: connect: %w", err)
@@ -119,7 +119,7 @@ func (c *client) Capabilities() provider.Capabilities {
 func (c *client) Ping(ctx context.Context) error {
 	p := c.publishers.Current()
 	if p.Context().Err() != nil {
-		return fmt.Errorf("mqtt: %w", link.ErrLost)
+		return fmt.Errorf("mqtt: %w", providerkit.ErrLost)
 	}
 	return c.roundTrip(ctx, p.connection)
 }
@@ -155,7 +155,7 @@ func (c *client) connect(ctx context.Context, h hello) (connection, error) {
 	h.id = cmp.Or(h.id, c.clientID(randomToken()))
 	h.keepAlive = min(max(cmp.Or(h.keepAlive, c.config.Server.MQTT.KeepAlive, 30*time.Second), 2*time.Second), 18*time.Hour)
 	h.window = max(h.window, minWindow)
-	return link.Open(ctx, c.endpoint, func(socket *link.Conn) (connection, error) {
+	return providerkit.Open(ctx, c.endpoint, func(socket *providerkit.Conn) (connection, error) {
 		if c.v5 {
 			return connect5(socket, h)
 		}

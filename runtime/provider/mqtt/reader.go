@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // minWindow is the least number of unacked messages asked of a broker. Acks go
@@ -17,7 +17,7 @@ const minWindow = 1024
 type reader struct {
 	connection
 	plan     *plan
-	outlet   *link.Outlet
+	outlet   *providerkit.Outlet
 	lease    context.Context
 	endLease context.CancelFunc
 	pumping  sync.WaitGroup
@@ -50,7 +50,7 @@ type delivery struct {
 	skip bool
 }
 
-func newReader(p *plan, outlet *link.Outlet) *reader {
+func newReader(p *plan, outlet *providerkit.Outlet) *reader {
 	r := &reader{plan: p, outlet: outlet}
 	r.changed.L = &r.mu
 	return r

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // shelf reads retained messages. MQTT does not say when the last has come, so
@@ -48,9 +48,9 @@ func (p *publisher) retained(ctx context.Context, filter string) (map[string][]b
 	}
 	var found map[string][]byte
 	// A reading runs to its end even if the caller leaves, or its rest would fall into the next.
-	err := link.Await(ctx, func() (err error) {
+	err := providerkit.Await(ctx, func() (err error) {
 		defer func() { <-p.turn }()
-		ctx, cancel := context.WithTimeout(p.Context(), link.SetupTimeout)
+		ctx, cancel := context.WithTimeout(p.Context(), providerkit.SetupTimeout)
 		defer cancel()
 		found, err = p.read(ctx, filter)
 		return err

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // plan is how a subscription maps onto MQTT.
@@ -32,12 +32,12 @@ type plan struct {
 	maxPending int
 }
 
-func groupID(address, group string) string { return link.Digest(address, group) }
+func groupID(address, group string) string { return providerkit.Digest(address, group) }
 
 func (c *client) plan(s provider.Subscription, brokerShares bool) (*plan, error) {
 	base := c.root(cmp.Or(s.Channel.Address, s.Address.String()))
 	p := &plan{client: c, base: base, filter: base + s.Address.Filter("/", "+"), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
-	p.ackWait, p.maxPending = link.Limits(s)
+	p.ackWait, p.maxPending = providerkit.Limits(s)
 	if s.Start.Policy == provider.StartNew {
 		p.retained = retainedNever
 	}
@@ -52,7 +52,7 @@ func (c *client) plan(s provider.Subscription, brokerShares bool) (*plan, error)
 			p.shared, p.seats, p.maxPending = true, c.sessions, max(1, p.maxPending/c.sessions)
 		}
 	}
-	return p, errors.Join(link.CheckStart(s.Start), checkFilter(p.filter))
+	return p, errors.Join(providerkit.CheckStart(s.Start), checkFilter(p.filter))
 }
 
 func checkFilter(filter string) error {
@@ -68,7 +68,7 @@ func checkFilter(filter string) error {
 func (p *plan) hello(seat int, receive func(*packet)) hello {
 	h := hello{persistent: p.persistent, expiry: p.client.config.Server.MQTT.SessionExpiry, window: p.maxPending, receive: receive}
 	if p.seats > 0 {
-		h.id = p.client.clientID(link.Digest(p.group, strconv.Itoa(seat)))
+		h.id = p.client.clientID(providerkit.Digest(p.group, strconv.Itoa(seat)))
 	}
 	return h
 }
@@ -94,7 +94,7 @@ func (p *plan) subscribe(ctx context.Context, conn connection) error {
 }
 
 // open connects as the seat's session, and delivers its messages.
-func (p *plan) open(ctx context.Context, seat int, outlet *link.Outlet) (*reader, error) {
+func (p *plan) open(ctx context.Context, seat int, outlet *providerkit.Outlet) (*reader, error) {
 	r := newReader(p, outlet)
 	h := p.hello(seat, r.receive)
 	conn, err := p.client.connect(ctx, h)
@@ -123,7 +123,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 		if err != nil {
 			return err
 		}
-		outlet, log := link.NewOutlet(deliver), c.config.Logger.With("filter", p.filter)
+		outlet, log := providerkit.NewOutlet(deliver), c.config.Logger.With("filter", p.filter)
 		if p.group != "" {
 			switch err := c.checkAccess(ctx, pub); {
 			case errors.Is(err, errNoAccess) && p.seats <= 1:
@@ -137,7 +137,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 			k, err = join(ctx, p, outlet, log)
 			return err
 		}
-		readers, err := link.Keep(ctx, log, func(ctx context.Context) (*reader, error) { return p.open(ctx, 0, outlet) })
+		readers, err := providerkit.Keep(ctx, log, func(ctx context.Context) (*reader, error) { return p.open(ctx, 0, outlet) })
 		if err == nil {
 			k = passing{outlet, readers}
 		}
@@ -148,8 +148,8 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 
 // passing is a consumer that needs no roster.
 type passing struct {
-	*link.Outlet
-	readers *link.Keeper[*reader]
+	*providerkit.Outlet
+	readers *providerkit.Keeper[*reader]
 }
 
 func (k passing) Close(ctx context.Context) error {
@@ -193,7 +193,7 @@ func (c *client) Provision(ctx context.Context, t provider.Topology) ([]provider
 
 // reserve makes a seat's session, and takes no message from it.
 func (p *plan) reserve(ctx context.Context, seat int) error {
-	var pause link.Backoff
+	var pause providerkit.Backoff
 	for tries := 1; ; tries++ {
 		conn, err := p.client.connect(ctx, p.hello(seat, func(*packet) {}))
 		if err == nil {

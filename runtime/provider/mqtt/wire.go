@@ -13,7 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // wire is a Paho client of either version, on one connection.
@@ -71,7 +71,7 @@ type hello struct {
 
 // connection is a connected client. Its context ends with it.
 type connection struct {
-	*link.Conn
+	*providerkit.Conn
 	wire
 	// resumed says that the broker had the session.
 	resumed bool

@@ -12,15 +12,15 @@ import (
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 type wire3 struct {
-	socket *link.Conn
+	socket *providerkit.Conn
 	client paho.Client
 }
 
-func connect3(socket *link.Conn, h hello) (connection, error) {
+func connect3(socket *providerkit.Conn, h hello) (connection, error) {
 	options := paho.NewClientOptions().AddBroker("tcp://" + socket.RemoteAddr().String()).
 		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return socket, nil }).
 		SetProtocolVersion(4).SetClientID(h.id).SetUsername(h.user).SetPassword(h.password).
@@ -53,7 +53,7 @@ func (w *wire3) begin(ctx context.Context, call func() paho.Token) (paho.Token, 
 	case token := <-started:
 		return token, nil
 	case <-w.socket.Context().Done():
-		return nil, link.ErrLost
+		return nil, providerkit.ErrLost
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -63,7 +63,7 @@ func (w *wire3) await(ctx context.Context, token paho.Token) (err error) {
 	select {
 	case <-token.Done():
 	case <-w.socket.Context().Done():
-		err = link.ErrLost
+		err = providerkit.ErrLost
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
@@ -79,11 +79,11 @@ func (w *wire3) send(ctx context.Context, p *packet) (receipt, error) {
 	topic, qos, retain, body := p.Address, p.qos, p.retain, bytes.Clone(p.Body)
 	token, err := w.begin(ctx, func() paho.Token { return w.client.Publish(topic, qos, retain, body) })
 	if err != nil {
-		return nil, link.Unknown(err)
+		return nil, providerkit.Unknown(err)
 	}
 	return func(ctx context.Context) error {
 		if err := w.await(ctx, token); err != nil {
-			return link.Unknown(err)
+			return providerkit.Unknown(err)
 		}
 		return nil
 	}, nil

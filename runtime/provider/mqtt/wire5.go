@@ -13,11 +13,11 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
-	"github.com/evgen-dev/evgen/runtime/provider/internal/link"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 type wire5 struct {
-	socket *link.Conn
+	socket *providerkit.Conn
 	// locked keeps the pieces of one packet together.
 	locked net.Conn
 	client *paho.Client
@@ -31,10 +31,10 @@ type withheld struct{ *state.State }
 
 func (withheld) Ack(*packets.Publish) error { return nil }
 
-func connect5(socket *link.Conn, h hello) (connection, error) {
+func connect5(socket *providerkit.Conn, h hello) (connection, error) {
 	w := &wire5{socket: socket, locked: packets.NewThreadSafeConn(socket), state: state.NewInMemory(), maxQoS: 2}
 	w.client = paho.NewClient(paho.ClientConfig{
-		Conn: w.locked, Session: withheld{w.state}, PacketTimeout: link.SetupTimeout,
+		Conn: w.locked, Session: withheld{w.state}, PacketTimeout: providerkit.SetupTimeout,
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(r paho.PublishReceived) (bool, error) {
 			h.receive(unpack5(r.Packet))
 			return true, nil
@@ -115,21 +115,21 @@ func (w *wire5) send(ctx context.Context, p *packet) (receipt, error) {
 		return nil, err
 	}
 	if _, err := out.WriteTo(w.locked); err != nil {
-		return nil, link.Unknown(err)
+		return nil, providerkit.Unknown(err)
 	}
 	return func(ctx context.Context) error {
 		select {
 		case answer := <-answers:
 			return outcome5(answer)
 		case <-w.socket.Context().Done():
-			err = link.ErrLost
+			err = providerkit.ErrLost
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 		if len(answers) > 0 {
 			return outcome5(<-answers)
 		}
-		return link.Unknown(err)
+		return providerkit.Unknown(err)
 	}, nil
 }
 
@@ -143,7 +143,7 @@ func outcome5(answer packets.ControlPacket) error {
 	case *packets.Pubcomp:
 		code = a.ReasonCode
 	default:
-		return link.Unknown(link.ErrLost)
+		return providerkit.Unknown(providerkit.ErrLost)
 	}
 	switch {
 	case code == packets.PubackNoMatchingSubscribers:

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // A bundle keeps file number N at #/x-bundled/N/definitions/STEM, where a schema gets the name that it had as a file.

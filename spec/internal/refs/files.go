@@ -11,8 +11,8 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // The limits on all of a document's files together.

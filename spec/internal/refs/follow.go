@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // MaxChain is how many references may lead one to the next.

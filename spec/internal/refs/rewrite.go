@@ -1,7 +1,7 @@
 package refs
 
 import (
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 // Merge lays patch over base as JSON Merge Patch does, looking through references where both have an object.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
 	"github.com/evgen-dev/evgen/spec/internal/refs"
-	"github.com/evgen-dev/evgen/spec/source"
 )
 
 // form describes a value. The zero form accepts anything.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"regexp"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 func object(name string, sets ...fields) *form {

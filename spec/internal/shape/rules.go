@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/evgen-dev/evgen/spec/source"
+	"github.com/evgen-dev/evgen/internal/source"
 )
 
 func checkURI(c *checker, n *source.Node) {

@@ -1,0 +1,227 @@
+// Package compat decides whether every value of one schema satisfies another.
+//
+// It makes one assumption, which is how events evolve in practice: a writer
+// sends no key that its open object does not mention. So a new optional field
+// breaks nothing, although in theory the old writer was free to put anything
+// under that key.
+package compat
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/evgen-dev/evgen/internal/oracle"
+	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Verdict answers "does the reader accept all that the writer may send".
+type Verdict int
+
+// The verdicts. Only Yes is safe to act on.
+const (
+	Yes Verdict = iota
+	No
+	CannotTell
+)
+
+func (v Verdict) String() string { return [...]string{"yes", "no", "cannot tell"}[v] }
+
+// Reason is one way in which the reader may refuse the writer's value.
+type Reason struct {
+	// Pointer is the place in the value, with * for any item or any other key.
+	Pointer string
+	// Sent is what the writer may send, such as "null", and Rule what the reader asks for instead.
+	Sent, Rule string
+	// Writer and Reader are the places in the two schemas.
+	Writer, Reader diag.Pos
+	// Unsure marks a rule that could be neither proved nor disproved.
+	Unsure bool
+}
+
+// Explain words the reason, given what to call the two sides.
+func (r Reason) Explain(writer, reader string) string {
+	if r.Unsure {
+		return fmt.Sprintf("cannot tell whether %s allows %s; %s %s", writer, r.Sent, reader, r.Rule)
+	}
+	return fmt.Sprintf("%s allows %s, but %s %s", writer, r.Sent, reader, r.Rule)
+}
+
+// Result is the outcome of [Comparer.Check].
+type Result struct {
+	Verdict Verdict
+	// Reasons is empty for Yes. It holds at most [MaxReasons].
+	Reasons []Reason
+}
+
+// MaxReasons is where the list of reasons is cut.
+const MaxReasons = 100
+
+// maxSteps bounds the work, as inclusion is exponential for some schemas.
+const maxSteps = 1_000_000
+
+// Comparer remembers what it has learnt of schemas, since the messages of a document share many.
+type Comparer struct {
+	validators  map[*spec.Schema]*oracle.Validator
+	same        map[pair]bool
+	keyPatterns map[string]*spec.Schema
+	outlines    map[*spec.Schema]outline
+	mentioned   map[*spec.Schema]map[string]mention
+	// taggings has a union by the place of its first branch.
+	taggings map[**spec.Schema]*tagging
+}
+
+// New returns a comparer, for one goroutine and for schemas that no longer change.
+func New() *Comparer {
+	return &Comparer{
+		validators: map[*spec.Schema]*oracle.Validator{}, same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{},
+		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
+	}
+}
+
+// Check reports whether reader accepts every value that writer describes. A nil
+// schema describes any value.
+func (c *Comparer) Check(writer, reader *spec.Schema) Result { return c.check(writer, reader, false) }
+
+// Digest returns a text that equal schemas share, and that others seldom do.
+func (c *Comparer) Digest(s *spec.Schema) string {
+	const depth = 3 // far enough for a tag under an allOf
+	sum := sha256.New()
+	level := []*spec.Schema{s}
+	for range depth {
+		var next []*spec.Schema
+		for _, s := range level {
+			// An absent subschema is the empty one.
+			if o := c.outline(s); o.rules != c.outline(nil).rules {
+				sum.Write([]byte(o.rules.Value()))
+				next = append(next, o.children...)
+			}
+		}
+		level = next
+	}
+	return string(sum.Sum(nil))
+}
+
+func (c *Comparer) check(writer, reader *spec.Schema, strict bool) Result {
+	reasons := c.newChecker(strict).within([]*spec.Schema{writer}, reader)
+	switch {
+	case len(reasons) == 0:
+		return Result{Verdict: Yes}
+	case slices.ContainsFunc(reasons, func(r Reason) bool { return !r.Unsure }):
+		return Result{No, reasons}
+	}
+	return Result{CannotTell, reasons}
+}
+
+// checker answers one question.
+type checker struct {
+	*Comparer
+	// strict drops the assumption about keys that the writer does not mention.
+	strict bool
+	// exact is a strict checker, perhaps this one.
+	exact *checker
+	steps int
+
+	ids map[*spec.Schema]int
+
+	// answers holds finished questions, and as yes those still being asked,
+	// which is what lets recursive schemas end. trail lists the yeses in order.
+	answers map[string][]Reason
+	trail   []string
+	// separating holds the pairs whose disjointness is being asked.
+	separating map[string]bool
+}
+
+func (c *Comparer) newChecker(strict bool) *checker {
+	one := &checker{Comparer: c, strict: strict, ids: map[*spec.Schema]int{}, answers: map[string][]Reason{}, separating: map[string]bool{}}
+	if one.exact = one; !strict {
+		one.exact = c.newChecker(true)
+	}
+	return one
+}
+
+var anything = &spec.Schema{}
+
+// within checks the values that satisfy all of writers against reader.
+func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
+	if reader == nil {
+		return nil
+	}
+	key := c.key(writers, reader)
+	if reasons, ok := c.answers[key]; ok {
+		return reasons
+	}
+	mark := len(c.trail)
+	c.answers[key], c.trail = nil, append(c.trail, key)
+
+	var reasons []Reason
+	if !c.includes(writers, reader) {
+		for _, s := range c.shapes(shape{kinds: allKinds}, writers...) {
+			reasons = merge(reasons, c.fits(s, reader))
+		}
+	}
+	if reasons != nil {
+		// Each yes found meanwhile may have rested on this one.
+		for _, assumed := range c.trail[mark:] {
+			delete(c.answers, assumed)
+		}
+		c.answers[key], c.trail = reasons, c.trail[:mark]
+	}
+	return reasons
+}
+
+func (c *checker) includes(list []*spec.Schema, s *spec.Schema) bool {
+	return slices.ContainsFunc(list, func(other *spec.Schema) bool { return c.Equal(other, s) })
+}
+
+func (c *checker) key(writers []*spec.Schema, reader *spec.Schema) string {
+	id := func(s *spec.Schema) int {
+		c.ids[s] = cmp.Or(c.ids[s], len(c.ids)+1)
+		return c.ids[s]
+	}
+	var ids []int
+	for _, s := range writers {
+		ids = append(ids, id(s))
+	}
+	slices.Sort(ids)
+	return fmt.Sprint(slices.Compact(ids), id(reader))
+}
+
+func (c *checker) exhausted() bool {
+	c.steps++
+	return c.steps > maxSteps
+}
+
+// accepts reports whether s is sure to accept a JSON text, and whether it is sure to refuse it.
+func (c *checker) accepts(s *spec.Schema, value string) (yes, no bool) {
+	v, ok := c.validators[s]
+	if !ok {
+		v, _ = oracle.Compile(s) // With a bad pattern nothing is sure.
+		c.validators[s] = v
+	}
+	if v == nil {
+		return false, false
+	}
+	err := v.Validate([]byte(value))
+	return err == nil, err != nil
+}
+
+func merge(reasons, more []Reason) []Reason {
+	for _, r := range more {
+		if len(reasons) < MaxReasons && !slices.Contains(reasons, r) {
+			reasons = append(reasons, r)
+		}
+	}
+	return reasons
+}
+
+func under(step string, reasons []Reason) (moved []Reason) {
+	for _, r := range reasons {
+		r.Pointer = jsonpointer.Of(step) + r.Pointer
+		moved = append(moved, r)
+	}
+	return moved
+}

@@ -1,0 +1,147 @@
+package oracle
+
+import (
+	"strconv"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/spec"
+)
+
+// graph is a schema in jsonschema's compiled form. It is filled in directly:
+// the model is resolved and checked already, and the library's compiler would
+// read patterns as Go's.
+type graph struct {
+	validator *Validator
+	root      *jsonschema.Schema
+	err       error
+
+	nodes map[*spec.Schema]*jsonschema.Schema
+	// sources is indexed by a node's Location, which errors carry.
+	sources []*spec.Schema
+
+	verdicts map[visit]error
+	gaveUp   error
+}
+
+func newGraph(v *Validator) *graph {
+	g := &graph{validator: v, nodes: map[*spec.Schema]*jsonschema.Schema{}, verdicts: map[visit]error{}}
+	// The library drops a top-level error that has no message, as ours have none.
+	g.root = g.blank(nil)
+	if v.schema != nil {
+		g.root.AllOf = []*jsonschema.Schema{g.node(v.schema)}
+	}
+	return g
+}
+
+func (g *graph) reset() {
+	clear(g.verdicts)
+	g.gaveUp = nil
+}
+
+func (g *graph) blank(s *spec.Schema) *jsonschema.Schema {
+	g.sources = append(g.sources, s)
+	return &jsonschema.Schema{
+		Location: strconv.Itoa(len(g.sources) - 1),
+		MinItems: -1, MaxItems: -1, MinLength: -1, MaxLength: -1,
+		MinProperties: -1, MaxProperties: -1, MinContains: 1, MaxContains: -1,
+	}
+}
+
+func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
+	if s == nil {
+		return nil
+	}
+	if n, ok := g.nodes[s]; ok {
+		return g.shared(s, n)
+	}
+	outer := g.blank(s)
+	g.nodes[s] = outer
+	n := outer
+	if s.Nullable {
+		n = g.blank(s)
+		outer.If, outer.Else = g.blank(s), n
+		outer.If.Types = []string{"null"}
+	}
+	if s.Never {
+		n.Always = new(false)
+		return outer
+	}
+	g.scalars(s, n)
+	g.array(s, n)
+	g.object(s, n)
+	n.AllOf, n.AnyOf = g.each(s.AllOf), g.each(s.AnyOf)
+	n.Not, n.If, n.Then, n.Else = g.node(s.Not), g.node(s.If), g.node(s.Then), g.node(s.Else)
+	if s.Discriminator != nil && len(s.OneOf) > 0 {
+		extend(n, "oneOf", g.discriminated(s))
+	} else {
+		n.OneOf = g.each(s.OneOf)
+	}
+	return outer
+}
+
+func (g *graph) each(list []*spec.Schema) (nodes []*jsonschema.Schema) {
+	for _, s := range list {
+		nodes = append(nodes, g.node(s))
+	}
+	return nodes
+}
+
+func (g *graph) scalars(s *spec.Schema, n *jsonschema.Schema) {
+	n.Types = s.Types.Names()
+	if s.Const != nil {
+		n.Constant = []any{g.value(s.Const)}
+	}
+	if len(s.Enum) > 0 {
+		extend(n, "enum", g.listed(s))
+	}
+	n.Minimum, n.ExclusiveMinimum = s.Minimum.Rat(), s.ExclusiveMinimum.Rat()
+	n.Maximum, n.ExclusiveMaximum = s.Maximum.Rat(), s.ExclusiveMaximum.Rat()
+	if m := s.MultipleOf.Rat(); m != nil && m.Sign() != 0 {
+		n.MultipleOf = m
+	}
+	n.MinLength, n.MaxLength = count(s.MinLength, -1), count(s.MaxLength, -1)
+	extend(n, "fit", fitsGo(s))
+	extend(n, "format", formatted(s.Format))
+	if s.Pattern != "" {
+		extend(n, "pattern", g.matching(s))
+	}
+}
+
+func (g *graph) array(s *spec.Schema, n *jsonschema.Schema) {
+	n.PrefixItems, n.Items2020 = g.each(s.Tuple), g.node(s.Items)
+	n.MinItems, n.MaxItems, n.UniqueItems = count(s.MinItems, -1), count(s.MaxItems, -1), s.UniqueItems
+	n.Contains, n.MinContains, n.MaxContains = g.node(s.Contains), count(s.MinContains, 1), count(s.MaxContains, -1)
+}
+
+func (g *graph) object(s *spec.Schema, n *jsonschema.Schema) {
+	n.Required = s.Required
+	n.MinProperties, n.MaxProperties = count(s.MinProperties, -1), count(s.MaxProperties, -1)
+	n.DependentRequired, n.DependentSchemas = map[string][]string{}, map[string]*jsonschema.Schema{}
+	for _, d := range s.Dependencies {
+		if d.Schema != nil {
+			n.DependentSchemas[d.Name] = g.node(d.Schema)
+		} else {
+			n.DependentRequired[d.Name] = append(n.DependentRequired[d.Name], d.Required...)
+		}
+	}
+	if len(s.Properties)+len(s.PatternProperties) > 0 || s.AdditionalProperties != nil || s.PropertyNames != nil {
+		extend(n, "members", g.members(s))
+	}
+}
+
+func (g *graph) value(n *source.Node) any {
+	v, err := parse(n.JSON())
+	if err != nil {
+		g.err = err
+	}
+	return v
+}
+
+func count(n *int, absent int) int {
+	if n == nil {
+		return absent
+	}
+	return *n
+}

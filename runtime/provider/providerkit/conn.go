@@ -1,0 +1,207 @@
+// Package link holds what the AMQP and MQTT providers share: a socket that
+// never blocks its writers, reconnection, and the hand-over to the bus.
+package providerkit
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+const (
+	// SetupTimeout bounds a handshake, so that a silent host does not stop the next try.
+	SetupTimeout = 30 * time.Second
+	// backlogLimit is how many unsent bytes make [Conn.Room] wait.
+	backlogLimit = 1 << 20
+)
+
+// ErrLost is the cause of a connection that ended for no better known reason.
+var ErrLost = errors.New("connection lost")
+
+// Conn is a socket whose writes are queued and sent by one goroutine. The
+// clients write small frames under locks that no context can break: queueing
+// lets a caller leave on time when the broker stops reading, and joins many
+// frames into one system call.
+type Conn struct {
+	net.Conn
+	in   *bufio.Reader
+	ctx  context.Context
+	end  context.CancelCauseFunc
+	wake chan struct{}
+	done chan struct{}
+
+	mu    sync.Mutex
+	out   []byte
+	taken chan struct{} // closed when out is next handed to the socket; nil if nobody waits
+}
+
+// Endpoint says where and how to connect.
+type Endpoint struct {
+	hosts []string
+	tls   *tls.Config
+}
+
+// NewEndpoint reads c. It uses TLS if secure is set or c has a TLS
+// configuration, and gives a host with no port the matching one of the two.
+func NewEndpoint(c provider.Config, secure bool, plainPort, tlsPort string) Endpoint {
+	e, port := Endpoint{tls: c.TLS}, plainPort
+	if secure && e.tls == nil {
+		e.tls = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	if e.tls != nil {
+		port = tlsPort
+	}
+	hosts := c.Hosts
+	if len(hosts) == 0 {
+		hosts = []string{c.URL.Host}
+	}
+	for _, host := range hosts {
+		if _, _, err := net.SplitHostPort(host); err != nil {
+			host = net.JoinHostPort(strings.Trim(host, "[]"), port)
+		}
+		e.hosts = append(e.hosts, host)
+	}
+	return e
+}
+
+// Open connects to the first host on which handshake succeeds. The socket is
+// cut under handshake when ctx ends, so handshake need not watch ctx.
+func Open[S any](ctx context.Context, e Endpoint, handshake func(*Conn) (S, error)) (s S, err error) {
+	var errs []error
+	for _, host := range e.hosts {
+		if s, err = open(ctx, e, host, handshake); err == nil {
+			return s, nil
+		}
+		errs = append(errs, err)
+	}
+	return s, errors.Join(errs...)
+}
+
+func open[S any](ctx context.Context, e Endpoint, host string, handshake func(*Conn) (S, error)) (s S, err error) {
+	ctx, cancel := context.WithTimeout(ctx, SetupTimeout)
+	defer cancel()
+	dial := new(net.Dialer).DialContext
+	if e.tls != nil {
+		dial = (&tls.Dialer{Config: e.tls}).DialContext
+	}
+	socket, err := dial(ctx, "tcp", host)
+	if err != nil {
+		return s, err
+	}
+	c := &Conn{Conn: socket, in: bufio.NewReaderSize(socket, 32<<10), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	go c.send()
+	err = c.Within(ctx, func() (err error) {
+		s, err = handshake(c)
+		return err
+	})
+	if err != nil {
+		c.Abort(err)
+	}
+	return s, err
+}
+
+// Context ends when the connection does.
+func (c *Conn) Context() context.Context { return c.ctx }
+
+// Within runs f, and cuts the connection if ctx ends first.
+func (c *Conn) Within(ctx context.Context, f func() error) error {
+	stop := context.AfterFunc(ctx, func() { c.Abort(ctx.Err()) })
+	err := f()
+	if !stop() {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (c *Conn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// Write queues p whole.
+func (c *Conn) Write(p []byte) (int, error) {
+	if c.ctx.Err() != nil {
+		return 0, net.ErrClosed
+	}
+	c.mu.Lock()
+	c.out = append(c.out, p...)
+	c.mu.Unlock()
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+// Room waits until the queue is short or the connection has ended.
+func (c *Conn) Room(ctx context.Context) error {
+	for {
+		c.mu.Lock()
+		if len(c.out) < backlogLimit {
+			c.mu.Unlock()
+			return ctx.Err()
+		}
+		if c.taken == nil {
+			c.taken = make(chan struct{})
+		}
+		taken := c.taken
+		c.mu.Unlock()
+		select {
+		case <-taken:
+		case <-c.ctx.Done():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (c *Conn) send() {
+	defer close(c.done)
+	defer c.Conn.Close()
+	var batch []byte
+	for last := false; !last; {
+		select {
+		case <-c.wake:
+		case <-c.ctx.Done():
+			last = true
+		}
+		if cap(batch) > 2*backlogLimit {
+			batch = nil
+		}
+		c.mu.Lock()
+		batch, c.out = c.out, batch[:0]
+		if c.taken != nil {
+			close(c.taken)
+			c.taken = nil
+		}
+		c.mu.Unlock()
+		if len(batch) == 0 {
+			continue
+		}
+		if _, err := c.Conn.Write(batch); err != nil {
+			c.end(err)
+			return
+		}
+	}
+}
+
+// Close gives what is queued a moment to leave, then closes the socket.
+func (c *Conn) Close() error {
+	_ = c.SetWriteDeadline(time.Now().Add(time.Second)) // fails only on a closed socket
+	c.end(ErrLost)
+	<-c.done
+	return nil
+}
+
+// Abort closes the socket at once.
+func (c *Conn) Abort(cause error) {
+	c.end(cause)
+	_ = c.SetDeadline(time.Unix(1, 0)) // fails only on a closed socket
+	<-c.done
+}
