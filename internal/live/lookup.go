@@ -143,6 +143,9 @@ func (c *Channel) on(s provider.Server) bool {
 	return s.Name == "" || len(c.Servers) == 0 || slices.Contains(c.Servers, s.Name)
 }
 
+// anyBrokersWildcards are refused in an address from the command line, which is checked before a provider is known.
+const anyBrokersWildcards = "*>+# "
+
 // at returns the channel with an address: the document's, or else the caller's.
 func (c *Channel) at(server provider.Server, address string) (*Channel, error) {
 	switch {
@@ -155,7 +158,7 @@ func (c *Channel) at(server provider.Server, address string) (*Channel, error) {
 	case address == "":
 		return nil, fmt.Errorf("channel %s has no address in the document: pass --address", c.Spec.Name)
 	}
-	if err := provider.CheckAddress(address); err != nil {
+	if err := provider.CheckAddress(address, anyBrokersWildcards); err != nil {
 		return nil, err
 	}
 	placed := *c

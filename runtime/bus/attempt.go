@@ -82,13 +82,13 @@ func (c *consumer) conclude(j *job, e *RawEvent, err error) bool {
 // countTrial records that a suspect is about to run. It returns the number of its
 // trials with no verdict, this one included, or zero if none was recorded.
 func (c *consumer) countTrial(ctx context.Context, j *job) int {
-	suspect, ok := j.delivery.(provider.Suspect)
+	suspect, ok := j.delivery.(provider.CrashCounter)
 	if !ok {
 		return 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.bus.publishTimeout)
 	defer cancel()
-	trials, err := suspect.CountTrial(ctx)
+	trials, err := suspect.RaiseCrashCount(ctx)
 	if err != nil {
 		return 0
 	}
@@ -100,7 +100,7 @@ func (c *consumer) countTrial(ctx context.Context, j *job) int {
 func (c *consumer) acquit(ctx context.Context, j *job, e *RawEvent) {
 	ctx, cancel := context.WithTimeout(ctx, c.bus.publishTimeout)
 	defer cancel()
-	if err := j.delivery.(provider.Suspect).Acquit(ctx); err != nil {
+	if err := j.delivery.(provider.CrashCounter).LowerCrashCount(ctx); err != nil {
 		c.log(e).Debug("a trial that the process outlived stays counted", "error", err)
 	}
 }

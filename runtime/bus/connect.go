@@ -23,6 +23,10 @@ func Connect(ctx context.Context, d *Document, server provider.Server, opts ...O
 	if err := s.checkKeys(d); err != nil {
 		return nil, err
 	}
+	var err error
+	if s.dial.Credentials, err = s.dial.CurrentCredentials(ctx); err != nil {
+		return nil, fmt.Errorf("connect: %w", err)
+	}
 	config, err := s.configure(server, d)
 	if err != nil {
 		return nil, fmt.Errorf("connect: %w", err)

@@ -193,7 +193,7 @@ func (d *draft) direct(ctx context.Context) (err error) {
 	spec, template := &d.channel.Spec, d.channel.template
 	if d.out.Reply {
 		d.out.Channel = spec
-		return provider.CheckAddress(d.out.Address)
+		return provider.CheckAddress(d.out.Address, d.bus.caps.Wildcards)
 	}
 	if d.address != "" || !d.route.provisioned.Load() {
 		if spec, template, err = d.bus.place(ctx, d.channel, d.address); err != nil {

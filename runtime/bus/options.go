@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"crypto/tls"
 	"log/slog"
 	"net/http"
@@ -95,6 +96,12 @@ func WithTLS(c *tls.Config) Option { return func(s *settings) { s.dial.TLS = c }
 // WithCredentials supplies the secrets, in place of those in the environment.
 func WithCredentials(c provider.Credentials) Option {
 	return func(s *settings) { s.dial.Credentials = c }
+}
+
+// WithCredentialsFunc has f supply the secrets for each connection and
+// reconnection, so that a token which expires can be replaced.
+func WithCredentialsFunc(f func(context.Context) (provider.Credentials, error)) Option {
+	return func(s *settings) { s.dial.RenewCredentials = f }
 }
 
 // WithHandshakeQuery adds a query parameter to a WebSocket handshake.

@@ -128,7 +128,7 @@ func (d *draft) replyPlace(ctx context.Context, ch *Channel, own string) (*provi
 	case own != "" && ch.Spec.Address != "":
 		spec := ch.Spec
 		spec.Address = own
-		return &spec, own, provider.CheckAddress(own)
+		return &spec, own, provider.CheckAddress(own, d.bus.caps.Wildcards)
 	case own == "" && ch.Spec.Address == "":
 		ch, own = d.channel, d.address // a connection answers where it was asked
 	}

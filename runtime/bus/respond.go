@@ -47,7 +47,7 @@ func (r *Reply) send(ctx context.Context, request *RawEvent, answer Answer) erro
 		}
 		d.out.Address = request.Address // a connection answers where it was asked
 	}
-	if d.out.Reply = d.out.Address != "" || r.Channel.Spec.Address == ""; provider.CheckAddress(d.out.Address) != nil {
+	if d.out.Reply = d.out.Address != "" || r.Channel.Spec.Address == ""; provider.CheckAddress(d.out.Address, d.bus.caps.Wildcards) != nil {
 		return reject(provider.ReasonInvalid, "the request's reply address is not a plain address")
 	}
 	err := answer.encode(d)

@@ -123,7 +123,7 @@ func (c *core) place(ctx context.Context, ch *Channel, address string) (*provide
 	case spec.Address != "" && address != "":
 		return nil, template, fmt.Errorf("channel %s has the address %s, which cannot be replaced", spec.Name, spec.Address)
 	case address != "":
-		if err := provider.CheckAddress(address); err != nil {
+		if err := provider.CheckAddress(address, c.caps.Wildcards); err != nil {
 			return nil, template, err
 		}
 		at := *spec

@@ -36,6 +36,7 @@ type storedLetter struct {
 	CorrelationID []byte      `json:"correlationId,omitempty"`
 	Key           []byte      `json:"key,omitempty"`
 	Headers       [][2][]byte `json:"headers,omitempty"`
+	Tombstone     bool        `json:"tombstone,omitempty"`
 	Size          int         `json:"size"`
 }
 
@@ -49,7 +50,7 @@ func (l *DeadLetter) MarshalBinary() ([]byte, error) {
 		PublishedAt: l.PublishedAt.UTC(), FirstFailedAt: l.FirstFailedAt.UTC(), DeadAt: l.DeadAt.UTC(),
 		Partition: l.Position.Partition, Sequence: l.Position.Sequence,
 		Address: m.Address, ContentType: m.ContentType, ReplyTo: m.ReplyTo,
-		CorrelationID: []byte(m.CorrelationID), Key: []byte(m.Key), Size: len(m.Body),
+		CorrelationID: []byte(m.CorrelationID), Key: []byte(m.Key), Tombstone: m.Tombstone, Size: len(m.Body),
 	}
 	// A broker may pass on any time that a producer claims, and JSON holds only these years.
 	if year := s.PublishedAt.Year(); year < 0 || year > 9999 {
@@ -89,7 +90,7 @@ func (l *DeadLetter) UnmarshalBinary(data []byte) error {
 		Position: Position{Partition: s.Partition, Sequence: s.Sequence},
 		Message: Message{
 			Address: s.Address, ContentType: s.ContentType, ReplyTo: s.ReplyTo,
-			CorrelationID: string(s.CorrelationID), Key: string(s.Key), Body: bytes.Clone(parts[2]),
+			CorrelationID: string(s.CorrelationID), Key: string(s.Key), Body: bytes.Clone(parts[2]), Tombstone: s.Tombstone,
 		},
 	}
 	for _, h := range s.Headers {

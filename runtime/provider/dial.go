@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -70,8 +71,12 @@ type Config struct {
 	Hosts []string
 	// TLS is nil unless the caller gave one. A provider also uses TLS where the
 	// protocol or scheme names it.
-	TLS         *tls.Config
+	TLS *tls.Config
+	// Credentials are those at the start. They tell which kind there are; for
+	// their values, call [Config.CurrentCredentials].
 	Credentials Credentials
+	// RenewCredentials is nil unless the caller's credentials can change.
+	RenewCredentials func(context.Context) (Credentials, error)
 	// Query and Header are added to an HTTP handshake.
 	Query  url.Values
 	Header http.Header
@@ -81,6 +86,19 @@ type Config struct {
 	NoCreate bool
 	// Logger is never nil.
 	Logger *slog.Logger
+}
+
+// CurrentCredentials returns the credentials for a connection that is about to
+// be made. A provider calls it for each one, since a token expires.
+func (c Config) CurrentCredentials(ctx context.Context) (Credentials, error) {
+	if c.RenewCredentials == nil {
+		return c.Credentials, nil
+	}
+	current, err := c.RenewCredentials(ctx)
+	if err != nil {
+		return Credentials{}, fmt.Errorf("credentials callback: %w", err)
+	}
+	return current, nil
 }
 
 // Credentials are the caller's secrets. They print and log as a placeholder.

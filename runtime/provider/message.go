@@ -24,6 +24,9 @@ type Message struct {
 	// values byte for byte, or refuses the publish.
 	Headers Headers
 	Body    []byte
+	// Tombstone marks a delete, which has no body: a Kafka record with a null
+	// value, or the empty publish that clears a retained MQTT topic.
+	Tombstone bool
 }
 
 // Clone returns a copy that shares no memory with m.

@@ -48,6 +48,11 @@ type Capabilities struct {
 	// Reserved lists the characters that a parameter value may not hold, beyond
 	// those that [Template.Fill] refuses everywhere.
 	Reserved string
+	// Wildcards lists the characters that a whole address, given at run time, may
+	// not hold, because the broker would read it as a pattern or as several.
+	Wildcards string
+	// Tombstones is true where a [Message.Tombstone] can be published.
+	Tombstones bool
 	// Groups is true where the instances of a group share its messages, and the
 	// group keeps its place while none runs.
 	Groups bool

@@ -33,11 +33,12 @@ type Subscription struct {
 	AckWait time.Duration
 	// MaxPending bounds the deliveries that are handed over and not yet acked.
 	MaxPending int
+	// Monitor is told whenever the consumer cannot work, and when it works again.
+	Monitor Monitor
 }
 
-// MaxPendingBytes is the size of the bodies held at which a provider that pulls
-// its messages stops doing so, whatever room [Subscription.MaxPending] leaves.
-// RabbitMQ and MQTT brokers push by count alone, and their connections must be read for heartbeats.
+// MaxPendingBytes is the size of the bodies held at which a provider stops
+// fetching, whatever room [Subscription.MaxPending] leaves.
 const MaxPendingBytes = 64 << 20
 
 // Start says where a new group begins.
@@ -78,6 +79,8 @@ type Delivery interface {
 	// rebalance, a lost connection or Close. Deliveries may share one lease. The
 	// bus cancels the handler then and drops the delivery with no further call,
 	// so the provider frees its place under MaxPending and delivers it anew.
+	// The bus calls Err before each handler, and Err must then be right by the
+	// clock, also in a process that has just woken: see providerkit.Lease.
 	Lease() context.Context
 	// Ack settles the message for the group. It is called at most once, in any
 	// order among deliveries, and need not wait for the broker: a lost ack only
@@ -93,15 +96,15 @@ type Deferrer interface {
 	Defer(delay time.Duration)
 }
 
-// Suspect is a delivery that can leave a durable trace before it is handled.
-// The bus runs a message that has used up its deliveries by itself, and uses the
-// trace to tell one that kills the process from those that were only nearby.
-type Suspect interface {
-	// CountTrial first makes earlier acks durable. It then records that the
-	// message is about to be tried alone, and returns how often it has been,
-	// this time included.
-	CountTrial(ctx context.Context) (int, error)
-	// Acquit takes back the last count, since the process has outlived that trial.
-	// It is durable once the next CountTrial, of any delivery, has returned.
-	Acquit(ctx context.Context) error
+// CrashCounter is a delivery that can keep a durable count of the times that
+// the process died while handling it. The bus runs a message that has used up
+// its deliveries by itself, and uses the count to tell one that kills the
+// process from those that were only nearby.
+type CrashCounter interface {
+	// RaiseCrashCount first makes earlier acks durable. It then adds one to the
+	// count, as if the attempt that is about to start had crashed, and returns it.
+	RaiseCrashCount(ctx context.Context) (int, error)
+	// LowerCrashCount takes that one back, since the process has survived. It is
+	// durable once the next RaiseCrashCount, of any delivery, has returned.
+	LowerCrashCount(ctx context.Context) error
 }

@@ -207,12 +207,9 @@ func (t Template) valueEnd(i int, rest string) int {
 }
 
 // CheckAddress refuses a whole address, given at run time, that a broker could
-// read as a pattern or as more than an address.
-func CheckAddress(address string) error {
-	refused := "*> {}"
-	if Literal(address).separator == '/' {
-		refused = "+#{}"
-	}
+// read as a pattern or as more than an address. wildcards is [Capabilities.Wildcards].
+func CheckAddress(address, wildcards string) error {
+	refused := "{}" + wildcards
 	for _, r := range address {
 		if unicode.IsControl(r) || r == utf8.RuneError || strings.ContainsRune(refused, r) {
 			return fmt.Errorf("an address cannot hold %q", r)

@@ -68,6 +68,7 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 func (c *client) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System:          "rabbitmq",
+		Wildcards:       "*#",
 		Headers:         true,
 		AttributePrefix: "cloudEvents_",
 		Reserved:        "#*",

@@ -135,8 +135,8 @@ func (d *lastingDelivery) postpone(delay time.Duration) error {
 	return k.client.enqueue(ctx, waitQueue(k.queue.name, delay), true, p)
 }
 
-// CountTrial keeps the count as the length of a queue named after the message.
-func (d *lastingDelivery) CountTrial(ctx context.Context) (int, error) {
+// RaiseCrashCount keeps the count as the length of a queue named after the message.
+func (d *lastingDelivery) RaiseCrashCount(ctx context.Context) (int, error) {
 	k := d.session.consumer
 	q := queue{name: ownName("trial", "message", k.queue.name, d.id, d.in.Address, string(d.in.Body)), durable: true, args: expiring(24 * time.Hour)}
 	var before amqp091.Queue
@@ -157,8 +157,8 @@ func (d *lastingDelivery) CountTrial(ctx context.Context) (int, error) {
 	return before.Messages + 1, nil
 }
 
-// Acquit shortens the queue that counts the trials.
-func (d *lastingDelivery) Acquit(ctx context.Context) error {
+// LowerCrashCount shortens the queue that counts the trials.
+func (d *lastingDelivery) LowerCrashCount(ctx context.Context) error {
 	trace := d.trace
 	err := providerkit.Await(ctx, func() error {
 		d.session.call.Lock()

@@ -159,7 +159,7 @@ func TestTrialsAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
 	for want := 1; want <= 2; want++ {
 		p, kill := w.mortal()
 		d := w.subscribe(p, w.group(brief)).next()
-		trials, err := d.(provider.Suspect).CountTrial(w.ctx)
+		trials, err := d.(provider.CrashCounter).RaiseCrashCount(w.ctx)
 		check(t, err)
 		equal(t, "trials", trials, want)
 		if want == 1 {

@@ -25,7 +25,7 @@ type delivery struct {
 
 var _ interface {
 	provider.Deferrer
-	provider.Suspect
+	provider.CrashCounter
 } = (*delivery)(nil)
 
 func fill(in *provider.Incoming, msg *nats.Msg, r receipt) {
@@ -64,9 +64,9 @@ func (d *delivery) settle(body string) bool {
 	return held
 }
 
-func (d *delivery) CountTrial(ctx context.Context) (int, error) { return d.addTrials(ctx, 1) }
+func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) { return d.addTrials(ctx, 1) }
 
-func (d *delivery) Acquit(ctx context.Context) error {
+func (d *delivery) LowerCrashCount(ctx context.Context) error {
 	_, err := d.addTrials(ctx, -1)
 	return err
 }

@@ -99,7 +99,7 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 // Capabilities implements [provider.Provider].
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
-		System: "nats", Headers: true, AttributePrefix: "ce-", Reserved: subject.Reserved,
+		System: "nats", Headers: true, AttributePrefix: "ce-", Reserved: subject.Reserved, Wildcards: "*> ",
 		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,

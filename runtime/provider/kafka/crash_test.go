@@ -38,7 +38,7 @@ func runVictim(hosts []string, topic string) {
 	for d := range deliveries {
 		m, trials := d.Message(), 0
 		if m.Deliveries > 2 {
-			trials, err = d.(provider.Suspect).CountTrial(ctx)
+			trials, err = d.(provider.CrashCounter).RaiseCrashCount(ctx)
 			check(err)
 		}
 		if string(m.Body) == "poison" {

@@ -65,6 +65,7 @@ var _ interface {
 func (*conn) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System:          "kafka",
+		Wildcards:       "*> ",
 		Headers:         true,
 		AttributePrefix: "ce_",
 		Groups:          true,

@@ -119,7 +119,7 @@ type delivery struct {
 	acked              bool
 }
 
-var _ provider.Suspect = (*delivery)(nil)
+var _ provider.CrashCounter = (*delivery)(nil)
 
 func (d *delivery) Message() *provider.Incoming { return &d.message }
 
@@ -134,7 +134,7 @@ func (d *delivery) Ack() {
 	p.consumer.mu.Unlock()
 }
 
-func (d *delivery) CountTrial(ctx context.Context) (int, error) {
+func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 	p, s := d.partition, d.partition.consumer
 	s.mu.Lock()
 	if !p.ended {
@@ -157,7 +157,7 @@ func (d *delivery) CountTrial(ctx context.Context) (int, error) {
 	return trials, nil
 }
 
-func (d *delivery) Acquit(context.Context) error {
+func (d *delivery) LowerCrashCount(context.Context) error {
 	p := d.partition
 	p.consumer.mu.Lock()
 	defer p.consumer.mu.Unlock()

@@ -68,7 +68,7 @@ func (p *Provider) Broker() *Broker { return p.broker }
 // Capabilities implements [provider.Provider].
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
-		System: "memory", Headers: true, AttributePrefix: "ce-",
+		System: "memory", Headers: true, AttributePrefix: "ce-", Wildcards: "*> ",
 		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,

@@ -107,12 +107,13 @@ func (c *client) owns(topic string) bool {
 
 func (c *client) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
-		System:   "mqtt",
-		Headers:  c.v5,
-		Reserved: "/+#",
-		Groups:   true,
-		Order:    true,
-		Starts:   []provider.StartPolicy{provider.StartNew},
+		System:    "mqtt",
+		Wildcards: "+#",
+		Headers:   c.v5,
+		Reserved:  "/+#",
+		Groups:    true,
+		Order:     true,
+		Starts:    []provider.StartPolicy{provider.StartNew},
 	}
 }
 

@@ -1,5 +1,6 @@
-// Package link holds what the AMQP and MQTT providers share: a socket that
-// never blocks its writers, reconnection, and the hand-over to the bus.
+// Package providerkit holds the parts that providers share: reconnecting with
+// backoff, leases, a socket that never blocks its writers, and the hand-over of
+// deliveries to the bus. It is for those who write a provider.
 package providerkit
 
 import (

@@ -131,9 +131,9 @@ func busCrashed(f *fixture) {
 		if crash == 0 {
 			f.inject(d, `{"key":"key"}`)
 		}
-		suspect, ok := r.next().(provider.Suspect)
+		suspect, ok := r.next().(provider.CrashCounter)
 		f.need(ok, "trial count")
-		_, err := suspect.CountTrial(f.ctx)
+		_, err := suspect.RaiseCrashCount(f.ctx)
 		f.must(err)
 		r.quit()
 	}

@@ -254,16 +254,16 @@ func trials(f *fixture) {
 		if want == 1 {
 			f.publish(c, "suspect")
 		}
-		suspect, ok := r.next().(provider.Suspect)
+		suspect, ok := r.next().(provider.CrashCounter)
 		f.need(ok, "trial count")
-		got, err := suspect.CountTrial(f.ctx)
+		got, err := suspect.RaiseCrashCount(f.ctx)
 		f.must(err)
 		if got != want {
 			f.Fatalf("trial %d was counted as %d", want, got)
 		}
 		// A further trial, which the process outlives, leaves no trace.
-		_, err = suspect.CountTrial(f.ctx)
-		f.must(errors.Join(err, suspect.Acquit(f.ctx)))
+		_, err = suspect.RaiseCrashCount(f.ctx)
+		f.must(errors.Join(err, suspect.LowerCrashCount(f.ctx)))
 		r.quit()
 	}
 }

@@ -34,7 +34,7 @@ func (h *hub) init(o Options) {
 
 // Capabilities implements [provider.Provider].
 func (*hub) Capabilities() provider.Capabilities {
-	return provider.Capabilities{System: "websocket", Starts: []provider.StartPolicy{provider.StartNew}}
+	return provider.Capabilities{System: "websocket", Wildcards: "?#", Starts: []provider.StartPolicy{provider.StartNew}}
 }
 
 // Close sends what is queued, says goodbye to each peer, and cuts off those that
