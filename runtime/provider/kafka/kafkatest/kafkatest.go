@@ -1,6 +1,7 @@
-// Package kafkatest runs a Kafka cluster inside the process, on loopback, for
-// tests and examples. The cluster is franz-go's kfake, which speaks the real
-// protocol but does not replicate.
+// Package kafkatest runs a Kafka cluster on loopback, for tests and examples.
+//
+// [Start] runs franz-go's kfake inside the process. It speaks the real protocol
+// but does not replicate. [StartApache] runs Apache Kafka itself, which needs Java.
 package kafkatest
 
 import (
