@@ -13,6 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -55,7 +56,7 @@ func newRig(t *testing.T, d *bus.Document, server provider.Server, topic string)
 	t.Cleanup(registry.Close)
 	r := &rig{T: t, ctx: ctx, registry: must(sr.NewClient(sr.URLs(registry.URL()))), outcomes: make(chan any, 16)}
 
-	server.Kafka.SchemaRegistryURL = registry.URL()
+	server.Bindings = provider.Bindings{kafkabinding.Server{SchemaRegistryURL: registry.URL()}}
 	r.bus = must(bus.Connect(ctx, d, server.At(cluster.URL()), bus.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))),
 		bus.WithDeadLetterHandler(bus.DeadLetterFunc(func(_ context.Context, l *bus.DeadLetter) error { return r.note(l.Reason) }))))
 	t.Cleanup(func() { check(r.bus.Close(ctx)) })

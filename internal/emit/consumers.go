@@ -117,5 +117,8 @@ func operationVar(r *ir.Receiver) jen.Code {
 	if delivery := r.Operation.Delivery; !reflect.ValueOf(delivery).IsZero() {
 		fields = append(fields, field("Delivery", Literal(delivery)))
 	}
+	if bindings := r.Operation.Bindings; len(bindings) > 0 {
+		fields = append(fields, field("Bindings", Literal(bindings)))
+	}
 	return jen.Var().Id(r.Var).Op("=").Op("&").Qual(busPath, "Operation").Add(lines("{", "}", fields...))
 }

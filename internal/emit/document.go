@@ -108,6 +108,9 @@ func channelVar(c *ir.Channel) jen.Code {
 		}
 		inner = append(inner, field("Messages", composite(jen.Index().Qual(busPath, "Message"), 16, messages).code))
 	}
+	if bindings := sendBindings(c); bindings != nil {
+		inner = append(inner, field("SendBindings", bindings))
+	}
 	switch c.Envelope {
 	case spec.EnvelopeStructured:
 		inner = append(inner, field("Wrapper", jen.Qual(envelopePath, "Structured")))
@@ -124,6 +127,20 @@ func channelVar(c *ir.Channel) jen.Code {
 		outer = append(outer, field("Located", Literal(c.Located)))
 	}
 	return jen.Var().Id(c.Var).Op("=").Op("&").Qual(busPath, "ChannelOf").Types(FieldsType(c.Params)).Add(lines("{", "}", outer...))
+}
+
+// sendBindings returns nil where no message of the channel has any.
+func sendBindings(c *ir.Channel) jen.Code {
+	var pairs []jen.Code
+	for _, e := range c.Events {
+		if bindings := c.SendBindings[e.Message.Message]; len(bindings) > 0 {
+			pairs = append(pairs, field(e.Message.Var, Literal(bindings)))
+		}
+	}
+	if pairs == nil {
+		return nil
+	}
+	return jen.Map(jen.Qual(busPath, "Message")).Qual(providerPath, "Bindings").Add(lines("{", "}", pairs...))
 }
 
 func fieldsLiteral(f *wire.Fields) jen.Code {

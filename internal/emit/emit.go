@@ -29,6 +29,10 @@ const (
 	webSocketPath = providerPath + "/websocket"
 )
 
+var bindingPaths = []string{
+	providerPath + "/amqp/amqpbinding", providerPath + "/kafka/kafkabinding", providerPath + "/mqtt/mqttbinding", webSocketPath + "/wsbinding",
+}
+
 // File is a generated file. Name has no folder.
 type File struct {
 	Name    string
@@ -78,7 +82,7 @@ func NewFile(packageName string) *jen.File {
 	file := jen.NewFile(packageName)
 	file.NoFormat = true
 	file.HeaderComment(Header)
-	for _, p := range []string{busPath, codecPath, envelopePath, providerPath, webSocketPath} {
+	for _, p := range slices.Concat([]string{busPath, codecPath, envelopePath, providerPath, webSocketPath}, bindingPaths) {
 		file.ImportName(p, path.Base(p))
 	}
 	return file

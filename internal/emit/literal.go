@@ -14,6 +14,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // lineWidth is about the longest that a literal gets before it is broken into lines.
@@ -23,7 +24,7 @@ const lineWidth = 90
 var constants = map[any]string{
 	bus.InHeader: "InHeader", bus.InPayload: "InPayload",
 	confluent.RecordName: "RecordName", confluent.TopicRecordName: "TopicRecordName",
-	provider.AtMostOnce: "AtMostOnce", provider.ExactlyOnce: "ExactlyOnce",
+	mqttbinding.AtMostOnce: "AtMostOnce", mqttbinding.ExactlyOnce: "ExactlyOnce",
 	provider.StartAll: "StartAll", provider.StartLast: "StartLast", provider.StartNew: "StartNew",
 	provider.StartLastPerSubject: "StartLastPerSubject", provider.StartSequence: "StartSequence", provider.StartTime: "StartTime",
 }
@@ -74,6 +75,9 @@ func literal(v reflect.Value, typed bool) expression {
 		elements := make([]expression, v.Len())
 		for i := range elements {
 			elements[i] = literal(v.Index(i), false)
+		}
+		if t.Name() != "" {
+			return composite(typeName(t), len(t.String()), elements)
 		}
 		return composite(jen.Index().Add(typeName(t.Elem())), len(t.String()), elements)
 	}

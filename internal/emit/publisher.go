@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/dave/jennifer/jen"
 
@@ -52,7 +53,11 @@ func (o owner) method(name string) *jen.Statement {
 }
 
 // call returns a call of a function of package bus that sends an event.
-func (o owner) call(function string, e *ir.Event, s signature) *jen.Statement {
+func (o owner) call(function string, sender *ir.Sender, s signature) *jen.Statement {
+	e := sender.Event
+	if own := sender.Operation.SendBindings(e.Message.Message); !reflect.DeepEqual(own, e.Channel.SendBindings[e.Message.Message]) {
+		s.options = append(s.options, jen.Qual(busPath, "WithBindings").Call(Literal(own)))
+	}
 	return jen.Qual(busPath, function).CallFunc(func(g *jen.Group) {
 		g.Id("ctx")
 		g.Id(o.variable).Dot("bus")
@@ -133,14 +138,14 @@ func sendSignature(e *ir.Event, arguments ...jen.Code) signature {
 func (o owner) publishMethod(s *ir.Sender) jen.Code {
 	sig := sendSignature(s.Event)
 	return o.method(s.Method).Params(sig.params...).Params(jen.Qual(busPath, "Receipt"), jen.Error()).
-		Block(jen.Return(o.call("Publish", s.Event, sig)))
+		Block(jen.Return(o.call("Publish", s, sig)))
 }
 
 func (o owner) batchMethod(s *ir.Sender) jen.Code {
 	sig := channelSignature(s.Event.Channel, jen.Id("events"))
 	params := append(sig.params, jen.Id("events").Index().Add(generic("Outgoing", s.Event)), optionsParam("PublishOption"))
 	return o.method(s.Batch).Params(params...).Params(jen.Index().Qual(busPath, "Outcome"), jen.Error()).
-		Block(jen.Return(o.call("PublishBatch", s.Event, sig)))
+		Block(jen.Return(o.call("PublishBatch", s, sig)))
 }
 
 func (o owner) requestMethod(s *ir.Sender) jen.Code {
@@ -160,7 +165,7 @@ func (o owner) requestMethod(s *ir.Sender) jen.Code {
 	return o.method(s.Method).Params(sig.params...).Params(result, jen.Error()).Block(
 		jen.Var().Id("reply").Add(result),
 		jen.Id("into").Op(":=").Add(handlerList(targets)),
-		jen.Err().Op(":=").Add(o.call("Request", s.Event, sig)),
+		jen.Err().Op(":=").Add(o.call("Request", s, sig)),
 		jen.Return(jen.Id("reply"), jen.Err()),
 	)
 }

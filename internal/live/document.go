@@ -77,6 +77,10 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 			Spec: w.Spec, Servers: w.Servers, Messages: each(w.Messages, func(m *wire.Message) bus.Message { return messages[m] }),
 			Wrapper: wrappers[w.Envelope], NoEnvelope: w.Envelope == spec.EnvelopeNone,
 		}
+		c.SendBindings = map[bus.Message]provider.Bindings{}
+		for m, bindings := range w.SendBindings {
+			c.SendBindings[messages[m]] = bindings
+		}
 		d.channels = append(d.channels, c)
 	}
 	if diags.HasErrors() {

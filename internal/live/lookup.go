@@ -9,6 +9,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -188,9 +189,9 @@ func (d *Document) Server(name, url string) (provider.Server, error) {
 	}
 	server := d.wire.Servers[i].Spec
 	// A broker would announce the application's death when this tool is killed.
-	server.MQTT.Will = provider.MQTTWill{}
+	provider.Rebind(&server.Bindings, func(b *mqttbinding.Server) { b.Will = mqttbinding.Will{} })
 	if url != "" {
-		server.URL = url
+		server = server.At(url)
 	}
 	return server, nil
 }

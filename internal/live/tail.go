@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // Tail says which events to watch.
@@ -119,7 +120,7 @@ func (c *Channel) sees(other *Channel, raw *bus.RawEvent) bool {
 		return false
 	}
 	if raw.Address == "" {
-		return c.Spec.Kafka.Topic == other.Spec.Kafka.Topic
+		return kafkabinding.Of(&c.Spec).Topic == kafkabinding.Of(&other.Spec).Topic
 	}
 	return c.matches(raw.Address)
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // URL returns a server that is not in the document. Its scheme picks the provider.
@@ -45,7 +46,7 @@ func Connect(ctx context.Context, d *Document, server provider.Server, opts ...O
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.URL.Host, err)
 	}
-	s.serverRegistry = server.Kafka.SchemaRegistryURL
+	s.serverRegistry = provider.BindingOf[kafkabinding.Server](server.Bindings).SchemaRegistryURL
 	b := newBus(p, s)
 	b.topology.server = server.Name
 	if err := b.Prepare(ctx, d); err != nil {

@@ -52,7 +52,7 @@ func (b *Bus) newConsumer(ctx context.Context, p plan) (*consumer, error) {
 // identity is the same for consumers that share a place in the broker.
 func (c *consumer) identity() string {
 	if p := &c.plans[0]; p.sharing {
-		return fmt.Sprintf("%q %q %q", c.sub.Group, c.bus.topic(p.channel), p.channel.Spec.Kafka.Sharers)
+		return fmt.Sprintf("%q %q %q", c.sub.Group, c.bus.topic(p.channel), c.bus.routeOf(p.channel).Sharers)
 	}
 	return fmt.Sprintf("%q %q", c.sub.Group, c.sub.Address.Literals())
 }

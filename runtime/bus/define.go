@@ -47,7 +47,7 @@ func Define[P any](def Def) Definition[P] {
 	m := &MessageOf[P, None]{Spec: info, Payload: reflected[P]()}
 	address := cmp.Or(def.Address, def.Type)
 	c := &ChannelOf[None]{Channel: Channel{
-		Spec:     provider.Channel{Name: address, Address: address, NATS: provider.NATSChannel{Stream: def.Stream}},
+		Spec:     provider.Channel{Name: address, Address: address, Storage: provider.Storage{Stream: def.Stream}},
 		Messages: []Message{m}, Wrapper: def.Wrapper, open: true,
 	}}
 	NewDocument("", []*Channel{&c.Channel}, nil)

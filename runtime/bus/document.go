@@ -23,7 +23,6 @@ func NewDocument(identity string, channels []*Channel, operations []*Operation) 
 	for _, c := range channels {
 		c.document, c.template = d, c.Spec.Template()
 	}
-	markSharers(channels)
 	return d
 }
 
@@ -47,6 +46,8 @@ type Channel struct {
 	// Servers names the servers that have the channel. Empty means all.
 	Servers  []string
 	Messages []Message
+	// SendBindings holds each message's bindings for a publish that gives none.
+	SendBindings map[Message]provider.Bindings
 	// Wrapper puts the envelope in the body. Without one it travels in headers,
 	// unless NoEnvelope is set.
 	Wrapper    Wrapper
@@ -82,6 +83,7 @@ type Operation struct {
 	Channel *Channel
 	// Delivery has no Group on the mirror side, whose caller names itself.
 	Delivery Delivery
+	Bindings provider.Bindings
 }
 
 // Reply describes where the answer to a request goes.

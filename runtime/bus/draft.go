@@ -67,6 +67,7 @@ func (b *Bus) newDraft(ctx context.Context, c *Channel, m Message, opts []Publis
 		r, _ = b.routes.LoadOrStore(key, &route{series: b.metrics.Series(metrics.Labels{Channel: c.Spec.Name, Message: m.Name()})})
 	}
 	d.route = r.(*route)
+	d.out.Bindings = c.SendBindings[m]
 	if cause := Received(ctx); cause != nil {
 		e := &d.envelope
 		e.CorrelationID, e.CausationID, e.Hops = cmp.Or(cause.CorrelationID, cause.ID), cause.ID, cause.Hops

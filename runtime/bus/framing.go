@@ -9,6 +9,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // WithSchemaRegistry sets how to reach the registry of Avro and Protobuf
@@ -56,9 +57,9 @@ func (d *draft) frame(ctx context.Context) error {
 	}
 	framing, spec, topic := d.message.Info().Framing, d.out.Channel, d.out.Address
 	if d.out.Reply {
-		topic = cmp.Or(spec.Kafka.Topic, spec.Address, spec.Name) // or each requester's address would get a subject
-	} else if spec.Kafka.Topic != "" {
-		if topic, err = d.bus.fill((&provider.Channel{Address: spec.Kafka.Topic, Params: spec.Params}).Template(), d.params); err != nil {
+		topic = cmp.Or(kafkabinding.Of(spec).Topic, spec.Address, spec.Name) // or each requester's address would get a subject
+	} else if kafkabinding.Of(spec).Topic != "" {
+		if topic, err = d.bus.fill((&provider.Channel{Address: kafkabinding.Of(spec).Topic, Params: spec.Params}).Template(), d.params); err != nil {
 			return err
 		}
 	}

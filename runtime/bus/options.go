@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
-	"net/http"
+	"net/textproto"
 	"net/url"
 	"time"
 
@@ -41,7 +41,7 @@ func newSettings(opts []Option) settings {
 	s := settings{
 		logger: slog.Default(), clock: systemClock{},
 		publishTimeout: 10 * time.Second, shutdownTimeout: 25 * time.Second,
-		dial:      provider.Config{Query: url.Values{}, Header: http.Header{}},
+		dial:      provider.Config{Query: url.Values{}, Header: map[string][]string{}},
 		variables: map[string]string{},
 	}
 	for _, opt := range opts {
@@ -111,7 +111,7 @@ func WithHandshakeQuery(name, value string) Option {
 
 // WithHandshakeHeader adds a header to a WebSocket handshake.
 func WithHandshakeHeader(name, value string) Option {
-	return func(s *settings) { s.dial.Header.Add(name, value) }
+	return func(s *settings) { textproto.MIMEHeader(s.dial.Header).Add(name, value) }
 }
 
 // WithDialer connects with d, such as a provider's with options of its own, in

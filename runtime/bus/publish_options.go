@@ -67,6 +67,9 @@ func WithEnvelope(e event.Envelope) PublishOption {
 	return func(d *draft) { d.envelope = e }
 }
 
+// WithBindings gives the bindings of the operation that publishes.
+func WithBindings(b provider.Bindings) PublishOption { return func(d *draft) { d.out.Bindings = b } }
+
 // WithAddress gives the address of a channel that has none in the document.
 func WithAddress(address string) PublishOption { return func(d *draft) { d.address = address } }
 

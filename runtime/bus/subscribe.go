@@ -25,6 +25,7 @@ type plan struct {
 	Delivery
 	name        string
 	channel     *Channel
+	bindings    provider.Bindings
 	handlers    []Handler
 	address     string
 	where       provider.Headers
@@ -45,7 +46,7 @@ func Subscribe(op *Operation, handlers []Handler, opts ...SubscribeOption) Subsc
 }
 
 func newPlan(op *Operation, handlers []Handler, opts []SubscribeOption) plan {
-	p := plan{Delivery: op.Delivery, name: op.Name, channel: op.Channel, handlers: slices.Clone(handlers)}
+	p := plan{Delivery: op.Delivery, name: op.Name, channel: op.Channel, bindings: op.Bindings, handlers: slices.Clone(handlers)}
 	for _, opt := range opts {
 		opt.configure(&p)
 	}
@@ -162,8 +163,9 @@ func (b *Bus) resolve(ctx context.Context, p *plan) (provider.Subscription, erro
 			return none, err
 		}
 	}
-	p.sharing = b.topic(p.channel) != "" && len(spec.Kafka.Sharers) > 0 && len(p.where) == 0
+	p.sharing = len(b.routeOf(p.channel).Sharers) > 0 && len(p.where) == 0
 	s := p.subscription(spec, address)
+	s.Bindings = p.bindings
 	s.Ordered, s.Alongside = slices.ContainsFunc(p.taken(), hasKey), p.alongside
 	return s, nil
 }

@@ -1,39 +1,21 @@
 package bus
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Channels with different addresses may be bound to one Kafka topic. A group has
-// one place in that topic, so its subscriptions to them run as one consumer.
+// Channels with different addresses may be bound to one place in the broker. A group has
+// one position there, so its subscriptions to them run as one consumer.
 
-func kafkaTopic(ch *Channel) string { return cmp.Or(ch.Spec.Kafka.Topic, ch.Spec.Address) }
-
-// markSharers fills [provider.KafkaChannel.Sharers].
-func markSharers(channels []*Channel) {
-	addresses := map[string][]string{}
-	for _, ch := range channels {
-		if topic := kafkaTopic(ch); ch.Spec.Address != "" && !slices.Contains(addresses[topic], ch.Spec.Address) {
-			addresses[topic] = append(addresses[topic], ch.Spec.Address)
-		}
+func (c *core) routeOf(ch *Channel) provider.Route {
+	if router, ok := c.provider.(provider.Router); ok {
+		return router.Route(&ch.Spec)
 	}
-	for _, ch := range channels {
-		if all := addresses[kafkaTopic(ch)]; ch.Spec.Address != "" && len(all) > 1 {
-			ch.Spec.Kafka.Sharers = all
-		}
-	}
+	return provider.Route{}
 }
 
-// topic returns the channel's topic where that does not tell its address, else "".
-func (c *core) topic(ch *Channel) string {
-	if k := &ch.Spec.Kafka; c.caps.System == "kafka" && (k.Topic != "" || len(k.Sharers) > 0) {
-		return kafkaTopic(ch)
-	}
-	return ""
-}
+// topic returns the channel's destination where that does not tell its address, else "".
+func (c *core) topic(ch *Channel) string { return c.routeOf(ch).Destination }
 
 // reaches reports whether a message that the plan's consumer reads may be of the plan's channel.
 func (p *plan) reaches(m *provider.Message) bool { return !p.sharing || mayBeAt(p.channel.template, m) }

@@ -65,6 +65,7 @@ func (c *core) provisionDocument(ctx context.Context, d *Document, groups bool) 
 	for _, op := range d.operations {
 		if s := op.Delivery.subscription(&op.Channel.Spec, op.Channel.template); groups && c.caps.Groups && c.serves(op.Channel) && s.Group != "" && c.checkStart(s.Start) == nil {
 			s.Ordered = slices.ContainsFunc(op.Channel.Messages, hasKey)
+			s.Bindings = op.Bindings
 			t.Groups = append(t.Groups, s)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/cloudevents"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 )
 
 // protocol is what a CloudEvents binding says of headers. The SDK's module has
@@ -77,7 +79,7 @@ func (p protocol) exchange(t *testing.T, c client, mode binding.Encoding, wrappe
 	defer cancel()
 	define := func(address string) bus.Definition[order] {
 		d := bus.Define[order](bus.Def{Type: "order.created", Address: mode.String() + "-" + address, Key: "/id", Wrapper: wrapper})
-		d.Channel.Spec.AMQP.Exchange.Name = "amq.topic"
+		d.Channel.Spec.Bindings = provider.Bindings{amqpbinding.Channel{Exchange: amqpbinding.Exchange{Name: "amq.topic"}}}
 		return d
 	}
 	out, in := define("out"), define("in")

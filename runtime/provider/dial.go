@@ -1,14 +1,14 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/url"
+	"strings"
 	"sync"
-	"time"
 )
 
 // Server is a document's server. It is plain data and holds no secret.
@@ -22,15 +22,42 @@ type Server struct {
 	Variables       []Param
 	// Security lists the schemes that the server accepts.
 	Security []SecurityScheme
-
-	Kafka KafkaServer
-	MQTT  MQTTServer
+	Bindings Bindings
 }
 
-// At returns the server with another URL, such as that of a test broker.
+// At returns the server with another URL, such as that of a test broker. A URL
+// with no path keeps the document's, unless it is that of another kind of broker.
+// To drop the document's path, end the URL with a slash.
 func (s Server) At(url string) Server {
+	given, own := splitURL(url), splitURL(s.URL)
+	if given.path == "" && Package(cmp.Or(given.scheme, own.scheme)) == Package(own.scheme) {
+		url = given.origin + own.path + given.rest
+	}
 	s.URL = url
 	return s
+}
+
+// urlParts is a URL that may hold variables and a list of hosts, and so cannot be parsed.
+type urlParts struct {
+	scheme string
+	// origin is all before the path, and rest all after it.
+	origin, path, rest string
+}
+
+func splitURL(url string) urlParts {
+	url = strings.TrimSpace(url)
+	var u urlParts
+	end := strings.IndexAny(url+"?", "?#")
+	u.origin, u.rest = url[:end], url[end:]
+	lastHost := 0
+	if scheme, _, ok := strings.Cut(u.origin, "://"); ok {
+		u.scheme = scheme
+		lastHost = strings.LastIndex(u.origin, "://") + len("://")
+	}
+	if slash := strings.IndexByte(u.origin[lastHost:], '/'); slash >= 0 {
+		u.origin, u.path = u.origin[:lastHost+slash], u.origin[lastHost+slash:]
+	}
+	return u
 }
 
 // SecurityScheme is a way to authenticate, in AsyncAPI's words.
@@ -39,26 +66,6 @@ type SecurityScheme struct {
 	Type string
 	// Name and In place an API key; Scheme is that of an "http" scheme.
 	Name, In, Scheme string
-}
-
-// KafkaServer holds a server's Kafka binding.
-type KafkaServer struct {
-	SchemaRegistryURL string
-}
-
-// MQTTServer holds a server's MQTT binding.
-type MQTTServer struct {
-	ClientID                 string
-	CleanSession             bool
-	KeepAlive, SessionExpiry time.Duration
-	Will                     MQTTWill
-}
-
-// MQTTWill is the message that a broker publishes for a client that vanishes.
-type MQTTWill struct {
-	Topic, Message string
-	QoS            QoS
-	Retain         bool
 }
 
 // Config is what a [Dialer] is given.
@@ -79,7 +86,7 @@ type Config struct {
 	RenewCredentials func(context.Context) (Credentials, error)
 	// Query and Header are added to an HTTP handshake.
 	Query  url.Values
-	Header http.Header
+	Header map[string][]string
 	// Application is the identity of the connecting program.
 	Application string
 	// NoCreate forbids creating streams, topics, queues and durable consumers.

@@ -71,6 +71,8 @@ func (h *Headers) Set(name, value string) {
 type Outgoing struct {
 	Message
 	Channel *Channel
+	// Bindings are those of the operation that publishes.
+	Bindings Bindings
 	// DedupID is the same on every try of one publish, and is never empty.
 	DedupID string
 	Expect  Expect

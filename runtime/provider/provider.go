@@ -95,6 +95,21 @@ type Drift struct {
 	Resource, Setting, Want, Have string
 }
 
+// Router is a provider whose bindings can put a channel somewhere other than at its address.
+type Router interface {
+	// Route returns the zero value for a channel that is where its address says.
+	Route(c *Channel) Route
+}
+
+// Route is the place in a broker that holds a channel.
+type Route struct {
+	// Destination names it, as a topic does. It may hold parameters as {name}.
+	Destination string
+	// Sharers lists the addresses of all the channels there, where there are
+	// several. A group has one position for them all.
+	Sharers []string
+}
+
 // BatchPublisher is a provider that can pipeline publishes.
 type BatchPublisher interface {
 	// PublishBatch is Publish for each message, with its result at the same

@@ -8,6 +8,8 @@ import (
 // Subscription is a request to consume.
 type Subscription struct {
 	Channel *Channel
+	// Bindings are those of the operation that receives.
+	Bindings Bindings
 	// Address is the channel's address, perhaps with some parameters fixed. A
 	// provider may deliver more than matches it; the bus acks the rest.
 	Address Template

@@ -20,8 +20,8 @@ type Template struct {
 // Template parses the channel's address. Braces that do not enclose a name are text.
 func (c *Channel) Template() Template {
 	t := Literal(c.Address)
-	if c.AMQP.IsQueue {
-		t.separator = 0 // a queue's name has no levels, and RabbitMQ's own have dots
+	if c.Flat {
+		t.separator = 0
 	}
 	for rest := c.Address; ; {
 		before, after, _ := strings.Cut(rest, "{")

@@ -38,7 +38,7 @@ var ChannelOrders = &bus.ChannelOf[OrdersParams]{
 			Name:    "orders",
 			Address: "events.orders.{region}",
 			Params:  []provider.Param{{Name: "region", Enum: []string{"eu", "us"}}},
-			NATS:    provider.NATSChannel{Stream: "ORDERS"},
+			Storage: provider.Storage{Stream: "ORDERS"},
 		},
 		Messages: []bus.Message{MessageOrderCreated, MessageOrderCancelled},
 	},

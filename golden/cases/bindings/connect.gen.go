@@ -11,6 +11,7 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // Connect dials a server, and creates the document's missing streams, topics and consumer groups. For a server
@@ -41,14 +42,16 @@ var ServerRadio = provider.Server{
 	URL:             "mqtt://localhost:1883",
 	Protocol:        "mqtt",
 	ProtocolVersion: "5",
-	MQTT: provider.MQTTServer{
-		ClientID:  "keeper",
-		KeepAlive: 45 * time.Second,
-		Will: provider.MQTTWill{
-			Topic:   "lamp/gone",
-			Message: "dark",
-			QoS:     provider.ExactlyOnce,
-			Retain:  true,
+	Bindings: provider.Bindings{
+		mqttbinding.Server{
+			ClientID:  "keeper",
+			KeepAlive: 45 * time.Second,
+			Will: mqttbinding.Will{
+				Topic:   "lamp/gone",
+				Message: "dark",
+				QoS:     mqttbinding.ExactlyOnce,
+				Retain:  true,
+			},
 		},
 	},
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // CountFlashes returns the subscription to flash at lamp.flashes, for [bus.Bus.Run].
@@ -29,6 +30,7 @@ var operationCountFlashes = &bus.Operation{
 		},
 		DiscardDeadLetters: true,
 	},
+	Bindings: provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}},
 }
 
 // WatchStructured returns the subscription to lamp.lit at lamp.structured, for [bus.Bus.Run].

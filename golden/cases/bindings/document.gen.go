@@ -11,6 +11,9 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // If this does not compile, the evgen runtime in go.mod is older than the generator.
@@ -47,28 +50,29 @@ var ChannelFlashes = &bus.ChannelOf[bus.None]{
 		Spec: provider.Channel{
 			Name:    "flashes",
 			Address: "lamp.flashes",
-			NATS:    provider.NATSChannel{Stream: "LAMP", MaxAge: 168 * time.Hour, MaxBytes: 1073741824},
-			Kafka: provider.KafkaChannel{
-				Topic:      "flashes",
-				Partitions: 3,
-				Config: map[string]string{
-					"cleanup.policy": "compact,delete",
-					"retention.ms":   "604800000",
+			Storage: provider.Storage{Stream: "LAMP", MaxAge: 168 * time.Hour, MaxBytes: 1073741824},
+			Bindings: provider.Bindings{
+				kafkabinding.Channel{
+					Topic:      "flashes",
+					Partitions: 3,
+					Config: map[string]string{
+						"cleanup.policy": "compact,delete",
+						"retention.ms":   "604800000",
+					},
 				},
-			},
-			AMQP: provider.AMQPChannel{
-				Exchange:      provider.AMQPExchange{Name: "lamp", Type: "topic", Transient: true},
-				Expiration:    90 * time.Second,
-				Priority:      3,
-				NonPersistent: true,
-			},
-			MQTT: provider.MQTTChannel{
-				PublishQoS:   provider.AtMostOnce,
-				SubscribeQoS: provider.ExactlyOnce,
-				Retain:       true,
+				amqpbinding.Channel{
+					Exchange: amqpbinding.Exchange{Name: "lamp", Type: "topic", Transient: true},
+				},
+				mqttbinding.Channel{Retained: true},
 			},
 		},
 		Messages: []bus.Message{MessageFlash},
+		SendBindings: map[bus.Message]provider.Bindings{
+			MessageFlash: provider.Bindings{
+				amqpbinding.Operation{Expiration: 90 * time.Second, Priority: 3, NonPersistent: true},
+				mqttbinding.Operation{QoS: mqttbinding.AtMostOnce, Retain: true},
+			},
+		},
 	},
 }
 

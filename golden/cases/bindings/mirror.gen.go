@@ -4,8 +4,12 @@ package bindings
 
 import (
 	"context"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,13 +27,13 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendFlash publishes flash to lamp.flashes.
 func (m *Mirror) SendFlash(ctx context.Context, key string, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
+	return bus.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key), bus.WithBindings(provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}})}, opts...)...)
 }
 
 // SendFlashBatch is [Mirror.SendFlash] for many events, sent without waiting for each. Put [bus.WithKey] among
 // the options of each.
 func (m *Mirror) SendFlashBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelFlashes, MessageFlash, events, opts...)
+	return bus.PublishBatch(ctx, m.bus, ChannelFlashes, MessageFlash, events, append([]bus.PublishOption{bus.WithBindings(provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}})}, opts...)...)
 }
 
 // SendLampLitToStructured publishes lamp.lit to lamp.structured.
@@ -75,6 +79,10 @@ func (m *Mirror) OnFlash(handle func(ctx context.Context, e FlashEvent) error, o
 var operationFlash = &bus.Operation{
 	Name:    "flash",
 	Channel: &ChannelFlashes.Channel,
+	Bindings: provider.Bindings{
+		amqpbinding.Operation{Expiration: 90 * time.Second, Priority: 3, NonPersistent: true},
+		mqttbinding.Operation{QoS: mqttbinding.AtMostOnce, Retain: true},
+	},
 }
 
 // OnInspect returns the subscription to inspected at lamp.closed, for [bus.Bus.Run].

@@ -16,6 +16,8 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -62,19 +64,20 @@ func TestEveryChannelOfTheCorpus(t *testing.T) {
 }
 
 func TestBindingsOfPublicDocuments(t *testing.T) {
-	channel := func(document, name string) provider.Channel {
+	channel := func(document, name string) *wire.Channel {
 		var diags diag.List
 		channels := wire.Outline(spec.Load(filepath.Join(corpus, document), spec.Options{}, &diags), &diags).Channels
-		return channels[slices.IndexFunc(channels, func(c *wire.Channel) bool { return c.Spec.Name == name })].Spec
+		return channels[slices.IndexFunc(channels, func(c *wire.Channel) bool { return c.Spec.Name == name })]
 	}
-	dispatch := channel("marvin-hsu__tsp-asyncapi__13-enterprise-brokers/asyncapi.yaml", "order.dispatch").AMQP
-	equal(t, dispatch.Exchange, provider.AMQPExchange{Name: "dispatch", Type: "topic", VHost: "/"})
-	equal(t, fmt.Sprint(dispatch.CC, dispatch.Expiration, dispatch.Timestamp), "[order.audit] 24h0m0s true")
-	queue := channel("springwolf__springwolf-core__amqp/asyncapi.yaml", "another-queue").AMQP
+	dispatch := channel("marvin-hsu__tsp-asyncapi__13-enterprise-brokers/asyncapi.yaml", "order.dispatch")
+	equal(t, amqpbinding.Of(&dispatch.Spec).Exchange, amqpbinding.Exchange{Name: "dispatch", Type: "topic", VHost: "/"})
+	send := provider.BindingOf[amqpbinding.Operation](dispatch.SendBindings[dispatch.Messages[0]])
+	equal(t, fmt.Sprint(send.CC, send.Expiration, send.Timestamp), "[order.audit] 24h0m0s true")
+	queue := amqpbinding.Of(&channel("springwolf__springwolf-core__amqp/asyncapi.yaml", "another-queue").Spec)
 	equal(t, queue.IsQueue, true)
-	equal(t, queue.Queue, provider.AMQPQueue{Name: "another-queue", VHost: "/", AutoDelete: true})
-	alerts := channel("NVIDIA__dsx-exchange__dsx-flex/dsx-flex.yaml", "powerBreachAlertChannel").MQTT
-	equal(t, alerts, provider.MQTTChannel{PublishQoS: provider.ExactlyOnce, SubscribeQoS: provider.ExactlyOnce})
+	equal(t, queue.Queue, amqpbinding.Queue{Name: "another-queue", VHost: "/", AutoDelete: true})
+	alerts := channel("NVIDIA__dsx-exchange__dsx-flex/dsx-flex.yaml", "powerBreachAlertChannel")
+	equal(t, provider.BindingOf[mqttbinding.Operation](alerts.SendBindings[alerts.Messages[0]]), mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce})
 }
 
 func roundTrip(t *testing.T, protocol string, server provider.Server, c *provider.Channel) {

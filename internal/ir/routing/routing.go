@@ -9,6 +9,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -183,7 +184,7 @@ func (c *checker) watches(r *Route, channels []*wire.Channel, data bool) (watche
 func (c *checker) checkWatches(r *Route) {
 	t := r.Source
 	for _, w := range r.Watches {
-		if watched := w.Channel.Spec; len(t.From) == 0 && (watched.AMQP.IsQueue || watched.AMQP.Exchange.Type == "default" || watched.NATS.Retention == string(spec.RetainWorkQueue)) {
+		if watched := w.Channel.Spec; len(t.From) == 0 && (amqpbinding.Of(&watched).IsQueue || amqpbinding.Of(&watched).Exchange.Type == "default" || watched.Storage.Retention == string(spec.RetainWorkQueue)) {
 			c.diags.Warnf(t.Name.Pos, "%q will not start where %q is a queue, since it would take the events of that queue's consumers", t.Name.Value, watched.Name).
 				Mend("name the channels to watch in from; name a queue there only if the trigger is its one consumer")
 		}

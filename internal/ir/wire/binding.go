@@ -3,9 +3,9 @@ package wire
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/evgen-dev/evgen/internal/source"
@@ -61,98 +61,68 @@ func (o *outliner) duration(n *source.Node, unit time.Duration) time.Duration {
 	return time.Duration(number) * unit
 }
 
-func (o *outliner) qos(n *source.Node) provider.QoS {
-	level, ok := o.number(n, 2)
-	if !ok {
-		return provider.AtLeastOnce
-	}
-	return [...]provider.QoS{provider.AtMostOnce, provider.AtLeastOnce, provider.ExactlyOnce}[level]
-}
-
-func (o *outliner) kafkaChannel(b *source.Node) provider.KafkaChannel {
-	c := provider.KafkaChannel{
-		Topic: text(b.Get("topic")), Partitions: o.count(b.Get("partitions"), math.MaxInt32), Replicas: o.count(b.Get("replicas"), math.MaxInt16),
-	}
-	config := b.Get("topicConfiguration")
-	for _, key := range config.Keys() {
-		if c.Config == nil {
-			c.Config = map[string]string{}
-		}
-		c.Config[key] = cmp.Or(config.Get(key).Str(), strings.Join(texts(config.Get(key).Elements()), ","))
-	}
-	return c
-}
-
-func amqpChannel(b *source.Node) provider.AMQPChannel {
-	exchange, queue := b.Get("exchange"), b.Get("queue")
-	return provider.AMQPChannel{
-		// Authors who describe only a queue often leave out `is`.
-		IsQueue: b.Get("is").Str() == "queue" || b.Get("is") == nil && queue != nil && exchange == nil,
-		Exchange: provider.AMQPExchange{
-			Name: exchange.Get("name").Str(), Type: exchange.Get("type").Str(), VHost: exchange.Get("vhost").Str(),
-			Transient: isFalse(exchange.Get("durable")), AutoDelete: exchange.Get("autoDelete").True(),
-		},
-		Queue: provider.AMQPQueue{
-			Name: queue.Get("name").Str(), VHost: queue.Get("vhost").Str(),
-			Transient: isFalse(queue.Get("durable")), Exclusive: queue.Get("exclusive").True(), AutoDelete: queue.Get("autoDelete").True(),
-		},
-	}
-}
-
-// routingKeys reads a list, or the one key that some write in its place.
-func routingKeys(n *source.Node) []string {
-	if n.Is(source.String) {
-		return []string{n.Str()}
-	}
-	return texts(n.Elements())
-}
-
-// mqttChannel reads what belongs on operations, and is found on channels too. An operation's binding wins.
-func (o *outliner) mqttChannel(b *source.Node) provider.MQTTChannel {
-	qos := o.qos(b.Get("qos"))
-	return provider.MQTTChannel{PublishQoS: qos, SubscribeQoS: qos, Retain: b.Get("retain").True()}
-}
-
-func webSocketChannel(b *source.Node) provider.WebSocketChannel {
-	return provider.WebSocketChannel{Method: b.Get("method").Str(), Query: handshake(b.Get("query")), Headers: handshake(b.Get("headers"))}
-}
-
-func handshake(schema *source.Node) []provider.HandshakeField {
-	var fields []provider.HandshakeField
-	required, properties := texts(schema.Get("required").Elements()), schema.Get("properties")
-	for _, name := range properties.Keys() {
-		p := properties.Get(name)
-		field := provider.HandshakeField{Required: slices.Contains(required, name)}
-		field.Param = provider.Param{Name: name, Enum: texts(p.Get("enum").Elements()), Default: text(p)}
-		fields = append(fields, field)
-	}
-	return fields
-}
-
-// bindOperation adds to a channel what the bindings of one of its operations say of it. An operation's
-// binding describes the messages whichever side sends them, so one that receives yields only to one that sends.
-func (o *outliner) bindOperation(c *provider.Channel, op *spec.Operation) {
-	set := func(n *source.Node, name string, action spec.Action, apply func(*source.Node)) {
-		if earlier := o.stated[setting{c, name}]; n != nil && (earlier == "" || earlier != action && op.Action == action) {
-			o.stated[setting{c, name}] = op.Action
-			apply(n)
+// stated leaves out the bindings that say nothing.
+func stated(all ...provider.Binding) provider.Bindings {
+	var kept provider.Bindings
+	for _, b := range all {
+		if !reflect.ValueOf(b).IsZero() {
+			kept = append(kept, b)
 		}
 	}
-	amqp, mqtt := op.Bindings["amqp"], op.Bindings["mqtt"]
-	set(amqp.Get("expiration"), "expiration", spec.Send, func(n *source.Node) { c.AMQP.Expiration = o.duration(n, time.Millisecond) })
-	set(amqp.Get("priority"), "priority", spec.Send, func(n *source.Node) { c.AMQP.Priority = uint8(o.count(n, math.MaxUint8)) })
-	set(amqp.Get("deliveryMode"), "deliveryMode", spec.Send, func(n *source.Node) { c.AMQP.NonPersistent = n.Str() == "1" })
-	set(amqp.Get("cc"), "cc", spec.Send, func(n *source.Node) { c.AMQP.CC = routingKeys(n) })
-	set(amqp.Get("bcc"), "bcc", spec.Send, func(n *source.Node) { c.AMQP.BCC = routingKeys(n) })
-	set(amqp.Get("timestamp"), "timestamp", spec.Send, func(n *source.Node) { c.AMQP.Timestamp = n.True() })
-	set(mqtt.Get("qos"), "publish", spec.Send, func(n *source.Node) { c.MQTT.PublishQoS = o.qos(n) })
-	set(mqtt.Get("qos"), "subscribe", spec.Receive, func(n *source.Node) { c.MQTT.SubscribeQoS = o.qos(n) })
-	set(mqtt.Get("retain"), "retain", spec.Send, func(n *source.Node) { c.MQTT.Retain = n.True() })
-	set(mqtt.Get("messageExpiryInterval"), "expiry", spec.Send, func(n *source.Node) { c.MQTT.MessageExpiry = o.duration(n, time.Second) })
+	return kept
 }
 
-// setting is one that an operation's binding gives a channel.
-type setting struct {
-	channel *provider.Channel
-	name    string
+func (o *outliner) serverBindings(s *spec.Server) provider.Bindings {
+	return stated(kafkaServer(s), o.mqttServer(s))
+}
+
+func (o *outliner) channelBindings(c *spec.Channel) provider.Bindings {
+	return stated(o.kafkaChannel(c.Bindings["kafka"]), amqpChannel(c.Bindings["amqp"]), webSocketChannel(c.Bindings["ws"]))
+}
+
+func (o *outliner) operationBindings(op *spec.Operation) provider.Bindings {
+	return stated(o.amqpOperation(op.Bindings["amqp"]), o.mqttOperation(op.Bindings["mqtt"], op.Channel.Bindings["mqtt"]))
+}
+
+// SendBindings returns the bindings with which the operation's message m is published, by either side.
+func (op *Operation) SendBindings(m *Message) provider.Bindings { return op.Bindings }
+
+// bindMessages gives each message of a channel the bindings for a publish that names no operation, such as
+// a reply or a trigger's. They are those of the operations that send it, or else of those that receive it.
+// Where these disagree, only the channel's own apply.
+func (o *outliner) bindMessages() {
+	operations := map[*Channel][]*Operation{}
+	for _, op := range o.Operations {
+		operations[op.Channel] = append(operations[op.Channel], op)
+	}
+	for _, c := range o.Channels {
+		own := &Operation{Channel: c, Bindings: o.operationBindings(&spec.Operation{Channel: c.Source})}
+		c.SendBindings = map[*Message]provider.Bindings{}
+		for _, m := range c.Messages {
+			all := sendBindings(operations[c], m, spec.Send)
+			if len(all) == 0 {
+				all = sendBindings(operations[c], m, spec.Receive)
+			}
+			if len(all) != 1 {
+				all = []provider.Bindings{own.SendBindings(m)}
+			}
+			c.SendBindings[m] = all[0]
+		}
+		markRetained(c, append(operations[c], own))
+	}
+}
+
+// sendBindings returns the different bindings that the operations with an action give to m.
+func sendBindings(operations []*Operation, m *Message, action spec.Action) []provider.Bindings {
+	var all []provider.Bindings
+	for _, op := range operations {
+		if op.Source.Action != action || !slices.Contains(op.Messages, m) {
+			continue
+		}
+		b := op.SendBindings(m)
+		if !slices.ContainsFunc(all, func(other provider.Bindings) bool { return reflect.DeepEqual(b, other) }) {
+			all = append(all, b)
+		}
+	}
+	return all
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -13,13 +14,13 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 	ext := c.Ext
 	channel := &Channel{Source: c, Envelope: ext.Envelope, Messages: o.messagesOf(c.Messages), Spec: provider.Channel{
 		Name: c.Name, Address: c.Address, Transient: ext.Durable != nil && !*ext.Durable,
-		NATS: provider.NATSChannel{
+		Storage: provider.Storage{
 			Stream: ext.Stream, Retention: string(ext.Retention), Replicas: ext.Replicas,
 			MaxAge: ext.MaxAge, MaxBytes: ext.MaxBytes, MaxMessages: ext.MaxMessages,
 		},
-		Kafka: o.kafkaChannel(c.Bindings["kafka"]), AMQP: amqpChannel(c.Bindings["amqp"]),
-		MQTT: o.mqttChannel(c.Bindings["mqtt"]), WebSocket: webSocketChannel(c.Bindings["ws"]),
+		Bindings: o.channelBindings(c),
 	}}
+	channel.Spec.Flat = amqpbinding.Of(&channel.Spec).IsQueue // RabbitMQ's own queue names have dots
 	for _, p := range c.Parameters {
 		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Enum), Default: p.Schema.Default.Str()})
 	}
@@ -33,7 +34,7 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 func (o *outliner) addOperation(source *spec.Operation) {
 	op := &Operation{Source: source, Channel: o.channels[source.Channel], Messages: o.messagesOf(source.Messages)}
 	o.Operations = append(o.Operations, op)
-	o.bindOperation(&op.Channel.Spec, source)
+	op.Bindings = o.operationBindings(source)
 	if source.Action == spec.Receive {
 		op.Delivery = Delivery(source.Delivery)
 		op.Delivery.Group = cmp.Or(
@@ -75,7 +76,7 @@ func (o *outliner) reply(op *spec.Operation) *Reply {
 
 // carryRequests keeps a channel out of streams, unless the document asks for one.
 func (c *Channel) carryRequests() {
-	if c.Source.Ext.Durable == nil && c.Spec.NATS == (provider.NATSChannel{}) {
+	if c.Source.Ext.Durable == nil && c.Spec.Storage == (provider.Storage{}) {
 		c.Spec.Transient = true
 	}
 }
@@ -88,7 +89,7 @@ func (o *outliner) implyOperations() {
 				Pos: c.Source.Pos, Name: string(action) + " " + c.Spec.Name, Unnamed: true,
 				Action: action, Channel: c.Source, Messages: c.Source.Messages, Tags: c.Source.Tags,
 			}
-			o.Operations = append(o.Operations, &Operation{Source: source, Channel: c, Messages: c.Messages, Implied: true})
+			o.Operations = append(o.Operations, &Operation{Source: source, Channel: c, Messages: c.Messages, Bindings: o.operationBindings(source), Implied: true})
 		}
 	}
 }

@@ -3,26 +3,16 @@ package wire
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 )
 
 func (o *outliner) server(s *spec.Server) *Server {
-	mqtt, will := s.Bindings["mqtt"], s.Bindings["mqtt"].Get("lastWill")
 	server := &Server{Source: s, Provider: providerOf(s), Spec: provider.Server{
 		Name: s.Name, URL: cmp.Or(s.Scheme, s.Protocol) + "://" + s.Host + s.Pathname,
 		Protocol: s.Protocol, ProtocolVersion: s.ProtocolVersion,
-		Kafka: provider.KafkaServer{SchemaRegistryURL: text(s.Bindings["kafka"].Get("schemaRegistryUrl"))},
-		MQTT: provider.MQTTServer{
-			ClientID: text(mqtt.Get("clientId")), CleanSession: mqtt.Get("cleanSession").True(),
-			KeepAlive:     o.duration(mqtt.Get("keepAlive"), time.Second),
-			SessionExpiry: o.duration(cmp.Or(mqtt.Get("sessionExpiryInterval"), s.Bindings["mqtt5"].Get("sessionExpiryInterval")), time.Second),
-			Will: provider.MQTTWill{
-				Topic: text(will.Get("topic")), Message: text(will.Get("message")), QoS: o.qos(will.Get("qos")), Retain: will.Get("retain").True(),
-			},
-		},
+		Bindings: o.serverBindings(s),
 	}}
 	for _, v := range s.Variables {
 		server.Spec.Variables = append(server.Spec.Variables, provider.Param{Name: v.Name, Enum: v.Enum, Default: v.Default})

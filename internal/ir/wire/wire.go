@@ -45,6 +45,8 @@ type Channel struct {
 	Servers  []string
 	Envelope spec.Envelope
 	Messages []*Message
+	// SendBindings holds each message's bindings for a publish that names no operation.
+	SendBindings map[*Message]provider.Bindings
 	// Params is nil where the address has none.
 	Params  *Fields
 	Located []bus.LocatedParam
@@ -86,6 +88,7 @@ type Operation struct {
 	Source   *spec.Operation
 	Channel  *Channel
 	Messages []*Message
+	Bindings provider.Bindings
 	// Delivery is set for one that receives.
 	Delivery bus.Delivery
 	// Reply is nil unless the operation has one with a message.
@@ -115,7 +118,7 @@ func Outline(doc *spec.Document, diags *diag.List) *Document {
 	d := &Document{Source: doc, Identity: cmp.Or(doc.ID, doc.Title)}
 	o := outliner{
 		Document: d, diags: diags,
-		channels: map[*spec.Channel]*Channel{}, messages: map[*spec.Message]*Message{}, stated: map[setting]spec.Action{},
+		channels: map[*spec.Channel]*Channel{}, messages: map[*spec.Message]*Message{},
 	}
 	for _, s := range doc.Servers {
 		d.Servers = append(d.Servers, o.server(s))
@@ -135,6 +138,8 @@ func Outline(doc *spec.Document, diags *diag.List) *Document {
 		o.implyOperations()
 	}
 	o.secureServers()
+	o.bindMessages()
+	markSharers(d.Channels)
 	return d
 }
 
@@ -143,8 +148,6 @@ type outliner struct {
 	diags    *diag.List
 	channels map[*spec.Channel]*Channel
 	messages map[*spec.Message]*Message
-	// stated holds the action of the operation that each setting came from.
-	stated map[setting]spec.Action
 }
 
 func (o *outliner) messagesOf(sources []*spec.Message) []*Message {

@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -47,7 +48,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 
 func (c *client) Inbox(ctx context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
 	name := "evgen.inbox." + rand.Text()
-	channel := &provider.Channel{Address: name, AMQP: provider.AMQPChannel{IsQueue: true, Queue: provider.AMQPQueue{Exclusive: true}}}
+	channel := &provider.Channel{Address: name, Flat: true, Bindings: provider.Bindings{amqpbinding.Channel{IsQueue: true, Queue: amqpbinding.Queue{Exclusive: true}}}}
 	k, err := c.Subscribe(ctx, provider.Subscription{Channel: channel, Address: provider.Literal(name)}, deliver)
 	return name, k, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 )
 
 func (c *client) Provision(ctx context.Context, t provider.Topology) (drift []provider.Drift, err error) {
@@ -48,7 +49,7 @@ func (c *client) Provision(ctx context.Context, t provider.Topology) (drift []pr
 
 // checkVHost lets the URL overrule a binding, but not the default do so unnoticed.
 func (c *client) checkVHost(a *admin, ch *provider.Channel) error {
-	want := cmp.Or(ch.AMQP.Exchange.VHost, ch.AMQP.Queue.VHost, "/")
+	want := cmp.Or(amqpbinding.Of(ch).Exchange.VHost, amqpbinding.Of(ch).Queue.VHost, "/")
 	if want == "/" || want == c.vhost {
 		return nil
 	}
@@ -97,7 +98,7 @@ func (a *admin) note(d provider.Drift) {
 // channel declares what a publisher of c needs.
 func (a *admin) channel(c *provider.Channel) error {
 	s := provider.Subscription{Channel: c, Address: c.Template()}
-	if isQueue(c) && c.Address != "" && len(s.Address.Params()) == 0 && !c.AMQP.Queue.Exclusive {
+	if isQueue(c) && c.Address != "" && len(s.Address.Params()) == 0 && !amqpbinding.Of(c).Queue.Exclusive {
 		return a.source(s, groupQueue(c, c.Address, ""))
 	}
 	_, err := a.exchange(c)
@@ -140,7 +141,7 @@ var builtIn = map[string]string{
 
 // exchange declares the channel's exchange, and returns the type that it really has.
 func (a *admin) exchange(c *provider.Channel) (string, error) {
-	name, b := exchangeOf(c), c.AMQP.Exchange
+	name, b := exchangeOf(c), amqpbinding.Of(c).Exchange
 	if kind, ok := builtIn[name]; ok {
 		return kind, nil
 	}

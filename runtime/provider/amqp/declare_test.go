@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
 )
 
@@ -24,9 +25,9 @@ func TestExchangeTypes(t *testing.T) {
 			c.Params = []provider.Param{{Name: "region", Enum: []string{"eu", "us"}}}
 			r := p.Read(rig.Group(c, "g"))
 			// The broker refuses this unless the exchange is as the binding says.
-			rig.Must(t, other.ExchangeDeclare(c.AMQP.Exchange.Name, kind, true, false, false, false, nil))
+			rig.Must(t, other.ExchangeDeclare(amqpbinding.Of(c).Exchange.Name, kind, true, false, false, false, nil))
 			for _, key := range []string{"orders.eu", "other", "orders.us"} {
-				other.send(c.AMQP.Exchange.Name, key, key)
+				other.send(amqpbinding.Of(c).Exchange.Name, key, key)
 			}
 			r.Expect(want...)
 		})
@@ -44,11 +45,11 @@ func TestDirectExchangeNeedsEveryValue(t *testing.T) {
 func TestQueueFromTheBinding(t *testing.T) {
 	p, other := both(t)
 	c := onQueue()
-	c.AMQP.Queue.Name = rig.Name()
+	provider.Rebind(&c.Bindings, func(b *amqpbinding.Channel) { b.Queue.Name = rig.Name() })
 	p.Send(c, "before any consumer")
-	_, err := other.QueueDeclare(c.AMQP.Queue.Name, true, false, false, false, nil)
+	_, err := other.QueueDeclare(amqpbinding.Of(c).Queue.Name, true, false, false, false, nil)
 	rig.Must(t, err)
-	if d := other.get(c.AMQP.Queue.Name); string(d.Body) != "before any consumer" || d.Exchange != "" {
+	if d := other.get(amqpbinding.Of(c).Queue.Name); string(d.Body) != "before any consumer" || d.Exchange != "" {
 		t.Errorf("got %+v", d)
 	}
 	onlooker := rig.Group(c, "trigger")
@@ -57,7 +58,7 @@ func TestQueueFromTheBinding(t *testing.T) {
 		t.Errorf("a group that wants copies got %v", err)
 	}
 	r := p.Read(rig.Group(c, "g"))
-	other.send("", c.AMQP.Queue.Name, "a")
+	other.send("", amqpbinding.Of(c).Queue.Name, "a")
 	if m := r.Next().Message(); m.Address != c.Address {
 		t.Errorf("the message came at %q", m.Address)
 	}
@@ -71,7 +72,7 @@ func TestQueueFromTheBinding(t *testing.T) {
 func TestObserverTakesNothingFromAPassingQueue(t *testing.T) {
 	p, _ := both(t)
 	c := onQueue()
-	c.AMQP.Queue.Transient = true
+	provider.Rebind(&c.Bindings, func(b *amqpbinding.Channel) { b.Queue.Transient = true })
 	if _, err := p.TryRead(rig.Group(c, "")); !errors.Is(err, provider.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}
@@ -80,7 +81,7 @@ func TestObserverTakesNothingFromAPassingQueue(t *testing.T) {
 func TestExistingExchangeIsUsedAsItIs(t *testing.T) {
 	p, other := both(t)
 	c := onExchange("topic", "a")
-	name := c.AMQP.Exchange.Name
+	name := amqpbinding.Of(c).Exchange.Name
 	rig.Must(t, other.ExchangeDeclare(name, "fanout", false, false, false, false, nil))
 	queue := other.listen(name, "")
 	drift, err := p.Provision(c)
@@ -104,7 +105,7 @@ func TestCreationTurnedOff(t *testing.T) {
 	if _, err := guest.Provision(c); err == nil || !strings.Contains(err.Error(), "creation is turned off") {
 		t.Errorf("a missing exchange: got %v", err)
 	}
-	rig.Must(t, other.ExchangeDeclare(c.AMQP.Exchange.Name, amqp091.ExchangeTopic, true, false, false, false, nil))
+	rig.Must(t, other.ExchangeDeclare(amqpbinding.Of(c).Exchange.Name, amqp091.ExchangeTopic, true, false, false, false, nil))
 	if _, err := guest.TryRead(s); err == nil || !strings.Contains(err.Error(), "creation is turned off") {
 		t.Errorf("a missing queue: got %v", err)
 	}
@@ -127,7 +128,7 @@ func TestCredentialsAndVirtualHost(t *testing.T) {
 		t.Errorf("a user with no access: got %v", err)
 	}
 	c := onExchange("topic", rig.Name())
-	c.AMQP.Exchange.Name, c.AMQP.Exchange.VHost = "shop", "shop"
+	c.Bindings = provider.Bindings{amqpbinding.Channel{Exchange: amqpbinding.Exchange{Name: "shop", VHost: "shop"}}}
 	if _, err := rig.Connect(t, broker(t)).Provision(c); err == nil || !strings.Contains(err.Error(), `"shop"`) {
 		t.Errorf("the binding's virtual host is not the URL's: got %v", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 )
 
 // Headers on the messages that evgen sends straight to a group's queue.
@@ -83,17 +84,18 @@ func packOutgoing(m *provider.Outgoing) (parcel, error) {
 	}
 	// RabbitMQ returns a direct reply as unroutable although it delivers it.
 	p.optional = c.Transient && m.ReplyTo == "" || p.exchange == "" && strings.HasPrefix(p.key, "amq.rabbitmq.reply-to.")
-	p.alsoRoute("CC", c.AMQP.CC)
-	p.alsoRoute("BCC", c.AMQP.BCC)
-	if c.AMQP.Timestamp {
+	op := provider.BindingOf[amqpbinding.Operation](m.Bindings)
+	p.alsoRoute("CC", op.CC)
+	p.alsoRoute("BCC", op.BCC)
+	if op.Timestamp {
 		p.Timestamp = time.Now()
 	}
-	p.Priority = c.AMQP.Priority
-	if c.AMQP.NonPersistent || c.Transient {
+	p.Priority = op.Priority
+	if op.NonPersistent || c.Transient {
 		p.DeliveryMode = amqp091.Transient
 	}
-	if c.AMQP.Expiration > 0 {
-		p.Expiration = milliseconds(c.AMQP.Expiration)
+	if op.Expiration > 0 {
+		p.Expiration = milliseconds(op.Expiration)
 	}
 	return p, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -18,7 +19,7 @@ const maxName = 255
 
 // isQueue reports whether the channel's address names a queue.
 func isQueue(c *provider.Channel) bool {
-	return c.AMQP.IsQueue || c.AMQP.Exchange.Type == "default"
+	return amqpbinding.Of(c).IsQueue || amqpbinding.Of(c).Exchange.Type == "default"
 }
 
 // Observable reports whether a subscription with no group gets copies of the
@@ -29,18 +30,18 @@ func Observable(c *provider.Channel) bool { return exchangeOf(c) != "" }
 // with no name routes to the queue that the routing key names.
 func exchangeOf(c *provider.Channel) string {
 	switch {
-	case c.AMQP.Exchange.Type == "default":
+	case amqpbinding.Of(c).Exchange.Type == "default":
 		return ""
-	case c.AMQP.IsQueue:
-		return c.AMQP.Exchange.Name
+	case amqpbinding.Of(c).IsQueue:
+		return amqpbinding.Of(c).Exchange.Name
 	}
-	return cmp.Or(c.AMQP.Exchange.Name, "amq.topic")
+	return cmp.Or(amqpbinding.Of(c).Exchange.Name, "amq.topic")
 }
 
 // queueName returns the queue that a queue channel has at address.
 func queueName(c *provider.Channel, address string) string {
 	if address == c.Address {
-		return cmp.Or(c.AMQP.Queue.Name, address)
+		return cmp.Or(amqpbinding.Of(c).Queue.Name, address)
 	}
 	return address
 }
@@ -70,7 +71,7 @@ func quorumQueue(name string) queue {
 func groupQueue(c *provider.Channel, address, group string) queue {
 	if isQueue(c) {
 		// No arguments, or the document's other users could not declare it as written.
-		b := c.AMQP.Queue
+		b := amqpbinding.Of(c).Queue
 		return queue{name: queueName(c, address), durable: !b.Transient && !b.Exclusive, autoDelete: b.AutoDelete, exclusive: b.Exclusive}
 	}
 	name := ownName("group", group+"."+address, exchangeOf(c), address, group)

@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitmq/amqp091-go"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -82,7 +83,7 @@ func (c *client) prepare(ctx context.Context, p *publisher, m *provider.Outgoing
 	if err == nil {
 		err = out.check(p.amqp.Config.FrameSize)
 	}
-	if b := m.Channel; err == nil && !m.Reply && (isQueue(b) || b.AMQP.Exchange.Name != "") && b.Address != "" {
+	if b := m.Channel; err == nil && !m.Reply && (isQueue(b) || amqpbinding.Of(b).Exchange.Name != "") && b.Address != "" {
 		err = c.declareOnce(ctx, p, b, func(a *admin) error { return a.channel(b) })
 	}
 	return out, err

@@ -10,15 +10,16 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
 )
 
 func onExchange(kind, address string) *provider.Channel {
-	return &provider.Channel{Name: "c", Address: address, AMQP: provider.AMQPChannel{Exchange: provider.AMQPExchange{Name: rig.Name(), Type: kind}}}
+	return &provider.Channel{Name: "c", Address: address, Bindings: provider.Bindings{amqpbinding.Channel{Exchange: amqpbinding.Exchange{Name: rig.Name(), Type: kind}}}}
 }
 
 func onQueue() *provider.Channel {
-	return &provider.Channel{Name: "c", Address: rig.Name(), AMQP: provider.AMQPChannel{IsQueue: true}}
+	return &provider.Channel{Name: "c", Address: rig.Name(), Flat: true, Bindings: provider.Bindings{amqpbinding.Channel{IsQueue: true}}}
 }
 
 func TestUnroutableIsAnError(t *testing.T) {
@@ -57,7 +58,7 @@ func TestPropertiesOnTheWire(t *testing.T) {
 	p, other := both(t)
 	plain := &provider.Channel{Name: "c", Address: rig.Name()}
 	bound := *plain
-	bound.AMQP = provider.AMQPChannel{Expiration: time.Minute, Priority: 7, NonPersistent: true}
+	bound.Bindings = provider.Bindings{amqpbinding.Operation{Expiration: time.Minute, Priority: 7, NonPersistent: true}}
 	queue := other.listen("amq.topic", plain.Address)
 
 	m := rig.Message(plain, "{}")
@@ -76,7 +77,7 @@ func TestPropertiesOnTheWire(t *testing.T) {
 func TestFurtherRoutingKeys(t *testing.T) {
 	p, _ := both(t)
 	c := onExchange("topic", "main")
-	c.AMQP.CC, c.AMQP.BCC, c.AMQP.Timestamp = []string{"audit.eu"}, []string{"hidden"}, true
+	c.Bindings = append(c.Bindings, amqpbinding.Operation{CC: []string{"audit.eu"}, BCC: []string{"hidden"}, Timestamp: true})
 	audit, hidden := *c, *c
 	audit.Address, hidden.Address = "audit.{region}", "hidden"
 	readers := map[string]*rig.Reader{"audit.eu": p.Read(rig.Group(&audit, "g")), "hidden": p.Read(rig.Group(&hidden, "g"))}

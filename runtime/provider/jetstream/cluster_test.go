@@ -39,7 +39,7 @@ func cluster(t *testing.T) (servers []*natstest.Server) {
 	w.eventually("three replicas", func() bool {
 		ctx, cancel := context.WithTimeout(w.ctx, time.Second)
 		defer cancel()
-		_, err := w.p.Provision(ctx, topology(&provider.Channel{Address: "ready", NATS: provider.NATSChannel{Replicas: 3}}))
+		_, err := w.p.Provision(ctx, topology(&provider.Channel{Address: "ready", Storage: provider.Storage{Replicas: 3}}))
 		return err == nil
 	})
 	return servers
@@ -51,7 +51,7 @@ func TestSuiteOnCluster(t *testing.T) {
 	}
 	providertest.Run(t, func(t *testing.T) providertest.Broker {
 		b := broker(cluster(t)[0].URL())
-		b.Prepare = func(c *provider.Channel) { c.NATS.Replicas = 3 }
+		b.Prepare = func(c *provider.Channel) { c.Storage.Replicas = 3 }
 		return b
 	})
 }
@@ -60,7 +60,7 @@ func TestOrderThroughTheLossOfALeader(t *testing.T) {
 	t.Parallel()
 	servers := cluster(t)
 	w := worldOn(t, servers[0])
-	w.orders.NATS.Replicas = 3
+	w.orders.Storage.Replicas = 3
 	w.provision(w.orders)
 	leader, err := strconv.Atoi(w.stream("ORDERS").CachedInfo().Cluster.Leader)
 	check(t, err)
@@ -75,7 +75,7 @@ func TestOrderThroughTheLossOfALeader(t *testing.T) {
 func TestRacingExpectationsOnCluster(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, cluster(t)[0])
-	w.orders.NATS.Replicas = 3
+	w.orders.Storage.Replicas = 3
 	w.provision(w.orders)
 	var batch []provider.Outgoing
 	for i := range 20 {

@@ -30,7 +30,7 @@ func (r *route) companion() *companion { return r.p.companionFor(r.name, r.confi
 
 func (p *Provider) companionOf(ctx context.Context, c *provider.Channel) (*companion, error) {
 	if c.Transient || c.Address == "" {
-		return p.companionFor(sharedCompanion, c.NATS.Replicas), nil
+		return p.companionFor(sharedCompanion, c.Storage.Replicas), nil
 	}
 	r, err := p.route(ctx, c, c.Template())
 	if err != nil {

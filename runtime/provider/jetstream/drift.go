@@ -35,13 +35,13 @@ func compareStated[T comparable](d *differences, setting string, want, have T) {
 func (r *route) drift() []provider.Drift {
 	d, have := &differences{resource: "stream " + r.name}, r.config
 	for _, c := range r.set.Channels {
-		compareStated(d, "name", c.NATS.Stream, have.Name)
-		compareStated(d, "replicas", c.NATS.Replicas, have.Replicas)
-		compareStated(d, "maxAge", c.NATS.MaxAge, have.MaxAge)
-		compareStated(d, "maxBytes", c.NATS.MaxBytes, have.MaxBytes)
-		compareStated(d, "maxMessages", c.NATS.MaxMessages, have.MaxMsgs)
-		if c.NATS.Retention != "" {
-			d.compare("retention", retentions[c.NATS.Retention], have.Retention)
+		compareStated(d, "name", c.Storage.Stream, have.Name)
+		compareStated(d, "replicas", c.Storage.Replicas, have.Replicas)
+		compareStated(d, "maxAge", c.Storage.MaxAge, have.MaxAge)
+		compareStated(d, "maxBytes", c.Storage.MaxBytes, have.MaxBytes)
+		compareStated(d, "maxMessages", c.Storage.MaxMessages, have.MaxMsgs)
+		if c.Storage.Retention != "" {
+			d.compare("retention", retentions[c.Storage.Retention], have.Retention)
 		}
 		if want := subject.Enumerate(c); !covered(have.Subjects, want...) {
 			d.compare("subjects", want, have.Subjects)

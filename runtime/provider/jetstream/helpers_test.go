@@ -91,7 +91,7 @@ func worldOn(t *testing.T, srv *natstest.Server) *world {
 	ctx, cancel := context.WithTimeout(context.Background(), deadline)
 	t.Cleanup(cancel)
 	w := &world{T: t, ctx: ctx, srv: srv}
-	w.orders = &provider.Channel{Name: "orders", Address: "orders.{region}", NATS: provider.NATSChannel{Stream: "ORDERS"}}
+	w.orders = &provider.Channel{Name: "orders", Address: "orders.{region}", Storage: provider.Storage{Stream: "ORDERS"}}
 	w.p, w.nc = w.dial(), w.raw()
 	var err error
 	w.js, err = natsjs.New(w.nc)

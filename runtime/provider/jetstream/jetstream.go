@@ -1,4 +1,4 @@
-// Package jetstream is the provider for NATS: JetStream for durable channels and
+// Package jetstream is the provider for Storage: JetStream for durable channels and
 // core NATS for transient ones. Importing it registers the protocols "nats" and
 // "tls". It needs nats-server 2.10 or later.
 package jetstream

@@ -20,12 +20,12 @@ func ownMetadata() map[string]string { return map[string]string{formatKey: forma
 // only if they start alike, and streams cannot be merged later, so channels with
 // the same first level share a stream unless they ask for settings of their own.
 func streamName(c *provider.Channel) string {
-	if c.NATS.Stream != "" {
-		return c.NATS.Stream
+	if c.Storage.Stream != "" {
+		return c.Storage.Stream
 	}
 	t := c.Template()
 	levels := strings.FieldsFunc(strings.Join(t.Literals(), "."), func(r rune) bool { return r == '.' || r == '/' })
-	if c.NATS != (provider.NATSChannel{}) || len(levels) == 0 {
+	if c.Storage != (provider.Storage{}) || len(levels) == 0 {
 		return "EVGEN_" + strings.ToUpper(token(strings.Join(levels, "_"))+"_"+digest(subject.Filter(t)))
 	}
 	return "EVGEN_" + strings.ToUpper(token(levels[0]))

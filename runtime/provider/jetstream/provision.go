@@ -73,7 +73,7 @@ func (p *Provider) route(ctx context.Context, c *provider.Channel, address provi
 		return nil, fmt.Errorf("nats: %w", subject.ErrTooLong)
 	}
 	if c.Address == "" {
-		c = &provider.Channel{Name: c.Name, Address: address.String(), Params: address.Params(), NATS: c.NATS}
+		c = &provider.Channel{Name: c.Name, Address: address.String(), Params: address.Params(), Storage: c.Storage}
 	}
 	if r := p.cachedRoute(c.Address); r != nil {
 		return r, nil
@@ -223,16 +223,16 @@ var retentions = map[string]natsjs.RetentionPolicy{
 func streamConfig(set subject.Set) natsjs.StreamConfig {
 	c := *set.Channels[0]
 	for _, other := range set.Channels[1:] {
-		a, b := c.NATS, other.NATS
-		c.NATS = provider.NATSChannel{
+		a, b := c.Storage, other.Storage
+		c.Storage = provider.Storage{
 			Stream: cmp.Or(a.Stream, b.Stream), Retention: cmp.Or(a.Retention, b.Retention), MaxAge: cmp.Or(a.MaxAge, b.MaxAge),
 			MaxBytes: cmp.Or(a.MaxBytes, b.MaxBytes), MaxMessages: cmp.Or(a.MaxMessages, b.MaxMessages), Replicas: cmp.Or(a.Replicas, b.Replicas),
 		}
 	}
 	return natsjs.StreamConfig{
 		Name: streamName(&c), Subjects: set.Subjects, Metadata: ownMetadata(), Storage: natsjs.FileStorage,
-		Retention: retentions[c.NATS.Retention], Replicas: c.NATS.Replicas,
-		MaxAge: c.NATS.MaxAge, MaxBytes: c.NATS.MaxBytes, MaxMsgs: c.NATS.MaxMessages,
+		Retention: retentions[c.Storage.Retention], Replicas: c.Storage.Replicas,
+		MaxAge: c.Storage.MaxAge, MaxBytes: c.Storage.MaxBytes, MaxMsgs: c.Storage.MaxMessages,
 		// A full stream refuses the publisher, who can react, rather than drop what nobody has read.
 		Discard: natsjs.DiscardNew,
 	}

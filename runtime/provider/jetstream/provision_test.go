@@ -29,7 +29,7 @@ func (w *world) createStream(c natsjs.StreamConfig) {
 func TestNamesAreStable(t *testing.T) {
 	w := newWorld(t)
 	bounded := channel("shop.carts.{id}")
-	bounded.NATS.MaxAge = time.Hour
+	bounded.Storage.MaxAge = time.Hour
 	w.provision(w.orders, channel("shop.paid"), channel("shop.sent.{id}"), bounded)
 	equal(t, "subjects", w.stream("EVGEN_SHOP").CachedInfo().Config.Subjects, []string{"shop.paid", "shop.sent.*"})
 	name, err := w.js.StreamNameBySubject(w.ctx, "shop.carts.1")
@@ -44,7 +44,7 @@ func TestNamesAreStable(t *testing.T) {
 }
 
 func TestTwoDocumentsForOneAddress(t *testing.T) {
-	named := &provider.Channel{Name: "c", Address: "orders.{r}.created", NATS: provider.NATSChannel{Stream: "MINE"}}
+	named := &provider.Channel{Name: "c", Address: "orders.{r}.created", Storage: provider.Storage{Stream: "MINE"}}
 	for name, documents := range map[string][2][]*provider.Channel{
 		"narrow first":   {{channel("orders.eu.created"), channel("orders.us.created")}, {channel("orders.{region}.created")}},
 		"wide first":     {{channel("orders.{region}.{action}")}, {channel("orders.eu.created")}},
@@ -181,7 +181,7 @@ func TestOperatorsConsumer(t *testing.T) {
 
 func TestWorkQueue(t *testing.T) {
 	w := newWorld(t)
-	w.orders.NATS.Retention = "workqueue"
+	w.orders.Storage.Retention = "workqueue"
 	w.publish("1", "2")
 	if _, err := w.p.Subscribe(w.ctx, w.group(func(s *provider.Subscription) { s.Alongside = true }), nil); !errors.Is(err, provider.ErrUnsupported) {
 		t.Errorf("a group that wants copies got %v", err)
@@ -204,7 +204,7 @@ func TestSettingsThatDropUnreadEventsAreDrift(t *testing.T) {
 
 func TestInterestStreamKeepsEventsForAGroupThatHasNotStarted(t *testing.T) {
 	w := newWorld(t)
-	w.orders.NATS.Retention = "interest"
+	w.orders.Storage.Retention = "interest"
 	_, err := w.p.Provision(w.ctx, provider.Topology{Channels: []*provider.Channel{w.orders}, Groups: []provider.Subscription{w.group()}})
 	check(t, err)
 	w.publish("1")

@@ -18,7 +18,7 @@ import (
 
 func TestFullStreamRefusesRatherThanDrops(t *testing.T) {
 	w := newWorld(t)
-	w.orders.NATS.MaxMessages = 2
+	w.orders.Storage.MaxMessages = 2
 	w.publish("1", "2")
 	_, err := w.p.Publish(w.ctx, w.message("3"))
 	wantError(t, err, "maximum messages")

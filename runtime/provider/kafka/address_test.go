@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 func TestWildcardMissesNothingOnLaterTopics(t *testing.T) {
@@ -51,7 +52,7 @@ func TestWildcardSkipsTheProvidersOwnTopics(t *testing.T) {
 func TestBindingTopicReplacesTheAddress(t *testing.T) {
 	r := anyCluster(t)
 	c := r.dial()
-	channel := &provider.Channel{Name: "lights", Address: "lights/{id}/on", Kafka: provider.KafkaChannel{Topic: r.name, Partitions: 1}}
+	channel := &provider.Channel{Name: "lights", Address: "lights/{id}/on", Bindings: provider.Bindings{kafkabinding.Channel{Topic: r.name, Partitions: 1}}}
 	r.publishAt(c, channel, "lights/1/on", "one")
 	r.publishAt(c, channel, "lights/2/on", "two")
 	r.must(r.raw().ProduceSync(r.ctx, &kgo.Record{Topic: r.name, Value: []byte("foreign")}).FirstErr())
@@ -76,7 +77,7 @@ func TestBindingTopicReplacesTheAddress(t *testing.T) {
 func TestBindingTopicWithParameters(t *testing.T) {
 	r := anyCluster(t)
 	c := r.dial()
-	channel := &provider.Channel{Address: "orders/{region}", Kafka: provider.KafkaChannel{Topic: r.name + "-{region}"}}
+	channel := &provider.Channel{Address: "orders/{region}", Bindings: provider.Bindings{kafkabinding.Channel{Topic: r.name + "-{region}"}}}
 	r.publishAt(c, channel, "orders/eu", "a")
 	r.equal(r.history(c, r.channel("-eu", 0), provider.Start{}), "a")
 	if address := r.subscribe(c, r.group(channel)).expect("a")[0].Message().Address; address != "orders/eu" {

@@ -16,6 +16,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 type lamp struct {
@@ -45,7 +46,7 @@ func newLamps(t *testing.T) *lamps {
 	var channels []*bus.Channel
 	channel := func(name, address, topic string, m bus.Message) *bus.ChannelOf[bus.None] {
 		c := &bus.ChannelOf[bus.None]{Channel: bus.Channel{
-			Spec: provider.Channel{Name: name, Address: address, Kafka: provider.KafkaChannel{Topic: topic}}, Messages: []bus.Message{m},
+			Spec: provider.Channel{Name: name, Address: address, Bindings: provider.Bindings{kafkabinding.Channel{Topic: topic, Sharers: []string{l.name, "lamps/on", "lamps/off"}}}}, Messages: []bus.Message{m},
 		}}
 		channels = append(channels, &c.Channel)
 		return c

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // A channel's dead letters are a compacted topic, keyed by the letter's id, in
@@ -23,7 +24,7 @@ import (
 // letterTopic describes a topic for a channel's letters. These are larger than
 // the original, most of all where that was mostly headers.
 func (c *conn) letterTopic(ctx context.Context, channel *provider.Channel, name string) (topicSpec, error) {
-	limit := max(count(channel.Kafka.Config[limitSetting]), 2<<20)
+	limit := max(count(kafkabinding.Of(channel).Config[limitSetting]), 2<<20)
 	if r, err := newRoute(channel, channel.Template()); err == nil {
 		topics, err := c.topicsOf(ctx, &r, "")
 		if err != nil {
@@ -37,7 +38,7 @@ func (c *conn) letterTopic(ctx context.Context, channel *provider.Channel, name 
 	if strings.HasPrefix(name, deadPrefix) {
 		policy = "compact"
 	}
-	return topicSpec{name: name, partitions: 1, replicas: channel.Kafka.Replicas, config: map[string]string{
+	return topicSpec{name: name, partitions: 1, replicas: kafkabinding.Of(channel).Replicas, config: map[string]string{
 		"cleanup.policy":  policy,
 		"retention.ms":    "-1",
 		"retention.bytes": "-1",

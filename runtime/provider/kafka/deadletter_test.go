@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -33,7 +34,7 @@ func (r *rig) letters(c *conn, channel *provider.Channel) (ids []string, failure
 func TestDeadLettersNeverExpireAndAreDeletedByTombstone(t *testing.T) {
 	r := anyCluster(t)
 	c, channel := r.dial(), r.channel("", 1)
-	channel.Kafka.Config = map[string]string{"retention.ms": "1000"}
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Config = map[string]string{"retention.ms": "1000"} })
 	s := r.group(channel)
 	for _, id := range []string{"0a", "0b", "0b", "0c"} {
 		r.must(c.PutDeadLetter(r.ctx, channel, letter(s, id, nil)))
@@ -51,7 +52,7 @@ func TestDeadLettersNeverExpireAndAreDeletedByTombstone(t *testing.T) {
 func TestListingEndsWhereCompactionTookTheLastRecords(t *testing.T) {
 	r := fakeCluster(t, kafkatest.Options{})
 	c, channel := r.dial(), r.channel("", 1)
-	channel.Kafka.Config = map[string]string{"cleanup.policy": "compact"}
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Config = map[string]string{"cleanup.policy": "compact"} })
 	r.publish(c, channel, "a", "b")
 	// A scan that ends past the last record is what a reader sees of such a topic.
 	id := partitionID{topic: channel.Address}
@@ -83,7 +84,7 @@ func TestTheLargestMessagesAreDeadLetteredAndReplayed(t *testing.T) {
 	r := anyCluster(t)
 	c, channel := r.dial(), r.channel("", 1)
 	const limit = 3 << 20
-	channel.Kafka.Config = map[string]string{limitSetting: "3145728"}
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Config = map[string]string{limitSetting: "3145728"} })
 	s := r.group(channel)
 	in := r.subscribe(c, s)
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -24,7 +25,7 @@ func ExampleDial() {
 	}
 	defer p.Close(ctx)
 
-	orders := &provider.Channel{Name: "orders", Address: "orders", Kafka: provider.KafkaChannel{Partitions: 1}}
+	orders := &provider.Channel{Name: "orders", Address: "orders", Bindings: provider.Bindings{kafkabinding.Channel{Partitions: 1}}}
 	for range 2 {
 		position, err := p.Publish(ctx, &provider.Outgoing{
 			Channel: orders,

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -115,7 +116,9 @@ func TestOneGroupIDOnSeveralChannels(t *testing.T) {
 func TestTwoAddressesOnOneTopicNeedTwoGroups(t *testing.T) {
 	r := anyCluster(t)
 	c, a, b := r.dial(), r.channel("-a", 1), r.channel("-b", 1)
-	a.Kafka.Topic, b.Kafka.Topic = r.name, r.name
+	for _, c := range []*provider.Channel{a, b} {
+		provider.Rebind(&c.Bindings, func(k *kafkabinding.Channel) { k.Topic = r.name })
+	}
 	r.subscribe(c, r.group(a))
 	if _, err := c.Subscribe(r.ctx, r.group(b), nil); !errors.Is(err, provider.ErrUnsupported) {
 		t.Fatalf("got %v, want ErrUnsupported", err)

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -101,7 +102,7 @@ func (r *rig) admin() *kadm.Client {
 }
 
 func (r *rig) channel(suffix string, partitions int) *provider.Channel {
-	return &provider.Channel{Name: "events", Address: r.name + suffix, Kafka: provider.KafkaChannel{Partitions: partitions}}
+	return &provider.Channel{Name: "events", Address: r.name + suffix, Bindings: provider.Bindings{kafkabinding.Channel{Partitions: partitions}}}
 }
 
 func (r *rig) group(channel *provider.Channel) provider.Subscription {

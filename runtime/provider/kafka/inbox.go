@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // inbox reads a topic that was made for it, and deletes it when it closes.
@@ -24,9 +25,9 @@ func (c *conn) Inbox(ctx context.Context, deliver func(provider.Delivery)) (stri
 	}
 	topic := inboxPrefix + rand.Text()
 	// A crash leaves the topic behind, but not what was in it.
-	channel := &provider.Channel{Name: topic, Address: topic, Kafka: provider.KafkaChannel{
+	channel := &provider.Channel{Name: topic, Address: topic, Bindings: provider.Bindings{kafkabinding.Channel{
 		Partitions: 1, Config: map[string]string{"retention.ms": "3600000"},
-	}}
+	}}}
 	consumer, err := c.Subscribe(ctx, provider.Subscription{Channel: channel, Address: channel.Template()}, deliver)
 	if err != nil {
 		return "", nil, err

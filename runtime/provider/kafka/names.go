@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // The provider's own topics. No parameter matches a topic with one of these prefixes.
@@ -64,15 +65,15 @@ func deadTopic(channel *provider.Channel) string {
 
 // replayTopic is the same for all channels on a topic, which one consumer reads, unless a parameter is fixed.
 func replayTopic(channel *provider.Channel, group, subscription string) string {
-	if channel.Kafka.Topic != "" && strings.Count(subscription, "{") >= len(channel.Template().Params()) {
-		subscription = channel.Kafka.Topic
+	if kafkabinding.Of(channel).Topic != "" && strings.Count(subscription, "{") >= len(channel.Template().Params()) {
+		subscription = kafkabinding.Of(channel).Topic
 	}
 	return ownTopic(replayPrefix, group, shape((&provider.Channel{Address: subscription}).Template()))
 }
 
 // topicTemplate is the binding's topic, else the address. Either may hold parameters.
 func topicTemplate(channel *provider.Channel) provider.Template {
-	return (&provider.Channel{Address: cmp.Or(channel.Kafka.Topic, channel.Address), Params: channel.Params}).Template()
+	return (&provider.Channel{Address: cmp.Or(kafkabinding.Of(channel).Topic, channel.Address), Params: channel.Params}).Template()
 }
 
 // carry fixes each parameter of to that has a value in text, which fits from.
@@ -99,12 +100,12 @@ func destination(m *provider.Outgoing) (topic string, hidesAddress bool) {
 	if channel == nil {
 		return m.Address, false
 	}
-	shared := len(channel.Kafka.Sharers) > 0
-	if channel.Kafka.Topic == "" {
+	shared := len(kafkabinding.Of(channel).Sharers) > 0
+	if kafkabinding.Of(channel).Topic == "" {
 		return m.Address, shared
 	}
 	if !m.Reply && !strings.Contains(channel.Address, "{") {
-		return channel.Kafka.Topic, shared
+		return kafkabinding.Of(channel).Topic, shared
 	}
 	address, topics := channel.Template(), topicTemplate(channel)
 	if _, fits := address.Match(nil, m.Address); m.Reply && !fits {
@@ -128,12 +129,12 @@ type route struct {
 
 func newRoute(channel *provider.Channel, address provider.Template) (route, error) {
 	r := route{channel: channel, address: address, topics: address, whole: channel.Template()}
-	for _, other := range channel.Kafka.Sharers {
+	for _, other := range kafkabinding.Of(channel).Sharers {
 		r.sharers = append(r.sharers, (&provider.Channel{Address: other}).Template())
 	}
-	if channel.Kafka.Topic != "" && channel.Address != "" {
+	if kafkabinding.Of(channel).Topic != "" && channel.Address != "" {
 		r.bound, r.topics = true, carry(r.whole, address.String(), topicTemplate(channel))
-	} else if channel.Kafka.Topic != "" && address.String() == "" {
+	} else if kafkabinding.Of(channel).Topic != "" && address.String() == "" {
 		r.topics = topicTemplate(channel)
 	}
 	if checkTopic(strings.Join(r.topics.Literals(), "x")) != nil {
@@ -188,4 +189,13 @@ func (r *route) addressOf(topic, header string) string {
 func (r *route) includes(m *provider.Incoming) bool {
 	_, ok := r.address.Match(nil, m.Address)
 	return ok || m.Address == ""
+}
+
+// Route implements [provider.Router].
+func (*conn) Route(channel *provider.Channel) provider.Route {
+	b := kafkabinding.Of(channel)
+	if b.Topic == "" && len(b.Sharers) == 0 {
+		return provider.Route{}
+	}
+	return provider.Route{Destination: cmp.Or(b.Topic, channel.Address), Sharers: b.Sharers}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 // maxListedTopics bounds the topics that are made ahead for a channel's enum values.
@@ -34,7 +35,7 @@ func (c *conn) Provision(ctx context.Context, t provider.Topology) ([]provider.D
 	// Of channels that share a topic, one with settings should be the one to create it.
 	for _, withSettings := range []bool{true, false} {
 		for _, channel := range t.Channels {
-			if k := channel.Kafka; withSettings == (k.Partitions+k.Replicas+len(k.Config) > 0) {
+			if k := kafkabinding.Of(channel); withSettings == (k.Partitions+k.Replicas+len(k.Config) > 0) {
 				note(c.provisionChannel(ctx, channel))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
 
@@ -22,12 +23,16 @@ func (r *rig) provision(c *conn, channel *provider.Channel, groups ...provider.S
 func TestAnExistingTopicIsUsedAsItIs(t *testing.T) {
 	r := anyCluster(t)
 	c, channel := r.dial(), r.channel("", 2)
-	channel.Kafka.Config = map[string]string{"retention.ms": "86400000", "cleanup.policy": "compact,delete"}
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) {
+		b.Config = map[string]string{"retention.ms": "86400000", "cleanup.policy": "compact,delete"}
+	})
 	r.equal(r.provision(c, channel, r.group(channel)))
 	r.publish(c, channel, "kept")
 
 	changed := r.channel("", 5)
-	changed.Kafka.Config = map[string]string{"retention.ms": "60000", "cleanup.policy": "delete,compact"}
+	provider.Rebind(&changed.Bindings, func(b *kafkabinding.Channel) {
+		b.Config = map[string]string{"retention.ms": "60000", "cleanup.policy": "delete,compact"}
+	})
 	for range 2 {
 		r.equal(r.provision(r.dial(), changed), "partitions: want 5, have 2", "retention.ms: want 60000, have 86400000")
 	}
@@ -37,7 +42,7 @@ func TestAnExistingTopicIsUsedAsItIs(t *testing.T) {
 func TestTooFewBrokersForTheReplicasIsDrift(t *testing.T) {
 	r := fakeCluster(t, kafkatest.Options{})
 	channel := r.channel("", 1)
-	channel.Kafka.Replicas = 3
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Replicas = 3 })
 	r.equal(r.provision(r.dial(), channel), "replicas: want 3, have 1")
 }
 

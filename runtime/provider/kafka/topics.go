@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 const (
@@ -31,7 +32,7 @@ type topicSpec struct {
 }
 
 func channelTopic(channel *provider.Channel, name string) topicSpec {
-	k := channel.Kafka
+	k := kafkabinding.Of(channel)
 	return topicSpec{name: name, partitions: k.Partitions, replicas: k.Replicas, config: k.Config}
 }
 

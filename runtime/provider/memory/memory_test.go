@@ -152,7 +152,7 @@ func TestDedupWindow(t *testing.T) {
 func TestChannelsShareANamedStream(t *testing.T) {
 	p := memory.New()
 	for i, address := range []string{"orders", "payments"} {
-		c := &provider.Channel{Name: address, Address: address, NATS: provider.NATSChannel{Stream: "SHOP"}}
+		c := &provider.Channel{Name: address, Address: address, Storage: provider.Storage{Stream: "SHOP"}}
 		at := publish(t, p, &provider.Outgoing{Channel: c, DedupID: address, Message: provider.Message{Address: address}})
 		if at.Sequence != uint64(i+1) {
 			t.Errorf("%s was stored at %+v", address, at)

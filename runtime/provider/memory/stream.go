@@ -69,15 +69,15 @@ func (b *Broker) stream(c *provider.Channel, stored bool) *stream {
 	if stored && c.Address != "" {
 		aliases = append(aliases, streamKey{byAddress, c.Template().Filter(".", "*")})
 	}
-	if stored && c.NATS.Stream != "" {
-		aliases = append(aliases, streamKey{byName, c.NATS.Stream})
+	if stored && c.Storage.Stream != "" {
+		aliases = append(aliases, streamKey{byName, c.Storage.Stream})
 	}
 	var s *stream
 	for _, alias := range aliases {
 		s = cmp.Or(s, b.streams[alias])
 	}
 	if s == nil {
-		s = &stream{name: cmp.Or(c.NATS.Stream, key.name), stored: stored}
+		s = &stream{name: cmp.Or(c.Storage.Stream, key.name), stored: stored}
 	}
 	for _, alias := range aliases {
 		b.streams[alias] = cmp.Or(b.streams[alias], s)

@@ -16,6 +16,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 )
 
@@ -37,7 +38,7 @@ func TestCredentials(t *testing.T) {
 				t.Errorf("user %q: got %v", wrong.User, err)
 			}
 		}
-		c := channel(provider.MQTTChannel{})
+		c := channel(mqttbinding.Operation{})
 		r := rig.Connect(t, url, as(provider.Credentials{User: "ada", Password: "secret"})).Read(rig.Group(c, "g"))
 		rig.Connect(t, url, as(provider.Credentials{Token: "an-api-key"})).Send(c, "a")
 		r.Expect("a")
@@ -58,7 +59,7 @@ func TestUserWithNoAccessToEvgensTopics(t *testing.T) {
 			t.Errorf("a dead letter: got %v", err)
 		}
 		// Only MQTT 5 lets a broker say so.
-		if p.Capabilities().Headers && p.Try(rig.Message(channel(provider.MQTTChannel{}), "a")) == nil {
+		if p.Capabilities().Headers && p.Try(rig.Message(channel(mqttbinding.Operation{}), "a")) == nil {
 			t.Error("a forbidden publish succeeded")
 		}
 		inside := rig.Connect(t, url+"&prefix=shop/evgen")
@@ -70,7 +71,7 @@ func TestUserWithNoAccessToEvgensTopics(t *testing.T) {
 func TestLetterThatIsNotRetainedIsAnError(t *testing.T) {
 	eachVersion(t, []string{"acl_file " + file(t, "topic readwrite evgen/sync/#\n")}, func(t *testing.T, url string) {
 		l := &provider.DeadLetter{ID: "1", Group: "g"}
-		if err := rig.Connect(t, url).Store().PutDeadLetter(rig.Context(t), channel(provider.MQTTChannel{}), l); err == nil {
+		if err := rig.Connect(t, url).Store().PutDeadLetter(rig.Context(t), channel(mqttbinding.Operation{}), l); err == nil {
 			t.Error("the broker dropped the letter, and its event would be acked")
 		}
 	})
@@ -78,7 +79,7 @@ func TestLetterThatIsNotRetainedIsAnError(t *testing.T) {
 
 func TestMoreLettersThanTheBrokerQueues(t *testing.T) {
 	t.Parallel()
-	p, s := rig.Connect(t, mqtttest.Run(t, "max_queued_messages 1000").URL()), rig.Group(channel(provider.MQTTChannel{}), "g")
+	p, s := rig.Connect(t, mqtttest.Run(t, "max_queued_messages 1000").URL()), rig.Group(channel(mqttbinding.Operation{}), "g")
 	p.Bury(s, rig.Numbers(0, 1100)...)
 	p.ExpectLetters(s.Channel, rig.Numbers(0, 1100)...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
@@ -47,7 +48,7 @@ func TestLetterOfFormat1(t *testing.T) {
 	rig.Must(t, json.Unmarshal(text, &retained))
 	p := rig.Connect(t, mqtttest.Run(t).URL())
 	for topic, body := range retained {
-		p.Send(&provider.Channel{Address: topic, MQTT: provider.MQTTChannel{Retain: true}}, string(body))
+		p.Send(&provider.Channel{Address: topic, Bindings: provider.Bindings{mqttbinding.Operation{Retain: true}}}, string(body))
 	}
 	p.ExpectLetters(&provider.Channel{Address: "orders.{region}"}, "{\n\"id\": 1}\n")
 }

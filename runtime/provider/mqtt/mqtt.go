@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -25,6 +26,7 @@ func init() { provider.Register(Dial, "mqtt", "mqtts", "mqtt5", "secure-mqtt") }
 const maxSessions = 64
 
 type client struct {
+	binding  mqttbinding.Server
 	config   provider.Config
 	endpoint providerkit.Endpoint
 	v5       bool
@@ -44,6 +46,7 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 	config.Logger = config.Logger.With("provider", "mqtt")
 	secure := func(name string) bool { return name == "mqtts" || name == "secure-mqtt" || name == "ssl" }
 	c := &client{config: config, endpoint: providerkit.NewEndpoint(config, secure(config.URL.Scheme) || secure(config.Server.Protocol), "1883", "8883")}
+	c.binding = provider.BindingOf[mqttbinding.Server](config.Server.Bindings)
 	err := c.configure()
 	if err == nil {
 		c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher)
@@ -138,7 +141,7 @@ func (c *client) Close(ctx context.Context) error {
 // clientID makes an id from a token of up to 18 letters and digits. The
 // document's id is only its start, since a broker evicts a client whose id comes twice.
 func (c *client) clientID(token string) string {
-	if id := c.config.Server.MQTT.ClientID; id != "" {
+	if id := c.binding.ClientID; id != "" {
 		return id + "-" + token
 	}
 	return "evgen" + token // within the 23 characters that every broker must take
@@ -154,7 +157,7 @@ func (c *client) connect(ctx context.Context, h hello) (connection, error) {
 		h.user = secrets.Token
 	}
 	h.id = cmp.Or(h.id, c.clientID(randomToken()))
-	h.keepAlive = min(max(cmp.Or(h.keepAlive, c.config.Server.MQTT.KeepAlive, 30*time.Second), 2*time.Second), 18*time.Hour)
+	h.keepAlive = min(max(cmp.Or(h.keepAlive, c.binding.KeepAlive, 30*time.Second), 2*time.Second), 18*time.Hour)
 	h.window = max(h.window, minWindow)
 	return providerkit.Open(ctx, c.endpoint, func(socket *providerkit.Conn) (connection, error) {
 		if c.v5 {

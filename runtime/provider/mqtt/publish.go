@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // batchWindow bounds a batch's unanswered publishes. MQTT 3.1.1 has no way for
@@ -21,7 +22,7 @@ type publisher struct {
 }
 
 func (c *client) newPublisher(ctx context.Context) (*publisher, error) {
-	will := c.config.Server.MQTT.Will
+	will := c.binding.Will
 	if will.Topic == "" {
 		return c.openPublisher(ctx, nil)
 	}
@@ -76,8 +77,8 @@ func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
 	written := m.Address
 	if m.Channel != nil {
 		written = cmp.Or(m.Channel.Address, written)
-		b := m.Channel.MQTT
-		p.qos, p.retain, p.expiry = level(b.PublishQoS), b.Retain && !m.Reply, b.MessageExpiry
+		b := provider.BindingOf[mqttbinding.Operation](m.Bindings)
+		p.qos, p.retain, p.expiry = level(b.QoS), b.Retain && !m.Reply, b.MessageExpiry
 	}
 	if !m.Reply {
 		p.Address, p.ReplyTo = c.root(written)+p.Address, c.root(p.ReplyTo)+p.ReplyTo

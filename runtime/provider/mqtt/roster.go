@@ -45,7 +45,7 @@ type roster struct {
 
 func (p *plan) rosterTopic() string {
 	// Instances whose documents give other client ids have other sessions.
-	return p.client.prefix + "members/" + groupID(p.group, p.client.config.Server.MQTT.ClientID) + "/"
+	return p.client.prefix + "members/" + groupID(p.group, p.client.binding.ClientID) + "/"
 }
 
 func newRoster(topic, self string) *roster {

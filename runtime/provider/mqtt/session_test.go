@@ -11,22 +11,23 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 )
 
-func channel(b provider.MQTTChannel) *provider.Channel {
-	return &provider.Channel{Name: "c", Address: rig.Name() + "/state", MQTT: b}
+func channel(b mqttbinding.Operation) *provider.Channel {
+	return &provider.Channel{Name: "c", Address: rig.Name() + "/state", Bindings: provider.Bindings{b, mqttbinding.Channel{Retained: b.Retain}}}
 }
 
-func withBinding(b provider.MQTTServer) func(*provider.Config) {
-	return func(c *provider.Config) { c.Server.MQTT = b }
+func withBinding(b mqttbinding.Server) func(*provider.Config) {
+	return func(c *provider.Config) { c.Server.Bindings = provider.Bindings{b} }
 }
 
 func TestEveryQoS(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
 		p := rig.Connect(t, url)
-		for _, qos := range []provider.QoS{provider.AtMostOnce, provider.AtLeastOnce, provider.ExactlyOnce} {
-			c := channel(provider.MQTTChannel{PublishQoS: qos, SubscribeQoS: qos})
+		for _, qos := range []mqttbinding.QoS{mqttbinding.AtMostOnce, mqttbinding.AtLeastOnce, mqttbinding.ExactlyOnce} {
+			c := channel(mqttbinding.Operation{QoS: qos})
 			r := p.Read(rig.Group(c, "g"))
 			p.Send(c, rig.Numbers(0, 100)...)
 			r.Expect(rig.Numbers(0, 99)...)
@@ -35,7 +36,7 @@ func TestEveryQoS(t *testing.T) {
 
 			r = p.Read(rig.Group(c, "g"))
 			p.Send(c, "end")
-			if qos != provider.AtMostOnce {
+			if qos != mqttbinding.AtMostOnce {
 				r.Expect("99")
 			}
 			r.Expect("end")
@@ -46,7 +47,7 @@ func TestEveryQoS(t *testing.T) {
 func TestRetain(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
 		p := rig.Connect(t, url)
-		kept, passing := channel(provider.MQTTChannel{Retain: true}), channel(provider.MQTTChannel{})
+		kept, passing := channel(mqttbinding.Operation{Retain: true}), channel(mqttbinding.Operation{})
 		p.Send(kept, "old", "current")
 		p.Send(passing, "missed")
 		onlyNew := rig.Group(kept, "new")
@@ -62,7 +63,7 @@ func TestRetain(t *testing.T) {
 
 func TestCleanSessionKeepsNoPlace(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		p, c := rig.Connect(t, url, withBinding(provider.MQTTServer{CleanSession: true})), channel(provider.MQTTChannel{})
+		p, c := rig.Connect(t, url, withBinding(mqttbinding.Server{CleanSession: true})), channel(mqttbinding.Operation{})
 		p.Read(rig.Group(c, "g")).Close()
 		p.Send(c, "while away")
 		r := p.Read(rig.Group(c, "g"))
@@ -74,7 +75,7 @@ func TestCleanSessionKeepsNoPlace(t *testing.T) {
 // A broker evicts a client whose id comes twice.
 func TestOneClientIDServesManyConnections(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		named, c := withBinding(provider.MQTTServer{ClientID: "guest"}), channel(provider.MQTTChannel{})
+		named, c := withBinding(mqttbinding.Server{ClientID: "guest"}), channel(mqttbinding.Operation{})
 		p, other := rig.Connect(t, url, named), rig.Connect(t, url, named)
 		r := p.Read(rig.Group(c, "a"))
 		p.Send(c, "0")
@@ -89,9 +90,9 @@ func TestOneClientIDServesManyConnections(t *testing.T) {
 
 func TestWillIsSentForADeathAlone(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		c := channel(provider.MQTTChannel{})
+		c := channel(mqttbinding.Operation{})
 		will := func(text string) func(*provider.Config) {
-			return withBinding(provider.MQTTServer{Will: provider.MQTTWill{Topic: c.Address, Message: text}})
+			return withBinding(mqttbinding.Server{Will: mqttbinding.Will{Topic: c.Address, Message: text}})
 		}
 		r := rig.Connect(t, url).Read(rig.Group(c, ""))
 		leaving, err := rig.Dial(t, url, will("left"))
@@ -138,14 +139,14 @@ func awaitSharing(t *testing.T, p rig.Client, c *provider.Channel, a, b *rig.Rea
 
 func TestSharedSubscriptionOfPassingInstances(t *testing.T) {
 	t.Parallel()
-	p, c := rig.Connect(t, mqtttest.Run(t).URL()), channel(provider.MQTTChannel{})
+	p, c := rig.Connect(t, mqtttest.Run(t).URL()), channel(mqttbinding.Operation{})
 	c.Transient = true
 	awaitSharing(t, p, c, p.Read(rig.Group(c, "g")), p.Read(rig.Group(c, "g")))
 }
 
 func TestSharedSubscriptionLosesNothingWithAnInstance(t *testing.T) {
 	t.Parallel()
-	url, c := mqtttest.Run(t).URL()+"?sessions=4", channel(provider.MQTTChannel{})
+	url, c := mqtttest.Run(t).URL()+"?sessions=4", channel(mqttbinding.Operation{})
 	p, proxy, s := rig.Connect(t, url), rig.NewProxy(t, url), rig.Group(c, "g")
 	doomed, survivor := rig.Connect(t, proxy.URL).Read(s), p.Read(s)
 	awaitSharing(t, p, c, doomed, survivor)
@@ -196,7 +197,7 @@ func TestDocumentsTopicsUnderThePrefix(t *testing.T) {
 
 func TestPathGoesBeforeTheAddress(t *testing.T) {
 	t.Parallel()
-	url, c := mqtttest.Run(t).URL(), channel(provider.MQTTChannel{})
+	url, c := mqtttest.Run(t).URL(), channel(mqttbinding.Operation{})
 	first, second := rig.Connect(t, url+"/site/1"), rig.Connect(t, url+"/site/2/")
 	a, b := first.Read(rig.Group(c, "g")), second.Read(rig.Group(c, "g"))
 	whole := rig.Connect(t, url).Read(rig.Group(&provider.Channel{Address: "site/2/" + c.Address}, ""))
@@ -224,14 +225,14 @@ func TestParameterThatSpellsThePath(t *testing.T) {
 // This is one reason why a group shares a subscription only when it is asked to.
 func TestGroupGetsWhatAnotherProgramRetained(t *testing.T) {
 	t.Parallel()
-	p, retaining := rig.Connect(t, mqtttest.Run(t).URL()), channel(provider.MQTTChannel{Retain: true})
+	p, retaining := rig.Connect(t, mqtttest.Run(t).URL()), channel(mqttbinding.Operation{Retain: true})
 	p.Send(retaining, "current")
 	p.Read(rig.Group(&provider.Channel{Address: retaining.Address}, "g")).Expect("current")
 }
 
 func TestCreationTurnedOff(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		guest, s := rig.Connect(t, url, func(c *provider.Config) { c.NoCreate = true }), rig.Group(channel(provider.MQTTChannel{}), "g")
+		guest, s := rig.Connect(t, url, func(c *provider.Config) { c.NoCreate = true }), rig.Group(channel(mqttbinding.Operation{}), "g")
 		if _, err := guest.TryRead(s); err == nil || !strings.Contains(err.Error(), "creation is turned off") {
 			t.Fatalf("got %v", err)
 		}
@@ -244,19 +245,19 @@ func TestCreationTurnedOff(t *testing.T) {
 
 func TestMessageExpiry(t *testing.T) {
 	t.Parallel()
-	p, c := rig.Connect(t, mqtttest.Run(t).URL()), channel(provider.MQTTChannel{MessageExpiry: time.Second})
+	p, c := rig.Connect(t, mqtttest.Run(t).URL()), channel(mqttbinding.Operation{MessageExpiry: time.Second})
 	p.Read(rig.Group(c, "g")).Close()
 	p.Send(c, "stale")
 	time.Sleep(2100 * time.Millisecond) // Mosquitto counts whole seconds
 	r := p.Read(rig.Group(c, "g"))
-	c.MQTT.MessageExpiry = 0
+	c.Bindings = nil
 	p.Send(c, "fresh")
 	r.Expect("fresh")
 }
 
 func TestStartInThePastIsRefused(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		s := rig.Group(channel(provider.MQTTChannel{}), "g")
+		s := rig.Group(channel(mqttbinding.Operation{}), "g")
 		s.Start.Policy = provider.StartAll
 		if _, err := rig.Connect(t, url).TryRead(s); !errors.Is(err, provider.ErrUnsupported) {
 			t.Errorf("got %v", err)
@@ -266,7 +267,7 @@ func TestStartInThePastIsRefused(t *testing.T) {
 
 func TestAHandledBodyIsFreedWhileItsAckWaits(t *testing.T) {
 	eachVersion(t, nil, func(t *testing.T, url string) {
-		p, c := rig.Connect(t, url), channel(provider.MQTTChannel{})
+		p, c := rig.Connect(t, url), channel(mqttbinding.Operation{})
 		r := p.Read(rig.Group(c, "g"))
 		p.Send(c, "retried", strings.Repeat("x", 1000), "last")
 		retried, handled := r.Next(), r.Next()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -36,16 +37,16 @@ func groupID(address, group string) string { return providerkit.Digest(address, 
 
 func (c *client) plan(s provider.Subscription, brokerShares bool) (*plan, error) {
 	base := c.root(cmp.Or(s.Channel.Address, s.Address.String()))
-	p := &plan{client: c, base: base, filter: base + s.Address.Filter("/", "+"), qos: level(s.Channel.MQTT.SubscribeQoS), retained: retainedIfNew}
+	p := &plan{client: c, base: base, filter: base + s.Address.Filter("/", "+"), qos: level(provider.BindingOf[mqttbinding.Operation](s.Bindings).QoS), retained: retainedIfNew}
 	p.ackWait, p.maxPending = providerkit.Limits(s)
 	if s.Start.Policy == provider.StartNew {
 		p.retained = retainedNever
 	}
 	if s.Group != "" {
 		p.group, p.seats = groupID(base+s.Address.String(), s.Group), 1
-		p.persistent = !s.Channel.Transient && !c.config.Server.MQTT.CleanSession
+		p.persistent = !s.Channel.Transient && !c.binding.CleanSession
 		// A shared subscription keeps no order, and gets no retained message.
-		divisible := brokerShares && !s.Ordered && !s.Channel.MQTT.Retain
+		divisible := brokerShares && !s.Ordered && !mqttbinding.Of(s.Channel).Retained
 		if divisible && !p.persistent {
 			p.shared, p.seats = true, 0
 		} else if divisible && c.sessions > 1 {
@@ -66,7 +67,7 @@ func checkFilter(filter string) error {
 }
 
 func (p *plan) hello(seat int, receive func(*packet)) hello {
-	h := hello{persistent: p.persistent, expiry: p.client.config.Server.MQTT.SessionExpiry, window: p.maxPending, receive: receive}
+	h := hello{persistent: p.persistent, expiry: p.client.binding.SessionExpiry, window: p.maxPending, receive: receive}
 	if p.seats > 0 {
 		h.id = p.client.clientID(providerkit.Digest(p.group, strconv.Itoa(seat)))
 	}

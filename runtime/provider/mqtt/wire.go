@@ -13,6 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -195,11 +196,11 @@ func (c *client) packetOf(m *provider.Message) packet {
 	return p
 }
 
-func level(q provider.QoS) byte {
+func level(q mqttbinding.QoS) byte {
 	switch q {
-	case provider.AtMostOnce:
+	case mqttbinding.AtMostOnce:
 		return 0
-	case provider.ExactlyOnce:
+	case mqttbinding.ExactlyOnce:
 		return 2
 	}
 	return 1

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
 func init() { provider.Register(Dialer(Options{}), "ws", "wss", "websocket", "websockets") }
@@ -186,7 +187,7 @@ func (c *client) newLink(channel *provider.Channel, path string) (*link, error) 
 	for _, sharing := range union([]*provider.Channel{channel}, c.channels) {
 		if _, ok := addressAt(sharing.Template(), path); ok {
 			var err error
-			if h, err = h.complete(sharing.WebSocket); err != nil {
+			if h, err = h.complete(wsbinding.Of(sharing)); err != nil {
 				return nil, err
 			}
 		}

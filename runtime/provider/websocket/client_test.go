@@ -15,6 +15,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket"
+	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
 type visitor struct {
@@ -91,10 +92,10 @@ func TestLateSubscriberGetsTheGreeting(t *testing.T) {
 func TestClientHandshake(t *testing.T) {
 	handler, visitors := host(t)
 	address := listen(t, handler)
-	feed := &provider.Channel{Name: "feed", Address: "/feed", WebSocket: provider.WebSocketChannel{
-		Query:   []provider.HandshakeField{{Param: provider.Param{Name: "depth", Default: "5"}, Required: true}},
-		Headers: []provider.HandshakeField{{Param: provider.Param{Name: "X-Tenant"}, Required: true}},
-	}}
+	feed := &provider.Channel{Name: "feed", Address: "/feed", Bindings: provider.Bindings{wsbinding.Channel{
+		Query:   []wsbinding.Field{{Param: provider.Param{Name: "depth", Default: "5"}, Required: true}},
+		Headers: []wsbinding.Field{{Param: provider.Param{Name: "X-Tenant"}, Required: true}},
+	}}}
 	_, err := connect(t, websocket.Options{}, config(t, address)).Publish(t.Context(), message(feed, ""))
 	if err == nil || !strings.Contains(err.Error(), "channel feed: the handshake needs the header X-Tenant") {
 		t.Errorf("got %v", err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
 // handshake is what a client sends beside the path.
@@ -59,7 +60,7 @@ func (h handshake) placeToken(token string, schemes []provider.SecurityScheme) {
 
 // complete returns a copy with the defaults of the binding's required fields,
 // or an error if that still breaks the binding.
-func (h handshake) complete(b provider.WebSocketChannel) (handshake, error) {
+func (h handshake) complete(b wsbinding.Channel) (handshake, error) {
 	h = handshake{maps.Clone(h.query), h.header.Clone()}
 	for _, f := range b.Query {
 		if f.Required && f.Default != "" && !h.query.Has(f.Name) {
@@ -72,14 +73,14 @@ func (h handshake) complete(b provider.WebSocketChannel) (handshake, error) {
 		}
 	}
 	// The protocol's own headers are added later, although a binding may list them.
-	b.Headers = slices.DeleteFunc(slices.Clone(b.Headers), func(f provider.HandshakeField) bool {
+	b.Headers = slices.DeleteFunc(slices.Clone(b.Headers), func(f wsbinding.Field) bool {
 		name := http.CanonicalHeaderKey(f.Name)
 		return name == "Connection" || name == "Upgrade" || strings.HasPrefix(name, "Sec-Websocket-")
 	})
 	return h, h.check(b)
 }
 
-func (h handshake) check(b provider.WebSocketChannel) error {
+func (h handshake) check(b wsbinding.Channel) error {
 	var err error
 	for _, f := range b.Query {
 		err = errors.Join(err, checkField("query parameter", f, h.query[f.Name]))
@@ -93,7 +94,7 @@ func (h handshake) check(b provider.WebSocketChannel) error {
 	return err
 }
 
-func checkField(kind string, f provider.HandshakeField, values []string) error {
+func checkField(kind string, f wsbinding.Field, values []string) error {
 	if f.Required && len(values) == 0 {
 		return fmt.Errorf("the handshake needs the %s %s", kind, f.Name)
 	}
@@ -114,7 +115,7 @@ func checkHandshake(channels []*provider.Channel, path string, r *http.Request) 
 			continue
 		}
 		found = true
-		if err := (handshake{r.URL.Query(), r.Header}).check(c.WebSocket); err != nil {
+		if err := (handshake{r.URL.Query(), r.Header}).check(wsbinding.Of(c)); err != nil {
 			return http.StatusBadRequest, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket"
+	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
 var chat = &provider.Channel{Name: "chat", Address: "/chat"}
@@ -83,10 +84,10 @@ func TestFrameKindFollowsContentType(t *testing.T) {
 
 func TestServerChecksHandshakes(t *testing.T) {
 	server, address := serve(t, websocket.Options{Origins: []string{"*.shop.test"}})
-	feed := &provider.Channel{Address: "/feed", WebSocket: provider.WebSocketChannel{
-		Query:   []provider.HandshakeField{{Param: provider.Param{Name: "depth", Enum: []string{"1", "5"}}}},
-		Headers: []provider.HandshakeField{{Param: provider.Param{Name: "x-tenant"}, Required: true}},
-	}}
+	feed := &provider.Channel{Address: "/feed", Bindings: provider.Bindings{wsbinding.Channel{
+		Query:   []wsbinding.Field{{Param: provider.Param{Name: "depth", Enum: []string{"1", "5"}}}},
+		Headers: []wsbinding.Field{{Param: provider.Param{Name: "x-tenant"}, Required: true}},
+	}}}
 	_, err := server.Provision(t.Context(), provider.Topology{Channels: []*provider.Channel{feed, chat}})
 	must(t, err)
 	tenant := http.Header{"X-Tenant": {"acme"}}

@@ -75,9 +75,9 @@ func Connect(t testing.TB, address string, changes ...func(*provider.Config)) Cl
 	return Client{p, t}
 }
 
-// Message returns body as a message at the channel's address.
+// Message returns body as a message at the channel's address. An operation's binding may be listed among the channel's.
 func Message(c *provider.Channel, body string) *provider.Outgoing {
-	return &provider.Outgoing{Channel: c, DedupID: Name(), Message: provider.Message{Address: c.Address, Body: []byte(body)}}
+	return &provider.Outgoing{Channel: c, Bindings: c.Bindings, DedupID: Name(), Message: provider.Message{Address: c.Address, Body: []byte(body)}}
 }
 
 // Try publishes m.
@@ -136,7 +136,7 @@ func (c Client) ExpectLetters(ch *provider.Channel, want ...string) {
 
 // Group returns a subscription to all of a channel.
 func Group(c *provider.Channel, group string) provider.Subscription {
-	return provider.Subscription{Channel: c, Address: c.Template(), Group: group}
+	return provider.Subscription{Channel: c, Bindings: c.Bindings, Address: c.Template(), Group: group}
 }
 
 // Reader is a consumer that a test steps through.

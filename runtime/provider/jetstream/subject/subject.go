@@ -65,7 +65,7 @@ func Capture(c *provider.Channel) ([]string, error) {
 				return nil, errors.New("no NATS stream can capture an address with an open parameter in its first level; " +
 					"put a fixed level before it, give the parameter an enum, or set x-evgen durable: false")
 			}
-			if c.NATS.Stream == "" {
+			if c.Storage.Stream == "" {
 				return nil, errors.New(`NATS divides levels by ".", so a stream for this address would capture every subject of one level; ` +
 					"divide it by dots, give its parameters an enum, or name a stream in x-evgen to allow that")
 			}
