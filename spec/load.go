@@ -15,7 +15,8 @@ import (
 type Options struct {
 	// FS holds the files. Where it is nil, Load and Bundle read the disk and LoadBytes reads no file.
 	FS fs.FS
-	// Map gives the local file for a URL, or the local folder for all URLs below one.
+	// Map gives the local file for a URL, or the local folder for all URLs below one. A key may also be a path as
+	// references write it, such as /types.json.
 	Map map[string]string
 	// RemoteDir holds the copies of remote files, as HOST/PATH. The default is remote-refs beside the document.
 	RemoteDir string
@@ -109,7 +110,7 @@ func (l *loader) document() *Document {
 	info := l.get(l.root, "info")
 	l.doc = &Document{
 		Pos: l.root.Pos, AsyncAPI: l.root.Get("asyncapi").Str(), ID: l.root.Get("id").Str(),
-		Title: info.Get("title").Str(), Version: info.Get("version").Str(), Description: info.Get("description").Str(),
+		Title: info.Get("title").Str(), Version: info.Get("version").Str(), Description: l.prose(info, "description"),
 		Tags: append(l.tags(l.root), l.tags(info)...), Envelope: l.documentExt(),
 	}
 	l.nameComponents("schemas")
@@ -186,6 +187,9 @@ func (l *loader) get(n *source.Node, keys ...string) *source.Node {
 	}
 	return n
 }
+
+// prose returns the description or summary under a key of n, which may be a reference to its text.
+func (l *loader) prose(n *source.Node, key string) string { return l.refs.Prose(n.Get(key)) }
 
 // extend follows a reference and adds the keys beside it, as a 2.x channel allows.
 func (l *loader) extend(written *source.Node) *source.Node {

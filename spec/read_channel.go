@@ -18,7 +18,7 @@ func (l *loader) addChannel(name string, pos diag.Pos, written *source.Node) *Ch
 	}
 	c := &Channel{
 		Pos: pos, Name: name, Address: name, AddressPos: pos,
-		Title: n.Get("title").Str(), Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
+		Title: n.Get("title").Str(), Summary: l.prose(n, "summary"), Description: l.prose(n, "description"),
 		Servers: l.channelServers(n), Tags: l.tags(n), Bindings: l.bindings(n), Ext: l.channelExt(n, pos),
 	}
 	if !l.v2 {
@@ -90,7 +90,7 @@ func (l *loader) readParameters(c *Channel, declared *source.Node) {
 		}
 		n := l.refs.Follow(m.Value)
 		c.Parameters = append(c.Parameters, &Parameter{
-			Pos: m.KeyPos, Name: name, Description: n.Get("description").Str(),
+			Pos: m.KeyPos, Name: name, Description: l.prose(n, "description"),
 			Schema: l.parameterSchema(n, m.KeyPos), Location: l.looseExpression(n.Get("location")),
 		})
 	}
@@ -109,7 +109,7 @@ func (l *loader) parameterSchema(n *source.Node, pos diag.Pos) *Schema {
 	if s := l.parameterSchemas[n]; s != nil {
 		return s
 	}
-	s := &Schema{Pos: pos, Types: TypeString, Description: n.Get("description").Str(), Default: asString(n.Get("default"))}
+	s := &Schema{Pos: pos, Types: TypeString, Description: l.prose(n, "description"), Default: asString(n.Get("default"))}
 	for _, value := range n.Get("enum").Elements() {
 		s.Enum = append(s.Enum, asString(value))
 	}

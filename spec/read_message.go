@@ -50,7 +50,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 		Pos: written.Pos, Name: cmp.Or(n.Get("name").Str(), id, componentKey, channelKey, fallback),
 		Key: cmp.Or(componentKey, id, channelKey, placeKey), GoName: l.goName(n),
 		Unnamed: cmp.Or(n.Get("name").Str(), id, componentKey) == "",
-		Title:   n.Get("title").Str(), Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
+		Title:   n.Get("title").Str(), Summary: l.prose(n, "summary"), Description: l.prose(n, "description"),
 		Deprecated:    n.Get("deprecated").True(),
 		ContentType:   cmp.Or(n.Get("contentType").Str(), l.root.Get("defaultContentType").Str()),
 		CorrelationID: l.looseExpression(l.get(n, "correlationId", "location")),
@@ -91,7 +91,7 @@ func (l *loader) readExamples(m *Message, n *source.Node) {
 	for _, example := range l.get(n, "examples").Elements() {
 		if example = l.refs.Follow(example); example.Is(source.Object) {
 			m.Examples = append(m.Examples, &Example{
-				Pos: example.Pos, Name: example.Get("name").Str(), Summary: example.Get("summary").Str(),
+				Pos: example.Pos, Name: example.Get("name").Str(), Summary: l.prose(example, "summary"),
 				Headers: l.sample(example.Get("headers")), Payload: l.sample(example.Get("payload")),
 			})
 		}

@@ -13,7 +13,7 @@ import (
 func (l *loader) operation(n *source.Node, pos diag.Pos, action Action) *Operation {
 	return &Operation{
 		Pos: pos, Action: action, GoName: l.goName(n),
-		Title: n.Get("title").Str(), Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
+		Title: n.Get("title").Str(), Summary: l.prose(n, "summary"), Description: l.prose(n, "description"),
 		Security: l.security(n), Tags: l.tags(n), Bindings: l.bindings(n), Delivery: l.operationExt(n, pos, action),
 	}
 }

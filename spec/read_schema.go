@@ -48,7 +48,7 @@ func (l *loader) schema(n *source.Node) *Schema {
 			s = target
 			break
 		}
-		s.AllOf, s.Description = []*Schema{target}, n.Get("description").Str()
+		s.AllOf, s.Description = []*Schema{target}, l.prose(n, "description")
 		l.met = append(l.met, s)
 	}
 	l.schemas[n] = s
@@ -124,7 +124,7 @@ func (l *loader) fill(s *Schema) {
 		return
 	}
 	l.checkKeywords(n)
-	s.Title, s.Description = n.Get("title").Str(), n.Get("description").Str()
+	s.Title, s.Description = n.Get("title").Str(), l.prose(n, "description")
 	s.Deprecated, s.ReadOnly, s.WriteOnly = n.Get("deprecated").True(), n.Get("readOnly").True(), n.Get("writeOnly").True()
 	s.Default, s.Examples = l.instance(n.Get("default")), n.Get("examples").Elements()
 	if example := n.Get("example"); example != nil {
@@ -191,7 +191,7 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 			tags = l.goTags(l.refs.Follow(m.Value))
 		}
 		s.Properties = append(s.Properties, &Property{
-			Pos: m.KeyPos, Name: m.Key, Schema: l.schema(m.Value), Description: m.Value.Get("description").Str(),
+			Pos: m.KeyPos, Name: m.Key, Schema: l.schema(m.Value), Description: l.prose(m.Value, "description"),
 			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: tags,
 		})
 	}

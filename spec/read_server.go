@@ -14,14 +14,14 @@ func (l *loader) addServer(name string, pos diag.Pos, written *source.Node) *Ser
 		return nil
 	}
 	s := &Server{
-		Pos: pos, Name: name, Summary: n.Get("summary").Str(), Description: n.Get("description").Str(),
+		Pos: pos, Name: name, Summary: l.prose(n, "summary"), Description: l.prose(n, "description"),
 		Protocol: strings.ToLower(n.Get("protocol").Str()), ProtocolVersion: n.Get("protocolVersion").Str(),
 		Security: l.security(n), Tags: l.tags(n), Bindings: l.bindings(n),
 	}
 	for _, m := range l.entries(n, "variables") {
 		v := l.refs.Follow(m.Value)
 		variable := &ServerVariable{
-			Pos: m.KeyPos, Name: m.Key, Description: v.Get("description").Str(),
+			Pos: m.KeyPos, Name: m.Key, Description: l.prose(v, "description"),
 			Default: v.Get("default").Str(), HasDefault: v.Get("default") != nil && !v.Get("default").Is(source.Null),
 		}
 		for _, value := range v.Get("enum").Elements() {
@@ -119,7 +119,7 @@ func (l *loader) securityScheme(n *source.Node) *SecurityScheme {
 	if l.schemes[n] == nil {
 		_, key := l.refs.Place(n)
 		l.schemes[n] = &SecurityScheme{
-			Pos: n.Pos, Name: cmp.Or(key, n.Get("type").Str()), Description: n.Get("description").Str(),
+			Pos: n.Pos, Name: cmp.Or(key, n.Get("type").Str()), Description: l.prose(n, "description"),
 			Type: n.Get("type").Str(), In: n.Get("in").Str(), Parameter: n.Get("name").Str(), Scheme: n.Get("scheme").Str(),
 		}
 	}

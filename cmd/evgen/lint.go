@@ -13,7 +13,7 @@ func newLint() *cobra.Command {
 		Use:   "lint [SPEC...]",
 		Short: "Report every problem that generate would, and write nothing",
 		Long: `Lint reports all of a document's problems in one run, each with its place and its
-mend. It exits 1 if there is an error.
+fix. It exits 1 if there is an error.
 
 With no SPEC it checks every package that evgen.yaml lists.`,
 		Example: `  evgen lint orders.asyncapi.yaml --triggers triggers.yaml

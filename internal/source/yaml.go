@@ -20,6 +20,7 @@ type yamlReader struct {
 	aliasValues, aliasBytes int
 	open                    map[*yaml.Node]bool
 	shifted                 bool
+	anchors                 renamedAnchors
 }
 
 func (b *builder) yaml() *Node {
@@ -41,7 +42,8 @@ func (b *builder) yaml() *Node {
 	}
 	r := &yamlReader{builder: b, open: map[*yaml.Node]bool{}}
 	var text string
-	text, r.shifted = asVersion11(b.text)
+	text, r.anchors = renameAnchors(b.text)
+	text, r.shifted = asVersion11(text)
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var root *Node
 	for !b.failed {
@@ -74,9 +76,9 @@ func (r *yamlReader) pos(y *yaml.Node) diag.Pos {
 
 func (r *yamlReader) scalarText(y *yaml.Node) string {
 	if r.shifted {
-		return unshift(y)
+		return r.anchors.restore(unshift(y))
 	}
-	return y.Value
+	return r.anchors.restore(y.Value)
 }
 
 func (r *yamlReader) value(y *yaml.Node, depth int) *Node {
@@ -123,7 +125,7 @@ var jsonTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!
 
 func (r *yamlReader) expand(alias *yaml.Node, depth int) *Node {
 	if r.open[alias.Alias] && !r.failed {
-		r.fail(r.pos(alias), "the alias *%s is inside its own anchor", alias.Value).Mend("write recursion with $ref")
+		r.fail(r.pos(alias), "the alias %s is inside its own anchor", r.anchors.restore("*"+alias.Value)).Mend("write recursion with $ref")
 	}
 	if r.alias == nil {
 		r.alias = alias

@@ -40,17 +40,70 @@ func asVersion11(text string) (_ string, shifted bool) {
 	}
 	var out strings.Builder
 	escaped, escapeEnd := false, 0
+	original := text
+	text = shiftLeadingTabs(text)
+	shifted = text != original
 	for i, r := range text {
-		if escaped = r == '\\' && !escaped; escaped && i >= escapeEnd {
+		escaped = r == '\\' && !escaped
+		if escaped && i >= escapeEnd {
 			escapeEnd = i + len(startsEscape.FindString(text[i:min(i+12, len(text))]))
 		}
-		// 1.1 refuses the C1 controls, and takes one of them and two separators for line ends.
-		if r == '\\' && i < escapeEnd || r == '?' && !marksKey(text, i) || 0x7F <= r && r <= 0x9F || r == '\u2028' || r == '\u2029' {
-			r, shifted = r+shift, true
+		if r == '\\' && i < escapeEnd || misread(text, i, r) {
+			r += shift
+			shifted = true
 		}
 		out.WriteRune(r)
 	}
 	return out.String(), shifted
+}
+
+// misread reports whether the character r at i is plain text in 1.2 and something else in 1.1.
+func misread(text string, i int, r rune) bool {
+	switch r {
+	case '?':
+		return !marksKey(text, i)
+	case ':':
+		return startsScalar(text, i)
+	}
+	// 1.1 refuses the C1 controls, and takes one of them and two separators for line ends.
+	return 0x7F <= r && r <= 0x9F || r == '\u2028' || r == '\u2029'
+}
+
+// startsScalar reports whether the colon at i is the first character of a value between brackets, as in [::1].
+func startsScalar(text string, i int) bool {
+	if i+1 == len(text) || strings.Contains(" \t\n[]{},", text[i+1:i+2]) {
+		return false
+	}
+	before := strings.TrimRight(text[:i], " \t\n")
+	if before == "" {
+		return false
+	}
+	last := before[len(before)-1:]
+	return strings.Contains("[{,", last) || last == ":" && len(before) < i
+}
+
+// firstLineTab matches the header of a block scalar and its first line of text, where that starts with a tab.
+var firstLineTab = regexp.MustCompile(`(?m)^(( *).*[:-] +(?:[&!]\S+ +)*[|>][+-]?(?: +#.*| *)\n(?: *\n)*( +))\t(.*)`)
+
+// endOfTabLine marks the end of such a line, where a folded scalar keeps the line break.
+const endOfTabLine = string(rune('\n' + shift))
+
+// foldedAfterTab matches what is left of the line breaks after it, if yaml.v3 has folded them.
+var foldedAfterTab = regexp.MustCompile(endOfTabLine + `(?: |(\n+[^ \t\n]))`)
+
+// shiftLeadingTabs hides the tab that starts a block scalar's text, which yaml.v3 takes for indentation.
+func shiftLeadingTabs(text string) string {
+	if !strings.Contains(text, " \t") {
+		return text
+	}
+	return firstLineTab.ReplaceAllStringFunc(text, func(block string) string {
+		m := firstLineTab.FindStringSubmatch(block)
+		start, headerIndent, indent, line := m[1], m[2], m[3], m[4]
+		if len(indent) <= len(headerIndent) {
+			return block // the tab does stand for indentation
+		}
+		return start + string(rune('\t'+shift)) + line + endOfTabLine
+	})
 }
 
 // marksKey reports whether the question mark at i stands alone. Between brackets, 1.1 takes any to start a key.
@@ -62,6 +115,10 @@ func marksKey(text string, i int) bool {
 func unshift(y *yaml.Node) string {
 	back := func(r rune) rune { return r % shift }
 	text := y.Value
+	if y.Style&yaml.FoldedStyle != 0 {
+		text = foldedAfterTab.ReplaceAllString(text, "\n$1")
+	}
+	text = strings.ReplaceAll(text, endOfTabLine, "")
 	if y.Style&yaml.DoubleQuotedStyle != 0 {
 		text = shiftedEscape.ReplaceAllStringFunc(text, func(escape string) (character string) {
 			_ = json.Unmarshal([]byte(`"`+strings.Map(back, escape)+`"`), &character) // the pattern admits only JSON

@@ -24,36 +24,45 @@ func (b *builder) yamlFault(text string, err error) {
 	m := faultText.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
 	problem := m[2]
-	pos, mend := b.lineStart(line), ""
+	pos, fix := b.lineStart(line), ""
 	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
 	case strings.Contains(problem, libraryDepth):
 		b.admit(pos, MaxDepth+1)
 		return
 	case anchor != nil:
 		pos = newCursor(b.name, b.text).at(strings.Index(b.text, "*"+anchor[1]))
-		mend = "define &" + anchor[1] + " above this line, or put quotes around text that starts with *"
+		fix = "define &" + anchor[1] + " above this line, or put quotes around text that starts with *"
+	case strings.Contains(problem, "expected alphabetic or numeric"):
+		problem = "* or & is followed by no anchor that is defined"
+		fix = "define the anchor above this line, or put quotes around text that starts with * or &"
+	case strings.Contains(problem, "expected node content"):
+		pos = b.lineStart(line + 1)
+		fix = "remove the stray comma or bracket, or put quotes around the value"
+	case strings.Contains(problem, "tab character"):
+		pos = b.lineStart(firstFailing(text, line, err))
+		fix = "indent with spaces, not tabs"
 	case strings.Contains(problem, "control characters"):
 		pos = newCursor(b.name, b.text).at(strings.IndexFunc(b.text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }))
-		mend = "remove the character, or write it as an escape between double quotes"
+		fix = "remove the character, or write it as an escape between double quotes"
 	case strings.HasPrefix(problem, "did not find expected") && strings.ContainsAny(problem, "]}"):
 		// The parser's errors, unlike the scanner's, count lines from 0.
-		pos, mend = b.lineStart(line+1), "close the bracket that opens here, and put quotes around values that hold , [ ] { or }"
+		pos, fix = b.lineStart(line+1), "close the bracket that opens here, and put quotes around values that hold , [ ] { or }"
 	case problem == "did not find expected key", problem == "did not find expected '-' indicator":
-		pos, mend = b.lineStart(firstFailing(text, line+1, err)), "check the indentation and the quotes"
+		pos, fix = b.lineStart(firstFailing(text, line+1, err)), "check the indentation and the quotes"
 	case strings.Contains(problem, "mapping values are not allowed"):
-		mend = `check the indentation, and put quotes around a value that holds ": "`
-	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):
-		mend = "indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %"
+		fix = `check the indentation, and put quotes around a value that holds ": "`
+	case strings.Contains(problem, "cannot start any token"):
+		fix = "indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %"
 	}
 	// What comes along when text is pasted shows nowhere in the parser's words, and may be on the line above.
 	if at := pasted.FindStringIndex(b.text); at != nil {
 		if near := newCursor(b.name, b.text).at(at[1] - 1); near.Line == pos.Line || near.Line == pos.Line-1 {
-			if pos, mend = b.lineStart(near.Line), "remove the Markdown code fence"; b.text[at[1]-1] != '`' {
-				pos, mend = newCursor(b.name, b.text).at(at[1]-len(noBreakSpace)), "replace this no-break space with a plain one"
+			if pos, fix = b.lineStart(near.Line), "remove the Markdown code fence"; b.text[at[1]-1] != '`' {
+				pos, fix = newCursor(b.name, b.text).at(at[1]-len(noBreakSpace)), "replace this no-break space with a plain one"
 			}
 		}
 	}
-	b.fail(pos, "invalid YAML: %s", problem).Fix = mend
+	b.fail(pos, "invalid YAML: %s", problem).Fix = fix
 }
 
 // firstFailing returns the line at which text begins to fail with err. For a line that does not fit its block,

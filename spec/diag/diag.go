@@ -1,4 +1,4 @@
-// Package diag collects the problems found in a user's files and prints them with their place and their mend.
+// Package diag collects the problems found in a user's files and prints them with their place and their fix.
 package diag
 
 import (
@@ -37,17 +37,20 @@ type Diagnostic struct {
 	Pos      Pos
 	Severity Severity
 	Message  string
-	// Fix says how to mend the problem. It may be empty.
+	// Fix says how to fix the problem. It may be empty.
 	Fix string
+
+	// format is the message before its arguments were put in.
+	format string
 }
 
-// Mend says how to mend the problem.
+// Mend says how to fix the problem.
 func (d *Diagnostic) Mend(format string, args ...any) *Diagnostic {
 	d.Fix = fmt.Sprintf(format, args...)
 	return d
 }
 
-// Suggest mends a word that is not among the known ones: it names the nearest, or else lists them if they are few.
+// Suggest gives the fix for a word that is not among the known ones: it names the nearest, or else lists them if they are few.
 func (d *Diagnostic) Suggest(word string, known []string) *Diagnostic {
 	const few = 16
 	if near, ok := Nearest(word, known); ok {
@@ -81,22 +84,22 @@ type List struct {
 // Errorf records a problem that would make wrong code.
 func (l *List) Errorf(pos Pos, format string, args ...any) *Diagnostic {
 	l.errors++
-	return l.add(identity{pos, Error, fmt.Sprintf(format, args...)})
+	return l.add(identity{pos, Error, fmt.Sprintf(format, args...)}, format)
 }
 
 // Warnf records a problem that does not stop generation.
 func (l *List) Warnf(pos Pos, format string, args ...any) *Diagnostic {
-	return l.add(identity{pos, Warning, fmt.Sprintf(format, args...)})
+	return l.add(identity{pos, Warning, fmt.Sprintf(format, args...)}, format)
 }
 
-func (l *List) add(id identity) *Diagnostic {
+func (l *List) add(id identity, format string) *Diagnostic {
 	if d, ok := l.seen[id]; ok {
 		return d
 	}
 	if l.seen == nil {
 		l.seen = map[identity]*Diagnostic{}
 	}
-	d := &Diagnostic{Pos: id.pos, Severity: id.severity, Message: id.message}
+	d := &Diagnostic{Pos: id.pos, Severity: id.severity, Message: id.message, format: format}
 	l.seen[id] = d
 	l.items = append(l.items, d)
 	return d

@@ -62,3 +62,36 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestOneCauseIsPrintedOnceWithItsCount(t *testing.T) {
+	var l diag.List
+	at := func(line int) diag.Pos { return diag.Pos{File: "a.yaml", Line: line, Column: 1} }
+	for line := 1; line <= 130; line++ {
+		l.Warnf(at(line), "p%d has no value", line).Mend("remove it")
+	}
+	for i, word := range []string{"tpye", "fromat", "tpye"} {
+		l.Warnf(at(200+i), "unknown keyword %q", word).Suggest(word, []string{"type", "format"})
+	}
+	l.Errorf(at(300), "broken")
+	l.Errorf(at(301), "broken")
+	want := `a.yaml:1:1: warning: p1 has no value (130 times)
+      = remove it
+      = also at a.yaml:2:1: p2 has no value
+      = also at a.yaml:3:1: p3 has no value
+      = also at a.yaml:4:1: p4 has no value
+      = and 126 more, which evgen lint --format json lists
+a.yaml:200:1: warning: unknown keyword "tpye" (2 times)
+      = did you mean "type"?
+      = also at a.yaml:202:1
+a.yaml:201:1: warning: unknown keyword "fromat"
+      = did you mean "format"?
+a.yaml:300:1: error: broken
+a.yaml:301:1: error: broken
+`
+	if got := printed(&l); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+	if got := len(l.All()); got != 135 {
+		t.Errorf("All has %d entries, want one for each of the 135 places", got)
+	}
+}

@@ -38,11 +38,17 @@ func (l *List) AddSource(file, content string) {
 	l.sources[file] = &text{content: content}
 }
 
-// Print writes each diagnostic as file:line:col: severity: message, then the source line and the mend.
+// Print writes each diagnostic as file:line:col: severity: message, then the source line and the fix.
+// Warnings that have one cause are written once, with their count.
 func (l *List) Print(w io.Writer) {
 	var out strings.Builder
-	for _, d := range l.All() {
-		out.WriteString(d.String() + "\n")
+	for _, group := range l.grouped() {
+		d := group[0]
+		out.WriteString(d.String())
+		if len(group) > 1 {
+			fmt.Fprintf(&out, " (%d times)", len(group))
+		}
+		out.WriteString("\n")
 		if line, column := l.excerpt(d.Pos); line != "" {
 			fmt.Fprintf(&out, "%5d | %s\n      | %*s\n", d.Pos.Line, line, column, "^")
 		}
@@ -51,11 +57,14 @@ func (l *List) Print(w io.Writer) {
 				out.WriteString("      = " + printable(line) + "\n")
 			}
 		}
+		for _, line := range otherPlaces(group) {
+			out.WriteString("      = " + printable(line) + "\n")
+		}
 	}
 	_, _ = io.WriteString(w, out.String()) // there is nowhere left to report a failure to
 }
 
-// WriteJSON writes the diagnostics as one JSON array.
+// WriteJSON writes the diagnostics as one JSON array, with an entry for each place.
 func (l *List) WriteJSON(w io.Writer) error {
 	type entry struct {
 		File     string   `json:"file"`
@@ -63,11 +72,13 @@ func (l *List) WriteJSON(w io.Writer) error {
 		Column   int      `json:"column"`
 		Severity Severity `json:"severity"`
 		Message  string   `json:"message"`
-		Mend     string   `json:"mend,omitempty"`
+		Fix      string   `json:"fix,omitempty"`
+		// Mend repeats Fix under its earlier name, which tools may still read.
+		Mend string `json:"mend,omitempty"`
 	}
 	entries := []entry{}
 	for _, d := range l.All() {
-		entries = append(entries, entry{d.Pos.File, d.Pos.Line, d.Pos.Column, d.Severity, d.Message, d.Fix})
+		entries = append(entries, entry{d.Pos.File, d.Pos.Line, d.Pos.Column, d.Severity, d.Message, d.Fix, d.Fix})
 	}
 	out := bufio.NewWriter(w)
 	enc := json.NewEncoder(out)

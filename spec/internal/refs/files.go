@@ -60,6 +60,7 @@ type Resolver struct {
 	targets  map[*source.Node]*source.Node
 	ends     map[*source.Node]*source.Node
 	texts    map[*source.Node]*Text
+	prose    map[*source.Node]bool
 	depth    int
 	searched int
 	merged   map[[2]*source.Node]*source.Node
@@ -73,6 +74,7 @@ func New(name string, data []byte, config Config, diags *diag.List) *Resolver {
 		config: config, diags: diags, files: map[string]*file{}, index: newIndex(),
 		targets: map[*source.Node]*source.Node{}, ends: map[*source.Node]*source.Node{}, texts: map[*source.Node]*Text{},
 		merged: map[[2]*source.Node]*source.Node{}, inlined: map[*source.Node]inlined{}, failures: map[string]error{},
+		prose: map[*source.Node]bool{},
 	}
 	r.main = r.add(name, data)
 	if u, err := url.Parse(name); err == nil && isRemote(u) {

@@ -73,7 +73,7 @@ func (r *Resolver) resolve(ref *source.Node) *source.Node {
 	if n := r.anchors[anchor{root, fragment}]; n != nil {
 		return n
 	}
-	r.diags.Errorf(ref.Pos, "$ref %q points at nothing: no schema has the $id #%s", ref.Text, fragment).
+	r.broken(ref, "$ref %q points at nothing: no schema has the $id #%s", ref.Text, fragment).
 		Mend("a path starts with a slash: %s#/%s", location, fragment)
 	return nil
 }
@@ -127,6 +127,10 @@ func (r *Resolver) locate(s *scope, location string) (f *file, name string, err 
 		f, err = r.remote(u)
 		return f, u.Redacted(), err
 	}
+	if _, ok := r.mapped(u.String()); ok {
+		f, err = r.remote(u)
+		return f, location, err
+	}
 	relative := u.Path
 	if len(u.Scheme) == 1 {
 		relative = location
@@ -143,12 +147,16 @@ func (r *Resolver) locate(s *scope, location string) (f *file, name string, err 
 }
 
 func (r *Resolver) unreadable(ref *source.Node, name string, err error) {
-	d := r.diags.Errorf(ref.Pos, "cannot read %s: %v", name, err)
+	d := r.broken(ref, "cannot read %s: %v", name, err)
 	switch {
 	case errors.Is(err, errNotFetched) && strings.HasPrefix(name, "http"):
 		d.Mend("map it to a local file with --ref-map %s=FILE,\nor run once with --fetch and commit the folder %s", name, DefaultRemoteDir)
 	case errors.Is(err, errNotFetched):
 		d.Mend("map it to a local file with --ref-map %s=FILE", name)
+	case errors.Is(err, errMapped):
+		d.Mend("correct the path in --ref-map, or in refMap of evgen.yaml")
+	case errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(ref.Text, "/"):
+		d.Mend("if / is the root of a web site, name its folder with --ref-map /=FOLDER")
 	case errors.Is(err, fs.ErrNotExist):
 		d.Mend("a path is relative to the file that holds it, and a place in the same file starts with #/")
 	}
@@ -206,7 +214,7 @@ func (r *Resolver) slashedKey(ref, parent *source.Node, tokens []string) int {
 }
 
 func (r *Resolver) dangling(ref, parent *source.Node, token string) {
-	d := r.diags.Errorf(ref.Pos, "$ref %q points at nothing: there is no %q", ref.Text, token)
+	d := r.broken(ref, "$ref %q points at nothing: there is no %q", ref.Text, token)
 	// Each search reads every key, so a document with thousands of broken references gets only so many.
 	const searchBudget = 200_000
 	if r.searched += len(parent.Members); r.searched < searchBudget {

@@ -16,7 +16,10 @@ import (
 // DefaultRemoteDir is the folder, beside the document, that holds the copies of remote files.
 const DefaultRemoteDir = "remote-refs"
 
-var errNotFetched = errors.New("remote files are not fetched by default")
+var (
+	errNotFetched = errors.New("remote files are not fetched by default")
+	errMapped     = errors.New("it is mapped")
+)
 
 func isRemote(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
 
@@ -25,7 +28,7 @@ func (r *Resolver) remote(u *url.URL) (*file, error) {
 	if name, ok := r.mapped(u.String()); ok {
 		f, err := r.open(name, r.config.readRegular)
 		if err != nil {
-			return nil, fmt.Errorf("it is mapped to %s: %w", name, err)
+			return nil, fmt.Errorf("%w to %s: %w", errMapped, name, err)
 		}
 		return f, nil
 	}

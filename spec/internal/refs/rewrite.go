@@ -6,6 +6,9 @@ import (
 
 // Merge lays patch over base as JSON Merge Patch does, looking through references where both have an object.
 func (r *Resolver) Merge(base, patch *source.Node) *source.Node {
+	if r.isProse(base) || r.isProse(patch) {
+		return patch
+	}
 	under, over := r.Follow(base), r.Follow(patch)
 	if !under.Is(source.Object) || !over.Is(source.Object) || under == over {
 		return patch

@@ -27,6 +27,8 @@ type form struct {
 	keys *regexp.Regexp
 	// oneOf lists the values that a string may have.
 	oneOf []string
+	// referable lets a string be a $ref to its text.
+	referable bool
 	// also makes the checks that the rest cannot express.
 	also func(c *checker, n *source.Node)
 	// vital makes a fault an error, and required makes absence a fault.
@@ -74,6 +76,10 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 		c.diags.Errorf(ref.Pos, "$ref must be a string, not %s", ref.Kind).Mend("put quotes around it: in YAML an unquoted # starts a comment")
 		return
 	}
+	if refs.IsRef(n) && f.referable {
+		c.refs.Prose(n) // for its warnings
+		return
+	}
 	if refs.IsRef(n) && f.kind >= source.Array {
 		c.siblings(n, f)
 		if n = c.refs.Follow(n); n == nil {
@@ -96,7 +102,7 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 
 // siblings looks at the keys beside a $ref. They are lost, but on a form that has $ref among its fields.
 func (c *checker) siblings(n *source.Node, f *form) {
-	const mend = "move it into what the $ref points at"
+	const fix = "move it into what the $ref points at"
 	for _, m := range n.Members {
 		switch field := f.fields[m.Key]; {
 		case f.fields["$ref"] != nil:
@@ -104,9 +110,9 @@ func (c *checker) siblings(n *source.Node, f *form) {
 				c.check(m.Value, m.Key, m.KeyPos, field)
 			}
 		case m.Key == "x-evgen":
-			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").Mend(mend)
+			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").Mend(fix)
 		case field != nil && described[m.Key] == nil, f.each != nil && m.Key != "$ref":
-			c.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend(mend)
+			c.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend(fix)
 		}
 	}
 }
@@ -121,10 +127,15 @@ func (c *checker) wrongKind(n *source.Node, label string, keyPos diag.Pos, f *fo
 		c.diags.Warnf(n.Pos, "%s should be a string, not %s", label, n.Kind).Mend("put quotes around it")
 	default:
 		d := c.report(f, n.Pos, "%s must be %s, not %s", label, f.kind, n.Kind)
-		if n.Kind == source.String && strings.HasPrefix(n.Text, "#/") {
+		switch {
+		case n.Kind == source.String && strings.HasPrefix(n.Text, "#/"):
 			d.Mend("write {$ref: '%s'}", n.Text)
-		} else if f.kind == source.String && n.Kind == source.Object {
-			d.Mend("put quotes around text that starts with {")
+		case refs.IsRef(n):
+			d.Mend("write the value in place: AsyncAPI allows no $ref here")
+		case f.kind == source.String && n.Kind == source.Object:
+			d.Mend(`put quotes around text that starts with { or holds ": "`)
+		case f.kind == source.String && n.Kind == source.Array:
+			d.Mend("write one value, with quotes around it if it starts with [ or -")
 		}
 	}
 }

@@ -37,28 +37,29 @@ var (
 
 	anything = &form{}
 	text     = &form{kind: source.String}
+	prose    = &form{kind: source.String, referable: true}
 	texts    = listOf(text)
 	flag     = &form{kind: source.Bool}
 	link     = text.with(checkURI)
 	bindings = vital(&form{kind: source.Object})
 	schema   = anything
 
-	externalDocs = object("externalDocs", fields{"description": text, "url": required(link)})
-	tag          = object("a tag", fields{"name": required(text), "description": text, "externalDocs": externalDocs})
+	externalDocs = object("externalDocs", fields{"description": prose, "url": required(link)})
+	tag          = object("a tag", fields{"name": required(text), "description": prose, "externalDocs": externalDocs})
 	tagged       = fields{"tags": listOf(tag).with(checkTags), "externalDocs": externalDocs}
-	described    = fields{"title": text, "summary": text, "description": text}
+	described    = fields{"title": text, "summary": prose, "description": prose}
 	extended     = fields{"x-evgen": anything}
 
 	contact = object("contact", fields{"name": text, "url": link, "email": text.with(checkEmail)})
 	license = object("license", fields{"name": required(text), "url": link})
 	info    = fields{
-		"title": required(text), "version": required(text), "description": text, "termsOfService": link,
+		"title": required(text), "version": required(text), "description": prose, "termsOfService": link,
 		"contact": contact, "license": license,
 	}
 
-	variable      = object("a server variable", fields{"enum": texts, "default": text, "description": text, "examples": texts}).with(checkVariable)
-	correlationID = object("a correlationId", fields{"description": text, "location": required(text)})
-	example       = object("an example", fields{"name": text, "summary": text, "headers": {kind: source.Object}, "payload": anything})
+	variable      = object("a server variable", fields{"enum": texts, "default": text, "description": prose, "examples": texts}).with(checkVariable)
+	correlationID = object("a correlationId", fields{"description": prose, "location": required(text)})
+	example       = object("an example", fields{"name": text, "summary": prose, "headers": {kind: source.Object}, "payload": anything})
 	messageTraits = fields{
 		"name": vital(text), "contentType": vital(text), "headers": schema, "correlationId": correlationID,
 		"bindings": bindings, "examples": listOf(example), "deprecated": flag, "x-go-name": anything,
@@ -76,7 +77,7 @@ func securityScheme(scopesKey string) *form {
 	return object("a security scheme", fields{
 		"type": required(oneOf("userPassword", "apiKey", "X509", "symmetricEncryption", "asymmetricEncryption", "httpApiKey",
 			"http", "oauth2", "openIdConnect", "plain", "scramSha256", "scramSha512", "gssapi")),
-		"description": text, "name": text, "in": text, "scheme": text, "bearerFormat": text, "openIdConnectUrl": link, "scopes": texts,
+		"description": prose, "name": text, "in": text, "scheme": text, "bearerFormat": text, "openIdConnectUrl": link, "scopes": texts,
 		"flows": object("flows", fields{
 			"implicit": flow("implicit", "authorizationUrl"), "password": flow("password", "tokenUrl"),
 			"clientCredentials": flow("clientCredentials", "tokenUrl"),
@@ -117,14 +118,14 @@ func document(v2 bool) *form {
 
 func version2() parts {
 	security := listOf(mapOf(texts))
-	traitFields := fields{"operationId": vital(text), "summary": text, "description": text, "security": security, "bindings": bindings, "x-go-name": anything}
+	traitFields := fields{"operationId": vital(text), "summary": prose, "description": prose, "security": security, "bindings": bindings, "x-go-name": anything}
 	messageFields := fields{"messageId": vital(text), "schemaFormat": vital(text)}
 	p := parts{securityScheme: securityScheme("scopes")}
 	p.server = vital(object("a server", fields{
-		"url": required(text), "protocol": required(text), "protocolVersion": text, "description": text,
+		"url": required(text), "protocol": required(text), "protocolVersion": text, "description": prose,
 		"variables": mapOf(variable), "security": security, "tags": tagged["tags"], "bindings": bindings,
 	}))
-	p.parameter = vital(object("a parameter", fields{"description": text, "schema": schema, "location": text}))
+	p.parameter = vital(object("a parameter", fields{"description": prose, "schema": schema, "location": text}))
 	p.messageTrait = vital(object("a message trait", messageTraits, messageFields, described, tagged, extended))
 	p.message = vital(object("a message", p.messageTrait.fields, fields{"payload": schema, "traits": vital(listOf(p.messageTrait))}))
 	p.message.fields["oneOf"] = vital(listOf(p.message))
@@ -132,7 +133,7 @@ func version2() parts {
 	p.operationTrait = vital(object("an operation trait", traitFields, tagged, extended))
 	operation := vital(object("an operation", p.operationTrait.fields, fields{"traits": vital(listOf(p.operationTrait)), "message": p.message}))
 	p.channel = vital(object("a channel", extended, fields{
-		"$ref": anything, "description": text, "servers": vital(texts), "publish": operation, "subscribe": operation,
+		"$ref": anything, "description": prose, "servers": vital(texts), "publish": operation, "subscribe": operation,
 		"parameters": vital(keyed(plainKey, p.parameter)), "bindings": bindings, "deprecated": flag,
 	}))
 	p.root = fields{
@@ -158,7 +159,7 @@ func version3() parts {
 		"address": anything.with(checkAddress), "messages": vital(mapOf(p.message)), "servers": vital(listOf(reference)),
 		"parameters": vital(keyed(plainKey, p.parameter)), "bindings": bindings,
 	}))
-	replyAddress := vital(object("a reply address", fields{"description": text, "location": vital(required(text))}))
+	replyAddress := vital(object("a reply address", fields{"description": prose, "location": vital(required(text))}))
 	reply := vital(object("a reply", fields{"address": replyAddress, "channel": reference, "messages": vital(listOf(reference))}))
 	p.operationTrait = vital(object("an operation trait", described, tagged, extended, fields{"security": security, "bindings": bindings, "x-go-name": anything}))
 	operation := vital(object("an operation", p.operationTrait.fields, fields{
