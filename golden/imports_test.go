@@ -30,6 +30,7 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^(runtime|spec|generator|templates|internal)`, forbidden: `^(cmd|golden|examples)`},
 	{from: specPackages, forbidden: generatorPackages + `|jennifer|` + brokerClients},
 	{from: `^internal/ir`, forbidden: `^generator$|^internal/emit|jennifer`},
+	{from: `^internal/ir/types$`, forbidden: `^internal/oracle$`}, // the oracle checks what this package decides
 	{from: `^internal/emit`, forbidden: `^generator$`},
 	{from: `^generator$|^internal/(ir|emit)`, forbidden: brokerClients},
 	{from: `^runtime`, forbidden: generatorPackages},

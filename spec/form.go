@@ -56,17 +56,13 @@ func (m *Message) Form() Form {
 
 // declaredTypes returns the types that a schema or its parts name, or zero.
 func (s *Schema) declaredTypes() Types {
-	switch {
-	case s == nil:
-		return 0
-	case s.Types != 0:
-		return s.Types
-	case s.Const.Is(source.String), len(s.Enum) > 0 && !slices.ContainsFunc(s.Enum, func(n *source.Node) bool { return !n.Is(source.String) }):
-		return TypeString
-	}
-	for _, part := range s.AllOf {
-		if types := part.declaredTypes(); types != 0 {
-			return types
+	for _, part := range s.Parts() {
+		values := part.Values()
+		switch {
+		case part.Types != 0:
+			return part.Types
+		case len(values) > 0 && !slices.ContainsFunc(values, func(n *source.Node) bool { return !n.Is(source.String) }):
+			return TypeString
 		}
 	}
 	return 0

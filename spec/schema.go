@@ -185,6 +185,9 @@ const (
 	TypeString
 	TypeArray
 	TypeObject
+
+	// AnyType holds them all.
+	AnyType = TypeObject<<1 - 1
 )
 
 var typeNames = []string{"null", "boolean", "integer", "number", "string", "array", "object"}

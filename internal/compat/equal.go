@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unique"
 
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -76,7 +75,7 @@ func outlineOf(s *spec.Schema) outline {
 	for _, n := range []*int{s.MinLength, s.MaxLength, s.MinItems, s.MaxItems, s.MinContains, s.MaxContains, s.MinProperties, s.MaxProperties} {
 		add(strconv.Itoa(count(n, -1)))
 	}
-	if lo, hi := oracle.IntegerRange(s); lo != nil {
+	if lo, hi := s.IntegerRange(); lo != nil {
 		add("range", lo.String(), hi.String())
 	}
 	if format.Lookup(s.Format) != nil {
@@ -88,7 +87,7 @@ func outlineOf(s *spec.Schema) outline {
 	add(slices.Sorted(slices.Values(enumTexts(s)))...)
 	if s.Discriminator != nil {
 		for _, branch := range s.OneOf {
-			add(append([]string{"tags", s.Discriminator.Property}, oracle.Tags(s.Discriminator, branch)...)...)
+			add(append([]string{"tags", s.Discriminator.Property}, s.Discriminator.Tags(branch)...)...)
 		}
 	}
 

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -51,7 +50,7 @@ func (c *checker) tagging(branches []*spec.Schema) *tagging {
 	t := &tagging{byTag: map[string][]int{}}
 	distinct := map[string]map[string]bool{}
 	for _, branch := range branches {
-		parts := oracle.Conjuncts(branch)
+		parts := branch.Parts()
 		for _, key := range (shape{parts: parts}).keys() {
 			for _, tag := range c.tags(key, parts) {
 				if distinct[key] == nil {
@@ -64,7 +63,7 @@ func (c *checker) tagging(branches []*spec.Schema) *tagging {
 		}
 	}
 	for i, branch := range branches {
-		tags := c.tags(t.key, oracle.Conjuncts(branch))
+		tags := c.tags(t.key, branch.Parts())
 		for _, tag := range tags {
 			t.byTag[tag] = append(t.byTag[tag], i)
 		}
@@ -82,7 +81,7 @@ var oneSpelling = regexp.MustCompile(`^("|(0|-?[1-9]\d*)$)`)
 // tags returns the shortest list that holds every value which the parts allow under a key, or nil.
 func (c *checker) tags(key string, parts []*spec.Schema) (fewest []string) {
 	for _, member := range c.member(key, parts...) {
-		all := oracle.Conjuncts(member)
+		all := member.Parts()
 		if slices.ContainsFunc(all, func(s *spec.Schema) bool { return s.Nullable }) {
 			continue
 		}

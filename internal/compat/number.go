@@ -3,7 +3,6 @@ package compat
 import (
 	"math/big"
 
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -55,7 +54,7 @@ func neg(r *big.Rat) *big.Rat {
 
 func numbersOf(parts ...*spec.Schema) (n numbers) {
 	for _, p := range parts {
-		lo, hi := oracle.IntegerRange(p)
+		lo, hi := p.IntegerRange()
 		if lo != nil {
 			n.stepBy(big.NewRat(1, 1))
 		}

@@ -3,7 +3,6 @@ package compat
 import (
 	"slices"
 
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -80,7 +79,7 @@ func (t *trial) settled(i int) bool {
 	if d == nil || t.kinds != spec.TypeObject {
 		return false
 	}
-	tags := oracle.Tags(d, t.reader.OneOf[i])
+	tags := d.Tags(t.reader.OneOf[i])
 	// With the same discriminator on both sides, a value that only this branch
 	// accepted, or that named it, still does so unless the branches have changed.
 	if slices.ContainsFunc(t.parts, t.sameTagsNoWider) {
@@ -109,7 +108,7 @@ func (t *trial) sameTagsNoWider(p *spec.Schema) bool {
 	}
 	for i, theirs := range r.OneOf {
 		ours := p.OneOf[i]
-		if !slices.Equal(oracle.Tags(p.Discriminator, ours), oracle.Tags(r.Discriminator, theirs)) ||
+		if !slices.Equal(p.Discriminator.Tags(ours), r.Discriminator.Tags(theirs)) ||
 			t.within([]*spec.Schema{ours}, theirs) != nil || t.within([]*spec.Schema{theirs}, ours) != nil {
 			return false
 		}

@@ -102,8 +102,7 @@ func (w fieldWalk) note(s scope, pointer, verb string) {
 // flatten gathers the children of a schema and of its allOf, with all branches as AnyOf.
 func flatten(s *spec.Schema) (flat spec.Schema) {
 	named := map[string]bool{}
-	for parts, i := []*spec.Schema{s}, 0; i < len(parts); i++ {
-		part := parts[i]
+	for _, part := range s.Parts() {
 		for _, p := range part.Properties {
 			if !named[p.Name] {
 				flat.Properties, named[p.Name] = append(flat.Properties, p), true
@@ -115,11 +114,6 @@ func flatten(s *spec.Schema) (flat spec.Schema) {
 		}
 		if part.AdditionalProperties != nil {
 			flat.AdditionalProperties = part.AdditionalProperties
-		}
-		for _, next := range part.AllOf {
-			if !slices.Contains(parts, next) {
-				parts = append(parts, next)
-			}
 		}
 	}
 	return flat

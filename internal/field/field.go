@@ -51,7 +51,7 @@ func (c Choice) Find(root *spec.Schema, path []string) Field {
 			next = append(next, f.step(s, token)...)
 		}
 		f.Optional = f.Optional || !slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool {
-			return s != nil && (s.Types == spec.TypeArray || Requires(s, token))
+			return s != nil && (s.Types == spec.TypeArray || s.Requires(token))
 		})
 		if f.Owners, f.Schemas = next, c.parts(i+1, next...); len(next) == 0 {
 			break
@@ -91,34 +91,10 @@ func (f *Field) step(s *spec.Schema, token string) []*spec.Schema {
 
 // parts returns the schemas and all that they are composed of.
 func (c Choice) parts(depth int, schemas ...*spec.Schema) []*spec.Schema {
-	var all []*spec.Schema
-	seen := map[*spec.Schema]bool{}
-	for queue := slices.Clone(schemas); len(queue) > 0; queue = queue[1:] {
-		if s := queue[0]; s != nil && !seen[s] {
-			seen[s] = true
-			all = append(all, s)
-			branches := s.OneOf
-			if s == c.Union && depth == c.Depth {
-				branches = []*spec.Schema{c.Branch}
-			}
-			queue = append(queue, slices.Concat(s.AllOf, branches, s.AnyOf, []*spec.Schema{s.Then, s.Else})...)
+	return spec.Applied(schemas, func(s *spec.Schema) []*spec.Schema {
+		if s == c.Union && depth == c.Depth {
+			return []*spec.Schema{c.Branch}
 		}
-	}
-	return all
-}
-
-// Requires reports whether every object that s accepts has the key.
-func Requires(s *spec.Schema, key string) bool { return requires(s, key, map[*spec.Schema]bool{}) }
-
-// requires keeps the answers so far in known.
-func requires(s *spec.Schema, key string, known map[*spec.Schema]bool) bool {
-	if answer, ok := known[s]; ok {
-		return answer
-	}
-	does := func(part *spec.Schema) bool { return requires(part, key, known) }
-	all := func(branches []*spec.Schema) bool {
-		return len(branches) > 0 && !slices.ContainsFunc(branches, func(b *spec.Schema) bool { return !does(b) })
-	}
-	known[s] = slices.Contains(s.Required, key) || slices.ContainsFunc(s.AllOf, does) || all(s.OneOf) || all(s.AnyOf)
-	return known[s]
+		return s.OneOf
+	})
 }

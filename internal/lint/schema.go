@@ -3,7 +3,6 @@ package lint
 import (
 	"slices"
 
-	"github.com/evgen-dev/evgen/internal/field"
 	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/runtime/codec/pattern/backtrack"
@@ -130,7 +129,7 @@ func (l *linter) required(s *spec.Schema) {
 }
 
 func (l *linter) discriminator(s *spec.Schema) {
-	if d := s.Discriminator; d != nil && !field.Requires(s, d.Property) {
+	if d := s.Discriminator; d != nil && !s.Requires(d.Property) {
 		l.diags.Warnf(d.Pos, "the discriminator %q is not a required property", d.Property).Mend("add it to required")
 	}
 }

@@ -34,7 +34,7 @@ func extend(n *jsonschema.Schema, name string, k keyword) {
 }
 
 func fitsGo(s *spec.Schema) keyword {
-	lo, hi := IntegerRange(s)
+	lo, hi := s.IntegerRange()
 	if lo == nil && !s.Types.Has(spec.TypeNumber) {
 		return nil
 	}
@@ -193,7 +193,7 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 	branches := g.each(s.OneOf)
 	tags := make([][]string, len(branches))
 	for i, branch := range s.OneOf {
-		tags[i] = Tags(s.Discriminator, branch)
+		tags[i] = s.Discriminator.Tags(branch)
 	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
 		object, _ := v.(map[string]any)

@@ -49,7 +49,7 @@ func (c *checker) fieldOf(root *spec.Schema, path []string, choice field.Choice)
 		case len(f.Owners) == 0 && f.Shapeless:
 			f.Owners = []*spec.Schema{{}} // an object that declares nothing may hold anything
 		}
-		f.required = root != nil && len(path) == 1 && root.Types == spec.TypeObject && !root.Nullable && field.Requires(root, path[0])
+		f.required = root != nil && len(path) == 1 && root.Types == spec.TypeObject && !root.Nullable && root.Requires(path[0])
 		c.fields[key] = f
 	}
 	return c.fields[key]
@@ -77,40 +77,9 @@ func (f *payloadField) refuses(value []byte) (err error) {
 // types returns the types that the field may have.
 func (f *payloadField) types() (all spec.Types) {
 	for _, s := range f.Owners {
-		all |= typesOf(s, map[*spec.Schema]spec.Types{})
+		all |= s.PossibleTypes()
 	}
 	return all
-}
-
-const anyType = spec.TypeObject<<1 - 1
-
-func typesOf(s *spec.Schema, known map[*spec.Schema]spec.Types) spec.Types {
-	if types, ok := known[s]; ok {
-		return types
-	}
-	types := anyType
-	if s.Types != 0 {
-		if types = s.Types; types.Has(spec.TypeNumber) {
-			types |= spec.TypeInteger
-		}
-	}
-	for _, part := range s.AllOf {
-		types &= typesOf(part, known)
-	}
-	for _, branches := range [][]*spec.Schema{s.AnyOf, s.OneOf} {
-		var some spec.Types
-		for _, b := range branches {
-			some |= typesOf(b, known)
-		}
-		if len(branches) > 0 {
-			types &= some
-		}
-	}
-	if s.Nullable {
-		types |= spec.TypeNull
-	}
-	known[s] = types
-	return types
 }
 
 // samples returns values that the field may have, at least one for each way that the conditions can come out together.
@@ -150,11 +119,11 @@ func (f *payloadField) samples(conditions []*trigger.Condition) [][]byte {
 	}
 	samples := slices.DeleteFunc(values, func(value []byte) bool { return f.refuses(value) != nil })
 	// Each of the rest stands for many values, so it must not be refused for a pattern or a multiple that it misses.
-	if slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool { return unlisted(s, nil, map[*spec.Schema]bool{}) }) {
+	if slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool { return unlisted(s, nil) }) {
 		samples = append(samples, []byte("{}"))
 	}
 	for _, n := range between(points) {
-		if slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool { return unlisted(s, n, map[*spec.Schema]bool{}) }) {
+		if slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool { return unlisted(s, n) }) {
 			digits, _ := n.FloatPrec()
 			samples = append(samples, []byte(n.FloatString(digits)))
 		}
@@ -193,10 +162,7 @@ func between(points []*big.Rat) (numbers []*big.Rat) {
 
 // unlisted reports whether s may accept, beyond the values that it lists, numbers near n; or, where n is nil, any
 // string, list or object.
-func unlisted(s *spec.Schema, n *big.Rat, known map[*spec.Schema]bool) bool {
-	if answer, ok := known[s]; ok {
-		return answer
-	}
+func unlisted(s *spec.Schema, n *big.Rat) bool {
 	types := spec.TypeString | spec.TypeArray | spec.TypeObject
 	if n != nil {
 		if types = spec.TypeNumber; n.IsInt() {
@@ -206,10 +172,8 @@ func unlisted(s *spec.Schema, n *big.Rat, known map[*spec.Schema]bool) bool {
 	breaks := func(bound spec.Number, signs ...int) bool {
 		return n != nil && bound != "" && slices.Contains(signs, n.Cmp(bound.Rat()))
 	}
-	does := func(part *spec.Schema) bool { return unlisted(part, n, known) }
-	known[s] = !s.Never && s.Enum == nil && s.Const == nil && (s.Types == 0 || s.Types.Has(types)) &&
-		!breaks(s.Minimum, -1) && !breaks(s.Maximum, 1) && !breaks(s.ExclusiveMinimum, -1, 0) && !breaks(s.ExclusiveMaximum, 0, 1) &&
-		!slices.ContainsFunc(s.AllOf, func(part *spec.Schema) bool { return !does(part) }) &&
-		(len(s.AnyOf) == 0 || slices.ContainsFunc(s.AnyOf, does)) && (len(s.OneOf) == 0 || slices.ContainsFunc(s.OneOf, does))
-	return known[s]
+	return !s.Always(func(part *spec.Schema) bool {
+		return part.Never || part.Values() != nil || part.Types != 0 && !part.Types.Has(types) ||
+			breaks(part.Minimum, -1) || breaks(part.Maximum, 1) || breaks(part.ExclusiveMinimum, -1, 0) || breaks(part.ExclusiveMaximum, 0, 1)
+	})
 }

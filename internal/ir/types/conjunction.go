@@ -67,7 +67,7 @@ func (b *Builder) factsOf(s *spec.Schema) *facts {
 			b.fieldNames[p.Schema] = true
 		}
 	}
-	f.kinds, f.values, f.wide = ownKinds(s), ownValues(s), integerRange(s) == integerType{bits: 64, unsigned: true}
+	f.kinds, f.values, f.wide = ownKinds(s), s.Values(), integerRange(s) == integerType{bits: 64, unsigned: true}
 	if len(f.values) == 1 {
 		b.labels[f.values[0]] = s
 	}
@@ -117,13 +117,6 @@ func shapesObject(s *spec.Schema) bool {
 
 func shapesArray(s *spec.Schema) bool { return s.Items != nil || s.Tuple != nil }
 
-func ownValues(s *spec.Schema) []*source.Node {
-	if s.Const != nil {
-		return []*source.Node{s.Const}
-	}
-	return s.Enum
-}
-
 // ownKinds returns the kinds, null aside, that a schema's own keywords leave.
 func ownKinds(s *spec.Schema) codec.Kind {
 	if s.Never {
@@ -136,7 +129,7 @@ func ownKinds(s *spec.Schema) codec.Kind {
 	if integerRange(s).bits != 0 {
 		kinds &^= codec.Fraction
 	}
-	if values := ownValues(s); values != nil {
+	if values := s.Values(); values != nil {
 		var listed codec.Kind
 		for _, value := range values {
 			listed |= codec.KindOf(value.JSON())

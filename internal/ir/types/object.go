@@ -239,14 +239,10 @@ func fitsTag(key string) bool {
 // firstOf returns the first value that get finds in schemas or in what they merely wrap.
 func firstOf[T comparable](schemas []*spec.Schema, get func(*spec.Schema) T) (none T) {
 	for _, s := range slices.Backward(schemas) {
-		for {
-			if found := get(s); found != none {
+		for _, wrapped := range s.Wrapped() {
+			if found := get(wrapped); found != none {
 				return found
 			}
-			if len(s.AllOf) == 0 {
-				break
-			}
-			s = s.AllOf[0]
 		}
 	}
 	return none

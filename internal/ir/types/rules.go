@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
@@ -18,11 +17,8 @@ type integerType struct {
 
 // integerRange returns the Go type that a schema's numbers must fit, which has no bits if there is none.
 func integerRange(s *spec.Schema) integerType {
-	least, most := oracle.IntegerRange(s)
-	if least == nil {
-		return integerType{}
-	}
-	return integerType{bits: most.Num().BitLen() - least.Sign(), unsigned: least.Sign() == 0}
+	bits, unsigned := s.IntegerSize()
+	return integerType{bits, unsigned}
 }
 
 // constrains reports whether a schema has a keyword that validates, besides type, nullable and allOf.
@@ -64,7 +60,7 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 		MinProperties: valueOr(s.MinProperties, 0), MaxProperties: s.MaxProperties,
 		AnyOf: children(s.AnyOf), Not: child(s.Not), If: child(s.If), Then: child(s.Then), Else: child(s.Else),
 	}
-	for _, value := range ownValues(s) {
+	for _, value := range s.Values() {
 		r.Enum = append(r.Enum, canonical(value))
 	}
 	if s.Const != nil && s.Enum != nil {

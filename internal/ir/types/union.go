@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/evgen-dev/evgen/internal/ir/naming"
-	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec"
@@ -204,7 +203,7 @@ func bestTag(outlines []outline) (tag string, apart bool) {
 
 // discriminatorValues returns, as JSON, the values that stand for a branch.
 func discriminatorValues(d *spec.Discriminator, branch *spec.Schema) (names []string) {
-	for _, tag := range oracle.Tags(d, branch) {
+	for _, tag := range d.Tags(branch) {
 		names = append(names, codec.Quote(tag))
 	}
 	return names

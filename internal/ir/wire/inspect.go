@@ -22,18 +22,9 @@ func shape(t *types.Type, schema *spec.Schema) *types.Type {
 		return t
 	}
 	b := types.NewBuilder(naming.NewScope(), new(diag.List))
-	t = b.Root(withoutGoType(schema), "Shape", "")
+	t = b.Root(schema.WithoutGoType(), "Shape", "")
 	b.Finish()
 	return t
-}
-
-func withoutGoType(s *spec.Schema) *spec.Schema {
-	plain := *s
-	plain.GoType, plain.AllOf = nil, nil
-	for _, part := range s.AllOf {
-		plain.AllOf = append(plain.AllOf, withoutGoType(part))
-	}
-	return &plain
 }
 
 // list fills in the fields from their shape.
