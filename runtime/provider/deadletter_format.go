@@ -37,8 +37,14 @@ type storedLetter struct {
 	Key           []byte      `json:"key,omitempty"`
 	Headers       [][2][]byte `json:"headers,omitempty"`
 	Tombstone     bool        `json:"tombstone,omitempty"`
+	Native        []byte      `json:"native,omitempty"`
 	Size          int         `json:"size"`
 }
+
+// storedNative is a [Message.Native] that was read from a letter.
+type storedNative string
+
+func (n storedNative) MarshalBinary() ([]byte, error) { return []byte(n), nil }
 
 // MarshalBinary returns the letter as every provider stores it: a line with the
 // format's version, a line of JSON, then the original body.
@@ -58,6 +64,12 @@ func (l *DeadLetter) MarshalBinary() ([]byte, error) {
 	}
 	for _, h := range m.Headers {
 		s.Headers = append(s.Headers, [2][]byte{[]byte(h.Name), []byte(h.Value)})
+	}
+	if m.Native != nil {
+		var err error
+		if s.Native, err = m.Native.MarshalBinary(); err != nil {
+			return nil, fmt.Errorf("dead letter %s: %w", l.ID, err)
+		}
 	}
 	line, err := json.Marshal(s)
 	if err != nil {
@@ -92,6 +104,9 @@ func (l *DeadLetter) UnmarshalBinary(data []byte) error {
 			Address: s.Address, ContentType: s.ContentType, ReplyTo: s.ReplyTo,
 			CorrelationID: string(s.CorrelationID), Key: string(s.Key), Body: bytes.Clone(parts[2]), Tombstone: s.Tombstone,
 		},
+	}
+	if len(s.Native) > 0 {
+		l.Message.Native = storedNative(s.Native)
 	}
 	for _, h := range s.Headers {
 		l.Message.Headers = append(l.Message.Headers, Header{string(h[0]), string(h[1])})

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"encoding"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ type Message struct {
 	// Tombstone marks a delete, which has no body: a Kafka record with a null
 	// value, or the empty publish that clears a retained MQTT topic.
 	Tombstone bool
+	// Native holds what else the broker delivered, such as AMQP's properties, in the provider's
+	// own form. It never changes. A dead letter keeps it for a replay, and a publish ignores it.
+	Native encoding.BinaryMarshaler
 }
 
 // Clone returns a copy that shares no memory with m.

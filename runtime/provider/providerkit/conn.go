@@ -6,22 +6,14 @@ package providerkit
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-const (
-	// SetupTimeout bounds a handshake, so that a silent host does not stop the next try.
-	SetupTimeout = 30 * time.Second
-	// backlogLimit is how many unsent bytes make [Conn.Room] wait.
-	backlogLimit = 1 << 20
-)
+// backlogLimit is how many unsent bytes make [Conn.Room] wait.
+const backlogLimit = 1 << 20
 
 // ErrLost is the cause of a connection that ended for no better known reason.
 var ErrLost = errors.New("connection lost")
@@ -43,76 +35,17 @@ type Conn struct {
 	taken chan struct{} // closed when out is next handed to the socket; nil if nobody waits
 }
 
-// Endpoint says where and how to connect.
-type Endpoint struct {
-	hosts []string
-	tls   *tls.Config
-}
-
-// NewEndpoint reads c. It uses TLS if secure is set or c has a TLS
-// configuration, and gives a host with no port the matching one of the two.
-func NewEndpoint(c provider.Config, secure bool, plainPort, tlsPort string) Endpoint {
-	e, port := Endpoint{tls: c.TLS}, plainPort
-	if secure && e.tls == nil {
-		e.tls = &tls.Config{MinVersion: tls.VersionTLS12}
-	}
-	if e.tls != nil {
-		port = tlsPort
-	}
-	hosts := c.Hosts
-	if len(hosts) == 0 {
-		hosts = []string{c.URL.Host}
-	}
-	for _, host := range hosts {
-		if _, _, err := net.SplitHostPort(host); err != nil {
-			host = net.JoinHostPort(strings.Trim(host, "[]"), port)
-		}
-		e.hosts = append(e.hosts, host)
-	}
-	return e
-}
-
-// Open connects to the first host on which handshake succeeds. The socket is
-// cut under handshake when ctx ends, so handshake need not watch ctx.
-func Open[S any](ctx context.Context, e Endpoint, handshake func(*Conn) (S, error)) (s S, err error) {
-	var errs []error
-	for _, host := range e.hosts {
-		if s, err = open(ctx, e, host, handshake); err == nil {
-			return s, nil
-		}
-		errs = append(errs, err)
-	}
-	return s, errors.Join(errs...)
-}
-
-func open[S any](ctx context.Context, e Endpoint, host string, handshake func(*Conn) (S, error)) (s S, err error) {
-	ctx, cancel := context.WithTimeout(ctx, SetupTimeout)
-	defer cancel()
-	dial := new(net.Dialer).DialContext
-	if e.tls != nil {
-		dial = (&tls.Dialer{Config: e.tls}).DialContext
-	}
-	socket, err := dial(ctx, "tcp", host)
-	if err != nil {
-		return s, err
-	}
+func newConn(socket net.Conn) *Conn {
 	c := &Conn{Conn: socket, in: bufio.NewReaderSize(socket, 32<<10), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
 	go c.send()
-	err = c.Within(ctx, func() (err error) {
-		s, err = handshake(c)
-		return err
-	})
-	if err != nil {
-		c.Abort(err)
-	}
-	return s, err
+	return c
 }
 
 // Context ends when the connection does.
 func (c *Conn) Context() context.Context { return c.ctx }
 
-// Within runs f, and cuts the connection if ctx ends first.
+// Within runs f, and closes the connection if ctx ends first.
 func (c *Conn) Within(ctx context.Context, f func() error) error {
 	stop := context.AfterFunc(ctx, func() { c.Abort(ctx.Err()) })
 	err := f()
@@ -172,16 +105,7 @@ func (c *Conn) send() {
 		case <-c.ctx.Done():
 			last = true
 		}
-		if cap(batch) > 2*backlogLimit {
-			batch = nil
-		}
-		c.mu.Lock()
-		batch, c.out = c.out, batch[:0]
-		if c.taken != nil {
-			close(c.taken)
-			c.taken = nil
-		}
-		c.mu.Unlock()
+		batch = c.takeQueued(batch)
 		if len(batch) == 0 {
 			continue
 		}
@@ -190,6 +114,22 @@ func (c *Conn) send() {
 			return
 		}
 	}
+}
+
+// takeQueued returns the queued bytes, and reuses spare for those that come next.
+func (c *Conn) takeQueued(spare []byte) []byte {
+	if cap(spare) > 2*backlogLimit {
+		spare = nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	queued := c.out
+	c.out = spare[:0]
+	if c.taken != nil {
+		close(c.taken)
+		c.taken = nil
+	}
+	return queued
 }
 
 // Close gives what is queued a moment to leave, then closes the socket.

@@ -38,9 +38,11 @@ func (o *Outlet) Stop() {
 }
 
 // Limits returns the subscription's AckWait and MaxPending, with defaults for
-// zero. Both protocols count pending messages in 16 bits.
+// zero. MaxPending is capped, because AMQP and MQTT count pending messages in 16 bits.
 func Limits(s provider.Subscription) (ackWait time.Duration, maxPending int) {
-	return cmp.Or(s.AckWait, 30*time.Second), min(cmp.Or(s.MaxPending, 256), 1<<16-1)
+	ackWait = cmp.Or(s.AckWait, 30*time.Second)
+	maxPending = min(cmp.Or(s.MaxPending, 256), 1<<16-1)
+	return ackWait, maxPending
 }
 
 // Digest returns 18 hexadecimal digits that stand for parts in a broker's names.

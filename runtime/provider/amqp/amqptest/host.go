@@ -2,7 +2,6 @@ package amqptest
 
 import (
 	"crypto/rand"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,16 +33,11 @@ func findSystem() (installation, error) {
 }
 
 func findVersion4() (installation, error) {
-	servers := os.Getenv("EVGEN_SERVERS")
-	if servers == "" {
-		return installation{}, fmt.Errorf("RabbitMQ 4: %w; set EVGEN_SERVERS to a directory and run .ci/servers/rabbitmq", exec.ErrNotFound)
+	prefix, err := daemon.Installed("rabbitmq")
+	if err != nil {
+		return installation{}, err
 	}
-	prefix := filepath.Join(servers, "rabbitmq")
-	found := installation{scripts: filepath.Join(prefix, "lib", "rabbitmq", "sbin"), erlang: filepath.Join(prefix, "bin")}
-	if _, err := os.Stat(found.scripts); err != nil {
-		return installation{}, fmt.Errorf("RabbitMQ 4 in %s: %w; run .ci/servers/rabbitmq", prefix, exec.ErrNotFound)
-	}
-	return found, nil
+	return installation{scripts: filepath.Join(prefix, "lib", "rabbitmq", "sbin"), erlang: filepath.Join(prefix, "bin")}, nil
 }
 
 // host is what the nodes of a cluster share: a directory, a cookie and an Erlang port mapper.
