@@ -8,21 +8,22 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/internal/broker"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
 // printBacklog shows a consumer's live heap on its way through a million stored
 // events. The handler stalls at each reading, so that whatever can fill up has.
-func printBacklog(kind broker.Kind) {
+func printBacklog(name string, kind broker.Kind) {
 	const readings = 5
 	play(kind, 1_000_000, func(r *round) {
 		keyed.store(r, r.events)
-		fmt.Printf("\n%s backlog of %d events, live heap in MB at each fifth:", kind, r.events)
+		fmt.Printf("\n%s backlog of %d events, live heap in MB at each fifth:", name, r.events)
 		r.withBus(func(b *bus.Bus) {
 			idle, stall := liveHeap(), make(chan chan struct{})
 			var gate atomic.Pointer[chan struct{}]
 			var started atomic.Int64
-			must(b.Subscribe(ctx, keyed.take(func(context.Context, received) error {
+			must.Get(b.Subscribe(ctx, keyed.take(func(context.Context, received) error {
 				if n := int(started.Add(1)) - 1; n%max(r.events/readings, 1) == 0 {
 					open := make(chan struct{})
 					gate.Store(&open)
@@ -31,7 +32,7 @@ func printBacklog(kind broker.Kind) {
 				if open := gate.Load(); open != nil {
 					<-*open
 				}
-				r.handle()
+				r.Handled()
 				return nil
 			})))
 			for {
@@ -40,7 +41,7 @@ func printBacklog(kind broker.Kind) {
 					time.Sleep(time.Second)
 					fmt.Printf(" %.0f", liveHeap()-idle)
 					close(open)
-				case <-r.finished:
+				case <-r.Done():
 					fmt.Printf(" %.0f\n", liveHeap()-idle)
 					return
 				}

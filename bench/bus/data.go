@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/bus/orders"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 // keys is the number of different orders, which are sent in turn.
@@ -51,8 +52,8 @@ func makeOrders() (loose [keys]looseOrder, bodies [keys][]byte, typed [keys]orde
 				Quantity: 1 + r.Int64N(20), UnitPrice: float64(r.IntN(5e4)) / 100, Gift: r.IntN(3) == 0,
 			})
 		}
-		bodies[i] = must(json.Marshal(o))
-		check(json.Unmarshal(bodies[i], &typed[i]))
+		bodies[i] = must.Get(json.Marshal(o))
+		must.Do(json.Unmarshal(bodies[i], &typed[i]))
 	}
 	return loose, bodies, typed
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/bench/bus/orders"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	_ "github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -30,15 +31,15 @@ var (
 )
 
 func (r *round) withBus(use func(*bus.Bus)) {
-	b := must(orders.Connect(ctx, bus.URL(r.url)))
+	b := must.Get(orders.Connect(ctx, bus.URL(r.url)))
 	use(b)
-	check(b.Close(ctx))
+	must.Do(b.Close(ctx))
 }
 
 func (c channel) sendEach(b *bus.Bus, n int) {
 	p := orders.NewPublisher(b)
 	for i := range n {
-		must(c.send(p, ctx, typedOrders[i%keys]))
+		must.Get(c.send(p, ctx, typedOrders[i%keys]))
 	}
 }
 
@@ -48,7 +49,7 @@ func (c channel) sendBatches(b *bus.Bus, n int) {
 		batch[i].Payload = typedOrders[i%keys]
 	}
 	for p := orders.NewPublisher(b); n > 0; n -= batchSize {
-		must(c.batch(p, ctx, batch[:min(n, batchSize)]))
+		must.Get(c.batch(p, ctx, batch[:min(n, batchSize)]))
 	}
 }
 
@@ -56,8 +57,8 @@ func (c channel) sendBatches(b *bus.Bus, n int) {
 func (c channel) store(r *round, n int) { r.withBus(func(b *bus.Bus) { c.sendBatches(b, n) }) }
 
 func (c channel) subscribe(r *round, b *bus.Bus) {
-	must(b.Subscribe(ctx, c.take(func(context.Context, received) error {
-		r.handle()
+	must.Get(b.Subscribe(ctx, c.take(func(context.Context, received) error {
+		r.Handled()
 		return nil
 	})))
 }
@@ -75,7 +76,7 @@ func (c channel) consume(r *round) {
 	r.withBus(func(b *bus.Bus) {
 		r.measure(func() {
 			c.subscribe(r, b)
-			<-r.finished
+			r.Wait()
 		})
 	})
 }
@@ -85,7 +86,7 @@ func (c channel) roundTrip(r *round) {
 		c.subscribe(r, b)
 		r.measure(func() {
 			c.sendEach(b, r.events)
-			<-r.finished
+			r.Wait()
 		})
 	})
 }

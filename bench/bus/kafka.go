@@ -8,10 +8,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/bench/bus/orders"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 func (r *round) kafka(options ...kgo.Opt) *kgo.Client {
-	return must(kgo.NewClient(append(options, kgo.SeedBrokers(strings.TrimPrefix(r.url, "kafka://")))...))
+	return must.Get(kgo.NewClient(append(options, kgo.SeedBrokers(strings.TrimPrefix(r.url, "kafka://")))...))
 }
 
 // kafkaRecords returns a maker of records with the headers of one that evgen sent.
@@ -20,7 +21,7 @@ func (c channel) kafkaRecords(r *round) func(i int) *kgo.Record {
 	client := r.kafka(kgo.ConsumeTopics(c.address))
 	defer client.Close()
 	fetches := client.PollRecords(ctx, 1)
-	check(fetches.Err())
+	must.Do(fetches.Err())
 	var names, values []string
 	var modelID string
 	for _, h := range fetches.Records()[0].Headers {
@@ -48,7 +49,7 @@ func (c channel) kafkaPublish(n int) func(*round) {
 				for i := first; i < min(first+n, r.events); i++ {
 					client.Produce(ctx, next(i), sent.Promise())
 				}
-				check(sent.Err())
+				must.Do(sent.Err())
 			}
 		})
 	}
@@ -63,15 +64,15 @@ func (c channel) kafkaConsume(decode bool) func(*round) {
 		r.measure(func() {
 			client = r.kafka(kgo.ConsumerGroup("raw"), kgo.ConsumeTopics(c.address), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 				kgo.AutoCommitMarks(), kgo.AutoCommitInterval(200*time.Millisecond))
-			for r.handled.Load() < int64(r.events) {
+			for r.Left() > 0 {
 				fetches := client.PollFetches(ctx)
-				check(fetches.Err())
+				must.Do(fetches.Err())
 				fetches.EachRecord(func(record *kgo.Record) {
 					if decode {
-						check(new(orders.Order).UnmarshalJSON(record.Value))
+						must.Do(new(orders.Order).UnmarshalJSON(record.Value))
 					}
 					client.MarkCommitRecords(record)
-					r.handle()
+					r.Handled()
 				})
 			}
 		})

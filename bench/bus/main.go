@@ -12,10 +12,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 
 	"github.com/evgen-dev/evgen/bench/internal/broker"
+	"github.com/evgen-dev/evgen/bench/internal/measure"
 )
 
 //go:generate go -C ../.. tool evgen generate bench/bus/orders.asyncapi.yaml --out bench/bus/orders
@@ -45,16 +45,16 @@ type peer struct {
 }
 
 var rows = []row{
-	{"jetstream consume", broker.JetStream, 150_000, plain.consume, []peer{{"watermill", watermillConsume}, {"nats.go", plain.natsConsume}}},
-	{"jetstream keyed consume", broker.JetStream, 150_000, keyed.consume, []peer{{"watermill", watermillConsume}, {"nats.go", keyed.natsConsume}}},
-	{"jetstream batch publish", broker.JetStream, 100_000, plain.publishBatches, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishAsync}}},
-	{"jetstream single publish", broker.JetStream, 20_000, plain.publishEach, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishEach}}},
-	{"kafka consume", broker.Kafka, 300_000, plain.consume, []peer{{"franz-go", plain.kafkaConsume(false)}, {"franz-go, decoding", plain.kafkaConsume(true)}}},
-	{"kafka keyed consume", broker.Kafka, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
-	{"kafka batch publish", broker.Kafka, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
-	{"kafka single publish", broker.Kafka, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
-	{"jetstream replay", broker.JetStream, 5_000, keyed.replay, nil},
-	{"kafka replay", broker.Kafka, 5_000, keyed.replay, nil},
+	{"jetstream consume", broker.NATS, 150_000, plain.consume, []peer{{"watermill", watermillConsume}, {"nats.go", plain.natsConsume}}},
+	{"jetstream keyed consume", broker.NATS, 150_000, keyed.consume, []peer{{"watermill", watermillConsume}, {"nats.go", keyed.natsConsume}}},
+	{"jetstream batch publish", broker.NATS, 100_000, plain.publishBatches, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishAsync}}},
+	{"jetstream single publish", broker.NATS, 20_000, plain.publishEach, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishEach}}},
+	{"kafka consume", broker.Kfake, 300_000, plain.consume, []peer{{"franz-go", plain.kafkaConsume(false)}, {"franz-go, decoding", plain.kafkaConsume(true)}}},
+	{"kafka keyed consume", broker.Kfake, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
+	{"kafka batch publish", broker.Kfake, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
+	{"kafka single publish", broker.Kfake, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
+	{"jetstream replay", broker.NATS, 5_000, keyed.replay, nil},
+	{"kafka replay", broker.Kfake, 5_000, keyed.replay, nil},
 	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},
 }
 
@@ -72,10 +72,11 @@ func main() {
 	if wanted("counters") {
 		printCounters()
 	}
-	for _, kind := range []broker.Kind{broker.JetStream, broker.Kafka} {
-		if wanted(string(kind) + " backlog") {
-			printBacklog(kind)
-		}
+	if wanted("jetstream backlog") {
+		printBacklog("jetstream", broker.NATS)
+	}
+	if wanted("kafka backlog") {
+		printBacklog("kafka", broker.Kfake)
 	}
 }
 
@@ -84,31 +85,13 @@ func (r row) print() {
 	if *profile == "" {
 		contenders = append(contenders, r.peers...)
 	}
-	best := make([]cost, len(contenders))
-	for range *rounds {
-		for i, c := range contenders {
-			best[i] = best[i].least(play(r.kind, r.events, c.run))
-		}
-	}
+	best := measure.Best(*rounds, len(contenders), func(i int) measure.Cost { return play(r.kind, r.events, contenders[i].run) })
 	fmt.Println(r.name)
 	for i, c := range best {
-		fmt.Printf("  %-26s %10.0f %10.2f %10.2f %7.1f", contenders[i].name, 1e9/c.wall, c.client/1e3, c.broker/1e3, c.allocs)
+		fmt.Printf("  %-26s %10.0f %10.2f %10.2f %7.1f", contenders[i].name, c.Rate(), c.CPU/1e3, c.BrokerCPU/1e3, c.Allocs)
 		if i > 0 {
-			fmt.Printf(" %8.2fx", c.wall/best[0].wall)
+			fmt.Printf(" %8.2fx", c.Wall/best[0].Wall)
 		}
 		fmt.Println()
 	}
-}
-
-// check ends the run on an error. A broker's process ends with this one.
-func check(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 func (r *round) jetStream() jetstream.JetStream {
-	return must(jetstream.New(must(nats.Connect(r.url)), jetstream.WithPublishAsyncMaxPending(2*batchSize)))
+	return must.Get(jetstream.New(must.Get(nats.Connect(r.url)), jetstream.WithPublishAsyncMaxPending(2*batchSize)))
 }
 
 // restamp returns the value that a header of the event oldID would have on a new event.
@@ -29,7 +31,7 @@ func restamp(name, value, oldID, id string, i int) string {
 // natsMessages returns a maker of messages with the headers of one that evgen sent.
 func (c channel) natsMessages(r *round, js jetstream.JetStream) func(i int) *nats.Msg {
 	c.store(r, 1)
-	model := must(c.stream(js).GetMsg(ctx, 1)).Header
+	model := must.Get(c.stream(js).GetMsg(ctx, 1)).Header
 	modelID := model.Get("ce-id")
 	return func(i int) *nats.Msg {
 		msg, id := &nats.Msg{Subject: c.address, Data: bodies[i%keys], Header: make(nats.Header, len(model))}, uuid.NewString()
@@ -41,21 +43,21 @@ func (c channel) natsMessages(r *round, js jetstream.JetStream) func(i int) *nat
 }
 
 func (c channel) stream(js jetstream.JetStream) jetstream.Stream {
-	return must(js.Stream(ctx, must(js.StreamNameBySubject(ctx, c.address))))
+	return must.Get(js.Stream(ctx, must.Get(js.StreamNameBySubject(ctx, c.address))))
 }
 
 // pipeline publishes n messages, and waits for the server after each batch.
 func pipeline(js jetstream.JetStream, n int, next func(i int) *nats.Msg) {
 	acks := make([]jetstream.PubAckFuture, 0, batchSize)
 	for i := range n {
-		if acks = append(acks, must(js.PublishMsgAsync(next(i)))); len(acks) < batchSize && i < n-1 {
+		if acks = append(acks, must.Get(js.PublishMsgAsync(next(i)))); len(acks) < batchSize && i < n-1 {
 			continue
 		}
 		for _, ack := range acks {
 			select {
 			case <-ack.Ok():
 			case err := <-ack.Err():
-				check(err)
+				must.Do(err)
 			}
 		}
 		acks = acks[:0]
@@ -75,7 +77,7 @@ func (c channel) natsPublishEach(r *round) {
 	next := c.natsMessages(r, js)
 	r.measure(func() {
 		for i := range r.events {
-			must(js.PublishMsg(ctx, next(i)))
+			must.Get(js.PublishMsg(ctx, next(i)))
 		}
 	})
 }
@@ -84,12 +86,12 @@ func (c channel) natsConsume(r *round) {
 	c.store(r, r.events)
 	js := r.jetStream()
 	defer js.Conn().Close()
-	consumer := must(c.stream(js).CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "raw", FilterSubject: c.address, MaxAckPending: 4096}))
+	consumer := must.Get(c.stream(js).CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "raw", FilterSubject: c.address, MaxAckPending: 4096}))
 	r.measure(func() {
-		defer must(consumer.Consume(func(msg jetstream.Msg) {
-			check(msg.Ack())
-			r.handle()
+		defer must.Get(consumer.Consume(func(msg jetstream.Msg) {
+			must.Do(msg.Ack())
+			r.Handled()
 		}, jetstream.PullMaxMessages(2048))).Stop()
-		<-r.finished
+		r.Wait()
 	})
 }

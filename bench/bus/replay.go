@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/bus/orders"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 )
@@ -15,16 +16,16 @@ import (
 // replay times giving dead letters back to their group, which is not running by then.
 func (c channel) replay(r *round) {
 	c.store(r, r.events)
-	b := must(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
-	refusing := must(b.Subscribe(ctx, c.take(func(context.Context, received) error { return bus.Permanent(errors.New("refused")) })))
+	b := must.Get(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
+	refusing := must.Get(b.Subscribe(ctx, c.take(func(context.Context, received) error { return bus.Permanent(errors.New("refused")) })))
 	for b.Metrics().Total().Counts[metrics.DeadLetters] < int64(r.events) {
 		time.Sleep(10 * time.Millisecond)
 	}
-	check(refusing.Stop(ctx))
+	must.Do(refusing.Stop(ctx))
 	r.measure(func() {
-		if n := must(b.DeadLetters(bus.DeadLetterFilter{}).Replay(ctx)); n != r.events {
-			check(fmt.Errorf("%d of %d letters were replayed", n, r.events))
+		if n := must.Get(b.DeadLetters(bus.DeadLetterFilter{}).Replay(ctx)); n != r.events {
+			must.Do(fmt.Errorf("%d of %d letters were replayed", n, r.events))
 		}
 	})
-	check(b.Close(ctx))
+	must.Do(b.Close(ctx))
 }

@@ -3,46 +3,34 @@ package main
 import (
 	"os"
 	"runtime"
-	"runtime/pprof"
-	"sync/atomic"
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/internal/broker"
-	"github.com/evgen-dev/evgen/bench/internal/child"
+	"github.com/evgen-dev/evgen/bench/internal/measure"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 // round is one contender's turn at a job.
 type round struct {
+	*measure.Countdown
 	url    string
 	events int
-	broker *broker.Broker
-	cost   cost
-
-	handled atomic.Int64
-	// finished closes once every event has been handled.
-	finished chan struct{}
-}
-
-// cost is what one event takes. Times are in nanoseconds: on the clock, and of each process's CPU.
-type cost struct{ wall, client, broker, allocs float64 }
-
-func (c cost) least(o cost) cost {
-	if c == (cost{}) {
-		return o
-	}
-	return cost{min(c.wall, o.wall), min(c.client, o.client), min(c.broker, o.broker), min(c.allocs, o.allocs)}
+	broker *broker.Embedded
+	// cost is that of one event.
+	cost measure.Cost
 }
 
 // play gives run a new broker, and returns what it measured.
-func play(kind broker.Kind, events int, run func(*round)) cost {
-	r := &round{url: "memory://", events: max(int(float64(events)**scale), 1), finished: make(chan struct{})}
+func play(kind broker.Kind, events int, run func(*round)) measure.Cost {
+	events = max(int(float64(events)**scale), 1)
+	r := &round{Countdown: measure.NewCountdown(events), url: "memory://", events: events}
 	if kind != "" {
 		var dir string
-		if kind == broker.JetStream {
-			dir = must(os.MkdirTemp("", "evgen-bench-"))
+		if kind == broker.NATS {
+			dir = must.Get(os.MkdirTemp("", "evgen-bench-"))
 			defer os.RemoveAll(dir)
 		}
-		r.broker = must(broker.Start(kind, dir))
+		r.broker = must.Get(broker.StartEmbedded(kind, dir))
 		defer r.broker.Close()
 		r.url = r.broker.URL()
 	}
@@ -53,31 +41,16 @@ func play(kind broker.Kind, events int, run func(*round)) cost {
 // measure records what work costs.
 func (r *round) measure(work func()) {
 	runtime.GC()
-	if *profile != "" {
-		file := must(os.Create(*profile))
-		defer file.Close()
-		check(pprof.StartCPUProfile(file))
-		defer pprof.StopCPUProfile()
-	}
-	started, before := time.Now(), r.spent()
-	work()
-	wall, after, n := time.Since(started), r.spent(), float64(r.events)
-	r.cost = cost{float64(wall) / n, (after.client - before.client) / n, (after.broker - before.broker) / n, (after.allocs - before.allocs) / n}
+	defer measure.Profile(*profile)()
+	brokerBefore := r.brokerCPUTime()
+	cost := measure.Func(work)
+	cost.BrokerCPU = float64(r.brokerCPUTime() - brokerBefore)
+	r.cost = cost.Per(r.events)
 }
 
-func (r *round) spent() cost {
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	c := cost{client: float64(child.CPUTime()), allocs: float64(memory.Mallocs)}
-	if r.broker != nil {
-		c.broker = float64(must(r.broker.CPUTime()))
+func (r *round) brokerCPUTime() time.Duration {
+	if r.broker == nil {
+		return 0
 	}
-	return c
-}
-
-// handle counts one event.
-func (r *round) handle() {
-	if r.handled.Add(1) == int64(r.events) {
-		close(r.finished)
-	}
+	return must.Get(r.broker.CPUTime())
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/ThreeDotsLabs/watermill/pubsub/gochannel"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/bench/internal/measure"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 // Watermill is given its best case: no router, no log, its own few headers, and
@@ -19,21 +22,21 @@ const topic = "watermill"
 
 func watermillSend(p message.Publisher, n int) {
 	for i := range n {
-		check(p.Publish(topic, message.NewMessage(watermill.NewUUID(), must(json.Marshal(&looseOrders[i%keys])))))
+		must.Do(p.Publish(topic, message.NewMessage(watermill.NewUUID(), must.Get(json.Marshal(&looseOrders[i%keys])))))
 	}
 }
 
 func watermillTake(r *round, messages <-chan *message.Message) {
 	for m := range messages {
 		var o looseOrder
-		check(json.Unmarshal(m.Payload, &o))
+		must.Do(json.Unmarshal(m.Payload, &o))
 		m.Ack()
-		r.handle()
+		r.Handled()
 	}
 }
 
 func watermillStream(js jetstream.JetStream) {
-	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: topic, Subjects: []string{topic}}))
+	must.Get(js.CreateStream(ctx, jetstream.StreamConfig{Name: topic, Subjects: []string{topic}}))
 }
 
 // watermillPublish stands for a batch too: given several messages, Watermill waits for each in turn.
@@ -41,7 +44,7 @@ func watermillPublish(r *round) {
 	js := r.jetStream()
 	defer js.Conn().Close()
 	watermillStream(js)
-	p := must(wmjs.NewPublisher(wmjs.PublisherConfig{Conn: js.Conn(), Logger: watermill.NopLogger{}}))
+	p := must.Get(wmjs.NewPublisher(wmjs.PublisherConfig{Conn: js.Conn(), Logger: watermill.NopLogger{}}))
 	r.measure(func() { watermillSend(p, r.events) })
 }
 
@@ -50,29 +53,29 @@ func watermillConsume(r *round) {
 	defer js.Conn().Close()
 	watermillStream(js)
 	pipeline(js, r.events, func(i int) *nats.Msg {
-		return must(new(wmnats.NATSMarshaler).Marshal(topic, message.NewMessage(watermill.NewUUID(), bodies[i%keys])))
+		return must.Get(new(wmnats.NATSMarshaler).Marshal(topic, message.NewMessage(watermill.NewUUID(), bodies[i%keys])))
 	})
-	s := must(wmjs.NewSubscriber(wmjs.SubscriberConfig{Conn: js.Conn(), Logger: watermill.NopLogger{}, AckAsync: true}))
+	s := must.Get(wmjs.NewSubscriber(wmjs.SubscriberConfig{Conn: js.Conn(), Logger: watermill.NopLogger{}, AckAsync: true}))
 	r.measure(func() {
-		go watermillTake(r, must(s.Subscribe(ctx, topic)))
-		<-r.finished
+		go watermillTake(r, must.Get(s.Subscribe(ctx, topic)))
+		r.Wait()
 	})
-	check(s.Close())
+	must.Do(s.Close())
 }
 
 func goChannelRoundTrip(r *round) {
-	var best cost
+	var best measure.Cost
 	// Which of its two modes is the faster depends on the machine.
 	for _, config := range []gochannel.Config{{OutputChannelBuffer: 1024}, {BlockPublishUntilSubscriberAck: true}} {
-		r := &round{events: r.events, finished: make(chan struct{})}
+		r := &round{Countdown: measure.NewCountdown(r.events), events: r.events}
 		pubSub := gochannel.NewGoChannel(config, watermill.NopLogger{})
-		go watermillTake(r, must(pubSub.Subscribe(ctx, topic)))
+		go watermillTake(r, must.Get(pubSub.Subscribe(ctx, topic)))
 		r.measure(func() {
 			watermillSend(pubSub, r.events)
-			<-r.finished
+			r.Wait()
 		})
-		check(pubSub.Close())
-		best = best.least(r.cost)
+		must.Do(pubSub.Close())
+		best = best.Least(r.cost)
 	}
 	r.cost = best
 }

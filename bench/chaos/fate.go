@@ -1,56 +1,37 @@
 package main
 
-import "strconv"
+import "github.com/evgen-dev/evgen/runtime/provider"
 
-// Events are numbered in publish order, and the number says all about one. So
-// the publisher, the consumers and the judge agree without sharing any state.
+// fate is what a consumer meets in an event. It travels in the payload.
+type fate string
 
-const keys = 1000
-
-func keyOf(number int) string { return "key-" + strconv.Itoa(number%keys) }
-
-// fate is what a consumer meets in an event.
-type fate int
-
+// An event with one of these fates must end up handled.
 const (
-	sound       fate = iota
-	failsOnce        // in each process that meets it
-	panicsOnce       // likewise
-	malformed        // its body is not JSON
-	invalid          // it breaks the schema
-	refused          // the handler returns a permanent error
-	failsAlways      // these two use up their attempts
-	panicsAlways
-	kills // it takes the process down
+	healthy           fate = ""
+	failsOnce         fate = "failsOnce"  // in each process that meets it
+	panicsOnce        fate = "panicsOnce" // likewise
+	failsUntilFixed   fate = "failsUntilFixed"
+	refusedUntilFixed fate = "refusedUntilFixed"
 )
 
-func fateOf(number int) fate {
-	// The divisors are primes, so that every key gets its share.
-	switch early := number < 2*keys; { // the default attempts take 30 seconds
-	case *killer && number == keys/2:
-		return kills
-	case early && number%401 == 7:
-		return failsAlways
-	case early && number%409 == 11:
-		return panicsAlways
-	case number%1009 == 13:
-		return malformed
-	case number%1013 == 17:
-		return invalid
-	case number%1019 == 19:
-		return refused
-	case number%101 == 23:
-		return failsOnce
-	case number%499 == 29:
-		return panicsOnce
-	}
-	return sound
+// An event with one of these fates is poison, and must end up as a dead letter.
+const (
+	malformed    fate = "malformed" // its body is not JSON
+	invalid      fate = "invalid"   // it breaks the schema
+	refused      fate = "refused"   // the handler returns a permanent error
+	failsAlways  fate = "failsAlways"
+	panicsAlways fate = "panicsAlways"
+	kills        fate = "kills" // it takes the process down
+)
+
+// poisonReasons has what the dead letter of each kind of poison must say.
+var poisonReasons = map[fate]provider.Reason{
+	malformed:    provider.ReasonMalformed,
+	invalid:      provider.ReasonInvalid,
+	refused:      provider.ReasonPermanent,
+	failsAlways:  provider.ReasonExhausted,
+	panicsAlways: provider.ReasonExhausted,
+	kills:        provider.ReasonCrashed,
 }
 
-// reason is what the event's dead letter must say, or "" for a healthy event.
-func (f fate) reason() string {
-	return [...]string{
-		malformed: "malformed", invalid: "invalid", refused: "permanent", failsAlways: "exhausted", panicsAlways: "exhausted",
-		kills: "crashed",
-	}[f]
-}
+func (f fate) isPoison() bool { return poisonReasons[f] != "" }

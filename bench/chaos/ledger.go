@@ -1,129 +1,164 @@
 package main
 
 import (
-	"encoding/binary"
+	"bufio"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
+	"sync"
+	"time"
+
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
-// The ledger is a file that every consumer appends to. An entry is one write, so
-// it survives SIGKILL whole, and the file's order is the order of the handlings.
+// The ledger is a file of JSON lines that the publisher and every worker append to.
+// An entry is one write, so it survives SIGKILL whole, and the file's order is the
+// order in which things happened. It uses nothing of the code under test.
 
-const entrySize = 8
+// action is what an entry records.
+type action string
 
-// entry says that a process handled an event with success.
-type entry struct{ pid, number int }
+const (
+	confirmed action = "confirmed" // the event's publish returned success
+	connected action = "connected" // a worker has reached the broker
+	started   action = "started"   // a handler was called
+	failed    action = "failed"    // it returned an error
+	handled   action = "handled"   // it succeeded
+)
 
-func (e entry) appendTo(ledger *os.File) error {
-	data := binary.LittleEndian.AppendUint32(make([]byte, 0, entrySize), uint32(e.pid))
-	_, err := ledger.Write(binary.LittleEndian.AppendUint32(data, uint32(e.number)))
-	return err
+type entry struct {
+	At     time.Time `json:"at"`
+	Action action    `json:"action"`
+	Worker int       `json:"worker,omitempty"`
+	Number int       `json:"number"`
+	// Key is empty for an event that is promised no order.
+	Key     string `json:"key,omitempty"`
+	Fate    fate   `json:"fate,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+
+	// repeat is set on reading, if the event had been handled before this entry.
+	repeat bool
 }
 
-// judge follows a ledger. It uses nothing of the code under test.
-type judge struct {
-	offset  int64
-	handled []bool
-	// newest is each key's highest number so far.
-	newest [keys]int
-	// healthy counts the events that must be handled, and done those that are.
-	healthy, done int
-	// lastPID is the process that wrote last.
-	lastPID int
-	// victims are the processes that an event has killed.
-	victims []int
-	verdict verdict
+// ledgerWriter appends to a ledger.
+type ledgerWriter struct{ file *os.File }
+
+func newLedgerWriter(path string) ledgerWriter {
+	return ledgerWriter{must.Get(os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))}
 }
 
-// verdict is the outcome of a run.
-type verdict struct {
-	lost, reordered, duplicates, dead int
-	// faults describes each broken promise.
-	faults []string
+func (w ledgerWriter) record(e entry) {
+	e.At = time.Now()
+	must.Do(json.NewEncoder(w.file).Encode(e))
 }
 
-func (v verdict) String() string {
-	return fmt.Sprintf("lost=%d reordered=%d duplicates=%d dead=%d", v.lost, v.reordered, v.duplicates, v.dead)
+// ledger follows the file. Each query first reads what has been appended.
+type ledger struct {
+	ledgerWriter
+	source *os.File
+
+	mu     sync.Mutex
+	reader *bufio.Reader
+	// line holds the start of an entry whose end has not been read yet.
+	line    []byte
+	entries []entry
+	// confirmed has the fate of each confirmed event, by number.
+	confirmed map[int]fate
+	handled   map[int]bool
 }
 
-func (v *verdict) add(other verdict) {
-	v.lost, v.reordered = v.lost+other.lost, v.reordered+other.reordered
-	v.duplicates, v.dead = v.duplicates+other.duplicates, v.dead+other.dead
-	v.faults = append(v.faults, other.faults...)
+func newLedger(path string) *ledger {
+	l := &ledger{ledgerWriter: newLedgerWriter(path), confirmed: map[int]fate{}, handled: map[int]bool{}}
+	l.source = must.Get(os.Open(path))
+	l.reader = bufio.NewReader(l.source)
+	return l
 }
 
-func (v *verdict) fault(format string, args ...any) {
-	v.faults = append(v.faults, fmt.Sprintf(format, args...))
-}
+func (l *ledger) close() { must.Do(l.file.Close(), l.source.Close()) }
 
-func newJudge(events int) *judge {
-	j := &judge{handled: make([]bool, events)}
-	for number := range events {
-		if fateOf(number).reason() == "" {
-			j.healthy++
-		}
-	}
-	return j
-}
-
-// catchUp takes in the entries that were written since the last call.
-func (j *judge) catchUp(ledger io.ReaderAt) error {
-	var buffer [4096 * entrySize]byte
+// catchUp must be called with the lock held.
+func (l *ledger) catchUp() {
 	for {
-		n, err := ledger.ReadAt(buffer[:], j.offset)
-		for data := buffer[:n]; len(data) >= entrySize; data = data[entrySize:] {
-			j.take(entry{int(binary.LittleEndian.Uint32(data)), int(binary.LittleEndian.Uint32(data[4:]))})
-			j.offset += entrySize
-		}
+		text, err := l.reader.ReadBytes('\n')
+		l.line = append(l.line, text...)
 		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+			return
+		}
+		var e entry
+		must.Do(err, json.Unmarshal(l.line, &e))
+		l.line = l.line[:0]
+		e.repeat = l.handled[e.Number]
+		l.entries = append(l.entries, e)
+		switch e.Action {
+		case confirmed:
+			l.confirmed[e.Number] = e.Fate
+		case handled:
+			l.handled[e.Number] = true
 		}
 	}
 }
 
-func (j *judge) take(e entry) {
-	j.lastPID = e.pid
-	newest := &j.newest[e.number%keys]
-	switch {
-	case fateOf(e.number) == kills:
-		j.victims = append(j.victims, e.pid)
-	case e.number >= len(j.handled) || fateOf(e.number).reason() != "":
-		j.verdict.fault("event %d was handled, and is no healthy event", e.number)
-	case j.handled[e.number]:
-		j.verdict.duplicates++
-	default:
-		if e.number < *newest {
-			j.verdict.reordered++
-			j.verdict.fault("event %d was first handled after event %d of the same key", e.number, *newest)
-		}
-		j.handled[e.number], j.done, *newest = true, j.done+1, max(*newest, e.number)
-	}
+// count returns how many different events have been handled.
+func (l *ledger) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.catchUp()
+	return len(l.handled)
 }
 
-// conclude compares the dead letters, given as reasons by number, with the poison events.
-func (j *judge) conclude(letters map[int]string) verdict {
-	v := j.verdict
-	v.dead = len(letters)
-	for number, reason := range letters {
-		if number < 0 || number >= len(j.handled) {
-			v.fault("a dead letter (%s) is of no published event", reason)
+// all returns the entries so far, which the caller must not change.
+func (l *ledger) all() []entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.catchUp()
+	return l.entries
+}
+
+// since returns the entries of an action from a time on.
+func (l *ledger) since(from time.Time, a action) []entry {
+	var found []entry
+	for _, e := range l.all() {
+		if e.Action == a && !e.At.Before(from) {
+			found = append(found, e)
 		}
 	}
-	for number, handled := range j.handled {
-		want := fateOf(number).reason()
-		switch reason, dead := letters[number]; {
-		case dead && want == "":
-			v.fault("event %d is healthy, and is a dead letter (%s)", number, reason)
-		case dead && reason != want:
-			v.fault("event %d is a dead letter as %s, and should be as %s", number, reason, want)
-		case !dead && !handled:
-			v.lost++
-			v.fault("event %d is neither handled nor a dead letter", number)
+	return found
+}
+
+// has reports whether a worker has recorded an action.
+func (l *ledger) has(worker int, a action) bool {
+	all := l.all()
+	for i := len(all) - 1; i >= 0; i-- {
+		if all[i].Worker == worker && all[i].Action == a {
+			return true
 		}
 	}
-	return v
+	return false
+}
+
+// caughtUp reports whether each event that was confirmed before a time has been handled.
+func (l *ledger) caughtUp(to time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.catchUp()
+	for _, e := range l.entries {
+		if e.Action == confirmed && e.At.Before(to) && !l.handled[e.Number] {
+			return false
+		}
+	}
+	return true
+}
+
+// longestPause returns the longest time, from a time until now, in which no new event was handled.
+func (l *ledger) longestPause(from time.Time) time.Duration {
+	var longest time.Duration
+	last := from
+	for _, e := range l.since(from, handled) {
+		if !e.repeat {
+			longest = max(longest, e.At.Sub(last))
+			last = e.At
+		}
+	}
+	return max(longest, time.Since(last)).Round(time.Millisecond)
 }

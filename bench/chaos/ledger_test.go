@@ -4,58 +4,73 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"syscall"
 	"testing"
+	"time"
+
+	"github.com/evgen-dev/evgen/bench/internal/broker"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
+func TestMain(m *testing.M) {
+	serveChildren()
+	os.Exit(m.Run())
+}
+
 func TestJudge(t *testing.T) {
-	const events = 3 * keys
-	type run struct {
-		handled []int
-		letters map[int]string
-	}
+	// Even and odd events have a key each, and the last one is poison.
+	fates := []fate{healthy, healthy, failsOnce, healthy, refused}
+	rightLetters := letters{4: provider.ReasonPermanent}
 	for _, c := range []struct {
-		name   string
-		spoil  func(*run)
-		want   string
-		faults int
+		name    string
+		handled []int
+		dead    letters
+		want    string
+		faults  int
 	}{
-		{"clean", func(*run) {}, "lost=0 reordered=0 duplicates=0 dead=19", 0},
-		{"repeated late", func(r *run) { r.handled = append(r.handled, 0) }, "lost=0 reordered=0 duplicates=1 dead=19", 0},
-		{"not handled", func(r *run) { r.handled = r.handled[1:] }, "lost=1 reordered=0 duplicates=0 dead=19", 1},
-		{"overtaken", func(r *run) { r.handled = slices.Concat(r.handled[1:], r.handled[:1]) }, "lost=0 reordered=1 duplicates=0 dead=19", 1},
-		{"poison dropped", func(r *run) { delete(r.letters, 7) }, "lost=1 reordered=0 duplicates=0 dead=18", 1},
-		{"poison handled", func(r *run) { r.handled = append(r.handled, 17) }, "lost=0 reordered=0 duplicates=0 dead=19", 1},
-		{"healthy but dead", func(r *run) { r.letters[0] = "exhausted" }, "lost=0 reordered=0 duplicates=0 dead=20", 1},
-		{"wrong reason", func(r *run) { r.letters[7] = "crashed" }, "lost=0 reordered=0 duplicates=0 dead=19", 1},
-		{"stray letter", func(r *run) { r.letters[-1] = "unknown" }, "lost=0 reordered=0 duplicates=0 dead=20", 1},
+		{"clean", []int{1, 3, 0, 2}, rightLetters, "lost=0 reordered=0 duplicates=0 dead=1", 0},
+		{"repeated late", []int{0, 1, 2, 3, 0}, rightLetters, "lost=0 reordered=0 duplicates=1 dead=1", 0},
+		{"not handled", []int{1, 2, 3}, rightLetters, "lost=1 reordered=0 duplicates=0 dead=1", 1},
+		{"overtaken", []int{2, 0, 1, 3}, rightLetters, "lost=0 reordered=1 duplicates=0 dead=1", 1},
+		{"poison dropped", []int{0, 1, 2, 3}, nil, "lost=1 reordered=0 duplicates=0 dead=0", 1},
+		{"poison handled", []int{0, 1, 2, 3, 4}, rightLetters, "lost=0 reordered=0 duplicates=0 dead=1", 1},
+		{"healthy but dead", []int{1, 2, 3}, letters{0: provider.ReasonExhausted, 4: provider.ReasonPermanent}, "lost=0 reordered=0 duplicates=0 dead=2", 1},
+		{"wrong reason", []int{0, 1, 2, 3}, letters{4: provider.ReasonCrashed}, "lost=0 reordered=0 duplicates=0 dead=1", 1},
+		{"stray letter", []int{0, 1, 2, 3}, letters{-1: provider.ReasonUnknown, 4: provider.ReasonPermanent}, "lost=0 reordered=0 duplicates=0 dead=2", 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := run{letters: map[int]string{}}
-			for number := range events {
-				if reason := fateOf(number).reason(); reason != "" {
-					r.letters[number] = reason
-				} else {
-					r.handled = append(r.handled, number)
-				}
+			l := newLedger(filepath.Join(t.TempDir(), ledgerFile))
+			defer l.close()
+			for number, f := range fates {
+				l.record(entry{Action: confirmed, Number: number, Fate: f})
 			}
-			c.spoil(&r)
-			ledger, err := os.Create(filepath.Join(t.TempDir(), "ledger"))
-			if err != nil {
-				t.Fatal(err)
+			for _, number := range c.handled {
+				l.record(entry{Action: handled, Number: number, Key: strconv.Itoa(number % 2)})
 			}
-			defer ledger.Close()
-			for _, number := range r.handled {
-				if err := (entry{1, number}).appendTo(ledger); err != nil {
-					t.Fatal(err)
-				}
-			}
-			j := newJudge(events)
-			if err := j.catchUp(ledger); err != nil {
-				t.Fatal(err)
-			}
-			if v := j.conclude(r.letters); v.String() != c.want || len(v.faults) != c.faults {
+			if v := l.judge(c.dead); v.String() != c.want || len(v.faults) != c.faults {
 				t.Errorf("got %v with the faults %q, want %s with %d", v, v.faults, c.want, c.faults)
 			}
 		})
+	}
+}
+
+// A worker that acks before its work is done loses events when it stops, and a whole run must say so.
+func TestRunNoticesLoss(t *testing.T) {
+	const events = 20
+	run := &trial{settings: settings{channel: keyedChannel, patience: 2 * time.Minute}, kind: broker.NATS, dir: t.TempDir()}
+	v := run.run(t.Context(), func(run *trial) {
+		careless := run.startWorker(behavior{AckFirst: true, Work: time.Hour})
+		run.pub.publish(run.pub.events(events, events)...)
+		run.require("the handlers to start", func() bool { return len(run.ledger.since(time.Time{}, started)) >= events })
+		run.endWorker(careless, syscall.SIGTERM)
+
+		run.startWorker(behavior{})
+		run.pub.publish(run.pub.event("later", healthy))
+		run.require("a later event", func() bool { return run.ledger.count() > 0 })
+		run.patience = time.Second
+	})
+	if v.lost != events || !slices.Contains(v.faults, "event 0 is neither handled nor a dead letter") {
+		t.Errorf("got %v with the faults %q, want lost=%d", v, v.faults, events)
 	}
 }

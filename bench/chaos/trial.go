@@ -2,182 +2,209 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"github.com/evgen-dev/evgen/bench/chaos/steps"
-	"github.com/evgen-dev/evgen/bench/internal/child"
-	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/bench/internal/broker"
+	"github.com/evgen-dev/evgen/bench/internal/must"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-const (
-	// lead is how far the publisher runs ahead: more than a consumer holds, and
-	// little enough that it is still publishing when a fault comes.
-	lead = 6000
-	// patience ends a run that stands still. It outlasts the default attempts and ack wait.
-	patience = 45 * time.Second
-	// maxKills ends the patience with an event that goes on killing.
-	maxKills = 50
-	outage   = 300 * time.Millisecond
-)
-
-// faults is the schedule. It follows progress and not the clock, so that each
-// fault meets work in flight however fast the machine is.
-var faults = []struct{ kill, restart bool }{
-	{kill: true}, {kill: true}, {restart: true}, {kill: true}, {kill: true, restart: true}, {kill: true}, {kill: true},
-}
-
-// trial is the run on one broker.
+// trial is one run of a scenario on one broker. It owns everything that it starts.
+//
+// Its methods panic where the run cannot go on, and run reports that as a fault.
+// A background task may publish and sleep; the rest is for the scenario's goroutine.
 type trial struct {
-	name   string
-	server server
-	events int
-	random *rand.Rand
+	settings
+	kind broker.Kind
+	dir  string
 
-	ledger, log     *os.File
-	judge           *judge
-	bus             *bus.Bus
-	consumers       [3]*child.Process
-	kills, restarts int
-	// done is the judge's count, for the publisher.
-	done atomic.Int64
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	logFile *os.File
+	log     *slog.Logger
+	ledger  *ledger
+	broker  broker.Broker
+	pub     *publisher
+
+	workers                             []*worker
+	lastWorkerID, crashes, failedStarts int
+	// progressedAt is when require last saw the run move.
+	progressedAt time.Time
+
+	tasks    sync.WaitGroup
+	cleanups []func()
+	// dead is the last reading of the dead letters.
+	dead    letters
+	faults  []string
+	figures []string
 }
 
-func (t *trial) run(ctx context.Context, dir string) (_ verdict, err error) {
-	const flags = os.O_CREATE | os.O_RDWR | os.O_APPEND
-	if t.ledger, err = os.OpenFile(filepath.Join(dir, t.name+".ledger"), flags, 0o600); err != nil {
-		return verdict{}, err
-	}
-	defer t.ledger.Close()
-	if t.log, err = os.OpenFile(filepath.Join(dir, t.name+".log"), flags, 0o600); err != nil {
-		return verdict{}, err
-	}
-	defer t.log.Close()
-	if t.bus, err = steps.Connect(ctx, bus.URL(t.server.URL()), bus.WithLogger(slog.New(slog.NewTextHandler(t.log, nil)))); err != nil {
-		return verdict{}, err
-	}
-	defer func() { err = errors.Join(err, t.bus.Close(ctx)) }()
-	t.judge = newJudge(t.events)
+// run plays a scenario, waits for its events to be accounted for, and judges the ledger.
+func (t *trial) run(ctx context.Context, play func(*trial)) verdict {
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	must.Do(os.MkdirAll(t.dir, 0o700))
+	t.logFile = must.Get(os.OpenFile(t.path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	defer t.logFile.Close()
+	t.log = slog.New(slog.NewTextHandler(t.logFile, nil))
+	t.ledger = newLedger(t.path(ledgerFile))
+	defer t.ledger.close()
 
-	err = t.torment(ctx)
-	for _, c := range t.consumers {
-		if c != nil {
-			err = errors.Join(err, c.Stop())
-		}
+	t.abortOnPanic(func() {
+		t.setUp()
+		play(t)
+		t.settle()
+	})
+	if err := context.Cause(t.ctx); err != nil {
+		t.fail("%v", err)
 	}
-	letters, readErr := t.letters(ctx)
-	err = errors.Join(err, readErr, t.judge.catchUp(t.ledger))
-	return t.judge.conclude(letters), err
+	t.tearDown()
+	if t.crashes > 0 {
+		t.report("crashes", t.crashes)
+	}
+	if t.failedStarts > 0 {
+		t.report("failedStarts", t.failedStarts)
+	}
+	v := t.ledger.judge(t.dead)
+	v.faults = append(t.faults, v.faults...)
+	return v
 }
 
-// torment publishes, and brings on the faults, until every event is accounted for.
-func (t *trial) torment(ctx context.Context) error {
-	if err := t.startConsumers(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	published := make(chan error, 1)
-	go func() { published <- t.publish(ctx) }()
-	err := t.inflict(ctx)
-	cancel()
-	return errors.Join(err, <-published)
+func (t *trial) setUp() {
+	t.broker = must.Get(broker.Start(t.kind, t.path("store")))
+	t.cleanup(func() {
+		t.broker.Close()
+		_ = os.RemoveAll(t.path("store")) // at worst a temporary folder stays
+	})
+	t.log.Info("started the broker", "url", t.broker.URL())
+	t.pub = &publisher{t: t, bus: t.connect(t.broker.URL())}
 }
 
-func (t *trial) inflict(ctx context.Context) error {
-	for i, f := range faults {
-		due := (i + 1) * t.events / (len(faults) + 1)
-		if err := t.await(ctx, 2*time.Millisecond, func() bool { return t.judge.done >= due }); err != nil {
-			return err
-		}
-		var err error
-		if f.kill {
-			// On some brokers the consumer that handled last is the only one at work.
-			err = t.kill(func(pid int) bool { return pid == t.judge.lastPID || t.random.IntN(2) == 0 })
-		}
-		if f.restart {
-			t.restarts++
-			err = errors.Join(err, t.server.Restart(outage))
-		}
-		if err = errors.Join(err, t.startConsumers()); err != nil {
-			return err
-		}
-		fmt.Fprintf(t.log, "%s FAULT %+v after %d events\n", time.Now().Format(time.DateTime), f, t.judge.done)
+func (t *trial) tearDown() {
+	t.cancel(nil)
+	t.killWorkers()
+	t.tasks.Wait()
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		cleanup()
 	}
-	return t.await(ctx, 100*time.Millisecond, func() bool {
-		if t.judge.done < t.judge.healthy {
+}
+
+// settle waits until each confirmed event is handled or is a dead letter.
+func (t *trial) settle() {
+	lastCount := -1
+	t.require("every event to be handled or dead-lettered", func() bool {
+		t.sleep(500 * time.Millisecond)
+		// Reading the letters is costly, so it waits for the handling to stop.
+		if count := t.ledger.count(); count != lastCount {
+			lastCount = count
 			return false
 		}
-		letters, _ := t.letters(ctx) // an error shows when they are read for the verdict
-		return len(letters) >= t.events-t.judge.healthy
+		dead, err := t.pub.letters()
+		if err != nil {
+			t.log.Warn("could not read the dead letters", "error", err)
+			return false
+		}
+		t.dead = dead
+		return t.ledger.judge(dead).lost == 0
 	})
 }
 
-func (t *trial) publish(ctx context.Context) error {
-	for first := 0; first < t.events; first += batchSize {
-		for first > int(t.done.Load())+lead && ctx.Err() == nil {
-			time.Sleep(2 * time.Millisecond)
+func (t *trial) abortOnPanic(f func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.cancel(fmt.Errorf("%v", cause))
 		}
-		if err := publishAll(ctx, t.bus, first, min(first+batchSize, t.events)); err != nil {
-			return err
-		}
-	}
-	return nil
+	}()
+	f()
 }
 
-// await follows the ledger until reached is true.
-func (t *trial) await(ctx context.Context, every time.Duration, reached func() bool) error {
-	for moved := time.Now(); ctx.Err() == nil; time.Sleep(every) {
-		kills := t.kills
-		err := errors.Join(t.judge.catchUp(t.ledger), t.kill(func(pid int) bool { return slices.Contains(t.judge.victims, pid) }), t.startConsumers())
-		if err != nil || reached() {
-			return err
-		}
-		if done := int64(t.judge.done); t.done.Swap(done) != done || t.kills > kills && kills < maxKills {
-			moved = time.Now()
-		} else if time.Since(moved) > patience {
-			return fmt.Errorf("no event was handled for %v", patience)
-		}
+// background runs a task beside the scenario, and returns a function that waits for its end.
+func (t *trial) background(task func()) (wait func()) {
+	done := make(chan struct{})
+	t.tasks.Go(func() {
+		defer close(done)
+		t.abortOnPanic(task)
+	})
+	return func() {
+		<-done
+		must.Do(context.Cause(t.ctx))
 	}
-	return context.Cause(ctx)
 }
 
-func (t *trial) kill(chosen func(pid int) bool) (err error) {
-	for i, c := range t.consumers {
-		if chosen(c.PID()) {
-			err = errors.Join(err, c.Kill())
-			t.consumers[i], t.kills = nil, t.kills+1
-		}
-	}
-	return err
+func (t *trial) cleanup(f func()) { t.cleanups = append(t.cleanups, f) }
+
+func (t *trial) path(name string) string { return filepath.Join(t.dir, name) }
+
+// fail records a broken promise. The run goes on.
+func (t *trial) fail(format string, args ...any) {
+	t.faults = append(t.faults, fmt.Sprintf(format, args...))
 }
 
-func (t *trial) startConsumers() (err error) {
-	for i, c := range t.consumers {
-		if c == nil && err == nil {
-			t.consumers[i], err = child.Start(consumerRole, t.log, fmt.Sprint("-killer=", *killer), t.server.URL(), t.ledger.Name())
-		}
-	}
-	return err
+// report adds a figure to the trial's line of output.
+func (t *trial) report(name string, value any) {
+	t.figures = append(t.figures, fmt.Sprint(name, "=", value))
 }
 
-// letters returns the reasons of the dead letters, by the event's number.
-func (t *trial) letters(ctx context.Context) (map[int]string, error) {
-	list, err := t.bus.DeadLetters(bus.DeadLetterFilter{}).List(ctx)
-	reasons := map[int]string{}
-	for _, l := range list {
-		number, err := strconv.Atoi(l.EventID)
-		if err != nil {
-			number = -1
-		}
-		reasons[number] = string(l.Reason)
+func (t *trial) turnOn(s toggle)  { must.Do(os.WriteFile(t.path(string(s)), nil, 0o600)) }
+func (t *trial) turnOff(s toggle) { must.Do(os.Remove(t.path(string(s)))) }
+
+func (t *trial) sleep(d time.Duration) {
+	if !providerkit.Sleep(t.ctx, d) {
+		panic(context.Cause(t.ctx))
 	}
-	return reasons, err
+}
+
+const pollInterval = 10 * time.Millisecond
+
+// require waits for a condition for as long as new events are handled. It ends
+// the run when that stands still, so a slow machine alone fails nothing.
+func (t *trial) require(what string, reached func() bool) {
+	t.progressedAt = time.Now()
+	lastCount := t.ledger.count()
+	for !reached() {
+		t.supervise()
+		if count := t.ledger.count(); count != lastCount {
+			lastCount = count
+			t.progressedAt = time.Now()
+		}
+		if time.Since(t.progressedAt) > t.patience {
+			panic(fmt.Errorf("timed out waiting for %s: nothing was handled for %v", what, t.patience))
+		}
+		t.sleep(pollInterval)
+	}
+}
+
+// requireHandled waits for n further events to be handled.
+func (t *trial) requireHandled(n int) {
+	target := t.ledger.count() + n
+	t.require(fmt.Sprint(n, " more events to be handled"), func() bool { return t.ledger.count() >= target })
+}
+
+// requireCaughtUp waits for the events that have been confirmed so far to be handled.
+func (t *trial) requireCaughtUp() {
+	now := time.Now()
+	t.require("the group to catch up", func() bool {
+		t.sleep(100 * time.Millisecond)
+		return t.ledger.caughtUp(now)
+	})
+}
+
+// watch lets the workers run for d.
+func (t *trial) watch(d time.Duration) {
+	for end := time.Now().Add(d); time.Now().Before(end); {
+		t.supervise()
+		t.sleep(pollInterval)
+	}
+}
+
+// rate watches for d, and returns the new events that were handled each second.
+func (t *trial) rate(d time.Duration) int {
+	before := t.ledger.count()
+	t.watch(d)
+	return int(float64(t.ledger.count()-before) / d.Seconds())
 }

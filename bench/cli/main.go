@@ -7,7 +7,6 @@
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +14,8 @@ import (
 	"regexp"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 const growth, mostGrowth = 10, 12
@@ -35,19 +36,11 @@ func main() {
 }
 
 func run() error {
-	wanted, err := regexp.Compile(*match)
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "evgen-bench")
-	if err != nil {
-		return err
-	}
+	wanted := must.Get(regexp.Compile(*match))
+	dir := must.Get(os.MkdirTemp("", "evgen-bench"))
 	defer os.RemoveAll(dir)
 	w := workshop{dir}
-	if err := w.build(); err != nil {
-		return err
-	}
+	w.build()
 	out := tabwriter.NewWriter(os.Stdout, 10, 0, 2, ' ', tabwriter.AlignRight)
 	defer out.Flush()
 	var missed []string
@@ -55,11 +48,8 @@ func run() error {
 		if !wanted.MatchString(s.name) {
 			continue
 		}
-		small, errSmall := w.synthetic(s, s.parts, *compile)
-		large, errLarge := w.synthetic(s, s.parts*growth, false)
-		if err := cmp.Or(errSmall, errLarge); err != nil {
-			return err
-		}
+		small := w.synthetic(s, s.parts, *compile)
+		large := w.synthetic(s, s.parts*growth, false)
 		fmt.Fprintf(out, "%s\tCPU\twall\tmemory\tCPU\twall\tmemory\tCPU\tmemory\t\n", s.name)
 		fmt.Fprintf(out, "\t%d\t\t\t%d\t\t\tratio\t\t\n", s.parts, s.parts*growth)
 		for i, a := range small {
@@ -67,7 +57,8 @@ func run() error {
 				fmt.Fprintf(out, "%s\t%s\n", a.command, a.cells())
 				break
 			}
-			cpu, memory := float64(large[i].cpu)/float64(a.cpu), float64(large[i].memory)/float64(a.memory)
+			cpu := large[i].CPU / a.CPU
+			memory := large[i].PeakBytes / a.PeakBytes
 			fmt.Fprintf(out, "%s\t%s%s%.1fx\t%.1fx\t\n", a.command, a.cells(), large[i].cells(), cpu, memory)
 			if max(cpu, memory) > mostGrowth {
 				missed = append(missed, a.command+" on "+s.name)
@@ -76,10 +67,7 @@ func run() error {
 		fmt.Fprintln(out)
 	}
 	if path, size := largest(*corpus); path != "" && wanted.MatchString("corpus") {
-		costs, err := w.commands(path, path, *compile)
-		if err != nil {
-			return err
-		}
+		costs := w.commands(path, path, *compile)
 		fmt.Fprintf(out, "%s, %d KB, diffed with itself\ncorpus\tCPU\twall\tmemory\t\n", path, size/1000)
 		for _, c := range costs {
 			fmt.Fprintf(out, "%s\t%s\n", c.command, c.cells())

@@ -17,6 +17,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/evgen-dev/evgen/bench/codec/payloads"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
@@ -53,7 +54,7 @@ func ownShape[T any, P generated[T], Plain any](name string, build func(*rand.Ra
 	return newShape[Plain](name,
 		codec.New(func(v *T, d *codec.Decoder) { P(v).DecodeJSON(d) }, func(v *T, e *codec.Encoder) { P(v).EncodeJSON(e) }),
 		func() (*jsonschema.Schema, error) { return compile(document, reference(reflect.TypeFor[T]().Name())) },
-		func(r *rand.Rand, n int) []byte { return must(json.Marshal(build(r, n))) })
+		func(r *rand.Rand, n int) []byte { return must.Get(json.Marshal(build(r, n))) })
 }
 
 // newShape takes a function that makes a payload which grows with n.
@@ -75,7 +76,7 @@ func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*js
 		var plain, zero Plain
 		for _, text := range texts { // a decoder that drops something must not be timed
 			var want, got Plain
-			check(ours.Decode(text, &typed), json.Unmarshal(text, &want), json.Unmarshal(must(ours.Append(nil, &typed)), &got))
+			must.Do(ours.Decode(text, &typed), json.Unmarshal(text, &want), json.Unmarshal(must.Get(ours.Append(nil, &typed)), &got))
 			if !reflect.DeepEqual(got, want) {
 				log.Fatalf("%s does not survive a round trip", text)
 			}
@@ -86,7 +87,7 @@ func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*js
 			each(texts, func(text []byte) error { plain = zero; return goccy.Unmarshal(text, &plain) }),
 			each(texts, func(text []byte) error {
 				var tree any
-				check(json.Unmarshal(text, &tree), schema.Validate(tree))
+				must.Do(json.Unmarshal(text, &tree), schema.Validate(tree))
 				plain = zero
 				return json.Unmarshal(text, &plain)
 			}),
@@ -96,7 +97,7 @@ func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*js
 		typed, plain := make([]*T, len(texts)), make([]*Plain, len(texts))
 		for i, text := range texts {
 			typed[i], plain[i] = new(T), new(Plain)
-			check(ours.Decode(text, typed[i]), json.Unmarshal(text, plain[i]))
+			must.Do(ours.Decode(text, typed[i]), json.Unmarshal(text, plain[i]))
 		}
 		var buffer []byte
 		var stream bytes.Buffer
@@ -148,13 +149,13 @@ func reversed(text []byte) []byte {
 	}
 	var parts [][]byte
 	d := json.NewDecoder(bytes.NewReader(text))
-	for must(d.Token()); d.More(); {
+	for must.Get(d.Token()); d.More(); {
 		var key string
 		if text[0] == '{' {
-			key = fmt.Sprintf("%q:", must(d.Token()))
+			key = fmt.Sprintf("%q:", must.Get(d.Token()))
 		}
 		var value json.RawMessage
-		check(d.Decode(&value))
+		must.Do(d.Decode(&value))
 		parts = append(parts, append([]byte(key), reversed(value)...))
 	}
 	if text[0] == '{' {

@@ -14,6 +14,7 @@ import (
 	"github.com/dave/jennifer/jen"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/internal/emit/typegen"
 	"github.com/evgen-dev/evgen/internal/ir/naming"
 	"github.com/evgen-dev/evgen/internal/ir/types"
@@ -38,7 +39,7 @@ type pick struct {
 // text in each document, of documents spaced evenly through the index.
 func picks(corpus string) (picked []pick) {
 	var all []pick
-	for line := range strings.Lines(string(must(os.ReadFile(filepath.Join(corpus, "index.tsv"))))) {
+	for line := range strings.Lines(string(must.Get(os.ReadFile(filepath.Join(corpus, "index.tsv"))))) {
 		row := strings.Split(line, "\t")
 		var verdicts []struct {
 			Message string
@@ -58,7 +59,7 @@ func picks(corpus string) (picked []pick) {
 				}
 			}
 			if size > most && m.Payload != nil && m.Payload.Name != "" {
-				if _, err := compileList(must(os.ReadFile(path)), m.Payload.Name); err == nil { // jsonschema is given one file
+				if _, err := compileList(must.Get(os.ReadFile(path)), m.Payload.Name); err == nil { // jsonschema is given one file
 					best, most = p, size
 				}
 			}
@@ -84,7 +85,7 @@ func rerunWithCorpus(corpus string) {
 		fmt.Printf("corpus%d is a list of %s from %s\n", i, p.schema.Name, p.path)
 	}
 	set := builder.Finish()
-	check(diags.Err())
+	must.Do(diags.Err())
 	typegen.Types(file, set)
 	typegen.Codecs(file, set)
 	file.Func().Id("init").Params().BlockFunc(func(g *jen.Group) {
@@ -94,14 +95,14 @@ func rerunWithCorpus(corpus string) {
 		}
 	})
 
-	dir := must(os.MkdirTemp("", "evgen-bench"))
+	dir := must.Get(os.MkdirTemp("", "evgen-bench"))
 	defer os.RemoveAll(dir)
 	source, overlay := filepath.Join(dir, "corpus.go"), filepath.Join(dir, "overlay.json")
 	replace := map[string]map[string]string{"Replace": {"codec/corpus.gen.go": source}}
-	check(file.Save(source), os.WriteFile(overlay, must(json.Marshal(replace)), 0o600))
+	must.Do(file.Save(source), os.WriteFile(overlay, must.Get(json.Marshal(replace)), 0o600))
 	cmd := exec.Command("go", slices.Concat([]string{"run", "-overlay", overlay, "./codec"}, os.Args[1:], []string{"-corpus="})...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	check(cmd.Run())
+	must.Do(cmd.Run())
 }
 
 // plainType spells out the type that a user of the peers would write. Inside holds the types around it.
@@ -154,8 +155,8 @@ func addCorpusShape[Plain, T any](name string, ours codec.Codec[T], path, schema
 		strict := json.NewDecoder(strings.NewReader(payload))
 		if strict.DisallowUnknownFields(); strict.Decode(new(Plain)) == nil {
 			var list T
-			check(ours.Decode([]byte("["+payload+"]"), &list))
-			inOrder := must(ours.Append(nil, &list))
+			must.Do(ours.Decode([]byte("["+payload+"]"), &list))
+			inOrder := must.Get(ours.Append(nil, &list))
 			items = append(items, inOrder[1:len(inOrder)-1])
 		}
 	}
@@ -164,7 +165,7 @@ func addCorpusShape[Plain, T any](name string, ours codec.Codec[T], path, schema
 		return
 	}
 	shapes = append(shapes, newShape[[]Plain](name, ours,
-		func() (*jsonschema.Schema, error) { return compileList(must(os.ReadFile(path)), schema) },
+		func() (*jsonschema.Schema, error) { return compileList(must.Get(os.ReadFile(path)), schema) },
 		func(r *rand.Rand, n int) []byte {
 			return fmt.Appendf(nil, "[%s]", bytes.Join(list(n, func() []byte { return items[r.IntN(len(items))] }), []byte(",")))
 		}))

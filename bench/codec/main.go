@@ -15,20 +15,18 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
-	"math"
-	"os"
 	"regexp"
 	"runtime"
-	"runtime/pprof"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 	"gopkg.in/yaml.v3"
+
+	"github.com/evgen-dev/evgen/bench/internal/measure"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 //go:generate go -C ../.. tool evgen generate bench/codec/payloads.asyncapi.yaml --out bench/codec/payloads
@@ -52,15 +50,12 @@ func main() {
 		return
 	}
 	runtime.GOMAXPROCS(1) // else idle cores collect garbage and spin, which counts as CPU time
-	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
-		defer pprof.StopCPUProfile()
-	}
+	defer measure.Profile(*profile)()
 	wanted := regexp.MustCompile(*match)
 	var validated, decodes, encodes []float64
 	fmt.Printf("%-32s %8s %6s %8s %8s %7s %11s %7s\n", "ns for each payload", "evgen", "allocs", "sonic", "goccy", "ratio", "json+schema", "ratio")
 	for _, s := range shapes {
-		schema := must(s.schema())
+		schema := must.Get(s.schema())
 		for _, size := range []int{300, 1500, 30000} {
 			for _, order := range []string{"", "reversed"} {
 				if name := fmt.Sprint("decode ", s.name, " ", size, " ", order); wanted.MatchString(name) {
@@ -113,30 +108,29 @@ func row(name string, libraries []func()) (unvalidated, validating float64) {
 
 // best returns each library's nanoseconds for one payload.
 func best(libraries []func()) []float64 {
-	ns, repeats := make([]float64, len(libraries)), make([]int, len(libraries))
+	repeats := make([]int, len(libraries))
 	for i, run := range libraries {
 		run() // some compile on first use
-		ns[i], repeats[i] = math.Inf(1), 1+int(*round*4/max(cpuTime(run, 4), time.Microsecond))
+		const trials = 4
+		cpu := max(repeat(run, trials).CPU, float64(time.Microsecond))
+		repeats[i] = 1 + int(float64(*round)*trials/cpu)
 	}
-	for range *rounds {
-		for i, run := range libraries {
-			ns[i] = min(ns[i], float64(cpuTime(run, repeats[i]))/float64(repeats[i])/float64(*variety))
-		}
+	costs := measure.Best(*rounds, len(libraries), func(i int) measure.Cost {
+		return repeat(libraries[i], repeats[i]).Per(repeats[i] * int(*variety))
+	})
+	var ns []float64
+	for _, cost := range costs {
+		ns = append(ns, cost.CPU)
 	}
 	return ns
 }
 
-func cpuTime(run func(), repeats int) time.Duration {
-	now := func() time.Duration {
-		var usage syscall.Rusage
-		check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	start := now()
-	for range repeats {
-		run()
-	}
-	return now() - start
+func repeat(run func(), times int) measure.Cost {
+	return measure.Func(func() {
+		for range times {
+			run()
+		}
+	})
 }
 
 // compile compiles a schema that refers to those of a document.
@@ -156,15 +150,4 @@ func compile(document []byte, schema string) (*jsonschema.Schema, error) {
 
 func reference(schema string) string {
 	return `{"$ref": "document.json#/components/schemas/` + schema + `"}`
-}
-
-func check(errs ...error) {
-	if err := errors.Join(errs...); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
 }

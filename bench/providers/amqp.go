@@ -5,21 +5,15 @@ import (
 
 	"github.com/rabbitmq/amqp091-go"
 
-	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
-func serveRabbit() (string, func()) {
-	s := must(amqptest.Start())
-	return s.URL(), s.Close
-}
-
-// rawAMQP uses a quorum queue, confirms and manual acks, as evgen does.
 func rawAMQP(r *round) {
 	const name = "raw"
-	conn := must(amqp091.Dial(r.url))
-	ch := must(conn.Channel())
-	must(ch.QueueDeclare(name, true, false, false, false, amqp091.Table{"x-queue-type": "quorum"}))
-	check(errors.Join(ch.QueueBind(name, name, "amq.topic", false, nil), ch.Confirm(false), ch.Qos(prefetch, 0, false)))
+	conn := must.Get(amqp091.Dial(r.url))
+	ch := must.Get(conn.Channel())
+	must.Get(ch.QueueDeclare(name, true, false, false, false, amqp091.Table{"x-queue-type": "quorum"}))
+	must.Do(errors.Join(ch.QueueBind(name, name, "amq.topic", false, nil), ch.Confirm(false), ch.Qos(prefetch, 0, false)))
 	m := amqp091.Publishing{MessageId: envelope["id"], ContentType: "application/json", DeliveryMode: amqp091.Persistent, Headers: amqp091.Table{}, Body: body}
 	for attribute, value := range envelope {
 		m.Headers["cloudEvents_"+attribute] = value
@@ -27,23 +21,23 @@ func rawAMQP(r *round) {
 	confirms := make([]*amqp091.DeferredConfirmation, batchSize)
 	batch := func(n int) {
 		for i := range n {
-			confirms[i] = must(ch.PublishWithDeferredConfirm("amq.topic", name, true, false, m))
+			confirms[i] = must.Get(ch.PublishWithDeferredConfirm("amq.topic", name, true, false, m))
 		}
 		for _, confirm := range confirms[:n] {
 			if !confirm.Wait() {
-				check(errors.New("RabbitMQ refused a message"))
+				must.Do(errors.New("RabbitMQ refused a message"))
 			}
 		}
 	}
 	r.brokerJobs(func() { batch(1) }, batch, func(handled func()) {
-		deliveries := must(ch.Consume(name, "", false, false, false, false, nil))
+		deliveries := must.Get(ch.Consume(name, "", false, false, false, false, nil))
 		go func() {
 			for d := range deliveries {
-				check(d.Ack(false))
+				must.Do(d.Ack(false))
 				handled()
 			}
 		}()
 	})
-	must(ch.QueueDelete(name, false, false, false))
-	check(conn.Close())
+	must.Get(ch.QueueDelete(name, false, false, false))
+	must.Do(conn.Close())
 }

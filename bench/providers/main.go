@@ -12,14 +12,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"runtime"
-	"runtime/pprof"
-	"sync/atomic"
-	"time"
+	"slices"
 
-	"github.com/evgen-dev/evgen/bench/internal/child"
+	"github.com/evgen-dev/evgen/bench/internal/broker"
+	"github.com/evgen-dev/evgen/bench/internal/measure"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 //go:generate go -C ../.. tool evgen generate bench/providers/readings.asyncapi.yaml --out bench/providers/readings
@@ -37,24 +36,22 @@ var ctx = context.Background()
 type transport struct {
 	name, client string
 	events       int
-	// serve starts the broker, where there is one.
-	serve      func() (url string, stop func())
+	// kind is empty where there is no broker. query is added to the broker's URL.
+	kind       broker.Kind
+	query      string
 	evgen, raw func(r *round)
 }
 
 var transports = []transport{
-	{"amqp", "amqp091-go", 20_000, serveRabbit, throughBroker, rawAMQP},
-	{"mqtt 5", "paho.golang", 40_000, serveMosquitto(""), throughBroker, rawMQTT5},
-	{"mqtt 3.1.1", "paho.mqtt.golang", 40_000, serveMosquitto("?version=3.1.1"), throughBroker, rawMQTT3},
-	{"websocket", "coder/websocket", 100_000, func() (string, func()) { return "", func() {} }, throughSocket, rawSocket},
+	{"amqp", "amqp091-go", 20_000, broker.Rabbit, "", throughBroker, rawAMQP},
+	{"mqtt 5", "paho.golang", 40_000, broker.Mosquitto, "", throughBroker, rawMQTT5},
+	{"mqtt 3.1.1", "paho.mqtt.golang", 40_000, broker.Mosquitto, "?version=3.1.1", throughBroker, rawMQTT3},
+	{"websocket", "coder/websocket", 100_000, "", "", throughSocket, rawSocket},
 }
 
 func main() {
 	flag.Parse()
-	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
-		defer pprof.StopCPUProfile()
-	}
+	defer measure.Profile(*profile)()
 	fmt.Printf("events of %d bytes; CPU time and allocations are this process's, for one event\n\n", len(body))
 	fmt.Printf("%-28s %10s %10s %7s %9s\n", "", "events/s", "CPU µs", "allocs", "evgen is")
 	for _, t := range transports {
@@ -65,29 +62,32 @@ func main() {
 }
 
 func (t transport) print() {
-	url, stop := t.serve()
-	defer stop()
+	var url string
+	if t.kind != "" {
+		b := must.Get(broker.Start(t.kind, ""))
+		defer b.Close()
+		url = b.URL() + t.query
+	}
 	events := max(int(float64(t.events)**scale), singleShare)
-	ours, theirs := &round{url: url, events: events}, &round{url: url, events: events}
+	ours := newRound(url, events)
+	theirs := newRound(url, events)
 	for range *rounds {
-		if t.evgen(ours); *profile == "" {
+		t.evgen(ours)
+		if *profile == "" {
 			t.raw(theirs)
 		}
 	}
 	for _, job := range ours.jobs {
 		own, other := ours.best[job], theirs.best[job]
-		fmt.Printf("%s %s\n  %-26s %s\n", t.name, job, "evgen", own)
+		fmt.Printf("%s %s\n  %-26s %s\n", t.name, job, "evgen", cells(own))
 		if *profile == "" {
-			fmt.Printf("  %-26s %s %8.2fx\n", t.client, other, other.wall/own.wall)
+			fmt.Printf("  %-26s %s %8.2fx\n", t.client, cells(other), other.Wall/own.Wall)
 		}
 	}
 }
 
-// cost is what one event takes. Times are in nanoseconds.
-type cost struct{ wall, cpu, allocs float64 }
-
-func (c cost) String() string {
-	return fmt.Sprintf("%10.0f %10.2f %7.1f", 1e9/c.wall, c.cpu/1e3, c.allocs)
+func cells(c measure.Cost) string {
+	return fmt.Sprintf("%10.0f %10.2f %7.1f", c.Rate(), c.CPU/1e3, c.Allocs)
 }
 
 // round is one contender's record.
@@ -95,25 +95,21 @@ type round struct {
 	url    string
 	events int
 	jobs   []string
-	best   map[string]cost
+	// best has the cost of one event, by job.
+	best map[string]measure.Cost
+}
+
+func newRound(url string, events int) *round {
+	return &round{url: url, events: events, best: map[string]measure.Cost{}}
 }
 
 // measure keeps the least that a job on n events has cost.
 func (r *round) measure(job string, n int, work func()) {
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
-	started, cpu := time.Now(), child.CPUTime()
-	work()
-	wall, cpu := time.Since(started), child.CPUTime()-cpu
-	runtime.ReadMemStats(&after)
-	c := cost{float64(wall) / float64(n), float64(cpu) / float64(n), float64(after.Mallocs-before.Mallocs) / float64(n)}
-	if old, ok := r.best[job]; ok {
-		c = cost{min(c.wall, old.wall), min(c.cpu, old.cpu), min(c.allocs, old.allocs)}
-	} else if r.jobs = append(r.jobs, job); r.best == nil {
-		r.best = map[string]cost{}
+	if !slices.Contains(r.jobs, job) {
+		r.jobs = append(r.jobs, job)
 	}
-	r.best[job] = c
+	runtime.GC()
+	r.best[job] = r.best[job].Least(measure.Func(work).Per(n))
 }
 
 const (
@@ -138,10 +134,10 @@ func (r *round) brokerJobs(single func(), batch func(n int), consume func(handle
 			batch(min(left, batchSize))
 		}
 	})
-	handled, wait := countdown(few + r.events)
+	countdown := measure.NewCountdown(few + r.events)
 	r.measure("consume", few+r.events, func() {
-		consume(handled)
-		wait()
+		consume(countdown.Handled)
+		countdown.Wait()
 	})
 }
 
@@ -153,35 +149,4 @@ func (r *round) stream(job string, send, wait func()) {
 		}
 		wait()
 	})
-}
-
-// countdown returns a wait that ends with the nth call of handled.
-func countdown(n int) (handled, wait func()) {
-	var count atomic.Int64
-	done := make(chan struct{})
-	handled = func() {
-		if count.Add(1) == int64(n) {
-			close(done)
-		}
-	}
-	return handled, func() {
-		select {
-		case <-done:
-		case <-time.After(2 * time.Minute):
-			check(fmt.Errorf("%d of %d events arrived", count.Load(), n))
-		}
-	}
-}
-
-// check ends the run on an error. A broker's process ends with this one.
-func check(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
 }

@@ -10,45 +10,38 @@ import (
 	"github.com/eclipse/paho.golang/paho"
 	paho3 "github.com/eclipse/paho.mqtt.golang"
 
-	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 const topic = "raw"
 
-func serveMosquitto(query string) func() (string, func()) {
-	return func() (string, func()) {
-		s := must(mqtttest.Start())
-		return s.URL() + query, s.Close
-	}
-}
-
-func hostOf(address string) string { return must(url.Parse(address)).Host }
+func hostOf(address string) string { return must.Get(url.Parse(address)).Host }
 
 // rawMQTT5 uses QoS 1 and a persistent session, as evgen does.
 func rawMQTT5(r *round) {
 	connect := func(id string, clean bool, handled func()) *paho.Client {
 		c := paho.NewClient(paho.ClientConfig{
-			Conn: packets.NewThreadSafeConn(must(net.Dial("tcp", hostOf(r.url)))),
+			Conn: packets.NewThreadSafeConn(must.Get(net.Dial("tcp", hostOf(r.url)))),
 			OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(paho.PublishReceived) (bool, error) {
 				handled()
 				return true, nil
 			}},
 		})
-		must(c.Connect(ctx, &paho.Connect{ClientID: id, CleanStart: clean, KeepAlive: 30, Properties: &paho.ConnectProperties{
+		must.Get(c.Connect(ctx, &paho.Connect{ClientID: id, CleanStart: clean, KeepAlive: 30, Properties: &paho.ConnectProperties{
 			SessionExpiryInterval: new(uint32(3600)), ReceiveMaximum: new(uint16(prefetch)),
 		}}))
 		return c
 	}
 	reader := connect("reader", true, nil)
-	must(reader.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: topic, QoS: 1}}}))
-	check(reader.Disconnect(&paho.Disconnect{}))
+	must.Get(reader.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: topic, QoS: 1}}}))
+	must.Do(reader.Disconnect(&paho.Disconnect{}))
 
 	writer, properties := connect("writer", true, nil), &paho.PublishProperties{ContentType: "application/json"}
 	for attribute, value := range envelope {
 		properties.User.Add(attribute, value)
 	}
 	single := func() {
-		must(writer.Publish(ctx, &paho.Publish{Topic: topic, QoS: 1, Properties: properties, Payload: body}))
+		must.Get(writer.Publish(ctx, &paho.Publish{Topic: topic, QoS: 1, Properties: properties, Payload: body}))
 	}
 	// This client reports an outcome only to a caller that waits, and Mosquitto takes 20 at a time.
 	batch := func(n int) {
@@ -64,14 +57,14 @@ func rawMQTT5(r *round) {
 		callers.Wait()
 	}
 	r.brokerJobs(single, batch, func(handled func()) { reader = connect("reader", false, handled) })
-	check(writer.Disconnect(&paho.Disconnect{}))
-	check(reader.Disconnect(&paho.Disconnect{}))
+	must.Do(writer.Disconnect(&paho.Disconnect{}))
+	must.Do(reader.Disconnect(&paho.Disconnect{}))
 }
 
 func rawMQTT3(r *round) {
 	await := func(t paho3.Token) {
 		t.Wait()
-		check(t.Error())
+		must.Do(t.Error())
 	}
 	connect := func(id string, clean bool, handled func()) paho3.Client {
 		c := paho3.NewClient(paho3.NewClientOptions().AddBroker("tcp://" + hostOf(r.url)).SetClientID(id).SetCleanSession(clean).

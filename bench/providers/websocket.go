@@ -5,30 +5,33 @@ import (
 	"net/http/httptest"
 
 	"github.com/coder/websocket"
+
+	"github.com/evgen-dev/evgen/bench/internal/measure"
+	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 func rawSocket(r *round) {
 	accepted := make(chan *websocket.Conn, 1)
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		accepted <- must(websocket.Accept(w, request, nil))
+		accepted <- must.Get(websocket.Accept(w, request, nil))
 	}))
 	defer web.Close()
 	client, _, err := websocket.Dial(ctx, web.URL, nil) //nolint:bodyclose // Dial closes it.
-	check(err)
+	must.Do(err)
 	server := <-accepted
 	stream := func(job string, from, to *websocket.Conn) {
-		handled, wait := countdown(r.events)
+		countdown := measure.NewCountdown(r.events)
 		go func() {
 			for range r.events {
 				_, _, err := to.Read(ctx)
-				check(err)
-				handled()
+				must.Do(err)
+				countdown.Handled()
 			}
 		}()
-		r.stream(job, func() { check(from.Write(ctx, websocket.MessageText, body)) }, wait)
+		r.stream(job, func() { must.Do(from.Write(ctx, websocket.MessageText, body)) }, countdown.Wait)
 	}
 	stream("client to server", client, server)
 	stream("server to client", server, client)
-	check(client.CloseNow())
-	check(server.CloseNow())
+	must.Do(client.CloseNow())
+	must.Do(server.CloseNow())
 }

@@ -8,7 +8,7 @@ var (
 	codecStep = codec.New((*Step).DecodeJSON, (*Step).EncodeJSON)
 )
 
-var keysStep = codec.NewKeys([]string{"key", "number"}, 0, 1)
+var keysStep = codec.NewKeys([]string{"key", "number", "fate", "padding"}, 0, 1, 2, 3)
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Step) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -33,6 +33,10 @@ func (v *Step) DecodeJSON(d *codec.Decoder) {
 		case 1:
 			v.Number = d.Int(64)
 			d.Assert(v.Number >= 0, "minimum", "0")
+		case 2:
+			v.Fate = d.Text()
+		case 3:
+			v.Padding = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -47,6 +51,10 @@ func (v *Step) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"number":`)
 	e.Int(v.Number)
 	e.Assert(v.Number >= 0, "minimum", "0")
+	e.Literal(`,"fate":`)
+	e.Text(v.Fate)
+	e.Literal(`,"padding":`)
+	e.Text(v.Padding)
 	e.Extra(v.AdditionalProperties, keysStep)
 	e.Close('}')
 }

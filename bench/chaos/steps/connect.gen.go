@@ -10,6 +10,7 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
+	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
 )
 
 // Connect dials a server, and creates the document's missing streams, topics and consumer groups. For a server
@@ -26,3 +27,6 @@ var ServerKafka = provider.Server{Name: "kafka", URL: "kafka://127.0.0.1:9092", 
 
 // ServerRabbit is the server "rabbit".
 var ServerRabbit = provider.Server{Name: "rabbit", URL: "amqp://127.0.0.1:5672", Protocol: "amqp"}
+
+// ServerMQTT is the server "mqtt".
+var ServerMQTT = provider.Server{Name: "mqtt", URL: "mqtt://127.0.0.1:1883", Protocol: "mqtt"}

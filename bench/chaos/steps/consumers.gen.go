@@ -8,15 +8,28 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// TakeStep returns the subscription to step at chaos.steps, for [bus.Bus.Run].
-func TakeStep(handle func(ctx context.Context, e StepEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
-	return bus.Subscribe(operationTakeStep, []bus.Handler{
-		bus.On(ChannelSteps, MessageStep, handle),
+// TakeKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
+func TakeKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationTakeKeyed, []bus.Handler{
+		bus.On(ChannelKeyed, MessageStepKeyed, handle),
 	}, opts...)
 }
 
-var operationTakeStep = &bus.Operation{
-	Name:     "takeStep",
-	Channel:  &ChannelSteps.Channel,
-	Delivery: bus.Delivery{Group: "Chaos.takeStep"},
+var operationTakeKeyed = &bus.Operation{
+	Name:     "takeKeyed",
+	Channel:  &ChannelKeyed.Channel,
+	Delivery: bus.Delivery{Group: "Chaos.takeKeyed"},
+}
+
+// TakePlain returns the subscription to step.plain at chaos.plain, for [bus.Bus.Run].
+func TakePlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationTakePlain, []bus.Handler{
+		bus.On(ChannelPlain, MessageStepPlain, handle),
+	}, opts...)
+}
+
+var operationTakePlain = &bus.Operation{
+	Name:     "takePlain",
+	Channel:  &ChannelPlain.Channel,
+	Delivery: bus.Delivery{Group: "Chaos.takePlain"},
 }

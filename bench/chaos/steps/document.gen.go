@@ -2,7 +2,7 @@
 
 // Package steps is generated from the AsyncAPI document "Chaos", version 1.0.0.
 //
-// Sets nothing about delivery, so that the defaults are what is tried.
+// Sets nothing about delivery or storage, so that the defaults are what is tried.
 package steps
 
 import (
@@ -15,35 +15,60 @@ const _ = bus.SupportsVersion1
 
 // Catalog lists every message of the document.
 var Catalog = bus.NewCatalog(
-	MessageStep,
+	MessageStepKeyed,
+	MessageStepPlain,
 )
 
 // Document ties together the channels and the application's receiving operations.
 var Document = bus.NewDocument(
 	"Chaos",
 	[]*bus.Channel{
-		&ChannelSteps.Channel,
+		&ChannelKeyed.Channel,
+		&ChannelPlain.Channel,
 	},
 	[]*bus.Operation{
-		operationTakeStep,
+		operationTakeKeyed,
+		operationTakePlain,
 	},
 )
 
-// ChannelSteps is the channel "steps".
-var ChannelSteps = &bus.ChannelOf[bus.None]{
+// ChannelKeyed is the channel "keyed".
+var ChannelKeyed = &bus.ChannelOf[bus.None]{
 	Channel: bus.Channel{
-		Spec:     provider.Channel{Name: "steps", Address: "chaos.steps"},
-		Messages: []bus.Message{MessageStep},
+		Spec:     provider.Channel{Name: "keyed", Address: "chaos.keyed"},
+		Messages: []bus.Message{MessageStepKeyed},
 	},
 }
 
-// MessageStep is the message "step".
-var MessageStep = &bus.MessageOf[Step, bus.None]{
+// ChannelPlain is the channel "plain".
+var ChannelPlain = &bus.ChannelOf[bus.None]{
+	Channel: bus.Channel{
+		Spec:     provider.Channel{Name: "plain", Address: "chaos.plain"},
+		Messages: []bus.Message{MessageStepPlain},
+	},
+}
+
+// MessageStepKeyed is the message "step.keyed".
+var MessageStepKeyed = &bus.MessageOf[Step, bus.None]{
 	Spec: bus.MessageInfo{
-		Name:        "step",
+		Name:        "step.keyed",
 		ContentType: "application/json",
+		Entity:      "step",
+		Action:      "keyed",
 		Key:         bus.Location{In: bus.InPayload, Path: []string{"key"}},
-		Keys:        []string{"key", "number"},
+		Keys:        []string{"key", "number", "fate", "padding"},
+	},
+	Payload: codecStep,
+}
+
+// MessageStepPlain is the message "step.plain".
+var MessageStepPlain = &bus.MessageOf[Step, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "step.plain",
+		ContentType: "application/json",
+		Entity:      "step",
+		Action:      "plain",
+		Keys:        []string{"key", "number", "fate", "padding"},
 	},
 	Payload: codecStep,
 }

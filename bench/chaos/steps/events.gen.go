@@ -9,10 +9,18 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
-// StepEvent is step as it is received, with its envelope.
-type StepEvent = bus.Event[Step, bus.None, bus.None]
+// StepKeyedEvent is step.keyed as it is received, with its envelope.
+type StepKeyedEvent = bus.Event[Step, bus.None, bus.None]
 
-// StepsHistory yields the events stored at chaos.steps, as [bus.History] does.
-func StepsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelSteps, MessageStep, opts...)
+// StepPlainEvent is step.plain as it is received, with its envelope.
+type StepPlainEvent = bus.Event[Step, bus.None, bus.None]
+
+// KeyedHistory yields the events stored at chaos.keyed, as [bus.History] does.
+func KeyedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepKeyedEvent, error] {
+	return bus.HistoryOf(ctx, b, ChannelKeyed, MessageStepKeyed, opts...)
+}
+
+// PlainHistory yields the events stored at chaos.plain, as [bus.History] does.
+func PlainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepPlainEvent, error] {
+	return bus.HistoryOf(ctx, b, ChannelPlain, MessageStepPlain, opts...)
 }

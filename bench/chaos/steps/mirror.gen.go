@@ -21,24 +21,46 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
-// SendStep publishes step to chaos.steps.
-func (m *Mirror) SendStep(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelSteps, MessageStep, bus.None{}, bus.None{}, payload, opts...)
+// SendStepKeyed publishes step.keyed to chaos.keyed.
+func (m *Mirror) SendStepKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, m.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendStepBatch is [Mirror.SendStep] for many events, sent without waiting for each.
-func (m *Mirror) SendStepBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelSteps, MessageStep, events, opts...)
+// SendStepKeyedBatch is [Mirror.SendStepKeyed] for many events, sent without waiting for each.
+func (m *Mirror) SendStepKeyedBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, m.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
 }
 
-// OnSendStep returns the subscription to step at chaos.steps, for [bus.Bus.Run].
-func (m *Mirror) OnSendStep(handle func(ctx context.Context, e StepEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
-	return bus.Subscribe(operationSendStep, []bus.Handler{
-		bus.On(ChannelSteps, MessageStep, handle),
+// SendStepPlain publishes step.plain to chaos.plain.
+func (m *Mirror) SendStepPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, m.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+}
+
+// SendStepPlainBatch is [Mirror.SendStepPlain] for many events, sent without waiting for each.
+func (m *Mirror) SendStepPlainBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, m.bus, ChannelPlain, MessageStepPlain, events, opts...)
+}
+
+// OnSendKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
+func (m *Mirror) OnSendKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationSendKeyed, []bus.Handler{
+		bus.On(ChannelKeyed, MessageStepKeyed, handle),
 	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
 }
 
-var operationSendStep = &bus.Operation{
-	Name:    "sendStep",
-	Channel: &ChannelSteps.Channel,
+var operationSendKeyed = &bus.Operation{
+	Name:    "sendKeyed",
+	Channel: &ChannelKeyed.Channel,
+}
+
+// OnSendPlain returns the subscription to step.plain at chaos.plain, for [bus.Bus.Run].
+func (m *Mirror) OnSendPlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationSendPlain, []bus.Handler{
+		bus.On(ChannelPlain, MessageStepPlain, handle),
+	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+}
+
+var operationSendPlain = &bus.Operation{
+	Name:    "sendPlain",
+	Channel: &ChannelPlain.Channel,
 }

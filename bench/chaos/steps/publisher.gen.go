@@ -18,12 +18,22 @@ func NewPublisher(b *bus.Bus) *Publisher {
 	return &Publisher{bus: b}
 }
 
-// SendStep publishes step to chaos.steps.
-func (p *Publisher) SendStep(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelSteps, MessageStep, bus.None{}, bus.None{}, payload, opts...)
+// SendKeyed publishes step.keyed to chaos.keyed.
+func (p *Publisher) SendKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, p.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
 }
 
-// SendStepBatch is [Publisher.SendStep] for many events, sent without waiting for each.
-func (p *Publisher) SendStepBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelSteps, MessageStep, events, opts...)
+// SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.
+func (p *Publisher) SendKeyedBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, p.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
+}
+
+// SendPlain publishes step.plain to chaos.plain.
+func (p *Publisher) SendPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return bus.Publish(ctx, p.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+}
+
+// SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.
+func (p *Publisher) SendPlainBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return bus.PublishBatch(ctx, p.bus, ChannelPlain, MessageStepPlain, events, opts...)
 }

@@ -4,6 +4,7 @@ package child
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,9 +29,12 @@ func Serve(role string, main func(args []string) error) {
 
 // Process is a running child. Its input ends with its parent, so none is left behind.
 type Process struct {
-	cmd *exec.Cmd
-	in  io.WriteCloser
-	out *bufio.Reader
+	cmd    *exec.Cmd
+	in     io.WriteCloser
+	out    *bufio.Reader
+	exited chan struct{}
+	// exitErr is set when exited closes.
+	exitErr error
 }
 
 // Start runs this program again in a role. What it prints on standard error goes to log.
@@ -39,8 +43,10 @@ func Start(role string, log io.Writer, args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: exec.Command(self, args...)}
-	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), roleVariable+"="+role), log
+	p := &Process{cmd: exec.Command(self, args...), exited: make(chan struct{})}
+	p.cmd.Env = append(os.Environ(), roleVariable+"="+role)
+	p.cmd.Stderr = log
+	dieWithParent(p.cmd)
 	if p.in, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -49,7 +55,14 @@ func Start(role string, log io.Writer, args ...string) (*Process, error) {
 		return nil, err
 	}
 	p.out = bufio.NewReader(out)
-	return p, p.cmd.Start()
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		p.exitErr = p.cmd.Wait()
+		close(p.exited)
+	}()
+	return p, nil
 }
 
 // PID returns the process id.
@@ -74,17 +87,51 @@ func Answer(answer func(question string) any) {
 	}
 }
 
+// Signal sends a signal, unless the child has exited.
+func (p *Process) Signal(s os.Signal) { _ = p.cmd.Process.Signal(s) }
+
+// Exited reports whether the child has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns how the child exits.
+func (p *Process) Wait() error {
+	<-p.exited
+	return p.exitErr
+}
+
 // Stop ends the child's input, and returns how it exits.
 func (p *Process) Stop() error {
 	_ = p.in.Close() // a child that is gone already is reported by Wait
-	return p.cmd.Wait()
+	return p.Wait()
 }
 
-// Kill sends SIGKILL and waits. It returns an error if the child had ended by itself.
-func (p *Process) Kill() error {
-	_ = p.cmd.Process.Kill()
-	if _ = p.cmd.Wait(); p.cmd.ProcessState.Exited() {
-		return fmt.Errorf("child process %d ended by itself: %s", p.PID(), p.cmd.ProcessState)
+// Kill sends SIGKILL and waits.
+func (p *Process) Kill() {
+	p.Signal(os.Kill)
+	<-p.exited
+}
+
+// PeakMemory returns the largest resident size of a running child, in bytes. It needs Linux.
+func (p *Process) PeakMemory() (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	if err != nil {
+		return 0, err
 	}
-	return nil
+	_, value, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int
+	_, err = fmt.Sscan(value, &kib)
+	return kib << 10, err
+}
+
+// Killed reports whether an error of [Process.Wait] says that a signal ended the child.
+func Killed(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && !exit.Exited()
 }
