@@ -13,6 +13,9 @@ var (
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 	// ErrTooLarge is wrapped by a publish that passes the broker's size limit.
 	ErrTooLarge = errors.New("message too large")
+	// ErrNoCreate is wrapped where a channel's stream, topic, exchange or queue is
+	// missing, and [Config.NoCreate] forbids creating it.
+	ErrNoCreate = errors.New("creation is turned off")
 	// ErrClosed is wrapped by calls after Close.
 	ErrClosed = errors.New("closed")
 )

@@ -188,7 +188,7 @@ var inequivalent = regexp.MustCompile(`inequivalent arg '([^']+)'.*: received (?
 func (a *admin) ensure(resource string, create bool, settings map[string]string, find, declare func(*amqp091.Channel) error) error {
 	if !create {
 		if err := a.do(find); refused(err, amqp091.NotFound) {
-			return fmt.Errorf("%s does not exist, and creation is turned off", resource)
+			return fmt.Errorf("%s does not exist, and %w", resource, provider.ErrNoCreate)
 		} else if err != nil {
 			return err
 		}

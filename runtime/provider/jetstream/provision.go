@@ -147,7 +147,7 @@ func (p *Provider) findOrCreate(ctx context.Context, set subject.Set) (natsjs.St
 	case !missing(err):
 		return want, err
 	case p.noCreate:
-		return want, fmt.Errorf("no stream captures %s, and creation is turned off", strings.Join(set.Subjects, ", "))
+		return want, fmt.Errorf("no stream captures %s, and %w", strings.Join(set.Subjects, ", "), provider.ErrNoCreate)
 	}
 	created, err := p.js.CreateStream(ctx, want)
 	if hasCode(err, natsjs.JSErrCodeStreamNameInUse, codeSubjectOverlap) {

@@ -127,7 +127,7 @@ func (c *conn) inspect(ctx context.Context, spec topicSpec) (topicInfo, map[stri
 
 func (c *conn) create(ctx context.Context, spec topicSpec) (topics topicSet, err error) {
 	if c.noCreate && !spec.foreign {
-		return nil, fmt.Errorf("topic %s %w, and creation is turned off", spec.name, errNoTopic)
+		return nil, fmt.Errorf("topic %s %w, and %w", spec.name, errNoTopic, provider.ErrNoCreate)
 	}
 	if spec.foreign {
 		return nil, fmt.Errorf("topic %s %w", spec.name, errNoTopic)

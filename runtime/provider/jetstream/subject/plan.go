@@ -23,6 +23,8 @@ func (f Fault) Error() string {
 	return fmt.Sprintf("channel %s (%s): %v", f.Channel.Name, f.Channel.Address, f.Err)
 }
 
+func (f Fault) Unwrap() error { return f.Err }
+
 // Plan divides a document's durable channels into sets, and lists the channels
 // that cannot work. It passes over those with no address.
 func Plan(channels []*provider.Channel) (sets []Set, faults []Fault) {
