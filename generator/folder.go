@@ -34,40 +34,61 @@ type Change struct {
 // Compare returns the changes that make dir hold files. Only files that evgen wrote are among them:
 // another one that is in the way is an error.
 func Compare(dir string, files []File) ([]Change, error) {
+	present, err := generatedFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	var changes []Change
+	for _, f := range files {
+		path := filepath.Join(dir, f.Name)
+		old, ours := present[f.Name]
+		delete(present, f.Name)
+		switch {
+		case !ours && exists(path):
+			return nil, fmt.Errorf("%s was not written by evgen, so it is not replaced: move it, or generate into another folder", path)
+		case !ours:
+			changes = append(changes, Change{path, Missing, nil, f.Content})
+		case !bytes.Equal(normalized(old), f.Content):
+			changes = append(changes, Change{path, Stale, old, f.Content})
+		}
+	}
+	for name, old := range present {
+		changes = append(changes, Change{filepath.Join(dir, name), Obsolete, old, nil})
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+	return changes, nil
+}
+
+// generatedFiles returns, by name, the files in dir that evgen wrote. The folder need not exist.
+func generatedFiles(dir string) (map[string][]byte, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	wanted := map[string][]byte{}
-	for _, f := range files {
-		wanted[f.Name] = f.Content
-	}
-	var changes []Change
+	files := map[string][]byte{}
 	for _, entry := range entries {
-		path, content := filepath.Join(dir, entry.Name()), wanted[entry.Name()]
-		delete(wanted, entry.Name())
-		var old []byte
-		if entry.Type().IsRegular() && filepath.Ext(path) == ".go" {
-			if old, err = os.ReadFile(path); err != nil {
-				return nil, err
-			}
+		if !entry.Type().IsRegular() || filepath.Ext(entry.Name()) != ".go" {
+			continue
 		}
-		// Git may check files out with CRLF, and an editor may add a byte order mark.
-		text := bytes.ReplaceAll(bytes.TrimPrefix(old, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-		switch ours := bytes.HasPrefix(text, []byte(emit.Header+"\n")); {
-		case !ours && content != nil:
-			return nil, fmt.Errorf("%s was not written by evgen, so it is not replaced: move it, or generate into another folder", path)
-		case ours && content == nil:
-			changes = append(changes, Change{path, Obsolete, old, nil})
-		case ours && !bytes.Equal(text, content):
-			changes = append(changes, Change{path, Stale, old, content})
+		content, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if bytes.HasPrefix(normalized(content), []byte(emit.Header+"\n")) {
+			files[entry.Name()] = content
 		}
 	}
-	for name, content := range wanted {
-		changes = append(changes, Change{filepath.Join(dir, name), Missing, nil, content})
-	}
-	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
-	return changes, nil
+	return files, nil
+}
+
+// normalized undoes what tools do to a file: git may check it out with CRLF, and an editor may add a byte order mark.
+func normalized(content []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(content, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // Apply makes all of the changes or, if it fails, none.

@@ -31,10 +31,15 @@ type Options struct {
 	GoTypes map[string]string
 	// Embed adds the bundled document and a handler that serves it.
 	Embed bool
+	// Replaces is the folder of the package's last version, or empty. To drop one of its consumer groups for
+	// another is an error, unless DropGroups names the old one. A name that ends in * is a prefix.
+	Replaces   string
+	DropGroups []string
 }
 
 // Analyze runs every stage that can find fault with the document at path. It returns nil if diags has errors.
 func Analyze(path string, opts Options, diags *diag.List) *ir.Package {
+	errorsBefore := diags.Errors()
 	doc := spec.Load(path, opts.Load, diags)
 	var triggers []*trigger.Trigger
 	if opts.Triggers != "" {
@@ -49,6 +54,9 @@ func Analyze(path string, opts Options, diags *diag.List) *ir.Package {
 		Package: opts.Package, Only: opts.Only, Triggers: triggers,
 		Selected: selection(doc, opts, diags), Elsewhere: share(doc, opts, diags),
 	}, diags)
+	if diags.Errors() == errorsBefore {
+		checkGroups(p, opts, diags)
+	}
 	if diags.HasErrors() {
 		return nil
 	}

@@ -23,8 +23,9 @@ type Target struct {
 	Options
 }
 
-// Complete checks the options, and finds the package's name if it is not set.
+// Complete checks the options, and sets those that follow from the folder.
 func (t *Target) Complete() error {
+	t.Replaces = t.Out
 	if t.Package == "" {
 		t.Package = packageName(t.Out)
 	}

@@ -29,7 +29,8 @@ func newGenerate() *cobra.Command {
 		Use:   "generate [SPEC --out DIR]",
 		Short: "Write the Go package for a document",
 		Long: `Generate writes one Go package straight into DIR. It replaces or removes only
-files that it wrote, and changes nothing if it fails.
+files that it wrote, and changes nothing if it fails. It refuses to drop a consumer
+group of the package in DIR for a new one, which would handle old events again.
 
 With no SPEC it generates every package that evgen.yaml lists.`,
 		Example: `  evgen generate orders.asyncapi.yaml --out orders
@@ -58,6 +59,7 @@ With no SPEC it generates every package that evgen.yaml lists.`,
 	flags.StringArrayVar(&f.shared, "shared", nil, "take the types of a schema file or folder from a generated package, as `PATH=IMPORT` (repeatable)")
 	flags.StringArrayVar(&f.goTypes, "go-types", nil, "like --shared for a package written by hand, as `PATH=IMPORT` (repeatable)")
 	flags.BoolVar(&t.Embed, "embed", false, "add the bundled document and an http.Handler that serves it")
+	flags.StringArrayVar(&t.DropGroups, "drop-group", nil, "let a new consumer group replace the one called `NAME`, or all that start with NAME* (repeatable)")
 	flags.StringVar(&f.config, "config", generator.ConfigFile, "with no SPEC, generate the packages that `FILE` lists")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", cobra.FixedCompletions(
@@ -96,7 +98,7 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 func (f *generateFlags) configured(cmd *cobra.Command, load spec.Options) ([]generator.Target, error) {
 	var misplaced error
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"check", "config", "fetch", "ref-map"}, flag.Name) {
+		if !slices.Contains([]string{"check", "config", "drop-group", "fetch", "ref-map"}, flag.Name) {
 			misplaced = usagef("--%s needs a SPEC; without one, %s holds the settings", flag.Name, f.config)
 		}
 	})
@@ -105,6 +107,9 @@ func (f *generateFlags) configured(cmd *cobra.Command, load spec.Options) ([]gen
 	}
 	var diags diag.List
 	targets, err := readConfig(cmd, f.config, load, &diags)
+	for i := range targets {
+		targets[i].DropGroups = f.target.DropGroups
+	}
 	return targets, cmp.Or(err, report(cmd, &diags))
 }
 
