@@ -9,6 +9,7 @@ package compat
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -71,7 +72,10 @@ type Comparer struct {
 	outlines    map[*spec.Schema]outline
 	mentioned   map[*spec.Schema]map[string]mention
 	// taggings has a union by the place of its first branch.
-	taggings map[**spec.Schema]*tagging
+	taggings    map[**spec.Schema]*tagging
+	required    map[*spec.Schema][]string
+	variants    map[*spec.Schema]*variants
+	annotations bool
 }
 
 // New returns a comparer, for one goroutine and for schemas that no longer change.
@@ -79,7 +83,15 @@ func New() *Comparer {
 	return &Comparer{
 		validators: map[*spec.Schema]*oracle.Validator{}, same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{},
 		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
+		required: map[*spec.Schema][]string{}, variants: map[*spec.Schema]*variants{},
 	}
+}
+
+// NewWithAnnotations returns a comparer to whose Equal and Digest defaults, formats and encodings matter too.
+func NewWithAnnotations() *Comparer {
+	c := New()
+	c.annotations = true
+	return c
 }
 
 // Check reports whether reader accepts every value that writer describes. A nil
@@ -160,6 +172,9 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 	var reasons []Reason
 	if !c.includes(writers, reader) {
 		for _, s := range c.shapes(shape{kinds: allKinds}, writers...) {
+			if c.enough(reasons) {
+				break
+			}
 			reasons = merge(reasons, c.fits(s, reader))
 		}
 	}
@@ -171,6 +186,11 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 		c.answers[key], c.trail = reasons, c.trail[:mark]
 	}
 	return reasons
+}
+
+// enough reports whether to stop looking for further reasons. A strict checker is only asked whether there is one.
+func (c *checker) enough(reasons []Reason) bool {
+	return len(reasons) == MaxReasons || c.strict && len(reasons) > 0
 }
 
 func (c *checker) includes(list []*spec.Schema, s *spec.Schema) bool {
@@ -187,7 +207,11 @@ func (c *checker) key(writers []*spec.Schema, reader *spec.Schema) string {
 		ids = append(ids, id(s))
 	}
 	slices.Sort(ids)
-	return fmt.Sprint(slices.Compact(ids), id(reader))
+	var key []byte
+	for _, n := range append(slices.Compact(ids), id(reader)) {
+		key = binary.AppendUvarint(key, uint64(n))
+	}
+	return string(key)
 }
 
 func (c *checker) exhausted() bool {

@@ -118,3 +118,29 @@ func TestEqualIgnoresProseAndOrder(t *testing.T) {
 		t.Errorf("Equal gives %t and %t", compat.New().Equal(a, b), compat.New().Equal(a, c))
 	}
 }
+
+// The steps are counted, so work that grows too fast shows as "cannot tell" and not as time.
+func TestDeepAndUntaggedSchemasGetAVerdict(t *testing.T) {
+	const (
+		record = `{type: object, required: [f№], properties: {f№: {}, n: {type: integer, maximum: LIMIT}}}`
+		above  = `{allOf: [{$ref: '#/definitions/d<'}, ` + record + `]}`
+	)
+	for name, c := range map[string]struct {
+		n           int
+		whole, part string
+	}{
+		"shared":   {40, `{allOf: [{$ref: '#/definitions/d40'}], definitions: {d0: {}, %s}}`, `d№: {allOf: [` + above + `, ` + above + `]},`},
+		"chain":    {200, `{allOf: [{$ref: '#/definitions/d200'}], definitions: {d0: {}, %s}}`, `d№: ` + above + `,`},
+		"untagged": {400, `{oneOf: [%s]}`, record + `,`},
+	} {
+		var parts strings.Builder
+		for i := range c.n {
+			parts.WriteString(strings.NewReplacer("№", fmt.Sprint(i+1), "<", fmt.Sprint(i)).Replace(c.part))
+		}
+		text := fmt.Sprintf(c.whole, &parts)
+		narrow, wide := load(t, strings.ReplaceAll(text, "LIMIT", "5")), load(t, strings.ReplaceAll(text, "LIMIT", "6"))
+		if in, back := compat.New().Check(narrow, wide).Verdict, compat.New().Check(wide, narrow).Verdict; in != compat.Yes || back != compat.No {
+			t.Errorf("%s: %v, and back %v", name, in, back)
+		}
+	}
+}

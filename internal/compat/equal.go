@@ -53,13 +53,13 @@ type outline struct {
 func (c *Comparer) outline(s *spec.Schema) outline {
 	o, ok := c.outlines[s]
 	if !ok {
-		o = outlineOf(cmp.Or(s, anything))
+		o = outlineOf(cmp.Or(s, anything), c.annotations)
 		c.outlines[s] = o
 	}
 	return o
 }
 
-func outlineOf(s *spec.Schema) outline {
+func outlineOf(s *spec.Schema, annotations bool) outline {
 	var b strings.Builder
 	add := func(texts ...string) {
 		for _, text := range texts {
@@ -85,10 +85,11 @@ func outlineOf(s *spec.Schema) outline {
 		add("const", string(s.Const.JSON()))
 	}
 	add(slices.Sorted(slices.Values(enumTexts(s)))...)
-	if s.Discriminator != nil {
-		for _, branch := range s.OneOf {
-			add(append([]string{"tags", s.Discriminator.Property}, s.Discriminator.Tags(branch)...)...)
-		}
+	if annotations {
+		add(s.Format, s.ContentEncoding, s.ContentMediaType)
+	}
+	if annotations && s.Default != nil {
+		add("default", string(s.Default.Canonical()))
 	}
 
 	add(fmt.Sprint(len(s.Tuple), len(s.AllOf), len(s.AnyOf), len(s.OneOf), s.Contains == nil, s.Not == nil, s.If == nil))
@@ -105,6 +106,10 @@ func outlineOf(s *spec.Schema) outline {
 	for _, d := range s.Dependencies {
 		add(append([]string{"dependency", d.Name}, d.Required...)...)
 		children = append(children, d.Schema)
+	}
+	for _, variant := range s.Variants() {
+		add(append([]string{"variant", s.Discriminator.Property}, variant.Tags...)...)
+		children = append(children, variant.Schema)
 	}
 	return outline{unique.Make(b.String()), children}
 }

@@ -14,8 +14,10 @@ const unbounded = math.MaxInt
 // trial gathers the reasons why one shape does not fit one reader.
 type trial struct {
 	*checker
-	shape
-	reader  *spec.Schema
+	*inspection
+	reader *spec.Schema
+	// loose marks a trial whose refusals are only doubts, since the writer has rules that are left out.
+	loose   bool
 	reasons []Reason
 }
 
@@ -36,15 +38,23 @@ func (c *checker) fits(s shape, reader *spec.Schema) []Reason {
 	if c.ruledOut(s) {
 		return nil
 	}
-	return c.compare(s, reader)
+	return c.compare(inspect(s), reader)
 }
 
 // compare is fits for a shape that is not ruled out.
-func (c *checker) compare(s shape, reader *spec.Schema) []Reason {
-	if reader == nil || c.includes(s.parts, reader) {
-		return nil
+func (c *checker) compare(in *inspection, reader *spec.Schema) []Reason {
+	reasons, known := in.compared[reader]
+	if !known && reader != nil && !c.includes(in.parts, reader) {
+		in.compared[reader] = nil // a variant may lead back to its parent
+		reasons = c.try(in, reader)
+		in.compared[reader] = reasons
 	}
-	t := &trial{checker: c, shape: s, reader: reader}
+	return reasons
+}
+
+func (c *checker) try(in *inspection, reader *spec.Schema) []Reason {
+	s := in.shape
+	t := &trial{checker: c, inspection: in, reader: reader, loose: s.loose}
 	if c.exhausted() {
 		return t.reason("", "more", "is too complex to compare", true)
 	}
@@ -71,9 +81,11 @@ func (c *checker) ruledOut(s shape) bool {
 	if _, finite := s.candidates(); finite {
 		return false // Each value is tried against the exclusions.
 	}
-	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool {
-		return c.exact.compare(shape{kinds: s.kinds, parts: s.parts}, e) == nil
-	})
+	if len(s.excluded) == 0 {
+		return false
+	}
+	in := inspect(shape{kinds: s.kinds, parts: s.parts})
+	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool { return !c.mayLackKey(in, e) && c.exact.compare(in, e) == nil })
 }
 
 func (t *trial) eachValue(values []string) {

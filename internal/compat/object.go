@@ -68,6 +68,9 @@ func quote(key string) string {
 func (c *checker) sends(s shape, key string) bool {
 	schemas := c.member(key, s.parts...)
 	for _, p := range s.parts {
+		if p.PropertyNames == nil {
+			continue
+		}
 		if _, no := c.accepts(p.PropertyNames, quote(key)); no {
 			return false
 		}
@@ -89,21 +92,48 @@ func (s shape) closed() bool {
 func (t *trial) object() {
 	r := t.reader
 	for _, key := range r.Required {
-		if !t.requires(t.shape, key) {
+		if !t.fieldOf(t.inspection, key).required {
 			t.add(under(key, t.reason("required", "the field to be missing", "requires it", t.loose)))
 		}
 	}
-	sent, required := 0, 0
-	for _, key := range t.with(r).keys() {
-		if !t.sends(t.shape, key) {
+	if t.limitsOtherKeys(r) {
+		t.allKeys()
+	} else {
+		t.eachField((shape{}).with(r).keys())
+	}
+	for _, d := range r.Dependencies {
+		t.dependency(d)
+	}
+}
+
+// limitsOtherKeys reports whether a schema has a rule for keys that its properties do not name.
+func (c *checker) limitsOtherKeys(s *spec.Schema) bool {
+	return !c.Equal(s.AdditionalProperties, anything) || s.PatternProperties != nil ||
+		s.PropertyNames != nil || s.MinProperties != nil || s.MaxProperties != nil
+}
+
+// eachField checks the keys that the writer may send, and counts them and those that it must send.
+func (t *trial) eachField(keys []string) (sent, required int) {
+	for _, key := range keys {
+		if t.enough(t.reasons) {
+			break
+		}
+		f := t.fieldOf(t.inspection, key)
+		if !f.sent {
 			continue
 		}
 		sent++
-		if t.requires(t.shape, key) {
+		if f.required {
 			required++
 		}
-		t.field(key)
+		t.field(key, f.schemas)
 	}
+	return sent, required
+}
+
+func (t *trial) allKeys() {
+	r := t.reader
+	sent, required := t.eachField(t.keysWith(r))
 	most := t.most(func(p *spec.Schema) *int { return p.MaxProperties })
 	if t.closed() {
 		most = min(most, sent)
@@ -112,19 +142,18 @@ func (t *trial) object() {
 	}
 	least := max(required, t.least(func(p *spec.Schema) *int { return p.MinProperties }))
 	t.size("Properties", "a key count", least, most, r.MinProperties, r.MaxProperties)
-	for _, d := range r.Dependencies {
-		t.dependency(d)
-	}
 }
 
-func (t *trial) field(key string) {
-	writers := t.member(key, t.parts...)
+func (t *trial) field(key string, writers []*spec.Schema) {
 	for _, rule := range t.member(key, t.reader) {
 		reasons := t.within(writers, rule)
 		if reasons != nil && never(rule) {
 			reasons = []Reason{{Sent: "the field", Rule: "does not", Writer: reasons[0].Writer, Reader: rule.Pos, Unsure: t.loose}}
 		}
 		t.add(under(key, reasons))
+	}
+	if t.reader.PropertyNames == nil {
+		return
 	}
 	if yes, _ := t.accepts(t.reader.PropertyNames, quote(key)); !yes {
 		t.add(under(key, t.reason("propertyNames", "the field", "refuses its name", t.loose)))

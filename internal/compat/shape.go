@@ -119,8 +119,10 @@ func (c *checker) narrow(s shape, by *spec.Schema) []shape {
 	for _, part := range by.AllOf {
 		list = c.narrowAll(list, part)
 	}
+	descendants := c.descendantShapes(list, by)
 	list = c.choose(list, by.AnyOf, false)
 	list = c.choose(list, by.OneOf, by.Discriminator == nil)
+	list = append(list, descendants...)
 	if by.If != nil {
 		list = fork(list, func(s shape) []shape {
 			return slices.Concat(c.narrowAll(c.narrow(s, by.If), by.Then), c.narrow(s.without(by.If), by.Else))

@@ -9,23 +9,30 @@ import (
 func (t *trial) applicators() {
 	r := t.reader
 	for _, part := range r.AllOf {
-		t.add(t.compare(t.shape, part))
+		t.add(t.compare(t.inspection, part))
 	}
+	if !t.namedVariants() {
+		t.unions()
+	}
+	if r.Not != nil && !t.outside(r.Not) {
+		t.doubt("not", "an excluded value", `has a "not" rule`)
+	}
+	if r.If != nil {
+		t.condition()
+	}
+}
+
+func (t *trial) unions() {
+	r := t.reader
 	if len(r.AnyOf) > 0 {
 		t.branches("anyOf", r.AnyOf, t.rivals(t.shape, r.AnyOf))
 	}
 	if len(r.OneOf) > 0 {
 		rivals := t.rivals(t.shape, r.OneOf)
 		if i := t.branches("oneOf", r.OneOf, rivals); i >= 0 && len(rivals) > 1 && !t.settled(i) &&
-			slices.ContainsFunc(rivals, func(j int) bool { return j != i && !t.outside(t.shape, r.OneOf[j]) }) {
+			slices.ContainsFunc(rivals, func(j int) bool { return j != i && !t.outside(r.OneOf[j]) }) {
 			t.doubt("oneOf", "a value that two alternatives accept", "requires exactly one")
 		}
-	}
-	if r.Not != nil && !t.outside(t.shape, r.Not) {
-		t.doubt("not", "an excluded value", `has a "not" rule`)
-	}
-	if r.If != nil {
-		t.condition()
 	}
 }
 
@@ -37,16 +44,18 @@ func (t *trial) branches(keyword string, branches []*spec.Schema, rivals []int) 
 			return i
 		}
 	}
-	var near [][]Reason
 	for _, i := range rivals {
-		branch := branches[i]
-		reasons := t.compare(t.shape, branch)
-		if reasons == nil {
+		if !t.mayLackKey(t.inspection, branches[i]) && t.compare(t.inspection, branches[i]) == nil {
 			return i
 		}
-		// A branch that only wants a new field is still the counterpart, and has the best reasons.
-		if !t.disjoint(t.shape, branch, false) {
-			near = append(near, reasons)
+	}
+	// A branch that wants only keys which the writer has is the likeliest counterpart, and has the best reasons.
+	near := t.near(branches, slices.DeleteFunc(slices.Clone(rivals), func(i int) bool { return t.lacksKey(t.inspection, branches[i]) }))
+	const few = 64
+	if len(near) == 0 && len(rivals) <= few {
+		// Each of the others refuses the shape, so their reasons help only where one stands out.
+		if others := t.near(branches, rivals); len(others) == 1 {
+			near = others
 		}
 	}
 	switch len(near) {
@@ -62,6 +71,21 @@ func (t *trial) branches(keyword string, branches []*spec.Schema, rivals []int) 
 		}
 	}
 	return -1
+}
+
+// near returns the reasons of each branch at the indexes that may accept some of the shape's values.
+// One that only wants a new field is among them.
+func (t *trial) near(branches []*spec.Schema, indexes []int) (near [][]Reason) {
+	const enough = 8 // one of many is a guess in any case
+	for _, i := range indexes {
+		if len(near) == enough {
+			break
+		}
+		if !t.disjoint(t.shape, branches[i], false) {
+			near = append(near, t.compare(t.inspection, branches[i]))
+		}
+	}
+	return near
 }
 
 func (s shape) describe() string {
@@ -118,7 +142,7 @@ func (t *trial) sameTagsNoWider(p *spec.Schema) bool {
 
 func (t *trial) condition() {
 	r := t.reader
-	if !t.outside(t.shape, r.If) {
+	if !t.outside(r.If) {
 		for _, s := range t.shapes(t.shape, r.If) {
 			t.add(t.fits(s, r.Then))
 		}
@@ -129,9 +153,9 @@ func (t *trial) condition() {
 }
 
 // outside reports whether other is sure to refuse every value of the shape.
-func (c *checker) outside(s shape, other *spec.Schema) bool {
-	return c.disjoint(s, other, true) || c.includes(s.excluded, other) ||
-		slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool { return c.within([]*spec.Schema{other}, e) == nil })
+func (t *trial) outside(other *spec.Schema) bool {
+	return t.lacksKey(t.inspection, other) || t.excludes(t.inspection, other) || t.disjoint(t.shape, other, true) ||
+		slices.ContainsFunc(t.excluded, func(e *spec.Schema) bool { return t.within([]*spec.Schema{other}, e) == nil })
 }
 
 // disjoint reports whether each alternative of other has a rule that the shape

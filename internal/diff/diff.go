@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/compat"
+	"github.com/evgen-dev/evgen/internal/groups"
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
+	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -16,12 +19,16 @@ import (
 // Impact says what a change does to applications that follow the old document.
 type Impact string
 
-// The impacts. What cannot be told counts as breaking.
+// The impacts. A change whose impact is unknown counts as breaking. Unchecked marks no change, but a part that
+// neither document spells out, and that may have changed.
 const (
 	Breaking   Impact = "breaking"
 	Unknown    Impact = "unknown"
 	Compatible Impact = "compatible"
+	Unchecked  Impact = "unchecked"
 )
+
+func (i Impact) breaks() bool { return i == Breaking || i == Unknown }
 
 // Change is one difference.
 type Change struct {
@@ -41,9 +48,11 @@ type Change struct {
 type Report []Change
 
 // Breaking counts the changes that break something, or may.
-func (r Report) Breaking() (n int) {
+func (r Report) Breaking() int { return r.count(Breaking) + r.count(Unknown) }
+
+func (r Report) count(impact Impact) (n int) {
 	for _, c := range r {
-		if c.Impact != Compatible {
+		if c.Impact == impact {
 			n++
 		}
 	}
@@ -53,32 +62,37 @@ func (r Report) Breaking() (n int) {
 // Compare lists the changes from one document to the next.
 func Compare(before, after *spec.Document) Report {
 	var report Report
-	s := newScope(&report)
-	s.registry = match[bool]{hasRegistry(before), hasRegistry(after)}
+	var ignored diag.List // lint reports these
+	readers := match[*foreign.Reader]{foreign.NewReader(before, &ignored), foreign.NewReader(after, &ignored)}
+	s := newScope(&report, readers)
 	s.kept = s.servers(before, after)
-	s.routes(routesOf(before), routesOf(after))
-	s.groups(before, after)
+	s.routes(routesOf(before, readers.before), routesOf(after, readers.after))
+	s.groups(wire.Outline(before, &ignored), wire.Outline(after, &ignored))
 	s.spareMessages(before, after)
-	rank := map[Impact]int{Breaking: 0, Unknown: 1, Compatible: 2}
+	rank := map[Impact]int{Breaking: 0, Unknown: 1, Compatible: 2, Unchecked: 3}
 	slices.SortStableFunc(report, func(a, b Change) int { return rank[a.Impact] - rank[b.Impact] })
 	return report
 }
 
 // scope is the thing being compared.
 type scope struct {
-	report *Report
-	seen   map[Change]bool
-	// registry is set where a reader can look up the schema that a payload was written with.
-	registry match[bool]
+	report  *Report
+	seen    map[Change]bool
+	readers match[*foreign.Reader]
 	// kept holds the servers that both documents have.
-	kept    []match[*spec.Server]
-	protos  protoFiles
-	schemas *compat.Comparer
+	kept []match[*spec.Server]
+	// schemas compares rules, and meanings defaults and encodings too.
+	schemas, meanings *compat.Comparer
+	// joined holds the schemas that stand for several, by their addresses.
+	joined map[string]*spec.Schema
 	Change
 }
 
-func newScope(report *Report) scope {
-	return scope{report: report, seen: map[Change]bool{}, protos: protoFiles{}, schemas: compat.New()}
+func newScope(report *Report, readers match[*foreign.Reader]) scope {
+	return scope{
+		report: report, seen: map[Change]bool{}, readers: readers,
+		schemas: compat.New(), meanings: compat.NewWithAnnotations(), joined: map[string]*spec.Schema{},
+	}
 }
 
 func (s scope) at(before, after diag.Pos) scope {
@@ -129,25 +143,19 @@ func (s scope) servers(before, after *spec.Document) []match[*spec.Server] {
 	return pairs
 }
 
-// groups points out receiving operations that will lose their place. No other
-// application is affected, but the team will want to know before it deploys.
-func (s scope) groups(before, after *spec.Document) {
-	group := func(d *spec.Document, op *spec.Operation) string {
-		return cmp.Or(op.Delivery.Group, fmt.Sprintf("the default for %q in %q", op.Name, cmp.Or(d.ID, d.Title)))
+// groups reports the receiving operations that will lose their position. No other application is affected, but
+// this one would handle old events again.
+func (s scope) groups(before, after *wire.Document) {
+	s.at(before.Source.Pos, after.Source.Pos).setting(Compatible, "identity",
+		"the application's identity, which is the source of its events and starts the default groups of its triggers,", before.Identity, after.Identity)
+	channels := map[string]string{}
+	for _, op := range after.Operations {
+		channels[op.Source.Name] = label(op.Source.Channel)
 	}
-	together := by(func(op *spec.Operation) string {
-		if op.Action != spec.Receive {
-			return ""
-		}
-		return routeKey(op.Channel)
-	})
-	pairs, _, _ := pairUp(before.Operations, after.Operations,
-		together.and(func(a, b *spec.Operation) bool { return group(before, a) == group(after, b) }), together)
-	for _, p := range pairs {
-		if was, is := group(before, p.before), group(after, p.after); was != is {
-			s.Channel = label(p.after.Channel)
-			s.at(p.before.Pos, p.after.Pos).add(Compatible, "group",
-				"the consumer group changed from %s to %s; it will not resume where the old one stopped", was, is)
+	for _, r := range groups.Replaced(groups.OfDocument(before), groups.OfDocument(after)) {
+		if r.New.Kind == groups.Operation {
+			s.Channel = channels[r.New.Name]
+			s.at(r.Old.Pos, r.New.Pos).add(Breaking, "group", "%s; %s", r, r.Pin())
 		}
 	}
 }

@@ -100,7 +100,10 @@ func TestEdits(t *testing.T) {
 		{"direction", "breaking direction; compatible direction", []string{"action: send", "action: receive"}},
 		{"new message", "compatible message-added", []string{"      paid:", "      refunded: {}\n      paid:"}},
 		{"new channel", "compatible channel-added", []string{"channels:\n", "channels:\n  x: {address: x}\n"}},
-		{"renamed receiver", "compatible group", []string{"book:", "record:"}},
+		{"renamed receiver", "breaking group", []string{"book:", "record:"}},
+		{"renamed receiver with its group pinned", "", []string{"book: {", "record: {x-evgen: {group: Shop.book}, "}},
+		{"group in a binding", "breaking group", []string{"book: {", "book: {bindings: {kafka: {groupId: {const: books}}}, "}},
+		{"title", "breaking group; compatible identity", []string{"Shop", "Store"}},
 		{"host", "compatible server", []string{"4222", "4223"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -127,17 +130,29 @@ func changed(t *testing.T, uses, message string, edits ...string) string {
 
 func TestSchemasByDirection(t *testing.T) {
 	const (
-		open     = "{payload: {type: object, properties: {a: {type: string}}}}"
-		closed   = "{payload: {type: object, additionalProperties: false, properties: {a: {type: string}}}}"
-		record   = "payload: {schemaFormat: application/vnd.apache.avro, schema: {type: record, name: R, fields: [{name: a, type: long}]}}}"
-		framed   = "{bindings: {kafka: {schemaIdLocation: payload}}, " + record
-		protobuf = `{payload: {schemaFormat: application/vnd.google.protobuf, schema: 'syntax = "proto3"; message M { optional int64 a = 2; }'}}`
-		keyed    = "{bindings: {kafka: {key: {type: string}}}}"
+		open      = "{payload: {type: object, properties: {a: {type: string}}}}"
+		closed    = "{payload: {type: object, additionalProperties: false, properties: {a: {type: string}}}}"
+		record    = "payload: {schemaFormat: application/vnd.apache.avro, schema: {type: record, name: R, fields: [{name: a, type: long}]}}}"
+		framed    = "{bindings: {kafka: {schemaIdLocation: payload}}, " + record
+		protobuf  = `{payload: {schemaFormat: application/vnd.google.protobuf, schema: 'syntax = "proto3"; message M { optional int64 a = 2; }'}}`
+		defaulted = "{payload: {items: {allOf: [{properties: {a: {type: string}}}, {properties: {a: {default: EUR}}}]}}}"
+		branches  = "{payload: {oneOf: [{required: [k], properties: {b: {}, k: {const: x}}}, {required: [k], properties: {k: {const: y}, c: {default: 1}}}]}}"
+		keyed     = "{bindings: {kafka: {key: {type: string}}}}"
 	)
 	for _, c := range []struct{ name, message, from, to, sent, received string }{
 		{"optional field, open", open, "{a:", "{b: {type: integer}, a:", "compatible", "compatible"},
 		{"optional field, closed", closed, "{a:", "{b: {type: integer}, a:", "breaking", "compatible"},
-		{"removed field, closed", closed, "a: {type: string}", "", "compatible", "breaking"},
+		{"removed field, closed", closed, "a: {type: string}", "", "breaking", "breaking"},
+		{"renamed field, open", open, "{a:", "{b:", "breaking", "compatible"},
+		{"removed field that was deprecated", "{payload: {properties: {a: {deprecated: true}}}}", "a: {deprecated: true}", "", "compatible", "compatible"},
+		{"removed header", "{headers: {properties: {a: {}}}}", "a: {}", "", "breaking", "compatible"},
+		{"removed field of a branch", branches, "b: {}, ", "", "breaking", "compatible"},
+		{"field moved out of a branch", "{payload: {anyOf: [{properties: {a: {}}}]}}", "anyOf: [{properties: {a: {}}}]", "properties: {a: {}}, anyOf: [{}]", "compatible", "compatible"},
+		{"default", defaulted, "EUR", "USD", "breaking", "breaking"},
+		{"default of a branch's field", branches, "default: 1", "default: 2", "breaking", "breaking"},
+		{"default spelled otherwise", branches, "default: 1", "default: 1.0", "", ""},
+		{"default removed", defaulted, "default: EUR", "", "compatible", "compatible"},
+		{"encoding", open, "string", "string, contentEncoding: base64", "breaking", "breaking"},
 		{"nullable", open, "string", "[string, 'null']", "breaking", "compatible"},
 		{"other type", open, "string", "integer", "breaking", "breaking"},
 		{"other pattern", "{payload: {type: string, pattern: ^a}}", "^a", "^b", "unknown", "unknown"},
@@ -152,8 +167,9 @@ func TestSchemasByDirection(t *testing.T) {
 		{"Avro logical type", framed, "long", "{type: long, logicalType: timestamp-millis}", "unknown", "unknown"},
 		{"Protobuf comment", protobuf, "message M", "/* Some. */ message M", "", ""},
 		{"Protobuf field", protobuf, "M {", "M { optional string b = 1;", "compatible", "compatible"},
-		{"Protobuf number", protobuf, "= 2", "= 3", "unknown", "unknown"},
-		{"Protobuf type", protobuf, "int64", "string", "unknown", "unknown"},
+		{"Protobuf number", protobuf, "= 2", "= 3", "breaking", "breaking"},
+		{"Protobuf type", protobuf, "int64", "string", "breaking", "breaking"},
+		{"Avro field removed", strings.Replace(framed, "long}", "long}, {name: b, type: int, default: 0}", 1), ", {name: b, type: int, default: 0}", "", "breaking", "compatible"},
 	} {
 		both := max(rank[c.sent], rank[c.received])
 		for uses, want := range map[string]int{"send": rank[c.sent], "receive": rank[c.received], "send receive": both} {
@@ -214,9 +230,10 @@ func TestProtobufJudgesOnlyWhatAMessageUses(t *testing.T) {
 		{"#Order", "", []string{"int64 id", "string id"}},
 		{"#Order", "", []string{"message Line", "message Added { bool b = 1; } message Line"}},
 		{"#Order", "compatible payload", []string{"int32 n = 1;", "int32 n = 1; bool b = 3;", "int64 id = 1;", "int64 id = 1; bool b = 2;"}},
-		{"#Order", "unknown payload", []string{"int32 n", "string n"}},
-		{"#Order", "unknown payload", []string{"NEW = 0", "OLD = 0; NEW = 1"}},
-		{"", "unknown payload", []string{"/* @RootNode */", "", "message Other", "/* @RootNode */ message Other"}},
+		{"#Order", "breaking payload", []string{"int32 n", "string n"}},
+		{"#Order", "breaking payload", []string{"NEW = 0", "OLD = 0; NEW = 1"}},
+		{"", "", []string{"int64 id", "string id"}},
+		{"", "breaking payload", []string{"/* @RootNode */", "", "message Other", "\n// @RootNode\nmessage Other"}},
 	} {
 		read := func(text string) *spec.Document {
 			files := fstest.MapFS{"api.yaml": {Data: fmt.Appendf(nil, head, c.fragment)}, "shop.proto": {Data: []byte(text)}}
@@ -323,7 +340,7 @@ func TestRealDocumentsEqualThemselves(t *testing.T) {
 		before, after := spec.Load(path, spec.Options{}, &diags), spec.Load(path, spec.Options{}, &diags)
 		if before == nil {
 			t.Logf("%s does not load", path)
-		} else if report := diff.Compare(before, after); len(report) > 0 {
+		} else if report := diff.Compare(before, after); strings.Count(brief(report), "unchecked") < len(report) {
 			t.Errorf("%s:\n%s", path, report.Text())
 		}
 	}

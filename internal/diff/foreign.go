@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -22,19 +23,30 @@ func (s scope) foreign(a, b *spec.Message, f flow) {
 		s.setting(Breaking, "payload", "the payload's schema language", language(before), language(after))
 		return
 	}
-	if s.registry.before != s.registry.after && b.Form() == spec.FormForeign && !strings.HasSuffix(b.ContentType, "json") &&
-		!b.Ext.Encrypt && b.Bindings["kafka"].Get("schemaIdLocation") == nil {
+	payloads := match[*foreign.Payload]{s.readers.before.Payload(a), s.readers.after.Payload(b)}
+	was, is := payloads.before, payloads.after
+	if was != nil && is != nil && (was.Framing == nil) != (is.Framing == nil) && was.Encoding == is.Encoding &&
+		a.Ext.Encrypt == b.Ext.Encrypt && b.Bindings["kafka"].Get("schemaIdLocation") == nil {
 		s.add(Breaking, "envelope", "only one of the documents has a schema registry, whose ids go before the payload")
 	}
-	if bare(before.Node) == bare(after.Node) && before.Text == after.Text &&
-		before.Fragment == after.Fragment && maps.Equal(before.Imports, after.Imports) {
-		return
-	}
 	s = s.at(before.Pos, after.Pos)
-	judged := after.Language == spec.Avro && s.avro(a, b, f) || after.Language == spec.Protobuf && s.protobuf(a, b)
-	if !judged {
+	switch {
+	case compiled(was) && compiled(is) && after.Language == spec.Avro:
+		s.avro(payloads, f)
+	case compiled(was) && compiled(is):
+		s.protobuf(payloads, match[*spec.ForeignSchema]{before, after}, f)
+	case !sameSource(before, after) || compiled(was) != compiled(is):
 		s.add(Unknown, "payload", "payload: cannot tell what the change to its %s schema does", language(after))
+	case after.Language != spec.UnknownLanguage:
+		s.add(Unchecked, "payload", "payload: its %s schema is incomplete, so the types that it lacks were not compared; evgen lint names them", language(after))
 	}
+}
+
+// compiled reports whether all of a payload's schema is known.
+func compiled(p *foreign.Payload) bool { return p != nil && (p.Avro != nil || p.Protobuf != nil) }
+
+func sameSource(a, b *spec.ForeignSchema) bool {
+	return bare(a.Node) == bare(b.Node) && a.Text == b.Text && a.Fragment == b.Fragment && maps.Equal(a.Imports, b.Imports)
 }
 
 // bare spells a schema that has no model of its own, less its prose and the order of its keys.

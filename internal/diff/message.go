@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -13,10 +14,10 @@ func versioned(t *traffic) string { return fmt.Sprintf("%s v%d", t.Name, version
 
 // sameMessage reports whether two definitions are one on the wire, as when a
 // 2.x channel writes a message out under both publish and subscribe.
-func sameMessage(a, b *spec.Message) bool {
+func sameMessage(a, b *spec.Message, reader *foreign.Reader) bool {
 	var report Report
-	newScope(&report).message(&traffic{Message: a}, &traffic{Message: b})
-	return len(report) == 0
+	newScope(&report, match[*foreign.Reader]{reader, reader}).message(&traffic{Message: a}, &traffic{Message: b})
+	return len(report) == report.count(Unchecked)
 }
 
 // messages compares a route's traffic. Carriers lists the new document's routes by what they carry.

@@ -25,7 +25,7 @@ func (r Report) Text() string {
 func (r Report) Markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "**%s**\n", r.summary())
-	titles := map[Impact]string{Breaking: "Breaking", Unknown: "Cannot tell (counted as breaking)", Compatible: "Compatible"}
+	titles := map[Impact]string{Breaking: "Breaking", Unknown: "Cannot tell (counted as breaking)", Compatible: "Compatible", Unchecked: "Not compared"}
 	for i, c := range r {
 		if i == 0 || c.Impact != r[i-1].Impact {
 			fmt.Fprintf(&b, "\n### %s\n\n| Channel | Message | Change | Place |\n|---|---|---|---|\n", titles[c.Impact])
@@ -55,7 +55,7 @@ func (r Report) JSON() string {
 	}
 	changes := []change{}
 	for _, c := range r {
-		changes = append(changes, change{c.Impact != Compatible, c.Impact, c.Kind, c.Channel, c.Message, c.Pointer, c.Text, position(c.Old), position(c.New)})
+		changes = append(changes, change{c.Impact.breaks(), c.Impact, c.Kind, c.Channel, c.Message, c.Pointer, c.Text, position(c.Old), position(c.New)})
 	}
 	out, _ := json.MarshalIndent(struct { // Nothing in it can fail to encode.
 		Breaking bool     `json:"breaking"`
@@ -68,7 +68,11 @@ func (r Report) summary() string {
 	if len(r) == 0 {
 		return "No changes on the wire."
 	}
-	return fmt.Sprintf("%d breaking, %d compatible.", r.Breaking(), len(r)-r.Breaking())
+	text := fmt.Sprintf("%d breaking, %d compatible", r.Breaking(), r.count(Compatible))
+	if n := r.count(Unchecked); n > 0 {
+		text += fmt.Sprintf(", %d not compared", n)
+	}
+	return text + "."
 }
 
 // printable keeps a document's control characters from acting on a terminal or starting a line.

@@ -1,90 +1,278 @@
 package diff
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/spec"
 )
 
-type (
-	protoMessage = descriptorpb.DescriptorProto
-	protoField   = descriptorpb.FieldDescriptorProto
+// protoDiff judges a message and the types that it uses by buf's WIRE rules, or by WIRE_JSON for a payload in JSON.
+type protoDiff struct {
+	scope
+	flow    flow
+	json    bool
+	visited map[match[protoreflect.FullName]]bool
+	// edited says that the source files differ.
+	edited bool
+}
+
+func (s scope) protobuf(payloads match[*foreign.Payload], schemas match[*spec.ForeignSchema], f flow) {
+	before, after := payloads.before.Protobuf.Message, payloads.after.Protobuf.Message
+	d := protoDiff{
+		scope: s, flow: f, json: payloads.after.Encoding != foreign.Binary,
+		visited: map[match[protoreflect.FullName]]bool{}, edited: !sameSource(schemas.before, schemas.after),
+	}
+	if before.FullName() != after.FullName() {
+		s.add(Breaking, "payload", "payload: the Protobuf message changed from %s to %s", before.FullName(), after.FullName())
+		return
+	}
+	d.message(before, after)
+	if d.edited && !slices.Equal(validationRules(schemas.before), validationRules(schemas.after)) {
+		s.add(Unknown, "payload", "payload: cannot tell what the change to the validation rules in its Protobuf options does")
+	}
+}
+
+var validationRule = regexp.MustCompile(`\(\s*[\w.]*validate\.[^;]*`)
+
+func validationRules(schema *spec.ForeignSchema) []string {
+	rules := validationRule.FindAllString(schema.Text, -1)
+	for _, path := range slices.Sorted(maps.Keys(schema.Imports)) {
+		rules = append(rules, validationRule.FindAllString(schema.Imports[path], -1)...)
+	}
+	return rules
+}
+
+func (d protoDiff) note(impact Impact, about protoreflect.Descriptor, format string, args ...any) {
+	d.add(impact, "payload", "payload %s: %s", about.FullName(), fmt.Sprintf(format, args...))
+}
+
+func (d protoDiff) firstVisit(before, after protoreflect.Descriptor) bool {
+	pair := match[protoreflect.FullName]{before.FullName(), after.FullName()}
+	visited := d.visited[pair]
+	d.visited[pair] = true
+	return !visited
+}
+
+// unknownTo judges a field or a value that readers do not know where data flows in the given direction.
+func (d protoDiff) unknownTo(direction flow) (Impact, string) {
+	if d.json && d.flow&direction != 0 {
+		return Unknown, ", and Protobuf's JSON readers refuse what they do not know unless they are set to ignore it"
+	}
+	return Compatible, ""
+}
+
+func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
+	if !d.firstVisit(before, after) {
+		return
+	}
+	for i := range before.Fields().Len() {
+		old := before.Fields().Get(i)
+		if moved := after.Fields().ByName(old.Name()); moved != nil && moved.Number() != old.Number() {
+			d.note(Breaking, old, "the field's number changed from %d to %d", old.Number(), moved.Number())
+		} else if kept := after.Fields().ByNumber(old.Number()); kept != nil {
+			d.field(old, kept)
+		} else {
+			d.removedField(old, after)
+		}
+	}
+	for i := range after.Fields().Len() {
+		field := after.Fields().Get(i)
+		switch {
+		case before.Fields().ByNumber(field.Number()) != nil, before.Fields().ByName(field.Name()) != nil:
+		case field.Cardinality() == protoreflect.Required:
+			d.note(Breaking, field, "a required field was added")
+		default:
+			impact, why := d.unknownTo(sent)
+			d.note(impact, field, "the field was added%s", why)
+		}
+	}
+	d.reserved(after, fieldRanges(before), fieldRanges(after), before.ReservedNames(), after.ReservedNames())
+	if d.edited && before.ExtensionRanges().Len() > 0 {
+		d.note(Unknown, after, "cannot tell whether the message's extensions changed")
+	}
+}
+
+func (d protoDiff) removedField(old protoreflect.FieldDescriptor, after protoreflect.MessageDescriptor) {
+	switch {
+	case old.Cardinality() == protoreflect.Required:
+		d.note(Breaking, old, "a required field was removed")
+	case !after.ReservedRanges().Has(old.Number()):
+		d.note(Breaking, old, "the field was removed, and its number %d is not reserved", old.Number())
+	case d.json && !after.ReservedNames().Has(old.Name()):
+		d.note(Breaking, old, "the field was removed, and its name is not reserved")
+	default:
+		impact, why := d.unknownTo(received)
+		d.note(impact, old, "the field was removed and reserved, so its readers find it unset%s", why)
+	}
+}
+
+func (d protoDiff) field(before, after protoreflect.FieldDescriptor) {
+	changed := func(impact Impact, what string, was, is any) {
+		if was != is {
+			d.note(impact, before, "%s changed from %v to %v", what, was, is)
+		}
+	}
+	changed(breaksIf(d.json), "the field's name", before.Name(), after.Name())
+	if d.json && before.Name() == after.Name() {
+		changed(Breaking, "the field's JSON name", before.JSONName(), after.JSONName())
+	}
+	changed(Breaking, "the field's oneof", oneofName(before), oneofName(after))
+	sameWire := before.Cardinality() == after.Cardinality() && (!d.json || before.IsMap() == after.IsMap())
+	changed(breaksIf(!sameWire), "the field", cardinality(before), cardinality(after))
+	if before.HasDefault() || after.HasDefault() {
+		changed(Breaking, "the default", defaultText(before), defaultText(after))
+	}
+	changed(breaksIf(!d.readable(before, after)), "the type", typeName(before), typeName(after))
+	switch {
+	case before.IsMap() && after.IsMap(), before.Message() != nil && typeName(before) == typeName(after):
+		d.message(before.Message(), after.Message())
+	case before.Message() != nil && after.Message() != nil && before.IsMap() != after.IsMap():
+		d.message(before.Message(), after.Message()) // a map is a list of entries
+	case before.Enum() != nil && after.Enum() != nil:
+		d.enum(before.Enum(), after.Enum())
+	}
+}
+
+func oneofName(f protoreflect.FieldDescriptor) protoreflect.Name {
+	if oneof := f.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+		return oneof.Name()
+	}
+	return "none"
+}
+
+func cardinality(f protoreflect.FieldDescriptor) string {
+	switch {
+	case f.IsMap():
+		return "a map"
+	case f.Cardinality() == protoreflect.Optional && !f.HasPresence():
+		return "implicit"
+	}
+	return f.Cardinality().String()
+}
+
+func defaultText(f protoreflect.FieldDescriptor) string {
+	value := f.Default().Interface()
+	if bytes, ok := value.([]byte); ok {
+		value = string(bytes)
+	}
+	return fmt.Sprintf("%q", fmt.Sprint(value))
+}
+
+func typeName(f protoreflect.FieldDescriptor) string {
+	switch {
+	case f.IsMap():
+		return "map"
+	case f.Message() != nil:
+		return f.Kind().String() + " " + string(f.Message().FullName())
+	case f.Enum() != nil:
+		return "enum " + string(f.Enum().FullName())
+	}
+	return f.Kind().String()
+}
+
+// The kinds that can stand for each other, in the binary encoding and in JSON.
+var (
+	binaryFamilies = [][]protoreflect.Kind{
+		{protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.Int64Kind, protoreflect.Uint64Kind, protoreflect.BoolKind},
+		{protoreflect.Sint32Kind, protoreflect.Sint64Kind},
+		{protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind},
+		{protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind},
+	}
+	jsonFamilies = [][]protoreflect.Kind{
+		{protoreflect.Int32Kind, protoreflect.Uint32Kind},
+		{protoreflect.Int64Kind, protoreflect.Uint64Kind},
+		{protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind},
+		{protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind},
+	}
 )
 
-// protobuf judges the changes that are safe in both directions, which are comments and optional fields that come or
-// go. It reports whether there were no others.
-func (s scope) protobuf(a, b *spec.Message) bool {
-	if a.Foreign.Fragment != b.Foreign.Fragment || a.Foreign.Fragment == "" && markedRoot(a.Foreign.Text) != markedRoot(b.Foreign.Text) {
-		return false
+// readable reports whether a field may change from one type to another.
+func (d protoDiff) readable(before, after protoreflect.FieldDescriptor) bool {
+	was, is := before.Kind(), after.Kind()
+	families := binaryFamilies
+	switch {
+	case was == protoreflect.EnumKind && is == protoreflect.EnumKind:
+		return before.Enum().Name() == after.Enum().Name()
+	case d.json:
+		families = jsonFamilies
+	case was == protoreflect.StringKind && is == protoreflect.BytesKind, was == is && before.IsMap() != after.IsMap():
+		return true
 	}
-	files := map[string]match[string]{"": {a.Foreign.Text, b.Foreign.Text}}
-	for path, text := range a.Foreign.Imports {
-		files[path] = match[string]{text, b.Foreign.Imports[path]}
-	}
-	var notes []string
-	used := s.protos.used(a.Foreign)
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		before, after := s.protos.parse(files[path].before).part(used), s.protos.parse(files[path].after).part(used)
-		if before == nil || after == nil {
-			return false
-		}
-		notes = append(notes, dropLoneFields(before.MessageType, after.MessageType)...)
-		if !proto.Equal(before, after) {
-			return false
-		}
-	}
-	// Protobuf's JSON readers refuse a field that they do not know.
-	if len(notes) > 0 && strings.HasSuffix(b.ContentType, "json") {
-		return false
-	}
-	for _, note := range notes {
-		s.add(Compatible, "payload", "payload %s", note)
-	}
-	return true
+	return slices.ContainsFunc(families, func(kinds []protoreflect.Kind) bool { return slices.Contains(kinds, was) && slices.Contains(kinds, is) })
 }
 
-var rootMark = regexp.MustCompile(`(?s)@RootNode.*?\bmessage\s+(\w+)\s*\{`)
-
-// markedRoot returns the message that a comment makes the payload.
-func markedRoot(text string) string {
-	if found := rootMark.FindStringSubmatch(text); found != nil {
-		return found[1]
+func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
+	if !d.firstVisit(before, after) {
+		return
 	}
-	return ""
+	for i := range before.Values().Len() {
+		old := before.Values().Get(i)
+		named, numbered := after.Values().ByName(old.Name()), after.Values().ByNumber(old.Number())
+		switch {
+		case named != nil && named.Number() != old.Number():
+			d.note(Breaking, before, "the number of %s changed from %d to %d", old.Name(), old.Number(), named.Number())
+		case named != nil:
+		case numbered != nil:
+			d.note(breaksIf(d.json), before, "the value %s was renamed to %s", old.Name(), numbered.Name())
+		case !after.ReservedRanges().Has(old.Number()):
+			d.note(Breaking, before, "the value %s was removed, and its number %d is not reserved", old.Name(), old.Number())
+		case d.json && !after.ReservedNames().Has(old.Name()):
+			d.note(Breaking, before, "the value %s was removed, and its name is not reserved", old.Name())
+		default:
+			impact, why := d.unknownTo(received)
+			d.note(impact, before, "the value %s was removed and reserved%s", old.Name(), why)
+		}
+	}
+	for i := range after.Values().Len() {
+		value := after.Values().Get(i)
+		if before.Values().ByNumber(value.Number()) == nil && before.Values().ByName(value.Name()) == nil {
+			impact, why := d.unknownTo(sent)
+			d.note(impact, after, "the value %s was added%s", value.Name(), why)
+		}
+	}
+	d.reserved(after, enumRanges(before), enumRanges(after), before.ReservedNames(), after.ReservedNames())
 }
 
-// dropLoneFields takes out, and names, the optional fields whose number and name only one side has.
-func dropLoneFields(before, after []*protoMessage) (notes []string) {
-	pairs, _, _ := pairUp(before, after, by((*protoMessage).GetName))
-	for _, p := range pairs {
-		drop := func(m, other *protoMessage, verb string) {
-			m.Field = slices.DeleteFunc(m.Field, func(f *protoField) bool {
-				lone := f.GetLabel() != descriptorpb.FieldDescriptorProto_LABEL_REQUIRED && (f.OneofIndex == nil || f.GetProto3Optional()) &&
-					!slices.ContainsFunc(other.Field, func(g *protoField) bool { return g.GetNumber() == f.GetNumber() || g.GetName() == f.GetName() })
-				if lone {
-					notes = append(notes, m.GetName()+"."+f.GetName()+": the field was "+verb)
-				}
-				return lone
-			})
-			slices.SortFunc(m.Field, func(f, g *protoField) int { return int(f.GetNumber() - g.GetNumber()) })
-		}
-		drop(p.before, p.after, "removed")
-		drop(p.after, p.before, "added")
-		for _, m := range []*protoMessage{p.before, p.after} {
-			m.ReservedName, m.ReservedRange, m.OneofDecl = nil, nil, nil
-			for _, f := range m.Field {
-				if f.GetProto3Optional() { // Its oneof is the parser's own, numbered by place.
-					f.OneofIndex = nil
-				}
+// numbers is a range that includes both of its ends.
+type numbers struct{ first, last int64 }
+
+func fieldRanges(m protoreflect.MessageDescriptor) (all []numbers) {
+	for i := range m.ReservedRanges().Len() {
+		r := m.ReservedRanges().Get(i)
+		all = append(all, numbers{int64(r[0]), int64(r[1]) - 1})
+	}
+	return all
+}
+
+func enumRanges(e protoreflect.EnumDescriptor) (all []numbers) {
+	for i := range e.ReservedRanges().Len() {
+		r := e.ReservedRanges().Get(i)
+		all = append(all, numbers{int64(r[0]), int64(r[1])})
+	}
+	return all
+}
+
+// reserved reports what is no longer reserved, since stored events may still hold it with its old meaning.
+func (d protoDiff) reserved(about protoreflect.Descriptor, before, after []numbers, namesBefore, namesAfter protoreflect.Names) {
+	for _, old := range before {
+		for n := old.first; n <= old.last; {
+			i := slices.IndexFunc(after, func(r numbers) bool { return r.first <= n && n <= r.last })
+			if i < 0 {
+				d.note(Breaking, about, "the number %d is no longer reserved", n)
+				break
 			}
+			n = after[i].last + 1
 		}
-		notes = append(notes, dropLoneFields(p.before.NestedType, p.after.NestedType)...)
 	}
-	return notes
+	for i := range namesBefore.Len() {
+		if name := namesBefore.Get(i); !namesAfter.Has(name) {
+			d.note(Breaking, about, "the name %s is no longer reserved", name)
+		}
+	}
 }

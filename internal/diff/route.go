@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -66,7 +67,7 @@ func routeKey(c *spec.Channel) string {
 
 func label(c *spec.Channel) string { return cmp.Or(c.Address, c.Name) }
 
-func routesOf(d *spec.Document) (routes []*route) {
+func routesOf(d *spec.Document, reader *foreign.Reader) (routes []*route) {
 	byKey := map[string]*route{}
 	use := func(c *spec.Channel, messages []*spec.Message, f flow) (used []*traffic) {
 		key := routeKey(c)
@@ -78,7 +79,7 @@ func routesOf(d *spec.Document) (routes []*route) {
 		r.flow |= f
 		for _, m := range messages {
 			namesakes := r.byName[m.Name]
-			i := slices.IndexFunc(namesakes, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m) })
+			i := slices.IndexFunc(namesakes, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m, reader) })
 			if i < 0 {
 				t := &traffic{Message: m, envelope: c.Ext.Envelope}
 				i, namesakes = len(namesakes), append(namesakes, t)

@@ -2,7 +2,9 @@
 package source
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -152,6 +154,26 @@ func (n *Node) JSON() []byte {
 	var e jx.Encoder
 	n.encode(&e)
 	return e.Bytes()
+}
+
+// Canonical is JSON with the keys of objects sorted and no zeros at the end of fractions, for comparing values.
+func (n *Node) Canonical() []byte { return n.canonical().JSON() }
+
+func (n *Node) canonical() *Node {
+	if n == nil {
+		return nil
+	}
+	c := &Node{Kind: n.Kind, Text: n.Text}
+	if n.Kind == Number && strings.Contains(n.Text, ".") && !strings.ContainsAny(n.Text, "eE") {
+		c.Text = strings.TrimSuffix(strings.TrimRight(n.Text, "0"), ".")
+	}
+	for _, item := range n.Items {
+		c.Items = append(c.Items, item.canonical())
+	}
+	for _, key := range slices.Sorted(slices.Values(n.Keys())) {
+		c.Members = append(c.Members, Member{Key: key, Value: n.Get(key).canonical()})
+	}
+	return c
 }
 
 func (n *Node) encode(e *jx.Encoder) {

@@ -1,0 +1,226 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// edit is a change that validation may not show: of a field, a variant, a default or an encoding.
+type edit struct {
+	impact        Impact
+	pointer, text string
+	before, after diag.Pos
+	// always lists the edit even where a rule has changed at the same place.
+	always bool
+}
+
+const lostField = "the field was removed, so its readers lose its data"
+
+// edits walks two versions of a schema in step.
+func (s scope) edits(before, after *spec.Schema, f flow) []edit {
+	w := &editWalk{scope: s, flow: f, visited: map[match[*spec.Schema]]bool{}}
+	w.walk(position{}, before, after)
+	return w.found
+}
+
+type editWalk struct {
+	scope
+	flow    flow
+	visited map[match[*spec.Schema]]bool
+	found   []edit
+}
+
+// position is a place in a value.
+type position struct {
+	pointer string
+	// required says that the value is never absent, so that its default does not apply.
+	required bool
+	// around holds the new schemas that may declare fields of the value, beside the one being walked.
+	around []*spec.Schema
+}
+
+func (w *editWalk) walk(at position, before, after *spec.Schema) {
+	pair := match[*spec.Schema]{before, after}
+	if before == nil || after == nil || w.visited[pair] || w.meanings.Equal(before, after) {
+		return
+	}
+	w.visited[pair] = true
+	a, b := flatten(before), flatten(after)
+	w.annotations(at, a, b)
+	w.fields(at, a, b)
+	w.variants(at, a, b)
+	w.branches(at, a, b)
+	inner := position{pointer: at.pointer + "/*"}
+	w.walk(inner, a.Items, b.Items)
+	w.walk(inner, a.AdditionalProperties, b.AdditionalProperties)
+	for i := range min(len(a.Tuple), len(b.Tuple)) {
+		w.walk(position{pointer: child(at.pointer, fmt.Sprint(i))}, a.Tuple[i], b.Tuple[i])
+	}
+	patterns, _, _ := pairUp(a.PatternProperties, b.PatternProperties, by(func(p *spec.PatternProperty) string { return "/" + p.Pattern }))
+	for _, p := range patterns {
+		w.walk(inner, p.before.Schema, p.after.Schema)
+	}
+}
+
+func (w *editWalk) annotations(at position, a, b *flat) {
+	note := func(impact Impact, keyword, was, is string) {
+		if was != is {
+			text := fmt.Sprintf("the %s changed from %s to %s", keyword, cmp.Or(was, "none"), cmp.Or(is, "none"))
+			w.found = append(w.found, edit{impact, at.pointer, text, a.whole.KeywordPos(keyword), b.whole.KeywordPos(keyword), true})
+		}
+	}
+	// With two defaults, a writer that leaves the field out means one value and its reader takes another.
+	differs := a.Default != nil && b.Default != nil && !at.required && at.pointer != ""
+	note(breaksIf(differs), "default", spelling(a.Default), spelling(b.Default))
+	note(Breaking, "contentEncoding", a.ContentEncoding, b.ContentEncoding)
+	note(breaksIf(a.ContentMediaType != "" && b.ContentMediaType != ""), "contentMediaType", a.ContentMediaType, b.ContentMediaType)
+	if format.Lookup(a.Format) == nil && format.Lookup(b.Format) == nil && a.Format != b.Format {
+		text := fmt.Sprintf("the format changed from %s to %s", cmp.Or(a.Format, "none"), cmp.Or(b.Format, "none"))
+		w.found = append(w.found, edit{Compatible, at.pointer, text, a.whole.Pos, b.whole.Pos, false})
+	}
+}
+
+func spelling(n *source.Node) string {
+	if n == nil {
+		return ""
+	}
+	return string(n.Canonical())
+}
+
+func (w *editWalk) fields(at position, a, b *flat) {
+	pairs, removed, added := pairUp(a.Properties, b.Properties, by(func(p *spec.Property) string { return child("", p.Name) }))
+	if len(removed) > 0 && b.whole.PossibleTypes().Has(spec.TypeObject) {
+		kept := declared(slices.Concat(at.around, spec.Applied([]*spec.Schema{b.whole}, nil)))
+		for _, p := range removed {
+			e := edit{impact: Compatible, pointer: child(at.pointer, p.Name), text: "the field was removed", before: p.Pos}
+			if w.flow&sent != 0 && !p.Deprecated && !p.Schema.Deprecated {
+				e.impact = Breaking
+				e.text = lostField
+			}
+			if !kept[p.Name] {
+				w.found = append(w.found, e)
+			}
+		}
+	}
+	for _, p := range added {
+		w.found = append(w.found, edit{impact: Compatible, pointer: child(at.pointer, p.Name), text: "the field was added", after: p.Pos})
+	}
+	for _, p := range pairs {
+		name := p.after.Name
+		inner := position{pointer: child(at.pointer, name), required: a.required[name] && b.required[name]}
+		if len(a.declarations[name]) == 1 && len(b.declarations[name]) == 1 {
+			w.walk(inner, p.before.Schema, p.after.Schema)
+		} else {
+			w.walk(inner, w.together(a.declarations[name]), w.together(b.declarations[name]))
+		}
+	}
+}
+
+// together returns the one schema that stands for a list of them, so that a walk of a recursive schema ends.
+func (w *editWalk) together(schemas []*spec.Schema) *spec.Schema {
+	var addresses []byte
+	for _, s := range schemas {
+		addresses = fmt.Appendf(addresses, "%p ", s)
+	}
+	key := string(addresses)
+	if w.joined[key] == nil {
+		w.joined[key] = &spec.Schema{Pos: schemas[0].Pos, AllOf: schemas}
+	}
+	return w.joined[key]
+}
+
+func declared(schemas []*spec.Schema) map[string]bool {
+	names := map[string]bool{}
+	for _, s := range schemas {
+		for _, p := range s.Properties {
+			names[p.Name] = names[p.Name] || !p.Schema.Never
+		}
+	}
+	return names
+}
+
+// variants compares what a discriminator chooses among, by tag.
+func (w *editWalk) variants(at position, a, b *flat) {
+	note := func(impact Impact, before, after diag.Pos, format string, args ...any) {
+		w.found = append(w.found, edit{impact, at.pointer, fmt.Sprintf(format, args...), before, after, false})
+	}
+	if a.Discriminator != nil && b.Discriminator != nil && a.Discriminator.Property != b.Discriminator.Property {
+		note(Breaking, a.Discriminator.Pos, b.Discriminator.Pos, "the discriminator changed from %q to %q", a.Discriminator.Property, b.Discriminator.Property)
+	}
+	// With no discriminator on one side, the branches of a union are told apart by their rules, which are compared.
+	both := a.Discriminator != nil && b.Discriminator != nil
+	inner := position{pointer: at.pointer, around: slices.Concat(at.around, b.parts)}
+	for _, tag := range slices.Sorted(maps.Keys(a.variants)) {
+		if now := b.variants[tag]; now != nil {
+			w.walk(inner, a.variants[tag], now)
+		} else {
+			note(breaksIf(w.flow&received != 0 && (both || b.AnyOf == nil)), a.variants[tag].Pos, nowhere, "the variant %q was removed", tag)
+		}
+	}
+	for _, tag := range slices.Sorted(maps.Keys(b.variants)) {
+		if a.variants[tag] == nil {
+			// A reader of a parent with no union takes an unknown variant as the parent.
+			note(breaksIf(w.flow&sent != 0 && both && a.AnyOf != nil), nowhere, b.variants[tag].Pos, "the variant %q was added", tag)
+		}
+	}
+}
+
+func (w *editWalk) branches(at position, a, b *flat) {
+	inner := position{pointer: at.pointer, required: at.required, around: slices.Concat(at.around, b.parts)}
+	w.walk(inner, a.Then, b.Then)
+	w.walk(inner, a.Else, b.Else)
+	pairs, removed, added := pairUp(a.AnyOf, b.AnyOf,
+		by(w.meanings.Digest).and(w.meanings.Equal), by(constants), by(func(s *spec.Schema) string { return s.Name }))
+	for _, p := range pairs {
+		w.walk(inner, p.before, p.after)
+	}
+	// These pairs are guesses, so a field counts as removed only if none of the branches that are left has it.
+	inner.around = slices.Concat(inner.around, spec.Applied(added, nil))
+	ofType := by(func(s *spec.Schema) string { return s.PossibleTypes().String() })
+	pairs, removed, added = pairUp(removed, added, by(requirements), ofType.and(shareField), ofType.and(haveNoFields))
+	for _, p := range pairs {
+		w.walk(inner, p.before, p.after)
+	}
+	if len(removed)+len(added) > 0 && len(a.AnyOf) > 0 && len(b.AnyOf) > 0 && len(a.variants)+len(b.variants) == 0 {
+		text := fmt.Sprintf("the alternatives changed: %d added, %d removed", len(added), len(removed))
+		w.found = append(w.found, edit{Compatible, at.pointer, text, a.whole.Pos, b.whole.Pos, false})
+	}
+}
+
+// constants spells the fields of a branch that have one value, which usually tell it from the others.
+func constants(s *spec.Schema) string {
+	var texts []string
+	for _, p := range flatten(s).Properties {
+		if values := p.Schema.Values(); len(values) == 1 {
+			texts = append(texts, p.Name+"="+spelling(values[0]))
+		}
+	}
+	return sortedText(texts)
+}
+
+func requirements(s *spec.Schema) string {
+	return sortedText(slices.Collect(maps.Keys(flatten(s).required)))
+}
+
+func sortedText(texts []string) string {
+	if len(texts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%q", slices.Sorted(slices.Values(texts)))
+}
+
+func shareField(a, b *spec.Schema) bool {
+	theirs := declared(b.Parts())
+	return slices.ContainsFunc(flatten(a).Properties, func(p *spec.Property) bool { return theirs[p.Name] })
+}
+
+func haveNoFields(a, b *spec.Schema) bool {
+	return len(declared(a.Parts()))+len(declared(b.Parts())) == 0
+}
