@@ -19,6 +19,11 @@ func (s *Schema) inPlace() (always, sometimes []**Schema) {
 	for _, d := range s.Dependencies {
 		sometimes = append(sometimes, &d.Schema)
 	}
+	for i, v := range s.Variants() {
+		if v.TagOnly {
+			sometimes = append(sometimes, &s.Discriminator.Variants[i].Schema)
+		}
+	}
 	sometimes = append(sometimes, &s.Not, &s.If, &s.Then, &s.Else)
 	return always, slices.DeleteFunc(sometimes, func(slot **Schema) bool { return *slot == nil })
 }
@@ -57,6 +62,10 @@ func (l *loader) breakCycles() {
 	for _, s := range l.met {
 		detachHeirs(s)
 	}
+	l.refuseLoops()
+}
+
+func (l *loader) refuseLoops() {
 	l.loops(func(slot **Schema) {
 		l.diags.Errorf((*slot).Pos, "this schema is defined by itself, so checking a value would never end").
 			Mend("a schema may refer to itself only within properties or items")
@@ -96,7 +105,8 @@ func detachHeirs(parent *Schema) {
 		return
 	}
 	base := *parent
-	base.Name, base.GoName, base.OneOf, base.AnyOf, base.Discriminator = "", "", nil, nil, nil
+	base.Name, base.GoName = "", ""
+	base.OneOf, base.AnyOf = nil, nil
 	seen := map[*Schema]bool{parent: true}
 	var visit func(s *Schema)
 	visit = func(s *Schema) {

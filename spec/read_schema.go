@@ -96,6 +96,9 @@ func (l *loader) finishSchemas() {
 	l.breakCycles()
 	l.limitComposition()
 	l.foldUnevaluated()
+	if l.resolveDiscriminators() {
+		l.refuseLoops()
+	}
 }
 
 // fault reports a keyword whose meaning cannot be told.
@@ -147,6 +150,9 @@ func (l *loader) fill(s *Schema) {
 		s.Then, s.Else = l.subschema(n, "then"), l.subschema(n, "else")
 	}
 	s.Discriminator = l.discriminator(n.Get("discriminator"))
+	if s.Discriminator != nil {
+		l.meetHeirs(n)
+	}
 	s.GoName, s.GoType = l.goName(n), l.goType(n)
 	l.subschema(n, "unevaluatedProperties")
 }
@@ -274,4 +280,27 @@ func (l *loader) discriminator(n *source.Node) *Discriminator {
 		}
 	}
 	return d
+}
+
+// meetHeirs reads the schemas that are defined beside a parent and extend something in the same file. Nothing need
+// refer to a parent's descendants, and yet they are its variants.
+func (l *loader) meetHeirs(parent *source.Node) {
+	if container, _ := l.refs.Place(parent); container == "allOf" {
+		parent = l.refs.Parent(l.refs.Parent(parent))
+	}
+	container := l.refs.Parent(parent)
+	if l.homeName(parent) == "" || container == l.get(l.root, "components", "schemas") {
+		return // the document's own components are all read anyway
+	}
+	definitions := container.Entries()
+	if container == nil {
+		definitions = slices.Concat(parent.Get("definitions").Entries(), parent.Get("$defs").Entries())
+	}
+	local := func(part *source.Node) bool { return strings.HasPrefix(part.Get("$ref").Str(), "#") }
+	for _, m := range definitions {
+		if slices.ContainsFunc(m.Value.Get("allOf").Elements(), local) {
+			l.refs.Keep(m.Value)
+			l.schema(m.Value)
+		}
+	}
 }

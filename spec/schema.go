@@ -72,6 +72,10 @@ type Schema struct {
 	// Then and Else are set only beside If.
 	If, Then, Else *Schema
 	Discriminator  *Discriminator
+	// BaseOf is the parent that this schema is the [Discriminator.Base] of, or nil.
+	BaseOf *Schema
+	// Tag is what names this schema under the discriminator that it inherits, or nil.
+	Tag *Tag
 
 	// GoName is x-go-name. GoType is x-go-type, or nil.
 	GoName string
@@ -88,7 +92,7 @@ func (s *Schema) Property(name string) *Property {
 	return nil
 }
 
-// Subschemas returns the schemas directly within s. Those that a discriminator maps to are not among them.
+// Subschemas returns the schemas directly within s. The variants of a discriminator are among them.
 func (s *Schema) Subschemas() []*Schema {
 	var all []*Schema
 	for _, p := range s.Properties {
@@ -139,20 +143,6 @@ type Dependency struct {
 	Name     string
 	Required []string
 	Schema   *Schema
-}
-
-// Discriminator names the property that tells the branches of a union apart.
-type Discriminator struct {
-	Pos      diag.Pos
-	Property string
-	// Mapping is an OpenAPI discriminator's. A branch that it leaves out goes by its constant or its Name.
-	Mapping []Mapping
-}
-
-// Mapping ties a value of the discriminating property to a branch.
-type Mapping struct {
-	Value  string
-	Schema *Schema
 }
 
 // GoType is a type of the user's that stands in for a generated one.

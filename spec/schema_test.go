@@ -102,3 +102,15 @@ components:
 	equal(t, "tags", []map[string]string{a.GoTags, b.GoTags}, []map[string]string{{"db": "a"}, {"db": "b c", "xml": "b"}})
 	equal(t, "types", []string{a.Schema.GoType.Import, a.Schema.GoType.Name, c.Schema.GoType.Import}, []string{"example.com/decimal", "Decimal", "time"})
 }
+
+func TestHeirsBesideAParentInAnotherFile(t *testing.T) {
+	document := payload("{$ref: 'pets.yaml#/definitions/Pet'}")
+	others := []string{"pets.yaml", `definitions: {Pet: {discriminator: kind}, Cat: {allOf: [{$ref: '#/definitions/Pet'}]}}`}
+	doc := load(t, document, others...)
+	var tags []string
+	for _, v := range doc.Messages[0].Payload.Variants() {
+		tags = append(tags, v.Tags...)
+	}
+	equal(t, "tags", tags, []string{"Pet", "Cat"})
+	checkBundle(t, "api.yaml", folder(document, others...), doc)
+}

@@ -16,15 +16,15 @@ func (s *Schema) Parts() []*Schema {
 	return reach([]*Schema{s}, func(s *Schema) []*Schema { return s.AllOf })
 }
 
-// Applied returns the schemas and all that may describe the same value: their parts, their branches, and their then
-// and else. Where oneOf is not nil, it gives the branches to follow in place of a schema's OneOf.
+// Applied returns the schemas and all that may describe the same value: their parts, their branches and variants, and
+// their then and else. Where oneOf is not nil, it gives the branches to follow in place of a schema's OneOf.
 func Applied(schemas []*Schema, oneOf func(*Schema) []*Schema) []*Schema {
 	return reach(schemas, func(s *Schema) []*Schema {
 		branches := s.OneOf
 		if oneOf != nil {
 			branches = oneOf(s)
 		}
-		return slices.Concat(s.AllOf, branches, s.AnyOf, []*Schema{s.Then, s.Else})
+		return slices.Concat(s.AllOf, branches, s.AnyOf, s.descendants(), []*Schema{s.Then, s.Else})
 	})
 }
 

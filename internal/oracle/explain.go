@@ -28,6 +28,12 @@ func (g *graph) explain(failure *jsonschema.ValidationError, value any) *event.V
 	via := ""
 	for {
 		s, rule, detail := g.locate(failure)
+		if rule == "anyOf" || rule == "oneOf" {
+			if branch := g.meantBranch(failure); branch != nil {
+				failure = branch
+				continue
+			}
+		}
 		if len(failure.Causes) > 0 && !slices.Contains([]string{"anyOf", "oneOf", "minContains", "propertyNames"}, rule) {
 			via = cmp.Or(rule, via)
 			failure = slices.MinFunc(failure.Causes, func(a, b *jsonschema.ValidationError) int {
@@ -70,6 +76,8 @@ func place(failure *jsonschema.ValidationError) string {
 	}
 	return failure.InstanceLocation
 }
+
+func keyStep(key string) string { return keyMark + url.PathEscape(key) }
 
 func steps(location string) []string {
 	path := strings.Split(location, "/")[1:]

@@ -71,12 +71,11 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 	g.scalars(s, n)
 	g.array(s, n)
 	g.object(s, n)
-	n.AllOf, n.AnyOf = g.each(s.AllOf), g.each(s.AnyOf)
+	oneOf, anyOf := s.PlainUnions()
+	n.AllOf, n.OneOf, n.AnyOf = g.each(s.AllOf), g.each(oneOf), g.each(anyOf)
 	n.Not, n.If, n.Then, n.Else = g.node(s.Not), g.node(s.If), g.node(s.Then), g.node(s.Else)
-	if s.Discriminator != nil && len(s.OneOf) > 0 {
-		extend(n, "oneOf", g.discriminated(s))
-	} else {
-		n.OneOf = g.each(s.OneOf)
+	if s.Variants() != nil {
+		extend(n, "discriminator", g.discriminated(s))
 	}
 	return outer
 }

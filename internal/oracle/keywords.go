@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"net/url"
 	"reflect"
-	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -168,7 +166,7 @@ func (g *graph) members(s *spec.Schema) keyword {
 				if n == nil {
 					return false
 				}
-				if err := ctx.Validate(n, rule, v, keyMark+url.PathEscape(key)); err != nil {
+				if err := ctx.Validate(n, rule, v, keyStep(key)); err != nil {
 					failures = append(failures, jsonschema.ValidationError{}.Group(ctx.Error(rule, "member"), err))
 				}
 				return true
@@ -186,39 +184,6 @@ func (g *graph) members(s *spec.Schema) keyword {
 			return nil
 		}
 		return jsonschema.ValidationError{}.Group(ctx.Error("", ""), failures...)
-	}
-}
-
-func (g *graph) discriminated(s *spec.Schema) keyword {
-	branches := g.each(s.OneOf)
-	tags := make([][]string, len(branches))
-	for i, branch := range s.OneOf {
-		tags[i] = s.Discriminator.Tags(branch)
-	}
-	return func(ctx jsonschema.ValidationContext, v any) error {
-		object, _ := v.(map[string]any)
-		tag, tagged := object[s.Discriminator.Property].(string)
-		accepted := 0
-		var namedFailure error
-		for i, branch := range branches {
-			err := ctx.Validate(branch, "oneOf", v, "")
-			named := tagged && slices.Contains(tags[i], tag)
-			switch {
-			case err == nil && named:
-				return nil
-			case err == nil:
-				accepted++
-			case named:
-				namedFailure = err
-			}
-		}
-		switch {
-		case accepted == 1:
-			return nil
-		case accepted == 0 && namedFailure != nil:
-			return namedFailure
-		}
-		return ctx.Error("oneOf", "oneOf failed")
 	}
 }
 

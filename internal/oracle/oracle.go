@@ -2,7 +2,7 @@
 // santhosh-tekuri/jsonschema, and gives the verdicts that generated code gives.
 //
 // It departs from draft-07 where generated code does: nullable admits null, a
-// discriminator settles a value that several branches accept, a number must fit
+// discriminator selects the variant that its tag names, a number must fit
 // its Go type, the formats of package format are asserted, and patterns are
 // ECMA-262.
 package oracle

@@ -50,7 +50,7 @@ func TestRules(t *testing.T) {
 		{`{}`, `{"a": 1}`, `{"a": 1, "a": 1}`, "/a duplicateKey"},
 		{`{}`, ` 1 `, `1 SECRET`, " syntax"},
 		{pets, `{"k": "Cat"}`, `{"k": "SECRET"}`, " oneOf"},
-		{pets, `{"k": "Cat", "lives": "9"}`, `{"k": "Cat", "lives": "9", "bark": 1}`, "/lives type"},
+		{pets, `{"k": "Dog", "lives": "9"}`, `{"k": "Cat", "lives": "9"}`, "/lives type"},
 	} {
 		v := compile(t, c.schema)
 		if err := v.Validate([]byte(c.good)); err != nil {

@@ -233,8 +233,11 @@ func (s *state) checkLogic(c *Schema, i int) *fault {
 	if c.AnyOf != nil && !slices.ContainsFunc(c.AnyOf, func(branch *Schema) bool { return s.accepts(branch, i) }) {
 		return s.broke(fault{at: i, rule: "anyOf"})
 	}
-	if c.OneOf != nil {
-		if _, f := s.settle(c.OneOf, c.OneOf.all(make([]int, 0, fewBranches)), i); f != nil {
+	for _, u := range [...]*Union{c.Variants, c.OneOf} {
+		if u == nil {
+			continue
+		}
+		if f := s.checkUnion(u, i); f != nil {
 			return f
 		}
 	}

@@ -19,6 +19,14 @@ func ruleOf(err error) string {
 	return ""
 }
 
+func optionalKeys(names ...string) *Keys {
+	var declared []Key
+	for _, name := range names {
+		declared = append(declared, Key{Name: name})
+	}
+	return NewKeys(declared)
+}
+
 // FuzzSyntax holds the reader to encoding/json, and runs the code that looks ahead on text that may be malformed.
 func FuzzSyntax(f *testing.F) {
 	for _, seed := range []string{
@@ -32,6 +40,7 @@ func FuzzSyntax(f *testing.F) {
 		{Kinds: Any, Tags: []string{`"a"`, `1`}, Required: []string{"a"}, Schema: anything}, {Kinds: Any, Schema: anything},
 	}}
 	tagged := &Union{Tag: "t", Apart: true, Branches: []Branch{{Kinds: Object, Tags: []string{`"a"`}}, {Kinds: Object, Tags: []string{`1`}}}}
+	discriminated := &Union{Discriminator: "t", Excluded: []string{"b"}, Branches: []Branch{{Kinds: Object}, {Names: []string{"a"}, NameOnly: true}}}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var raw json.RawMessage
 		err := Raw.Decode(data, &raw)
@@ -43,6 +52,7 @@ func FuzzSyntax(f *testing.F) {
 		}
 		_ = Unmarshal(data, func(d *Decoder) { d.Choose(union) })
 		_ = Unmarshal(data, func(d *Decoder) { d.Choose(tagged) })
+		_ = Unmarshal(data, func(d *Decoder) { d.Choose(discriminated) })
 	})
 }
 
@@ -66,7 +76,11 @@ func TestKeysInAnyOrder(t *testing.T) {
 		names = append(names, fmt.Sprint("k", i), fmt.Sprint("a prefix that is long and shared ", i))
 	}
 	last := len(names) - 1
-	keys := NewKeys(names, 1, last)
+	var declared []Key
+	for i, name := range names {
+		declared = append(declared, Key{Name: name, Required: i == 1 || i == last})
+	}
+	keys := NewKeys(declared)
 	read := func(order ...int) error {
 		var members []string
 		for _, i := range order {
@@ -102,7 +116,7 @@ func TestKeysInAnyOrder(t *testing.T) {
 func TestExpectedKeyIsComparedInFull(t *testing.T) {
 	for length := 1; length < 60; length++ {
 		name := strings.Repeat("k", length)
-		keys := NewKeys([]string{name})
+		keys := optionalKeys(name)
 		index := func(key string) int {
 			var m Members
 			if err := Unmarshal([]byte(`{"`+key+`":1}`), func(d *Decoder) {

@@ -17,6 +17,8 @@ type Encoder struct {
 	high uint64
 	// reader checks the syntax of raw values. It is made on first use.
 	reader *Decoder
+	// comparing is set while values are written for Equal.
+	comparing bool
 }
 
 var (
@@ -38,6 +40,7 @@ func (e *Encoder) finish() (out []byte, err error) {
 		out, err = out[:e.base], e.err()
 	}
 	e.reset()
+	e.comparing = false
 	encoders.Put(e)
 	return out, err
 }
@@ -88,17 +91,29 @@ func (e *Encoder) Item(n int) {
 	}
 }
 
-// Key writes a quoted key and its colon, after a comma unless it is the first.
-func (e *Encoder) Key(text string) {
-	if e.data[len(e.data)-1] != '{' {
-		e.data = append(e.data, ',')
-	}
-	e.data = append(e.data, text...)
+// StartStruct starts an object that declares keys, and returns its offset for EndStruct. Each member is then written
+// with a comma before it, so that the code for one does not depend on the others.
+func (e *Encoder) StartStruct() int {
+	e.enter()
+	return len(e.data)
 }
 
-// ExtraKey writes the key of a map. It must not be among declared, which may be nil.
+// EndStruct turns the first comma into the opening brace, and closes the object.
+func (e *Encoder) EndStruct(start int) {
+	e.depth--
+	if start < len(e.data) {
+		e.data[start] = '{'
+		e.data = append(e.data, '}')
+	} else {
+		e.data = append(e.data, "{}"...)
+	}
+}
+
+// ExtraKey writes a key of a struct, which must not be among declared, or with nil that of a map.
 func (e *Encoder) ExtraKey(name string, declared *Keys) {
-	e.Key("")
+	if declared != nil || e.data[len(e.data)-1] != '{' {
+		e.Literal(",")
+	}
 	e.Text(name)
 	e.Literal(":")
 	if declared != nil {

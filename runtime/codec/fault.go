@@ -10,11 +10,12 @@ import (
 
 // Rules that are not schema keywords.
 const (
-	ruleSyntax    = "syntax"
-	ruleDuplicate = "duplicateKey"
-	ruleDepth     = "depth"
-	ruleSize      = "size"
-	ruleGoValue   = "goValue"
+	ruleSyntax        = "syntax"
+	ruleDuplicate     = "duplicateKey"
+	ruleDepth         = "depth"
+	ruleSize          = "size"
+	ruleGoValue       = "goValue"
+	ruleDiscriminator = "discriminator"
 )
 
 // fault is a broken rule.
@@ -39,6 +40,7 @@ var messages = map[string]string{
 	ruleDepth:              "is nested more than _ deep",
 	ruleSize:               "is larger than _ bytes",
 	ruleGoValue:            "_",
+	ruleDiscriminator:      "_",
 	"false":                "is not allowed",
 	"type":                 "must be _",
 	"enum":                 "must be one of _",

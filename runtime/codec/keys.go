@@ -50,14 +50,29 @@ var (
 	slots atomic.Uint32
 )
 
-// NewKeys prepares the keys of an object. Required holds indexes into names.
-func NewKeys(names []string, required ...int) *Keys {
-	k := newKeys(names, ":")
-	for _, i := range required {
-		k.mustSee |= k.keys[i].bit
+// Key is a key that an object declares.
+type Key struct {
+	Name     string
+	Required bool
+}
+
+// NewKeys prepares the keys of an object. [Members.Index] counts them in this order, from 0.
+func NewKeys(declared []Key) *Keys {
+	names := make([]string, len(declared))
+	for i, key := range declared {
+		names[i] = key.Name
 	}
-	if k.required, k.complete = required, k.mustSee; len(names) > 64 {
-		k.mustSee, k.complete = 0, 1
+	k := newKeys(names, ":")
+	for i, key := range declared {
+		if key.Required {
+			k.required = append(k.required, i)
+			k.mustSee |= k.keys[i].bit
+		}
+	}
+	k.complete = k.mustSee
+	if len(names) > 64 {
+		k.mustSee = 0
+		k.complete = 1
 	}
 	return k
 }

@@ -17,7 +17,7 @@ type row struct {
 	Floats []float64
 }
 
-var rowKeys = NewKeys([]string{"Text", "Small", "Floats"})
+var rowKeys = optionalKeys("Text", "Small", "Floats")
 
 func (r *row) decode(d *Decoder) {
 	var m Members
@@ -105,7 +105,7 @@ type tree struct {
 	Children []tree
 }
 
-var treeKeys = NewKeys([]string{"Next", "Children"})
+var treeKeys = optionalKeys("Next", "Children")
 
 func (v *tree) decode(d *Decoder) {
 	var m Members
@@ -153,7 +153,7 @@ type layer[T any] struct {
 	Next  *layer[T]
 }
 
-var layerKeys = NewKeys([]string{"Below", "Same", "Next"})
+var layerKeys = optionalKeys("Below", "Same", "Next")
 
 func decodeLayer[T any](below func(*T, *Decoder)) func(*layer[T], *Decoder) {
 	return func(v *layer[T], d *Decoder) {

@@ -50,6 +50,8 @@ type Schema struct {
 	OneOf          *Union
 	Not            *Schema
 	If, Then, Else *Schema
+	// Variants is the choice that a discriminator makes.
+	Variants *Union
 }
 
 // Pattern is a compiled regular expression, whose String is its source.

@@ -31,6 +31,9 @@ func (d *Decoder) Time() time.Time {
 
 // Time writes a string of the format date-time.
 func (e *Encoder) Time(t time.Time) {
+	if e.comparing {
+		t = t.UTC()
+	}
 	if name := t.Location().String(); len(name) >= fractionAt {
 		if written, ok := format.ParseDateTime(name); ok && written.Equal(t) {
 			e.Text(name)

@@ -5,40 +5,40 @@ import "slices"
 // Union describes a oneOf or an anyOf, so that a branch can be chosen before it is decoded.
 type Union struct {
 	AnyOf bool
-	// Tag is the key whose value rules out the most branches, and Discriminator
-	// the key that settles a value that several branches accept. Either may be empty.
-	Tag, Discriminator string
+	// Discriminator is the key whose value selects a branch by its Names, or is refused if it is among Excluded.
+	// It may be empty. All that follows is about values that name nothing.
+	Discriminator string
+	Excluded      []string
+	// Tag is the key whose value rules out the most branches. It may be empty.
+	Tag string
 	// Apart is set where each branch that takes objects requires Tag, and no two allow the same value of it.
 	Apart    bool
 	Branches []Branch
 
 	index tagIndex
+	names nameIndex
 }
 
 // Branch is one alternative of a [Union]. Kinds, Tags and Required follow from its
 // schema, so a branch that they rule out would have refused the value.
 type Branch struct {
-	Kinds Kind
+	// Variant is the name of the branch's Go type.
+	Variant string
+	Kinds   Kind
 	// Tags lists the values that the branch allows for the union's Tag, as compact JSON. Nil allows all.
 	Tags     []string
 	Required []string
 	// Keys lists the keys that the branch declares. Of several branches of an anyOf, the one that declares most wins.
 	Keys []string
-	// Names lists the values of the Discriminator that stand for the branch, as compact JSON.
-	Names []string
+	// Names lists the values of the Discriminator that stand for the branch. With NameOnly, nothing else selects it.
+	Names    []string
+	NameOnly bool
 	// Schema is nil where kinds and tags alone set the branch apart.
 	Schema *Schema
 }
 
 // fewBranches is how many candidates fit on the stack.
 const fewBranches = 32
-
-func (u *Union) all(candidates []int) []int {
-	for i := range u.Branches {
-		candidates = append(candidates, i)
-	}
-	return candidates
-}
 
 func (s *state) noMatch(u *Union, i int) *fault {
 	if u.AnyOf {
@@ -47,15 +47,26 @@ func (s *state) noMatch(u *Union, i int) *fault {
 	return s.broke(fault{at: i, rule: "oneOf", detail: "none"})
 }
 
-// Choose returns the index of the only branch that can accept the next value, or -1 after a fault.
-// The branch's decoder has the last word.
-func (d *Decoder) Choose(u *Union) int {
-	if u.Apart && d.byteAt(d.pos) == '{' {
+// Choose returns the Variant of the only branch that can accept the next value, or "" after a fault.
+// The variant's decoder gives the final verdict.
+func (d *Decoder) Choose(u *Union) string {
+	if u.Apart && u.Discriminator == "" && d.byteAt(d.pos) == '{' {
 		if branch := d.chooseByTag(u); branch >= 0 {
-			return branch
+			return u.Branches[branch].Variant
 		}
 	}
-	return d.choose(u)
+	branch, f := d.named(u, d.pos)
+	if f != nil {
+		d.fail(*f)
+		return ""
+	}
+	if branch == namesNothing {
+		branch = d.choose(u)
+	}
+	if branch < 0 {
+		return ""
+	}
+	return u.Branches[branch].Variant
 }
 
 func (d *Decoder) choose(u *Union) int {
@@ -101,7 +112,11 @@ func (e *Encoder) Unambiguous(mark int, u *Union) {
 func (s *state) narrow(u *Union, candidates []int, i int) ([]int, *fault) {
 	kind, kinds := s.kindAt(i), Kind(0)
 	for n := range u.Branches {
-		if kinds |= u.Branches[n].Kinds; u.Branches[n].Kinds&kind != 0 {
+		if u.Branches[n].NameOnly {
+			continue
+		}
+		kinds |= u.Branches[n].Kinds
+		if u.Branches[n].Kinds&kind != 0 {
 			candidates = append(candidates, n)
 		}
 	}
@@ -169,14 +184,6 @@ func (s *state) settle(u *Union, candidates []int, i int) (int, *fault) {
 		return candidates[0], nil
 	}
 	isObject := s.at(i) == '{'
-	if isObject && u.Discriminator != "" {
-		value := s.member(i, u.Discriminator)
-		for _, n := range candidates {
-			if value >= 0 && s.among(value, u.Branches[n].Names) {
-				return n, nil
-			}
-		}
-	}
 	if !u.AnyOf {
 		return -1, s.broke(fault{at: i, rule: "oneOf", detail: "more than one"})
 	}

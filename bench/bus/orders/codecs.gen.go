@@ -17,13 +17,24 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysLine = codec.NewKeys([]string{"sku", "name", "quantity", "unitPrice", "gift"}, 0, 1, 2, 3)
+var keysLine = codec.NewKeys([]codec.Key{
+	{Name: "sku", Required: true},
+	{Name: "name", Required: true},
+	{Name: "quantity", Required: true},
+	{Name: "unitPrice", Required: true},
+	{Name: "gift"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Line inherits it, and so loses its other fields.
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Line) Equal(other Line) bool {
+	return codec.Equal(v, other, (*Line).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -33,24 +44,32 @@ func (v *Line) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Line) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysLine
+		keySKU
+		keyName
+		keyQuantity
+		keyUnitPrice
+		keyGift
+	)
 	var m codec.Members
 	for d.Object(&m, keysLine); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 1:
+		case keyName:
 			v.Name = d.Text()
 			d.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-		case 2:
+		case keyQuantity:
 			v.Quantity = d.Int(64)
 			d.Assert(v.Quantity >= 1, "minimum", "1")
 			d.Assert(v.Quantity <= 1000, "maximum", "1000")
-		case 3:
+		case keyUnitPrice:
 			v.UnitPrice = d.Float()
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 4:
+		case keyGift:
 			v.Gift.Set = true
 			v.Gift.Value = d.Bool()
 		default:
@@ -61,7 +80,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sku":`)
+	start := e.StartStruct()
+	e.Literal(`,"sku":`)
 	e.Text(v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.Literal(`,"name":`)
@@ -80,16 +100,30 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 		e.Bool(v.Gift.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]string{"orderId", "customerId", "status", "currency", "total", "placedAt", "note", "lines"}, 0, 1, 2, 3, 4, 5, 7)
+var keysOrder = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "customerId", Required: true},
+	{Name: "status", Required: true},
+	{Name: "currency", Required: true},
+	{Name: "total", Required: true},
+	{Name: "placedAt", Required: true},
+	{Name: "note"},
+	{Name: "lines", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Order inherits it, and so loses its other fields.
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Order) Equal(other Order) bool {
+	return codec.Equal(v, other, (*Order).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -99,31 +133,42 @@ func (v *Order) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Order) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrder
+		keyOrderID
+		keyCustomerID
+		keyStatus
+		keyCurrency
+		keyTotal
+		keyPlacedAt
+		keyNote
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrder); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyCustomerID:
 			v.CustomerID = d.Text()
 			d.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
-		case 2:
+		case keyStatus:
 			v.Status.DecodeJSON(d)
-		case 3:
+		case keyCurrency:
 			v.Currency = d.Text()
 			d.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-		case 4:
+		case keyTotal:
 			v.Total = d.Float()
 			d.Assert(v.Total > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 5:
+		case keyPlacedAt:
 			v.PlacedAt = d.Time()
-		case 6:
+		case keyNote:
 			v.Note.Set = true
 			v.Note.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
-		case 7:
+		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
 			}
@@ -136,7 +181,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"customerId":`)
@@ -167,7 +213,7 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
 	e.Extra(v.AdditionalProperties, keysOrder)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -196,8 +242,12 @@ func (v *OrderStatus) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderStatus) known() bool {
 	switch v {
-	case OrderStatusPlaced, OrderStatusPaid, OrderStatusShipped, OrderStatusCancelled:
-		return true
+	case OrderStatusPlaced:
+	case OrderStatusPaid:
+	case OrderStatusShipped:
+	case OrderStatusCancelled:
+	default:
+		return false
 	}
-	return false
+	return true
 }

@@ -11,11 +11,15 @@ import (
 
 // Line is the schema "Line".
 type Line struct {
-	SKU       string               `json:"sku"`
-	Name      string               `json:"name"`
-	Quantity  int64                `json:"quantity"`
-	UnitPrice float64              `json:"unitPrice"`
-	Gift      event.Optional[bool] `json:"gift,omitzero"`
+	SKU string `json:"sku"`
+
+	Name string `json:"name"`
+
+	Quantity int64 `json:"quantity"`
+
+	UnitPrice float64 `json:"unitPrice"`
+
+	Gift event.Optional[bool] `json:"gift,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -23,14 +27,21 @@ type Line struct {
 
 // Order is the schema "Order".
 type Order struct {
-	OrderID    string                 `json:"orderId"`
-	CustomerID string                 `json:"customerId"`
-	Status     OrderStatus            `json:"status"`
-	Currency   string                 `json:"currency"`
-	Total      float64                `json:"total"`
-	PlacedAt   time.Time              `json:"placedAt"`
-	Note       event.Optional[string] `json:"note,omitzero"`
-	Lines      []Line                 `json:"lines"`
+	OrderID string `json:"orderId"`
+
+	CustomerID string `json:"customerId"`
+
+	Status OrderStatus `json:"status"`
+
+	Currency string `json:"currency"`
+
+	Total float64 `json:"total"`
+
+	PlacedAt time.Time `json:"placedAt"`
+
+	Note event.Optional[string] `json:"note,omitzero"`
+
+	Lines []Line `json:"lines"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`

@@ -8,13 +8,23 @@ var (
 	codecStep = codec.New((*Step).DecodeJSON, (*Step).EncodeJSON)
 )
 
-var keysStep = codec.NewKeys([]string{"key", "number", "fate", "padding"}, 0, 1, 2, 3)
+var keysStep = codec.NewKeys([]codec.Key{
+	{Name: "key", Required: true},
+	{Name: "number", Required: true},
+	{Name: "fate", Required: true},
+	{Name: "padding", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Step) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Step inherits it, and so loses its other fields.
 func (v Step) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Step) Equal(other Step) bool {
+	return codec.Equal(v, other, (*Step).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Step) UnmarshalJSON(data []byte) error {
@@ -24,18 +34,25 @@ func (v *Step) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Step) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysStep
+		keyKey
+		keyNumber
+		keyFate
+		keyPadding
+	)
 	var m codec.Members
 	for d.Object(&m, keysStep); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKey:
 			v.Key = d.Text()
 			d.Assert(codec.MinLength(v.Key, 1), "minLength", "1")
-		case 1:
+		case keyNumber:
 			v.Number = d.Int(64)
 			d.Assert(v.Number >= 0, "minimum", "0")
-		case 2:
+		case keyFate:
 			v.Fate = d.Text()
-		case 3:
+		case keyPadding:
 			v.Padding = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -45,7 +62,8 @@ func (v *Step) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Step) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"key":`)
+	start := e.StartStruct()
+	e.Literal(`,"key":`)
 	e.Text(v.Key)
 	e.Assert(codec.MinLength(v.Key, 1), "minLength", "1")
 	e.Literal(`,"number":`)
@@ -56,5 +74,5 @@ func (v *Step) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"padding":`)
 	e.Text(v.Padding)
 	e.Extra(v.AdditionalProperties, keysStep)
-	e.Close('}')
+	e.EndStruct(start)
 }

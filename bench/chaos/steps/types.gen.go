@@ -7,10 +7,13 @@ import "encoding/json"
 // Step is the schema "Step".
 type Step struct {
 	Key string `json:"key"`
+
 	// Counts the events of a run in publish order.
 	Number int64 `json:"number"`
+
 	// Tells the handler what to do.
-	Fate    string `json:"fate"`
+	Fate string `json:"fate"`
+
 	Padding string `json:"padding"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

@@ -25,16 +25,21 @@ var (
 )
 
 var unionAction = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
-	{Kinds: codec.Object, Tags: []string{`"click"`}},
-	{Kinds: codec.Object, Tags: []string{`"view"`}},
-	{Kinds: codec.Object, Tags: []string{`"purchase"`}},
+	{Variant: "ActionClick", Kinds: codec.Object, Tags: []string{`"click"`}},
+	{Variant: "ActionView", Kinds: codec.Object, Tags: []string{`"view"`}},
+	{Variant: "ActionPurchase", Kinds: codec.Object, Tags: []string{`"purchase"`}},
 }}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Action) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Action inherits it, and so loses its other fields.
 func (v Action) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Action) Equal(other Action) bool {
+	return codec.Equal(v, other, (*Action).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Action) UnmarshalJSON(data []byte) error {
@@ -45,15 +50,15 @@ func (v *Action) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Action) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionAction) {
-	case 0:
+	case "ActionClick":
 		variant := codec.Alloc[ActionClick](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 1:
+	case "ActionView":
 		variant := codec.Alloc[ActionView](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 2:
+	case "ActionPurchase":
 		variant := codec.Alloc[ActionPurchase](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -80,13 +85,23 @@ func (v *Action) EncodeJSON(e *codec.Encoder) {
 	}
 }
 
-var keysActionClick = codec.NewKeys([]string{"kind", "x", "y", "target"}, 0, 1, 2, 3)
+var keysActionClick = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "x", Required: true},
+	{Name: "y", Required: true},
+	{Name: "target", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionClick) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ActionClick inherits it, and so loses its other fields.
 func (v ActionClick) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ActionClick) Equal(other ActionClick) bool {
+	return codec.Equal(v, other, (*ActionClick).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionClick) UnmarshalJSON(data []byte) error {
@@ -96,19 +111,26 @@ func (v *ActionClick) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ActionClick) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysActionClick
+		keyKind
+		keyX
+		keyY
+		keyTarget
+	)
 	var m codec.Members
 	for d.Object(&m, keysActionClick); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "click", "const", `"click"`)
-		case 1:
+		case keyX:
 			v.X = d.Int(64)
 			d.Assert(v.X >= 0, "minimum", "0")
-		case 2:
+		case keyY:
 			v.Y = d.Int(64)
 			d.Assert(v.Y >= 0, "minimum", "0")
-		case 3:
+		case keyTarget:
 			v.Target = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -118,7 +140,8 @@ func (v *ActionClick) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionClick) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"click"`)
 	} else {
@@ -134,16 +157,25 @@ func (v *ActionClick) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"target":`)
 	e.Text(v.Target)
 	e.Extra(v.AdditionalProperties, keysActionClick)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysActionPurchase = codec.NewKeys([]string{"kind", "sku", "amount"}, 0, 1, 2)
+var keysActionPurchase = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "sku", Required: true},
+	{Name: "amount", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionPurchase) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ActionPurchase inherits it, and so loses its other fields.
 func (v ActionPurchase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ActionPurchase) Equal(other ActionPurchase) bool {
+	return codec.Equal(v, other, (*ActionPurchase).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionPurchase) UnmarshalJSON(data []byte) error {
@@ -153,16 +185,22 @@ func (v *ActionPurchase) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysActionPurchase
+		keyKind
+		keySKU
+		keyAmount
+	)
 	var m codec.Members
 	for d.Object(&m, keysActionPurchase); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "purchase", "const", `"purchase"`)
-		case 1:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 2:
+		case keyAmount:
 			v.Amount = d.Float()
 			d.Assert(v.Amount > 0 || d.Compare("0") >= 0, "minimum", "0")
 		default:
@@ -173,7 +211,8 @@ func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionPurchase) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"purchase"`)
 	} else {
@@ -187,16 +226,25 @@ func (v *ActionPurchase) EncodeJSON(e *codec.Encoder) {
 	e.Float(v.Amount)
 	e.Assert(v.Amount > 0 || e.Compare("0") >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, keysActionPurchase)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysActionView = codec.NewKeys([]string{"kind", "path", "millis"}, 0, 1, 2)
+var keysActionView = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "path", Required: true},
+	{Name: "millis", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionView) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ActionView inherits it, and so loses its other fields.
 func (v ActionView) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ActionView) Equal(other ActionView) bool {
+	return codec.Equal(v, other, (*ActionView).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionView) UnmarshalJSON(data []byte) error {
@@ -206,16 +254,22 @@ func (v *ActionView) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ActionView) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysActionView
+		keyKind
+		keyPath
+		keyMillis
+	)
 	var m codec.Members
 	for d.Object(&m, keysActionView); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "view", "const", `"view"`)
-		case 1:
+		case keyPath:
 			v.Path = d.Text()
 			d.Assert(codec.MinLength(v.Path, 1), "minLength", "1")
-		case 2:
+		case keyMillis:
 			v.Millis = d.Int(64)
 			d.Assert(v.Millis >= 0, "minimum", "0")
 		default:
@@ -226,7 +280,8 @@ func (v *ActionView) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionView) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"view"`)
 	} else {
@@ -240,16 +295,26 @@ func (v *ActionView) EncodeJSON(e *codec.Encoder) {
 	e.Int(v.Millis)
 	e.Assert(v.Millis >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, keysActionView)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysCommit = codec.NewKeys([]string{"id", "author", "changes", "labels"}, 0, 1, 2)
+var keysCommit = codec.NewKeys([]codec.Key{
+	{Name: "id", Required: true},
+	{Name: "author", Required: true},
+	{Name: "changes", Required: true},
+	{Name: "labels"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Commit) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Commit inherits it, and so loses its other fields.
 func (v Commit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Commit) Equal(other Commit) bool {
+	return codec.Equal(v, other, (*Commit).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Commit) UnmarshalJSON(data []byte) error {
@@ -259,20 +324,27 @@ func (v *Commit) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Commit) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCommit
+		keyID
+		keyAuthor
+		keyChanges
+		keyLabels
+	)
 	var m codec.Members
 	for d.Object(&m, keysCommit); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyID:
 			v.ID = d.Text()
 			d.Assert(patternCommitID.Match(v.ID), "pattern", "^[0-9a-f]{12}$")
-		case 1:
+		case keyAuthor:
 			v.Author.DecodeJSON(d)
-		case 2:
+		case keyChanges:
 			for i2 := 0; codec.Item(d, &v.Changes, 2); i2++ {
 				v.Changes[i2].DecodeJSON(d)
 			}
 			d.Assert(len(v.Changes) >= 1, "minItems", "1")
-		case 3:
+		case keyLabels:
 			v.Labels.Set = true
 			for i2 := 0; codec.Item(d, &v.Labels.Value, 0); i2++ {
 				v.Labels.Value[i2] = d.Text()
@@ -286,7 +358,8 @@ func (v *Commit) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Commit) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"id":`)
+	start := e.StartStruct()
+	e.Literal(`,"id":`)
 	e.Text(v.ID)
 	e.Assert(patternCommitID.Match(v.ID), "pattern", "^[0-9a-f]{12}$")
 	e.Literal(`,"author":`)
@@ -310,16 +383,24 @@ func (v *Commit) EncodeJSON(e *codec.Encoder) {
 		e.Assert(len(v.Labels.Value) <= 10, "maxItems", "10")
 	}
 	e.Extra(v.AdditionalProperties, keysCommit)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysCommitAuthor = codec.NewKeys([]string{"name", "account"}, 0, 1)
+var keysCommitAuthor = codec.NewKeys([]codec.Key{
+	{Name: "name", Required: true},
+	{Name: "account", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitAuthor) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds CommitAuthor inherits it, and so loses its other fields.
 func (v CommitAuthor) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v CommitAuthor) Equal(other CommitAuthor) bool {
+	return codec.Equal(v, other, (*CommitAuthor).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitAuthor) UnmarshalJSON(data []byte) error {
@@ -329,13 +410,18 @@ func (v *CommitAuthor) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *CommitAuthor) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCommitAuthor
+		keyName
+		keyAccount
+	)
 	var m codec.Members
 	for d.Object(&m, keysCommitAuthor); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyName:
 			v.Name = d.Text()
 			d.Assert(codec.MaxLength(v.Name, 100), "maxLength", "100")
-		case 1:
+		case keyAccount:
 			v.Account.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -345,22 +431,31 @@ func (v *CommitAuthor) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitAuthor) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"name":`)
+	start := e.StartStruct()
+	e.Literal(`,"name":`)
 	e.Text(v.Name)
 	e.Assert(codec.MaxLength(v.Name, 100), "maxLength", "100")
 	e.Literal(`,"account":`)
 	v.Account.EncodeJSON(e)
 	e.Extra(v.AdditionalProperties, keysCommitAuthor)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysCommitAuthorAccount = codec.NewKeys([]string{"id", "admin"}, 0, 1)
+var keysCommitAuthorAccount = codec.NewKeys([]codec.Key{
+	{Name: "id", Required: true},
+	{Name: "admin", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitAuthorAccount) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds CommitAuthorAccount inherits it, and so loses its other fields.
 func (v CommitAuthorAccount) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v CommitAuthorAccount) Equal(other CommitAuthorAccount) bool {
+	return codec.Equal(v, other, (*CommitAuthorAccount).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitAuthorAccount) UnmarshalJSON(data []byte) error {
@@ -370,13 +465,18 @@ func (v *CommitAuthorAccount) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *CommitAuthorAccount) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCommitAuthorAccount
+		keyID
+		keyAdmin
+	)
 	var m codec.Members
 	for d.Object(&m, keysCommitAuthorAccount); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyID:
 			v.ID = d.Int(64)
 			d.Assert(v.ID >= 1, "minimum", "1")
-		case 1:
+		case keyAdmin:
 			v.Admin = d.Bool()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -386,22 +486,31 @@ func (v *CommitAuthorAccount) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitAuthorAccount) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"id":`)
+	start := e.StartStruct()
+	e.Literal(`,"id":`)
 	e.Int(v.ID)
 	e.Assert(v.ID >= 1, "minimum", "1")
 	e.Literal(`,"admin":`)
 	e.Bool(v.Admin)
 	e.Extra(v.AdditionalProperties, keysCommitAuthorAccount)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysCommitChangesItem = codec.NewKeys([]string{"path", "lines"}, 0, 1)
+var keysCommitChangesItem = codec.NewKeys([]codec.Key{
+	{Name: "path", Required: true},
+	{Name: "lines", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitChangesItem) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds CommitChangesItem inherits it, and so loses its other fields.
 func (v CommitChangesItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v CommitChangesItem) Equal(other CommitChangesItem) bool {
+	return codec.Equal(v, other, (*CommitChangesItem).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitChangesItem) UnmarshalJSON(data []byte) error {
@@ -411,13 +520,18 @@ func (v *CommitChangesItem) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *CommitChangesItem) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCommitChangesItem
+		keyPath
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysCommitChangesItem); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyPath:
 			v.Path = d.Text()
 			d.Assert(codec.MinLength(v.Path, 1), "minLength", "1")
-		case 1:
+		case keyLines:
 			v.Lines.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -427,22 +541,31 @@ func (v *CommitChangesItem) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitChangesItem) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"path":`)
+	start := e.StartStruct()
+	e.Literal(`,"path":`)
 	e.Text(v.Path)
 	e.Assert(codec.MinLength(v.Path, 1), "minLength", "1")
 	e.Literal(`,"lines":`)
 	v.Lines.EncodeJSON(e)
 	e.Extra(v.AdditionalProperties, keysCommitChangesItem)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysCommitChangesItemLines = codec.NewKeys([]string{"added", "removed"}, 0, 1)
+var keysCommitChangesItemLines = codec.NewKeys([]codec.Key{
+	{Name: "added", Required: true},
+	{Name: "removed", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitChangesItemLines) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds CommitChangesItemLines inherits it, and so loses its other fields.
 func (v CommitChangesItemLines) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v CommitChangesItemLines) Equal(other CommitChangesItemLines) bool {
+	return codec.Equal(v, other, (*CommitChangesItemLines).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitChangesItemLines) UnmarshalJSON(data []byte) error {
@@ -452,13 +575,18 @@ func (v *CommitChangesItemLines) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *CommitChangesItemLines) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCommitChangesItemLines
+		keyAdded
+		keyRemoved
+	)
 	var m codec.Members
 	for d.Object(&m, keysCommitChangesItemLines); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyAdded:
 			v.Added = d.Int(64)
 			d.Assert(v.Added >= 0, "minimum", "0")
-		case 1:
+		case keyRemoved:
 			v.Removed = d.Int(64)
 			d.Assert(v.Removed >= 0, "minimum", "0")
 		default:
@@ -469,23 +597,35 @@ func (v *CommitChangesItemLines) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitChangesItemLines) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"added":`)
+	start := e.StartStruct()
+	e.Literal(`,"added":`)
 	e.Int(v.Added)
 	e.Assert(v.Added >= 0, "minimum", "0")
 	e.Literal(`,"removed":`)
 	e.Int(v.Removed)
 	e.Assert(v.Removed >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, keysCommitChangesItemLines)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysLine = codec.NewKeys([]string{"sku", "name", "quantity", "unitPrice", "gift"}, 0, 1, 2, 3)
+var keysLine = codec.NewKeys([]codec.Key{
+	{Name: "sku", Required: true},
+	{Name: "name", Required: true},
+	{Name: "quantity", Required: true},
+	{Name: "unitPrice", Required: true},
+	{Name: "gift"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Line inherits it, and so loses its other fields.
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Line) Equal(other Line) bool {
+	return codec.Equal(v, other, (*Line).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -495,24 +635,32 @@ func (v *Line) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Line) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysLine
+		keySKU
+		keyName
+		keyQuantity
+		keyUnitPrice
+		keyGift
+	)
 	var m codec.Members
 	for d.Object(&m, keysLine); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 1:
+		case keyName:
 			v.Name = d.Text()
 			d.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-		case 2:
+		case keyQuantity:
 			v.Quantity = d.Int(64)
 			d.Assert(v.Quantity >= 1, "minimum", "1")
 			d.Assert(v.Quantity <= 1000, "maximum", "1000")
-		case 3:
+		case keyUnitPrice:
 			v.UnitPrice = d.Float()
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 4:
+		case keyGift:
 			v.Gift.Set = true
 			v.Gift.Value = d.Bool()
 		default:
@@ -523,7 +671,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sku":`)
+	start := e.StartStruct()
+	e.Literal(`,"sku":`)
 	e.Text(v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.Literal(`,"name":`)
@@ -542,16 +691,30 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 		e.Bool(v.Gift.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]string{"orderId", "customerId", "status", "currency", "total", "placedAt", "note", "lines"}, 0, 1, 2, 3, 4, 5, 7)
+var keysOrder = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "customerId", Required: true},
+	{Name: "status", Required: true},
+	{Name: "currency", Required: true},
+	{Name: "total", Required: true},
+	{Name: "placedAt", Required: true},
+	{Name: "note"},
+	{Name: "lines", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Order inherits it, and so loses its other fields.
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Order) Equal(other Order) bool {
+	return codec.Equal(v, other, (*Order).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -561,31 +724,42 @@ func (v *Order) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Order) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrder
+		keyOrderID
+		keyCustomerID
+		keyStatus
+		keyCurrency
+		keyTotal
+		keyPlacedAt
+		keyNote
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrder); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyCustomerID:
 			v.CustomerID = d.Text()
 			d.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
-		case 2:
+		case keyStatus:
 			v.Status.DecodeJSON(d)
-		case 3:
+		case keyCurrency:
 			v.Currency = d.Text()
 			d.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-		case 4:
+		case keyTotal:
 			v.Total = d.Float()
 			d.Assert(v.Total > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 5:
+		case keyPlacedAt:
 			v.PlacedAt = d.Time()
-		case 6:
+		case keyNote:
 			v.Note.Set = true
 			v.Note.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
-		case 7:
+		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
 			}
@@ -598,7 +772,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"customerId":`)
@@ -629,7 +804,7 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
 	e.Extra(v.AdditionalProperties, keysOrder)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -658,19 +833,31 @@ func (v *OrderStatus) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderStatus) known() bool {
 	switch v {
-	case OrderStatusPlaced, OrderStatusPaid, OrderStatusShipped, OrderStatusCancelled:
-		return true
+	case OrderStatusPlaced:
+	case OrderStatusPaid:
+	case OrderStatusShipped:
+	case OrderStatusCancelled:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysPush = codec.NewKeys([]string{"ref", "commits"}, 0, 1)
+var keysPush = codec.NewKeys([]codec.Key{
+	{Name: "ref", Required: true},
+	{Name: "commits", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Push) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Push inherits it, and so loses its other fields.
 func (v Push) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Push) Equal(other Push) bool {
+	return codec.Equal(v, other, (*Push).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Push) UnmarshalJSON(data []byte) error {
@@ -680,13 +867,18 @@ func (v *Push) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Push) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysPush
+		keyRef
+		keyCommits
+	)
 	var m codec.Members
 	for d.Object(&m, keysPush); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRef:
 			v.Ref = d.Text()
 			d.Assert(codec.MinLength(v.Ref, 1), "minLength", "1")
-		case 1:
+		case keyCommits:
 			for i2 := 0; codec.Item(d, &v.Commits, 3); i2++ {
 				v.Commits[i2].DecodeJSON(d)
 			}
@@ -698,7 +890,8 @@ func (v *Push) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Push) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"ref":`)
+	start := e.StartStruct()
+	e.Literal(`,"ref":`)
 	e.Text(v.Ref)
 	e.Assert(codec.MinLength(v.Ref, 1), "minLength", "1")
 	e.Literal(`,"commits":`)
@@ -709,16 +902,24 @@ func (v *Push) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Extra(v.AdditionalProperties, keysPush)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysSession = codec.NewKeys([]string{"user", "actions"}, 0, 1)
+var keysSession = codec.NewKeys([]codec.Key{
+	{Name: "user", Required: true},
+	{Name: "actions", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Session) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Session inherits it, and so loses its other fields.
 func (v Session) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Session) Equal(other Session) bool {
+	return codec.Equal(v, other, (*Session).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Session) UnmarshalJSON(data []byte) error {
@@ -728,12 +929,17 @@ func (v *Session) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Session) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysSession
+		keyUser
+		keyActions
+	)
 	var m codec.Members
 	for d.Object(&m, keysSession); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyUser:
 			v.User = d.Text()
-		case 1:
+		case keyActions:
 			for i2 := 0; codec.Item(d, &v.Actions, 1); i2++ {
 				v.Actions[i2].DecodeJSON(d)
 			}
@@ -745,7 +951,8 @@ func (v *Session) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Session) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"user":`)
+	start := e.StartStruct()
+	e.Literal(`,"user":`)
 	e.Text(v.User)
 	e.Literal(`,"actions":`)
 	e.Open("[")
@@ -755,16 +962,24 @@ func (v *Session) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Extra(v.AdditionalProperties, keysSession)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysThread = codec.NewKeys([]string{"topic", "posts"}, 0, 1)
+var keysThread = codec.NewKeys([]codec.Key{
+	{Name: "topic", Required: true},
+	{Name: "posts", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Thread) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Thread inherits it, and so loses its other fields.
 func (v Thread) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Thread) Equal(other Thread) bool {
+	return codec.Equal(v, other, (*Thread).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Thread) UnmarshalJSON(data []byte) error {
@@ -774,13 +989,18 @@ func (v *Thread) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Thread) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysThread
+		keyTopic
+		keyPosts
+	)
 	var m codec.Members
 	for d.Object(&m, keysThread); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTopic:
 			v.Topic = d.Text()
 			d.Assert(codec.MaxLength(v.Topic, 100), "maxLength", "100")
-		case 1:
+		case keyPosts:
 			for i2 := 0; codec.Item(d, &v.Posts, 1); i2++ {
 				v.Posts[i2].DecodeJSON(d)
 			}
@@ -792,7 +1012,8 @@ func (v *Thread) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Thread) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"topic":`)
+	start := e.StartStruct()
+	e.Literal(`,"topic":`)
 	e.Text(v.Topic)
 	e.Assert(codec.MaxLength(v.Topic, 100), "maxLength", "100")
 	e.Literal(`,"posts":`)
@@ -803,16 +1024,24 @@ func (v *Thread) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Extra(v.AdditionalProperties, keysThread)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysThreadPostsItem = codec.NewKeys([]string{"from", "text"}, 0, 1)
+var keysThreadPostsItem = codec.NewKeys([]codec.Key{
+	{Name: "from", Required: true},
+	{Name: "text", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ThreadPostsItem) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ThreadPostsItem inherits it, and so loses its other fields.
 func (v ThreadPostsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ThreadPostsItem) Equal(other ThreadPostsItem) bool {
+	return codec.Equal(v, other, (*ThreadPostsItem).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ThreadPostsItem) UnmarshalJSON(data []byte) error {
@@ -822,14 +1051,19 @@ func (v *ThreadPostsItem) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ThreadPostsItem) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysThreadPostsItem
+		keyFrom
+		keyText
+	)
 	var m codec.Members
 	for d.Object(&m, keysThreadPostsItem); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyFrom:
 			v.From = d.Text()
 			d.Assert(codec.MinLength(v.From, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.From, 40), "maxLength", "40")
-		case 1:
+		case keyText:
 			v.Text = d.Text()
 			d.Assert(codec.MinLength(v.Text, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.Text, 2000), "maxLength", "2000")
@@ -841,7 +1075,8 @@ func (v *ThreadPostsItem) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ThreadPostsItem) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"from":`)
+	start := e.StartStruct()
+	e.Literal(`,"from":`)
 	e.Text(v.From)
 	e.Assert(codec.MinLength(v.From, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.From, 40), "maxLength", "40")
@@ -850,28 +1085,33 @@ func (v *ThreadPostsItem) EncodeJSON(e *codec.Encoder) {
 	e.Assert(codec.MinLength(v.Text, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Text, 2000), "maxLength", "2000")
 	e.Extra(v.AdditionalProperties, keysThreadPostsItem)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysTicket = codec.NewKeys([]string{
-	"id",
-	"number",
-	"state",
-	"title",
-	"reporter",
-	"openedAt",
-	"priority",
-	"public",
-	"satisfactionScore",
-	"locale",
-	"body",
-}, 0, 1, 2, 3, 4, 5, 6, 7, 10)
+var keysTicket = codec.NewKeys([]codec.Key{
+	{Name: "id", Required: true},
+	{Name: "number", Required: true},
+	{Name: "state", Required: true},
+	{Name: "title", Required: true},
+	{Name: "reporter", Required: true},
+	{Name: "openedAt", Required: true},
+	{Name: "priority", Required: true},
+	{Name: "public", Required: true},
+	{Name: "satisfactionScore"},
+	{Name: "locale"},
+	{Name: "body", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Ticket) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Ticket inherits it, and so loses its other fields.
 func (v Ticket) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Ticket) Equal(other Ticket) bool {
+	return codec.Equal(v, other, (*Ticket).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Ticket) UnmarshalJSON(data []byte) error {
@@ -881,42 +1121,56 @@ func (v *Ticket) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Ticket) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTicket
+		keyID
+		keyNumber
+		keyState
+		keyTitle
+		keyReporter
+		keyOpenedAt
+		keyPriority
+		keyPublic
+		keySatisfactionScore
+		keyLocale
+		keyBody
+	)
 	var m codec.Members
 	for d.Object(&m, keysTicket); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyID:
 			v.ID = d.Text()
 			d.Assert(format.UUID(v.ID), "format", "uuid")
-		case 1:
+		case keyNumber:
 			v.Number = d.Int(64)
 			d.Assert(v.Number >= 1, "minimum", "1")
-		case 2:
+		case keyState:
 			v.State.DecodeJSON(d)
-		case 3:
+		case keyTitle:
 			v.Title = d.Text()
 			d.Assert(codec.MinLength(v.Title, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.Title, 200), "maxLength", "200")
-		case 4:
+		case keyReporter:
 			v.Reporter = d.Text()
 			d.Assert(format.Email(v.Reporter), "format", "email")
-		case 5:
+		case keyOpenedAt:
 			v.OpenedAt = d.Time()
-		case 6:
+		case keyPriority:
 			v.Priority = d.Int(64)
 			d.Assert(v.Priority >= 0, "minimum", "0")
 			d.Assert(v.Priority <= 5, "maximum", "5")
-		case 7:
+		case keyPublic:
 			v.Public = d.Bool()
-		case 8:
+		case keySatisfactionScore:
 			v.SatisfactionScore.Set = true
 			v.SatisfactionScore.Value = d.Float()
 			d.Assert(v.SatisfactionScore.Value > 0 || d.Compare("0") >= 0, "minimum", "0")
 			d.Assert(v.SatisfactionScore.Value < 1 || d.Compare("1") <= 0, "maximum", "1")
-		case 9:
+		case keyLocale:
 			v.Locale.Set = true
 			v.Locale.Value = d.Text()
 			d.Assert(patternTicketLocale.Match(v.Locale.Value), "pattern", "^[a-z]{2}-[A-Z]{2}$")
-		case 10:
+		case keyBody:
 			v.Body = d.Text()
 			d.Assert(codec.MaxLength(v.Body, 100000), "maxLength", "100000")
 		default:
@@ -927,7 +1181,8 @@ func (v *Ticket) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Ticket) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"id":`)
+	start := e.StartStruct()
+	e.Literal(`,"id":`)
 	e.Text(v.ID)
 	e.Assert(format.UUID(v.ID), "format", "uuid")
 	e.Literal(`,"number":`)
@@ -965,7 +1220,7 @@ func (v *Ticket) EncodeJSON(e *codec.Encoder) {
 	e.Text(v.Body)
 	e.Assert(codec.MaxLength(v.Body, 100000), "maxLength", "100000")
 	e.Extra(v.AdditionalProperties, keysTicket)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -994,19 +1249,30 @@ func (v *TicketState) EncodeJSON(e *codec.Encoder) {
 
 func (v TicketState) known() bool {
 	switch v {
-	case TicketStateOpen, TicketStateWaiting, TicketStateClosed:
-		return true
+	case TicketStateOpen:
+	case TicketStateWaiting:
+	case TicketStateClosed:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysTrack = codec.NewKeys([]string{"device", "points"}, 0, 1)
+var keysTrack = codec.NewKeys([]codec.Key{
+	{Name: "device", Required: true},
+	{Name: "points", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Track) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Track inherits it, and so loses its other fields.
 func (v Track) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Track) Equal(other Track) bool {
+	return codec.Equal(v, other, (*Track).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Track) UnmarshalJSON(data []byte) error {
@@ -1016,12 +1282,17 @@ func (v *Track) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Track) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTrack
+		keyDevice
+		keyPoints
+	)
 	var m codec.Members
 	for d.Object(&m, keysTrack); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyDevice:
 			v.Device = d.Int(64)
-		case 1:
+		case keyPoints:
 			for i2 := 0; codec.Item(d, &v.Points, 1); i2++ {
 				v.Points[i2].DecodeJSON(d)
 			}
@@ -1033,7 +1304,8 @@ func (v *Track) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Track) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"device":`)
+	start := e.StartStruct()
+	e.Literal(`,"device":`)
 	e.Int(v.Device)
 	e.Literal(`,"points":`)
 	e.Open("[")
@@ -1043,16 +1315,27 @@ func (v *Track) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Extra(v.AdditionalProperties, keysTrack)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysTrackPointsItem = codec.NewKeys([]string{"t", "lat", "lon", "speed", "samples"}, 0, 1, 2, 3, 4)
+var keysTrackPointsItem = codec.NewKeys([]codec.Key{
+	{Name: "t", Required: true},
+	{Name: "lat", Required: true},
+	{Name: "lon", Required: true},
+	{Name: "speed", Required: true},
+	{Name: "samples", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v TrackPointsItem) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds TrackPointsItem inherits it, and so loses its other fields.
 func (v TrackPointsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v TrackPointsItem) Equal(other TrackPointsItem) bool {
+	return codec.Equal(v, other, (*TrackPointsItem).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *TrackPointsItem) UnmarshalJSON(data []byte) error {
@@ -1062,24 +1345,32 @@ func (v *TrackPointsItem) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *TrackPointsItem) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTrackPointsItem
+		keyT
+		keyLat
+		keyLon
+		keySpeed
+		keySamples
+	)
 	var m codec.Members
 	for d.Object(&m, keysTrackPointsItem); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyT:
 			v.T = d.Int(64)
 			d.Assert(v.T >= 0, "minimum", "0")
-		case 1:
+		case keyLat:
 			v.Lat = d.Float()
 			d.Assert(v.Lat > -90 || d.Compare("-90") >= 0, "minimum", "-90")
 			d.Assert(v.Lat < 90 || d.Compare("90") <= 0, "maximum", "90")
-		case 2:
+		case keyLon:
 			v.Lon = d.Float()
 			d.Assert(v.Lon > -180 || d.Compare("-180") >= 0, "minimum", "-180")
 			d.Assert(v.Lon < 180 || d.Compare("180") <= 0, "maximum", "180")
-		case 3:
+		case keySpeed:
 			v.Speed = d.Float()
 			d.Assert(v.Speed > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 4:
+		case keySamples:
 			for i2 := 0; codec.Item(d, &v.Samples, 0); i2++ {
 				v.Samples[i2] = d.Float()
 			}
@@ -1091,7 +1382,8 @@ func (v *TrackPointsItem) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *TrackPointsItem) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"t":`)
+	start := e.StartStruct()
+	e.Literal(`,"t":`)
 	e.Int(v.T)
 	e.Assert(v.T >= 0, "minimum", "0")
 	e.Literal(`,"lat":`)
@@ -1113,5 +1405,5 @@ func (v *TrackPointsItem) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Extra(v.AdditionalProperties, keysTrackPointsItem)
-	e.Close('}')
+	e.EndStruct(start)
 }

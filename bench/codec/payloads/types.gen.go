@@ -27,9 +27,12 @@ func (*ActionPurchase) isAction() {}
 // ActionClick is a variant of Action.
 type ActionClick struct {
 	// Always "click", which is written if the field is left empty.
-	Kind   string `json:"kind"`
-	X      int64  `json:"x"`
-	Y      int64  `json:"y"`
+	Kind string `json:"kind"`
+
+	X int64 `json:"x"`
+
+	Y int64 `json:"y"`
+
 	Target string `json:"target"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -39,8 +42,10 @@ type ActionClick struct {
 // ActionPurchase is a variant of Action.
 type ActionPurchase struct {
 	// Always "purchase", which is written if the field is left empty.
-	Kind   string  `json:"kind"`
-	SKU    string  `json:"sku"`
+	Kind string `json:"kind"`
+
+	SKU string `json:"sku"`
+
 	Amount float64 `json:"amount"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -50,9 +55,11 @@ type ActionPurchase struct {
 // ActionView is a variant of Action.
 type ActionView struct {
 	// Always "view", which is written if the field is left empty.
-	Kind   string `json:"kind"`
-	Path   string `json:"path"`
-	Millis int64  `json:"millis"`
+	Kind string `json:"kind"`
+
+	Path string `json:"path"`
+
+	Millis int64 `json:"millis"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -60,10 +67,13 @@ type ActionView struct {
 
 // Commit is the schema "Commit".
 type Commit struct {
-	ID      string                   `json:"id"`
-	Author  CommitAuthor             `json:"author"`
-	Changes []CommitChangesItem      `json:"changes"`
-	Labels  event.Optional[[]string] `json:"labels,omitzero"`
+	ID string `json:"id"`
+
+	Author CommitAuthor `json:"author"`
+
+	Changes []CommitChangesItem `json:"changes"`
+
+	Labels event.Optional[[]string] `json:"labels,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -71,7 +81,8 @@ type Commit struct {
 
 // CommitAuthor is the field Author of Commit.
 type CommitAuthor struct {
-	Name    string              `json:"name"`
+	Name string `json:"name"`
+
 	Account CommitAuthorAccount `json:"account"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -80,8 +91,9 @@ type CommitAuthor struct {
 
 // CommitAuthorAccount is the field Account of CommitAuthor.
 type CommitAuthorAccount struct {
-	ID    int64 `json:"id"`
-	Admin bool  `json:"admin"`
+	ID int64 `json:"id"`
+
+	Admin bool `json:"admin"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -89,7 +101,8 @@ type CommitAuthorAccount struct {
 
 // CommitChangesItem is an item of the field Changes of Commit.
 type CommitChangesItem struct {
-	Path  string                 `json:"path"`
+	Path string `json:"path"`
+
 	Lines CommitChangesItemLines `json:"lines"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -98,7 +111,8 @@ type CommitChangesItem struct {
 
 // CommitChangesItemLines is the field Lines of CommitChangesItem.
 type CommitChangesItemLines struct {
-	Added   int64 `json:"added"`
+	Added int64 `json:"added"`
+
 	Removed int64 `json:"removed"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -107,11 +121,15 @@ type CommitChangesItemLines struct {
 
 // Line is the schema "Line".
 type Line struct {
-	SKU       string               `json:"sku"`
-	Name      string               `json:"name"`
-	Quantity  int64                `json:"quantity"`
-	UnitPrice float64              `json:"unitPrice"`
-	Gift      event.Optional[bool] `json:"gift,omitzero"`
+	SKU string `json:"sku"`
+
+	Name string `json:"name"`
+
+	Quantity int64 `json:"quantity"`
+
+	UnitPrice float64 `json:"unitPrice"`
+
+	Gift event.Optional[bool] `json:"gift,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -119,14 +137,21 @@ type Line struct {
 
 // Order is the schema "Order".
 type Order struct {
-	OrderID    string                 `json:"orderId"`
-	CustomerID string                 `json:"customerId"`
-	Status     OrderStatus            `json:"status"`
-	Currency   string                 `json:"currency"`
-	Total      float64                `json:"total"`
-	PlacedAt   time.Time              `json:"placedAt"`
-	Note       event.Optional[string] `json:"note,omitzero"`
-	Lines      []Line                 `json:"lines"`
+	OrderID string `json:"orderId"`
+
+	CustomerID string `json:"customerId"`
+
+	Status OrderStatus `json:"status"`
+
+	Currency string `json:"currency"`
+
+	Total float64 `json:"total"`
+
+	PlacedAt time.Time `json:"placedAt"`
+
+	Note event.Optional[string] `json:"note,omitzero"`
+
+	Lines []Line `json:"lines"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -145,7 +170,8 @@ const (
 
 // Push is the schema "Push".
 type Push struct {
-	Ref     string   `json:"ref"`
+	Ref string `json:"ref"`
+
 	Commits []Commit `json:"commits"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -154,7 +180,8 @@ type Push struct {
 
 // Session is the schema "Session".
 type Session struct {
-	User    string   `json:"user"`
+	User string `json:"user"`
+
 	Actions []Action `json:"actions"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -163,7 +190,8 @@ type Session struct {
 
 // Thread is the schema "Thread".
 type Thread struct {
-	Topic string            `json:"topic"`
+	Topic string `json:"topic"`
+
 	Posts []ThreadPostsItem `json:"posts"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -173,6 +201,7 @@ type Thread struct {
 // ThreadPostsItem is an item of the field Posts of Thread.
 type ThreadPostsItem struct {
 	From string `json:"from"`
+
 	Text string `json:"text"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -181,17 +210,27 @@ type ThreadPostsItem struct {
 
 // Ticket is the schema "Ticket".
 type Ticket struct {
-	ID                string                  `json:"id"`
-	Number            int64                   `json:"number"`
-	State             TicketState             `json:"state"`
-	Title             string                  `json:"title"`
-	Reporter          string                  `json:"reporter"`
-	OpenedAt          time.Time               `json:"openedAt"`
-	Priority          int64                   `json:"priority"`
-	Public            bool                    `json:"public"`
+	ID string `json:"id"`
+
+	Number int64 `json:"number"`
+
+	State TicketState `json:"state"`
+
+	Title string `json:"title"`
+
+	Reporter string `json:"reporter"`
+
+	OpenedAt time.Time `json:"openedAt"`
+
+	Priority int64 `json:"priority"`
+
+	Public bool `json:"public"`
+
 	SatisfactionScore event.Optional[float64] `json:"satisfactionScore,omitzero"`
-	Locale            event.Optional[string]  `json:"locale,omitzero"`
-	Body              string                  `json:"body"`
+
+	Locale event.Optional[string] `json:"locale,omitzero"`
+
+	Body string `json:"body"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -209,7 +248,8 @@ const (
 
 // Track is the schema "Track".
 type Track struct {
-	Device int64             `json:"device"`
+	Device int64 `json:"device"`
+
 	Points []TrackPointsItem `json:"points"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -218,10 +258,14 @@ type Track struct {
 
 // TrackPointsItem is an item of the field Points of Track.
 type TrackPointsItem struct {
-	T       int64     `json:"t"`
-	Lat     float64   `json:"lat"`
-	Lon     float64   `json:"lon"`
-	Speed   float64   `json:"speed"`
+	T int64 `json:"t"`
+
+	Lat float64 `json:"lat"`
+
+	Lon float64 `json:"lon"`
+
+	Speed float64 `json:"speed"`
+
 	Samples []float64 `json:"samples"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

@@ -11,13 +11,25 @@ var (
 	codecReadingTaken = codec.New((*ReadingTaken).DecodeJSON, (*ReadingTaken).EncodeJSON)
 )
 
-var keysReadingTaken = codec.NewKeys([]string{"sensor", "takenAt", "celsius", "humidity", "state", "samples"}, 0, 1, 2, 3, 4, 5)
+var keysReadingTaken = codec.NewKeys([]codec.Key{
+	{Name: "sensor", Required: true},
+	{Name: "takenAt", Required: true},
+	{Name: "celsius", Required: true},
+	{Name: "humidity", Required: true},
+	{Name: "state", Required: true},
+	{Name: "samples", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ReadingTaken) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ReadingTaken inherits it, and so loses its other fields.
 func (v ReadingTaken) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ReadingTaken) Equal(other ReadingTaken) bool {
+	return codec.Equal(v, other, (*ReadingTaken).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ReadingTaken) UnmarshalJSON(data []byte) error {
@@ -27,24 +39,33 @@ func (v *ReadingTaken) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ReadingTaken) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysReadingTaken
+		keySensor
+		keyTakenAt
+		keyCelsius
+		keyHumidity
+		keyState
+		keySamples
+	)
 	var m codec.Members
 	for d.Object(&m, keysReadingTaken); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySensor:
 			v.Sensor = d.Text()
 			d.Assert(format.UUID(v.Sensor), "format", "uuid")
-		case 1:
+		case keyTakenAt:
 			v.TakenAt = d.Time()
-		case 2:
+		case keyCelsius:
 			v.Celsius = d.Float()
 			d.Assert(v.Celsius > -273.15 || d.Compare("-273.15") >= 0, "minimum", "-273.15")
-		case 3:
+		case keyHumidity:
 			v.Humidity = d.Int(64)
 			d.Assert(v.Humidity >= 0, "minimum", "0")
 			d.Assert(v.Humidity <= 100, "maximum", "100")
-		case 4:
+		case keyState:
 			v.State.DecodeJSON(d)
-		case 5:
+		case keySamples:
 			for i2 := 0; codec.Item(d, &v.Samples, 0); i2++ {
 				v.Samples[i2] = d.Int(64)
 			}
@@ -57,7 +78,8 @@ func (v *ReadingTaken) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ReadingTaken) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sensor":`)
+	start := e.StartStruct()
+	e.Literal(`,"sensor":`)
 	e.Text(v.Sensor)
 	e.Assert(format.UUID(v.Sensor), "format", "uuid")
 	e.Literal(`,"takenAt":`)
@@ -80,7 +102,7 @@ func (v *ReadingTaken) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Samples) <= 64, "maxItems", "64")
 	e.Extra(v.AdditionalProperties, keysReadingTaken)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -109,8 +131,11 @@ func (v *ReadingTakenState) EncodeJSON(e *codec.Encoder) {
 
 func (v ReadingTakenState) known() bool {
 	switch v {
-	case ReadingTakenStateOK, ReadingTakenStateDrifting, ReadingTakenStateFailed:
-		return true
+	case ReadingTakenStateOK:
+	case ReadingTakenStateDrifting:
+	case ReadingTakenStateFailed:
+	default:
+		return false
 	}
-	return false
+	return true
 }

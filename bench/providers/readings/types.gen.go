@@ -9,12 +9,17 @@ import (
 
 // ReadingTaken is the payload of the message "reading.taken".
 type ReadingTaken struct {
-	Sensor   string            `json:"sensor"`
-	TakenAt  time.Time         `json:"takenAt"`
-	Celsius  float64           `json:"celsius"`
-	Humidity int64             `json:"humidity"`
-	State    ReadingTakenState `json:"state"`
-	Samples  []int64           `json:"samples"`
+	Sensor string `json:"sensor"`
+
+	TakenAt time.Time `json:"takenAt"`
+
+	Celsius float64 `json:"celsius"`
+
+	Humidity int64 `json:"humidity"`
+
+	State ReadingTakenState `json:"state"`
+
+	Samples []int64 `json:"samples"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`

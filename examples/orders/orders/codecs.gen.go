@@ -22,13 +22,21 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCard = codec.NewKeys([]string{"kind", "last4"}, 0, 1)
+var keysCard = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "last4", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Card inherits it, and so loses its other fields.
 func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Card) Equal(other Card) bool {
+	return codec.Equal(v, other, (*Card).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Card) UnmarshalJSON(data []byte) error {
@@ -38,13 +46,18 @@ func (v *Card) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Card) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCard
+		keyKind
+		keyLast4
+	)
 	var m codec.Members
 	for d.Object(&m, keysCard); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "card", "const", `"card"`)
-		case 1:
+		case keyLast4:
 			v.Last4 = d.Text()
 			d.Assert(patternCardLast4.Match(v.Last4), "pattern", "^[0-9]{4}$")
 		default:
@@ -55,7 +68,8 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Card) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"card"`)
 	} else {
@@ -66,16 +80,27 @@ func (v *Card) EncodeJSON(e *codec.Encoder) {
 	e.Text(v.Last4)
 	e.Assert(patternCardLast4.Match(v.Last4), "pattern", "^[0-9]{4}$")
 	e.Extra(v.AdditionalProperties, keysCard)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysLine = codec.NewKeys([]string{"sku", "name", "quantity", "unitPrice", "gift"}, 0, 1, 2, 3)
+var keysLine = codec.NewKeys([]codec.Key{
+	{Name: "sku", Required: true},
+	{Name: "name", Required: true},
+	{Name: "quantity", Required: true},
+	{Name: "unitPrice", Required: true},
+	{Name: "gift"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Line inherits it, and so loses its other fields.
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Line) Equal(other Line) bool {
+	return codec.Equal(v, other, (*Line).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -85,24 +110,32 @@ func (v *Line) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Line) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysLine
+		keySKU
+		keyName
+		keyQuantity
+		keyUnitPrice
+		keyGift
+	)
 	var m codec.Members
 	for d.Object(&m, keysLine); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 1:
+		case keyName:
 			v.Name = d.Text()
 			d.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-		case 2:
+		case keyQuantity:
 			v.Quantity = d.Int(64)
 			d.Assert(v.Quantity >= 1, "minimum", "1")
 			d.Assert(v.Quantity <= 1000, "maximum", "1000")
-		case 3:
+		case keyUnitPrice:
 			v.UnitPrice = d.Float()
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 4:
+		case keyGift:
 			v.Gift.Set = true
 			v.Gift.Value = d.Bool()
 		default:
@@ -113,7 +146,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sku":`)
+	start := e.StartStruct()
+	e.Literal(`,"sku":`)
 	e.Text(v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.Literal(`,"name":`)
@@ -132,16 +166,30 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 		e.Bool(v.Gift.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]string{"orderId", "customerId", "status", "currency", "total", "placedAt", "note", "lines"}, 0, 1, 2, 3, 4, 5, 7)
+var keysOrder = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "customerId", Required: true},
+	{Name: "status", Required: true},
+	{Name: "currency", Required: true},
+	{Name: "total", Required: true},
+	{Name: "placedAt", Required: true},
+	{Name: "note"},
+	{Name: "lines", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Order inherits it, and so loses its other fields.
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Order) Equal(other Order) bool {
+	return codec.Equal(v, other, (*Order).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -151,31 +199,42 @@ func (v *Order) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Order) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrder
+		keyOrderID
+		keyCustomerID
+		keyStatus
+		keyCurrency
+		keyTotal
+		keyPlacedAt
+		keyNote
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrder); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyCustomerID:
 			v.CustomerID = d.Text()
 			d.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 			d.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
-		case 2:
+		case keyStatus:
 			v.Status.DecodeJSON(d)
-		case 3:
+		case keyCurrency:
 			v.Currency = d.Text()
 			d.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-		case 4:
+		case keyTotal:
 			v.Total = d.Float()
 			d.Assert(v.Total > 0 || d.Compare("0") >= 0, "minimum", "0")
-		case 5:
+		case keyPlacedAt:
 			v.PlacedAt = d.Time()
-		case 6:
+		case keyNote:
 			v.Note.Set = true
 			v.Note.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
-		case 7:
+		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
 			}
@@ -188,7 +247,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"customerId":`)
@@ -219,16 +279,24 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
 	e.Extra(v.AdditionalProperties, keysOrder)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.NewKeys([]string{"orderId", "reason"}, 0, 1)
+var keysOrderCancelled = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "reason", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrderCancelled inherits it, and so loses its other fields.
 func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrderCancelled) Equal(other OrderCancelled) bool {
+	return codec.Equal(v, other, (*OrderCancelled).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
@@ -238,13 +306,18 @@ func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrderCancelled
+		keyOrderID
+		keyReason
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrderCancelled); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyReason:
 			if !d.Null() {
 				v.Reason.Valid = true
 				v.Reason.Value = d.Text()
@@ -257,7 +330,8 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"reason":`)
@@ -267,7 +341,7 @@ func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 		e.Literal("null")
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCancelled)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -296,19 +370,30 @@ func (v *OrderStatus) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderStatus) known() bool {
 	switch v {
-	case OrderStatusPlaced, OrderStatusPaid, OrderStatusShipped, OrderStatusCancelled:
-		return true
+	case OrderStatusPlaced:
+	case OrderStatusPaid:
+	case OrderStatusShipped:
+	case OrderStatusCancelled:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysOrdersParams = codec.NewKeys([]string{"region"}, 0)
+var keysOrdersParams = codec.NewKeys([]codec.Key{
+	{Name: "region", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrdersParams inherits it, and so loses its other fields.
 func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrdersParams) Equal(other OrdersParams) bool {
+	return codec.Equal(v, other, (*OrdersParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrdersParams) UnmarshalJSON(data []byte) error {
@@ -318,10 +403,14 @@ func (v *OrdersParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrdersParams
+		keyRegion
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrdersParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRegion:
 			v.Region.DecodeJSON(d)
 		default:
 			d.Fail("additionalProperties", "")
@@ -331,18 +420,27 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrdersParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"region":`)
+	start := e.StartStruct()
+	e.Literal(`,"region":`)
 	v.Region.EncodeJSON(e)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysPaymentCompleted = codec.NewKeys([]string{"orderId", "method"}, 0, 1)
+var keysPaymentCompleted = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "method", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds PaymentCompleted inherits it, and so loses its other fields.
 func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
+	return codec.Equal(v, other, (*PaymentCompleted).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
@@ -352,13 +450,18 @@ func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysPaymentCompleted
+		keyOrderID
+		keyMethod
+	)
 	var m codec.Members
 	for d.Object(&m, keysPaymentCompleted); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyMethod:
 			v.Method.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -368,22 +471,30 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompleted) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"method":`)
 	v.Method.EncodeJSON(e)
 	e.Extra(v.AdditionalProperties, keysPaymentCompleted)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysPaymentCompletedHeaders = codec.NewKeys([]string{"tenant"}, 0)
+var keysPaymentCompletedHeaders = codec.NewKeys([]codec.Key{
+	{Name: "tenant", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompletedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds PaymentCompletedHeaders inherits it, and so loses its other fields.
 func (v PaymentCompletedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v PaymentCompletedHeaders) Equal(other PaymentCompletedHeaders) bool {
+	return codec.Equal(v, other, (*PaymentCompletedHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompletedHeaders) UnmarshalJSON(data []byte) error {
@@ -393,10 +504,14 @@ func (v *PaymentCompletedHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *PaymentCompletedHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysPaymentCompletedHeaders
+		keyTenant
+	)
 	var m codec.Members
 	for d.Object(&m, keysPaymentCompletedHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTenant:
 			v.Tenant = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -406,22 +521,28 @@ func (v *PaymentCompletedHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompletedHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"tenant":`)
+	start := e.StartStruct()
+	e.Literal(`,"tenant":`)
 	e.Text(v.Tenant)
 	e.Extra(v.AdditionalProperties, keysPaymentCompletedHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 var unionPaymentCompletedMethod = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
-	{Kinds: codec.Object, Tags: []string{`"card"`}},
-	{Kinds: codec.Object, Tags: []string{`"transfer"`}},
+	{Variant: "Card", Kinds: codec.Object, Tags: []string{`"card"`}},
+	{Variant: "Transfer", Kinds: codec.Object, Tags: []string{`"transfer"`}},
 }}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompletedMethod) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds PaymentCompletedMethod inherits it, and so loses its other fields.
 func (v PaymentCompletedMethod) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v PaymentCompletedMethod) Equal(other PaymentCompletedMethod) bool {
+	return codec.Equal(v, other, (*PaymentCompletedMethod).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompletedMethod) UnmarshalJSON(data []byte) error {
@@ -432,11 +553,11 @@ func (v *PaymentCompletedMethod) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *PaymentCompletedMethod) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionPaymentCompletedMethod) {
-	case 0:
+	case "Card":
 		variant := codec.Alloc[Card](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 1:
+	case "Transfer":
 		variant := codec.Alloc[Transfer](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -485,19 +606,29 @@ func (v *Region) EncodeJSON(e *codec.Encoder) {
 
 func (v Region) known() bool {
 	switch v {
-	case RegionEU, RegionUS:
-		return true
+	case RegionEU:
+	case RegionUS:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysTransfer = codec.NewKeys([]string{"kind", "iban"}, 0, 1)
+var keysTransfer = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "iban", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Transfer inherits it, and so loses its other fields.
 func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Transfer) Equal(other Transfer) bool {
+	return codec.Equal(v, other, (*Transfer).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Transfer) UnmarshalJSON(data []byte) error {
@@ -507,13 +638,18 @@ func (v *Transfer) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Transfer) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTransfer
+		keyKind
+		keyIBAN
+	)
 	var m codec.Members
 	for d.Object(&m, keysTransfer); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "transfer", "const", `"transfer"`)
-		case 1:
+		case keyIBAN:
 			v.IBAN = d.Text()
 			d.Assert(codec.MaxLength(v.IBAN, 34), "maxLength", "34")
 		default:
@@ -524,7 +660,8 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Transfer) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"transfer"`)
 	} else {
@@ -535,5 +672,5 @@ func (v *Transfer) EncodeJSON(e *codec.Encoder) {
 	e.Text(v.IBAN)
 	e.Assert(codec.MaxLength(v.IBAN, 34), "maxLength", "34")
 	e.Extra(v.AdditionalProperties, keysTransfer)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -12,7 +12,8 @@ import (
 // Card is the schema "Card".
 type Card struct {
 	// Always "card", which is written if the field is left empty.
-	Kind  string `json:"kind"`
+	Kind string `json:"kind"`
+
 	Last4 string `json:"last4"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -21,11 +22,15 @@ type Card struct {
 
 // Line is the schema "Line".
 type Line struct {
-	SKU       string               `json:"sku"`
-	Name      string               `json:"name"`
-	Quantity  int64                `json:"quantity"`
-	UnitPrice float64              `json:"unitPrice"`
-	Gift      event.Optional[bool] `json:"gift,omitzero"`
+	SKU string `json:"sku"`
+
+	Name string `json:"name"`
+
+	Quantity int64 `json:"quantity"`
+
+	UnitPrice float64 `json:"unitPrice"`
+
+	Gift event.Optional[bool] `json:"gift,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -33,14 +38,21 @@ type Line struct {
 
 // Order is the schema "Order".
 type Order struct {
-	OrderID    string                 `json:"orderId"`
-	CustomerID string                 `json:"customerId"`
-	Status     OrderStatus            `json:"status"`
-	Currency   string                 `json:"currency"`
-	Total      float64                `json:"total"`
-	PlacedAt   time.Time              `json:"placedAt"`
-	Note       event.Optional[string] `json:"note,omitzero"`
-	Lines      []Line                 `json:"lines"`
+	OrderID string `json:"orderId"`
+
+	CustomerID string `json:"customerId"`
+
+	Status OrderStatus `json:"status"`
+
+	Currency string `json:"currency"`
+
+	Total float64 `json:"total"`
+
+	PlacedAt time.Time `json:"placedAt"`
+
+	Note event.Optional[string] `json:"note,omitzero"`
+
+	Lines []Line `json:"lines"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -48,8 +60,9 @@ type Order struct {
 
 // OrderCancelled is the payload of the message "order.cancelled".
 type OrderCancelled struct {
-	OrderID string                 `json:"orderId"`
-	Reason  event.Nullable[string] `json:"reason"`
+	OrderID string `json:"orderId"`
+
+	Reason event.Nullable[string] `json:"reason"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -73,8 +86,9 @@ type OrdersParams struct {
 
 // PaymentCompleted is the payload of the message "payment.completed".
 type PaymentCompleted struct {
-	OrderID string                 `json:"orderId"`
-	Method  PaymentCompletedMethod `json:"method"`
+	OrderID string `json:"orderId"`
+
+	Method PaymentCompletedMethod `json:"method"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -115,6 +129,7 @@ const (
 type Transfer struct {
 	// Always "transfer", which is written if the field is left empty.
 	Kind string `json:"kind"`
+
 	IBAN string `json:"iban"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

@@ -9,13 +9,20 @@ var (
 	codecReading          = codec.New((*Reading).DecodeJSON, (*Reading).EncodeJSON)
 )
 
-var keysInspectedHeaders = codec.NewKeys([]string{"round"})
+var keysInspectedHeaders = codec.NewKeys([]codec.Key{
+	{Name: "round"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v InspectedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds InspectedHeaders inherits it, and so loses its other fields.
 func (v InspectedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v InspectedHeaders) Equal(other InspectedHeaders) bool {
+	return codec.Equal(v, other, (*InspectedHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *InspectedHeaders) UnmarshalJSON(data []byte) error {
@@ -25,10 +32,14 @@ func (v *InspectedHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysInspectedHeaders
+		keyRound
+	)
 	var m codec.Members
 	for d.Object(&m, keysInspectedHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRound:
 			v.Round.Set = true
 			v.Round.Value = d.Int(64)
 		default:
@@ -39,21 +50,28 @@ func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *InspectedHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Round.Set {
-		e.Key(`"round":`)
+		e.Literal(`,"round":`)
 		e.Int(v.Round.Value)
 	}
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysReading = codec.NewKeys([]string{"lumens"}, 0)
+var keysReading = codec.NewKeys([]codec.Key{
+	{Name: "lumens", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Reading) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Reading inherits it, and so loses its other fields.
 func (v Reading) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Reading) Equal(other Reading) bool {
+	return codec.Equal(v, other, (*Reading).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Reading) UnmarshalJSON(data []byte) error {
@@ -63,10 +81,14 @@ func (v *Reading) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Reading) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysReading
+		keyLumens
+	)
 	var m codec.Members
 	for d.Object(&m, keysReading); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyLumens:
 			v.Lumens = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -76,8 +98,9 @@ func (v *Reading) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Reading) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"lumens":`)
+	start := e.StartStruct()
+	e.Literal(`,"lumens":`)
 	e.Int(v.Lumens)
 	e.Extra(v.AdditionalProperties, keysReading)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -12,13 +12,21 @@ var (
 	codecPublisherPayload   = codec.New((*PublisherPayload).DecodeJSON, (*PublisherPayload).EncodeJSON)
 )
 
-var keysAMinusBParams = codec.NewKeys([]string{"type", "at"}, 0, 1)
+var keysAMinusBParams = codec.NewKeys([]codec.Key{
+	{Name: "type", Required: true},
+	{Name: "at", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AMinusBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AMinusBParams inherits it, and so loses its other fields.
 func (v AMinusBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AMinusBParams) Equal(other AMinusBParams) bool {
+	return codec.Equal(v, other, (*AMinusBParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AMinusBParams) UnmarshalJSON(data []byte) error {
@@ -28,12 +36,17 @@ func (v *AMinusBParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *AMinusBParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAMinusBParams
+		keyType
+		keyAt
+	)
 	var m codec.Members
 	for d.Object(&m, keysAMinusBParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyType:
 			v.Type.DecodeJSON(d)
-		case 1:
+		case keyAt:
 			v.At = d.Text()
 		default:
 			d.Fail("additionalProperties", "")
@@ -43,11 +56,12 @@ func (v *AMinusBParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *AMinusBParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"type":`)
+	start := e.StartStruct()
+	e.Literal(`,"type":`)
 	v.Type.EncodeJSON(e)
 	e.Literal(`,"at":`)
 	e.Text(v.At)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -76,19 +90,28 @@ func (v *AMinusBParamsType) EncodeJSON(e *codec.Encoder) {
 
 func (v AMinusBParamsType) known() bool {
 	switch v {
-	case AMinusBParamsTypeX, AMinusBParamsTypeY:
-		return true
+	case AMinusBParamsTypeX:
+	case AMinusBParamsTypeY:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysAUnderscoreBParams = codec.NewKeys([]string{"type"}, 0)
+var keysAUnderscoreBParams = codec.NewKeys([]codec.Key{
+	{Name: "type", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AUnderscoreBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AUnderscoreBParams inherits it, and so loses its other fields.
 func (v AUnderscoreBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AUnderscoreBParams) Equal(other AUnderscoreBParams) bool {
+	return codec.Equal(v, other, (*AUnderscoreBParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AUnderscoreBParams) UnmarshalJSON(data []byte) error {
@@ -98,10 +121,14 @@ func (v *AUnderscoreBParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAUnderscoreBParams
+		keyType
+	)
 	var m codec.Members
 	for d.Object(&m, keysAUnderscoreBParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyType:
 			v.Type = d.Text()
 			d.Assert(v.Type == "z", "const", `"z"`)
 		default:
@@ -112,14 +139,15 @@ func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *AUnderscoreBParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"type":`)
+	start := e.StartStruct()
+	e.Literal(`,"type":`)
 	if v.Type == "" {
 		e.Literal(`"z"`)
 	} else {
 		e.Text(v.Type)
 		e.Assert(v.Type == "z", "const", `"z"`)
 	}
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

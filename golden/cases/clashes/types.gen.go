@@ -5,7 +5,8 @@ package clashes
 // AMinusBParams is the parameters of the address one.{type}.{at}.
 type AMinusBParams struct {
 	Type AMinusBParamsType `json:"type"`
-	At   string            `json:"at"`
+
+	At string `json:"at"`
 }
 
 // AMinusBParamsType is the field Type of AMinusBParams.

@@ -36,10 +36,12 @@ func (v *Currency) EncodeJSON(e *codec.Encoder) {
 
 func (v Currency) known() bool {
 	switch v {
-	case CurrencyEUR, CurrencyNOK:
-		return true
+	case CurrencyEUR:
+	case CurrencyNOK:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -64,13 +66,21 @@ func (v *DocumentSchema) EncodeJSON(e *codec.Encoder) {
 	e.Text(string(*v))
 }
 
-var keysMoney = codec.NewKeys([]string{"cents", "currency"}, 0, 1)
+var keysMoney = codec.NewKeys([]codec.Key{
+	{Name: "cents", Required: true},
+	{Name: "currency", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Money) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Money inherits it, and so loses its other fields.
 func (v Money) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Money) Equal(other Money) bool {
+	return codec.Equal(v, other, (*Money).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Money) UnmarshalJSON(data []byte) error {
@@ -80,13 +90,18 @@ func (v *Money) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Money) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysMoney
+		keyCents
+		keyCurrency
+	)
 	var m codec.Members
 	for d.Object(&m, keysMoney); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCents:
 			v.Cents = d.Int(64)
 			d.Assert(v.Cents >= 0, "minimum", "0")
-		case 1:
+		case keyCurrency:
 			v.Currency.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -96,11 +111,12 @@ func (v *Money) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Money) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"cents":`)
+	start := e.StartStruct()
+	e.Literal(`,"cents":`)
 	e.Int(v.Cents)
 	e.Assert(v.Cents >= 0, "minimum", "0")
 	e.Literal(`,"currency":`)
 	v.Currency.EncodeJSON(e)
 	e.Extra(v.AdditionalProperties, keysMoney)
-	e.Close('}')
+	e.EndStruct(start)
 }

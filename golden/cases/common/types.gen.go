@@ -20,7 +20,8 @@ type DocumentSchema string
 
 // Money is the schema "Money".
 type Money struct {
-	Cents    int64    `json:"cents"`
+	Cents int64 `json:"cents"`
+
 	Currency Currency `json:"currency"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

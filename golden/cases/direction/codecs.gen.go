@@ -9,13 +9,20 @@ var (
 	codecReceipt = codec.New((*Receipt).DecodeJSON, (*Receipt).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]string{"kilos"}, 0)
+var keysProbe = codec.NewKeys([]codec.Key{
+	{Name: "kilos", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Probe inherits it, and so loses its other fields.
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Probe) Equal(other Probe) bool {
+	return codec.Equal(v, other, (*Probe).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -25,10 +32,14 @@ func (v *Probe) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Probe) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbe
+		keyKilos
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbe); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKilos:
 			v.Kilos = d.Float()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -38,19 +49,27 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kilos":`)
+	start := e.StartStruct()
+	e.Literal(`,"kilos":`)
 	e.Float(v.Kilos)
 	e.Extra(v.AdditionalProperties, keysProbe)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysReceipt = codec.NewKeys([]string{"drum"}, 0)
+var keysReceipt = codec.NewKeys([]codec.Key{
+	{Name: "drum", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Receipt) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Receipt inherits it, and so loses its other fields.
 func (v Receipt) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Receipt) Equal(other Receipt) bool {
+	return codec.Equal(v, other, (*Receipt).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Receipt) UnmarshalJSON(data []byte) error {
@@ -60,10 +79,14 @@ func (v *Receipt) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Receipt) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysReceipt
+		keyDrum
+	)
 	var m codec.Members
 	for d.Object(&m, keysReceipt); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyDrum:
 			v.Drum = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -73,8 +96,9 @@ func (v *Receipt) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Receipt) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"drum":`)
+	start := e.StartStruct()
+	e.Literal(`,"drum":`)
 	e.Int(v.Drum)
 	e.Extra(v.AdditionalProperties, keysReceipt)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -9,13 +9,21 @@ var (
 	codecProbe  = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysHalted = codec.NewKeys([]string{"event", "cause"}, 0, 1)
+var keysHalted = codec.NewKeys([]codec.Key{
+	{Name: "event", Required: true},
+	{Name: "cause", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Halted) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Halted inherits it, and so loses its other fields.
 func (v Halted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Halted) Equal(other Halted) bool {
+	return codec.Equal(v, other, (*Halted).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Halted) UnmarshalJSON(data []byte) error {
@@ -25,13 +33,18 @@ func (v *Halted) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Halted) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysHalted
+		keyEvent
+		keyCause
+	)
 	var m codec.Members
 	for d.Object(&m, keysHalted); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyEvent:
 			v.Event = d.Text()
 			d.Assert(v.Event == "halted", "const", `"halted"`)
-		case 1:
+		case keyCause:
 			v.Cause = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -41,7 +54,8 @@ func (v *Halted) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Halted) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"event":`)
+	start := e.StartStruct()
+	e.Literal(`,"event":`)
 	if v.Event == "" {
 		e.Literal(`"halted"`)
 	} else {
@@ -51,16 +65,24 @@ func (v *Halted) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"cause":`)
 	e.Text(v.Cause)
 	e.Extra(v.AdditionalProperties, keysHalted)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysProbe = codec.NewKeys([]string{"event", "chair"}, 0, 1)
+var keysProbe = codec.NewKeys([]codec.Key{
+	{Name: "event", Required: true},
+	{Name: "chair", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Probe inherits it, and so loses its other fields.
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Probe) Equal(other Probe) bool {
+	return codec.Equal(v, other, (*Probe).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -70,13 +92,18 @@ func (v *Probe) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Probe) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbe
+		keyEvent
+		keyChair
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbe); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyEvent:
 			v.Event = d.Text()
 			d.Assert(v.Event == "loaded", "const", `"loaded"`)
-		case 1:
+		case keyChair:
 			v.Chair = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -86,7 +113,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"event":`)
+	start := e.StartStruct()
+	e.Literal(`,"event":`)
 	if v.Event == "" {
 		e.Literal(`"loaded"`)
 	} else {
@@ -96,5 +124,5 @@ func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"chair":`)
 	e.Int(v.Chair)
 	e.Extra(v.AdditionalProperties, keysProbe)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -8,6 +8,7 @@ import "encoding/json"
 type Halted struct {
 	// Always "halted", which is written if the field is left empty.
 	Event string `json:"event"`
+
 	Cause string `json:"cause"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -18,7 +19,8 @@ type Halted struct {
 type Probe struct {
 	// Always "loaded", which is written if the field is left empty.
 	Event string `json:"event"`
-	Chair int64  `json:"chair"`
+
+	Chair int64 `json:"chair"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`

@@ -18,13 +18,22 @@ var (
 	patternKey = pattern.MustCompile("^[A-Z]+$")
 )
 
-var keysHiveHiveKeeperSeasonParams = codec.NewKeys([]string{"hive", "keeper", "season"}, 2)
+var keysHiveHiveKeeperSeasonParams = codec.NewKeys([]codec.Key{
+	{Name: "hive"},
+	{Name: "keeper"},
+	{Name: "season", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v HiveHiveKeeperSeasonParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds HiveHiveKeeperSeasonParams inherits it, and so loses its other fields.
 func (v HiveHiveKeeperSeasonParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v HiveHiveKeeperSeasonParams) Equal(other HiveHiveKeeperSeasonParams) bool {
+	return codec.Equal(v, other, (*HiveHiveKeeperSeasonParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *HiveHiveKeeperSeasonParams) UnmarshalJSON(data []byte) error {
@@ -34,17 +43,23 @@ func (v *HiveHiveKeeperSeasonParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysHiveHiveKeeperSeasonParams
+		keyHive
+		keyKeeper
+		keySeason
+	)
 	var m codec.Members
 	for d.Object(&m, keysHiveHiveKeeperSeasonParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyHive:
 			v.Hive.Set = true
 			v.Hive.Value = d.Int(64)
 			d.Assert(v.Hive.Value <= 99, "maximum", "99")
-		case 1:
+		case keyKeeper:
 			v.Keeper.Set = true
 			v.Keeper.Value = d.Text()
-		case 2:
+		case keySeason:
 			v.Season = d.Text()
 		default:
 			d.Fail("additionalProperties", "")
@@ -54,19 +69,19 @@ func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *HiveHiveKeeperSeasonParams) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Hive.Set {
-		e.Key(`"hive":`)
+		e.Literal(`,"hive":`)
 		e.Int(v.Hive.Value)
 		e.Assert(v.Hive.Value <= 99, "maximum", "99")
 	}
 	if v.Keeper.Set {
-		e.Key(`"keeper":`)
+		e.Literal(`,"keeper":`)
 		e.Text(v.Keeper.Value)
 	}
-	e.Key(`"season":`)
+	e.Literal(`,"season":`)
 	e.Text(v.Season)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -93,13 +108,20 @@ func (v *Key) EncodeJSON(e *codec.Encoder) {
 	e.Assert(patternKey.Match(string(*v)), "pattern", "^[A-Z]+$")
 }
 
-var keysSignedHeaders = codec.NewKeys([]string{"keeper"})
+var keysSignedHeaders = codec.NewKeys([]codec.Key{
+	{Name: "keeper"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v SignedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds SignedHeaders inherits it, and so loses its other fields.
 func (v SignedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v SignedHeaders) Equal(other SignedHeaders) bool {
+	return codec.Equal(v, other, (*SignedHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *SignedHeaders) UnmarshalJSON(data []byte) error {
@@ -109,10 +131,14 @@ func (v *SignedHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysSignedHeaders
+		keyKeeper
+	)
 	var m codec.Members
 	for d.Object(&m, keysSignedHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKeeper:
 			v.Keeper.Set = true
 			v.Keeper.Value = d.Text()
 		default:
@@ -123,22 +149,29 @@ func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *SignedHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Keeper.Set {
-		e.Key(`"keeper":`)
+		e.Literal(`,"keeper":`)
 		e.Text(v.Keeper.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysSignedHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysWeighed = codec.NewKeys([]string{"hive"}, 0)
+var keysWeighed = codec.NewKeys([]codec.Key{
+	{Name: "hive", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Weighed) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Weighed inherits it, and so loses its other fields.
 func (v Weighed) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Weighed) Equal(other Weighed) bool {
+	return codec.Equal(v, other, (*Weighed).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Weighed) UnmarshalJSON(data []byte) error {
@@ -148,10 +181,14 @@ func (v *Weighed) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Weighed) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysWeighed
+		keyHive
+	)
 	var m codec.Members
 	for d.Object(&m, keysWeighed); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyHive:
 			v.Hive = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -161,8 +198,9 @@ func (v *Weighed) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Weighed) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"hive":`)
+	start := e.StartStruct()
+	e.Literal(`,"hive":`)
 	e.Int(v.Hive)
 	e.Extra(v.AdditionalProperties, keysWeighed)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -10,9 +10,11 @@ import (
 
 // HiveHiveKeeperSeasonParams is the parameters of the address hive.{hive}.{keeper}.{season}.
 type HiveHiveKeeperSeasonParams struct {
-	Hive   event.Optional[int64]  `json:"hive,omitzero"`
+	Hive event.Optional[int64] `json:"hive,omitzero"`
+
 	Keeper event.Optional[string] `json:"keeper,omitzero"`
-	Season string                 `json:"season"`
+
+	Season string `json:"season"`
 }
 
 // Key is the schema "key".

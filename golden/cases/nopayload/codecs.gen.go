@@ -8,13 +8,20 @@ var (
 	codecRingHeaders = codec.New((*RingHeaders).DecodeJSON, (*RingHeaders).EncodeJSON)
 )
 
-var keysRingHeaders = codec.NewKeys([]string{"door"}, 0)
+var keysRingHeaders = codec.NewKeys([]codec.Key{
+	{Name: "door", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v RingHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds RingHeaders inherits it, and so loses its other fields.
 func (v RingHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v RingHeaders) Equal(other RingHeaders) bool {
+	return codec.Equal(v, other, (*RingHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *RingHeaders) UnmarshalJSON(data []byte) error {
@@ -24,10 +31,14 @@ func (v *RingHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *RingHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysRingHeaders
+		keyDoor
+	)
 	var m codec.Members
 	for d.Object(&m, keysRingHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyDoor:
 			v.Door = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -37,8 +48,9 @@ func (v *RingHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *RingHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"door":`)
+	start := e.StartStruct()
+	e.Literal(`,"door":`)
 	e.Text(v.Door)
 	e.Extra(v.AdditionalProperties, keysRingHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -8,13 +8,20 @@ var (
 	codecProbe = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]string{"ring"}, 0)
+var keysProbe = codec.NewKeys([]codec.Key{
+	{Name: "ring", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Probe inherits it, and so loses its other fields.
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Probe) Equal(other Probe) bool {
+	return codec.Equal(v, other, (*Probe).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -24,10 +31,14 @@ func (v *Probe) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Probe) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbe
+		keyRing
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbe); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRing:
 			v.Ring = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -37,8 +48,9 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"ring":`)
+	start := e.StartStruct()
+	e.Literal(`,"ring":`)
 	e.Text(v.Ring)
 	e.Extra(v.AdditionalProperties, keysProbe)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -9,13 +9,22 @@ var (
 	codecProbe      = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysMainParams = codec.NewKeys([]string{"row", "bay", "side"}, 0, 1)
+var keysMainParams = codec.NewKeys([]codec.Key{
+	{Name: "row", Required: true},
+	{Name: "bay", Required: true},
+	{Name: "side"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v MainParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds MainParams inherits it, and so loses its other fields.
 func (v MainParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v MainParams) Equal(other MainParams) bool {
+	return codec.Equal(v, other, (*MainParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *MainParams) UnmarshalJSON(data []byte) error {
@@ -25,14 +34,20 @@ func (v *MainParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *MainParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysMainParams
+		keyRow
+		keyBay
+		keySide
+	)
 	var m codec.Members
 	for d.Object(&m, keysMainParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRow:
 			v.Row = d.Text()
-		case 1:
+		case keyBay:
 			v.Bay = d.Text()
-		case 2:
+		case keySide:
 			v.Side.Set = true
 			v.Side.Value.DecodeJSON(d)
 		default:
@@ -43,7 +58,8 @@ func (v *MainParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *MainParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"row":`)
+	start := e.StartStruct()
+	e.Literal(`,"row":`)
 	e.Text(v.Row)
 	e.Literal(`,"bay":`)
 	e.Text(v.Bay)
@@ -51,16 +67,23 @@ func (v *MainParams) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"side":`)
 		v.Side.Value.EncodeJSON(e)
 	}
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysProbe = codec.NewKeys([]string{"crates"}, 0)
+var keysProbe = codec.NewKeys([]codec.Key{
+	{Name: "crates", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Probe inherits it, and so loses its other fields.
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Probe) Equal(other Probe) bool {
+	return codec.Equal(v, other, (*Probe).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -70,10 +93,14 @@ func (v *Probe) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Probe) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbe
+		keyCrates
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbe); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCrates:
 			v.Crates = d.Int(64)
 			d.Assert(v.Crates >= 1, "minimum", "1")
 		default:
@@ -84,11 +111,12 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"crates":`)
+	start := e.StartStruct()
+	e.Literal(`,"crates":`)
 	e.Int(v.Crates)
 	e.Assert(v.Crates >= 1, "minimum", "1")
 	e.Extra(v.AdditionalProperties, keysProbe)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -117,8 +145,10 @@ func (v *Side) EncodeJSON(e *codec.Encoder) {
 
 func (v Side) known() bool {
 	switch v {
-	case SideEast, SideWest:
-		return true
+	case SideEast:
+	case SideWest:
+	default:
+		return false
 	}
-	return false
+	return true
 }

@@ -12,8 +12,10 @@ import (
 type MainParams struct {
 	// Row number.
 	Row string `json:"row"`
+
 	// Bay letter.
-	Bay  string               `json:"bay"`
+	Bay string `json:"bay"`
+
 	Side event.Optional[Side] `json:"side,omitzero"`
 }
 

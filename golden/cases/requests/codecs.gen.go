@@ -12,13 +12,20 @@ var (
 	codecFull          = codec.New((*Full).DecodeJSON, (*Full).EncodeJSON)
 )
 
-var keysBookedHeaders = codec.NewKeys([]string{"deck"}, 0)
+var keysBookedHeaders = codec.NewKeys([]codec.Key{
+	{Name: "deck", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v BookedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds BookedHeaders inherits it, and so loses its other fields.
 func (v BookedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v BookedHeaders) Equal(other BookedHeaders) bool {
+	return codec.Equal(v, other, (*BookedHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *BookedHeaders) UnmarshalJSON(data []byte) error {
@@ -28,10 +35,14 @@ func (v *BookedHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *BookedHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysBookedHeaders
+		keyDeck
+	)
 	var m codec.Members
 	for d.Object(&m, keysBookedHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyDeck:
 			v.Deck = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -41,10 +52,11 @@ func (v *BookedHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *BookedHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"deck":`)
+	start := e.StartStruct()
+	e.Literal(`,"deck":`)
 	e.Int(v.Deck)
 	e.Extra(v.AdditionalProperties, keysBookedHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -69,13 +81,21 @@ func (v *Booking) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysFareAsked = codec.NewKeys([]string{"ticket", "wheels"}, 0, 1)
+var keysFareAsked = codec.NewKeys([]codec.Key{
+	{Name: "ticket", Required: true},
+	{Name: "wheels", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v FareAsked) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds FareAsked inherits it, and so loses its other fields.
 func (v FareAsked) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v FareAsked) Equal(other FareAsked) bool {
+	return codec.Equal(v, other, (*FareAsked).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *FareAsked) UnmarshalJSON(data []byte) error {
@@ -85,13 +105,18 @@ func (v *FareAsked) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *FareAsked) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysFareAsked
+		keyTicket
+		keyWheels
+	)
 	var m codec.Members
 	for d.Object(&m, keysFareAsked); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTicket:
 			v.Ticket = d.Text()
 			d.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
-		case 1:
+		case keyWheels:
 			v.Wheels = d.Int(64)
 			d.Assert(v.Wheels >= 0, "minimum", "0")
 		default:
@@ -102,23 +127,32 @@ func (v *FareAsked) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *FareAsked) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"ticket":`)
+	start := e.StartStruct()
+	e.Literal(`,"ticket":`)
 	e.Text(v.Ticket)
 	e.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
 	e.Literal(`,"wheels":`)
 	e.Int(v.Wheels)
 	e.Assert(v.Wheels >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, keysFareAsked)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysFareQuoted = codec.NewKeys([]string{"ticket", "cents"}, 0, 1)
+var keysFareQuoted = codec.NewKeys([]codec.Key{
+	{Name: "ticket", Required: true},
+	{Name: "cents", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v FareQuoted) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds FareQuoted inherits it, and so loses its other fields.
 func (v FareQuoted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v FareQuoted) Equal(other FareQuoted) bool {
+	return codec.Equal(v, other, (*FareQuoted).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *FareQuoted) UnmarshalJSON(data []byte) error {
@@ -128,13 +162,18 @@ func (v *FareQuoted) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *FareQuoted) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysFareQuoted
+		keyTicket
+		keyCents
+	)
 	var m codec.Members
 	for d.Object(&m, keysFareQuoted); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTicket:
 			v.Ticket = d.Text()
 			d.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
-		case 1:
+		case keyCents:
 			v.Cents = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -144,13 +183,14 @@ func (v *FareQuoted) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *FareQuoted) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"ticket":`)
+	start := e.StartStruct()
+	e.Literal(`,"ticket":`)
 	e.Text(v.Ticket)
 	e.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
 	e.Literal(`,"cents":`)
 	e.Int(v.Cents)
 	e.Extra(v.AdditionalProperties, keysFareQuoted)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

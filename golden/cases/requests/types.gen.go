@@ -18,7 +18,8 @@ type Booking int64
 // FareAsked is the payload of the message "fareAsked".
 type FareAsked struct {
 	Ticket string `json:"ticket"`
-	Wheels int64  `json:"wheels"`
+
+	Wheels int64 `json:"wheels"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -27,7 +28,8 @@ type FareAsked struct {
 // FareQuoted is the payload of the message "fareQuoted".
 type FareQuoted struct {
 	Ticket string `json:"ticket"`
-	Cents  int64  `json:"cents"`
+
+	Cents int64 `json:"cents"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`

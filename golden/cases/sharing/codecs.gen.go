@@ -19,13 +19,21 @@ var (
 	codecTillsTillSalesParams = codec.New((*TillsTillSalesParams).DecodeJSON, (*TillsTillSalesParams).EncodeJSON)
 )
 
-var keysSale = codec.NewKeys([]string{"price", "receipt"}, 0)
+var keysSale = codec.NewKeys([]codec.Key{
+	{Name: "price", Required: true},
+	{Name: "receipt"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Sale) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Sale inherits it, and so loses its other fields.
 func (v Sale) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Sale) Equal(other Sale) bool {
+	return codec.Equal(v, other, (*Sale).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Sale) UnmarshalJSON(data []byte) error {
@@ -35,12 +43,17 @@ func (v *Sale) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Sale) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysSale
+		keyPrice
+		keyReceipt
+	)
 	var m codec.Members
 	for d.Object(&m, keysSale); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyPrice:
 			v.Price.DecodeJSON(d)
-		case 1:
+		case keyReceipt:
 			v.Receipt.Set = true
 			v.Receipt.Value.DecodeJSON(d)
 		default:
@@ -51,23 +64,31 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Sale) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"price":`)
+	start := e.StartStruct()
+	e.Literal(`,"price":`)
 	v.Price.EncodeJSON(e)
 	if v.Receipt.Set {
 		e.Literal(`,"receipt":`)
 		v.Receipt.Value.EncodeJSON(e)
 	}
 	e.Extra(v.AdditionalProperties, keysSale)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysTillsTillSalesParams = codec.NewKeys([]string{"till"}, 0)
+var keysTillsTillSalesParams = codec.NewKeys([]codec.Key{
+	{Name: "till", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v TillsTillSalesParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds TillsTillSalesParams inherits it, and so loses its other fields.
 func (v TillsTillSalesParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v TillsTillSalesParams) Equal(other TillsTillSalesParams) bool {
+	return codec.Equal(v, other, (*TillsTillSalesParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *TillsTillSalesParams) UnmarshalJSON(data []byte) error {
@@ -77,10 +98,14 @@ func (v *TillsTillSalesParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *TillsTillSalesParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTillsTillSalesParams
+		keyTill
+	)
 	var m codec.Members
 	for d.Object(&m, keysTillsTillSalesParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTill:
 			v.Till = d.Int(64)
 			d.Assert(v.Till >= 1, "minimum", "1")
 		default:
@@ -91,10 +116,11 @@ func (v *TillsTillSalesParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *TillsTillSalesParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"till":`)
+	start := e.StartStruct()
+	e.Literal(`,"till":`)
 	e.Int(v.Till)
 	e.Assert(v.Till >= 1, "minimum", "1")
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 var schemaSaleHeaders = codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{

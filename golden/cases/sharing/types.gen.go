@@ -11,7 +11,8 @@ import (
 
 // Sale is the payload of the message "sale".
 type Sale struct {
-	Price   common.Money                          `json:"price"`
+	Price common.Money `json:"price"`
+
 	Receipt event.Optional[common.DocumentSchema] `json:"receipt,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

@@ -9,13 +9,20 @@ var (
 	codecProbeHeaders = codec.New((*ProbeHeaders).DecodeJSON, (*ProbeHeaders).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]string{"strokes"}, 0)
+var keysProbe = codec.NewKeys([]codec.Key{
+	{Name: "strokes", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Probe inherits it, and so loses its other fields.
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Probe) Equal(other Probe) bool {
+	return codec.Equal(v, other, (*Probe).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -25,10 +32,14 @@ func (v *Probe) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Probe) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbe
+		keyStrokes
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbe); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyStrokes:
 			v.Strokes = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -38,19 +49,28 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"strokes":`)
+	start := e.StartStruct()
+	e.Literal(`,"strokes":`)
 	e.Int(v.Strokes)
 	e.Extra(v.AdditionalProperties, keysProbe)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysProbeHeaders = codec.NewKeys([]string{"tower", "ringer"})
+var keysProbeHeaders = codec.NewKeys([]codec.Key{
+	{Name: "tower"},
+	{Name: "ringer"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ProbeHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ProbeHeaders inherits it, and so loses its other fields.
 func (v ProbeHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ProbeHeaders) Equal(other ProbeHeaders) bool {
+	return codec.Equal(v, other, (*ProbeHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ProbeHeaders) UnmarshalJSON(data []byte) error {
@@ -60,14 +80,19 @@ func (v *ProbeHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysProbeHeaders
+		keyTower
+		keyRinger
+	)
 	var m codec.Members
 	for d.Object(&m, keysProbeHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTower:
 			v.Tower.Set = true
 			v.Tower.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Tower.Value, 4), "maxLength", "4")
-		case 1:
+		case keyRinger:
 			v.Ringer.Set = true
 			v.Ringer.Value = d.Text()
 		default:
@@ -78,16 +103,16 @@ func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ProbeHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Tower.Set {
-		e.Key(`"tower":`)
+		e.Literal(`,"tower":`)
 		e.Text(v.Tower.Value)
 		e.Assert(codec.MaxLength(v.Tower.Value, 4), "maxLength", "4")
 	}
 	if v.Ringer.Set {
-		e.Key(`"ringer":`)
+		e.Literal(`,"ringer":`)
 		e.Text(v.Ringer.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysProbeHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }

@@ -18,7 +18,8 @@ type Probe struct {
 
 // ProbeHeaders is the headers of the message "probe".
 type ProbeHeaders struct {
-	Tower  event.Optional[string] `json:"tower,omitzero"`
+	Tower event.Optional[string] `json:"tower,omitzero"`
+
 	Ringer event.Optional[string] `json:"ringer,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.

@@ -23,13 +23,20 @@ var (
 	patternOrderCreatedCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCustomersParams = codec.NewKeys([]string{"customer"}, 0)
+var keysCustomersParams = codec.NewKeys([]codec.Key{
+	{Name: "customer", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CustomersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds CustomersParams inherits it, and so loses its other fields.
 func (v CustomersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v CustomersParams) Equal(other CustomersParams) bool {
+	return codec.Equal(v, other, (*CustomersParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CustomersParams) UnmarshalJSON(data []byte) error {
@@ -39,10 +46,14 @@ func (v *CustomersParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *CustomersParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCustomersParams
+		keyCustomer
+	)
 	var m codec.Members
 	for d.Object(&m, keysCustomersParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCustomer:
 			v.Customer = d.Text()
 		default:
 			d.Fail("additionalProperties", "")
@@ -52,18 +63,26 @@ func (v *CustomersParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *CustomersParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"customer":`)
+	start := e.StartStruct()
+	e.Literal(`,"customer":`)
 	e.Text(v.Customer)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysEuropeParams = codec.NewKeys([]string{"region"}, 0)
+var keysEuropeParams = codec.NewKeys([]codec.Key{
+	{Name: "region", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v EuropeParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds EuropeParams inherits it, and so loses its other fields.
 func (v EuropeParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v EuropeParams) Equal(other EuropeParams) bool {
+	return codec.Equal(v, other, (*EuropeParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *EuropeParams) UnmarshalJSON(data []byte) error {
@@ -73,10 +92,14 @@ func (v *EuropeParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *EuropeParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysEuropeParams
+		keyRegion
+	)
 	var m codec.Members
 	for d.Object(&m, keysEuropeParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRegion:
 			v.Region = d.Text()
 			d.Assert(v.Region == "eu", "const", `"eu"`)
 		default:
@@ -87,23 +110,31 @@ func (v *EuropeParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *EuropeParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"region":`)
+	start := e.StartStruct()
+	e.Literal(`,"region":`)
 	if v.Region == "" {
 		e.Literal(`"eu"`)
 	} else {
 		e.Text(v.Region)
 		e.Assert(v.Region == "eu", "const", `"eu"`)
 	}
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.NewKeys([]string{"reason"}, 0)
+var keysOrderCancelled = codec.NewKeys([]codec.Key{
+	{Name: "reason", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrderCancelled inherits it, and so loses its other fields.
 func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrderCancelled) Equal(other OrderCancelled) bool {
+	return codec.Equal(v, other, (*OrderCancelled).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
@@ -113,10 +144,14 @@ func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrderCancelled
+		keyReason
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrderCancelled); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyReason:
 			v.Reason = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -126,19 +161,32 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"reason":`)
+	start := e.StartStruct()
+	e.Literal(`,"reason":`)
 	e.Text(v.Reason)
 	e.Extra(v.AdditionalProperties, keysOrderCancelled)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrderCreated = codec.NewKeys([]string{"customer", "total", "currency", "status", "gift", "lines"}, 0, 1)
+var keysOrderCreated = codec.NewKeys([]codec.Key{
+	{Name: "customer", Required: true},
+	{Name: "total", Required: true},
+	{Name: "currency"},
+	{Name: "status"},
+	{Name: "gift"},
+	{Name: "lines"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreated) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrderCreated inherits it, and so loses its other fields.
 func (v OrderCreated) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrderCreated) Equal(other OrderCreated) bool {
+	return codec.Equal(v, other, (*OrderCreated).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreated) UnmarshalJSON(data []byte) error {
@@ -148,28 +196,37 @@ func (v *OrderCreated) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrderCreated
+		keyCustomer
+		keyTotal
+		keyCurrency
+		keyStatus
+		keyGift
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrderCreated); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCustomer:
 			v.Customer = d.Text()
-		case 1:
+		case keyTotal:
 			v.Total = d.Int(64)
 			d.Assert(v.Total >= 0, "minimum", "0")
-		case 2:
+		case keyCurrency:
 			v.Currency.Set = true
 			v.Currency.Value = d.Text()
 			d.Assert(patternOrderCreatedCurrency.Match(v.Currency.Value), "pattern", "^[A-Z]{3}$")
-		case 3:
+		case keyStatus:
 			v.Status.Set = true
 			v.Status.Value.DecodeJSON(d)
-		case 4:
+		case keyGift:
 			v.Gift.Set = true
 			if !d.Null() {
 				v.Gift.Value.Valid = true
 				v.Gift.Value.Value = d.Bool()
 			}
-		case 5:
+		case keyLines:
 			v.Lines.Set = true
 			for i2 := 0; codec.Item(d, &v.Lines.Value, 1); i2++ {
 				v.Lines.Value[i2].DecodeJSON(d)
@@ -182,7 +239,8 @@ func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"customer":`)
+	start := e.StartStruct()
+	e.Literal(`,"customer":`)
 	e.Text(v.Customer)
 	e.Literal(`,"total":`)
 	e.Int(v.Total)
@@ -214,16 +272,23 @@ func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 		e.Close(']')
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCreated)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysOrderCreatedHeaders = codec.NewKeys([]string{"tenant"})
+var keysOrderCreatedHeaders = codec.NewKeys([]codec.Key{
+	{Name: "tenant"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreatedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrderCreatedHeaders inherits it, and so loses its other fields.
 func (v OrderCreatedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrderCreatedHeaders) Equal(other OrderCreatedHeaders) bool {
+	return codec.Equal(v, other, (*OrderCreatedHeaders).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreatedHeaders) UnmarshalJSON(data []byte) error {
@@ -233,10 +298,14 @@ func (v *OrderCreatedHeaders) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrderCreatedHeaders) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrderCreatedHeaders
+		keyTenant
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrderCreatedHeaders); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTenant:
 			v.Tenant.Set = true
 			v.Tenant.Value.DecodeJSON(d)
 		default:
@@ -247,13 +316,13 @@ func (v *OrderCreatedHeaders) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCreatedHeaders) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Tenant.Set {
-		e.Key(`"tenant":`)
+		e.Literal(`,"tenant":`)
 		v.Tenant.Value.EncodeJSON(e)
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCreatedHeaders)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -282,19 +351,28 @@ func (v *OrderCreatedHeadersTenant) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderCreatedHeadersTenant) known() bool {
 	switch v {
-	case OrderCreatedHeadersTenantAcme, OrderCreatedHeadersTenantGlobex:
-		return true
+	case OrderCreatedHeadersTenantAcme:
+	case OrderCreatedHeadersTenantGlobex:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysOrderCreatedLinesItem = codec.NewKeys([]string{"sku"})
+var keysOrderCreatedLinesItem = codec.NewKeys([]codec.Key{
+	{Name: "sku"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreatedLinesItem) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrderCreatedLinesItem inherits it, and so loses its other fields.
 func (v OrderCreatedLinesItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrderCreatedLinesItem) Equal(other OrderCreatedLinesItem) bool {
+	return codec.Equal(v, other, (*OrderCreatedLinesItem).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreatedLinesItem) UnmarshalJSON(data []byte) error {
@@ -304,10 +382,14 @@ func (v *OrderCreatedLinesItem) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrderCreatedLinesItem
+		keySKU
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrderCreatedLinesItem); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU.Set = true
 			v.SKU.Value = d.Text()
 		default:
@@ -318,13 +400,13 @@ func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCreatedLinesItem) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.SKU.Set {
-		e.Key(`"sku":`)
+		e.Literal(`,"sku":`)
 		e.Text(v.SKU.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCreatedLinesItem)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -353,19 +435,28 @@ func (v *OrderCreatedStatus) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderCreatedStatus) known() bool {
 	switch v {
-	case OrderCreatedStatusPlaced, OrderCreatedStatusShipped:
-		return true
+	case OrderCreatedStatusPlaced:
+	case OrderCreatedStatusShipped:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysOrdersParams = codec.NewKeys([]string{"region"}, 0)
+var keysOrdersParams = codec.NewKeys([]codec.Key{
+	{Name: "region", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OrdersParams inherits it, and so loses its other fields.
 func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OrdersParams) Equal(other OrdersParams) bool {
+	return codec.Equal(v, other, (*OrdersParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrdersParams) UnmarshalJSON(data []byte) error {
@@ -375,10 +466,14 @@ func (v *OrdersParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrdersParams
+		keyRegion
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrdersParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyRegion:
 			v.Region.DecodeJSON(d)
 		default:
 			d.Fail("additionalProperties", "")
@@ -388,9 +483,10 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *OrdersParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"region":`)
+	start := e.StartStruct()
+	e.Literal(`,"region":`)
 	v.Region.EncodeJSON(e)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -419,19 +515,28 @@ func (v *OrdersParamsRegion) EncodeJSON(e *codec.Encoder) {
 
 func (v OrdersParamsRegion) known() bool {
 	switch v {
-	case OrdersParamsRegionEU, OrdersParamsRegionUS:
-		return true
+	case OrdersParamsRegionEU:
+	case OrdersParamsRegionUS:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysPaymentCompleted = codec.NewKeys([]string{"card"}, 0)
+var keysPaymentCompleted = codec.NewKeys([]codec.Key{
+	{Name: "card", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds PaymentCompleted inherits it, and so loses its other fields.
 func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
+	return codec.Equal(v, other, (*PaymentCompleted).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
@@ -441,10 +546,14 @@ func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysPaymentCompleted
+		keyCard
+	)
 	var m codec.Members
 	for d.Object(&m, keysPaymentCompleted); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCard:
 			v.Card = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -454,10 +563,11 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompleted) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"card":`)
+	start := e.StartStruct()
+	e.Literal(`,"card":`)
 	e.Text(v.Card)
 	e.Extra(v.AdditionalProperties, keysPaymentCompleted)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 var payloadParcelScanned = protobuf.New(protobuf.Binary, (*Scan)(nil))

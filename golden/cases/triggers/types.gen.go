@@ -29,12 +29,17 @@ type OrderCancelled struct {
 
 // OrderCreated is the payload of the message "order.created".
 type OrderCreated struct {
-	Customer string                                  `json:"customer"`
-	Total    int64                                   `json:"total"`
-	Currency event.Optional[string]                  `json:"currency,omitzero"`
-	Status   event.Optional[OrderCreatedStatus]      `json:"status,omitzero"`
-	Gift     event.Optional[event.Nullable[bool]]    `json:"gift,omitzero"`
-	Lines    event.Optional[[]OrderCreatedLinesItem] `json:"lines,omitzero"`
+	Customer string `json:"customer"`
+
+	Total int64 `json:"total"`
+
+	Currency event.Optional[string] `json:"currency,omitzero"`
+
+	Status event.Optional[OrderCreatedStatus] `json:"status,omitzero"`
+
+	Gift event.Optional[event.Nullable[bool]] `json:"gift,omitzero"`
+
+	Lines event.Optional[[]OrderCreatedLinesItem] `json:"lines,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`

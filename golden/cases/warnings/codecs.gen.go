@@ -11,13 +11,20 @@ var (
 	codecOpened         = codec.New((*Opened).DecodeJSON, (*Opened).EncodeJSON)
 )
 
-var keysAnswersParams = codec.NewKeys([]string{"asker"}, 0)
+var keysAnswersParams = codec.NewKeys([]codec.Key{
+	{Name: "asker", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AnswersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AnswersParams inherits it, and so loses its other fields.
 func (v AnswersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AnswersParams) Equal(other AnswersParams) bool {
+	return codec.Equal(v, other, (*AnswersParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AnswersParams) UnmarshalJSON(data []byte) error {
@@ -27,10 +34,14 @@ func (v *AnswersParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAnswersParams
+		keyAsker
+	)
 	var m codec.Members
 	for d.Object(&m, keysAnswersParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyAsker:
 			v.Asker = d.Text()
 		default:
 			d.Fail("additionalProperties", "")
@@ -40,18 +51,26 @@ func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *AnswersParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"asker":`)
+	start := e.StartStruct()
+	e.Literal(`,"asker":`)
 	e.Text(v.Asker)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysAnywhereParams = codec.NewKeys([]string{"tenant"}, 0)
+var keysAnywhereParams = codec.NewKeys([]codec.Key{
+	{Name: "tenant", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AnywhereParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AnywhereParams inherits it, and so loses its other fields.
 func (v AnywhereParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AnywhereParams) Equal(other AnywhereParams) bool {
+	return codec.Equal(v, other, (*AnywhereParams).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AnywhereParams) UnmarshalJSON(data []byte) error {
@@ -61,10 +80,14 @@ func (v *AnywhereParams) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *AnywhereParams) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAnywhereParams
+		keyTenant
+	)
 	var m codec.Members
 	for d.Object(&m, keysAnywhereParams); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyTenant:
 			v.Tenant = d.Text()
 		default:
 			d.Fail("additionalProperties", "")
@@ -74,9 +97,10 @@ func (v *AnywhereParams) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *AnywhereParams) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"tenant":`)
+	start := e.StartStruct()
+	e.Literal(`,"tenant":`)
 	e.Text(v.Tenant)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

@@ -4,12 +4,14 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/event"
 )
 
 func roundTrip[T any](c codec.Codec[T]) func([]byte) string {
@@ -21,7 +23,8 @@ func roundTrip[T any](c codec.Codec[T]) func([]byte) string {
 		}()
 		var v T
 		if err := c.Decode(payload, &v); err != nil {
-			return "invalid " + err.Error()
+			refusal, _ := errors.AsType[*event.ValidationError](err)
+			return "invalid " + strings.TrimSpace(refusal.Pointer+" "+refusal.Rule) + ": " + refusal.Message
 		}
 		clear(payload) // A value that aliases its input will show.
 		out, err := c.Append(nil, &v)

@@ -1,6 +1,8 @@
 package typegen
 
 import (
+	"slices"
+
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/internal/ir/types"
@@ -61,15 +63,17 @@ func rootCodec(t *types.Type, set *types.Set) jen.Code {
 	)
 }
 
+// keys returns a struct's table, with a line for each key.
 func keys(t *types.Type) jen.Code {
-	var names []string
-	var required []jen.Code
-	for i, f := range t.Fields {
-		if names = append(names, f.Key); f.Required {
-			required = append(required, jen.Lit(i))
+	var entries []jen.Code
+	for _, f := range slices.Concat(t.Fields, t.Forbidden) {
+		entry := []jen.Code{jen.Id("Name").Op(":").Add(text(f.Key))}
+		if f.Required {
+			entry = append(entry, jen.Id("Required").Op(":").True())
 		}
+		entries = append(entries, jen.Values(entry...))
 	}
-	return jen.Qual(codecPath, "NewKeys").Call(append([]jen.Code{stringList(append(names, t.Forbidden...))}, required...)...)
+	return jen.Qual(codecPath, "NewKeys").Call(jen.Index().Qual(codecPath, "Key").Add(braces(entries, len(entries) > 0)))
 }
 
 func methods(file *jen.File, t *types.Type, set *types.Set) {
@@ -85,7 +89,15 @@ func methods(file *jen.File, t *types.Type, set *types.Set) {
 	encode, decode := jen.Id("v").Dot("EncodeJSON"), jen.Id("v").Dot("DecodeJSON")
 
 	onValue("Validate", "returns the first rule of the schema that v breaks, or nil.").Params().Error().Values(run("Validate", encode)).Line()
-	onValue("MarshalJSON", "validates v and returns it as JSON.").Params().Params(jen.Index().Byte(), jen.Error()).Values(run("Marshal", encode)).Line()
+	marshalDoc := "validates v and returns it as JSON."
+	if t.IsStruct() {
+		marshalDoc += " A struct that embeds " + t.Name + " inherits it, and so loses its other fields."
+	}
+	onValue("MarshalJSON", marshalDoc).Params().Params(jen.Index().Byte(), jen.Error()).Values(run("Marshal", encode)).Line()
+	if hasEqual(t) {
+		onValue("Equal", "reports whether v and other are the same JSON value.").Params(jen.Id("other").Id(t.Name)).Bool().
+			Block(run("Equal", jen.Id("v"), jen.Id("other"), jen.Parens(jen.Op("*").Id(t.Name)).Dot("EncodeJSON"))).Line()
+	}
 	onPointer("UnmarshalJSON", "validates data and replaces v with it.").Params(jen.Id("data").Index().Byte()).Error().
 		Block(receiver.code().Op("=").Add(zero(t)), run("Unmarshal", jen.Id("data"), decode)).Line()
 	onPointer("DecodeJSON", "reads the next value into a zero v. It is for generated code.").Params(decoderParam()).
@@ -97,15 +109,21 @@ func methods(file *jen.File, t *types.Type, set *types.Set) {
 	}
 }
 
+// hasEqual reports whether t gets an Equal method. A scalar has ==, and a field of that name keeps it.
+func hasEqual(t *types.Type) bool {
+	taken := slices.ContainsFunc(t.Fields, func(f *types.Field) bool { return f.Name == "Equal" })
+	return !taken && (t.IsStruct() || t.Kind == types.List || t.Kind == types.Map)
+}
+
+// known returns the method that tests for a listed value, with a line for each.
 func known(t *types.Type) jen.Code {
-	var names []jen.Code
-	for i, c := range t.Enum {
-		if names = append(names, jen.Id(c.Name)); i > 0 && i%4 == 0 {
-			names[i] = jen.Line().Id(c.Name)
-		}
-	}
 	return jen.Func().Params(jen.Id("v").Id(t.Name)).Id("known").Params().Bool().Block(
-		jen.Switch(jen.Id("v")).Block(jen.Case(names...).Block(jen.Return(jen.True()))),
-		jen.Return(jen.False()),
+		jen.Switch(jen.Id("v")).BlockFunc(func(g *jen.Group) {
+			for _, c := range t.Enum {
+				g.Case(jen.Id(c.Name))
+			}
+			g.Default().Block(jen.Return(jen.False()))
+		}),
+		jen.Return(jen.True()),
 	)
 }

@@ -55,7 +55,7 @@ func definition(t *types.Type) jen.Code {
 	case types.Struct:
 		return jen.StructFunc(func(g *jen.Group) { structFields(g, t) })
 	case types.Union:
-		return jen.Struct(jen.Id(types.ValueField).Id(t.Interface))
+		return jen.StructFunc(func(g *jen.Group) { unionFields(g, t) })
 	case types.Box:
 		return jen.Struct(jen.Id(types.ValueField).Add(goType(t.Elem)))
 	}
@@ -63,13 +63,19 @@ func definition(t *types.Type) jen.Code {
 }
 
 func structFields(g *jen.Group, t *types.Type) {
-	for _, f := range t.Fields {
+	for i, f := range t.Fields {
 		doc := f.Doc
 		if f.Tags["json"] == "" { // a tag cannot hold the key
 			doc += "\nIts key is " + strconv.Quote(f.Key) + "."
 		}
-		if f.Filled() {
-			doc += "\nAlways " + f.Type.Const + ", which is written if the field is left empty."
+		switch {
+		case f.Fill != "" && f.Type.Const != "":
+			doc += "\nAlways " + f.Fill + ", which is written if the field is left empty."
+		case f.Fill != "":
+			doc += "\nThe discriminator. " + f.Fill + " is written if the field is left empty."
+		}
+		if i > 0 {
+			g.Line() // gofmt aligns neighbours, so without it a new field would change their lines
 		}
 		g.Add(Comment(doc, deprecation(f.Deprecated))).Id(f.Name).Add(fieldType(f)).Tag(f.Tags)
 	}

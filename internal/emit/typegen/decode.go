@@ -1,8 +1,6 @@
 package typegen
 
 import (
-	"strconv"
-
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/internal/ir/types"
@@ -108,6 +106,9 @@ func (d decoder) entry(g *jen.Group, elem *types.Type, at place, m string) {
 }
 
 func (d decoder) object(g *jen.Group, t *types.Type, at place) {
+	if len(t.Fields)+len(t.Forbidden) > 0 {
+		g.Add(keyConstants(t))
+	}
 	read := func(g *jen.Group) {
 		d.members(g, jen.Id(t.Table), func(g *jen.Group, d decoder, m string) {
 			g.Switch(jen.Id(m).Dot("Index")).BlockFunc(func(g *jen.Group) { d.cases(g, t, at, m) })
@@ -120,9 +121,22 @@ func (d decoder) object(g *jen.Group, t *types.Type, at place) {
 	}
 }
 
+// keyConstants names the index of each key in a struct's table.
+func keyConstants(t *types.Type) jen.Code {
+	return jen.Const().DefsFunc(func(g *jen.Group) {
+		g.Id("_").Op("=").Iota().Op("-").Lit(1).Comment("// the order of " + t.Table)
+		for _, f := range t.Fields {
+			g.Id("key" + f.Name)
+		}
+		for _, f := range t.Forbidden {
+			g.Id("forbidden" + f.Name)
+		}
+	})
+}
+
 func (d decoder) cases(g *jen.Group, t *types.Type, at place, m string) {
-	for i, f := range t.Fields {
-		g.Case(jen.Lit(i)).BlockFunc(func(g *jen.Group) {
+	for _, f := range t.Fields {
+		g.Case(jen.Id("key" + f.Name)).BlockFunc(func(g *jen.Group) {
 			field := at.field(f.Name)
 			if !f.Required && !f.NilIsAbsent() {
 				g.Add(field.field("Set").code()).Op("=").True()
@@ -131,8 +145,8 @@ func (d decoder) cases(g *jen.Group, t *types.Type, at place, m string) {
 			d.value(g, f.Type, field)
 		})
 	}
-	for i, key := range t.Forbidden {
-		g.Case(jen.Lit(len(t.Fields) + i)).Block(d.call("Fail", jen.Lit("false"), jen.Lit("")).Comment("// " + strconv.Quote(key)))
+	for _, f := range t.Forbidden {
+		g.Case(jen.Id("forbidden" + f.Name)).Block(d.call("Fail", jen.Lit("false"), jen.Lit("")))
 	}
 	g.Default().BlockFunc(func(g *jen.Group) {
 		switch extra := at.field(types.ExtraField); {
@@ -142,23 +156,6 @@ func (d decoder) cases(g *jen.Group, t *types.Type, at place, m string) {
 			g.Add(d.call("Extra", extra.address(), jen.Id(m).Dot("Key")))
 		default:
 			d.entry(g, t.Extra, extra, m)
-		}
-	})
-}
-
-func (d decoder) union(g *jen.Group, t *types.Type, at place) {
-	g.Switch(d.call("Choose", jen.Op("&").Id(t.Table))).BlockFunc(func(g *jen.Group) {
-		for i, variant := range t.Variants {
-			local := place{expr: "variant"}
-			g.Case(jen.Lit(i)).BlockFunc(func(g *jen.Group) {
-				if variant.IsStruct() {
-					g.Add(local.code()).Op(":=").Add(alloc(variant))
-				} else {
-					g.Var().Add(local.code(), goType(variant))
-				}
-				d.value(g, variant, local)
-				g.Add(at.field(types.ValueField).code()).Op("=").Add(local.code())
-			})
 		}
 	})
 }

@@ -99,11 +99,14 @@ func (e encoder) entries(g *jen.Group, elem *types.Type, at place, declared jen.
 
 func (e encoder) object(g *jen.Group, t *types.Type, at place) {
 	write := func(g *jen.Group) {
-		e.fields(g, t, at)
+		g.Id("start").Op(":=").Add(e.call("StartStruct"))
+		for _, f := range t.Fields {
+			e.field(g, f, at.field(f.Name))
+		}
 		if t.Extra != nil {
 			e.entries(g, t.Extra, at.field(types.ExtraField), jen.Id(t.Table))
 		}
-		g.Add(e.call("Close", jen.LitRune('}')))
+		g.Add(e.call("EndStruct", jen.Id("start")))
 	}
 	if t.Loose {
 		g.If(jen.Op("!").Add(e.call("NotObject", at.field(types.LooseField).code()))).BlockFunc(write)
@@ -112,32 +115,19 @@ func (e encoder) object(g *jen.Group, t *types.Type, at place) {
 	}
 }
 
-// fields opens the object and writes its fields. After a required one, each comma is part of a literal.
-func (e encoder) fields(g *jen.Group, t *types.Type, at place) {
-	if len(t.Fields) == 0 || !t.Fields[0].Required {
-		g.Add(e.call("Open", jen.Lit("{")))
+func (e encoder) field(g *jen.Group, f *types.Field, at place) {
+	key := e.call("Literal", text(","+codec.Quote(f.Key)+":"))
+	if !f.Required {
+		e.optional(g, f, at, key)
+		return
 	}
-	started := false
-	for i, f := range t.Fields {
-		name, field := codec.Quote(f.Key)+":", at.field(f.Name)
-		key := e.call("Key", text(name))
-		if started {
-			key = e.call("Literal", text(","+name))
-		} else if i == 0 && f.Required {
-			key = e.call("Open", text("{"+name))
-		}
-		if started = started || f.Required; !f.Required {
-			e.optional(g, f, field, key)
-			continue
-		}
-		g.Add(key)
-		if f.Filled() {
-			g.If(field.code().Op("==").Lit("")).Block(e.call("Literal", text(f.Type.Const))).
-				Else().BlockFunc(func(g *jen.Group) { e.value(g, f.Type, field) })
-		} else {
-			e.scoped(g, f.Type, field)
-		}
+	g.Add(key)
+	if f.Fill == "" {
+		e.scoped(g, f.Type, at)
+		return
 	}
+	g.If(at.code().Op("==").Lit("")).Block(e.call("Literal", text(f.Fill))).
+		Else().BlockFunc(func(g *jen.Group) { e.value(g, f.Type, at) })
 }
 
 func (e encoder) optional(g *jen.Group, f *types.Field, field place, key jen.Code) {
@@ -149,25 +139,4 @@ func (e encoder) optional(g *jen.Group, f *types.Field, field place, key jen.Cod
 			e.value(g, f.Type, value)
 		}
 	})
-}
-
-func (e encoder) union(g *jen.Group, t *types.Type, at place) {
-	if t.Overlaps {
-		g.Id("start").Op(":=").Add(e.call("Mark"))
-	}
-	g.Switch(jen.Id("variant").Op(":=").Add(at.field(types.ValueField).code()).Assert(jen.Type())).BlockFunc(func(g *jen.Group) {
-		for _, variant := range t.DistinctVariants() {
-			g.Case(variantType(variant)).BlockFunc(func(g *jen.Group) {
-				if variant.IsStruct() {
-					e.pointer(g, &types.Type{Elem: variant}, place{expr: "variant"})
-				} else {
-					e.value(g, variant, place{expr: "variant"})
-				}
-			})
-		}
-		g.Default().Block(e.call("NoVariant"))
-	})
-	if t.Overlaps {
-		g.Add(e.call("Unambiguous", jen.Id("start"), jen.Op("&").Id(t.Table)))
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"go/format"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,37 @@ func TestCommentStaysAComment(t *testing.T) {
 			if !strings.HasPrefix(line, "// ") && !strings.Contains("package p\n//\ntype T int\n", line) {
 				t.Errorf("%q gives the line %q", text, line)
 			}
+		}
+	}
+}
+
+func TestNewFieldOnlyAddsLines(t *testing.T) {
+	generate := func(properties string) []string {
+		builder := types.NewBuilder(naming.NewScope(), &diag.List{})
+		text := "{type: object, required: [b], properties: {" + properties + "}}"
+		if strings.Contains(properties, "aMuchLongerKey") {
+			text = strings.Replace(text, "[b]", "[b, aMuchLongerKey]", 1)
+		}
+		builder.Root(spec.LoadSchema("", []byte(text), spec.Options{}, &diag.List{}), "T", "the root")
+		set := builder.Finish()
+		file := jen.NewFile("p")
+		typegen.Types(file, set)
+		typegen.Codecs(file, set)
+		return strings.Split(string(render(t, file)), "\n")
+	}
+	fields := []string{"a: {type: string}", "b: {type: integer}", "c: {type: boolean}"}
+	before := generate(strings.Join(fields, ", "))
+	for at := range len(fields) + 1 {
+		kept := 0
+		for _, line := range generate(strings.Join(slices.Insert(slices.Clone(fields), at, "aMuchLongerKey: {type: number}"), ", ")) {
+			if kept < len(before) && line == before[kept] {
+				kept++
+			} else if line != "" && !strings.Contains(line, "MuchLongerKey") {
+				t.Errorf("a field at %d brings the line %q", at, line)
+			}
+		}
+		if kept < len(before) {
+			t.Errorf("a field at %d changes the line %q", at, before[kept])
 		}
 	}
 }

@@ -78,9 +78,9 @@ func (t *Type) inside(text, role string) hint { return hint{t, text, role} }
 // namedHint returns the hint for the type of a named schema.
 func (b *Builder) namedHint(s *spec.Schema, place hint) hint {
 	if s.Name == "" { // x-go-name alone, which leaves the type in its place
-		return hint{text: b.goName(s), role: place.origin()}
+		return hint{text: familyName(s, b.goName(s)), role: place.origin()}
 	}
-	return hint{text: b.goName(s), role: "the schema " + strconv.Quote(s.Name)}
+	return hint{text: familyName(s, b.goName(s)), role: "the schema " + strconv.Quote(s.Name)}
 }
 
 // definable reports whether a Go type defined from t is still pleasant to use.
@@ -148,7 +148,7 @@ func (b *Builder) build(c conjunction, h hint) *Type {
 		return b.raw(c, h)
 	}
 	split := b.split(c)
-	if split != nil && len(split.branches) == 1 {
+	if split != nil && split.single() {
 		if named := b.namedBy(c, key); named != nil {
 			h = b.namedHint(named, h)
 		}

@@ -112,6 +112,10 @@ func (b *Builder) nameParts(t *Type) {
 		t.Table = b.scope.Claim("keys" + t.Name)
 	case Union:
 		t.Table, t.Interface = b.scope.Claim("union"+t.Name), b.scope.Claim(t.Name+"Variant")
+		for i, variant := range t.Variants {
+			t.Choice.Branches[i].Variant = variant.Name
+		}
+		t.planFills()
 	}
 	stem := t.Name
 	if last := stem[len(stem)-1]; '0' <= last && last <= '9' {

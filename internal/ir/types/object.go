@@ -115,10 +115,11 @@ func (b *Builder) object(t *Type, c conjunction) {
 	if t.Loose && (t.Rest == nil || t.Rest.Validate([]byte("null")) == nil) {
 		t.JSONKinds |= codec.Null
 	}
+	forbiddenNames := naming.NewScope()
 	members = slices.DeleteFunc(members, func(m *member) bool {
 		forbidden := !m.required && b.never(m.schemas)
 		if forbidden {
-			t.Forbidden = append(t.Forbidden, m.key)
+			t.Forbidden = append(t.Forbidden, &Field{Key: m.key, Name: forbiddenNames.Claim(fieldName(m.key))})
 		}
 		return forbidden
 	})
@@ -163,6 +164,7 @@ func (b *Builder) fields(t *Type, members []*member) {
 			f.Name = scope.Claim(fieldName(f.Key))
 		}
 		f.Type = b.fieldType(t, f, members[i])
+		f.Fill = b.fillOf(t, f, members[i])
 	}
 	for i, f := range t.Fields {
 		if f.Doc == "" && !f.Type.Underlying().declared {

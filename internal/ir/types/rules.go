@@ -48,6 +48,7 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 		return all
 	}
 	size := integerRange(s)
+	oneOf, anyOf := s.PlainUnions()
 	r := codec.Schema{
 		Bits: size.bits, Unsigned: size.unsigned, Float: size.bits == 0 && s.Types.Has(spec.TypeNumber),
 		MultipleOf: string(s.MultipleOf),
@@ -58,7 +59,8 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 		MinItems: valueOr(s.MinItems, 0), MaxItems: s.MaxItems,
 		AdditionalProperties: child(s.AdditionalProperties), PropertyNames: child(s.PropertyNames),
 		MinProperties: valueOr(s.MinProperties, 0), MaxProperties: s.MaxProperties,
-		AnyOf: children(s.AnyOf), Not: child(s.Not), If: child(s.If), Then: child(s.Then), Else: child(s.Else),
+		Variants: variantRules(s, sub),
+		AnyOf:    children(anyOf), Not: child(s.Not), If: child(s.If), Then: child(s.Then), Else: child(s.Else),
 	}
 	for _, value := range s.Values() {
 		r.Enum = append(r.Enum, canonical(value))
@@ -90,9 +92,9 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 	for _, d := range s.Dependencies {
 		r.Dependencies = append(r.Dependencies, codec.Dependency{Key: d.Name, Required: d.Required, Schema: child(d.Schema)})
 	}
-	if s.OneOf != nil {
+	if oneOf != nil {
 		r.OneOf = &codec.Union{}
-		for _, branch := range s.OneOf {
+		for _, branch := range oneOf {
 			r.OneOf.Branches = append(r.OneOf.Branches, codec.Branch{Schema: sub(branch)})
 		}
 	}
@@ -120,12 +122,6 @@ func (b *Builder) whole(s *spec.Schema) *codec.Schema {
 	}
 	f.whole = &codec.Schema{}
 	own := translate(s, b.whole, func(source string) codec.Pattern { return b.pattern(source, s) })
-	if own.OneOf != nil && s.Discriminator != nil {
-		own.OneOf.Discriminator = s.Discriminator.Property
-		for i, branch := range s.OneOf {
-			own.OneOf.Branches[i].Names = discriminatorValues(s.Discriminator, branch)
-		}
-	}
 	f.own = &own
 
 	whole := own

@@ -106,8 +106,11 @@ func subschemas(s *codec.Schema) []*codec.Schema {
 	for _, d := range s.Dependencies {
 		all = append(all, d.Schema)
 	}
-	if s.OneOf != nil {
-		for _, branch := range s.OneOf.Branches {
+	for _, u := range []*codec.Union{s.OneOf, s.Variants} {
+		if u == nil {
+			continue
+		}
+		for _, branch := range u.Branches {
 			all = append(all, branch.Schema)
 		}
 	}

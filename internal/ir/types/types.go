@@ -62,8 +62,8 @@ type Type struct {
 	Enum []Constant
 
 	Fields []*Field
-	// Forbidden lists declared keys that no value can satisfy.
-	Forbidden []string
+	// Forbidden lists declared keys that no value can satisfy. They have only a key and a name.
+	Forbidden []*Field
 	// Extra is the type of a struct's undeclared keys, or nil where there may be none.
 	Extra *Type
 	// Loose marks a struct whose schema does not ask for an object, so that it needs room for any other value.
@@ -74,6 +74,10 @@ type Type struct {
 	Choice   *codec.Union
 	// Overlaps marks a union whose variants can write values that it must refuse.
 	Overlaps bool
+	// Fills holds the tag that is written for each variant that is given none.
+	Fills map[*Type]*Fill
+	// KeepsUntagged marks a union that can decode a value with no tag, which must not gain one when it is encoded again.
+	KeepsUntagged bool
 	// Interface names what the variants implement.
 	Interface string
 
@@ -88,7 +92,8 @@ type Type struct {
 	declared, building bool
 	hint               hint
 	// source is the schema that the type is named after, if any.
-	source *spec.Schema
+	source     *spec.Schema
+	tagChoices []tagChoice
 }
 
 // Field is a declared key of an object.
@@ -104,6 +109,8 @@ type Field struct {
 	Default, Accessor string
 	// Literal is Default as a Go constant, where it can be one.
 	Literal string
+	// Fill is the JSON that is written for a required string that is left empty. It may be empty.
+	Fill string
 }
 
 // Constant is a value of an enum.
@@ -208,9 +215,6 @@ func (t *Type) DistinctVariants() []*Type {
 func (f *Field) NilIsAbsent() bool {
 	return !f.Required && f.Type.Kind == Pointer && !f.Type.NilIsNull
 }
-
-// Filled reports whether the field is a required string with one possible value, which is written for an empty one.
-func (f *Field) Filled() bool { return f.Required && f.Type.Kind == String && f.Type.Const != "" }
 
 // ObjectsInside returns how many objects a value is sure to have outside its arrays, itself included.
 // It is a guess at the length of a list from a count of braces, so it need not look deep.

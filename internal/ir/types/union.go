@@ -29,6 +29,9 @@ func (b *Builder) union(t *Type, s *split) {
 	for i, br := range s.branches {
 		variant := b.variant(br, t.inside(b.variantName(s, i, outlines, t.Choice.Tag), "a variant"))
 		t.Variants = append(t.Variants, variant)
+		if br.tags != nil {
+			t.tagChoices = append(t.tagChoices, tagChoice{variant, s.discriminator, b.allowedTags(br, s.discriminator)})
+		}
 		// A variant is checked against its branch when it is written, but one that holds any kind may hold null.
 		t.Overlaps = t.Overlaps || !s.anyOf && t.Choice.Branches[i].Schema != nil || br.kinds == notNull
 	}
@@ -126,6 +129,9 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 	var objects []outline
 	var once, twice codec.Kind
 	for i, br := range s.branches {
+		if br.tagOnly {
+			continue
+		}
 		if br.kinds&codec.Object != 0 {
 			objects = append(objects, outlines[i])
 		}
@@ -137,6 +143,10 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 		}
 	}
 	for i, br := range s.branches {
+		if br.tagOnly {
+			u.Branches = append(u.Branches, codec.Branch{NameOnly: true})
+			continue
+		}
 		choice := codec.Branch{Kinds: br.kinds}
 		if u.Tag != "" {
 			choice.Tags = canonicals(outlines[i].tags[u.Tag])
@@ -147,16 +157,12 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 		if br.kinds&twice != 0 {
 			choice.Schema = b.whole(br.schema)
 		}
-		if br.kinds&twice&codec.Object != 0 {
-			if s.anyOf {
-				choice.Keys = outlines[i].keys
-			}
-			if s.discriminator != nil {
-				u.Discriminator, choice.Names = s.discriminator.Property, discriminatorValues(s.discriminator, br.schema)
-			}
+		if br.kinds&twice&codec.Object != 0 && s.anyOf {
+			choice.Keys = outlines[i].keys
 		}
 		u.Branches = append(u.Branches, choice)
 	}
+	discriminate(u, s)
 	return u
 }
 
@@ -199,12 +205,4 @@ func bestTag(outlines []outline) (tag string, apart bool) {
 		}
 	}
 	return tag, best == 2*len(outlines)
-}
-
-// discriminatorValues returns, as JSON, the values that stand for a branch.
-func discriminatorValues(d *spec.Discriminator, branch *spec.Schema) (names []string) {
-	for _, tag := range d.Tags(branch) {
-		names = append(names, codec.Quote(tag))
-	}
-	return names
 }

@@ -40,6 +40,9 @@ func (r *Resolver) Bundle() *source.Node {
 		numbers: map[*source.Node]int{}, textNodes: map[string]*source.Node{}, first: len(root.Get(bundleKey).Elements()),
 	}
 	b.need(root)
+	for _, n := range r.kept {
+		b.need(n)
+	}
 	result := b.copy(root)
 	if len(b.added) == 0 {
 		return result
@@ -51,6 +54,9 @@ func (r *Resolver) Bundle() *source.Node {
 	members := slices.DeleteFunc(result.Members, func(m source.Member) bool { return m.Key == bundleKey })
 	return source.NewObject(root.Pos, append(members, source.Member{Key: bundleKey, Value: files}))
 }
+
+// Keep has a bundle take n in, although nothing refers to it.
+func (r *Resolver) Keep(n *source.Node) { r.kept = append(r.kept, n) }
 
 func object(key string, value *source.Node) *source.Node {
 	return source.NewObject(diag.Pos{}, []source.Member{{Key: key, Value: value}})

@@ -66,6 +66,8 @@ type Resolver struct {
 	merged   map[[2]*source.Node]*source.Node
 	inlined  map[*source.Node]inlined
 	failures map[string]error
+	// kept holds what a bundle needs although nothing refers to it.
+	kept []*source.Node
 }
 
 // New makes a resolver for the document called name, which is a path or a URL. Root is nil if data does not parse.

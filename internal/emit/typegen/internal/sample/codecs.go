@@ -11,6 +11,7 @@ import (
 )
 
 var (
+	codecEntry      = codec.New((*Entry).DecodeJSON, (*Entry).EncodeJSON)
 	codecExpression = codec.New((*Expression).DecodeJSON, (*Expression).EncodeJSON)
 	codecHeir       = codec.New((*Heir).DecodeJSON, (*Heir).EncodeJSON)
 	codecLabels     = codec.New((*Labels).DecodeJSON, (*Labels).EncodeJSON)
@@ -31,9 +32,10 @@ var (
 			e.Literal("null")
 		}
 	})
-	codecStates = codec.New((*States).DecodeJSON, (*States).EncodeJSON)
-	codecTree   = codec.New((*Tree).DecodeJSON, (*Tree).EncodeJSON)
-	codecWord   = codec.New((*Word).DecodeJSON, (*Word).EncodeJSON)
+	codecStates  = codec.New((*States).DecodeJSON, (*States).EncodeJSON)
+	codecTree    = codec.New((*Tree).DecodeJSON, (*Tree).EncodeJSON)
+	codecVehicle = codec.New((*Vehicle).DecodeJSON, (*Vehicle).EncodeJSON)
+	codecWord    = codec.New((*Word).DecodeJSON, (*Word).EncodeJSON)
 )
 
 var (
@@ -42,13 +44,83 @@ var (
 	patternStatesTagsItem = backtrack.MustCompile(`^(?!-)\S+$`)
 )
 
-var keysCard = codec.NewKeys([]string{"kind", "last4"}, 0, 1)
+var keysCar = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "seats"},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Car) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Car inherits it, and so loses its other fields.
+func (v Car) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Car) Equal(other Car) bool {
+	return codec.Equal(v, other, (*Car).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Car) UnmarshalJSON(data []byte) error {
+	*v = Car{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Car) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCar
+		keyKind
+		keySeats
+	)
+	var m codec.Members
+	for d.Object(&m, keysCar); d.Next(&m); {
+		switch m.Index {
+		case keyKind:
+			v.Kind = d.Text()
+			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+		case keySeats:
+			v.Seats.Set = true
+			v.Seats.Value = d.Int(64)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Car) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
+	if v.Kind == "" {
+		e.Literal(`"Car"`)
+	} else {
+		e.Text(v.Kind)
+		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+	}
+	if v.Seats.Set {
+		e.Literal(`,"seats":`)
+		e.Int(v.Seats.Value)
+	}
+	e.Extra(v.AdditionalProperties, keysCar)
+	e.EndStruct(start)
+}
+
+var keysCard = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "last4", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Card inherits it, and so loses its other fields.
 func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Card) Equal(other Card) bool {
+	return codec.Equal(v, other, (*Card).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Card) UnmarshalJSON(data []byte) error {
@@ -58,13 +130,18 @@ func (v *Card) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Card) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCard
+		keyKind
+		keyLast4
+	)
 	var m codec.Members
 	for d.Object(&m, keysCard); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "card", "const", `"card"`)
-		case 1:
+		case keyLast4:
 			v.Last4 = d.Text()
 			d.Assert(codec.MinLength(v.Last4, 4), "minLength", "4")
 		default:
@@ -75,7 +152,8 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Card) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"card"`)
 	} else {
@@ -86,20 +164,233 @@ func (v *Card) EncodeJSON(e *codec.Encoder) {
 	e.Text(v.Last4)
 	e.Assert(codec.MinLength(v.Last4, 4), "minLength", "4")
 	e.Extra(v.AdditionalProperties, keysCard)
-	e.Close('}')
+	e.EndStruct(start)
+}
+
+var keysCredit = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Credit) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Credit inherits it, and so loses its other fields.
+func (v Credit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Credit) Equal(other Credit) bool {
+	return codec.Equal(v, other, (*Credit).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Credit) UnmarshalJSON(data []byte) error {
+	*v = Credit{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Credit) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCredit
+		keyKind
+	)
+	var m codec.Members
+	for d.Object(&m, keysCredit); d.Next(&m); {
+		switch m.Index {
+		case keyKind:
+			v.Kind = d.Text()
+			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Credit) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
+	e.Text(v.Kind)
+	e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+	e.Extra(v.AdditionalProperties, keysCredit)
+	e.EndStruct(start)
+}
+
+var keysDebit = codec.NewKeys([]codec.Key{
+	{Name: "kind"},
+	{Name: "route"},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Debit) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Debit inherits it, and so loses its other fields.
+func (v Debit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Debit) Equal(other Debit) bool {
+	return codec.Equal(v, other, (*Debit).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Debit) UnmarshalJSON(data []byte) error {
+	*v = Debit{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Debit) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysDebit
+		keyKind
+		keyRoute
+	)
+	var m codec.Members
+	for d.Object(&m, keysDebit); d.Next(&m); {
+		switch m.Index {
+		case keyKind:
+			v.Kind.Set = true
+			v.Kind.Value = d.Text()
+			d.Assert(codec.MinLength(v.Kind.Value, 1), "minLength", "1")
+		case keyRoute:
+			v.Route.Set = true
+			v.Route.Value = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Debit) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	if v.Kind.Set {
+		e.Literal(`,"kind":`)
+		e.Text(v.Kind.Value)
+		e.Assert(codec.MinLength(v.Kind.Value, 1), "minLength", "1")
+	}
+	if v.Route.Set {
+		e.Literal(`,"route":`)
+		e.Text(v.Route.Value)
+	}
+	e.Extra(v.AdditionalProperties, keysDebit)
+	e.EndStruct(start)
+}
+
+var unionEntry = codec.Union{Discriminator: "kind", Branches: []codec.Branch{
+	{
+		Variant:  "Credit",
+		Kinds:    codec.Object,
+		Required: []string{"kind"},
+		Names:    []string{"refund", "voucher"},
+		Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+			"kind": {Kinds: codec.String, MinLength: 1},
+		}, Required: []string{"kind"}},
+	},
+	{Variant: "Debit", Kinds: codec.Object, Names: []string{"fare"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+		"kind":  {Kinds: codec.String, MinLength: 1},
+		"route": {Kinds: codec.String},
+	}}},
+	{
+		Variant:  "Memo",
+		Kinds:    codec.Object,
+		Required: []string{"text"},
+		Names:    []string{"Memo"},
+		Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+			"text": {Kinds: codec.String},
+		}, Required: []string{"text"}},
+	},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Entry) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Entry inherits it, and so loses its other fields.
+func (v Entry) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Entry) Equal(other Entry) bool {
+	return codec.Equal(v, other, (*Entry).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Entry) UnmarshalJSON(data []byte) error {
+	*v = Entry{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Entry) DecodeJSON(d *codec.Decoder) {
+	v.untagged = d.Untagged(&unionEntry)
+	switch d.Choose(&unionEntry) {
+	case "Credit":
+		variant := codec.Alloc[Credit](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case "Debit":
+		variant := codec.Alloc[Debit](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case "Memo":
+		variant := codec.Alloc[Memo](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Entry) EncodeJSON(e *codec.Encoder) {
+	start := e.Mark()
+	switch variant := v.Value.(type) {
+	case *Credit:
+		if e.Present(variant != nil) {
+			if variant.Kind == "" && !v.untagged {
+				variant = new(*variant)
+				variant.Kind = "refund"
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionEntry, "Credit")
+	case *Debit:
+		if e.Present(variant != nil) {
+			if variant.Kind.Value == "" && !v.untagged {
+				variant = new(*variant)
+				variant.Kind.Set = true
+				variant.Kind.Value = "fare"
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionEntry, "Debit")
+	case *Memo:
+		if e.Present(variant != nil) {
+			if variant.AdditionalProperties["kind"] == nil && !v.untagged {
+				variant = new(*variant)
+				variant.AdditionalProperties = codec.WithTag(variant.AdditionalProperties, "kind", "Memo")
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionEntry, "Memo")
+	default:
+		e.NoVariant()
+	}
 }
 
 var unionExpression = codec.Union{AnyOf: true, Branches: []codec.Branch{
-	{Kinds: codec.Integer},
-	{Kinds: codec.Object, Keys: []string{"of", "plus"}, Schema: &schemaExpressionSum},
-	{Kinds: codec.Object, Keys: []string{"of", "times"}, Schema: &schemaExpression2},
+	{Variant: "ExpressionInteger", Kinds: codec.Integer},
+	{Variant: "ExpressionSum", Kinds: codec.Object, Keys: []string{"of", "plus"}, Schema: &schemaExpressionSum},
+	{Variant: "ExpressionProduct", Kinds: codec.Object, Keys: []string{"of", "times"}, Schema: &schemaExpression2},
 }}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Expression) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Expression inherits it, and so loses its other fields.
 func (v Expression) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Expression) Equal(other Expression) bool {
+	return codec.Equal(v, other, (*Expression).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Expression) UnmarshalJSON(data []byte) error {
@@ -113,15 +404,15 @@ func (v *Expression) DecodeJSON(d *codec.Decoder) {
 		return
 	}
 	switch d.Choose(&unionExpression) {
-	case 0:
+	case "ExpressionInteger":
 		var variant ExpressionInteger
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 1:
+	case "ExpressionSum":
 		variant := codec.Alloc[ExpressionSum](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 2:
+	case "ExpressionProduct":
 		variant := codec.Alloc[ExpressionProduct](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -171,13 +462,21 @@ func (v *ExpressionInteger) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysExpressionProduct = codec.NewKeys([]string{"of", "times"})
+var keysExpressionProduct = codec.NewKeys([]codec.Key{
+	{Name: "of"},
+	{Name: "times"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ExpressionProduct) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ExpressionProduct inherits it, and so loses its other fields.
 func (v ExpressionProduct) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ExpressionProduct) Equal(other ExpressionProduct) bool {
+	return codec.Equal(v, other, (*ExpressionProduct).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ExpressionProduct) UnmarshalJSON(data []byte) error {
@@ -187,13 +486,18 @@ func (v *ExpressionProduct) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ExpressionProduct) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysExpressionProduct
+		keyOf
+		keyTimes
+	)
 	var m codec.Members
 	for d.Object(&m, keysExpressionProduct); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOf:
 			v.Of.Set = true
 			v.Of.Value.DecodeJSON(d)
-		case 1:
+		case keyTimes:
 			v.Times.Set = true
 			v.Times.Value = d.Int(64)
 		default:
@@ -204,26 +508,34 @@ func (v *ExpressionProduct) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ExpressionProduct) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Of.Set {
-		e.Key(`"of":`)
+		e.Literal(`,"of":`)
 		v.Of.Value.EncodeJSON(e)
 	}
 	if v.Times.Set {
-		e.Key(`"times":`)
+		e.Literal(`,"times":`)
 		e.Int(v.Times.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysExpressionProduct)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysExpressionSum = codec.NewKeys([]string{"of", "plus"})
+var keysExpressionSum = codec.NewKeys([]codec.Key{
+	{Name: "of"},
+	{Name: "plus"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ExpressionSum) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ExpressionSum inherits it, and so loses its other fields.
 func (v ExpressionSum) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ExpressionSum) Equal(other ExpressionSum) bool {
+	return codec.Equal(v, other, (*ExpressionSum).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ExpressionSum) UnmarshalJSON(data []byte) error {
@@ -233,13 +545,18 @@ func (v *ExpressionSum) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ExpressionSum) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysExpressionSum
+		keyOf
+		keyPlus
+	)
 	var m codec.Members
 	for d.Object(&m, keysExpressionSum); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOf:
 			v.Of.Set = true
 			v.Of.Value.DecodeJSON(d)
-		case 1:
+		case keyPlus:
 			v.Plus.Set = true
 			v.Plus.Value = d.Int(64)
 		default:
@@ -250,26 +567,37 @@ func (v *ExpressionSum) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ExpressionSum) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Of.Set {
-		e.Key(`"of":`)
+		e.Literal(`,"of":`)
 		v.Of.Value.EncodeJSON(e)
 	}
 	if v.Plus.Set {
-		e.Key(`"plus":`)
+		e.Literal(`,"plus":`)
 		e.Int(v.Plus.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysExpressionSum)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysHeir = codec.NewKeys([]string{"sku", "quantity", "gift", "from", "host"}, 0, 1, 2)
+var keysHeir = codec.NewKeys([]codec.Key{
+	{Name: "sku", Required: true},
+	{Name: "quantity", Required: true},
+	{Name: "gift", Required: true},
+	{Name: "from"},
+	{Name: "host"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Heir) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Heir inherits it, and so loses its other fields.
 func (v Heir) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Heir) Equal(other Heir) bool {
+	return codec.Equal(v, other, (*Heir).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Heir) UnmarshalJSON(data []byte) error {
@@ -279,22 +607,30 @@ func (v *Heir) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Heir) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysHeir
+		keySKU
+		keyQuantity
+		keyGift
+		keySender
+		keyHost
+	)
 	var m codec.Members
 	for d.Object(&m, keysHeir); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 1:
+		case keyQuantity:
 			v.Quantity = int32(d.Int(32))
 			d.Assert(v.Quantity >= 1, "minimum", "1")
 			d.Assert(v.Quantity <= 5, "maximum", "5")
-		case 2:
+		case keyGift:
 			v.Gift = d.Bool()
-		case 3:
+		case keySender:
 			v.Sender.Set = true
 			v.Sender.Value = d.Text()
-		case 4:
+		case keyHost:
 			v.Host.Set = true
 			d.External(&v.Host.Value, &schemaHeirHost)
 		default:
@@ -305,7 +641,8 @@ func (v *Heir) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Heir) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sku":`)
+	start := e.StartStruct()
+	e.Literal(`,"sku":`)
 	e.Text(v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.Literal(`,"quantity":`)
@@ -323,7 +660,7 @@ func (v *Heir) EncodeJSON(e *codec.Encoder) {
 		e.External(&v.Host.Value, &schemaHeirHost)
 	}
 	e.Extra(v.AdditionalProperties, keysHeir)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -331,6 +668,11 @@ func (v Labels) Validate() error { return codec.Validate(v.EncodeJSON) }
 
 // MarshalJSON validates v and returns it as JSON.
 func (v Labels) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Labels) Equal(other Labels) bool {
+	return codec.Equal(v, other, (*Labels).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Labels) UnmarshalJSON(data []byte) error {
@@ -366,13 +708,22 @@ func (v *Labels) EncodeJSON(e *codec.Encoder) {
 	e.Check(mark, &schemaLabels)
 }
 
-var keysLine = codec.NewKeys([]string{"sku", "quantity", "gift"}, 0, 1)
+var keysLine = codec.NewKeys([]codec.Key{
+	{Name: "sku", Required: true},
+	{Name: "quantity", Required: true},
+	{Name: "gift"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Line inherits it, and so loses its other fields.
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Line) Equal(other Line) bool {
+	return codec.Equal(v, other, (*Line).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -382,16 +733,22 @@ func (v *Line) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Line) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysLine
+		keySKU
+		keyQuantity
+		keyGift
+	)
 	var m codec.Members
 	for d.Object(&m, keysLine); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keySKU:
 			v.SKU = d.Text()
 			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-		case 1:
+		case keyQuantity:
 			v.Quantity = int32(d.Int(32))
 			d.Assert(v.Quantity >= 1, "minimum", "1")
-		case 2:
+		case keyGift:
 			v.Gift.Set = true
 			v.Gift.Value = d.Bool()
 		default:
@@ -402,7 +759,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"sku":`)
+	start := e.StartStruct()
+	e.Literal(`,"sku":`)
 	e.Text(v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.Literal(`,"quantity":`)
@@ -413,16 +771,24 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 		e.Bool(v.Gift.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysLoose = codec.NewKeys([]string{"name", "zip"})
+var keysLoose = codec.NewKeys([]codec.Key{
+	{Name: "name"},
+	{Name: "zip"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Loose) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Loose inherits it, and so loses its other fields.
 func (v Loose) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Loose) Equal(other Loose) bool {
+	return codec.Equal(v, other, (*Loose).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Loose) UnmarshalJSON(data []byte) error {
@@ -433,14 +799,19 @@ func (v *Loose) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Loose) DecodeJSON(d *codec.Decoder) {
 	mark := d.Mark()
+	const (
+		_ = iota - 1 // the order of keysLoose
+		keyName
+		keyZip
+	)
 	if !d.NotObject(&v.NotObject) {
 		var m2 codec.Members
 		for d.Object(&m2, keysLoose); d.Next(&m2); {
 			switch m2.Index {
-			case 0:
+			case keyName:
 				v.Name.Set = true
 				v.Name.Value = d.Text()
-			case 1:
+			case keyZip:
 				v.Zip.Set = true
 				v.Zip.Value = d.Text()
 			default:
@@ -455,28 +826,88 @@ func (v *Loose) DecodeJSON(d *codec.Decoder) {
 func (v *Loose) EncodeJSON(e *codec.Encoder) {
 	mark := e.Mark()
 	if !e.NotObject(v.NotObject) {
-		e.Open("{")
+		start := e.StartStruct()
 		if v.Name.Set {
-			e.Key(`"name":`)
+			e.Literal(`,"name":`)
 			e.Text(v.Name.Value)
 		}
 		if v.Zip.Set {
-			e.Key(`"zip":`)
+			e.Literal(`,"zip":`)
 			e.Text(v.Zip.Value)
 		}
 		e.Extra(v.AdditionalProperties, keysLoose)
-		e.Close('}')
+		e.EndStruct(start)
 	}
 	e.Check(mark, &schemaLoose)
 }
 
-var keysNumbers = codec.NewKeys([]string{"count", "small", "ticks", "price", "ratio", "exact", "level"})
+var keysMemo = codec.NewKeys([]codec.Key{
+	{Name: "text", Required: true},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Memo) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Memo inherits it, and so loses its other fields.
+func (v Memo) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Memo) Equal(other Memo) bool {
+	return codec.Equal(v, other, (*Memo).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Memo) UnmarshalJSON(data []byte) error {
+	*v = Memo{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Memo) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysMemo
+		keyText
+	)
+	var m codec.Members
+	for d.Object(&m, keysMemo); d.Next(&m); {
+		switch m.Index {
+		case keyText:
+			v.Text = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Memo) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"text":`)
+	e.Text(v.Text)
+	e.Extra(v.AdditionalProperties, keysMemo)
+	e.EndStruct(start)
+}
+
+var keysNumbers = codec.NewKeys([]codec.Key{
+	{Name: "count"},
+	{Name: "small"},
+	{Name: "ticks"},
+	{Name: "price"},
+	{Name: "ratio"},
+	{Name: "exact"},
+	{Name: "level"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Numbers) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Numbers inherits it, and so loses its other fields.
 func (v Numbers) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Numbers) Equal(other Numbers) bool {
+	return codec.Equal(v, other, (*Numbers).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Numbers) UnmarshalJSON(data []byte) error {
@@ -486,37 +917,47 @@ func (v *Numbers) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Numbers) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysNumbers
+		keyCount
+		keySmall
+		keyTicks
+		keyPrice
+		keyRatio
+		keyExact
+		keyLevel
+	)
 	var m codec.Members
 	for d.Object(&m, keysNumbers); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyCount:
 			v.Count.Set = true
 			v.Count.Value = d.Int(64)
 			d.Assert(v.Count.Value > 0, "exclusiveMinimum", "0")
 			d.Assert(v.Count.Value <= 9007199254740992, "maximum", "9007199254740992")
-		case 1:
+		case keySmall:
 			v.Small.Set = true
 			v.Small.Value = uint8(d.Uint(8))
 			d.Assert(d.MultipleOf("5"), "multipleOf", "5")
-		case 2:
+		case keyTicks:
 			v.Ticks.Set = true
 			v.Ticks.Value = d.Uint(64)
-		case 3:
+		case keyPrice:
 			v.Price.Set = true
 			v.Price.Value = d.Float()
 			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
 			d.Assert(v.Price.Value > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
 			d.Assert(v.Price.Value < 100 || codec.Inside(d, &v.Price.Value, "100", -1), "exclusiveMaximum", "100")
-		case 4:
+		case keyRatio:
 			v.Ratio.Set = true
 			v.Ratio.Value = d.Float()
 			d.Assert(v.Ratio.Value > -1 || d.Compare("-1") >= 0, "minimum", "-1")
-		case 5:
+		case keyExact:
 			v.Exact.Set = true
 			mark2 := d.Mark()
 			v.Exact.Value = d.Number()
 			d.Check(mark2, &schemaNumbersExact)
-		case 6:
+		case keyLevel:
 			v.Level.Set = true
 			v.Level.Value.DecodeJSON(d)
 		default:
@@ -527,45 +968,45 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Numbers) EncodeJSON(e *codec.Encoder) {
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Count.Set {
-		e.Key(`"count":`)
+		e.Literal(`,"count":`)
 		e.Int(v.Count.Value)
 		e.Assert(v.Count.Value > 0, "exclusiveMinimum", "0")
 		e.Assert(v.Count.Value <= 9007199254740992, "maximum", "9007199254740992")
 	}
 	if v.Small.Set {
-		e.Key(`"small":`)
+		e.Literal(`,"small":`)
 		e.Uint(uint64(v.Small.Value))
 		e.Assert(e.MultipleOf("5"), "multipleOf", "5")
 	}
 	if v.Ticks.Set {
-		e.Key(`"ticks":`)
+		e.Literal(`,"ticks":`)
 		e.Uint(v.Ticks.Value)
 	}
 	if v.Price.Set {
-		e.Key(`"price":`)
+		e.Literal(`,"price":`)
 		e.Float(v.Price.Value)
 		e.Assert(e.FloatMultipleOf(v.Price.Value, "0.01"), "multipleOf", "0.01")
 		e.Assert(v.Price.Value > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
 		e.Assert(v.Price.Value < 100, "exclusiveMaximum", "100")
 	}
 	if v.Ratio.Set {
-		e.Key(`"ratio":`)
+		e.Literal(`,"ratio":`)
 		e.Float(v.Ratio.Value)
 		e.Assert(v.Ratio.Value > -1 || e.Compare("-1") >= 0, "minimum", "-1")
 	}
 	if v.Exact.Set {
-		e.Key(`"exact":`)
+		e.Literal(`,"exact":`)
 		mark := e.Mark()
 		e.Number(v.Exact.Value)
 		e.Check(mark, &schemaNumbersExact)
 	}
 	if v.Level.Set {
-		e.Key(`"level":`)
+		e.Literal(`,"level":`)
 		v.Level.Value.EncodeJSON(e)
 	}
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -594,19 +1035,33 @@ func (v *NumbersLevel) EncodeJSON(e *codec.Encoder) {
 
 func (v NumbersLevel) known() bool {
 	switch v {
-	case NumbersLevelMinus1, NumbersLevel0, NumbersLevel1:
-		return true
+	case NumbersLevelMinus1:
+	case NumbersLevel0:
+	case NumbersLevel1:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
-var keysOrder = codec.NewKeys([]string{"orderId", "status", "placedAt", "note", "lines"}, 0, 1, 2, 4)
+var keysOrder = codec.NewKeys([]codec.Key{
+	{Name: "orderId", Required: true},
+	{Name: "status", Required: true},
+	{Name: "placedAt", Required: true},
+	{Name: "note"},
+	{Name: "lines", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Order inherits it, and so loses its other fields.
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Order) Equal(other Order) bool {
+	return codec.Equal(v, other, (*Order).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -616,21 +1071,29 @@ func (v *Order) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Order) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOrder
+		keyOrderID
+		keyStatus
+		keyPlacedAt
+		keyNote
+		keyLines
+	)
 	var m codec.Members
 	for d.Object(&m, keysOrder); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyOrderID:
 			v.OrderID = d.Text()
 			d.Assert(format.UUID(v.OrderID), "format", "uuid")
-		case 1:
+		case keyStatus:
 			v.Status.DecodeJSON(d)
-		case 2:
+		case keyPlacedAt:
 			v.PlacedAt = d.Time()
-		case 3:
+		case keyNote:
 			v.Note.Set = true
 			v.Note.Value = d.Text()
 			d.Assert(codec.MaxLength(v.Note.Value, 20), "maxLength", "20")
-		case 4:
+		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
 			}
@@ -643,7 +1106,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"orderId":`)
+	start := e.StartStruct()
+	e.Literal(`,"orderId":`)
 	e.Text(v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"status":`)
@@ -664,7 +1128,7 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
 	e.Extra(v.AdditionalProperties, keysOrder)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -693,10 +1157,12 @@ func (v *OrderStatus) EncodeJSON(e *codec.Encoder) {
 
 func (v OrderStatus) known() bool {
 	switch v {
-	case OrderStatusPlaced, OrderStatusPaid:
-		return true
+	case OrderStatusPlaced:
+	case OrderStatusPaid:
+	default:
+		return false
 	}
-	return false
+	return true
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
@@ -704,6 +1170,11 @@ func (v Pair) Validate() error { return codec.Validate(v.EncodeJSON) }
 
 // MarshalJSON validates v and returns it as JSON.
 func (v Pair) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Pair) Equal(other Pair) bool {
+	return codec.Equal(v, other, (*Pair).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Pair) UnmarshalJSON(data []byte) error {
@@ -733,15 +1204,20 @@ func (v *Pair) EncodeJSON(e *codec.Encoder) {
 }
 
 var unionPayment = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
-	{Kinds: codec.Object, Tags: []string{`"card"`}},
-	{Kinds: codec.Object, Tags: []string{`"transfer"`}},
+	{Variant: "Card", Kinds: codec.Object, Tags: []string{`"card"`}},
+	{Variant: "Transfer", Kinds: codec.Object, Tags: []string{`"transfer"`}},
 }}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Payment inherits it, and so loses its other fields.
 func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Payment) Equal(other Payment) bool {
+	return codec.Equal(v, other, (*Payment).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Payment) UnmarshalJSON(data []byte) error {
@@ -752,11 +1228,11 @@ func (v *Payment) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Payment) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionPayment) {
-	case 0:
+	case "Card":
 		variant := codec.Alloc[Card](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 1:
+	case "Transfer":
 		variant := codec.Alloc[Transfer](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -780,21 +1256,26 @@ func (v *Payment) EncodeJSON(e *codec.Encoder) {
 }
 
 var unionShape = codec.Union{Branches: []codec.Branch{
-	{Kinds: codec.Object, Required: []string{"r"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+	{Variant: "ShapeCircle", Kinds: codec.Object, Required: []string{"r"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
 		"r": {Kinds: codec.Number, Float: true},
 	}, Required: []string{"r"}}},
-	{Kinds: codec.Object, Required: []string{"w"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+	{Variant: "ShapeBox", Kinds: codec.Object, Required: []string{"w"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
 		"w": {Kinds: codec.Number, Float: true},
 	}, Required: []string{"w"}}},
-	{Kinds: codec.String},
-	{Kinds: codec.Array},
+	{Variant: "ShapeDateTime", Kinds: codec.String},
+	{Variant: "ShapeList", Kinds: codec.Array},
 }}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Shape) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Shape inherits it, and so loses its other fields.
 func (v Shape) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Shape) Equal(other Shape) bool {
+	return codec.Equal(v, other, (*Shape).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Shape) UnmarshalJSON(data []byte) error {
@@ -805,19 +1286,19 @@ func (v *Shape) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Shape) DecodeJSON(d *codec.Decoder) {
 	switch d.Choose(&unionShape) {
-	case 0:
+	case "ShapeCircle":
 		variant := codec.Alloc[ShapeCircle](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 1:
+	case "ShapeBox":
 		variant := codec.Alloc[ShapeBox](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 2:
+	case "ShapeDateTime":
 		variant := codec.Alloc[ShapeDateTime](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case 3:
+	case "ShapeList":
 		var variant ShapeList
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -848,13 +1329,20 @@ func (v *Shape) EncodeJSON(e *codec.Encoder) {
 	e.Unambiguous(start, &unionShape)
 }
 
-var keysShapeBox = codec.NewKeys([]string{"w"}, 0)
+var keysShapeBox = codec.NewKeys([]codec.Key{
+	{Name: "w", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ShapeBox) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ShapeBox inherits it, and so loses its other fields.
 func (v ShapeBox) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ShapeBox) Equal(other ShapeBox) bool {
+	return codec.Equal(v, other, (*ShapeBox).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeBox) UnmarshalJSON(data []byte) error {
@@ -864,10 +1352,14 @@ func (v *ShapeBox) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ShapeBox) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysShapeBox
+		keyW
+	)
 	var m codec.Members
 	for d.Object(&m, keysShapeBox); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyW:
 			v.W = d.Float()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -877,19 +1369,27 @@ func (v *ShapeBox) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ShapeBox) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"w":`)
+	start := e.StartStruct()
+	e.Literal(`,"w":`)
 	e.Float(v.W)
 	e.Extra(v.AdditionalProperties, keysShapeBox)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysShapeCircle = codec.NewKeys([]string{"r"}, 0)
+var keysShapeCircle = codec.NewKeys([]codec.Key{
+	{Name: "r", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ShapeCircle) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ShapeCircle inherits it, and so loses its other fields.
 func (v ShapeCircle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ShapeCircle) Equal(other ShapeCircle) bool {
+	return codec.Equal(v, other, (*ShapeCircle).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeCircle) UnmarshalJSON(data []byte) error {
@@ -899,10 +1399,14 @@ func (v *ShapeCircle) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *ShapeCircle) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysShapeCircle
+		keyR
+	)
 	var m codec.Members
 	for d.Object(&m, keysShapeCircle); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyR:
 			v.R = d.Float()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -912,17 +1416,23 @@ func (v *ShapeCircle) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *ShapeCircle) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"r":`)
+	start := e.StartStruct()
+	e.Literal(`,"r":`)
 	e.Float(v.R)
 	e.Extra(v.AdditionalProperties, keysShapeCircle)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ShapeDateTime) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds ShapeDateTime inherits it, and so loses its other fields.
 func (v ShapeDateTime) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ShapeDateTime) Equal(other ShapeDateTime) bool {
+	return codec.Equal(v, other, (*ShapeDateTime).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeDateTime) UnmarshalJSON(data []byte) error {
@@ -945,6 +1455,11 @@ func (v ShapeList) Validate() error { return codec.Validate(v.EncodeJSON) }
 
 // MarshalJSON validates v and returns it as JSON.
 func (v ShapeList) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v ShapeList) Equal(other ShapeList) bool {
+	return codec.Equal(v, other, (*ShapeList).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeList) UnmarshalJSON(data []byte) error {
@@ -969,13 +1484,25 @@ func (v *ShapeList) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 }
 
-var keysStates = codec.NewKeys([]string{"holder", "days", "tags", "thumb", "anything", "gone"}, 0)
+var keysStates = codec.NewKeys([]codec.Key{
+	{Name: "holder", Required: true},
+	{Name: "days"},
+	{Name: "tags"},
+	{Name: "thumb"},
+	{Name: "anything"},
+	{Name: "gone"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v States) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds States inherits it, and so loses its other fields.
 func (v States) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v States) Equal(other States) bool {
+	return codec.Equal(v, other, (*States).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *States) UnmarshalJSON(data []byte) error {
@@ -985,21 +1512,30 @@ func (v *States) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *States) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysStates
+		keyHolder
+		keyDays
+		keyTags
+		keyThumb
+		keyAnything
+		forbiddenGone
+	)
 	var m codec.Members
 	for d.Object(&m, keysStates); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyHolder:
 			if !d.Null() {
 				v.Holder.Valid = true
 				v.Holder.Value = d.Text()
 			}
-		case 1:
+		case keyDays:
 			v.Days.Set = true
 			if !d.Null() {
 				v.Days.Value.Valid = true
 				v.Days.Value.Value = d.Int(64)
 			}
-		case 2:
+		case keyTags:
 			v.Tags.Set = true
 			mark2 := d.Mark()
 			for i3 := 0; codec.Item(d, &v.Tags.Value, 0); i3++ {
@@ -1007,14 +1543,14 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 				d.Assert(d.Matches(patternStatesTagsItem, v.Tags.Value[i3]), "pattern", `^(?!-)\S+$`)
 			}
 			d.Check(mark2, &schemaStatesTags)
-		case 3:
+		case keyThumb:
 			v.Thumb.Set = true
 			v.Thumb.Value = d.Base64()
-		case 4:
+		case keyAnything:
 			v.Anything.Set = true
 			v.Anything.Value = d.Raw()
-		case 5:
-			d.Fail("false", "") // "gone"
+		case forbiddenGone:
+			d.Fail("false", "")
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -1023,7 +1559,8 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *States) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"holder":`)
+	start := e.StartStruct()
+	e.Literal(`,"holder":`)
 	if v.Holder.Valid {
 		e.Text(v.Holder.Value)
 	} else {
@@ -1058,7 +1595,7 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 		e.Raw(v.Anything.Value)
 	}
 	e.Extra(v.AdditionalProperties, keysStates)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
 // DaysOrDefault returns Days, or its default, null, if it is absent.
@@ -1093,13 +1630,92 @@ func (v States) TagsOrDefault() []string {
 	return value
 }
 
-var keysTransfer = codec.NewKeys([]string{"kind", "iban"}, 0, 1)
+var keysTaxi = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "seats"},
+	{Name: "plate"},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Taxi) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Taxi inherits it, and so loses its other fields.
+func (v Taxi) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Taxi) Equal(other Taxi) bool {
+	return codec.Equal(v, other, (*Taxi).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Taxi) UnmarshalJSON(data []byte) error {
+	*v = Taxi{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Taxi) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTaxi
+		keyKind
+		keySeats
+		keyPlate
+	)
+	var m codec.Members
+	for d.Object(&m, keysTaxi); d.Next(&m); {
+		switch m.Index {
+		case keyKind:
+			v.Kind = d.Text()
+			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+		case keySeats:
+			v.Seats.Set = true
+			v.Seats.Value = d.Int(64)
+		case keyPlate:
+			v.Plate.Set = true
+			v.Plate.Value = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Taxi) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
+	if v.Kind == "" {
+		e.Literal(`"Taxi"`)
+	} else {
+		e.Text(v.Kind)
+		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+	}
+	if v.Seats.Set {
+		e.Literal(`,"seats":`)
+		e.Int(v.Seats.Value)
+	}
+	if v.Plate.Set {
+		e.Literal(`,"plate":`)
+		e.Text(v.Plate.Value)
+	}
+	e.Extra(v.AdditionalProperties, keysTaxi)
+	e.EndStruct(start)
+}
+
+var keysTransfer = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+	{Name: "iban", Required: true},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Transfer inherits it, and so loses its other fields.
 func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Transfer) Equal(other Transfer) bool {
+	return codec.Equal(v, other, (*Transfer).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Transfer) UnmarshalJSON(data []byte) error {
@@ -1109,13 +1725,18 @@ func (v *Transfer) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Transfer) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysTransfer
+		keyKind
+		keyIBAN
+	)
 	var m codec.Members
 	for d.Object(&m, keysTransfer); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyKind:
 			v.Kind = d.Text()
 			d.Assert(v.Kind == "transfer", "const", `"transfer"`)
-		case 1:
+		case keyIBAN:
 			v.IBAN = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -1125,7 +1746,8 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 
 // EncodeJSON writes v. It is for generated code.
 func (v *Transfer) EncodeJSON(e *codec.Encoder) {
-	e.Open(`{"kind":`)
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
 	if v.Kind == "" {
 		e.Literal(`"transfer"`)
 	} else {
@@ -1135,16 +1757,24 @@ func (v *Transfer) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"iban":`)
 	e.Text(v.IBAN)
 	e.Extra(v.AdditionalProperties, keysTransfer)
-	e.Close('}')
+	e.EndStruct(start)
 }
 
-var keysTree = codec.NewKeys([]string{"next", "children"})
+var keysTree = codec.NewKeys([]codec.Key{
+	{Name: "next"},
+	{Name: "children"},
+})
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Tree) Validate() error { return codec.Validate(v.EncodeJSON) }
 
-// MarshalJSON validates v and returns it as JSON.
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Tree inherits it, and so loses its other fields.
 func (v Tree) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Tree) Equal(other Tree) bool {
+	return codec.Equal(v, other, (*Tree).EncodeJSON)
+}
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Tree) UnmarshalJSON(data []byte) error {
@@ -1157,13 +1787,18 @@ func (v *Tree) DecodeJSON(d *codec.Decoder) {
 	if d.Stopped() {
 		return
 	}
+	const (
+		_ = iota - 1 // the order of keysTree
+		keyNext
+		keyChildren
+	)
 	var m codec.Members
 	for d.Object(&m, keysTree); d.Next(&m); {
 		switch m.Index {
-		case 0:
+		case keyNext:
 			v.Next = codec.Alloc[Tree](d)
 			v.Next.DecodeJSON(d)
-		case 1:
+		case keyChildren:
 			v.Children.Set = true
 			mark2 := d.Mark()
 			for i3 := 0; codec.Item(d, &v.Children.Value, 1); i3++ {
@@ -1183,13 +1818,13 @@ func (v *Tree) EncodeJSON(e *codec.Encoder) {
 	if e.Stopped() {
 		return
 	}
-	e.Open("{")
+	start := e.StartStruct()
 	if v.Next != nil {
-		e.Key(`"next":`)
+		e.Literal(`,"next":`)
 		v.Next.EncodeJSON(e)
 	}
 	if v.Children.Set {
-		e.Key(`"children":`)
+		e.Literal(`,"children":`)
 		mark := e.Mark()
 		e.Open("[")
 		for i2 := range v.Children.Value {
@@ -1204,7 +1839,125 @@ func (v *Tree) EncodeJSON(e *codec.Encoder) {
 		item := v.AdditionalProperties[key]
 		e.Int(item)
 	}
-	e.Close('}')
+	e.EndStruct(start)
+}
+
+var unionVehicle = codec.Union{Discriminator: "kind", Branches: []codec.Branch{
+	{Variant: "VehicleBase", Kinds: codec.Object, Names: []string{"Vehicle"}},
+	{Variant: "Car", Names: []string{"Car"}, NameOnly: true},
+	{Variant: "Taxi", Names: []string{"Taxi"}, NameOnly: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Vehicle) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Vehicle inherits it, and so loses its other fields.
+func (v Vehicle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Vehicle) Equal(other Vehicle) bool {
+	return codec.Equal(v, other, (*Vehicle).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Vehicle) UnmarshalJSON(data []byte) error {
+	*v = Vehicle{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Vehicle) DecodeJSON(d *codec.Decoder) {
+	switch d.Choose(&unionVehicle) {
+	case "VehicleBase":
+		variant := codec.Alloc[VehicleBase](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case "Car":
+		variant := codec.Alloc[Car](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case "Taxi":
+		variant := codec.Alloc[Taxi](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Vehicle) EncodeJSON(e *codec.Encoder) {
+	start := e.Mark()
+	switch variant := v.Value.(type) {
+	case *VehicleBase:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionVehicle, "VehicleBase")
+	case *Car:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionVehicle, "Car")
+	case *Taxi:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionVehicle, "Taxi")
+	default:
+		e.NoVariant()
+	}
+}
+
+var keysVehicleBase = codec.NewKeys([]codec.Key{
+	{Name: "kind", Required: true},
+})
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v VehicleBase) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds VehicleBase inherits it, and so loses its other fields.
+func (v VehicleBase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v VehicleBase) Equal(other VehicleBase) bool {
+	return codec.Equal(v, other, (*VehicleBase).EncodeJSON)
+}
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *VehicleBase) UnmarshalJSON(data []byte) error {
+	*v = VehicleBase{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *VehicleBase) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysVehicleBase
+		keyKind
+	)
+	var m codec.Members
+	for d.Object(&m, keysVehicleBase); d.Next(&m); {
+		switch m.Index {
+		case keyKind:
+			v.Kind = d.Text()
+			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *VehicleBase) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"kind":`)
+	if v.Kind == "" {
+		e.Literal(`"Vehicle"`)
+	} else {
+		e.Text(v.Kind)
+		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
+	}
+	e.Extra(v.AdditionalProperties, keysVehicleBase)
+	e.EndStruct(start)
 }
 
 // Validate returns the first rule of the schema that v breaks, or nil.

@@ -174,3 +174,27 @@ func TestHardPayloadsEnd(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestEqualComparesJSONValues(t *testing.T) {
+	order := func(at time.Time, extra string) Order {
+		return Order{
+			OrderID: "0b0e7c52-6f1d-4a3e-9c55-2d8a41f7b690", Status: OrderStatusPaid, PlacedAt: at, Lines: []Line{{SKU: "ABC-0001", Quantity: 1}},
+			AdditionalProperties: map[string]json.RawMessage{"x": json.RawMessage(extra)},
+		}
+	}
+	now := time.Now()
+	elsewhere := now.In(time.FixedZone("", 3600))
+	for name, c := range map[string]struct{ got, want bool }{
+		"another spelling":  {order(now, `{"a":1,"b":2}`).Equal(order(elsewhere, `{"b": 2.0, "a": 1}`)), true},
+		"another time":      {order(now, "1").Equal(order(now.Add(1), "1")), false},
+		"another extra key": {order(now, "1").Equal(order(now, "2")), false},
+		"absent and zero":   {States{}.Equal(States{Tags: event.Some[[]string](nil)}), false},
+		"a filled tag":      {Vehicle{Value: &Car{}}.Equal(Vehicle{Value: &Car{Kind: "Car"}}), true},
+		"invalid and alike": {Line{SKU: "a"}.Equal(Line{SKU: "a"}), true},
+		"invalid and not":   {Line{SKU: "a"}.Equal(Line{SKU: "b"}), false},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: got %v", name, c.got)
+		}
+	}
+}

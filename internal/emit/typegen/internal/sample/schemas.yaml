@@ -73,7 +73,24 @@ properties:
           host: {type: string, format: ipv4, x-go-type: Addr, x-go-type-import: net/netip}
     examples: [{sku: ABC-0001, quantity: 5, gift: false, from: me, host: 192.0.2.1}]
   word: {type: string, minLength: 2, maxLength: 3, examples: [añb]}
+  entry:
+    discriminator: {propertyName: kind, mapping: {refund: '#/definitions/Credit', voucher: '#/definitions/Credit', fare: '#/definitions/Debit'}}
+    oneOf: [{$ref: '#/definitions/Credit'}, {$ref: '#/definitions/Debit'}, {$ref: '#/definitions/Memo'}]
+    examples: [{kind: voucher}, {kind: fare, route: A}, {route: A}, {kind: Memo, text: a}]
+  vehicle:
+    $ref: '#/definitions/Vehicle'
 definitions:
+  Credit: {type: object, required: [kind], properties: {kind: {type: string, minLength: 1}}}
+  Debit: {type: object, properties: {kind: {type: string, minLength: 1}, route: {type: string}}}
+  Memo: {type: object, required: [text], properties: {text: {type: string}}}
+  Vehicle:
+    type: object
+    discriminator: kind
+    required: [kind]
+    properties: {kind: {type: string, minLength: 1}}
+    examples: [{kind: Car, seats: 4}, {kind: Taxi, plate: X}, {kind: Boat}]
+  Car: {allOf: [{$ref: '#/definitions/Vehicle'}, {properties: {seats: {type: integer}}}]}
+  Taxi: {allOf: [{$ref: '#/definitions/Car'}, {properties: {plate: {type: string}}}]}
   Order:
     description: An order, as the shop takes it.
     type: object

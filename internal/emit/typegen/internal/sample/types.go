@@ -9,15 +9,62 @@ import (
 	"time"
 )
 
+// Car is the schema "Car".
+type Car struct {
+	// The discriminator. "Car" is written if the field is left empty.
+	Kind string `json:"kind"`
+
+	Seats event.Optional[int64] `json:"seats,omitzero"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Card is the schema "Card".
 type Card struct {
 	// Always "card", which is written if the field is left empty.
-	Kind  string `json:"kind"`
+	Kind string `json:"kind"`
+
 	Last4 string `json:"last4"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
+
+// Credit is the schema "Credit".
+type Credit struct {
+	Kind string `json:"kind"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Debit is the schema "Debit".
+type Debit struct {
+	Kind event.Optional[string] `json:"kind,omitzero"`
+
+	Route event.Optional[string] `json:"route,omitzero"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Entry is the root entry. Read its Value with a type switch: it is one of *Credit, *Debit, *Memo.
+type Entry struct {
+	Value EntryVariant
+
+	// untagged marks a value that was decoded with no tag, and so is encoded with none.
+	untagged bool
+}
+
+// EntryVariant is implemented by the types that Entry can hold.
+type EntryVariant interface {
+	isEntry()
+}
+
+func (*Credit) isEntry() {}
+func (*Debit) isEntry()  {}
+func (*Memo) isEntry()   {}
 
 // Expression is the schema "Expression". Read its Value with a type switch: it is one of ExpressionInteger,
 // *ExpressionSum, *ExpressionProduct.
@@ -41,8 +88,9 @@ type ExpressionInteger int64
 //
 // product
 type ExpressionProduct struct {
-	Of    event.Optional[Expression] `json:"of,omitzero"`
-	Times event.Optional[int64]      `json:"times,omitzero"`
+	Of event.Optional[Expression] `json:"of,omitzero"`
+
+	Times event.Optional[int64] `json:"times,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -52,8 +100,9 @@ type ExpressionProduct struct {
 //
 // sum
 type ExpressionSum struct {
-	Of   event.Optional[Expression] `json:"of,omitzero"`
-	Plus event.Optional[int64]      `json:"plus,omitzero"`
+	Of event.Optional[Expression] `json:"of,omitzero"`
+
+	Plus event.Optional[int64] `json:"plus,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -61,11 +110,15 @@ type ExpressionSum struct {
 
 // Heir is the root heir.
 type Heir struct {
-	SKU      string                     `json:"sku"`
-	Quantity int32                      `json:"quantity"`
-	Gift     bool                       `json:"gift"`
-	Sender   event.Optional[string]     `db:"sender" json:"from,omitzero"`
-	Host     event.Optional[netip.Addr] `json:"host,omitzero"`
+	SKU string `json:"sku"`
+
+	Quantity int32 `json:"quantity"`
+
+	Gift bool `json:"gift"`
+
+	Sender event.Optional[string] `db:"sender" json:"from,omitzero"`
+
+	Host event.Optional[netip.Addr] `json:"host,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -76,9 +129,11 @@ type Labels map[string]int64
 
 // Line is the schema "Line".
 type Line struct {
-	SKU      string               `json:"sku"`
-	Quantity int32                `json:"quantity"`
-	Gift     event.Optional[bool] `json:"gift,omitzero"`
+	SKU string `json:"sku"`
+
+	Quantity int32 `json:"quantity"`
+
+	Gift event.Optional[bool] `json:"gift,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -87,7 +142,8 @@ type Line struct {
 // Loose is the root loose.
 type Loose struct {
 	Name event.Optional[string] `json:"name,omitzero"`
-	Zip  event.Optional[string] `json:"zip,omitzero"`
+
+	Zip event.Optional[string] `json:"zip,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -95,14 +151,28 @@ type Loose struct {
 	NotObject json.RawMessage `json:"-"`
 }
 
+// Memo is the schema "Memo".
+type Memo struct {
+	Text string `json:"text"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Numbers is the root numbers.
 type Numbers struct {
-	Count event.Optional[int64]        `json:"count,omitzero"`
-	Small event.Optional[uint8]        `json:"small,omitzero"`
-	Ticks event.Optional[uint64]       `json:"ticks,omitzero"`
-	Price event.Optional[float64]      `json:"price,omitzero"`
-	Ratio event.Optional[float64]      `json:"ratio,omitzero"`
-	Exact event.Optional[json.Number]  `json:"exact,omitzero"`
+	Count event.Optional[int64] `json:"count,omitzero"`
+
+	Small event.Optional[uint8] `json:"small,omitzero"`
+
+	Ticks event.Optional[uint64] `json:"ticks,omitzero"`
+
+	Price event.Optional[float64] `json:"price,omitzero"`
+
+	Ratio event.Optional[float64] `json:"ratio,omitzero"`
+
+	Exact event.Optional[json.Number] `json:"exact,omitzero"`
+
 	Level event.Optional[NumbersLevel] `json:"level,omitzero"`
 }
 
@@ -128,12 +198,16 @@ const (
 //
 // An order, as the shop takes it.
 type Order struct {
-	OrderID  string      `json:"orderId"`
-	Status   OrderStatus `json:"status"`
-	PlacedAt time.Time   `json:"placedAt"`
+	OrderID string `json:"orderId"`
+
+	Status OrderStatus `json:"status"`
+
+	PlacedAt time.Time `json:"placedAt"`
+
 	// What the customer wrote.
-	Note  event.Optional[string] `json:"note,omitzero"`
-	Lines []Line                 `json:"lines"`
+	Note event.Optional[string] `json:"note,omitzero"`
+
+	Lines []Line `json:"lines"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -210,11 +284,28 @@ type ShapeList []int64
 
 // States is the root states.
 type States struct {
-	Holder   event.Nullable[string]                `json:"holder"`
-	Days     event.Optional[event.Nullable[int64]] `json:"days,omitzero"`
-	Tags     event.Optional[[]string]              `json:"tags,omitzero"`
-	Thumb    event.Optional[[]byte]                `json:"thumb,omitzero"`
-	Anything event.Optional[json.RawMessage]       `json:"anything,omitzero"`
+	Holder event.Nullable[string] `json:"holder"`
+
+	Days event.Optional[event.Nullable[int64]] `json:"days,omitzero"`
+
+	Tags event.Optional[[]string] `json:"tags,omitzero"`
+
+	Thumb event.Optional[[]byte] `json:"thumb,omitzero"`
+
+	Anything event.Optional[json.RawMessage] `json:"anything,omitzero"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Taxi is the schema "Taxi".
+type Taxi struct {
+	// The discriminator. "Taxi" is written if the field is left empty.
+	Kind string `json:"kind"`
+
+	Seats event.Optional[int64] `json:"seats,omitzero"`
+
+	Plate event.Optional[string] `json:"plate,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -224,6 +315,7 @@ type States struct {
 type Transfer struct {
 	// Always "transfer", which is written if the field is left empty.
 	Kind string `json:"kind"`
+
 	IBAN string `json:"iban"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
@@ -232,11 +324,35 @@ type Transfer struct {
 
 // Tree is the schema "Tree".
 type Tree struct {
-	Next     *Tree                  `json:"next,omitzero"`
+	Next *Tree `json:"next,omitzero"`
+
 	Children event.Optional[[]Tree] `json:"children,omitzero"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]int64 `json:"-"`
+}
+
+// Vehicle is the schema "Vehicle". Read its Value with a type switch: it is one of *VehicleBase, *Car, *Taxi.
+type Vehicle struct {
+	Value VehicleVariant
+}
+
+// VehicleVariant is implemented by the types that Vehicle can hold.
+type VehicleVariant interface {
+	isVehicle()
+}
+
+func (*VehicleBase) isVehicle() {}
+func (*Car) isVehicle()         {}
+func (*Taxi) isVehicle()        {}
+
+// VehicleBase is the schema "Vehicle".
+type VehicleBase struct {
+	// The discriminator. "Vehicle" is written if the field is left empty.
+	Kind string `json:"kind"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
 // Word is the root word.

@@ -1,0 +1,116 @@
+package typegen
+
+import (
+	"github.com/dave/jennifer/jen"
+
+	"github.com/evgen-dev/evgen/internal/ir/types"
+	"github.com/evgen-dev/evgen/runtime/codec"
+)
+
+// untaggedField is set in a union whose value arrived with no tag, so that it goes out again with none.
+const untaggedField = "untagged"
+
+// variantPlace is the variable that holds the variant at hand.
+var variantPlace = place{expr: "variant"}
+
+func unionFields(g *jen.Group, t *types.Type) {
+	g.Id(types.ValueField).Id(t.Interface)
+	if t.KeepsUntagged {
+		g.Line().Add(Comment(untaggedField + " marks a value that was decoded with no tag, and so is encoded with none.")).Id(untaggedField).Bool()
+	}
+}
+
+func (d decoder) union(g *jen.Group, t *types.Type, at place) {
+	table := jen.Op("&").Id(t.Table)
+	if t.KeepsUntagged {
+		g.Add(at.field(untaggedField).code()).Op("=").Add(d.call("Untagged", table))
+	}
+	g.Switch(d.call("Choose", table)).BlockFunc(func(g *jen.Group) {
+		for _, variant := range t.DistinctVariants() {
+			g.Case(jen.Lit(variant.Name)).BlockFunc(func(g *jen.Group) {
+				if variant.IsStruct() {
+					g.Add(variantPlace.code()).Op(":=").Add(alloc(variant))
+				} else {
+					g.Var().Add(variantPlace.code(), goType(variant))
+				}
+				d.value(g, variant, variantPlace)
+				g.Add(at.field(types.ValueField).code()).Op("=").Add(variantPlace.code())
+			})
+		}
+	})
+}
+
+func (e encoder) union(g *jen.Group, t *types.Type, at place) {
+	start, table := jen.Id("start"), jen.Op("&").Id(t.Table)
+	discriminated := t.Choice.Discriminator != ""
+	if t.Overlaps || discriminated {
+		g.Add(start).Op(":=").Add(e.call("Mark"))
+	}
+	g.Switch(variantPlace.code().Op(":=").Add(at.field(types.ValueField).code()).Assert(jen.Type())).BlockFunc(func(g *jen.Group) {
+		for _, variant := range t.DistinctVariants() {
+			g.Case(variantType(variant)).BlockFunc(func(g *jen.Group) {
+				e.variant(g, t, variant, at)
+				if discriminated {
+					g.Add(e.call("Selects", start, table, jen.Lit(variant.Name)))
+				}
+			})
+		}
+		g.Default().Block(e.call("NoVariant"))
+	})
+	if t.Overlaps && !discriminated {
+		g.Add(e.call("Unambiguous", start, table))
+	}
+}
+
+func (e encoder) variant(g *jen.Group, union, variant *types.Type, at place) {
+	if !variant.IsStruct() {
+		e.value(g, variant, variantPlace)
+		return
+	}
+	g.If(e.call("Present", variantPlace.code().Op("!=").Nil())).BlockFunc(func(g *jen.Group) {
+		if fill := union.Fills[variant]; fill != nil {
+			fillTag(g, union, variant, fill, at)
+		}
+		e.value(g, variant, variantPlace)
+	})
+}
+
+// fillTag writes the statement that swaps a variant with no tag for a copy that has one. The caller's value stays as it is.
+func fillTag(g *jen.Group, union, variant *types.Type, fill *types.Fill, at place) {
+	object := variantPlace
+	if variant.Kind == types.Box {
+		object = object.field(types.ValueField)
+	}
+	missing, set := tagAccess(fill, object)
+	if union.KeepsUntagged {
+		missing = missing.Op("&&").Op("!").Add(at.field(untaggedField).code())
+	}
+	g.If(missing).BlockFunc(func(g *jen.Group) {
+		g.Add(variantPlace.code()).Op("=").New(variantPlace.target().code())
+		for _, statement := range set {
+			g.Add(statement)
+		}
+	})
+}
+
+// tagAccess returns the test for an object having no tag, and the statements that give it one.
+func tagAccess(fill *types.Fill, object place) (missing *jen.Statement, set []jen.Code) {
+	if fill.Field == nil {
+		extra := object.field(types.ExtraField)
+		tagged := jen.Qual(codecPath, "WithTag").Call(extra.code(), text(fill.Key), text(fill.Tag))
+		return extra.code().Index(text(fill.Key)).Op("==").Nil(), []jen.Code{extra.code().Op("=").Add(tagged)}
+	}
+	at := object.field(fill.Field.Name)
+	if !fill.Field.Required {
+		set = append(set, at.field("Set").code().Op("=").True())
+		at = at.field("Value")
+	}
+	if fill.Field.Type.Kind == types.Nullable {
+		set = append(set, at.field("Valid").code().Op("=").True())
+		at = at.field("Value")
+	}
+	if fill.Field.Type.Underlying().Kind == types.Raw {
+		return at.code().Op("==").Nil(), append(set, at.code().Op("=").Index().Byte().Call(text(codec.Quote(fill.Tag))))
+	}
+	return at.code().Op("==").Lit(""), append(set, at.code().Op("=").Add(text(fill.Tag)))
+}

@@ -1,0 +1,109 @@
+package codec
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// What a tag can stand for, besides the index of a branch.
+const (
+	namesNothing  = -1
+	namesExcluded = -2
+)
+
+// nameIndex gives the branch for each value of a union's discriminator.
+type nameIndex struct {
+	once     sync.Once
+	branches map[string]int
+}
+
+func (u *Union) indexNames() {
+	u.names.branches = map[string]int{}
+	for _, name := range u.Excluded {
+		u.names.branches[name] = namesExcluded
+	}
+	for n, branch := range u.Branches {
+		for _, name := range branch.Names {
+			u.names.branches[name] = n
+		}
+	}
+}
+
+// tagAt returns the offset of the string that the value at i has under the union's discriminator, or -1.
+func (s *state) tagAt(u *Union, i int) int {
+	if u.Discriminator == "" || s.at(i) != '{' {
+		return -1
+	}
+	tag := s.member(i, u.Discriminator)
+	if s.at(tag) != '"' {
+		return -1
+	}
+	return tag
+}
+
+// named returns the branch that the tag of the value at i names, or namesNothing. An excluded tag is a fault.
+func (s *state) named(u *Union, i int) (int, *fault) {
+	tag := s.tagAt(u, i)
+	if tag < 0 {
+		return namesNothing, nil
+	}
+	u.names.once.Do(u.indexNames)
+	branch, known := u.names.branches[s.textAt(tag)]
+	switch {
+	case !known:
+		return namesNothing, nil
+	case branch == namesExcluded:
+		return namesNothing, s.broke(fault{at: tag, rule: ruleDiscriminator, detail: "names a schema that is not allowed here"})
+	}
+	return branch, nil
+}
+
+// checkUnion checks the value at i against the branch that its tag names, or else against all that need no tag.
+func (s *state) checkUnion(u *Union, i int) *fault {
+	branch, f := s.named(u, i)
+	switch {
+	case f != nil:
+		return f
+	case branch != namesNothing:
+		return s.check(u.Branches[branch].Schema, i)
+	}
+	candidates := make([]int, 0, fewBranches)
+	for n := range u.Branches {
+		if !u.Branches[n].NameOnly {
+			candidates = append(candidates, n)
+		}
+	}
+	_, f = s.settle(u, candidates, i)
+	return f
+}
+
+// Untagged reports whether the next value has no string under the union's discriminator.
+func (d *Decoder) Untagged(u *Union) bool { return d.tagAt(u, d.pos) < 0 }
+
+// Selects checks that the value just written, which starts at mark, is one that a decoder takes for the variant.
+func (e *Encoder) Selects(mark int, u *Union, variant string) {
+	if e.Stopped() {
+		return
+	}
+	branch, f := e.named(u, mark)
+	needsNoTag := func(b Branch) bool { return b.Variant == variant && !b.NameOnly }
+	switch {
+	case f != nil:
+		e.fail(*f)
+	case branch != namesNothing && u.Branches[branch].Variant == variant:
+	case branch == namesNothing && slices.ContainsFunc(u.Branches, needsNoTag):
+		e.Unambiguous(mark, u)
+	default:
+		e.fail(fault{at: max(mark, e.tagAt(u, mark)), rule: ruleDiscriminator, detail: "must name the variant " + variant})
+	}
+}
+
+// WithTag returns a copy of an object's undeclared keys that has a tag among them.
+func WithTag(extra map[string]json.RawMessage, key, tag string) map[string]json.RawMessage {
+	tagged := map[string]json.RawMessage{}
+	maps.Copy(tagged, extra)
+	tagged[key] = json.RawMessage(Quote(tag))
+	return tagged
+}
