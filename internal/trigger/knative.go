@@ -2,16 +2,11 @@ package trigger
 
 import (
 	"cmp"
-	"math"
 	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/evgen-dev/evgen/internal/source"
-	"github.com/evgen-dev/evgen/spec"
 )
 
 const knativeVersion = "eventing.knative.dev/v1"
@@ -34,11 +29,13 @@ func (r *reader) manifest(n *source.Node) {
 }
 
 func (r *reader) knative(n *source.Node) *Trigger {
-	metadata, body := r.need(n, "a Trigger", "metadata"), r.need(n, "a Trigger", "spec")
+	metadata := r.need(n, "a Trigger", "metadata")
+	body := r.need(n, "a Trigger", "spec")
 	r.settings(body, "a Trigger's spec", "broker", "brokerRef", "filter", "filters", "subscriber", "delivery")
 	t := &Trigger{Name: r.text(r.need(metadata, "metadata", "name"), "name"), Filter: &Filter{Pos: n.Pos}}
 	name := cmp.Or(body.Get("brokerRef", "name").Str(), body.Get("broker").Str(), "default")
-	if r.broker = cmp.Or(r.broker, name); name != r.broker {
+	r.broker = cmp.Or(r.broker, name)
+	if name != r.broker {
 		r.diags.Warnf(t.Name.Pos, "this trigger is of the broker %q and an earlier one of %q, yet both see all of the document's events", name, r.broker).
 			Mend("give each broker a document and a trigger file of its own")
 	}
@@ -53,9 +50,15 @@ func (r *reader) knative(n *source.Node) *Trigger {
 	} else if filter := body.Get("filter"); filter != nil {
 		t.Filter = r.attributes(filter)
 	}
+	r.resolveAliases(t.Filter)
 	namespace := metadata.Get("namespace").Str()
 	t.Sink = r.destination(r.need(body, "a Trigger's spec", "subscriber"), "subscriber", namespace)
-	r.knativeDelivery(t, present(body.Get("delivery")), namespace)
+	// As in Knative, a trigger's own delivery replaces the whole of its broker's.
+	if own := present(body.Get("delivery")); own != nil {
+		r.deliverySpec(own, "a Trigger's delivery", namespace).applyTo(t)
+	} else {
+		r.brokerDelivery(name, cmp.Or(body.Get("brokerRef", "namespace").Str(), namespace)).applyTo(t)
+	}
 	return t
 }
 
@@ -67,17 +70,52 @@ func present(n *source.Node) *source.Node {
 	return n
 }
 
-// attributes reads the older filter, in which an empty value matches any.
+// alwaysSet lists the attributes that every event has by the time that a subscriber gets it.
+var alwaysSet = []string{"specversion", "id", "type", "source", "subject", "time", "datacontenttype", "datamediatype"}
+
+// attributes reads the older filter, in which "" matches any value but an empty or absent one.
 func (r *reader) attributes(n *source.Node) *Filter {
 	f := &Filter{Pos: n.Pos}
 	for _, m := range r.entries(r.settings(n, "a Trigger's filter", "attributes").Get("attributes"), "attributes") {
-		if name := r.attributeName(m); m.Value.Kind >= source.Array || m.Value.Str() != "" {
-			f.Attributes = append(f.Attributes, &Match{Name: name, Exact: []Text{r.text(m.Value, m.Key)}})
-		} else if !slices.Contains([]string{"specversion", "id", "type", "source", "subject", "time", "datacontenttype", "dataschema"}, m.Key) {
-			f.Attributes = append(f.Attributes, &Match{Name: name}) // an extension must still be present
+		name := r.attributeName(m)
+		switch {
+		case m.Value.Kind >= source.Array || m.Value.Str() != "":
+			f.add(&Match{Name: name, Exact: []Text{r.text(m.Value, m.Key)}})
+		case !slices.Contains(alwaysSet, m.Key):
+			f.add(&Match{Name: name})
+			f.All = append(f.All, &Filter{Pos: name.Pos, Not: filterOf(&Match{Name: name, Exact: []Text{{Pos: m.Value.Pos}}})})
 		}
 	}
 	return f
+}
+
+// add makes f test m too. An alias gets a filter of its own, since the attribute may be there under its real name.
+func (f *Filter) add(m *Match) {
+	if m.Name.Value == "schemaurl" {
+		f.All = append(f.All, filterOf(m))
+	} else {
+		f.Attributes = append(f.Attributes, m)
+	}
+}
+
+func filterOf(m *Match) *Filter { return &Filter{Pos: m.Name.Pos, Attributes: []*Match{m}} }
+
+// resolveAliases handles the names from older versions of CloudEvents that Knative still reads.
+func (r *reader) resolveAliases(f *Filter) {
+	if f == nil {
+		return
+	}
+	for _, m := range f.Attributes {
+		switch m.Name.Value {
+		case "schemaurl":
+			m.Name.Value = "dataschema"
+		case "datamediatype":
+			r.diags.Warnf(m.Name.Pos, "datamediatype is taken for an extension attribute, and not for the content type").Mend("test datacontenttype")
+		}
+	}
+	for _, part := range slices.Concat(f.All, f.Any, []*Filter{f.Not}) {
+		r.resolveAliases(part)
+	}
 }
 
 // dialect reads an entry of filters.
@@ -103,9 +141,11 @@ func (r *reader) destination(n *source.Node, what, namespace string) *Sink {
 			r.diags.Errorf(m.KeyPos, "%s is not supported", key).Mend("use a custom sink: a broker.Webhook whose Transport authenticates")
 		}
 	}
-	s, ref := &Sink{Kind: Webhook, Target: r.text(present(n.Get("uri")), "uri")}, present(n.Get("ref"))
+	s := &Sink{Kind: Webhook, Target: r.text(present(n.Get("uri")), "uri")}
+	ref := present(n.Get("ref"))
 	if ref == nil {
-		if r.checkURL(s.Target); s.Target.Value == "" {
+		r.checkURL(s.Target)
+		if s.Target.Value == "" {
 			r.diags.Errorf(n.Pos, "%s needs uri or ref", what)
 		}
 		return s
@@ -127,67 +167,4 @@ func (r *reader) destination(n *source.Node, what, namespace string) *Sink {
 	s.Target = Text{name.Pos, "http://" + name.Value + "." + namespace + ".svc.cluster.local" + new(url.URL).ResolveReference(path).String()}
 	r.checkURL(s.Target)
 	return s
-}
-
-const (
-	// maxBackoffSteps ends the list of waits, whose last one repeats; maxBackoff keeps doubling within bounds.
-	maxBackoffSteps = 64
-	maxBackoff      = 24 * time.Hour
-)
-
-func (r *reader) knativeDelivery(t *Trigger, n *source.Node, namespace string) {
-	s := r.settings(n, "a Trigger's delivery", "deadLetterSink", "retry", "backoffPolicy", "backoffDelay", "timeout", "retryAfterMax", "format")
-	if len(n.Entries()) == 0 {
-		return // as in Knative, the broker's settings apply
-	}
-	t.Delivery.Pos, t.Delivery.MaxDeliver = n.Pos, 1
-	if n.Get("retry").Str() != "0" {
-		t.Delivery.MaxDeliver += s.Count("retry", math.MaxInt32-1)
-	}
-	linear := s.Choice("backoffPolicy", "linear", "exponential") == "linear"
-	if delay, ok := r.period(n, "backoffDelay"); ok {
-		for wait := delay; len(t.Delivery.Backoff) < min(t.Delivery.MaxDeliver-1, maxBackoffSteps); {
-			t.Delivery.Backoff = append(t.Delivery.Backoff, wait)
-			if linear {
-				wait += delay
-			} else {
-				wait *= 2
-			}
-			if wait == 0 || wait > maxBackoff {
-				break
-			}
-		}
-	}
-	t.DeadLetter = r.destination(present(n.Get("deadLetterSink")), "deadLetterSink", namespace)
-	timeout, _ := r.period(n, "timeout")
-	retryAfter, ok := r.period(n, "retryAfterMax")
-	if ok && retryAfter == 0 {
-		retryAfter = -1
-	}
-	structured := s.Choice("format", "binary", "json") == "json"
-	for _, sink := range []*Sink{t.Sink, t.DeadLetter} {
-		if sink != nil {
-			sink.Timeout, sink.MaxRetryAfter, sink.Structured = timeout, retryAfter, structured
-		}
-	}
-}
-
-var periodForm = regexp.MustCompile(`^P(?:(\d{1,3})W)?(?:(\d{1,4})D)?(?:T((?:[\d.,]+H)?(?:[\d.,]+M)?(?:[\d.,]+S)?))?$`)
-
-// period reads an ISO 8601 duration.
-func (r *reader) period(owner *source.Node, key string) (time.Duration, bool) {
-	n := owner.Get(key)
-	if n == nil {
-		return 0, false
-	}
-	if m := periodForm.FindStringSubmatch(n.Text); m != nil && strings.ContainsAny(n.Text, "WDHMS") {
-		weeks, _ := strconv.Atoi(m[1])
-		days, _ := strconv.Atoi(m[2])
-		rest, err := time.ParseDuration("0s" + strings.ReplaceAll(strings.ToLower(m[3]), ",", "."))
-		if total := time.Duration(7*weeks+days)*24*time.Hour + rest; err == nil && total >= 0 {
-			return total, true
-		}
-	}
-	r.diags.Errorf(n.Pos, "%s must be an ISO 8601 duration, not %s", key, spec.Describe(n)).Mend("write it as PT0.5S, PT30S or PT5M")
-	return 0, false
 }

@@ -34,6 +34,9 @@ func Read(name string, data []byte, diags *diag.List) []*Trigger {
 	r := &reader{diags: diags, names: map[string]diag.Pos{}}
 	documents := source.ParseAll(name, data, diags)
 	for _, n := range documents {
+		r.readBrokers(n)
+	}
+	for _, n := range documents {
 		if n.Get("kind") != nil && n.Get("triggers") == nil {
 			r.manifest(n)
 		} else {
@@ -54,7 +57,8 @@ type reader struct {
 	// found says that the file has a place for triggers, even an empty one.
 	found bool
 	// broker is that of the first Knative trigger.
-	broker string
+	broker  string
+	brokers []knativeBroker
 }
 
 func (r *reader) file(n *source.Node) {

@@ -35,16 +35,44 @@ func manifest(spec string) string {
 
 func TestKnativeDelivery(t *testing.T) {
 	for delivery, want := range map[string]string{
-		"":                                 "0 [] 0s 0s",
+		"":                                 "1 [] -1ns 0s",
 		"timeout: PT2.5S":                  "1 [] 2.5s 0s",
-		"retry: 0, retryAfterMax: PT0S":    "1 [] 0s -1ns",
-		"retry: 3, backoffDelay: 'PT0,5S'": "4 [500ms 1s 2s] 0s 0s",
-		"retry: 3, backoffDelay: PT1M, backoffPolicy: linear, retryAfterMax: P1DT1H": "4 [1m0s 2m0s 3m0s] 0s 25h0m0s",
-		"retry: 1000000, backoffDelay: PT5H":                                         "1000001 [5h0m0s 10h0m0s 20h0m0s] 0s 0s",
+		"retry: 0, retryAfterMax: PT0S":    "1 [] -1ns -1ns",
+		"retry: 3, backoffDelay: 'PT0,5S'": "4 [500ms 1s 2s] -1ns 0s",
+		"retry: 3, backoffDelay: PT1M, backoffPolicy: linear, retryAfterMax: P1DT1H": "4 [1m0s 2m0s 3m0s] -1ns 25h0m0s",
+		"retry: 1000000, backoffDelay: PT5H":                                         "1000001 [5h0m0s 10h0m0s 20h0m0s] -1ns 0s",
 	} {
 		x := read(t, manifest("subscriber: {uri: 'http://a'}, delivery: {"+delivery+"}"))[0]
 		if got := fmt.Sprint(x.Delivery.MaxDeliver, x.Delivery.Backoff, x.Sink.Timeout, x.Sink.MaxRetryAfter); got != want {
 			t.Errorf("%s: got %s, want %s", delivery, got, want)
+		}
+	}
+}
+
+func TestKnativeTriggerInheritsItsBrokersDelivery(t *testing.T) {
+	broker := func(metadata, delivery string) string {
+		return "\n---\n{apiVersion: eventing.knative.dev/v1, kind: Broker, metadata: {" + metadata + "}, spec: {delivery: {" + delivery + "}}}"
+	}
+	brokers := broker("name: default, namespace: other", "retry: 9") +
+		broker("name: default, namespace: shop", "retry: 2, backoffDelay: PT1S, timeout: PT3S, deadLetterSink: {ref: {kind: Service, name: parked}}") +
+		broker("name: anywhere", "retry: 4")
+	const inherited = "3 [1s 2s] 3s http://parked.shop.svc.cluster.local"
+	for spec, want := range map[string]string{
+		"broker: default":                              inherited,
+		"delivery: null":                               inherited,
+		"delivery: {retry: 1}":                         "2 [] -1ns",
+		"delivery: {}":                                 "1 [] -1ns",
+		"broker: anywhere":                             "5 [] -1ns",
+		"broker: absent":                               "0 [] -1ns",
+		"brokerRef: {name: default, namespace: other}": "10 [] -1ns",
+	} {
+		x := read(t, manifest("subscriber: {uri: 'http://a'}, "+spec)+brokers)[0]
+		got := fmt.Sprint(x.Delivery.MaxDeliver, x.Delivery.Backoff, x.Sink.Timeout)
+		if x.DeadLetter != nil {
+			got += " " + x.DeadLetter.Target.Value
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}
 	}
 }

@@ -85,7 +85,7 @@ type Sink struct {
 	// Payload adds the payload to a log's records.
 	Payload bool
 
-	// The rest is a webhook's. MaxRetryAfter is negative where Retry-After is to be ignored.
+	// The rest is a webhook's. Timeout is negative where there is none, and MaxRetryAfter where Retry-After is to be ignored.
 	Headers                map[string]string
 	Timeout, MaxRetryAfter time.Duration
 	Structured             bool

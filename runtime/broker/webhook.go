@@ -34,7 +34,7 @@ type Webhook struct {
 	// Env replaces ${NAME} and ${NAME:-default} in URL and Headers from the environment. Leave it unset where they
 	// come from someone who may not read the environment.
 	Env bool `json:"env,omitempty"`
-	// Timeout bounds one attempt. The default is 10 seconds.
+	// Timeout bounds one attempt. The default is 10 seconds; below zero, there is no bound.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// MaxRetryAfter bounds the wait that a response can ask for. The default is an hour; below zero, it can ask for none.
 	MaxRetryAfter time.Duration `json:"maxRetryAfter,omitempty"`
@@ -54,8 +54,11 @@ func (w Webhook) Deliver(ctx context.Context, e *Event) error {
 	if e.Sealed && len(e.Payload) == 0 {
 		return bus.Permanent(bus.Disclose(errors.New("the message is encrypted, and this event has no ciphertext to post")))
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(w.Timeout, defaultWebhookTimeout))
-	defer cancel()
+	if w.Timeout >= 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, cmp.Or(w.Timeout, defaultWebhookTimeout))
+		defer cancel()
+	}
 	request, err := w.request(ctx)
 	if err == nil {
 		err = writeCloudEvent(request, e, w.Structured)

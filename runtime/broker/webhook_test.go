@@ -35,6 +35,24 @@ type request struct {
 	body []byte
 }
 
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestWebhookTimeoutCanBeTurnedOff(t *testing.T) {
+	for timeout, want := range map[time.Duration]bool{0: true, -1: false} {
+		var bounded bool
+		transport := transportFunc(func(r *http.Request) (*http.Response, error) {
+			_, bounded = r.Context().Deadline()
+			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+		})
+		hook := broker.Webhook{URL: "http://127.0.0.1", Timeout: timeout, Transport: transport}
+		if err := post(t, hook, handMade("x", "", "", "")); err != nil || bounded != want {
+			t.Errorf("timeout %v: got error %v and a deadline: %t", timeout, err, bounded)
+		}
+	}
+}
+
 func newEndpoint(t *testing.T) *endpoint {
 	e := &endpoint{requests: make(chan request, 64)}
 	e.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 func TestManifests(t *testing.T) {
@@ -44,5 +45,31 @@ func TestManifests(t *testing.T) {
 	}
 	if waits := kit.Backoffs(); len(requests) != 3 || parked != 1 || !slices.Equal(waits, []time.Duration{10 * time.Millisecond, 20 * time.Millisecond}) {
 		t.Errorf("%d requests with the waits %v, and %d events parked", len(requests), waits, parked)
+	}
+}
+
+func TestEmptyFilterValueNeedsTheAttribute(t *testing.T) {
+	described := make(chan string, 16)
+	subscriber := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/described" {
+			described <- r.Header.Get("Ce-Dataschema")
+			w.WriteHeader(http.StatusConflict)
+		}
+	}))
+	defer subscriber.Close()
+	t.Setenv("SUBSCRIBER", subscriber.URL)
+	kit := bustest.New(t, Document)
+	kit.Start(Triggers(Sinks{}))
+
+	const schema = "urn:shop:shipped"
+	envelope := provider.Headers{
+		{Name: "ce-specversion", Value: "1.0"}, {Name: "ce-source", Value: "/shop"}, {Name: "ce-type", Value: "dev.shop.order.shipped"},
+	}
+	for _, attribute := range []provider.Headers{nil, {{Name: "ce-dataschema"}}, {{Name: "ce-dataschema", Value: schema}}} {
+		kit.DeliverBytes(ChannelEvents.Spec.Address, []byte(`"s1"`), slices.Concat(envelope, attribute)...)
+	}
+	// The trigger has no delivery, so the one retry is its Broker's.
+	if len(described) != 2 || <-described != schema || !slices.Equal(kit.Backoffs(), []time.Duration{30 * time.Millisecond}) {
+		t.Errorf("%d requests with the waits %v", len(described), kit.Backoffs())
 	}
 }

@@ -49,8 +49,39 @@ func Triggers(sinks Sinks, opts ...bus.SubscribeOption) bus.Subscription {
 					},
 				},
 			},
-			Sink:     broker.Webhook{URL: "${SUBSCRIBER}/shipped", Env: true, Structured: true},
+			Sink: broker.Webhook{
+				URL:        "${SUBSCRIBER}/shipped",
+				Env:        true,
+				Timeout:    -1 * time.Nanosecond,
+				Structured: true,
+			},
 			Delivery: bus.Delivery{Group: "Knative.shipped", MaxDeliver: 1},
+		}.Subscription([]broker.Source{
+			broker.Watch(&ChannelEvents.Channel, MessageDevShopOrderShipped),
+		}, opts...),
+		broker.Trigger{
+			Name: "described",
+			Filter: broker.Filter{
+				Type: broker.Exact("dev.shop.order.shipped"),
+				Attributes: map[string]broker.Match{
+					"dataschema": {},
+				},
+				All: []broker.Filter{
+					{
+						Not: &broker.Filter{
+							Attributes: map[string]broker.Match{
+								"dataschema": broker.Exact(""),
+							},
+						},
+					},
+				},
+			},
+			Sink: broker.Webhook{URL: "${SUBSCRIBER}/described", Env: true, Timeout: -1 * time.Nanosecond},
+			Delivery: bus.Delivery{
+				Group:      "Knative.described",
+				MaxDeliver: 2,
+				Backoff:    []time.Duration{30 * time.Millisecond},
+			},
 		}.Subscription([]broker.Source{
 			broker.Watch(&ChannelEvents.Channel, MessageDevShopOrderShipped),
 		}, opts...),

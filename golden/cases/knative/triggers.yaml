@@ -1,6 +1,7 @@
 apiVersion: eventing.knative.dev/v1
 kind: Broker
 metadata: {name: default}
+spec: {delivery: {retry: 1, backoffDelay: PT0.03S}}
 ---
 apiVersion: eventing.knative.dev/v1
 kind: Trigger
@@ -37,3 +38,12 @@ spec:
     uri: ${SUBSCRIBER}/shipped
   delivery: {format: json}
 status: {}
+---
+apiVersion: eventing.knative.dev/v1
+kind: Trigger
+metadata: {name: described}
+spec:
+  filter:
+    attributes: {type: dev.shop.order.shipped, dataschema: ""}
+  subscriber:
+    uri: ${SUBSCRIBER}/described
