@@ -1,19 +1,16 @@
 package websocket
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
 func init() { provider.Register(Dialer(Options{}), "ws", "wss", "websocket", "websockets") }
@@ -21,10 +18,9 @@ func init() { provider.Register(Dialer(Options{}), "ws", "wss", "websocket", "we
 // client has one link for each path in use.
 type client struct {
 	hub
-	base      url.URL
-	hosts     []string
-	handshake handshake
-	http      *http.Client
+	config provider.Config
+	hosts  []string
+	http   *http.Client
 	// The hub's lock guards these.
 	links    map[string]*link
 	channels []*provider.Channel
@@ -34,14 +30,16 @@ type client struct {
 // only at a path's first subscription or publish, which fails if that does.
 func Dialer(o Options) provider.Dialer {
 	return func(_ context.Context, config provider.Config) (provider.Provider, error) {
-		c := &client{base: *config.URL, hosts: config.Hosts, handshake: newHandshake(config), links: map[string]*link{}}
+		if _, err := chooseScheme(config, config.Credentials); err != nil {
+			return nil, fmt.Errorf("websocket: %w", err)
+		}
+		c := &client{config: config, hosts: config.Hosts, links: map[string]*link{}}
 		options := o
 		options.Logger = config.Logger
 		c.init(options)
 		if len(c.hosts) == 0 {
-			c.hosts = []string{c.base.Host}
+			c.hosts = []string{config.URL.Host}
 		}
-		c.base.Scheme = scheme(config)
 		c.http = &http.Client{
 			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: c.dialTCP, TLSClientConfig: config.TLS, DisableKeepAlives: true},
 			// A redirect would take the credentials to another place.
@@ -56,7 +54,7 @@ func (c *client) dialTCP(ctx context.Context, network, address string) (net.Conn
 	if err != nil {
 		return nil, err
 	}
-	return &spill{Conn: conn, timeout: c.options.Timeout}, nil
+	return &overflowConn{Conn: conn, timeout: c.options.Timeout}, nil
 }
 
 // scheme lets a URL that says ws:// stand in for a wss server, as a test's does.
@@ -129,76 +127,54 @@ func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Po
 	if err != nil {
 		return provider.Position{}, err
 	}
-	for sent := false; !sent && err == nil; {
-		var to *line
-		if to, err = c.open(ctx, m.Channel, pathOf(m.Address)); err == nil {
-			sent, err = to.write(ctx, f)
+	for {
+		conn, err := c.open(ctx, m.Channel, pathOf(m.Address))
+		if err != nil {
+			return provider.Position{}, err
+		}
+		sent, err := conn.write(ctx, f)
+		if sent || err != nil {
+			return provider.Position{}, err
 		}
 	}
-	return provider.Position{}, err
 }
 
 // open returns the connection to path, and waits until there is one.
-func (c *client) open(ctx context.Context, channel *provider.Channel, path string) (*line, error) {
+func (c *client) open(ctx context.Context, channel *provider.Channel, path string) (*clientConn, error) {
 	for {
-		l, to, changed, err := c.find(channel, path)
-		if err != nil || to != nil {
-			return to, err
+		l, err := c.link(channel, path)
+		if err != nil {
+			return nil, err
 		}
-		select {
-		case <-changed:
-			if err := l.firstError(); err != nil {
-				return nil, err
-			}
-		case <-c.closing.Done():
-			return nil, errClosed
-		case <-ctx.Done():
-			return nil, fmt.Errorf("websocket: no connection to %s: %w", c.hosts[0], ctx.Err())
+		conn, err := l.get(ctx)
+		// A link is closed when it has been idle for long, or with the client. The next round tells which.
+		closed := err != nil && (c.closing.Err() != nil || errors.Is(err, errLinkStopped))
+		if !closed {
+			return conn, err
 		}
 	}
 }
 
-// find returns the link for path, with its line or else a channel to wait on.
-func (c *client) find(channel *provider.Channel, path string) (l *link, to *line, changed <-chan struct{}, err error) {
+// link returns the link for path, and starts one if there is none.
+func (c *client) link(channel *provider.Channel, path string) (*link, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closing.Err() != nil {
-		return nil, nil, nil, errClosed
+		return nil, errClosed
 	}
-	if l = c.links[path]; l == nil {
-		if l, err = c.newLink(channel, path); err != nil {
-			return nil, nil, nil, fmt.Errorf("websocket: channel %s: %w", channel.Name, err)
+	l := c.links[path]
+	if l == nil {
+		levels := strings.Split(path, "/")
+		if slices.Contains(levels, "..") || slices.Contains(levels, ".") {
+			return nil, fmt.Errorf(`websocket: channel %s: a path may not have "." or ".." as a level`, channel.Name)
 		}
+		channels := channelsAt(union([]*provider.Channel{channel}, c.channels), path)
+		l = &link{client: c, path: path, channels: channels, dialed: make(chan struct{})}
 		c.links[path] = l
 		c.running.Go(l.run)
 	}
-	l.used = time.Now()
-	if l.line != nil && l.line.life.Err() == nil {
-		return l, l.line, nil, nil
-	}
-	return l, nil, l.changed, nil
-}
-
-func (c *client) newLink(channel *provider.Channel, path string) (*link, error) {
-	if levels := strings.Split(path, "/"); slices.Contains(levels, "..") || slices.Contains(levels, ".") {
-		return nil, errors.New(`a path may not have "." or ".." as a level`)
-	}
-	h := c.handshake
-	for _, sharing := range union([]*provider.Channel{channel}, c.channels) {
-		if _, ok := addressAt(sharing.Template(), path); ok {
-			var err error
-			if h, err = h.complete(wsbinding.Of(sharing)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	target := c.base
-	target.RawQuery, target.Fragment = h.query.Encode(), ""
-	if path != root {
-		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+path, ""
-	}
-	target.Path = cmp.Or(target.Path, root)
-	return &link{client: c, path: path, target: target, header: h.header, changed: make(chan struct{})}, nil
+	l.lastUsed = time.Now()
+	return l, nil
 }
 
 // Ping fails while a connection that is in use is down.
@@ -206,8 +182,8 @@ func (c *client) Ping(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, l := range c.links {
-		if l.down != nil {
-			return l.down
+		if l.failure != nil {
+			return l.failure
 		}
 	}
 	return c.usable(ctx)

@@ -111,6 +111,8 @@ func TestClientHandshake(t *testing.T) {
 		{token, provider.SecurityScheme{Type: "httpApiKey", In: "header", Name: "X-Key"}, "", "X-Key", "secret"},
 		{token, provider.SecurityScheme{Type: "httpApiKey", In: "cookie", Name: "key"}, "", "Cookie", "key=secret"},
 		{token, provider.SecurityScheme{Type: "http", Scheme: "bearer"}, "", "Authorization", "Bearer secret"},
+		{token, provider.SecurityScheme{Type: "apiKey", In: "user"}, "", "Authorization", "Basic c2VjcmV0Og=="},
+		{token, provider.SecurityScheme{Type: "apiKey", In: "password"}, "", "Authorization", "Basic OnNlY3JldA=="},
 		{provider.Credentials{User: "a", Password: "b"}, provider.SecurityScheme{Type: "userPassword"}, "", "Authorization", "Basic YTpi"},
 	} {
 		settings := config(t, address)

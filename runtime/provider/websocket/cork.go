@@ -10,50 +10,50 @@ import (
 // corkLimit is how many bytes are gathered for one system call.
 const corkLimit = 32 << 10
 
-var gatherers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, corkLimit) }}
+var corkBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, corkLimit) }}
 
-// wire is the network connection under a WebSocket. The library writes each
-// message by itself; while the wire is corked, those writes are joined.
-type wire struct {
+// corkConn is the network connection under a WebSocket. The library writes each
+// message by itself; while it is corked, those writes are joined.
+type corkConn struct {
 	net.Conn
 	mu sync.Mutex
-	// gathered is nil unless it is corked, so an idle peer holds no buffer.
-	gathered *bufio.Writer
+	// buffer is nil unless it is corked, so an idle peer holds no buffer.
+	buffer *bufio.Writer
 }
 
-func (w *wire) Write(p []byte) (int, error) {
+func (w *corkConn) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.gathered != nil {
-		return w.gathered.Write(p)
+	if w.buffer != nil {
+		return w.buffer.Write(p)
 	}
 	return w.Conn.Write(p)
 }
 
-func (w *wire) cork() {
+func (w *corkConn) cork() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.gathered = gatherers.Get().(*bufio.Writer)
-	w.gathered.Reset(w.Conn)
+	w.buffer = corkBuffers.Get().(*bufio.Writer)
+	w.buffer.Reset(w.Conn)
 }
 
-func (w *wire) uncork() error {
+func (w *corkConn) uncork() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.gathered.Flush()
-	w.gathered.Reset(nil)
-	gatherers.Put(w.gathered)
-	w.gathered = nil
+	err := w.buffer.Flush()
+	w.buffer.Reset(nil)
+	corkBuffers.Put(w.buffer)
+	w.buffer = nil
 	return err
 }
 
-// tap puts a wire under the connection that a handshake takes over.
-type tap struct {
+// hijacker puts a corkConn under the connection that a handshake takes over.
+type hijacker struct {
 	http.ResponseWriter
-	wire wire
+	under corkConn
 }
 
-func (t *tap) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (t *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	// Gin sends no status until it is told to.
 	if gin, ok := t.ResponseWriter.(interface{ WriteHeaderNow() }); ok {
 		gin.WriteHeaderNow()
@@ -62,6 +62,6 @@ func (t *tap) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t.wire.Conn = conn
-	return &t.wire, bufio.NewReadWriter(buffers.Reader, bufio.NewWriter(&t.wire)), buffers.Flush()
+	t.under.Conn = conn
+	return &t.under, bufio.NewReadWriter(buffers.Reader, bufio.NewWriter(&t.under)), buffers.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // hub is what both ends have in common: the subscribers, and the life of the goroutines.
@@ -74,10 +75,11 @@ func (h *hub) frame(ctx context.Context, m *provider.Outgoing) (frame, error) {
 	return frame{kind: kindOf(&m.Message), body: m.Body}, nil
 }
 
-// subscriber hears every connection that carries its address.
+// subscriber gets the messages of every connection that carries its address.
 type subscriber struct {
 	hub     *hub
 	address provider.Template
+	monitor provider.Monitor
 	// pending and pendingBytes count the deliveries that are not acked.
 	pending, pendingBytes atomic.Int64
 	maxPending            int64
@@ -91,15 +93,15 @@ type subscriber struct {
 	deliver    func(provider.Delivery)
 }
 
-// newSubscriber ignores the group: each process hears its own connections.
+// newSubscriber ignores the group: each process reads its own connections.
 func (h *hub) newSubscriber(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (*subscriber, error) {
 	if err := h.usable(ctx); err != nil {
 		return nil, err
 	}
-	if p := s.Start.Policy; p != provider.StartDefault && p != provider.StartNew {
-		return nil, fmt.Errorf("websocket: deliver policy %q: %w", p, provider.ErrUnsupported)
+	if err := providerkit.CheckStart(s.Start); err != nil {
+		return nil, fmt.Errorf("websocket: %w", err)
 	}
-	sub := &subscriber{hub: h, address: s.Address, deliver: deliver, maxPending: int64(cmp.Or(s.MaxPending, math.MaxInt32)), acked: make(chan struct{}, 1)}
+	sub := &subscriber{hub: h, address: s.Address, monitor: s.Monitor, deliver: deliver, maxPending: int64(cmp.Or(s.MaxPending, math.MaxInt32)), acked: make(chan struct{}, 1)}
 	sub.lease, sub.endLease = context.WithCancel(context.Background())
 	sub.active, sub.stop = context.WithCancel(h.closing)
 	return sub, nil

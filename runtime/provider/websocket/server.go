@@ -27,8 +27,8 @@ var (
 const (
 	// frameOverhead makes many small messages count against [Options.SendBuffer] too.
 	frameOverhead = 128
-	// patience is how long a broadcast waits for its peers while other paths have any.
-	patience = time.Second
+	// broadcastWait is how long a broadcast waits for its peers while other paths have any.
+	broadcastWait = time.Second
 )
 
 // Server is the application's end: an [http.Handler] that accepts connections,
@@ -38,24 +38,26 @@ type Server struct {
 	hub
 	// The hub's lock guards these.
 	channels []*provider.Channel
-	peers    map[string]*guest
-	paths    map[string]map[*guest]struct{}
+	peers    map[string]*serverConn
+	paths    map[string]map[*serverConn]struct{}
 	// progress exists while a broadcast waits for its fastest peer.
 	progress chan struct{}
 }
 
-// guest is a connection that a server accepted.
-type guest struct {
+// serverConn is a connection that a server accepted.
+type serverConn struct {
 	*socket
-	// behind counts the bytes that are queued for it, and straggling says that no
+	// subprotocols are those that the handshake may pick.
+	subprotocols []string
+	// queuedBytes counts the bytes that are queued for it, and slow says that no
 	// broadcast waits for it until there are none. The hub's lock guards both.
-	behind     int
-	straggling bool
+	queuedBytes int
+	slow        bool
 }
 
 // NewServer returns a server with no connections.
 func NewServer(o Options) *Server {
-	s := &Server{peers: map[string]*guest{}, paths: map[string]map[*guest]struct{}{}}
+	s := &Server{peers: map[string]*serverConn{}, paths: map[string]map[*serverConn]struct{}{}}
 	s.init(o)
 	return s
 }
@@ -100,25 +102,30 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), status)
 		return
 	}
-	defer s.dismiss(g)
+	defer s.remove(g)
 	log := s.options.Logger.With("peer", g.peer.ID, "remote", r.RemoteAddr)
-	tapped := &tap{ResponseWriter: w}
-	conn, err := websocket.Accept(tapped, r, &websocket.AcceptOptions{OriginPatterns: s.options.Origins, Subprotocols: s.options.Subprotocols})
+	hijacked := &hijacker{ResponseWriter: w}
+	conn, err := websocket.Accept(hijacked, r, &websocket.AcceptOptions{OriginPatterns: s.options.Origins, Subprotocols: g.subprotocols})
 	if err != nil {
 		log.Debug("websocket handshake refused", "error", err)
 		return
 	}
-	warnUnheard := sync.OnceFunc(func() { log.Warn("dropping websocket messages that nothing subscribes to") })
-	err = g.run(connection{conn, &tapped.wire}, func(body []byte) {
+	s.mu.Lock()
+	g.peer.Subprotocol = conn.Subprotocol()
+	s.mu.Unlock()
+	warnDropped := sync.OnceFunc(func() { log.Warn("dropping websocket messages that nothing subscribes to") })
+	err = g.run(connection{conn, &hijacked.under}, func(body []byte) {
 		s.mu.Lock()
 		subscribers := s.subscribers
 		s.mu.Unlock()
-		heard := false
+		taken := false
 		for _, sub := range subscribers {
-			heard = sub.offer(g.peer, body) || heard
+			if sub.offer(g.peer, body) {
+				taken = true
+			}
 		}
-		if !heard {
-			warnUnheard()
+		if !taken {
+			warnDropped()
 		}
 	})
 	if errors.Is(err, errSlow) || errors.Is(err, websocket.ErrMessageTooBig) {
@@ -128,7 +135,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) admit(r *http.Request) (g *guest, status int, err error) {
+func (s *Server) admit(r *http.Request) (g *serverConn, status int, err error) {
 	path := root + strings.TrimPrefix(r.URL.Path, root)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -138,23 +145,26 @@ func (s *Server) admit(r *http.Request) (g *guest, status int, err error) {
 	if status, err := checkHandshake(s.channels, path, r); err != nil {
 		return nil, status, err
 	}
-	g = &guest{socket: s.newSocket(Peer{ID: rand.Text(), Path: path, Request: r})}
+	g = &serverConn{socket: s.newSocket(Peer{ID: rand.Text(), Path: path, Request: r})}
+	g.subprotocols = acceptable(s.options.Subprotocols, channelsAt(s.channels, path), r)
 	if s.paths[path] == nil {
-		s.paths[path] = map[*guest]struct{}{}
+		s.paths[path] = map[*serverConn]struct{}{}
 	}
-	s.peers[g.peer.ID], s.paths[path][g] = g, struct{}{}
+	s.peers[g.peer.ID] = g
+	s.paths[path][g] = struct{}{}
 	s.running.Add(1)
 	return g, 0, nil
 }
 
-func (s *Server) dismiss(g *guest) {
+func (s *Server) remove(g *serverConn) {
 	g.abandon(ErrPeerGone)
 	s.mu.Lock()
 	delete(s.peers, g.peer.ID)
-	if delete(s.paths[g.peer.Path], g); len(s.paths[g.peer.Path]) == 0 {
+	delete(s.paths[g.peer.Path], g)
+	if len(s.paths[g.peer.Path]) == 0 {
 		delete(s.paths, g.peer.Path)
 	}
-	s.progressed()
+	s.signalProgress()
 	s.mu.Unlock()
 	s.running.Done()
 }
@@ -167,7 +177,8 @@ func (s *Server) Publish(ctx context.Context, m *provider.Outgoing) (provider.Po
 	if err != nil {
 		return provider.Position{}, err
 	}
-	if f.body = slices.Clone(f.body); m.Peer == "" {
+	f.body = slices.Clone(f.body)
+	if m.Peer == "" {
 		return provider.Position{}, s.broadcast(ctx, pathOf(m.Address), f)
 	}
 	s.mu.Lock()
@@ -186,7 +197,7 @@ func (s *Server) broadcast(ctx context.Context, path string, f frame) error {
 			return nil
 		}
 		if overdue == nil {
-			overdue = time.Tick(patience)
+			overdue = time.Tick(broadcastWait)
 		}
 		select {
 		case <-progress:
@@ -205,10 +216,11 @@ func (s *Server) tryBroadcast(path string, f frame) <-chan struct{} {
 	defer s.mu.Unlock()
 	ready := true
 	for g := range s.paths[path] {
-		if g.straggling {
+		if g.slow {
 			continue
 		}
-		if ready = g.behind <= s.options.SendBuffer/16; ready {
+		ready = g.queuedBytes <= s.options.SendBuffer/16
+		if ready {
 			break
 		}
 	}
@@ -231,32 +243,32 @@ func (s *Server) stopWaiting(path string) {
 	defer s.mu.Unlock()
 	if len(s.paths) > 1 {
 		for g := range s.paths[path] {
-			g.straggling = g.behind > 0
+			g.slow = g.queuedBytes > 0
 		}
 	}
 }
 
-// queue reports whether g is still connected. It and progressed need the lock.
-func (s *Server) queue(g *guest, f frame) bool {
+// queue reports whether g is still connected. It and signalProgress need the lock.
+func (s *Server) queue(g *serverConn, f frame) bool {
 	size := len(f.body) + frameOverhead
-	if g.behind > 0 && g.behind+size > s.options.SendBuffer {
+	if g.queuedBytes > 0 && g.queuedBytes+size > s.options.SendBuffer {
 		g.end(errSlow)
 	}
 	f.done = func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		g.behind -= size
-		g.straggling = g.straggling && g.behind > 0
-		s.progressed()
+		g.queuedBytes -= size
+		g.slow = g.slow && g.queuedBytes > 0
+		s.signalProgress()
 	}
 	if !g.send(f) {
 		return false
 	}
-	g.behind += size
+	g.queuedBytes += size
 	return true
 }
 
-func (s *Server) progressed() {
+func (s *Server) signalProgress() {
 	if s.progress != nil {
 		close(s.progress)
 		s.progress = nil

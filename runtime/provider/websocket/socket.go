@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 var errSilent = errors.New("the peer answers no ping")
@@ -25,7 +26,7 @@ const framesPerFlush = 128
 // connection is a WebSocket and what is under it.
 type connection struct {
 	*websocket.Conn
-	wire *wire
+	under *corkConn
 }
 
 // frame is a message on its way out.
@@ -107,12 +108,13 @@ func (s *socket) abandon(cause error) {
 // run serves conn until it ends, and returns why it did.
 func (s *socket) run(conn connection, receive func(body []byte)) error {
 	// Given a context that can end, the library would watch it anew for each frame.
-	defer context.AfterFunc(s.life, func() { conn.wire.Close() })()
+	defer context.AfterFunc(s.life, func() { conn.under.Close() })()
 	o := &s.hub.options
 	conn.SetReadLimit(int64(o.MaxMessageSize))
 	var parts sync.WaitGroup
 	parts.Go(func() {
-		s.abandon(s.write(conn))
+		cause := s.write(conn)
+		s.abandon(cause)
 		conn.CloseNow() //nolint:errcheck // It has failed or was closed already.
 	})
 	parts.Go(func() { s.ping(conn) })
@@ -155,7 +157,7 @@ func (s *socket) flush(conn connection, late *time.Timer) {
 	defer late.Stop()
 	for frames := range slices.Chunk(s.take(), framesPerFlush) {
 		if len(frames) > 1 {
-			conn.wire.cork()
+			conn.under.cork()
 		}
 		var err error
 		for i := 0; i < len(frames) && err == nil; i++ {
@@ -163,7 +165,7 @@ func (s *socket) flush(conn connection, late *time.Timer) {
 			err = conn.Write(context.Background(), frames[i].kind, frames[i].body)
 		}
 		if len(frames) > 1 {
-			err = errors.Join(err, conn.wire.uncork())
+			err = errors.Join(err, conn.under.uncork())
 		}
 		if err != nil {
 			s.end(err)
@@ -176,7 +178,7 @@ func (s *socket) flush(conn connection, late *time.Timer) {
 
 func (s *socket) ping(conn connection) {
 	interval := s.hub.options.PingInterval
-	for sleep(s.life, interval) {
+	for providerkit.Sleep(s.life, interval) {
 		before := s.reads.Load()
 		ctx, cancel := context.WithTimeout(s.life, interval)
 		err := conn.Ping(ctx)
@@ -185,15 +187,5 @@ func (s *socket) ping(conn connection) {
 		if err != nil && before%2 == 0 && before == s.reads.Load() {
 			s.end(errSilent)
 		}
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

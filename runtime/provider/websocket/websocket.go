@@ -34,7 +34,8 @@ type Options struct {
 	PingInterval time.Duration
 	// Timeout bounds a handshake, and the writing of one message. The default is 10s.
 	Timeout time.Duration
-	// Subprotocols are offered by a client and accepted by a server.
+	// Subprotocols are offered by a client and accepted by a server. A channel's
+	// binding names its own, as the header Sec-WebSocket-Protocol.
 	Subprotocols []string
 	// OnConnect is called for each connection, in a goroutine of its own, and may
 	// publish. A client can renew there what it asked of the server before a
@@ -66,6 +67,8 @@ type Peer struct {
 	ID string
 	// Path is the connection's path below the server's URL.
 	Path string
+	// Subprotocol is the one that the server picked, if any.
+	Subprotocol string
 	// Request is the handshake, with the context values that middleware gave it.
 	// It is nil on a client.
 	Request *http.Request
