@@ -26,6 +26,9 @@ type Target struct {
 // Complete checks the options, and sets those that follow from the folder.
 func (t *Target) Complete() error {
 	t.Replaces = t.Out
+	if info, err := os.Stat(t.Document); err == nil && info.IsDir() {
+		t.Only = ir.Types // a folder of schemas has nothing else
+	}
 	if t.Package == "" {
 		t.Package = packageName(t.Out)
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 
@@ -29,7 +30,8 @@ func (o Options) config(disk bool) refs.Config {
 	return refs.Config{FS: o.FS, Disk: disk && o.FS == nil, Map: o.Map, RemoteDir: o.RemoteDir, Fetch: o.Fetch}
 }
 
-// Load reads the document at path and reports all its problems to diags.
+// Load reads the document at path and reports all its problems to diags. A folder on the disk is read as a document
+// whose components are the schemas in its files.
 //
 // It returns nil only where the file is no AsyncAPI document at all. Otherwise the model holds together even if
 // there are errors, with the broken parts left out, so that later checks can report in the same run.
@@ -84,6 +86,9 @@ type loader struct {
 
 func open(path string, opts Options, diags *diag.List) *loader {
 	config := opts.config(true)
+	if info, err := os.Stat(path); config.Disk && err == nil && info.IsDir() {
+		return openFolder(path, config, diags)
+	}
 	data, err := config.Read(path)
 	if err != nil {
 		diags.Errorf(diag.Pos{File: path, Line: 1, Column: 1}, "cannot read the document: %v", err)

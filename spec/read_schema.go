@@ -85,6 +85,7 @@ func (l *loader) readSchemas() {
 
 func (l *loader) finishSchemas() {
 	l.readSchemas()
+	l.shortenNames()
 	for _, s := range l.met {
 		for _, p := range s.Properties {
 			// At a property, x-go-name names the field.

@@ -20,6 +20,8 @@ type Schema struct {
 	Name string
 	// HomeName is its name in its own file, which the document's components may list it under another.
 	HomeName string
+	// ShortName stands for Name in code, where that is a class's with its package, or very long. It is often empty.
+	ShortName string
 	// Node is the schema as written, for the places of its keywords. It is nil for a schema that is implied.
 	Node *source.Node
 

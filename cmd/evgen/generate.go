@@ -32,7 +32,8 @@ func newGenerate() *cobra.Command {
 files that it wrote, and changes nothing if it fails. It refuses to drop a consumer
 group of the package in DIR for a new one, which would handle old events again.
 
-With no SPEC it generates every package that evgen.yaml lists.`,
+SPEC may be a folder of JSON Schema files, whose types other packages then take
+with --shared. With no SPEC it generates every package that evgen.yaml lists.`,
 		Example: `  evgen generate orders.asyncapi.yaml --out orders
   evgen generate orders.asyncapi.yaml --out orders --check
 

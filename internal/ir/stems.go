@@ -68,6 +68,10 @@ func (b *builder) addMessages() {
 func messageStems(m *Message) []string {
 	name := naming.Exported(m.Source.Name)
 	stems := []string{name, name, name, name}
+	short := name
+	if m.Source.ShortName() != "" {
+		short = naming.Exported(m.Source.ShortName())
+	}
 	if m.Info.Version != 0 {
 		stems[1] = name + "V" + strconv.Itoa(m.Info.Version)
 	}
@@ -77,7 +81,7 @@ func messageStems(m *Message) []string {
 	if len(m.Source.Channels) > 0 {
 		stems[3] = naming.Exported(m.Source.Channels[0].Name, m.Source.Name)
 	}
-	return stems
+	return append([]string{short}, stems...)
 }
 
 func (b *builder) addChannels() {

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -200,7 +201,7 @@ func (b *Builder) goName(s *spec.Schema) string {
 	case s.GoName != "" && !b.fieldNames[s]:
 		return s.GoName
 	case s.Name != "":
-		return naming.Exported(s.Name)
+		return naming.Exported(cmp.Or(s.ShortName, s.Name))
 	}
 	return ""
 }

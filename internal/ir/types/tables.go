@@ -33,7 +33,7 @@ func (b *Builder) gatherTables(set *Set, types []*Type) {
 	g := gatherer{b.scope, set, map[*codec.Schema]string{}, map[*codec.Schema]string{}, map[*codec.Schema]bool{}}
 	for s, f := range b.facts {
 		if f.whole != nil && s.Name != "" {
-			g.names[f.whole] = naming.Exported(s.Name)
+			g.names[f.whole] = naming.Exported(cmp.Or(s.ShortName, s.Name))
 		}
 	}
 	for _, t := range types {

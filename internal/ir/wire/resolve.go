@@ -44,7 +44,7 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	}
 	r.types.Elsewhere, r.types.Shared = n.Elsewhere, n.AllSchemas
 	for _, s := range d.Source.Schemas {
-		r.schemaNames[cmp.Or(s.GoName, naming.Exported(s.Name))] = true
+		r.schemaNames[cmp.Or(s.GoName, naming.Exported(cmp.Or(s.ShortName, s.Name)))] = true
 	}
 	for _, m := range d.Messages {
 		r.payload(m)

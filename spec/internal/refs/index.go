@@ -163,6 +163,11 @@ func (f *file) stem() string {
 	if f.url != nil {
 		name = f.url.Path
 	}
+	return Stem(name)
+}
+
+// Stem returns the name of the schema that is the root of the file at a path.
+func Stem(name string) string {
 	name = path.Base(name)
 	return strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name)), ".schema")
 }
