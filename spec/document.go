@@ -28,6 +28,9 @@ type Document struct {
 	Messages []*Message
 	// Schemas lists the JSON schemas under components.schemas, whether or not a message uses them.
 	Schemas []*Schema
+	// AvroSchemas lists the Avro schemas whose named types any other may use: those of messages, those under
+	// components.schemas, and the lists that a reference picks a schema from. References are replaced by their targets.
+	AvroSchemas []*source.Node
 }
 
 // Bindings holds an object's bindings by protocol ("kafka", "amqp"), with references replaced by their targets.

@@ -134,6 +134,7 @@ func (l *loader) document() *Document {
 	for _, m := range l.entries(l.root, "components", "messages") {
 		l.messagesOf(m.Value, m.Key, m.Key)
 	}
+	l.separateRegistries()
 	l.componentSchemas()
 	l.finishSchemas()
 	return l.doc

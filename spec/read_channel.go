@@ -27,6 +27,7 @@ func (l *loader) addChannel(name string, pos diag.Pos, written *source.Node) *Ch
 			c.AddressPos = address.Pos
 		}
 	}
+	l.correctAddress(c, n)
 	c.Dynamic = c.Address == ""
 	l.readParameters(c, l.get(n, "parameters"))
 	l.channels[written], l.channels[n] = c, cmp.Or(l.channels[n], c)

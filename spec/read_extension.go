@@ -23,7 +23,7 @@ var extensionKeys = []struct {
 	{"a channel", []string{"envelope", "stream", "durable", "retention", "maxAge", "maxBytes", "maxMessages", "replicas"}},
 	{"a message", []string{"key", "category", "entity", "action", "version", "encrypt"}},
 	{"a receiving operation", deliveryKeys},
-	{"the document", []string{"envelope"}},
+	{"the document", []string{"envelope", "protoRoots"}},
 }
 
 var deliveryKeys = []string{"group", "deliver", "maxDeliver", "backoff", "ackWait", "maxAckPending", "concurrency", "deadLetter"}
@@ -47,6 +47,7 @@ func (l *loader) extension(n *source.Node, pos diag.Pos, on string) (settings, d
 
 func (l *loader) documentExt() Envelope {
 	s, _ := l.extension(l.root, l.root.Pos, "the document")
+	l.refs.ProtoRoots = s.folders("protoRoots")
 	return cmp.Or(s.envelope(), EnvelopeCloudEvents)
 }
 

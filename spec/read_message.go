@@ -138,7 +138,7 @@ func (l *loader) readPayload(m *Message, message *source.Node) {
 			Mend("describe it in JSON Schema, Avro or Protobuf")
 	}
 	if language == Avro {
-		m.Foreign.Node = l.refs.Inline(n)
+		m.Foreign.Node = l.avroSchema(n)
 		if m.Foreign.Node.Pos.File != n.Pos.File {
 			m.Foreign.File = m.Foreign.Node.Pos.File
 		}
@@ -194,7 +194,7 @@ func (l *loader) language(n, format *source.Node) SchemaLanguage {
 		return Protobuf
 	case textExtensions[refs.Ext(end)]:
 		return UnknownLanguage
-	case end.Get("type").Str() == "record" && end.Get("fields") != nil, end.Get("type").Str() == "enum" && end.Get("symbols") != nil:
+	case definesAvroType(end), slices.ContainsFunc(end.Elements(), definesAvroType):
 		return Avro
 	}
 	return ""
@@ -220,7 +220,12 @@ func (l *loader) componentSchemas() {
 	l.readSchemas()
 	l.unused = true
 	for _, m := range l.entries(l.root, "components", "schemas") {
-		if n, format := l.unwrap(m.Value, nil); !l.foreign[n] && !l.foreign[l.last(n)] && l.language(n, format) == "" {
+		n, format := l.unwrap(m.Value, nil)
+		switch language := l.language(n, format); {
+		case l.foreign[n], l.foreign[l.last(n)]:
+		case language == Avro:
+			l.avroSchema(n)
+		case language == "":
 			l.doc.Schemas = append(l.doc.Schemas, l.schema(n))
 		}
 	}

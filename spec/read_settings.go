@@ -45,6 +45,22 @@ func (s settings) text(key string) string {
 	return n.Str()
 }
 
+func (s settings) folders(key string) []string {
+	n := s.Get(key)
+	if n != nil && !n.Is(source.Array) {
+		s.diags.Errorf(n.Pos, "%s must be a list of folders, not %s", key, describe(n))
+	}
+	var folders []string
+	for _, item := range n.Elements() {
+		if !item.Is(source.String) || item.Text == "" {
+			s.diags.Errorf(item.Pos, "%s must list folders, not %s", key, describe(item))
+			continue
+		}
+		folders = append(folders, item.Text)
+	}
+	return folders
+}
+
 func (s settings) flag(key string) *bool {
 	n := s.Get(key)
 	if n.Is(source.Bool) {

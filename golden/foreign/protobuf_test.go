@@ -98,7 +98,7 @@ func TestProtobufWithASchemaID(t *testing.T) {
 		check(err)
 		equal(t, indexes, [][]int{{1}, {1, 0}}[i])
 		equal(t, string(record.Key), "o-1")
-		equal(t, schema.Schema, string(must(os.ReadFile("../cases/protobuf/proto/shop/v1/order.proto"))))
+		equal(t, schema.Schema, strings.TrimSpace(string(must(os.ReadFile("../cases/protobuf/proto/shop/v1/order.proto")))))
 		equal(t, schema.References, []sr.SchemaReference{{Name: "shop/v1/line.proto", Subject: "shop/v1/line.proto", Version: 1}})
 		read := sent.ProtoReflect().New().Interface()
 		check(proto.Unmarshal(payload, read))

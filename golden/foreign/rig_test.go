@@ -2,6 +2,7 @@ package foreign_test
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"reflect"
 	"testing"
@@ -9,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
-	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"github.com/evgen-dev/evgen/internal/registrytest"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
@@ -51,12 +52,12 @@ func newRig(t *testing.T, d *bus.Document, server provider.Server, topic string)
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	t.Cleanup(cancel)
-	cluster, registry := must(kafkatest.Start(kafkatest.Options{Partitions: 1})), srfake.New(srfake.WithGlobalCompat(sr.CompatNone))
+	cluster := must(kafkatest.Start(kafkatest.Options{Partitions: 1}))
 	t.Cleanup(cluster.Close)
-	t.Cleanup(registry.Close)
-	r := &rig{T: t, ctx: ctx, registry: must(sr.NewClient(sr.URLs(registry.URL()))), outcomes: make(chan any, 16)}
+	registry := registrytest.New(t)
+	r := &rig{T: t, ctx: ctx, registry: must(sr.NewClient(sr.URLs(registry.URL))), outcomes: make(chan any, 16)}
 
-	server.Bindings = provider.Bindings{kafkabinding.Server{SchemaRegistryURL: registry.URL()}}
+	server.Bindings = provider.Bindings{kafkabinding.Server{SchemaRegistryURL: registry.URL}}
 	r.bus = must(bus.Connect(ctx, d, server.At(cluster.URL()), bus.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))),
 		bus.WithDeadLetterHandler(bus.DeadLetterFunc(func(_ context.Context, l *bus.DeadLetter) error { return r.note(l.Reason) }))))
 	t.Cleanup(func() { check(r.bus.Close(ctx)) })
@@ -98,7 +99,7 @@ func (r *rig) schemaOf(data []byte, subject string) (sr.Schema, []byte) {
 
 // frame registers a schema as a stranger would, and returns the bytes that stand before its payloads.
 func (r *rig) frame(s sr.Schema, indexes ...int) []byte {
-	return must(r.header.AppendEncode(nil, must(r.registry.CreateSchema(r.ctx, "stranger", s)).ID, indexes))
+	return must(r.header.AppendEncode(nil, must(r.registry.CreateSchema(r.ctx, "stranger-"+rand.Text(), s)).ID, indexes))
 }
 
 // produce sends a record with no envelope, and returns what became of it.

@@ -86,6 +86,8 @@ func avroType(t *avro.Type) *jen.Statement {
 		return jen.Map(jen.String()).Add(avroType(t.Element))
 	case isDecimal(t):
 		return jen.Op("*").Qual("math/big", "Rat")
+	case t.Logical == "uuid":
+		return jen.Qual(uuidPackage, "UUID")
 	case t.Logical == "duration":
 		return jen.Qual(avroPackage, "Duration")
 	case t.Logical == "date" || strings.Contains(t.Logical, "timestamp-"):

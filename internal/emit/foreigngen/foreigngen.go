@@ -17,6 +17,7 @@ const (
 	avroPackage      = "github.com/evgen-dev/evgen/runtime/codec/avro"
 	protobufPackage  = "github.com/evgen-dev/evgen/runtime/codec/protobuf"
 	confluentPackage = "github.com/evgen-dev/evgen/runtime/codec/confluent"
+	uuidPackage      = "github.com/google/uuid"
 )
 
 // GoType returns the payload's Go type.
@@ -82,7 +83,7 @@ func schemaDeclaration(p *foreign.Payload) jen.Code {
 }
 
 func nameImports(file *jen.File) {
-	file.ImportNames(map[string]string{avroPackage: "avro", protobufPackage: "protobuf", confluentPackage: "confluent"})
+	file.ImportNames(map[string]string{avroPackage: "avro", protobufPackage: "protobuf", confluentPackage: "confluent", uuidPackage: "uuid"})
 }
 
 func avroPayload(p *foreign.Payload) jen.Code {

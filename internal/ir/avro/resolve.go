@@ -20,10 +20,10 @@ type Library map[string]*source.Node
 
 // Add notes the types that schema defines. The first definition of a name wins.
 func (l Library) Add(schema *source.Node) {
-	r := resolver{defined: map[string]*source.Node{}}
+	r := resolver{defined: map[string]*source.Node{}, collecting: true}
 	r.schema(schema, "")
 	for name, definition := range r.defined {
-		if l[name] == nil && !slices.ContainsFunc(r.missing, func(m Mention) bool { return m.Name == name }) {
+		if l[name] == nil {
 			l[name] = definition
 		}
 	}
@@ -45,6 +45,8 @@ type resolver struct {
 	conflicts  []Mention
 	unresolved []*source.Node
 	noDefaults bool
+	// collecting leaves the uses of names alone, as only the definitions are wanted.
+	collecting bool
 	// faulty says that the document has errors, so a reference that is left may be a broken one.
 	faulty bool
 	// open lists the records that are being defined, from the outside in.
@@ -117,8 +119,11 @@ func (r *resolver) schema(n *source.Node, namespace string) *source.Node {
 
 func (r *resolver) reference(n *source.Node, namespace string) *source.Node {
 	name := qualify(n.Text, namespace)
-	if slices.Contains(primitives, n.Text) || r.defined[name] != nil || r.defined[n.Text] != nil {
+	if r.collecting || slices.Contains(primitives, n.Text) || r.defined[name] != nil || r.defined[n.Text] != nil {
 		return n
+	}
+	if r.library[name] == nil && r.library[n.Text] != nil {
+		name = n.Text // a type with no namespace
 	}
 	definition := r.library[name]
 	if definition == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -184,4 +185,27 @@ func (t *Type) Has(path []string) bool {
 	}
 	return slices.ContainsFunc(t.Fields, func(f *Field) bool { return f.Name == path[0] && f.Type.Has(path[1:]) }) ||
 		slices.ContainsFunc(t.Branches, func(b *Type) bool { return b.Has(path) })
+}
+
+// Excludes reports whether t refuses the JSON of other, for a reason that is plain to see.
+func (t *Type) Excludes(other *Type) bool {
+	a := jsonTypes[t.Kind] // none for a union
+	b := jsonTypes[other.Kind]
+	const numbers = spec.TypeInteger | spec.TypeNumber
+	switch {
+	case t.Kind == "enum" && other.Kind == "enum":
+		return !slices.ContainsFunc(t.Symbols, func(symbol string) bool { return slices.Contains(other.Symbols, symbol) })
+	case t.Kind == "record" && other.Kind == "record":
+		return slices.ContainsFunc(t.Fields, other.lacks)
+	}
+	return a != 0 && b != 0 && a != b && a|b != numbers && t.Logical == "" && other.Logical == ""
+}
+
+// lacks reports whether the JSON of the record t has no value that the field f can take.
+func (t *Type) lacks(f *Field) bool {
+	i := slices.IndexFunc(t.Fields, func(own *Field) bool { return own.Name == f.Name })
+	if i < 0 {
+		return !f.HasDefault && f.Type.Nullable() == nil
+	}
+	return f.Type.Excludes(t.Fields[i].Type) // a record holds itself only through a union, array or map, where this stops
 }

@@ -68,10 +68,8 @@ type Reader struct {
 // NewReader returns a reader that reports to diags.
 func NewReader(doc *spec.Document, diags *diag.List) *Reader {
 	r := &Reader{library: avro.Library{}, protos: protobuf.Files{}, diags: diags, read: map[*spec.Message]*Payload{}}
-	for _, m := range doc.Messages {
-		if m.Foreign != nil && m.Foreign.Language == spec.Avro {
-			r.library.Add(m.Foreign.Node)
-		}
+	for _, schema := range doc.AvroSchemas {
+		r.library.Add(schema)
 	}
 	r.hasRegistry = slices.ContainsFunc(doc.Servers, func(s *spec.Server) bool { return s.Bindings["kafka"].Get("schemaRegistryUrl") != nil })
 	return r
@@ -125,7 +123,7 @@ func (r *Reader) incomplete(p *Payload, m *spec.Message) *Payload {
 	}
 	for _, missing := range p.Avro.Missing {
 		r.diags.Warnf(missing.At.Pos, "the Avro type %s is not defined, so %s", missing.Name, outcome).
-			Mend("define it here, or put {$ref: FILE.avsc} in place of its name")
+			Mend("list the file that defines it under components.schemas, as NAME: {$ref: FILE.avsc}")
 	}
 	if p.Encoding != PlainJSON {
 		return nil

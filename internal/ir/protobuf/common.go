@@ -1,12 +1,25 @@
 package protobuf
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // commonType returns a file of Google's common types, which schemas import as
 // if they were built in. Only names and numbers matter on the wire.
-func commonType(path string) (string, bool) {
-	body, ok := commonTypes[strings.TrimSuffix(strings.TrimPrefix(path, "google/type/"), ".proto")]
-	return `syntax = "proto3"; package google.type; ` + body, ok && strings.HasPrefix(path, "google/type/")
+func commonType(imported string) (string, bool) {
+	folder, file := path.Split(strings.TrimSuffix(imported, ".proto"))
+	body, ok := map[string]map[string]string{"google/type/": commonTypes, "google/rpc/": rpcTypes}[folder][file]
+	return `syntax = "proto3"; package google.` + path.Base(folder) + "; " + body, ok
+}
+
+var rpcTypes = map[string]string{
+	"status": `import "google/protobuf/any.proto";
+		message Status { int32 code = 1; string message = 2; repeated google.protobuf.Any details = 3; }`,
+	"code": `enum Code {
+		OK = 0; CANCELLED = 1; UNKNOWN = 2; INVALID_ARGUMENT = 3; DEADLINE_EXCEEDED = 4; NOT_FOUND = 5; ALREADY_EXISTS = 6;
+		PERMISSION_DENIED = 7; UNAUTHENTICATED = 16; RESOURCE_EXHAUSTED = 8; FAILED_PRECONDITION = 9; ABORTED = 10;
+		OUT_OF_RANGE = 11; UNIMPLEMENTED = 12; INTERNAL = 13; UNAVAILABLE = 14; DATA_LOSS = 15; }`,
 }
 
 var commonTypes = map[string]string{

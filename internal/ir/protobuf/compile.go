@@ -90,7 +90,7 @@ func (c *compiler) link() protoreflect.FileDescriptor {
 	if err != nil && len(c.missing) > 0 {
 		at, cause := c.place(err)
 		diags.Warnf(at, "the payload stays bytes, as the import %q was not found: %s", c.missing[0], cause).
-			Mend("put the file at that path, beside the schema or in a folder above it")
+			Mend("name the folder that its path starts from, as for protoc -I, at the top of the document: x-evgen: {protoRoots: [FOLDER]}")
 		return nil
 	}
 	if err != nil {

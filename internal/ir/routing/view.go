@@ -34,8 +34,8 @@ func avroView(t *avro.Type, known map[*avro.Type]*spec.Schema) *spec.Schema {
 	}
 	s := &spec.Schema{Types: avroTypes[t.Kind]}
 	known[t] = s
-	if t.Logical == "decimal" {
-		s.Types |= spec.TypeNumber
+	if t.Logical == "decimal" || t.Logical == "big-decimal" {
+		s.Types = spec.TypeNumber
 	}
 	for _, symbol := range t.Symbols {
 		s.Enum = append(s.Enum, &source.Node{Kind: source.String, Text: symbol})

@@ -39,6 +39,7 @@ func (o *outliner) addOperation(source *spec.Operation) {
 		op.Delivery = Delivery(source.Delivery)
 		op.Delivery.Group = cmp.Or(
 			text(source.Bindings["kafka"].Get("groupId")), text(source.Bindings["nats"].Get("queue")),
+			text(source.Channel.Bindings["nats"].Get("queue")), // where FastStream puts it
 			op.Delivery.Group, o.Identity+"."+source.Name)
 		op.Delivery.ClientID = text(source.Bindings["kafka"].Get("clientId"))
 	}

@@ -35,6 +35,7 @@ func (d *Document) Check(diags *diag.List) {
 		}
 	}
 	d.checkDispatch(diags)
+	d.checkRegistrySubjects(diags)
 }
 
 // checkReplyParams warns of a reply channel whose address cannot be filled from the request's.
@@ -97,7 +98,7 @@ func (m *Message) resembles(other *Message) bool {
 	case m.Form != other.Form:
 		return false
 	case m.Foreign != nil:
-		return m.Foreign.Framing == nil && m.Foreign.Encoding == other.Foreign.Encoding && m.Source.Foreign.Node == other.Source.Foreign.Node
+		return m.Foreign.Resembles(other.Foreign)
 	case m.Type == nil:
 		return true
 	}
@@ -106,7 +107,10 @@ func (m *Message) resembles(other *Message) bool {
 
 // reportAlike warns of two such messages, unless their envelope is sure to tell which is which.
 func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) (warned bool) {
-	const constant = "give each a required property with a const of its own"
+	constant := "give each a required property with a const of its own"
+	if a.Foreign != nil {
+		constant = "give each a required header with a const of its own, or a type of its own in a schema registry"
+	}
 	warn := func(when string) *diag.Diagnostic {
 		warned = true
 		return diags.Warnf(b.Source.Pos, "messages %q and %q of channel %q cannot be told apart%s; an event that fits both is a dead letter",

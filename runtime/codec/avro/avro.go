@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
@@ -26,7 +27,7 @@ const (
 	Binary Encoding = iota
 	// JSON is Avro's JSON encoding, in which a union names its branch: {"string": "a"}.
 	JSON
-	// PlainJSON leaves the branch's name out. Both JSON encodings read both forms.
+	// PlainJSON leaves the branch's name out, and writes a decimal as a number. Both JSON encodings read both forms of a union.
 	PlainJSON
 )
 
@@ -39,7 +40,11 @@ type Payload[T any] struct {
 	shape    func() *shape
 	// walker gives nil for a type that the library takes as it is, or that cannot be walked.
 	walker func() *walker
+	// root and what follows it may be called once schema has succeeded.
+	root   func() *node
 	layout func() *layout
+	// hasLogicalBytes says that plain JSON spells some value otherwise than the library does.
+	hasLogicalBytes func() bool
 	// mayHoldUUID spares other schemas a second pass over JSON.
 	mayHoldUUID bool
 }
@@ -57,10 +62,12 @@ func New[T any](encoding Encoding, schema string) *Payload[T] {
 		}
 		return nil
 	})
-	p.layout = sync.OnceValue(func() *layout {
-		parsed, _ := p.schema() // a value has passed through it by now
-		return newLayout(parsed.Root())
+	p.root = sync.OnceValue(func() *node {
+		parsed, _ := p.schema()
+		return newNode(parsed)
 	})
+	p.layout = sync.OnceValue(func() *layout { return layoutOf(p.root(), map[*node]*layout{}) })
+	p.hasLogicalBytes = sync.OnceValue(func() bool { return p.root().contains(isLogicalBytes, map[*node]bool{}) })
 	return p
 }
 
@@ -69,7 +76,13 @@ var javaNames = avro.WithLaxNames(avro.JavaNaming)
 // Codec returns the codec for the payload's encoding.
 func (p *Payload[T]) Codec() codec.Codec[T] {
 	return codec.Codec[T]{
-		Decode: func(data []byte, v *T) error { return p.decode(p.encoding, data, v) },
+		Decode: func(data []byte, v *T) error {
+			err := p.decode(p.encoding, data, v)
+			if err != nil && p.encoding == Binary {
+				return confluent.ExplainID(err, data, func(rest []byte) bool { return p.decode(Binary, rest, new(T)) == nil })
+			}
+			return err
+		},
 		Append: func(dst []byte, v *T) ([]byte, error) {
 			out, err := p.appendChecked(dst, v)
 			if err != nil || p.encoding == Binary {
@@ -104,7 +117,7 @@ func (p *Payload[T]) JSON(v *T) ([]byte, error) { return p.append(PlainJSON, nil
 
 // FromJSON reads a value that a person wrote. Unlike a decoder, it refuses unknown keys.
 func (p *Payload[T]) FromJSON(data []byte, v *T) error {
-	return p.decode(JSON, data, v, avro.RejectUnknownKeys())
+	return p.decode(PlainJSON, data, v, avro.RejectUnknownKeys())
 }
 
 func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.Opt) error {
@@ -113,7 +126,7 @@ func (p *Payload[T]) decode(encoding Encoding, data []byte, v *T, opts ...avro.O
 	case err != nil:
 	case encoding == Binary:
 		err = p.checkStrings(data)
-	case p.mayHoldUUID: // the library refuses JSON that is not UTF-8
+	case p.mayHoldUUID, p.hasLogicalBytes(): // the library checks a decimal's scale only when it writes one
 		_, err = p.appendChecked(nil, v)
 	}
 	if err != nil {
@@ -128,6 +141,11 @@ func (p *Payload[T]) fill(encoding Encoding, data []byte, v *T, opts ...avro.Opt
 		return err
 	}
 	*v = *new(T)
+	if encoding == PlainJSON && p.hasLogicalBytes() {
+		if data, err = fromPlain(p.root(), data); err != nil {
+			return err
+		}
+	}
 	if !p.shape().loose {
 		return read(schema, encoding, data, v, opts...)
 	}
@@ -172,11 +190,15 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 		}
 	}
 	var out []byte
-	switch encoding {
-	case Binary:
+	switch {
+	case encoding == Binary:
 		out, err = schema.AppendEncode(dst, value)
-	case JSON:
+	case encoding == JSON:
 		out, err = schema.AppendEncodeJSON(dst, value, avro.TaggedUnions())
+	case p.hasLogicalBytes():
+		if out, err = schema.EncodeJSON(value, avro.TaggedUnions()); err == nil {
+			out, err = p.root().appendPlain(dst, out)
+		}
 	default:
 		out, err = schema.AppendEncodeJSON(dst, value)
 	}

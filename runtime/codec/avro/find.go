@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
 )
 
 // Find returns the string or integer that the JSON view has at a path of
@@ -21,6 +23,8 @@ func (p *Payload[T]) Find(v *T, path []string) string {
 		}
 	}
 	switch {
+	case value.Type() == uuidType:
+		return value.Interface().(uuid.UUID).String()
 	case value.Kind() == reflect.String && utf8.ValidString(value.String()):
 		return value.String()
 	case value.CanInt() && value.Type().PkgPath() == "": // not a time.Duration

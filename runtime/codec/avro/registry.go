@@ -2,10 +2,7 @@ package avro
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/twmb/avro"
 
@@ -15,17 +12,10 @@ import (
 // Describe implements [confluent.Format].
 func (p *Payload[T]) Describe() (language string, schema confluent.Schema, selector []byte) {
 	schema.Text = p.text
-	if parsed, err := p.schema(); err == nil {
-		schema.Name = fullName(parsed.Root())
+	if _, err := p.schema(); err == nil {
+		schema.Name = p.root().name
 	}
 	return "AVRO", schema, nil
-}
-
-func fullName(n *avro.SchemaNode) string {
-	if n.Namespace == "" || strings.Contains(n.Name, ".") {
-		return cmp.Or(n.Name, n.Type)
-	}
-	return n.Namespace + "." + n.Name
 }
 
 // Adapt implements [confluent.Format] by Avro's rules of schema resolution.
@@ -38,24 +28,39 @@ func (p *Payload[T]) Adapt(written confluent.Schema) (confluent.Adapter, error) 
 	if err != nil {
 		return confluent.Adapter{}, err
 	}
-	if bytes.Equal(writer.Canonical(), reader.Canonical()) {
-		return confluent.Adapter{Exact: true, Read: func(data []byte) ([]byte, error) { return data, nil }}, nil
-	}
-	resolved, err := avro.Resolve(writer, reader)
+	root := newNode(writer)
+	r := resolver{records: map[[2]*node]*resolvedRecord{}}
+	convert, err := r.resolve(root, p.root())
 	if err != nil {
-		if name := fullName(writer.Root()); name != fullName(reader.Root()) {
-			err = fmt.Errorf("%w, %.200q", confluent.ErrOtherMessage, name)
-		}
-		return confluent.Adapter{}, err
+		return confluent.Adapter{}, asRoot(err)
 	}
-	return confluent.Adapter{Read: func(data []byte) ([]byte, error) {
-		var value any
-		if err := read(resolved, Binary, data, &value, avro.TaggedUnions()); err != nil {
-			return nil, err
+	exact := !r.converts && bytes.Equal(writer.Canonical(), reader.Canonical())
+	return confluent.Adapter{Exact: exact, Read: func(data []byte) ([]byte, error) {
+		if exact {
+			return data, nil
 		}
-		payload, err := reader.Encode(value)
-		return payload, invalid(err)
+		return transcode(data, writer, reader, convert)
 	}}, nil
+}
+
+func transcode(data []byte, writer, reader *avro.Schema, convert conversion) ([]byte, error) {
+	var value any
+	if err := read(writer, Binary, data, &value, avro.TaggedUnions()); err != nil {
+		return nil, err
+	}
+	value, err := convert(value)
+	if err != nil {
+		return nil, asRoot(err)
+	}
+	payload, err := reader.Encode(value)
+	return payload, invalid(err)
+}
+
+// underlyingTypes makes a schema decode each logical type as the type under it.
+var underlyingTypes = []avro.SchemaOpt{
+	javaNames,
+	avro.CustomType{AvroType: "int"}, avro.CustomType{AvroType: "long"},
+	avro.CustomType{AvroType: "bytes"}, avro.CustomType{AvroType: "fixed"}, avro.CustomType{AvroType: "string"},
 }
 
 func parseWithReferences(known *avro.SchemaCache, s confluent.Schema) (*avro.Schema, error) {
@@ -65,7 +70,7 @@ func parseWithReferences(known *avro.SchemaCache, s confluent.Schema) (*avro.Sch
 		_, err := parseWithReferences(known, reference)
 		failures = errors.Join(failures, err)
 	}
-	parsed, err := known.Parse(s.Text, javaNames)
+	parsed, err := known.Parse(s.Text, underlyingTypes...)
 	if err != nil {
 		return nil, errors.Join(err, failures)
 	}

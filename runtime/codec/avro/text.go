@@ -1,12 +1,8 @@
 package avro
 
 import (
-	"cmp"
 	"encoding/binary"
-	"strings"
 	"unicode/utf8"
-
-	"github.com/twmb/avro"
 
 	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/runtime/event"
@@ -39,41 +35,28 @@ var layouts = map[string]layout{
 	"null": {}, "boolean": {size: 1}, "float": {size: 4}, "double": {size: 8}, "fixed": {},
 	"int": {form: formVarint}, "long": {form: formVarint}, "enum": {form: formVarint},
 	"bytes": {form: formBytes}, "string": {form: formString}, "union": {form: formUnion},
-	"record": {form: formRecord}, "error": {form: formRecord}, "array": {form: formBlocks}, "map": {form: formBlocks},
+	"record": {form: formRecord}, "array": {form: formBlocks}, "map": {form: formBlocks},
 }
 
-func newLayout(root *avro.SchemaNode) *layout {
-	named := map[string]*layout{}
-	layoutOf(root, "", named) // the library lets a name be used before it is defined
-	return layoutOf(root, "", named)
-}
-
-func layoutOf(n *avro.SchemaNode, namespace string, named map[string]*layout) *layout {
-	blank, defines := layouts[n.Type]
-	if known := cmp.Or(named[namespace+"."+n.Type], named[strings.TrimPrefix(n.Type, ".")]); !defines || known != nil && isReference(n) {
-		return known
+func layoutOf(n *node, made map[*node]*layout) *layout {
+	if made[n] != nil {
+		return made[n]
 	}
-	l := &blank
-	switch n.Type {
-	case "record", "error", "enum", "fixed":
-		name := fullName(n)
-		l = cmp.Or(named[name], l)
-		*l = layout{form: blank.form, size: n.Size}
-		named[name], namespace = l, name[:max(strings.LastIndexByte(name, '.'), 0)]
-	case "string":
-		if n.LogicalType == "uuid" {
-			l.form = formUUID
-		}
-	case "array":
-		l.parts = []*layout{layoutOf(n.Items, namespace, named)}
-	case "map":
-		l.parts = []*layout{{form: formString}, layoutOf(n.Values, namespace, named)}
+	l := new(layouts[n.kind])
+	made[n] = l
+	switch {
+	case n.kind == "fixed":
+		l.size = n.Size
+	case n.kind == "string" && n.logical == "uuid":
+		l.form = formUUID
+	case n.kind == "map":
+		l.parts = []*layout{{form: formString}}
 	}
-	for i := range n.Fields {
-		l.parts, l.names = append(l.parts, layoutOf(&n.Fields[i].Type, namespace, named)), append(l.names, n.Fields[i].Name)
+	for _, part := range n.parts {
+		l.parts = append(l.parts, layoutOf(part, made))
 	}
-	for i := range n.Branches {
-		l.parts = append(l.parts, layoutOf(&n.Branches[i], namespace, named))
+	for _, field := range n.Fields {
+		l.names = append(l.names, field.Name)
 	}
 	return l
 }

@@ -6,8 +6,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/google/uuid"
 	"github.com/twmb/avro"
 
+	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
@@ -22,6 +24,7 @@ const maxDepth = 1000
 var (
 	unionType   = reflect.TypeFor[Union]()
 	decimalType = reflect.TypeFor[*big.Rat]()
+	uuidType    = reflect.TypeFor[uuid.UUID]()
 )
 
 // shape is what reflection tells of a Go type, worked out once.
@@ -165,6 +168,8 @@ func (s *shape) bind(dst reflect.Value, src any) (err error) {
 		for i := 0; i < len(items) && err == nil; i++ {
 			err = s.element.bind(dst.Index(i), items[i])
 		}
+	case t == uuidType && value.Kind() == reflect.String:
+		return bindUUID(dst, value.String())
 	case value.CanConvert(t):
 		dst.Set(value.Convert(t))
 	default:
@@ -187,4 +192,13 @@ func (s *shape) bindBranch(dst reflect.Value, name string, src any) error {
 	}
 	dst.Set(reflect.New(dst.Type().Elem()))
 	return s.element.bind(dst.Elem(), src)
+}
+
+func bindUUID(dst reflect.Value, text string) error {
+	id, err := uuid.Parse(text)
+	if err != nil || !format.UUID(text) {
+		return &event.ValidationError{Rule: "format", Message: "must be a valid uuid"}
+	}
+	dst.Set(reflect.ValueOf(id))
+	return nil
 }

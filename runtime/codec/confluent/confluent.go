@@ -90,12 +90,25 @@ func (f *Framing) Applies(header string, body []byte) bool {
 	return f.Required || header != "" || len(body) >= 5 && body[0] == idMagic
 }
 
+// ExplainID adds the likely cause to the error of decoding data as a bare payload, if data starts
+// as a schema id does and isPayload accepts the rest.
+func ExplainID(err error, data []byte, isPayload func(rest []byte) bool) error {
+	if len(data) < 5 || data[0] != idMagic || !isPayload(data[5:]) {
+		return err
+	}
+	return fmt.Errorf("%w; its first five bytes look like a schema id, which only a bus with a schema registry takes off", err)
+}
+
 // Prefix returns what stands before a payload on topic, or in its [Header].
 // The caller must not change it.
 func (r *Registry) Prefix(ctx context.Context, f *Framing, topic string) ([]byte, error) {
 	return r.prefixes.get(prefixKey{f, topic}, func() ([]byte, error) {
 		language, schema, selector := f.Format.Describe()
 		stored, err := r.register(ctx, f.subject(topic, schema.Name), language, schema)
+		if errors.Is(err, errIncompatible) && f.Strategy == TopicName {
+			err = fmt.Errorf("%w; under TopicNameStrategy a topic has one type, so if this one has several, "+
+				"set schemaLookupStrategy to TopicRecordNameStrategy in each message's Kafka binding", err)
+		}
 		return append(binary.BigEndian.AppendUint32([]byte{idMagic}, stored.ID), selector...), err
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/evgen-dev/evgen/internal/registrytest"
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/codec/protobuf"
@@ -37,7 +38,7 @@ func serve(t *testing.T, handler http.Handler, config confluent.Config) *conflue
 	return registry
 }
 
-// fake is franz-go's registry, to which a test can add routes.
+// fake is a registry to which a test can add routes.
 type fake struct {
 	*http.ServeMux
 	t        *testing.T
@@ -45,9 +46,9 @@ type fake struct {
 }
 
 func newFake(t *testing.T) fake {
-	f := fake{http.NewServeMux(), t, srfake.New(srfake.WithGlobalCompat(sr.CompatNone))}
-	t.Cleanup(f.registry.Close)
-	f.Handle("/", f.registry.Handler())
+	registry := registrytest.New(t)
+	f := fake{http.NewServeMux(), t, registry.Store}
+	f.Handle("/", registry)
 	return f
 }
 
@@ -147,7 +148,7 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 		FloatValue{float value=1;}`
 	fake := newFake(t)
 	theirs := fake.Register("theirs", sr.Schema{Type: sr.TypeProtobuf, Schema: text})
-	source := confluent.Schema{Text: "main", References: []confluent.Schema{{Name: "acme/common.proto", Text: "common"}}}
+	source := confluent.Schema{Text: "message Main {}", References: []confluent.Schema{{Name: "acme/common.proto", Text: "message Common {}"}}}
 	framing := &confluent.Framing{Format: protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).WithSource(source, 1)}
 	registry := serve(t, fake, confluent.Config{})
 
@@ -192,5 +193,69 @@ func TestAnOutageIsNotRememberedButAnAnswerIs(t *testing.T) {
 	}
 	if err := read(); err != nil || requests.Load() != 2 {
 		t.Errorf("%d requests, error %v", requests.Load(), err)
+	}
+}
+
+func TestASchemaThatWasRegisteredUnnormalizedIsFound(t *testing.T) {
+	const text = "syntax = 'proto3'; import 'common.proto'; message FloatValue { float value = 1; }\n"
+	const common = "syntax = 'proto3'; message Common {}\n"
+	source := confluent.Schema{Text: text, References: []confluent.Schema{{Name: "common.proto", Text: common}}}
+	framing := &confluent.Framing{Format: protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).WithSource(source, 0)}
+	for _, noRegister := range []bool{true, false} {
+		fake := newFake(t)
+		fake.Register("common.proto", sr.Schema{Type: sr.TypeProtobuf, Schema: common})
+		references := []sr.SchemaReference{{Name: "common.proto", Subject: "common.proto", Version: 1}}
+		id := fake.Register("t-value", sr.Schema{Type: sr.TypeProtobuf, Schema: text, References: references})
+		prefix, err := serve(t, fake, confluent.Config{NoRegister: noRegister}).Prefix(t.Context(), framing, "t")
+		if !slices.Equal(prefix, framed(id, "\x00")) {
+			t.Errorf("with NoRegister %t: got %v, %v", noRegister, prefix, err)
+		}
+	}
+}
+
+func TestASecondRecordOnATopicIsRefusedWithTheFix(t *testing.T) {
+	registry := serve(t, newFake(t), confluent.Config{})
+	order := avro.New[any](avro.Binary, `{"type":"record","name":"Order","fields":[]}`)
+	register := func(strategy confluent.Strategy) (err error) {
+		for _, format := range []confluent.Format{user, order} {
+			_, err = registry.Prefix(t.Context(), &confluent.Framing{Format: format, Strategy: strategy}, "t")
+		}
+		return err
+	}
+	if err := register(confluent.TopicName); err == nil || !strings.Contains(err.Error(), "TopicRecordNameStrategy") {
+		t.Errorf("got %v", err)
+	}
+	if err := register(confluent.TopicRecordName); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEachRequestHasTheCurrentToken(t *testing.T) {
+	fake := newFake(t)
+	var issued atomic.Int32
+	var failure error
+	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", issued.Load()) {
+			http.Error(w, "expired", http.StatusUnauthorized)
+			return
+		}
+		fake.ServeHTTP(w, r)
+	}), confluent.Config{Token: "stale", TokenFunc: func(context.Context) (string, error) { return fmt.Sprint(issued.Add(1)), failure }})
+	if _, err := registry.Prefix(t.Context(), &confluent.Framing{Format: user}, "a"); err != nil || issued.Load() < 2 {
+		t.Errorf("%d tokens, error %v", issued.Load(), err)
+	}
+	failure = errors.New("the issuer is down")
+	if _, err := registry.Prefix(t.Context(), &confluent.Framing{Format: user}, "b"); !errors.Is(err, failure) || !errors.Is(err, confluent.ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFramedPayloadThatIsReadAsBareNamesTheID(t *testing.T) {
+	avroErr := user.Codec().Decode(framed(1, "\x02a\x04"), new(any))
+	protobufErr := protobuf.New(protobuf.Binary, (*wrapperspb.FloatValue)(nil)).Codec().Decode(framed(1, "\x00"), new(*wrapperspb.FloatValue))
+	for _, err := range []error{avroErr, protobufErr} {
+		if err == nil || !strings.Contains(err.Error(), "schema id") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

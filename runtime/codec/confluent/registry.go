@@ -30,7 +30,9 @@ type Config struct {
 	URL string
 	// User and Password are sent as basic authentication, and Token as a bearer token.
 	User, Password, Token string
-	TLS                   *tls.Config
+	// TokenFunc returns a bearer token that may expire. It is called before each request, in place of the three above.
+	TokenFunc func(context.Context) (string, error)
+	TLS       *tls.Config
 	// NoRegister only looks schemas up, so one that is missing is an error.
 	NoRegister bool
 }
@@ -39,6 +41,7 @@ type Config struct {
 // ids never change, and is safe for concurrent use.
 type Registry struct {
 	base, authorization string
+	token               func(context.Context) (string, error)
 	noRegister          bool
 	client              *http.Client
 
@@ -80,7 +83,7 @@ func NewRegistry(c Config) (*Registry, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.TLS, DisableKeepAlives: true}
 	return &Registry{
 		base: strings.TrimRight(base.String(), "/"), authorization: login.Header.Get("Authorization"),
-		noRegister: c.NoRegister, client: &http.Client{Transport: transport, Timeout: requestTimeout},
+		token: c.TokenFunc, noRegister: c.NoRegister, client: &http.Client{Transport: transport, Timeout: requestTimeout},
 	}, nil
 }
 
@@ -100,7 +103,10 @@ type reference struct {
 	Version int    `json:"version"`
 }
 
-var errNotFound = errors.New("the registry does not have it")
+var (
+	errNotFound     = errors.New("the registry does not have it")
+	errIncompatible = errors.New("the registry refuses it as incompatible with the subject's earlier schema")
+)
 
 // register looks a schema up under subject, and adds it first if it is missing.
 // One with no text stands for the subject's latest.
@@ -121,18 +127,35 @@ func (r *Registry) register(ctx context.Context, subject, language string, s Sch
 		}
 		request.References = append(request.References, reference{imported.Name, imported.Name, stored.Version})
 	}
-	// Normalized, the same schema is found however it was laid out when it was registered.
-	const query = "?normalize=true"
-	stored, err := r.call(ctx, path+query, request)
+	stored, err := r.find(ctx, path, request)
 	if errors.Is(err, errNotFound) && !r.noRegister {
-		if _, err = r.call(ctx, path+"/versions"+query, request); err == nil {
-			stored, err = r.call(ctx, path+query, request)
-		}
+		stored, err = r.add(ctx, path, request)
 	}
 	if err != nil {
 		return entry{}, fmt.Errorf("the schema under subject %s: %w", subject, err)
 	}
 	return stored, nil
+}
+
+// normalized makes a registry disregard how a schema is laid out.
+const normalized = "?normalize=true"
+
+// find looks a schema up in both forms. A registry compares it with what was stored, and
+// Confluent's serializers store a schema without normalizing it, unless they are told to.
+func (r *Registry) find(ctx context.Context, subjectPath string, schema *entry) (entry, error) {
+	stored, err := r.call(ctx, subjectPath+normalized, schema)
+	if errors.Is(err, errNotFound) {
+		return r.call(ctx, subjectPath, schema)
+	}
+	return stored, err
+}
+
+// add registers a schema and then looks it up, since only that answer is sure to have its version.
+func (r *Registry) add(ctx context.Context, subjectPath string, schema *entry) (entry, error) {
+	if _, err := r.call(ctx, subjectPath+"/versions"+normalized, schema); err != nil {
+		return entry{}, err
+	}
+	return r.find(ctx, subjectPath, schema)
 }
 
 // outage is a failure that stands for a while.
@@ -196,8 +219,8 @@ func (r *Registry) call(ctx context.Context, path string, body *entry) (answer e
 		return answer, err
 	}
 	request.Header.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
-	if r.authorization != "" {
-		request.Header.Set("Authorization", r.authorization)
+	if err := r.authorize(request); err != nil {
+		return answer, err
 	}
 	response, err := r.client.Do(request)
 	if err != nil {
@@ -210,10 +233,29 @@ func (r *Registry) call(ctx context.Context, path string, body *entry) (answer e
 		return answer, nil
 	case status == http.StatusNotFound && err == nil:
 		return answer, errNotFound
-	case status == http.StatusConflict, status == http.StatusUnprocessableEntity:
+	case status == http.StatusConflict:
+		return answer, fmt.Errorf("%w: %.500q", errIncompatible, answer.Message)
+	case status == http.StatusUnprocessableEntity:
 		return answer, fmt.Errorf("the registry refuses it: %.500q", answer.Message)
 	}
 	return answer, fmt.Errorf("%w: %s answers %s %.200q", ErrUnavailable, r.base, response.Status, answer.Message)
+}
+
+func (r *Registry) authorize(request *http.Request) error {
+	authorization := r.authorization
+	if r.token != nil {
+		ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
+		defer cancel()
+		token, err := r.token(ctx)
+		if err != nil {
+			return fmt.Errorf("%w: no token: %w", ErrUnavailable, err)
+		}
+		authorization = "Bearer " + token
+	}
+	if authorization != "" {
+		request.Header.Set("Authorization", authorization)
+	}
+	return nil
 }
 
 // cache remembers successes. Callers that miss at once each ask, and then share one answer.

@@ -56,7 +56,11 @@ func (p *Payload[M]) decode(data []byte, v *M) error {
 	if p.encoding == JSON {
 		return p.invalid(m, protojson.UnmarshalOptions{DiscardUnknown: true, Resolver: p.types()}.Unmarshal(data, m))
 	}
-	return p.invalid(m, proto.Unmarshal(data, m))
+	if err := proto.Unmarshal(data, m); err != nil {
+		// No message starts with a zero byte, whatever follows it.
+		return confluent.ExplainID(p.invalid(m, err), data, func([]byte) bool { return true })
+	}
+	return nil
 }
 
 func (p *Payload[M]) append(dst []byte, v *M) ([]byte, error) {

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -86,9 +87,9 @@ func (b *bundler) need(n *source.Node) {
 	}
 	if ref := n.Get("$ref"); IsRef(n) && b.texts[ref] == nil && !b.inData[ref] {
 		b.need(b.Target(ref))
-	} else if t := b.texts[ref]; t != nil && b.textNodes[t.File] == nil {
-		b.textNodes[t.File] = str(t.Content)
-		b.number(b.textNodes[t.File])
+	} else if t := cmp.Or(b.texts[ref], b.texts[n]); t != nil && b.textNodes[t.Content] == nil {
+		b.textNodes[t.Content] = str(t.Content)
+		b.number(b.textNodes[t.Content])
 	}
 	b.need(b.targets[n]) // any string that loading followed, such as a discriminator's mapping
 	for _, item := range n.Items {
@@ -110,11 +111,11 @@ func (b *bundler) copy(n *source.Node) *source.Node {
 	if target := b.targets[n]; target != nil {
 		return str(b.address(target))
 	}
+	if t := cmp.Or(b.texts[n.Get("$ref")], b.texts[n]); t != nil {
+		return b.textRef(t)
+	}
 	if n.Kind < source.Array {
 		return n
-	}
-	if t := b.texts[n.Get("$ref")]; t != nil {
-		return b.textRef(t)
 	}
 	return rebuild(n, func(key string, value *source.Node) *source.Node {
 		// Every reference is now relative to the bundle, and an $id would say otherwise.
@@ -131,7 +132,7 @@ func (b *bundler) textRef(t *Text) *source.Node {
 		imports = append(imports, source.Member{Key: name, Value: str(t.Imports[name])})
 	}
 	return source.NewObject(diag.Pos{}, []source.Member{
-		{Key: "$ref", Value: str(b.address(b.textNodes[t.File]))},
+		{Key: "$ref", Value: str(b.address(b.textNodes[t.Content]))},
 		{Key: fragmentKey, Value: str(t.Fragment)},
 		{Key: importsKey, Value: source.NewObject(diag.Pos{}, imports)},
 	})

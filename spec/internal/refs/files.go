@@ -49,6 +49,9 @@ type file struct {
 
 // Resolver holds a document's files and what is known of their references.
 type Resolver struct {
+	// ProtoRoots are the folders, relative to the document, in which a Protobuf import is looked for first.
+	ProtoRoots []string
+
 	config Config
 	diags  *diag.List
 	main   *file

@@ -52,6 +52,12 @@ func (r *Resolver) Text(n *source.Node) *Text {
 	for _, m := range n.Get(importsKey).Entries() {
 		t.addImport(m.Key, m.Value.Text)
 	}
+	if n.Get(importsKey) == nil && value.Kind == source.String {
+		r.readImports(t, r.main, t.Content)
+		if t.Imports != nil {
+			r.texts[value] = t // so that a bundle takes them in
+		}
+	}
 	return t
 }
 
@@ -87,27 +93,39 @@ func (r *Resolver) textFile(ref *source.Node) *Text {
 
 var protoImport = regexp.MustCompile(`(?m)(?:^|;)\s*import\s+(?:public\s+|weak\s+)?["']([^"'\n]+\.proto)["']`)
 
-// readImports adds the files that a .proto file imports. An import is relative to a root that the document does
-// not name, so each is looked for beside the file and then in the folders above it.
+// readImports adds the files that a .proto file imports.
 func (r *Resolver) readImports(t *Text, from *file, content string) {
-	const levels = 8
 	for _, match := range protoImport.FindAllStringSubmatch(content, -1) {
 		name := match[1]
 		if _, done := t.Imports[name]; done || strings.HasPrefix(name, "google/protobuf/") {
 			continue
 		}
-		for up := range levels {
-			f, _, err := r.locate(&scope{file: from, base: &url.URL{}}, strings.Repeat("../", up)+name)
-			if err != nil {
-				continue
-			}
-			if imported, ok := source.Text(f.name, f.data, r.diags); ok {
-				t.addImport(name, imported)
-				r.readImports(t, f, imported)
-			}
-			break
+		f := r.findImport(from, name)
+		if f == nil {
+			continue
+		}
+		if imported, ok := source.Text(f.name, f.data, r.diags); ok {
+			t.addImport(name, imported)
+			r.readImports(t, f, imported)
 		}
 	}
+}
+
+// findImport looks under the roots that the document names. It need not name any, so
+// an import is also looked for beside the importing file and in the folders above it.
+func (r *Resolver) findImport(from *file, name string) *file {
+	const levels = 8
+	for _, root := range r.ProtoRoots {
+		if f, _, err := r.locate(&scope{file: r.main, base: &url.URL{}}, strings.TrimSuffix(root, "/")+"/"+name); err == nil {
+			return f
+		}
+	}
+	for up := range levels {
+		if f, _, err := r.locate(&scope{file: from, base: &url.URL{}}, strings.Repeat("../", up)+name); err == nil {
+			return f
+		}
+	}
+	return nil
 }
 
 // IsText reports whether n is a reference that Text has read a file for, or the bundled form of one.
