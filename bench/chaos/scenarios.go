@@ -25,7 +25,9 @@ type scenario struct {
 var (
 	clusters    = []broker.Kind{broker.NATSCluster, broker.KafkaCluster, broker.RabbitCluster}
 	natsCluster = []broker.Kind{broker.NATSCluster}
-	anyBroker   = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit, broker.Mosquitto}, clusters...)
+	// MQTT keeps no count of attempts through a restart, so there a crash is blamed on no event.
+	countingCrashes = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit}, clusters...)
+	anyBroker       = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit, broker.Mosquitto}, clusters...)
 )
 
 // The first is the default.
@@ -37,7 +39,7 @@ var scenarios = []scenario{
 	{"failover", "another instance takes over from one that is stopped or killed", failover, anyBroker, "nats", false},
 	{"zombie", "a consumer that wakes from SIGSTOP starts no handler for what another has handled", zombie, anyBroker, "nats", false},
 	{"memory", "memory is bounded under a backlog of large events", memory, anyBroker, "nats", false},
-	{"poison", "an event that kills the process becomes the only dead letter", poison, anyBroker, "nats", false},
+	{"poison", "an event that kills the process becomes the only dead letter", poison, countingCrashes, "nats", false},
 	{"outage", "a downstream outage makes no dead letter", outage, anyBroker, "nats", true},
 	{"restarts", "restarts are prompt, and cost an event neither speed nor attempts", restarts, anyBroker, "nats", true},
 	{"hotkey", "a failing key holds back no other key", hotKey, anyBroker, "nats", false},

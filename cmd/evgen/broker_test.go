@@ -32,53 +32,50 @@ import (
 
 const patience = 2 * time.Minute
 
-// brokers start a server each, and return its URL and its end.
-var brokers = map[string]func() (string, func(), error){
-	"nats": func() (string, func(), error) {
-		s, err := natstest.Start()
-		if err != nil {
-			return "", nil, err
-		}
-		return s.URL(), func() { _ = s.Close() }, nil
-	},
-	"kafka": func() (string, func(), error) { return started(kafkatest.Start(kafkatest.Options{Partitions: 1})) },
-	"mqtt":  func() (string, func(), error) { return started(mqtttest.Start()) },
-	"amqp":  func() (string, func(), error) { return started(amqptest.Start()) },
-}
-
-func started[S interface {
+// testServer is a running broker.
+type testServer interface {
 	URL() string
 	Close()
-}](s S, err error) (string, func(), error) {
-	if err != nil {
-		return "", nil, err
-	}
-	return s.URL(), s.Close, nil
+}
+
+type natsServer struct{ *natstest.Server }
+
+func (s natsServer) Close() { _ = s.Server.Close() }
+
+// brokers start a server each.
+var brokers = map[string]func() (testServer, error){
+	"nats": func() (testServer, error) {
+		s, err := natstest.Start()
+		return natsServer{s}, err
+	},
+	"kafka": func() (testServer, error) { return kafkatest.Start(kafkatest.Options{Partitions: 1}) },
+	"mqtt":  func() (testServer, error) { return mqtttest.Start() },
+	"amqp":  func() (testServer, error) { return amqptest.Start() },
 }
 
 // TestBrokers runs testdata/broker/*.txtar, each with a broker of its own at $URL and the
-// files of testdata/broker/shop. The embedded brokers run unless $EVGEN_TEST_BROKERS lists others.
+// files of testdata/broker/shop. The installed brokers run only where $EVGEN_SERVERS is set.
 func TestBrokers(t *testing.T) {
-	names := strings.Fields(os.Getenv("EVGEN_TEST_BROKERS"))
-	if len(names) == 0 {
-		names = []string{"nats", "kafka"}
-	}
-	for _, name := range names {
+	for _, name := range []string{"nats", "kafka", "mqtt", "amqp"} {
 		t.Run(name, func(t *testing.T) {
+			if installed := name == "mqtt" || name == "amqp"; installed && os.Getenv("EVGEN_SERVERS")+os.Getenv("CI") == "" {
+				t.Skip("this needs an installed broker: set EVGEN_SERVERS, as docs/testing.md tells")
+			}
 			testscript.Run(t, testscript.Params{
 				Dir:       filepath.Join("testdata", "broker"),
 				Condition: func(cond string) (bool, error) { return cond == name, nil },
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "watch": watch, "watched": watched, "consumer": consumer, "consumed": consumed, "registry": registry,
+					"inventory": inventory,
 				},
 				Setup: func(env *testscript.Env) error {
-					url, stop, err := brokers[name]()
+					server, err := brokers[name]()
 					if err != nil {
 						return err
 					}
-					env.Defer(stop)
-					env.Setenv("URL", url)
-					env.Values[scene{}] = &stage{consumers: map[string]chan string{}}
+					env.Defer(server.Close)
+					env.Setenv("URL", server.URL())
+					env.Values[scene{}] = &stage{server: server, consumers: map[string]chan string{}}
 					return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "broker", "shop")))
 				},
 			})
@@ -90,6 +87,7 @@ type scene struct{}
 
 // stage is what a script has running.
 type stage struct {
+	server    testServer
 	tails     []func() (stdout string, code int)
 	consumers map[string]chan string
 }

@@ -82,7 +82,7 @@ func (f *brokerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.registry, "schema-registry", "", "the `URL` of the registry of Avro and Protobuf schemas")
 	flags.Var(&f.query, "ws-query", "a query parameter of a WebSocket handshake (repeatable)")
 	flags.Var(&f.header, "ws-header", "a header of a WebSocket handshake (repeatable)")
-	flags.BoolVar(&f.noCreate, "no-create", false, "fail where a stream, topic or queue is missing")
+	flags.BoolVar(&f.noCreate, "no-create", false, "fail where a stream, topic or queue is missing; only pub and replay would create one")
 	flags.DurationVar(&f.timeout, "timeout", 15*time.Second, "how long to wait for the connection, and for each publish")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.ValidArgsFunction = completeDocuments
@@ -119,7 +119,7 @@ func needKeys(what string) error {
 }
 
 // connected runs work on a connection to the server that open picked.
-func (f *brokerFlags) connected(cmd *cobra.Command, work func(*live.Session) error) error {
+func (f *brokerFlags) connected(cmd *cobra.Command, purpose live.Purpose, work func(*live.Session) error) error {
 	opts, err := f.busOptions(cmd)
 	if err != nil {
 		return err
@@ -127,9 +127,10 @@ func (f *brokerFlags) connected(cmd *cobra.Command, work func(*live.Session) err
 	holdSignals(cmd)
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
 	defer cancel()
-	session, err := f.doc.Connect(ctx, f.server, f.keys, opts...)
+	session, err := f.doc.Connect(ctx, purpose, f.server, f.keys, opts...)
 	if err == nil {
 		session.Reveal = f.decrypt
+		session.RequireChannels = f.noCreate
 		err = work(session)
 		if closeErr := session.Close(cmd.Context()); err == nil {
 			err = closeErr

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,8 +20,8 @@ func newDLQPurge() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge SPEC [ID...]",
 		Short: "Delete dead letters for good",
-		Long: `Purge counts the letters, asks, and then deletes those that it counted. One that
-arrives meanwhile is kept.`,
+		Long: `Purge counts the letters by group, asks, and then deletes those that it counted.
+One that arrives meanwhile is kept.`,
 		Example: `  evgen dlq purge asyncapi.yaml --reason malformed --until 720h`,
 		Args:    cobra.MinimumNArgs(1),
 	}
@@ -40,12 +38,16 @@ arrives meanwhile is kept.`,
 			if err != nil {
 				return err
 			}
+			printGroups(cmd.ErrOrStderr(), census.ByGroup)
 			if census.Total > 0 && !yes && !confirm(cmd, census) {
 				return errors.New("nothing was purged: answer y, or pass --yes")
 			}
 			p := newProgress(cmd, "purged", "dead letter", census.Total)
 			defer p.print("\n")
-			_, err = census.Purge(cmd.Context(), func(*bus.DeadLetter) { p.step() })
+			if census.Total == 0 {
+				return nil
+			}
+			_, err = letters.Counted(census).Purge(cmd.Context(), func(*bus.DeadLetter) { p.step() })
 			return err
 		})
 	}
@@ -54,9 +56,6 @@ arrives meanwhile is kept.`,
 
 func confirm(cmd *cobra.Command, census live.Census) bool {
 	out := cmd.ErrOrStderr()
-	for _, group := range slices.Sorted(maps.Keys(census.ByGroup)) {
-		fmt.Fprintf(out, "%7d  %s\n", census.ByGroup[group], printable(group))
-	}
 	fmt.Fprintf(out, "Delete %s for good? [y/N] ", plural(census.Total, "dead letter"))
 	line, err := await(cmd.Context(), func() ([]byte, error) { return bufio.NewReader(cmd.InOrStdin()).ReadBytes('\n') })
 	if err != nil || !isTerminal(cmd.InOrStdin()) {

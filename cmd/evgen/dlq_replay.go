@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/evgen-dev/evgen/internal/live"
@@ -20,14 +22,29 @@ it again: the letters that it has not reached are still there.`,
 	}
 	f.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return f.selected(cmd, args, func(letters *live.Letters) error {
-			census, err := letters.Census(cmd.Context())
-			if err != nil {
-				return err
-			}
+		sel, err := f.selection(cmd, args)
+		if err != nil {
+			return err
+		}
+		var census live.Census
+		err = f.withLetters(cmd, live.Reading, sel, func(letters *live.Letters) (err error) {
+			census, err = letters.Census(cmd.Context())
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if census.Total == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "no dead letters")
+			return nil
+		}
+		// A group may need a new queue for its replays, so the channels that have letters get a second connection, which may create.
+		sel.Channels = census.Channels
+		return f.withLetters(cmd, live.Replaying, sel, func(letters *live.Letters) error {
+			printGroups(cmd.ErrOrStderr(), census.ByGroup)
 			p := newProgress(cmd, "replayed", "dead letter", census.Total)
 			defer p.print("\n")
-			_, err = census.Replay(cmd.Context(), func(*bus.DeadLetter) { p.step() })
+			_, err := letters.Counted(census).Replay(cmd.Context(), func(*bus.DeadLetter) { p.step() })
 			return err
 		})
 	}

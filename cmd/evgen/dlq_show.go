@@ -42,8 +42,9 @@ as it is now. So it tells whether an invalid event would pass if it were replaye
 			}
 			if census.Total == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "no dead letters")
+				return nil
 			}
-			for l, err := range census.All(cmd.Context()) {
+			for l, err := range letters.Counted(census).All(cmd.Context()) {
 				if err == nil {
 					err = show(cmd.OutOrStdout(), letters.Open(l))
 				}

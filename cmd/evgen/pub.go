@@ -80,7 +80,7 @@ func (p *pubCommand) run(cmd *cobra.Command, args []string) error {
 		bus.WithCorrelationID(p.correlation), bus.WithSource(p.source), bus.WithSummary(p.summary),
 	}
 	show := func(r bus.Receipt) error { return p.print(cmd, m, channel, r) }
-	return p.broker.connected(cmd, func(s *live.Session) error {
+	return p.broker.connected(cmd, live.Publishing, func(s *live.Session) error {
 		if len(inputs) > 1 {
 			return publishLines(cmd, inputs, show, func(part []live.Input) ([]bus.Outcome, error) {
 				return s.PublishLines(cmd.Context(), channel, m, part, params, headers, opts...)

@@ -32,7 +32,8 @@ func newTail() *cobra.Command {
 		Use:   "tail SPEC [CHANNEL...]",
 		Short: "Print events as they pass, decoded and checked",
 		Long: `Tail prints the events of the channels, or of all of them, until it is interrupted.
-It takes nothing from any consumer group. It exits 1 if an event was invalid.`,
+It takes nothing from any consumer group, and creates nothing: a channel that the
+broker does not have yet is watched once it does. It exits 1 if an event was invalid.`,
 		Example: `  evgen tail asyncapi.yaml orders --param region=eu
   evgen tail asyncapi.yaml --from 1h --idle 2s | jq 'select(.status == "invalid")'`,
 		Args: cobra.MinimumNArgs(1),
@@ -67,32 +68,38 @@ func (t *tailCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return usageError{err}
 	}
-	return t.broker.connected(cmd, func(s *live.Session) error {
+	return t.broker.connected(cmd, live.Reading, func(s *live.Session) error {
 		ctx, stop := context.WithCancel(cmd.Context())
 		defer stop()
-		events, err := s.Tail(ctx, tail)
+		watch, err := s.Tail(ctx, tail)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(cmd.ErrOrStderr(), "watching", plural(len(tail.Channels), "channel"))
-		return t.follow(cmd, events, t.printer(cmd, tail.Channels))
+		status := "watching " + plural(len(tail.Channels), "channel")
+		if len(watch.Absent) > 0 {
+			status += "; not on the broker yet: " + strings.Join(watch.Absent, ", ")
+		}
+		fmt.Fprintln(cmd.ErrOrStderr(), printable(status))
+		return t.follow(cmd, watch, t.printer(cmd, tail.Channels))
 	})
 }
 
-func (t *tailCommand) follow(cmd *cobra.Command, events <-chan live.Event, show func(live.Event) error) (verdict error) {
+func (t *tailCommand) follow(cmd *cobra.Command, watch *live.Watch, show func(live.Event) error) (verdict error) {
 	for seen := uint(0); t.count == 0 || seen < t.count; seen++ {
 		var idle <-chan time.Time
 		if t.idle > 0 {
 			idle = time.After(t.idle)
 		}
 		select {
-		case e := <-events:
+		case e := <-watch.Events:
 			if err := show(e); err != nil {
 				return err
 			}
 			if e.Status == live.Invalid {
 				verdict = errReported
 			}
+		case err := <-watch.Failed:
+			return err
 		case <-idle:
 			return verdict
 		case <-cmd.Context().Done():

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,25 +13,30 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Selection picks dead letters. Empty fields match all.
+// Selection picks dead letters. But for Groups, an empty field matches all.
 type Selection struct {
 	Channels []*Channel
 	// IDs are those of letters or of their events.
-	IDs   []string
-	Types []string
-	// Group is a group, or the operation or trigger that it is named after.
-	Group        string
+	IDs          []string
+	Types        []string
+	Groups       Groups
 	Reason       provider.Reason
 	Since, Until time.Time
 }
 
 // Letters is the dead letters of a selection.
 type Letters struct {
-	bus.DeadLetters
-	session *Session
-	query   provider.DeadLetterQuery
-	byName  map[string]*Channel
-	ids     []string
+	// Absent names the channels that the broker does not have.
+	Absent []string
+	// LeftOut counts, by group, the letters that the last listing passed over only for their group.
+	LeftOut map[string]int
+
+	session   *Session
+	selection Selection
+	// ofAnyGroup is the selection but for its groups.
+	ofAnyGroup bus.DeadLetters
+	query      provider.DeadLetterQuery
+	byName     map[string]*Channel
 }
 
 // Letter is a dead letter. Its JSON is what the commands print.
@@ -54,42 +60,50 @@ func (s *Session) Letters(ctx context.Context, sel Selection) (*Letters, error) 
 	if caps := s.bus.Capabilities(); !caps.Groups {
 		return nil, fmt.Errorf("%s keeps no dead letters: they are in the process that consumed them", caps.System)
 	}
-	l := &Letters{session: s, ids: sel.IDs, byName: map[string]*Channel{}}
-	for _, c := range sel.Channels {
-		if c.Document() != s.document.described {
-			if err := s.bus.Prepare(ctx, c.Document()); err != nil {
-				return nil, err
-			}
-		}
-		l.query.Channels, l.byName[c.Spec.Name] = append(l.query.Channels, &c.Spec), c
+	ready, absent, err := s.prepare(ctx, sel.Channels)
+	if err != nil {
+		return nil, err
 	}
-	filter := bus.DeadLetterFilter{Reason: sel.Reason}
-	if len(sel.Channels) == 1 {
-		filter.Channel = sel.Channels[0].Spec.Name
+	l := &Letters{Absent: each(absent, (*Channel).name), session: s, selection: sel, byName: map[string]*Channel{}}
+	for _, c := range ready {
+		l.query.Channels = append(l.query.Channels, &c.Spec)
+		l.byName[c.Spec.Name] = c
 	}
-	ids, groups := map[string]bool{}, s.document.groups(sel.Group)
+	ids := map[string]bool{}
 	for _, id := range sel.IDs {
 		ids[id] = true
 	}
-	l.DeadLetters = s.bus.DeadLetters(filter).Where(func(d *bus.DeadLetter) bool {
+	filter := bus.DeadLetterFilter{Reason: sel.Reason}
+	if len(ready) == 1 {
+		filter.Channel = ready[0].Spec.Name
+	}
+	l.ofAnyGroup = s.bus.DeadLetters(filter).Where(func(d *bus.DeadLetter) bool {
 		return l.query.Channel(d) != nil &&
 			(len(ids) == 0 || ids[d.ID] || d.EventID != "" && ids[d.EventID]) &&
 			(len(sel.Types) == 0 || slices.Contains(sel.Types, d.Type)) &&
-			(sel.Group == "" || slices.Contains(groups, d.Group)) &&
 			!d.DeadAt.Before(sel.Since) && (sel.Until.IsZero() || d.DeadAt.Before(sel.Until))
 	})
 	return l, nil
 }
 
-// groups returns the groups that name can stand for: itself, and that of an operation or a trigger of this application.
-func (d *Document) groups(name string) []string {
-	for _, op := range d.wire.Operations {
-		if op.Source.Name == name && op.Delivery.Group != "" {
-			return []string{name, op.Delivery.Group}
+// All yields the letters, and counts those that it leaves out. It ends after an error.
+func (l *Letters) All(ctx context.Context) iter.Seq2[*bus.DeadLetter, error] {
+	return func(yield func(*bus.DeadLetter, error) bool) {
+		l.LeftOut = map[string]int{}
+		if len(l.byName) == 0 {
+			return
+		}
+		for d, err := range l.ofAnyGroup.All(ctx) {
+			if err == nil && !l.selection.Groups.has(d.Group) {
+				l.LeftOut[d.Group]++
+			} else if !yield(d, err) {
+				return
+			}
 		}
 	}
-	return []string{name, d.wire.Identity + "." + name}
 }
+
+func (l *Letters) channelOf(d *bus.DeadLetter) *Channel { return l.byName[l.query.Channel(d).Name] }
 
 // Summary returns a letter without its event.
 func Summary(d *bus.DeadLetter) Letter {
@@ -101,9 +115,10 @@ func Summary(d *bus.DeadLetter) Letter {
 
 // Open returns a letter with its event, as a consumer of today's document would read it.
 func (l *Letters) Open(d *bus.DeadLetter) Letter {
-	c := l.byName[l.query.Channel(d).Name]
+	c := l.channelOf(d)
 	raw, err := l.session.bus.Examine(&c.Channel, &d.Message)
-	raw.Position, raw.Time = d.Position, d.PublishedAt
+	raw.Position = d.Position
+	raw.Time = d.PublishedAt
 	letter := Summary(d)
 	letter.Event = new(l.session.describe(c, raw, err))
 	return letter
@@ -111,28 +126,42 @@ func (l *Letters) Open(d *bus.DeadLetter) Letter {
 
 // Census is the letters that a selection held at one moment.
 type Census struct {
-	// Letters holds none that came later, so that what a person has confirmed is all that is acted on.
-	bus.DeadLetters
 	Total   int
 	ByGroup map[string]int
+	// Channels are those that have any of the letters.
+	Channels []*Channel
+
+	counted map[string]bool
 }
 
 // Census counts the letters. It fails if an id of the selection is neither a letter's nor an event's.
 func (l *Letters) Census(ctx context.Context) (Census, error) {
-	c, counted, named := Census{ByGroup: map[string]int{}}, map[string]bool{}, map[string]bool{}
+	c := Census{ByGroup: map[string]int{}, counted: map[string]bool{}}
+	ids := l.selection.IDs
+	found := map[string]bool{}
 	for d, err := range l.All(ctx) {
 		if err != nil {
 			return c, err
 		}
-		counted[d.ID] = true
+		c.counted[d.ID] = true
 		c.ByGroup[d.Group]++
-		if len(l.ids) > 0 {
-			named[d.ID], named[d.EventID] = true, true
+		if channel := l.channelOf(d); !slices.Contains(c.Channels, channel) {
+			c.Channels = append(c.Channels, channel)
+		}
+		if len(ids) > 0 {
+			found[d.ID] = true
+			found[d.EventID] = true
 		}
 	}
-	if absent := where(l.ids, func(id string) bool { return id == "" || !named[id] }); len(absent) > 0 {
-		return c, fmt.Errorf("there is no dead letter %s", strings.Join(each(absent, strconv.Quote), " or "))
+	if unknown := where(ids, func(id string) bool { return id == "" || !found[id] }); len(unknown) > 0 {
+		return c, fmt.Errorf("there is no dead letter %s", strings.Join(each(unknown, strconv.Quote), " or "))
 	}
-	c.DeadLetters, c.Total = l.Where(func(d *bus.DeadLetter) bool { return counted[d.ID] }), len(counted)
+	c.Total = len(c.counted)
 	return c, nil
+}
+
+// Counted returns the letters of a census that has any. It holds none that came
+// later, so that what a person has confirmed is all that is acted on.
+func (l *Letters) Counted(c Census) bus.DeadLetters {
+	return l.ofAnyGroup.Where(func(d *bus.DeadLetter) bool { return c.counted[d.ID] })
 }

@@ -56,7 +56,7 @@ type tool struct {
 func connect(t *testing.T, path, url string, keys *crypto.Keyring) tool {
 	var diags diag.List
 	doc := live.Load(path, spec.Options{}, &diags)
-	s := must(must(doc, diags.Err()).Connect(t.Context(), bus.URL(url), keys))
+	s := must(must(doc, diags.Err()).Connect(t.Context(), live.Publishing, bus.URL(url), keys))
 	t.Cleanup(func() { must(0, s.Close(t.Context())) })
 	return tool{s, doc, must(doc.Channels(bus.URL(url), ""))}
 }
@@ -70,7 +70,7 @@ func (tl tool) publish(t *testing.T, name, payload string, headers ...provider.H
 }
 
 func (tl tool) tail(t *testing.T) <-chan live.Event {
-	return must(tl.Tail(t.Context(), live.Tail{Channels: tl.channels, Start: bus.DeliverNew()}))
+	return must(tl.Tail(t.Context(), live.Tail{Channels: tl.channels, Start: must(live.ParseStart("new"))})).Events
 }
 
 func TestBesideGeneratedCode(t *testing.T) {
@@ -87,7 +87,7 @@ func TestBesideGeneratedCode(t *testing.T) {
 	tl.Reveal = true
 	events := tl.tail(t)
 
-	letters := must(tl.Letters(ctx, live.Selection{Channels: tl.channels, Group: "process-payments"}))
+	letters := must(tl.Letters(ctx, live.Selection{Channels: tl.channels, Groups: tl.doc.GroupsMeant("process-payments", nil)}))
 	fail := func(total int) (orders.PaymentCompletedEvent, live.Census) {
 		e := next(t, payments)
 		verdicts <- bus.Permanent(errors.New("the ledger is closed"))
@@ -118,7 +118,7 @@ func TestBesideGeneratedCode(t *testing.T) {
 	}
 
 	// The second letter came after the count, and so outlives the purge.
-	if n := must(census.Purge(ctx)) + must(letters.Replay(ctx)); n != 2 {
+	if n := must(letters.Counted(census).Purge(ctx)) + must(letters.Counted(must(letters.Census(ctx))).Replay(ctx)); n != 2 {
 		t.Errorf("%d letters were purged or replayed", n)
 	}
 	if e := next(t, payments); e.ID != second.ID {

@@ -163,7 +163,8 @@ func (c *Channel) at(server provider.Server, address string) (*Channel, error) {
 		return nil, err
 	}
 	placed := *c
-	placed.Spec.Address, placed.template = address, provider.Literal(address)
+	placed.Spec.Address = address
+	placed.template = provider.Literal(address)
 	bus.NewDocument("", []*bus.Channel{&placed.Channel}, nil)
 	return &placed, nil
 }

@@ -22,18 +22,40 @@ import (
 type Session struct {
 	// Reveal shows the payloads of encrypted messages. Otherwise they are only checked.
 	Reveal bool
+	// RequireChannels makes it an error to read a channel that the broker does not have yet.
+	RequireChannels bool
 
 	bus      *bus.Bus
+	purpose  Purpose
 	document *Document
 	keys     *crypto.Keyring
 }
 
+// Purpose decides what a session may create on the broker.
+type Purpose int
+
+const (
+	// Publishing creates the document's missing streams, topics and exchanges, as the application would.
+	Publishing Purpose = iota
+	// Reading creates nothing, since the reader's document need not have the settings of the channel's owner.
+	Reading
+	// Replaying creates what the channels lack whose letters are replayed, and touches no other.
+	Replaying
+)
+
 // Connect dials a server. With nil keys, encrypted events are seen by their envelope alone.
-func (d *Document) Connect(ctx context.Context, server provider.Server, keys *crypto.Keyring, opts ...bus.Option) (*Session, error) {
-	s := &Session{document: d, keys: cmp.Or(keys, new(crypto.Keyring))}
+func (d *Document) Connect(ctx context.Context, purpose Purpose, server provider.Server, keys *crypto.Keyring, opts ...bus.Option) (*Session, error) {
+	s := &Session{purpose: purpose, document: d, keys: cmp.Or(keys, new(crypto.Keyring))}
 	opts = append([]bus.Option{bus.WithApplication("evgen"), bus.WithoutGroups(), bus.WithKeys(s.keys)}, opts...)
+	if purpose == Reading {
+		opts = append(opts, bus.WithoutCreation())
+	}
+	prepared := d.described
+	if purpose != Publishing {
+		prepared = bus.NewDocument(d.wire.Identity, nil, nil)
+	}
 	var err error
-	if s.bus, err = bus.Connect(ctx, d.described, server, opts...); err != nil {
+	if s.bus, err = bus.Connect(ctx, prepared, server, opts...); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 )
 
 const roleVariable = "EVGEN_BENCH_ROLE"
@@ -130,8 +131,8 @@ func (p *Process) PeakMemory() (int, error) {
 	return kib << 10, err
 }
 
-// Killed reports whether an error of [Process.Wait] says that a signal ended the child.
+// Killed reports whether an error of [Process.Wait] says that SIGKILL ended the child.
 func Killed(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
-	return ok && !exit.Exited()
+	return ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
 }
