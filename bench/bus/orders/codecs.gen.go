@@ -71,7 +71,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
 		case keyGift:
 			v.Gift.Set = true
-			v.Gift.Value = d.Bool()
+			v.Gift.V = d.Bool()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -97,7 +97,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
 		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.Value)
+		e.Bool(v.Gift.V)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
 	e.EndStruct(start)
@@ -166,8 +166,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 			v.PlacedAt = d.Time()
 		case keyNote:
 			v.Note.Set = true
-			v.Note.Value = d.Text()
-			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+			v.Note.V = d.Text()
+			d.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
@@ -201,8 +201,8 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
 		e.Literal(`,"note":`)
-		e.Text(v.Note.Value)
-		e.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+		e.Text(v.Note.V)
+		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
 	e.Literal(`,"lines":`)
 	e.Open("[")

@@ -346,10 +346,10 @@ func (v *Commit) DecodeJSON(d *codec.Decoder) {
 			d.Assert(len(v.Changes) >= 1, "minItems", "1")
 		case keyLabels:
 			v.Labels.Set = true
-			for i2 := 0; codec.Item(d, &v.Labels.Value, 0); i2++ {
-				v.Labels.Value[i2] = d.Text()
+			for i2 := 0; codec.Item(d, &v.Labels.V, 0); i2++ {
+				v.Labels.V[i2] = d.Text()
 			}
-			d.Assert(len(v.Labels.Value) <= 10, "maxItems", "10")
+			d.Assert(len(v.Labels.V) <= 10, "maxItems", "10")
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -375,12 +375,12 @@ func (v *Commit) EncodeJSON(e *codec.Encoder) {
 	if v.Labels.Set {
 		e.Literal(`,"labels":`)
 		e.Open("[")
-		for i := range v.Labels.Value {
+		for i := range v.Labels.V {
 			e.Item(i)
-			e.Text(v.Labels.Value[i])
+			e.Text(v.Labels.V[i])
 		}
 		e.Close(']')
-		e.Assert(len(v.Labels.Value) <= 10, "maxItems", "10")
+		e.Assert(len(v.Labels.V) <= 10, "maxItems", "10")
 	}
 	e.Extra(v.AdditionalProperties, keysCommit)
 	e.EndStruct(start)
@@ -662,7 +662,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
 		case keyGift:
 			v.Gift.Set = true
-			v.Gift.Value = d.Bool()
+			v.Gift.V = d.Bool()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -688,7 +688,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
 		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.Value)
+		e.Bool(v.Gift.V)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
 	e.EndStruct(start)
@@ -757,8 +757,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 			v.PlacedAt = d.Time()
 		case keyNote:
 			v.Note.Set = true
-			v.Note.Value = d.Text()
-			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+			v.Note.V = d.Text()
+			d.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
@@ -792,8 +792,8 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
 		e.Literal(`,"note":`)
-		e.Text(v.Note.Value)
-		e.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+		e.Text(v.Note.V)
+		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
 	e.Literal(`,"lines":`)
 	e.Open("[")
@@ -1163,13 +1163,13 @@ func (v *Ticket) DecodeJSON(d *codec.Decoder) {
 			v.Public = d.Bool()
 		case keySatisfactionScore:
 			v.SatisfactionScore.Set = true
-			v.SatisfactionScore.Value = d.Float()
-			d.Assert(v.SatisfactionScore.Value > 0 || d.Compare("0") >= 0, "minimum", "0")
-			d.Assert(v.SatisfactionScore.Value < 1 || d.Compare("1") <= 0, "maximum", "1")
+			v.SatisfactionScore.V = d.Float()
+			d.Assert(v.SatisfactionScore.V > 0 || d.Compare("0") >= 0, "minimum", "0")
+			d.Assert(v.SatisfactionScore.V < 1 || d.Compare("1") <= 0, "maximum", "1")
 		case keyLocale:
 			v.Locale.Set = true
-			v.Locale.Value = d.Text()
-			d.Assert(patternTicketLocale.Match(v.Locale.Value), "pattern", "^[a-z]{2}-[A-Z]{2}$")
+			v.Locale.V = d.Text()
+			d.Assert(patternTicketLocale.Match(v.Locale.V), "pattern", "^[a-z]{2}-[A-Z]{2}$")
 		case keyBody:
 			v.Body = d.Text()
 			d.Assert(codec.MaxLength(v.Body, 100000), "maxLength", "100000")
@@ -1207,14 +1207,14 @@ func (v *Ticket) EncodeJSON(e *codec.Encoder) {
 	e.Bool(v.Public)
 	if v.SatisfactionScore.Set {
 		e.Literal(`,"satisfactionScore":`)
-		e.Float(v.SatisfactionScore.Value)
-		e.Assert(v.SatisfactionScore.Value > 0 || e.Compare("0") >= 0, "minimum", "0")
-		e.Assert(v.SatisfactionScore.Value < 1 || e.Compare("1") <= 0, "maximum", "1")
+		e.Float(v.SatisfactionScore.V)
+		e.Assert(v.SatisfactionScore.V > 0 || e.Compare("0") >= 0, "minimum", "0")
+		e.Assert(v.SatisfactionScore.V < 1 || e.Compare("1") <= 0, "maximum", "1")
 	}
 	if v.Locale.Set {
 		e.Literal(`,"locale":`)
-		e.Text(v.Locale.Value)
-		e.Assert(patternTicketLocale.Match(v.Locale.Value), "pattern", "^[a-z]{2}-[A-Z]{2}$")
+		e.Text(v.Locale.V)
+		e.Assert(patternTicketLocale.Match(v.Locale.V), "pattern", "^[a-z]{2}-[A-Z]{2}$")
 	}
 	e.Literal(`,"body":`)
 	e.Text(v.Body)

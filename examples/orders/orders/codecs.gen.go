@@ -137,7 +137,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.UnitPrice > 0 || d.Compare("0") >= 0, "minimum", "0")
 		case keyGift:
 			v.Gift.Set = true
-			v.Gift.Value = d.Bool()
+			v.Gift.V = d.Bool()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -163,7 +163,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
 		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.Value)
+		e.Bool(v.Gift.V)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
 	e.EndStruct(start)
@@ -232,8 +232,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 			v.PlacedAt = d.Time()
 		case keyNote:
 			v.Note.Set = true
-			v.Note.Value = d.Text()
-			d.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+			v.Note.V = d.Text()
+			d.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
@@ -267,8 +267,8 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
 		e.Literal(`,"note":`)
-		e.Text(v.Note.Value)
-		e.Assert(codec.MaxLength(v.Note.Value, 500), "maxLength", "500")
+		e.Text(v.Note.V)
+		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
 	e.Literal(`,"lines":`)
 	e.Open("[")
@@ -320,7 +320,7 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 		case keyReason:
 			if !d.Null() {
 				v.Reason.Valid = true
-				v.Reason.Value = d.Text()
+				v.Reason.V = d.Text()
 			}
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -336,7 +336,7 @@ func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"reason":`)
 	if v.Reason.Valid {
-		e.Text(v.Reason.Value)
+		e.Text(v.Reason.V)
 	} else {
 		e.Literal("null")
 	}

@@ -41,7 +41,7 @@ func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyRound:
 			v.Round.Set = true
-			v.Round.Value = d.Int(64)
+			v.Round.V = d.Int(64)
 		default:
 			d.Fail("additionalProperties", "")
 		}
@@ -53,7 +53,7 @@ func (v *InspectedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Round.Set {
 		e.Literal(`,"round":`)
-		e.Int(v.Round.Value)
+		e.Int(v.Round.V)
 	}
 	e.EndStruct(start)
 }

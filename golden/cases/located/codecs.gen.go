@@ -54,11 +54,11 @@ func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyHive:
 			v.Hive.Set = true
-			v.Hive.Value = d.Int(64)
-			d.Assert(v.Hive.Value <= 99, "maximum", "99")
+			v.Hive.V = d.Int(64)
+			d.Assert(v.Hive.V <= 99, "maximum", "99")
 		case keyKeeper:
 			v.Keeper.Set = true
-			v.Keeper.Value = d.Text()
+			v.Keeper.V = d.Text()
 		case keySeason:
 			v.Season = d.Text()
 		default:
@@ -72,12 +72,12 @@ func (v *HiveHiveKeeperSeasonParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Hive.Set {
 		e.Literal(`,"hive":`)
-		e.Int(v.Hive.Value)
-		e.Assert(v.Hive.Value <= 99, "maximum", "99")
+		e.Int(v.Hive.V)
+		e.Assert(v.Hive.V <= 99, "maximum", "99")
 	}
 	if v.Keeper.Set {
 		e.Literal(`,"keeper":`)
-		e.Text(v.Keeper.Value)
+		e.Text(v.Keeper.V)
 	}
 	e.Literal(`,"season":`)
 	e.Text(v.Season)
@@ -140,7 +140,7 @@ func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyKeeper:
 			v.Keeper.Set = true
-			v.Keeper.Value = d.Text()
+			v.Keeper.V = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -152,7 +152,7 @@ func (v *SignedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Keeper.Set {
 		e.Literal(`,"keeper":`)
-		e.Text(v.Keeper.Value)
+		e.Text(v.Keeper.V)
 	}
 	e.Extra(v.AdditionalProperties, keysSignedHeaders)
 	e.EndStruct(start)

@@ -49,7 +49,7 @@ func (v *MainParams) DecodeJSON(d *codec.Decoder) {
 			v.Bay = d.Text()
 		case keySide:
 			v.Side.Set = true
-			v.Side.Value.DecodeJSON(d)
+			v.Side.V.DecodeJSON(d)
 		default:
 			d.Fail("additionalProperties", "")
 		}
@@ -65,7 +65,7 @@ func (v *MainParams) EncodeJSON(e *codec.Encoder) {
 	e.Text(v.Bay)
 	if v.Side.Set {
 		e.Literal(`,"side":`)
-		v.Side.Value.EncodeJSON(e)
+		v.Side.V.EncodeJSON(e)
 	}
 	e.EndStruct(start)
 }

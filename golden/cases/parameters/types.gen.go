@@ -22,7 +22,7 @@ type MainParams struct {
 // SideOrDefault returns Side, or its default, "west", if it is absent.
 func (v MainParams) SideOrDefault() Side {
 	if v.Side.Set {
-		return v.Side.Value
+		return v.Side.V
 	}
 	return "west"
 }

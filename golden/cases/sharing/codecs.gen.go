@@ -55,7 +55,7 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 			v.Price.DecodeJSON(d)
 		case keyReceipt:
 			v.Receipt.Set = true
-			v.Receipt.Value.DecodeJSON(d)
+			v.Receipt.V.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -69,7 +69,7 @@ func (v *Sale) EncodeJSON(e *codec.Encoder) {
 	v.Price.EncodeJSON(e)
 	if v.Receipt.Set {
 		e.Literal(`,"receipt":`)
-		v.Receipt.Value.EncodeJSON(e)
+		v.Receipt.V.EncodeJSON(e)
 	}
 	e.Extra(v.AdditionalProperties, keysSale)
 	e.EndStruct(start)

@@ -90,11 +90,11 @@ func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyTower:
 			v.Tower.Set = true
-			v.Tower.Value = d.Text()
-			d.Assert(codec.MaxLength(v.Tower.Value, 8), "maxLength", "8")
+			v.Tower.V = d.Text()
+			d.Assert(codec.MaxLength(v.Tower.V, 8), "maxLength", "8")
 		case keyRinger:
 			v.Ringer.Set = true
-			v.Ringer.Value = d.Text()
+			v.Ringer.V = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -106,12 +106,12 @@ func (v *ProbeHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Tower.Set {
 		e.Literal(`,"tower":`)
-		e.Text(v.Tower.Value)
-		e.Assert(codec.MaxLength(v.Tower.Value, 8), "maxLength", "8")
+		e.Text(v.Tower.V)
+		e.Assert(codec.MaxLength(v.Tower.V, 8), "maxLength", "8")
 	}
 	if v.Ringer.Set {
 		e.Literal(`,"ringer":`)
-		e.Text(v.Ringer.Value)
+		e.Text(v.Ringer.V)
 	}
 	e.Extra(v.AdditionalProperties, keysProbeHeaders)
 	e.EndStruct(start)

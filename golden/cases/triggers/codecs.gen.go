@@ -215,21 +215,21 @@ func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.Total >= 0, "minimum", "0")
 		case keyCurrency:
 			v.Currency.Set = true
-			v.Currency.Value = d.Text()
-			d.Assert(patternOrderCreatedCurrency.Match(v.Currency.Value), "pattern", "^[A-Z]{3}$")
+			v.Currency.V = d.Text()
+			d.Assert(patternOrderCreatedCurrency.Match(v.Currency.V), "pattern", "^[A-Z]{3}$")
 		case keyStatus:
 			v.Status.Set = true
-			v.Status.Value.DecodeJSON(d)
+			v.Status.V.DecodeJSON(d)
 		case keyGift:
 			v.Gift.Set = true
 			if !d.Null() {
-				v.Gift.Value.Valid = true
-				v.Gift.Value.Value = d.Bool()
+				v.Gift.V.Valid = true
+				v.Gift.V.V = d.Bool()
 			}
 		case keyLines:
 			v.Lines.Set = true
-			for i2 := 0; codec.Item(d, &v.Lines.Value, 1); i2++ {
-				v.Lines.Value[i2].DecodeJSON(d)
+			for i2 := 0; codec.Item(d, &v.Lines.V, 1); i2++ {
+				v.Lines.V[i2].DecodeJSON(d)
 			}
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
@@ -247,17 +247,17 @@ func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.Total >= 0, "minimum", "0")
 	if v.Currency.Set {
 		e.Literal(`,"currency":`)
-		e.Text(v.Currency.Value)
-		e.Assert(patternOrderCreatedCurrency.Match(v.Currency.Value), "pattern", "^[A-Z]{3}$")
+		e.Text(v.Currency.V)
+		e.Assert(patternOrderCreatedCurrency.Match(v.Currency.V), "pattern", "^[A-Z]{3}$")
 	}
 	if v.Status.Set {
 		e.Literal(`,"status":`)
-		v.Status.Value.EncodeJSON(e)
+		v.Status.V.EncodeJSON(e)
 	}
 	if v.Gift.Set {
 		e.Literal(`,"gift":`)
-		if v.Gift.Value.Valid {
-			e.Bool(v.Gift.Value.Value)
+		if v.Gift.V.Valid {
+			e.Bool(v.Gift.V.V)
 		} else {
 			e.Literal("null")
 		}
@@ -265,9 +265,9 @@ func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 	if v.Lines.Set {
 		e.Literal(`,"lines":`)
 		e.Open("[")
-		for i := range v.Lines.Value {
+		for i := range v.Lines.V {
 			e.Item(i)
-			v.Lines.Value[i].EncodeJSON(e)
+			v.Lines.V[i].EncodeJSON(e)
 		}
 		e.Close(']')
 	}
@@ -307,7 +307,7 @@ func (v *OrderCreatedHeaders) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyTenant:
 			v.Tenant.Set = true
-			v.Tenant.Value.DecodeJSON(d)
+			v.Tenant.V.DecodeJSON(d)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -319,7 +319,7 @@ func (v *OrderCreatedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Tenant.Set {
 		e.Literal(`,"tenant":`)
-		v.Tenant.Value.EncodeJSON(e)
+		v.Tenant.V.EncodeJSON(e)
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCreatedHeaders)
 	e.EndStruct(start)
@@ -391,7 +391,7 @@ func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keySKU:
 			v.SKU.Set = true
-			v.SKU.Value = d.Text()
+			v.SKU.V = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -403,7 +403,7 @@ func (v *OrderCreatedLinesItem) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.SKU.Set {
 		e.Literal(`,"sku":`)
-		e.Text(v.SKU.Value)
+		e.Text(v.SKU.V)
 	}
 	e.Extra(v.AdditionalProperties, keysOrderCreatedLinesItem)
 	e.EndStruct(start)

@@ -30,7 +30,7 @@ func TestStreetlights(t *testing.T) {
 	b := connect(t, lights.Connect, lights.ServerProduction, url)
 	start(t, b, lights.ReceiveLightMeasurement(func(ctx context.Context, e lights.LightMeasuredEvent) error {
 		_, err := lights.NewPublisher(b).DimLight(ctx, lights.LightsDimParams{StreetlightID: e.Params.StreetlightID},
-			e.Headers, lights.DimLightPayload{Percentage: event.Some(100 - e.Payload.Lumens.Value)})
+			e.Headers, lights.DimLightPayload{Percentage: event.Some(100 - e.Payload.Lumens.V)})
 		return err
 	}))
 	// The lamp is generated from the 2.x document.
@@ -45,7 +45,7 @@ func TestStreetlights(t *testing.T) {
 	equal(t, strings.Contains(properties, "my-app-header:42"), true)
 	e := dimmed.next(t)
 	equal(t, e.Params.StreetlightID, "lamp-7")
-	equal(t, [2]int64{e.Payload.Percentage.Value, e.Headers.MyAppHeader.Value}, [2]int64{70, 42})
+	equal(t, [2]int64{e.Payload.Percentage.V, e.Headers.MyAppHeader.V}, [2]int64{70, 42})
 }
 
 func TestRPC(t *testing.T) {
@@ -53,7 +53,7 @@ func TestRPC(t *testing.T) {
 	server := connect(t, rpcserver.Connect, rpcserver.ServerProduction, rabbit(t))
 	start(t, server, rpcserver.Sum(func(ctx context.Context, e rpcserver.SumEvent) error {
 		var sum float64
-		for _, n := range e.Payload.Numbers.Value {
+		for _, n := range e.Payload.Numbers.V {
 			sum += n
 		}
 		_, err := rpcserver.NewPublisher(server).SendSumResult(ctx, rpcserver.QueueParams{Queue: e.ReplyTo}, rpcserver.SendSumResult{Result: event.Some(sum)})
@@ -66,7 +66,7 @@ func TestRPC(t *testing.T) {
 		sent(t)(rpcclient.NewPublisher(client).RequestSum(t.Context(), rpcclient.RequestSum{Numbers: event.Some([]float64{4, 3})},
 			bus.WithReplyTo("sums.mine"), bus.WithCorrelationID("first")))
 		e := results.next(t)
-		equal(t, e.Payload.Result.Value, 7)
+		equal(t, e.Payload.Result.V, 7)
 		equal(t, e.CorrelationID, "first")
 	})
 
@@ -109,7 +109,7 @@ func TestKrakenWithManyChannels(t *testing.T) {
 			return kraken.Pong{Event: event.Some("pong")}, nil
 		}),
 		kraken.Subscribe(func(_ context.Context, e kraken.SubscribeEvent) (kraken.SubscribeAnswer, error) {
-			if pairs := e.Payload.Pair.Value; len(pairs) > 0 {
+			if pairs := e.Payload.Pair.V; len(pairs) > 0 {
 				status := &kraken.SubscriptionStatusSuccess{Event: "subscriptionStatus", ChannelName: pairs[0]}
 				return kraken.AnswerSubscribeWithSubscriptionStatus(kraken.SubscriptionStatus{Value: status}), nil
 			}
@@ -154,7 +154,7 @@ func TestKrakenWithOneChannel(t *testing.T) {
 	mirror := krakenfilter.NewMirror(connect(t, krakenfilter.Connect, bus.URL(url), url), "trader")
 	pong, err := mirror.RequestPing(t.Context(), krakenfilter.Ping{Event: "ping", Reqid: event.Some[krakenfilter.Reqid](7)})
 	check(t, err)
-	equal(t, pong.Payload.Reqid.Value, 7)
+	equal(t, pong.Payload.Reqid.V, 7)
 }
 
 func TestGeminiQueryAndPath(t *testing.T) {

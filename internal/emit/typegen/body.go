@@ -49,7 +49,7 @@ func presence(at place, f *types.Field) (jen.Code, place) {
 	if f.NilIsAbsent() {
 		return at.code().Op("!=").Nil(), at
 	}
-	return at.field("Set").code(), at.field("Value")
+	return at.field("Set").code(), at.field("V")
 }
 
 // body is what writing a decoder and an encoder have in common.

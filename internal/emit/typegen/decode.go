@@ -40,7 +40,7 @@ func (d decoder) inline(g *jen.Group, t *types.Type, at place) {
 		case types.Nullable:
 			g.If(jen.Op("!").Add(d.call("Null"))).BlockFunc(func(g *jen.Group) {
 				g.Add(at.field("Valid").code()).Op("=").True()
-				d.value(g, t.Elem, at.field("Value"))
+				d.value(g, t.Elem, at.field("V"))
 			})
 		case types.Pointer:
 			d.pointer(g, t, at)
@@ -140,7 +140,7 @@ func (d decoder) cases(g *jen.Group, t *types.Type, at place, m string) {
 			field := at.field(f.Name)
 			if !f.Required && !f.NilIsAbsent() {
 				g.Add(field.field("Set").code()).Op("=").True()
-				field = field.field("Value")
+				field = field.field("V")
 			}
 			d.value(g, f.Type, field)
 		})

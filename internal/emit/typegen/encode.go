@@ -49,7 +49,7 @@ func (e encoder) inline(g *jen.Group, t *types.Type, at place) {
 		case types.Checked:
 			e.value(g, t.Elem, at)
 		case types.Nullable:
-			e.orNull(g, at.field("Valid").code(), t.Elem, at.field("Value"))
+			e.orNull(g, at.field("Valid").code(), t.Elem, at.field("V"))
 		case types.Pointer:
 			e.pointer(g, t, at)
 		case types.External:

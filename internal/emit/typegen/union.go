@@ -103,11 +103,11 @@ func tagAccess(fill *types.Fill, object place) (missing *jen.Statement, set []je
 	at := object.field(fill.Field.Name)
 	if !fill.Field.Required {
 		set = append(set, at.field("Set").code().Op("=").True())
-		at = at.field("Value")
+		at = at.field("V")
 	}
 	if fill.Field.Type.Kind == types.Nullable {
 		set = append(set, at.field("Valid").code().Op("=").True())
-		at = at.field("Value")
+		at = at.field("V")
 	}
 	if fill.Field.Type.Underlying().Kind == types.Raw {
 		return at.code().Op("==").Nil(), append(set, at.code().Op("=").Index().Byte().Call(text(codec.Quote(fill.Tag))))

@@ -23,11 +23,11 @@ var (
 	codecShape      = codec.New(func(v *event.Nullable[Shape], d *codec.Decoder) {
 		if !d.Null() {
 			v.Valid = true
-			v.Value.DecodeJSON(d)
+			v.V.DecodeJSON(d)
 		}
 	}, func(v *event.Nullable[Shape], e *codec.Encoder) {
 		if v.Valid {
-			v.Value.EncodeJSON(e)
+			v.V.EncodeJSON(e)
 		} else {
 			e.Literal("null")
 		}
@@ -81,7 +81,7 @@ func (v *Car) DecodeJSON(d *codec.Decoder) {
 			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
 		case keySeats:
 			v.Seats.Set = true
-			v.Seats.Value = d.Int(64)
+			v.Seats.V = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -100,7 +100,7 @@ func (v *Car) EncodeJSON(e *codec.Encoder) {
 	}
 	if v.Seats.Set {
 		e.Literal(`,"seats":`)
-		e.Int(v.Seats.Value)
+		e.Int(v.Seats.V)
 	}
 	e.Extra(v.AdditionalProperties, keysCar)
 	e.EndStruct(start)
@@ -250,11 +250,11 @@ func (v *Debit) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyKind:
 			v.Kind.Set = true
-			v.Kind.Value = d.Text()
-			d.Assert(codec.MinLength(v.Kind.Value, 1), "minLength", "1")
+			v.Kind.V = d.Text()
+			d.Assert(codec.MinLength(v.Kind.V, 1), "minLength", "1")
 		case keyRoute:
 			v.Route.Set = true
-			v.Route.Value = d.Text()
+			v.Route.V = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -266,12 +266,12 @@ func (v *Debit) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Kind.Set {
 		e.Literal(`,"kind":`)
-		e.Text(v.Kind.Value)
-		e.Assert(codec.MinLength(v.Kind.Value, 1), "minLength", "1")
+		e.Text(v.Kind.V)
+		e.Assert(codec.MinLength(v.Kind.V, 1), "minLength", "1")
 	}
 	if v.Route.Set {
 		e.Literal(`,"route":`)
-		e.Text(v.Route.Value)
+		e.Text(v.Route.V)
 	}
 	e.Extra(v.AdditionalProperties, keysDebit)
 	e.EndStruct(start)
@@ -353,10 +353,10 @@ func (v *Entry) EncodeJSON(e *codec.Encoder) {
 		e.Selects(start, &unionEntry, "Credit")
 	case *Debit:
 		if e.Present(variant != nil) {
-			if variant.Kind.Value == "" && !v.untagged {
+			if variant.Kind.V == "" && !v.untagged {
 				variant = new(*variant)
 				variant.Kind.Set = true
-				variant.Kind.Value = "fare"
+				variant.Kind.V = "fare"
 			}
 			variant.EncodeJSON(e)
 		}
@@ -496,10 +496,10 @@ func (v *ExpressionProduct) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyOf:
 			v.Of.Set = true
-			v.Of.Value.DecodeJSON(d)
+			v.Of.V.DecodeJSON(d)
 		case keyTimes:
 			v.Times.Set = true
-			v.Times.Value = d.Int(64)
+			v.Times.V = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -511,11 +511,11 @@ func (v *ExpressionProduct) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Of.Set {
 		e.Literal(`,"of":`)
-		v.Of.Value.EncodeJSON(e)
+		v.Of.V.EncodeJSON(e)
 	}
 	if v.Times.Set {
 		e.Literal(`,"times":`)
-		e.Int(v.Times.Value)
+		e.Int(v.Times.V)
 	}
 	e.Extra(v.AdditionalProperties, keysExpressionProduct)
 	e.EndStruct(start)
@@ -555,10 +555,10 @@ func (v *ExpressionSum) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyOf:
 			v.Of.Set = true
-			v.Of.Value.DecodeJSON(d)
+			v.Of.V.DecodeJSON(d)
 		case keyPlus:
 			v.Plus.Set = true
-			v.Plus.Value = d.Int(64)
+			v.Plus.V = d.Int(64)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -570,11 +570,11 @@ func (v *ExpressionSum) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Of.Set {
 		e.Literal(`,"of":`)
-		v.Of.Value.EncodeJSON(e)
+		v.Of.V.EncodeJSON(e)
 	}
 	if v.Plus.Set {
 		e.Literal(`,"plus":`)
-		e.Int(v.Plus.Value)
+		e.Int(v.Plus.V)
 	}
 	e.Extra(v.AdditionalProperties, keysExpressionSum)
 	e.EndStruct(start)
@@ -629,10 +629,10 @@ func (v *Heir) DecodeJSON(d *codec.Decoder) {
 			v.Gift = d.Bool()
 		case keySender:
 			v.Sender.Set = true
-			v.Sender.Value = d.Text()
+			v.Sender.V = d.Text()
 		case keyHost:
 			v.Host.Set = true
-			d.External(&v.Host.Value, &schemaHeirHost)
+			d.External(&v.Host.V, &schemaHeirHost)
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -653,11 +653,11 @@ func (v *Heir) EncodeJSON(e *codec.Encoder) {
 	e.Bool(v.Gift)
 	if v.Sender.Set {
 		e.Literal(`,"from":`)
-		e.Text(v.Sender.Value)
+		e.Text(v.Sender.V)
 	}
 	if v.Host.Set {
 		e.Literal(`,"host":`)
-		e.External(&v.Host.Value, &schemaHeirHost)
+		e.External(&v.Host.V, &schemaHeirHost)
 	}
 	e.Extra(v.AdditionalProperties, keysHeir)
 	e.EndStruct(start)
@@ -750,7 +750,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.Quantity >= 1, "minimum", "1")
 		case keyGift:
 			v.Gift.Set = true
-			v.Gift.Value = d.Bool()
+			v.Gift.V = d.Bool()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -768,7 +768,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	if v.Gift.Set {
 		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.Value)
+		e.Bool(v.Gift.V)
 	}
 	e.Extra(v.AdditionalProperties, keysLine)
 	e.EndStruct(start)
@@ -810,10 +810,10 @@ func (v *Loose) DecodeJSON(d *codec.Decoder) {
 			switch m2.Index {
 			case keyName:
 				v.Name.Set = true
-				v.Name.Value = d.Text()
+				v.Name.V = d.Text()
 			case keyZip:
 				v.Zip.Set = true
-				v.Zip.Value = d.Text()
+				v.Zip.V = d.Text()
 			default:
 				d.Extra(&v.AdditionalProperties, m2.Key)
 			}
@@ -829,11 +829,11 @@ func (v *Loose) EncodeJSON(e *codec.Encoder) {
 		start := e.StartStruct()
 		if v.Name.Set {
 			e.Literal(`,"name":`)
-			e.Text(v.Name.Value)
+			e.Text(v.Name.V)
 		}
 		if v.Zip.Set {
 			e.Literal(`,"zip":`)
-			e.Text(v.Zip.Value)
+			e.Text(v.Zip.V)
 		}
 		e.Extra(v.AdditionalProperties, keysLoose)
 		e.EndStruct(start)
@@ -932,34 +932,34 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 		switch m.Index {
 		case keyCount:
 			v.Count.Set = true
-			v.Count.Value = d.Int(64)
-			d.Assert(v.Count.Value > 0, "exclusiveMinimum", "0")
-			d.Assert(v.Count.Value <= 9007199254740992, "maximum", "9007199254740992")
+			v.Count.V = d.Int(64)
+			d.Assert(v.Count.V > 0, "exclusiveMinimum", "0")
+			d.Assert(v.Count.V <= 9007199254740992, "maximum", "9007199254740992")
 		case keySmall:
 			v.Small.Set = true
-			v.Small.Value = uint8(d.Uint(8))
+			v.Small.V = uint8(d.Uint(8))
 			d.Assert(d.MultipleOf("5"), "multipleOf", "5")
 		case keyTicks:
 			v.Ticks.Set = true
-			v.Ticks.Value = d.Uint(64)
+			v.Ticks.V = d.Uint(64)
 		case keyPrice:
 			v.Price.Set = true
-			v.Price.Value = d.Float()
+			v.Price.V = d.Float()
 			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
-			d.Assert(v.Price.Value > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
-			d.Assert(v.Price.Value < 100 || codec.Inside(d, &v.Price.Value, "100", -1), "exclusiveMaximum", "100")
+			d.Assert(v.Price.V > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
+			d.Assert(v.Price.V < 100 || codec.Inside(d, &v.Price.V, "100", -1), "exclusiveMaximum", "100")
 		case keyRatio:
 			v.Ratio.Set = true
-			v.Ratio.Value = d.Float()
-			d.Assert(v.Ratio.Value > -1 || d.Compare("-1") >= 0, "minimum", "-1")
+			v.Ratio.V = d.Float()
+			d.Assert(v.Ratio.V > -1 || d.Compare("-1") >= 0, "minimum", "-1")
 		case keyExact:
 			v.Exact.Set = true
 			mark2 := d.Mark()
-			v.Exact.Value = d.Number()
+			v.Exact.V = d.Number()
 			d.Check(mark2, &schemaNumbersExact)
 		case keyLevel:
 			v.Level.Set = true
-			v.Level.Value.DecodeJSON(d)
+			v.Level.V.DecodeJSON(d)
 		default:
 			d.Fail("additionalProperties", "")
 		}
@@ -971,40 +971,40 @@ func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Count.Set {
 		e.Literal(`,"count":`)
-		e.Int(v.Count.Value)
-		e.Assert(v.Count.Value > 0, "exclusiveMinimum", "0")
-		e.Assert(v.Count.Value <= 9007199254740992, "maximum", "9007199254740992")
+		e.Int(v.Count.V)
+		e.Assert(v.Count.V > 0, "exclusiveMinimum", "0")
+		e.Assert(v.Count.V <= 9007199254740992, "maximum", "9007199254740992")
 	}
 	if v.Small.Set {
 		e.Literal(`,"small":`)
-		e.Uint(uint64(v.Small.Value))
+		e.Uint(uint64(v.Small.V))
 		e.Assert(e.MultipleOf("5"), "multipleOf", "5")
 	}
 	if v.Ticks.Set {
 		e.Literal(`,"ticks":`)
-		e.Uint(v.Ticks.Value)
+		e.Uint(v.Ticks.V)
 	}
 	if v.Price.Set {
 		e.Literal(`,"price":`)
-		e.Float(v.Price.Value)
-		e.Assert(e.FloatMultipleOf(v.Price.Value, "0.01"), "multipleOf", "0.01")
-		e.Assert(v.Price.Value > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
-		e.Assert(v.Price.Value < 100, "exclusiveMaximum", "100")
+		e.Float(v.Price.V)
+		e.Assert(e.FloatMultipleOf(v.Price.V, "0.01"), "multipleOf", "0.01")
+		e.Assert(v.Price.V > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
+		e.Assert(v.Price.V < 100, "exclusiveMaximum", "100")
 	}
 	if v.Ratio.Set {
 		e.Literal(`,"ratio":`)
-		e.Float(v.Ratio.Value)
-		e.Assert(v.Ratio.Value > -1 || e.Compare("-1") >= 0, "minimum", "-1")
+		e.Float(v.Ratio.V)
+		e.Assert(v.Ratio.V > -1 || e.Compare("-1") >= 0, "minimum", "-1")
 	}
 	if v.Exact.Set {
 		e.Literal(`,"exact":`)
 		mark := e.Mark()
-		e.Number(v.Exact.Value)
+		e.Number(v.Exact.V)
 		e.Check(mark, &schemaNumbersExact)
 	}
 	if v.Level.Set {
 		e.Literal(`,"level":`)
-		v.Level.Value.EncodeJSON(e)
+		v.Level.V.EncodeJSON(e)
 	}
 	e.EndStruct(start)
 }
@@ -1091,8 +1091,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 			v.PlacedAt = d.Time()
 		case keyNote:
 			v.Note.Set = true
-			v.Note.Value = d.Text()
-			d.Assert(codec.MaxLength(v.Note.Value, 20), "maxLength", "20")
+			v.Note.V = d.Text()
+			d.Assert(codec.MaxLength(v.Note.V, 20), "maxLength", "20")
 		case keyLines:
 			for i2 := 0; codec.Item(d, &v.Lines, 1); i2++ {
 				v.Lines[i2].DecodeJSON(d)
@@ -1116,8 +1116,8 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
 		e.Literal(`,"note":`)
-		e.Text(v.Note.Value)
-		e.Assert(codec.MaxLength(v.Note.Value, 20), "maxLength", "20")
+		e.Text(v.Note.V)
+		e.Assert(codec.MaxLength(v.Note.V, 20), "maxLength", "20")
 	}
 	e.Literal(`,"lines":`)
 	e.Open("[")
@@ -1527,28 +1527,28 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 		case keyHolder:
 			if !d.Null() {
 				v.Holder.Valid = true
-				v.Holder.Value = d.Text()
+				v.Holder.V = d.Text()
 			}
 		case keyDays:
 			v.Days.Set = true
 			if !d.Null() {
-				v.Days.Value.Valid = true
-				v.Days.Value.Value = d.Int(64)
+				v.Days.V.Valid = true
+				v.Days.V.V = d.Int(64)
 			}
 		case keyTags:
 			v.Tags.Set = true
 			mark2 := d.Mark()
-			for i3 := 0; codec.Item(d, &v.Tags.Value, 0); i3++ {
-				v.Tags.Value[i3] = d.Text()
-				d.Assert(d.Matches(patternStatesTagsItem, v.Tags.Value[i3]), "pattern", `^(?!-)\S+$`)
+			for i3 := 0; codec.Item(d, &v.Tags.V, 0); i3++ {
+				v.Tags.V[i3] = d.Text()
+				d.Assert(d.Matches(patternStatesTagsItem, v.Tags.V[i3]), "pattern", `^(?!-)\S+$`)
 			}
 			d.Check(mark2, &schemaStatesTags)
 		case keyThumb:
 			v.Thumb.Set = true
-			v.Thumb.Value = d.Base64()
+			v.Thumb.V = d.Base64()
 		case keyAnything:
 			v.Anything.Set = true
-			v.Anything.Value = d.Raw()
+			v.Anything.V = d.Raw()
 		case forbiddenGone:
 			d.Fail("false", "")
 		default:
@@ -1562,14 +1562,14 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	e.Literal(`,"holder":`)
 	if v.Holder.Valid {
-		e.Text(v.Holder.Value)
+		e.Text(v.Holder.V)
 	} else {
 		e.Literal("null")
 	}
 	if v.Days.Set {
 		e.Literal(`,"days":`)
-		if v.Days.Value.Valid {
-			e.Int(v.Days.Value.Value)
+		if v.Days.V.Valid {
+			e.Int(v.Days.V.V)
 		} else {
 			e.Literal("null")
 		}
@@ -1578,21 +1578,21 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"tags":`)
 		mark := e.Mark()
 		e.Open("[")
-		for i2 := range v.Tags.Value {
+		for i2 := range v.Tags.V {
 			e.Item(i2)
-			e.Text(v.Tags.Value[i2])
-			e.Assert(e.Matches(patternStatesTagsItem, v.Tags.Value[i2]), "pattern", `^(?!-)\S+$`)
+			e.Text(v.Tags.V[i2])
+			e.Assert(e.Matches(patternStatesTagsItem, v.Tags.V[i2]), "pattern", `^(?!-)\S+$`)
 		}
 		e.Close(']')
 		e.Check(mark, &schemaStatesTags)
 	}
 	if v.Thumb.Set {
 		e.Literal(`,"thumb":`)
-		e.Base64(v.Thumb.Value)
+		e.Base64(v.Thumb.V)
 	}
 	if v.Anything.Set {
 		e.Literal(`,"anything":`)
-		e.Raw(v.Anything.Value)
+		e.Raw(v.Anything.V)
 	}
 	e.Extra(v.AdditionalProperties, keysStates)
 	e.EndStruct(start)
@@ -1601,13 +1601,13 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 // DaysOrDefault returns Days, or its default, null, if it is absent.
 func (v States) DaysOrDefault() event.Nullable[int64] {
 	if v.Days.Set {
-		return v.Days.Value
+		return v.Days.V
 	}
 	var value event.Nullable[int64]
 	codec.Default("null", func(d *codec.Decoder) {
 		if !d.Null() {
 			value.Valid = true
-			value.Value = d.Int(64)
+			value.V = d.Int(64)
 		}
 	})
 	return value
@@ -1616,7 +1616,7 @@ func (v States) DaysOrDefault() event.Nullable[int64] {
 // TagsOrDefault returns Tags, or its default, ["a","b"], if it is absent.
 func (v States) TagsOrDefault() []string {
 	if v.Tags.Set {
-		return v.Tags.Value
+		return v.Tags.V
 	}
 	var value []string
 	codec.Default(`["a","b"]`, func(d *codec.Decoder) {
@@ -1669,10 +1669,10 @@ func (v *Taxi) DecodeJSON(d *codec.Decoder) {
 			d.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
 		case keySeats:
 			v.Seats.Set = true
-			v.Seats.Value = d.Int(64)
+			v.Seats.V = d.Int(64)
 		case keyPlate:
 			v.Plate.Set = true
-			v.Plate.Value = d.Text()
+			v.Plate.V = d.Text()
 		default:
 			d.Extra(&v.AdditionalProperties, m.Key)
 		}
@@ -1691,11 +1691,11 @@ func (v *Taxi) EncodeJSON(e *codec.Encoder) {
 	}
 	if v.Seats.Set {
 		e.Literal(`,"seats":`)
-		e.Int(v.Seats.Value)
+		e.Int(v.Seats.V)
 	}
 	if v.Plate.Set {
 		e.Literal(`,"plate":`)
-		e.Text(v.Plate.Value)
+		e.Text(v.Plate.V)
 	}
 	e.Extra(v.AdditionalProperties, keysTaxi)
 	e.EndStruct(start)
@@ -1801,8 +1801,8 @@ func (v *Tree) DecodeJSON(d *codec.Decoder) {
 		case keyChildren:
 			v.Children.Set = true
 			mark2 := d.Mark()
-			for i3 := 0; codec.Item(d, &v.Children.Value, 1); i3++ {
-				v.Children.Value[i3].DecodeJSON(d)
+			for i3 := 0; codec.Item(d, &v.Children.V, 1); i3++ {
+				v.Children.V[i3].DecodeJSON(d)
 			}
 			d.Check(mark2, &schemaTreeChildren)
 		default:
@@ -1827,9 +1827,9 @@ func (v *Tree) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"children":`)
 		mark := e.Mark()
 		e.Open("[")
-		for i2 := range v.Children.Value {
+		for i2 := range v.Children.V {
 			e.Item(i2)
-			v.Children.Value[i2].EncodeJSON(e)
+			v.Children.V[i2].EncodeJSON(e)
 		}
 		e.Close(']')
 		e.Check(mark, &schemaTreeChildren)

@@ -179,7 +179,7 @@ type Numbers struct {
 // CountOrDefault returns Count, or its default, 3, if it is absent.
 func (v Numbers) CountOrDefault() int64 {
 	if v.Count.Set {
-		return v.Count.Value
+		return v.Count.V
 	}
 	return 3
 }
