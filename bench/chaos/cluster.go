@@ -62,7 +62,7 @@ func clusterUpgrade(*flag.FlagSet) func(*trial) {
 func clusterFault(flags *flag.FlagSet) func(*trial) {
 	fault := choiceFlag(flags, "fault", "kill or freeze a node, or cut or delay the working instance's link to it", "kill", "freeze", "hole", "delay")
 	of := choiceFlag(flags, "of", "what that node leads", string(eventStream), string(groupConsumer), string(companionStream))
-	length := flags.Duration("for", 40*time.Second, "how long the fault lasts; a kill is for good")
+	length := flags.Duration("for", 40*time.Second, "the least time that the fault lasts; a kill is for good")
 	delay := flags.Duration("delay", 700*time.Millisecond, "each way, for -fault delay")
 	standbys := flags.Int("standbys", 2, "instances beside the working one")
 	maxPause := flags.Duration("max-pause", 15*time.Second, "the longest that handling may stop")
@@ -88,23 +88,26 @@ func clusterFault(flags *flag.FlagSet) func(*trial) {
 
 		from := time.Now()
 		t.log.Info("inflicting a fault", "fault", *fault, "node", victim)
+		repair := func() {}
 		switch *fault {
 		case "kill":
 			cluster.Kill(victim)
-			t.watch(*length)
 		case "freeze":
 			cluster.Signal(victim, syscall.SIGSTOP)
-			t.watch(*length)
-			cluster.Signal(victim, syscall.SIGCONT)
+			repair = func() { cluster.Signal(victim, syscall.SIGCONT) }
 		case "hole":
 			link.hole.Store(true)
-			t.watch(*length)
-			link.hole.Store(false)
+			repair = func() { link.hole.Store(false) }
 		case "delay":
 			link.delay.Store(int64(*delay))
-			t.watch(*length)
-			link.delay.Store(0)
+			repair = func() { link.delay.Store(0) }
 		}
+		t.watch(*length)
+		// Work must resume while the fault lasts, unless the only instance is cut off.
+		if *fault != "hole" || *standbys > 0 {
+			t.requireHandled(200)
+		}
+		repair()
 		t.requireCaughtUp()
 		t.requireHandled(1000)
 		pause := t.ledger.longestPause(from)

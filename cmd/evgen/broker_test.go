@@ -59,7 +59,7 @@ func TestBrokers(t *testing.T) {
 	for _, name := range []string{"nats", "kafka", "mqtt", "amqp"} {
 		t.Run(name, func(t *testing.T) {
 			if installed := name == "mqtt" || name == "amqp"; installed && os.Getenv("EVGEN_SERVERS")+os.Getenv("CI") == "" {
-				t.Skip("this needs an installed broker: set EVGEN_SERVERS, as docs/testing.md tells")
+				amqptest.Require(t, fmt.Errorf("an installed %s broker: %w; set EVGEN_SERVERS", name, exec.ErrNotFound))
 			}
 			testscript.Run(t, testscript.Params{
 				Dir:       filepath.Join("testdata", "broker"),

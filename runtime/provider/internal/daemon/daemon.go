@@ -35,6 +35,11 @@ func Find(debianPackage string, names ...string) (string, error) {
 func Require(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") == "" {
+		t.Cleanup(func() {
+			if t.Skipped() {
+				noticeSkip(t.Name(), err)
+			}
+		})
 		t.Skip(err)
 	}
 	if err != nil {
