@@ -21,8 +21,8 @@ const (
 
 // The two stages of the command: reading documents, and making code of them.
 const (
-	specPackages      = `^spec|^internal/(compat|diff|field|lint|oracle|source|trigger)`
-	generatorPackages = `^generator|^internal/(ir|emit|graph|live|scaffold)`
+	specPackages      = `^spec|^internal/(classname|compat|field|lint|oracle|source|trigger)`
+	generatorPackages = `^generator|^internal/(ir|emit|diff|graph|groups|live|scaffold)`
 )
 
 // importRules says what the packages that match from may not link, directly or not. Those of the module go by their folder.

@@ -3,7 +3,8 @@
 // It makes one assumption, which is how events evolve in practice: a writer
 // sends no key that its open object does not mention. So a new optional field
 // breaks nothing, although in theory the old writer was free to put anything
-// under that key.
+// under that key. Likewise, a writer that has a discriminator gives each variant
+// its tag.
 package compat
 
 import (

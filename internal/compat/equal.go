@@ -107,6 +107,9 @@ func outlineOf(s *spec.Schema, annotations bool) outline {
 		add(append([]string{"dependency", d.Name}, d.Required...)...)
 		children = append(children, d.Schema)
 	}
+	if s.Variants() != nil {
+		add(append([]string{"excluded"}, s.Discriminator.Excluded...)...)
+	}
 	for _, variant := range s.Variants() {
 		add(append([]string{"variant", s.Discriminator.Property}, variant.Tags...)...)
 		children = append(children, variant.Schema)

@@ -49,7 +49,7 @@ func (c *checker) descendantShapes(list []shape, parent *spec.Schema) (named []s
 }
 
 // writersTags returns the values that the writer gives a discriminating property in this shape, and whether it has
-// no others there.
+// no others there. Only a strict checker doubts that a writer with a discriminator names its variants.
 func (t *trial) writersTags(property string) (tags []string, only bool) {
 	for i, parent := range t.parts {
 		if parent.Discriminator == nil || parent.Discriminator.Property != property {
@@ -58,7 +58,7 @@ func (t *trial) writersTags(property string) (tags []string, only bool) {
 		v := t.variantsOf(parent)
 		for _, part := range t.parts[i:] {
 			if tags, ok := v.tags[part]; ok {
-				return tags, slices.Contains(v.descendants, part)
+				return tags, !t.strict || slices.Contains(v.descendants, part)
 			}
 		}
 	}
@@ -74,6 +74,9 @@ func (t *trial) namedVariants() (decided bool) {
 	tags, only := t.writersTags(t.reader.Discriminator.Property)
 	decided = only && len(tags) > 0
 	for _, tag := range tags {
+		if slices.Contains(t.reader.Discriminator.Excluded, tag) {
+			t.refuse("discriminator", "the variant "+quote(tag), "does not")
+		}
 		variant := t.variantsOf(t.reader).byTag[tag]
 		t.add(t.compare(t.inspection, variant))
 		decided = decided && variant != nil

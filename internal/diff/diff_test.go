@@ -181,6 +181,41 @@ func TestSchemasByDirection(t *testing.T) {
 	}
 }
 
+func TestVariantsOfADiscriminator(t *testing.T) {
+	const doc = `asyncapi: 3.0.0
+info: {title: T, version: '1'}
+channels: {c: {address: c, messages: {m: {payload: {properties: {v: {$ref: '#/components/schemas/%s'}}}}}}}
+operations: {o: {action: %s, channel: {$ref: '#/channels/c'}}}
+components:
+  schemas:
+    Vehicle: {type: object, discriminator: k, required: [k], properties: {k: {type: string}}}
+    Either: {oneOf: [{$ref: '#/components/schemas/Car'}, {$ref: '#/components/schemas/Bike'}]}
+    Car: {allOf: [{$ref: '#/components/schemas/Vehicle'}, {properties: {seats: {type: integer, maximum: 9}}}]}
+    Bike: {allOf: [{$ref: '#/components/schemas/Vehicle'}, {properties: {bell: {type: boolean}}}]}
+    Taxi: {allOf: [{$ref: '#/components/schemas/Car'}, {properties: {fare: {type: number, default: 3}}}]}
+`
+	for _, c := range []struct{ name, from, to, sent, received string }{
+		{"a child's type", "integer", "string", "breaking", "breaking"},
+		{"a child widens", "maximum: 9", "maximum: 10", "breaking", "compatible"},
+		{"a grandchild narrows", "number", "integer", "compatible", "breaking"},
+		{"a grandchild's default", "default: 3", "default: 4", "breaking", "breaking"},
+		{"a child loses a field", "bell: {type: boolean}", "", "breaking", "compatible"},
+		{"a child gains a field", "bell:", "basket: {}, bell:", "compatible", "compatible"},
+		{"another tag", "Taxi", "Cab", "", "breaking"},
+		{"another discriminator", "discriminator: k, required: [k], properties: {k", "discriminator: j, required: [j], properties: {j", "breaking", "breaking"},
+	} {
+		for _, root := range []string{"Vehicle", "Either"} {
+			for action, want := range map[string]string{"send": c.sent, "receive": c.received} {
+				before := fmt.Sprintf(doc, root, action)
+				report := diff.Compare(load(t, before), load(t, strings.Replace(before, c.from, c.to, 1)))
+				if len(report) == 0 || !strings.HasPrefix(brief(report), want) {
+					t.Errorf("%s, %s, %s: want %s, got\n%s", c.name, root, action, want, report.Text())
+				}
+			}
+		}
+	}
+}
+
 func TestPlacesAndBodies(t *testing.T) {
 	const doc = `asyncapi: 3.0.0
 info: {title: T, version: '1'}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/internal/classname"
 	"github.com/evgen-dev/evgen/internal/ir/naming"
 )
 
@@ -124,11 +125,17 @@ func (b *Builder) nameParts(t *Type) {
 	users := map[string]int{}
 	for _, c := range t.Enum {
 		users[naming.Suffix(c.text)]++
+		if short := classname.Short(c.text, ""); short != "" {
+			users[naming.Suffix(short)]++
+		}
 	}
 	for i, c := range t.Enum {
 		suffix := naming.Suffix(c.text)
 		if suffix == "" || users[suffix] > 1 || strings.HasPrefix(c.text, "-") {
 			suffix = naming.Spelled(c.text)
+		}
+		if short := naming.Suffix(classname.Short(c.text, "")); short != "" && users[short] == 1 {
+			suffix = short
 		}
 		name := t.Name + cmp.Or(suffix, "Value")
 		if suffix != "" && '0' <= suffix[0] && suffix[0] <= '9' {

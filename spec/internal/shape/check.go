@@ -123,6 +123,9 @@ func (c *checker) wrongKind(n *source.Node, label string, keyPos diag.Pos, f *fo
 		c.report(f, keyPos, "%s has no value", label)
 	case n.Kind == source.Null:
 		c.diags.Warnf(keyPos, "%s has no value", label)
+	case f.kind == source.Object && n.Kind == source.Array && len(n.Items) == 0 && !f.required:
+		// PHP has one type for both, and writes either as [].
+		c.diags.Warnf(n.Pos, "%s is an empty list, and is read as an empty object", label).Mend("write {}")
 	case f.kind == source.String && n.Kind < source.String && (!f.vital || !f.required):
 		c.diags.Warnf(n.Pos, "%s should be a string, not %s", label, n.Kind).Mend("put quotes around it")
 	default:
@@ -151,7 +154,8 @@ func (c *checker) contents(n *source.Node, label string, keyPos diag.Pos, f *for
 		switch {
 		case f.each != nil:
 			if f.keys != nil && !f.keys.MatchString(m.Key) {
-				c.diags.Warnf(m.KeyPos, "AsyncAPI does not allow the key %q in %s", m.Key, label).Mend("keys here match %s", f.keys)
+				c.diags.Warnf(m.KeyPos, "AsyncAPI does not allow the key %q in %s", m.Key, label).
+					Mend("evgen reads it all the same; for other tools, make it match %s", f.keys)
 			}
 			c.check(m.Value, m.Key, m.KeyPos, f.each)
 		case f.fields[m.Key] != nil:
