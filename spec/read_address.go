@@ -61,3 +61,9 @@ func (l *loader) firstCC(channel *source.Node) string {
 	}
 	return ""
 }
+
+// namesAPlace reports whether a message's key under components is missing, or is one that
+// FastStream made of a channel and a handler, so that the other side's document has another.
+func namesAPlace(componentKey string) bool {
+	return componentKey == "" || strings.Contains(componentKey, ":") && strings.HasSuffix(componentKey, "Message")
+}

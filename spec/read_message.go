@@ -49,7 +49,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	m := &Message{
 		Pos: written.Pos, Name: cmp.Or(n.Get("name").Str(), id, componentKey, channelKey, fallback),
 		Key: cmp.Or(componentKey, id, channelKey, placeKey), GoName: l.goName(n),
-		Unnamed: cmp.Or(n.Get("name").Str(), id, componentKey) == "",
+		Unnamed: cmp.Or(n.Get("name").Str(), id) == "" && namesAPlace(componentKey),
 		Title:   n.Get("title").Str(), Summary: l.prose(n, "summary"), Description: l.prose(n, "description"),
 		Deprecated:    n.Get("deprecated").True(),
 		ContentType:   cmp.Or(n.Get("contentType").Str(), l.root.Get("defaultContentType").Str()),

@@ -71,6 +71,12 @@ func (r *Registry) post(w http.ResponseWriter, request *http.Request, path strin
 			refuse(w, http.StatusConflict, err)
 			return
 		}
+		if _, _, err := r.Store.RegisterSchema(subject, schema); err != nil {
+			refuse(w, http.StatusUnprocessableEntity, err)
+			return
+		}
+		request.URL.Path = "/subjects/" + subject // the answer to a look-up has the GUID too
+		request.URL.RawPath = strings.TrimSuffix(request.URL.RawPath, "/versions")
 	}
 	body, _ := json.Marshal(schema) // it was JSON a moment ago
 	request.Body = io.NopCloser(bytes.NewReader(body))
