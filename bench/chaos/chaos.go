@@ -48,6 +48,8 @@ type chaosRun struct {
 	events int
 	killer bool
 	random *rand.Rand
+	// firstNode is the node to restart first, where the nodes take turns.
+	firstNode int
 	// allowed is how many events may have been published by now.
 	allowed atomic.Int64
 
@@ -57,9 +59,10 @@ type chaosRun struct {
 func chaos(flags *flag.FlagSet) func(*trial) {
 	events := flags.Int("events", 50_000, "events on each broker")
 	killer := flags.Bool("killer", false, "add an event that kills each process that handles it; singling it out takes a further minute")
-	seed := flags.Uint64("seed", 1, "decides which further consumers die with the one at work")
+	seed := flags.Uint64("seed", 1, "decides which nodes die, and which further consumers die with the one at work")
 	return func(t *trial) {
 		r := &chaosRun{trial: t, events: *events, killer: *killer, random: rand.New(rand.NewPCG(*seed, 0))}
+		r.firstNode = int(*seed % uint64(t.broker.Nodes()))
 		r.play()
 	}
 }
@@ -104,7 +107,7 @@ func (r *chaosRun) inflict(fault chaosFault) {
 		}
 	}
 	if fault.restartNode {
-		node := r.busyNode(r.restarts)
+		node := r.busyNode(r.firstNode + r.restarts)
 		r.killNode(node)
 		r.sleep(downtime)
 		must.Do(r.broker.Restart(node))
@@ -112,7 +115,7 @@ func (r *chaosRun) inflict(fault chaosFault) {
 		r.restarts++
 	}
 	if fault.loseNode && r.broker.Nodes() > 1 {
-		r.killNode(r.busyNode(r.restarts))
+		r.killNode(r.busyNode(r.firstNode + r.restarts))
 		r.lostNodes++
 	}
 	r.replaceWorkers()

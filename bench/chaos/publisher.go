@@ -174,8 +174,8 @@ func (p *publisher) flow(rest time.Duration) (stop func() time.Duration) {
 }
 
 // letters reads the dead letters.
-func (p *publisher) letters() (letters, error) {
-	ctx, cancel := context.WithTimeout(p.t.ctx, p.t.patience)
+func (p *publisher) letters(ctx context.Context) (letters, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.t.patience)
 	defer cancel()
 	list, err := p.bus.DeadLetters(bus.DeadLetterFilter{}).List(ctx)
 	dead := letters{}
@@ -189,4 +189,4 @@ func (p *publisher) letters() (letters, error) {
 	return dead, err
 }
 
-func (p *publisher) deadCount() int { return len(must.Get(p.letters())) }
+func (p *publisher) deadCount() int { return len(must.Get(p.letters(p.t.ctx))) }

@@ -62,6 +62,7 @@ func (t *trial) run(ctx context.Context, play func(*trial)) verdict {
 	})
 	if err := context.Cause(t.ctx); err != nil {
 		t.fail("%v", err)
+		t.readLettersAfterAbort(ctx)
 	}
 	t.tearDown()
 	if t.crashes > 0 {
@@ -104,7 +105,7 @@ func (t *trial) settle() {
 			lastCount = count
 			return false
 		}
-		dead, err := t.pub.letters()
+		dead, err := t.pub.letters(t.ctx)
 		if err != nil {
 			t.log.Warn("could not read the dead letters", "error", err)
 			return false
@@ -112,6 +113,21 @@ func (t *trial) settle() {
 		t.dead = dead
 		return t.ledger.judge(dead).lost == 0
 	})
+}
+
+// readLettersAfterAbort keeps the verdict from counting dead letters as lost, if the broker still answers.
+func (t *trial) readLettersAfterAbort(ctx context.Context) {
+	if t.pub == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	dead, err := t.pub.letters(ctx)
+	if err != nil {
+		t.fail("the dead letters could not be read, and count as lost: %v", err)
+		return
+	}
+	t.dead = dead
 }
 
 func (t *trial) abortOnPanic(f func()) {
