@@ -67,6 +67,7 @@ func TestPositionsCountCharacters(t *testing.T) {
 func TestPastedTextIsNamed(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"a.yaml", "a:\u00a01\nb: 2\n", "a.yaml:1:3: replace this no-break space"},
+		{"a.yaml", "a:\n  - b:\u00a01\n    c: 2\n", "a.yaml:2:7: replace this no-break space"},
 		{"a.yaml", "```yaml\na: 1\n```\n", "a.yaml:1:1: remove the Markdown code fence"},
 		{"a.json", "// note\n{\"a\": 1}", "a.json:1:1: JSON has no comments"},
 		{"a.json", "{\"a\": 1,\n}", "a.json:2:1: remove the comma"},

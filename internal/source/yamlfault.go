@@ -14,7 +14,7 @@ import (
 const noBreakSpace = "\u00a0"
 
 var (
-	pasted        = regexp.MustCompile("(?m)^```|^ *(?:-|[^\\s:#]+:)?" + noBreakSpace)
+	pasted        = regexp.MustCompile("(?m)^```|^ *(?:- +)*(?:-|[^\\s:#]+:)?" + noBreakSpace)
 	faultText     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
