@@ -74,6 +74,8 @@ func (l *loader) unknownKeyword(n *source.Node, m source.Member) {
 	switch {
 	case ok:
 		d.Mend("did you mean %q?", near)
+	case m.Key == "payload", m.Key == "contentType", m.Key == "headers":
+		d.Mend("%s belongs to a message; if this is one, move it to components.messages, or refer to its payload", m.Key)
 	case m.Value.Get("type") != nil || refs.IsRef(m.Value):
 		d.Mend("if it is a property, move it under properties")
 	default:

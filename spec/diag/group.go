@@ -4,7 +4,7 @@ import (
 	"fmt"
 )
 
-// cause is what the warnings that are printed as one have in common.
+// cause is what the warnings that are printed as one have in common: a message, or else a format and a fix.
 type cause struct {
 	message     string
 	format, fix string
@@ -15,9 +15,13 @@ type cause struct {
 func (l *List) grouped() [][]*Diagnostic {
 	const many = 4
 	all := l.All()
-	alike := map[cause]int{}
+	kinds := map[string]cause{} // by message
+	messages := map[cause]int{}
 	for _, d := range all {
-		alike[cause{format: d.format, fix: d.Fix}]++
+		if _, seen := kinds[d.Message]; !seen && d.Severity == Warning {
+			kinds[d.Message] = cause{format: d.format, fix: d.Fix}
+			messages[kinds[d.Message]]++
+		}
 	}
 	var groups [][]*Diagnostic
 	index := map[cause]int{}
@@ -26,8 +30,8 @@ func (l *List) grouped() [][]*Diagnostic {
 			groups = append(groups, []*Diagnostic{d})
 			continue
 		}
-		c := cause{format: d.format, fix: d.Fix}
-		if alike[c] < many {
+		c := kinds[d.Message]
+		if messages[c] < many {
 			c = cause{message: d.Message}
 		}
 		i, ok := index[c]
