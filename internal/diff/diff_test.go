@@ -148,6 +148,8 @@ func TestSchemasByDirection(t *testing.T) {
 		{"removed header", "{headers: {properties: {a: {}}}}", "a: {}", "", "breaking", "compatible"},
 		{"removed field of a branch", branches, "b: {}, ", "", "breaking", "compatible"},
 		{"field moved out of a branch", "{payload: {anyOf: [{properties: {a: {}}}]}}", "anyOf: [{properties: {a: {}}}]", "properties: {a: {}}, anyOf: [{}]", "compatible", "compatible"},
+		{"branches with one constant, reordered", "{payload: {anyOf: [{properties: {k: {const: x}, a: {}}}, {properties: {k: {const: x}, b: {}}}]}}",
+			"a: {}}}, {properties: {k: {const: x}, b: {}", "b: {}, c: {}}}, {properties: {k: {const: x}, a: {}, c: {}", "compatible", "compatible"},
 		{"default", defaulted, "EUR", "USD", "breaking", "breaking"},
 		{"default of a branch's field", branches, "default: 1", "default: 2", "breaking", "breaking"},
 		{"default spelled otherwise", branches, "default: 1", "default: 1.0", "", ""},

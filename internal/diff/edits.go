@@ -177,7 +177,8 @@ func (w *editWalk) branches(at position, a, b *flat) {
 	w.walk(inner, a.Then, b.Then)
 	w.walk(inner, a.Else, b.Else)
 	pairs, removed, added := pairUp(a.AnyOf, b.AnyOf,
-		by(w.meanings.Digest).and(w.meanings.Equal), by(constants), by(func(s *spec.Schema) string { return s.Name }))
+		by(w.meanings.Digest).and(w.meanings.Equal),
+		byUnique(constants, a.AnyOf, b.AnyOf), byUnique(func(s *spec.Schema) string { return s.Name }, a.AnyOf, b.AnyOf))
 	for _, p := range pairs {
 		w.walk(inner, p.before, p.after)
 	}

@@ -14,6 +14,27 @@ type likeness[T any] struct {
 
 func by[T any](key func(T) string) likeness[T] { return likeness[T]{key: key} }
 
+// byUnique is by, for the keys that no two items of one list have.
+func byUnique[T comparable](key func(T) string, lists ...[]T) likeness[T] {
+	keys := map[T]string{}
+	shared := map[string]bool{}
+	for _, list := range lists {
+		seen := map[string]bool{}
+		for _, item := range list {
+			k := key(item)
+			keys[item] = k
+			shared[k] = shared[k] || seen[k]
+			seen[k] = true
+		}
+	}
+	return by(func(item T) string {
+		if shared[keys[item]] {
+			return ""
+		}
+		return keys[item]
+	})
+}
+
 func (l likeness[T]) and(same func(a, b T) bool) likeness[T] { return likeness[T]{l.key, same} }
 
 // pairUp matches the items of two lists by each likeness in turn, and returns what is left of both.
