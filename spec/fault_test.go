@@ -94,7 +94,7 @@ var faults = []struct{ document, want string }{
 	{payload("{maximum: »" + strings.Repeat("1", 1001) + "}"), "past the limit"},
 	{payload("{»$dynamicRef: '#a'}"), "warning: $dynamicRef is from a later draft"},
 	{payload("{»unevaluatedItems: false}"), "warning: unevaluatedItems is from a later draft"},
-	{payload("{anyOf: [{properties: {a: {}}}], »unevaluatedProperties: false}"), "warning: unevaluatedProperties is not checked here"},
+	{payload("{anyOf: [{properties: {a: {}}}], »unevaluatedProperties: false}"), "warning: unevaluatedProperties is from a later draft of JSON Schema and is not checked here"},
 	{payload("{pattern: »'(a'}"), "error: the pattern is not an ECMA-262"},
 	{payload("{format: »datetime}"), `did you mean "date-time"?`},
 	{payload("{type: string, enum: [a, »1]}"), "put quotes around it"},

@@ -27,7 +27,7 @@ type Options struct {
 }
 
 func (o Options) config(disk bool) refs.Config {
-	return refs.Config{FS: o.FS, Disk: disk && o.FS == nil, Map: o.Map, RemoteDir: o.RemoteDir, Fetch: o.Fetch}
+	return refs.Config{FS: o.FS, Disk: disk && o.FS == nil, Map: o.Map, RemoteDir: o.RemoteDir, Fetch: o.Fetch, IsRule: isRule}
 }
 
 // Load reads the document at path and reports all its problems to diags. A folder on the disk is read as a document

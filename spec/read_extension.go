@@ -23,7 +23,7 @@ var extensionKeys = []struct {
 	{"a channel", []string{"envelope", "stream", "durable", "retention", "maxAge", "maxBytes", "maxMessages", "replicas"}},
 	{"a message", []string{"key", "category", "entity", "action", "version", "encrypt"}},
 	{"a receiving operation", deliveryKeys},
-	{"the document", []string{"envelope", "protoRoots"}},
+	{"the document", []string{"envelope", "times", "enums", "protoRoots"}},
 }
 
 var deliveryKeys = []string{"group", "deliver", "maxDeliver", "backoff", "ackWait", "maxAckPending", "concurrency", "deadLetter"}
@@ -47,6 +47,8 @@ func (l *loader) extension(n *source.Node, pos diag.Pos, on string) (settings, d
 
 func (l *loader) documentExt() Envelope {
 	s, _ := l.extension(l.root, l.root.Pos, "the document")
+	l.lenientTimes = choice(s, "times", "strict", "lenient") == "lenient"
+	l.enumsAreOpen = choice(s, "enums", "closed", "open") == "open"
 	l.refs.ProtoRoots = s.folders("protoRoots")
 	return cmp.Or(s.envelope(), EnvelopeCloudEvents)
 }

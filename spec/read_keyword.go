@@ -33,9 +33,9 @@ var keywords = func() map[string]role {
 			contentEncoding contentMediaType contentSchema x-go-name x-go-type x-go-type-import x-go-tags`,
 		constrains: `type enum const format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength
 			pattern items prefixItems additionalItems minItems maxItems uniqueItems contains minContains maxContains properties
-			required patternProperties additionalProperties unevaluatedProperties propertyNames minProperties maxProperties
+			required patternProperties additionalProperties unevaluatedProperties unevaluatedItems propertyNames minProperties maxProperties
 			dependencies dependentRequired dependentSchemas allOf anyOf oneOf not if then else`,
-		unsupported: `unevaluatedItems $dynamicRef $recursiveRef`,
+		unsupported: `$dynamicRef $recursiveRef`,
 	} {
 		for word := range strings.FieldsSeq(words) {
 			roles[word] = r
@@ -44,12 +44,14 @@ var keywords = func() map[string]role {
 	return roles
 }()
 
+func isRule(keyword string) bool { return keywords[keyword] >= constrains }
+
 var keywordNames = slices.Sorted(maps.Keys(keywords))
 
 func (l *loader) checkKeywords(n *source.Node) {
 	for _, m := range n.Members {
 		switch r := keywords[m.Key]; {
-		case m.Key == "$ref":
+		case m.Key == "$ref" && !refs.IsRef(n):
 			l.fault(m.Value.Pos, "$ref must be a string, not %s", m.Value.Kind).Mend("put quotes around it: in YAML an unquoted # starts a comment")
 		case m.Key == "x-evgen":
 			l.diags.Errorf(m.KeyPos, "x-evgen has no meaning on a schema").Mend("move it to the message")
@@ -88,7 +90,7 @@ func (l *loader) checkSiblings(n *source.Node) {
 	target := l.refs.Follow(n)
 	for _, m := range n.Members {
 		theirs := target.Get(m.Key)
-		if keywords[m.Key] >= constrains && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
+		if isRule(m.Key) && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
 			l.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend("to apply both, move the $ref into an allOf")
 		}
 	}

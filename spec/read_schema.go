@@ -19,6 +19,8 @@ type schemaReader struct {
 	filled int
 	// unused is set once all that messages use has been read. A fault in the rest makes no wrong code.
 	unused bool
+	// lenientTimes and enumsAreOpen are the document's settings.
+	lenientTimes, enumsAreOpen bool
 }
 
 // schema returns the schema that n is or refers to, or nil if n is nil. A broken one accepts everything.
@@ -39,7 +41,7 @@ func (l *loader) schema(n *source.Node) *Schema {
 		} else {
 			l.diags.Warnf(n.Pos, "within a JSON schema, a schema in another language accepts any value")
 		}
-	case !refs.IsRef(n):
+	case l.hasKeywords(n):
 		l.met = append(l.met, s)
 	case l.refs.Follow(n) != nil:
 		l.checkSiblings(n)
@@ -55,6 +57,9 @@ func (l *loader) schema(n *source.Node) *Schema {
 	return s
 }
 
+// hasKeywords reports whether n is a schema in its own right, and not a reference that stands for one.
+func (l *loader) hasKeywords(n *source.Node) bool { return !refs.IsRef(n) || l.refs.Extends(n) }
+
 func isNullable(n *source.Node) bool { return n.Get("nullable").True() }
 
 func (l *loader) homeName(n *source.Node) string {
@@ -67,6 +72,8 @@ func (l *loader) homeName(n *source.Node) string {
 		return key
 	case "properties", "patternProperties", "dependencies", "dependentSchemas":
 		return ""
+	case "kafka": // a binding's key, groupId or clientId
+		return ""
 	default:
 		if keywords[key] != 0 || key == "payload" || key == "headers" || key == "schema" || l.refs.Parent(n).Is(source.Array) {
 			return ""
@@ -77,7 +84,7 @@ func (l *loader) homeName(n *source.Node) string {
 
 func (l *loader) readSchemas() {
 	for ; l.filled < len(l.met); l.filled++ {
-		if s := l.met[l.filled]; !refs.IsRef(s.Node) {
+		if s := l.met[l.filled]; l.hasKeywords(s.Node) {
 			l.fill(s)
 		}
 	}
@@ -99,6 +106,9 @@ func (l *loader) finishSchemas() {
 	l.foldUnevaluated()
 	if l.resolveDiscriminators() {
 		l.refuseLoops()
+	}
+	if l.enumsAreOpen {
+		l.openEnums()
 	}
 }
 
@@ -136,9 +146,8 @@ func (l *loader) fill(s *Schema) {
 	}
 	s.Types, s.Nullable, s.Format = l.types(n.Get("type")), l.flag(n, "nullable"), n.Get("format").Str()
 	s.Const = l.instance(n.Get("const"))
-	if enum := l.instance(l.keyword(n, "enum", source.Array)); enum != nil {
-		s.Enum, s.Never = enum.Items, len(enum.Items) == 0
-	}
+	l.readEnum(s, n)
+	s.LenientTime = l.lenientTimes && slices.Contains([]string{"date-time", "date", "time", "duration"}, s.Format)
 	s.MinLength, s.MaxLength = l.count(n, "minLength"), l.count(n, "maxLength")
 	s.Pattern = l.keyword(n, "pattern", source.String).Str()
 	s.ContentEncoding, s.ContentMediaType = n.Get("contentEncoding").Str(), n.Get("contentMediaType").Str()
@@ -146,6 +155,11 @@ func (l *loader) fill(s *Schema) {
 	l.fillArray(s, n)
 	l.fillObject(s, n)
 	s.AllOf, s.AnyOf, s.OneOf = l.schemaList(n, "allOf"), l.schemaList(n, "anyOf"), l.schemaList(n, "oneOf")
+	if refs.IsRef(n) {
+		if target := l.schema(l.refs.Target(n.Get("$ref"))); target != nil {
+			s.AllOf = slices.Insert(s.AllOf, 0, target)
+		}
+	}
 	s.Not = l.subschema(n, "not")
 	if s.If = l.subschema(n, "if"); s.If != nil {
 		s.Then, s.Else = l.subschema(n, "then"), l.subschema(n, "else")
@@ -155,7 +169,8 @@ func (l *loader) fill(s *Schema) {
 		l.meetHeirs(n)
 	}
 	s.GoName, s.GoType = l.goName(n), l.goType(n)
-	l.subschema(n, "unevaluatedProperties")
+	l.subschema(n, unevaluatedProperties)
+	l.subschema(n, unevaluatedItems)
 }
 
 func (l *loader) fillNumber(s *Schema, n *source.Node) {
@@ -299,7 +314,7 @@ func (l *loader) meetHeirs(parent *source.Node) {
 	}
 	local := func(part *source.Node) bool { return strings.HasPrefix(part.Get("$ref").Str(), "#") }
 	for _, m := range definitions {
-		if slices.ContainsFunc(m.Value.Get("allOf").Elements(), local) {
+		if slices.ContainsFunc(m.Value.Get("allOf").Elements(), local) || l.refs.Extends(m.Value) && local(m.Value) {
 			l.refs.Keep(m.Value)
 			l.schema(m.Value)
 		}

@@ -3,6 +3,7 @@ package spec
 import (
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/source"
@@ -39,9 +40,18 @@ type Schema struct {
 	// schema with that keyword and the target as its only AllOf.
 	Nullable bool
 	// Enum is nil where the keyword is absent; an empty enum sets Never.
-	Enum   []*source.Node
-	Const  *source.Node
+	Enum  []*source.Node
+	Const *source.Node
+	// OpenEnum lets a value that is received be any other of the enum's type. One that is sent must be listed.
+	OpenEnum bool
+	// KnownValues is x-extensible-enum, which names values and rules out none.
+	KnownValues []*source.Node
+	// ValueNames holds the names that x-enum-varnames or x-enumNames give to the values of Enum or KnownValues.
+	ValueNames map[*source.Node]string
+
 	Format string
+	// LenientTime widens a format of time to what pydantic, Java and .NET send for it.
+	LenientTime bool
 
 	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf Number
 
@@ -163,6 +173,13 @@ type Number string
 func (n Number) Rat() *big.Rat {
 	r, _ := new(big.Rat).SetString(string(n))
 	return r
+}
+
+// FitsFloat reports whether the number is the same after a trip through a float64.
+func (n Number) FitsFloat() bool {
+	f, err := strconv.ParseFloat(string(n), 64)
+	exact := n.Rat()
+	return err == nil && exact != nil && exact.Cmp(Number(strconv.FormatFloat(f, 'g', -1, 64)).Rat()) == 0
 }
 
 // Types is a set of JSON Schema types.

@@ -2,11 +2,13 @@ package spec
 
 import (
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/runtime/codec/format"
 )
 
 // This file says what a schema's keywords mean together. The generator, the validator, lint and diff all ask here.
@@ -144,6 +146,35 @@ func (s *Schema) IntegerRange() (least, most *big.Rat) {
 		return new(big.Rat), new(big.Rat).SetUint64(1<<bits - 1)
 	}
 	return big.NewRat(-1<<(bits-1), 1), big.NewRat(1<<(bits-1)-1, 1)
+}
+
+// decimalFormat matches the names that tools give to an exact decimal: decimal, BigDecimal, decimal128, numeric(12,2).
+var decimalFormat = regexp.MustCompile(`(?i)^((java\.math\.|system\.)?(big[-_ ]?)?decimal[-_]?\d*|numeric|money|currency)( ?\([\d, ]+\))?$`)
+
+// IsDecimal reports whether the format of s asks for a number's exact digits.
+func (s *Schema) IsDecimal() bool { return s.Format != "" && decimalFormat.MatchString(s.Format) }
+
+// KeepsDigits reports whether a float64 will not do for the numbers of s: it is a decimal, or it has a limit or a listed
+// value that a float64 would change.
+func (s *Schema) KeepsDigits() bool {
+	numbers := []Number{s.Minimum, s.Maximum, s.ExclusiveMinimum, s.ExclusiveMaximum}
+	for _, value := range s.Values() {
+		if value.Kind == source.Number {
+			numbers = append(numbers, Number(value.Text))
+		}
+	}
+	return s.IsDecimal() || slices.ContainsFunc(numbers, func(n Number) bool { return n != "" && !n.FitsFloat() })
+}
+
+// AssertedFormat returns the name under which package format checks the strings of s, or "" if it does not.
+func (s *Schema) AssertedFormat() string {
+	switch {
+	case s.LenientTime:
+		return format.Lenient + s.Format
+	case format.Lookup(s.Format) != nil:
+		return s.Format
+	}
+	return ""
 }
 
 // WithoutGoType returns a copy of s in which neither it nor a part has an x-go-type.

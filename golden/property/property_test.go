@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/evgen-dev/evgen/golden/property/draw"
 	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/runtime/codec/format"
+	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -109,17 +111,45 @@ func (tr *trial) disagreement(payload []byte, answer string) string {
 	switch {
 	case verdict == "invalid" && want != nil:
 		return ""
+	case want == nil && strings.Contains(answer, "precision: ") && changesInAFloat(parse(payload)):
+		return "" // the oracle knows the Go type only in the usual places
+	case verdict == "valid" && isPrecision(want):
+		return tr.roundTripFault(payload, detail)
 	case verdict == "unwritable" && want == nil && tr.roundingBreaks(payload):
 		return ""
 	case verdict != "valid" || want != nil:
 		return fmt.Sprintf("generated code: %s\noracle: %v", answer, want)
-	case !tr.same(parse(payload), parse([]byte(detail))):
-		return "the round trip gives " + detail
-	case tr.oracle.Validate([]byte(detail)) != nil:
-		return "the round trip gives the invalid " + detail
 	}
 	tr.accepted++
+	return tr.roundTripFault(payload, detail)
+}
+
+func (tr *trial) roundTripFault(payload []byte, output string) string {
+	if !tr.same(parse(payload), parse([]byte(output))) {
+		return "the round trip gives " + output
+	}
+	if err := tr.oracle.Validate([]byte(output)); err != nil && !isPrecision(err) {
+		return "the round trip gives the invalid " + output
+	}
 	return ""
+}
+
+func isPrecision(err error) bool {
+	refusal, ok := errors.AsType[*event.ValidationError](err)
+	return ok && refusal.Rule == "precision"
+}
+
+// changesInAFloat reports whether a value holds a number that a float64 would change.
+func changesInAFloat(v any) bool {
+	switch v := v.(type) {
+	case draw.Object:
+		return changesInAFloat(slices.Collect(maps.Values(v)))
+	case []any:
+		return slices.ContainsFunc(v, changesInAFloat)
+	case json.Number:
+		return !spec.Number(v).FitsFloat()
+	}
+	return false
 }
 
 // roundingBreaks reports whether a valid payload is no longer so once its numbers are float64s, so that an encoder must refuse it.
@@ -138,7 +168,7 @@ func parse(data []byte) (v any) {
 }
 
 // same compares numbers by value and date-times as instants. Where the schema
-// has the type number, which is a float64, a number may also have been rounded to one.
+// has the type number, which is a float64, a fraction may also have been rounded to one.
 func (tr *trial) same(a, b any) bool {
 	switch a := a.(type) {
 	case draw.Object:
@@ -156,7 +186,7 @@ func (tr *trial) same(a, b any) bool {
 		}
 		rounded, _ := x.Float64()
 		got, _ := y.Float64()
-		return got == rounded && bytes.Contains(draw.JSON(tr.schema), []byte(`"number"`))
+		return !x.IsInt() && got == rounded && bytes.Contains(draw.JSON(tr.schema), []byte(`"number"`))
 	case string:
 		b, ok := b.(string)
 		x, isTime := format.ParseDateTime(a)

@@ -3,6 +3,7 @@ package property_test
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type verdicts struct {
 	Settings map[string]string
 	Schemas  yaml.Node
 	Valid    []string
+	// Decoded gives, for payloads that are valid and do not come back unchanged, what generated code says of them.
+	Decoded map[string]string
 	// Invalid gives, for each payload, the pointer and the rule of its error.
 	Invalid map[string]string
 }
@@ -75,7 +78,7 @@ func TestKnownVerdicts(t *testing.T) {
 		for _, payload := range v.Valid {
 			tr.payloads = append(tr.payloads, []byte(payload))
 		}
-		for payload := range v.Invalid {
+		for _, payload := range slices.Concat(slices.Collect(maps.Keys(v.Invalid)), slices.Collect(maps.Keys(v.Decoded))) {
 			tr.payloads = append(tr.payloads, []byte(payload))
 		}
 		trials = append(trials, tr)
@@ -91,6 +94,12 @@ func TestKnownVerdicts(t *testing.T) {
 
 func (v *verdicts) check(t *testing.T, tr *trial, payload []byte, answer string) {
 	t.Helper()
+	if want, ok := v.Decoded[string(payload)]; ok {
+		if err := tr.oracle.Validate(payload); err != nil || !strings.HasPrefix(answer, want) {
+			t.Errorf("%s: %s: generated code says %q and the oracle %v, want %q", v.Name, payload, answer, err, want)
+		}
+		return
+	}
 	want, invalid := v.Invalid[string(payload)]
 	if !invalid {
 		if why := tr.disagreement(payload, answer); why != "" || !strings.HasPrefix(answer, "valid ") {

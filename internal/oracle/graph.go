@@ -23,10 +23,12 @@ type graph struct {
 
 	verdicts map[visit]error
 	gaveUp   error
+	// notes is keyed by JSON pointer.
+	notes map[string]precisionNote
 }
 
 func newGraph(v *Validator) *graph {
-	g := &graph{validator: v, nodes: map[*spec.Schema]*jsonschema.Schema{}, verdicts: map[visit]error{}}
+	g := &graph{validator: v, nodes: map[*spec.Schema]*jsonschema.Schema{}, verdicts: map[visit]error{}, notes: map[string]precisionNote{}}
 	// The library drops a top-level error that has no message, as ours have none.
 	g.root = g.blank(nil)
 	if v.schema != nil {
@@ -37,6 +39,7 @@ func newGraph(v *Validator) *graph {
 
 func (g *graph) reset() {
 	clear(g.verdicts)
+	clear(g.notes)
 	g.gaveUp = nil
 }
 
@@ -102,7 +105,8 @@ func (g *graph) scalars(s *spec.Schema, n *jsonschema.Schema) {
 	}
 	n.MinLength, n.MaxLength = count(s.MinLength, -1), count(s.MaxLength, -1)
 	extend(n, "fit", fitsGo(s))
-	extend(n, "format", formatted(s.Format))
+	extend(n, "format", formatted(s.AssertedFormat()))
+	extend(n, "precision", g.notePrecision(s))
 	if s.Pattern != "" {
 		extend(n, "pattern", g.matching(s))
 	}

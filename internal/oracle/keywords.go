@@ -33,7 +33,7 @@ func extend(n *jsonschema.Schema, name string, k keyword) {
 
 func fitsGo(s *spec.Schema) keyword {
 	lo, hi := s.IntegerRange()
-	if lo == nil && !s.Types.Has(spec.TypeNumber) {
+	if lo == nil && (!s.Types.Has(spec.TypeNumber) || s.IsDecimal()) {
 		return nil
 	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
@@ -64,7 +64,7 @@ func (g *graph) listed(s *spec.Schema) keyword {
 		}
 	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
-		if key, ok := scalarKey(v); ok && scalars[key] || !ok && others.Enum != nil && ctx.Validate(others, "", v, "") == nil {
+		if key, ok := scalarKey(v); ok && (scalars[key] || s.OpenEnum) || !ok && others.Enum != nil && ctx.Validate(others, "", v, "") == nil {
 			return nil
 		}
 		return ctx.Error("enum", "enum failed")
@@ -90,7 +90,7 @@ func formatted(name string) keyword {
 	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
 		if text, ok := v.(string); ok && !valid(text) {
-			return ctx.Error("format/"+own, "must have the format %s", name)
+			return ctx.Error("format/"+own, "must have the format %s%s", name, format.Hint(name, text))
 		}
 		return nil
 	}

@@ -71,7 +71,10 @@ func (v *Validator) Validate(data []byte) error {
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return g.explain(failure, value)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return g.lostDigits()
 }
 
 // ValidateText is [Validator.Validate] for a string that is written with no quotes.

@@ -57,7 +57,7 @@ func (s *state) checkAfresh(c *Schema, i int) (f *fault) {
 		return s.broke(fault{at: i, rule: "false"})
 	case c.Kinds != 0 && c.Kinds&kind == 0:
 		return s.broke(fault{at: i, rule: "type", detail: c.Kinds.String()})
-	case c.Enum != nil && !s.among(i, c.Enum):
+	case c.Enum != nil && (!c.OpenEnum || s.publishing || kind == Null) && !s.among(i, c.Enum):
 		return s.notAmong(i, c.Enum)
 	case kind&Number != 0:
 		f = s.checkNumber(c, i)

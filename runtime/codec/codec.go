@@ -1,5 +1,5 @@
 // Package codec holds what generated decoders and encoders call: a cursor
-// that reads JSON, a writer, and the checks of JSON Schema draft-07.
+// that reads JSON, a writer, and the checks of JSON Schema.
 //
 // Applications use a [Codec] or the methods of generated types. The rest is
 // exported for generated code.
@@ -51,6 +51,7 @@ func New[T any](decode func(*T, *Decoder), encode func(*T, *Encoder)) Codec[T] {
 		},
 		Append: func(dst []byte, v *T) ([]byte, error) {
 			e := newEncoder(dst)
+			e.publishing = true
 			if v == nil {
 				e.Fail(ruleGoValue, "is a nil pointer")
 			} else {
@@ -75,7 +76,13 @@ func Marshal(encode func(*Encoder)) (out []byte, err error) {
 }
 
 // Validate runs a generated encoder for its verdict alone.
-func Validate(encode func(*Encoder)) error { return encodeAside(encode, func([]byte) {}) }
+func Validate(encode func(*Encoder)) error {
+	publish := func(e *Encoder) {
+		e.publishing = true
+		encode(e)
+	}
+	return encodeAside(publish, func([]byte) {})
+}
 
 // Default decodes a schema's default value, which the generator has found valid.
 func Default(text string, decode func(*Decoder)) { _ = Unmarshal([]byte(text), decode) }

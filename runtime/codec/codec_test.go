@@ -195,3 +195,44 @@ func TestRawScalarsAreCheckedOnEncoding(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusedTimeNamesItsCauseAndTheSetting(t *testing.T) {
+	for _, c := range []struct{ format, text, cause string }{
+		{"date-time", "2031-03-20T05:41:23", "has no zone"},
+		{"date-time", "2031-03-20 05:41:23+00:00", "has a space in place of the T"},
+		{"date-time", `2031-03-20T05:41:23.000\u002B0000`, "has no colon in its offset"},
+		{"date-time", "2031-03-20T05:41Z", "has no seconds"},
+		{"time", "08:30:00", "has no zone"},
+		{"duration", "00:20:00", "is written as hours:minutes:seconds"},
+		{"duration", "-PT1H", "is negative"},
+		{"date-time", "yesterday", ""},
+	} {
+		want := "must be a valid " + c.format
+		if c.cause != "" {
+			want += ", but " + c.cause + "; to accept it, give the document x-evgen: {times: lenient}"
+		}
+		payload := []byte(`"` + c.text + `"`)
+		afterReading := Unmarshal(payload, func(d *Decoder) {
+			d.Text()
+			d.Fail("format", c.format)
+		})
+		for _, err := range []error{afterReading, (&Schema{Format: c.format}).Validate(payload)} {
+			if refusal, _ := errors.AsType[*event.ValidationError](err); refusal == nil || refusal.Message != want {
+				t.Errorf("%s: got %v, want %q", c.text, err, want)
+			}
+		}
+	}
+}
+
+func TestOpenEnumIsClosedOnlyForPublishing(t *testing.T) {
+	write := func(e *Encoder) {
+		e.Text("new")
+		e.Check(0, &Schema{Enum: []string{`"a"`, `"b"`}, OpenEnum: true})
+	}
+	if err := Validate(write); ruleOf(err) != "enum" {
+		t.Errorf("Validate: got %v", err)
+	}
+	if out, err := Marshal(write); string(out) != `"new"` {
+		t.Errorf("Marshal: got %s, %v", out, err)
+	}
+}

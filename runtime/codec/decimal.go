@@ -188,23 +188,3 @@ func (s *state) Compare(limit string) int { return s.lastNumber().compare(parseD
 func (s *state) MultipleOf(divisor string) bool {
 	return s.lastNumber().multipleOf(parseDecimal(divisor))
 }
-
-// FloatMultipleOf is MultipleOf for f, which was just written. A multiple with more digits than a float64
-// holds is decoded to a float whose shortest text is none, so this writes a multiple that reads back as f.
-func (e *Encoder) FloatMultipleOf(f float64, divisor string) bool {
-	if e.MultipleOf(divisor) {
-		return true
-	}
-	step, ok := new(big.Rat).SetString(divisor)
-	if !ok {
-		return false
-	}
-	multiple := new(big.Rat).SetFloat64(f)
-	multiple.SetString(multiple.Quo(multiple, step).FloatString(0))
-	if back, _ := multiple.Mul(multiple, step).Float64(); back != f {
-		return false
-	}
-	digits, _ := multiple.FloatPrec()
-	e.data = append(e.data[:e.numberStart()], multiple.FloatString(digits)...)
-	return true
-}

@@ -140,7 +140,7 @@ func (d *Decoder) Number() json.Number {
 	return json.Number(view(d.Raw()))
 }
 
-// Float reads a number as the nearest float64.
+// Float reads a number as the nearest float64. It refuses a whole number that this would change.
 func (d *Decoder) Float() float64 {
 	// Most end within eight bytes. With any point taken out, those are one run of digits.
 	i, sign := d.pos, uint64(0)
@@ -179,16 +179,38 @@ func (d *Decoder) anyFloat() float64 {
 	case scale < 0:
 		f, err := strconv.ParseFloat(view(d.data[start:d.pos]), 64)
 		d.Assert(err == nil, "format", "float64")
+		d.keepWhole(f)
 		return f
 	case n < 1<<53: // both sides of the division are exact, so it rounds once
 		f = float64(int64(n)) / floatPowers[scale]
 	default:
 		f = divide(n, scale)
+		d.keepWhole(f)
 	}
 	if first == '-' {
 		return -f
 	}
 	return f
+}
+
+// keepWhole refuses the number just read if it is whole and its float is another.
+func (d *Decoder) keepWhole(f float64) {
+	if math.Abs(f) >= 1<<53 && d.lastNumber().isInteger() {
+		d.Assert(d.Exact(f), rulePrecision, "")
+	}
+}
+
+// Exact reports whether f is written as the number just read, which it was made of. It ignores the sign.
+func (d *Decoder) Exact(f float64) bool {
+	const safeDigits = 15 // any number of so many comes back from a float64 that is not subnormal
+	f = math.Abs(f)
+	if d.failed() || d.pos-d.numberStart() <= safeDigits && f >= 0x1p-1022 {
+		return true
+	}
+	read := d.lastNumber()
+	read.negative = false
+	var buffer [32]byte
+	return read.compare(parseDecimal(view(strconv.AppendFloat(buffer[:0], f, 'e', -1, 64)))) == 0
 }
 
 var floatPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}

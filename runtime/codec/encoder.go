@@ -41,6 +41,7 @@ func (e *Encoder) finish() (out []byte, err error) {
 	}
 	e.reset()
 	e.comparing = false
+	e.publishing = false
 	encoders.Put(e)
 	return out, err
 }
@@ -158,6 +159,9 @@ func (e *Encoder) NotObject(raw json.RawMessage) bool {
 	e.Raw(raw)
 	return true
 }
+
+// Publishing reports whether the value is for a broker, where an open enum allows only the values that it lists.
+func (e *Encoder) Publishing() bool { return e.publishing }
 
 // NoVariant records that a union holds none of its variants.
 func (e *Encoder) NoVariant() { e.Fail(ruleGoValue, "holds none of its variants") }

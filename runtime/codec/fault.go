@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 )
@@ -15,8 +17,12 @@ const (
 	ruleDepth         = "depth"
 	ruleSize          = "size"
 	ruleGoValue       = "goValue"
+	rulePrecision     = "precision"
 	ruleDiscriminator = "discriminator"
 )
+
+// PrecisionMessage is the error for a number that its Go type would change.
+const PrecisionMessage = "has more digits than a float64 holds; to keep them, give its schema format: decimal"
 
 // fault is a broken rule.
 type fault struct {
@@ -40,6 +46,7 @@ var messages = map[string]string{
 	ruleDepth:              "is nested more than _ deep",
 	ruleSize:               "is larger than _ bytes",
 	ruleGoValue:            "_",
+	rulePrecision:          PrecisionMessage,
 	ruleDiscriminator:      "_",
 	"false":                "is not allowed",
 	"type":                 "must be _",
@@ -89,10 +96,24 @@ func (s *state) err() error {
 	if f.missing {
 		e.Pointer += jsonpointer.Of(f.detail)
 	}
+	if f.rule == "format" {
+		e.Message += format.Hint(f.detail, s.textAround(f.at))
+	}
 	if f.rule == ruleSyntax {
 		e.Message += " at byte " + strconv.Itoa(f.at-s.base)
 	}
 	return e
+}
+
+// textAround returns the string that starts or ends at an offset, if it holds no quote.
+func (s *state) textAround(at int) string {
+	if s.at(at) != '"' && s.at(at-1) == '"' {
+		at = bytes.LastIndexByte(s.data[:at-1], '"')
+	}
+	if s.at(at) != '"' {
+		return ""
+	}
+	return s.textAt(at)
 }
 
 // maxToken keeps a sender's key from making an error as large as the payload.

@@ -81,6 +81,12 @@ func TestEscapes(t *testing.T) {
 	}
 }
 
+// shortestOf returns the number that f is written as.
+func shortestOf(f float64) *big.Rat {
+	n, _ := new(big.Rat).SetString(strconv.FormatFloat(f, 'e', -1, 64))
+	return n
+}
+
 func checkNumber(t *testing.T, text string) {
 	t.Helper()
 	exact, ok := new(big.Rat).SetString(text)
@@ -95,7 +101,9 @@ func checkNumber(t *testing.T, text string) {
 		}
 		var got float64
 		err := read(func(d *Decoder) { got = d.Float() })
-		if (err == nil) != (wantErr == nil) || err == nil && math.Float64bits(got) != math.Float64bits(want) {
+		if changed := wantErr == nil && exact.IsInt() && exact.Cmp(shortestOf(want)) != 0; changed != (ruleOf(err) == rulePrecision) {
+			t.Fatalf("%s is read as %v, %v", text, got, err)
+		} else if !changed && (err == nil) != (wantErr == nil) || err == nil && math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("%s is read as %v, %v", text, got, err)
 		}
 		var n int64
@@ -148,21 +156,6 @@ func FuzzNumber(f *testing.F) {
 			checkNumber(t, text)
 		}
 	})
-}
-
-func TestFloatIsWrittenAsAMultipleOnlyIfThatIsTheSameFloat(t *testing.T) {
-	for _, c := range []struct {
-		f             float64
-		divisor, want string
-	}{{1 << 64, "3", "18446744073709551615"}, {19.99, "0.01", "19.99"}, {0.30000000000000004, "0.1", ""}, {-4, "3", ""}, {math.NaN(), "3", ""}} {
-		out, err := written(func(e *Encoder) {
-			e.Float(c.f)
-			e.Assert(e.FloatMultipleOf(c.f, c.divisor), "multipleOf", c.divisor)
-		})
-		if string(out) != c.want {
-			t.Errorf("%v by %s: got %q, %v", c.f, c.divisor, out, err)
-		}
-	}
 }
 
 func TestNumberThatRoundsOntoAnExclusiveLimit(t *testing.T) {

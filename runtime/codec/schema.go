@@ -12,6 +12,8 @@ type Schema struct {
 	Kinds Kind
 	// Enum holds compact JSON texts.
 	Enum []string
+	// OpenEnum lets in values besides those of Enum, other than null, unless they are being published.
+	OpenEnum bool
 
 	// Bits and Unsigned give the Go type that an integer must fit.
 	Bits     int

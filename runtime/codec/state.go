@@ -13,7 +13,9 @@ type state struct {
 	// deepest is checked only by Stopped, which keeps entering a container cheap.
 	depth, deepest int
 	writing        bool
-	fault, trial   fault
+	// publishing is set while a value is written for a broker, or checked as if it were.
+	publishing   bool
+	fault, trial fault
 
 	names    []string           // a stack of the keys of open objects
 	opens    []int              // the stack of end

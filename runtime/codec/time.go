@@ -15,8 +15,20 @@ const (
 )
 
 // Time reads a string of the format date-time.
-func (d *Decoder) Time() time.Time {
+func (d *Decoder) Time() time.Time { return d.timeOf(d.peekText()) }
+
+// LenientTime is Time for the texts of [format.LenientDateTime].
+func (d *Decoder) LenientTime() time.Time {
 	text := d.peekText()
+	if format.DateTime(view(text)) {
+		return d.timeOf(text)
+	}
+	t, ok := format.ParseLenientDateTime(view(text))
+	d.Assert(ok, "format", format.Lenient+"date-time")
+	return t
+}
+
+func (d *Decoder) timeOf(text []byte) time.Time {
 	t, ok := format.ParseDateTime(view(text))
 	if !ok {
 		d.Fail("format", "date-time")

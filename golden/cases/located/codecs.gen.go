@@ -9,13 +9,19 @@ import (
 
 var (
 	codecHiveHiveKeeperSeasonParams = codec.New((*HiveHiveKeeperSeasonParams).DecodeJSON, (*HiveHiveKeeperSeasonParams).EncodeJSON)
-	codecKey                        = codec.New((*Key).DecodeJSON, (*Key).EncodeJSON)
 	codecSignedHeaders              = codec.New((*SignedHeaders).DecodeJSON, (*SignedHeaders).EncodeJSON)
 	codecWeighed                    = codec.New((*Weighed).DecodeJSON, (*Weighed).EncodeJSON)
+	codecWeighedKey                 = codec.New(func(v *string, d *codec.Decoder) {
+		*v = d.Text()
+		d.Assert(patternWeighedKey.Match(*v), "pattern", "^[A-Z]+$")
+	}, func(v *string, e *codec.Encoder) {
+		e.Text(*v)
+		e.Assert(patternWeighedKey.Match(*v), "pattern", "^[A-Z]+$")
+	})
 )
 
 var (
-	patternKey = pattern.MustCompile("^[A-Z]+$")
+	patternWeighedKey = pattern.MustCompile("^[A-Z]+$")
 )
 
 var keysHiveHiveKeeperSeasonParams = codec.NewKeys([]codec.Key{
@@ -82,30 +88,6 @@ func (v *HiveHiveKeeperSeasonParams) EncodeJSON(e *codec.Encoder) {
 	e.Literal(`,"season":`)
 	e.Text(v.Season)
 	e.EndStruct(start)
-}
-
-// Validate returns the first rule of the schema that v breaks, or nil.
-func (v Key) Validate() error { return codec.Validate(v.EncodeJSON) }
-
-// MarshalJSON validates v and returns it as JSON.
-func (v Key) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
-
-// UnmarshalJSON validates data and replaces v with it.
-func (v *Key) UnmarshalJSON(data []byte) error {
-	*v = ""
-	return codec.Unmarshal(data, v.DecodeJSON)
-}
-
-// DecodeJSON reads the next value into a zero v. It is for generated code.
-func (v *Key) DecodeJSON(d *codec.Decoder) {
-	*v = Key(d.Text())
-	d.Assert(patternKey.Match(string(*v)), "pattern", "^[A-Z]+$")
-}
-
-// EncodeJSON writes v. It is for generated code.
-func (v *Key) EncodeJSON(e *codec.Encoder) {
-	e.Text(string(*v))
-	e.Assert(patternKey.Match(string(*v)), "pattern", "^[A-Z]+$")
 }
 
 var keysSignedHeaders = codec.NewKeys([]codec.Key{

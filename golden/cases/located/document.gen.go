@@ -59,5 +59,5 @@ var MessageWeighed = &bus.MessageOf[Weighed, SignedHeaders]{
 		Codec:  codecSignedHeaders,
 		Fields: []bus.Field{{Name: "keeper"}},
 	},
-	CheckKey: bus.KeyCheck(codecKey),
+	CheckKey: bus.KeyCheck(codecWeighedKey),
 }

@@ -17,9 +17,6 @@ type HiveHiveKeeperSeasonParams struct {
 	Season string `json:"season"`
 }
 
-// Key is the schema "key".
-type Key string
-
 // SignedHeaders is the headers of the trait "signed".
 type SignedHeaders struct {
 	Keeper event.Optional[string] `json:"keeper,omitzero"`

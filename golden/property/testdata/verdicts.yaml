@@ -90,3 +90,90 @@
         - {type: object, required: [error], properties: {error: {anyOf: [{type: string, minLength: 2}, {type: 'null'}]}}}
         - {type: array, items: {oneOf: [{type: object, required: [k], properties: {k: {const: a}, v: {type: string}}}, {type: object, required: [k], properties: {k: {const: b}}}]}}
   invalid: {'{"result":[{"n":"x"}]}': /result/0/n type, '{"error":"x"}': /error minLength, '[{"k":"a","v":1}]': /0/v type, '{}': oneOf}
+- name: a number is kept or refused
+  schemas:
+    Sums:
+      type: object
+      properties:
+        amount: {type: number, format: decimal}
+        list: {type: array, items: {type: [number, 'null'], format: BigDecimal}}
+        merged: {allOf: [{type: number}, {format: 'decimal(30,2)'}]}
+        either: {oneOf: [{type: number, format: decimal128}, {type: string}]}
+        own: {type: object, x-go-type: json.RawMessage, additionalProperties: {type: number}}
+        price: {type: number, multipleOf: 0.01}
+        step: {type: number, anyOf: [{multipleOf: 0.01}, {maximum: 0}]}
+        units: {type: number}
+  valid:
+    - '{"amount":1144202340657403.12,"list":[0.123456789012345678,null],"merged":9007199254740993,"either":9007199254740993}'
+    - '{"own":{"a":9007199254740993},"price":19.99,"units":9007199254740992}'
+    - '{"price":0,"units":-1e23}'
+  decoded: {'{"units":0.10000000000000001}': 'valid {"units":0.1}'}
+  invalid:
+    '{"price":90071992547409.93}': /price precision
+    '{"step":90071992547409.93}': /step precision
+    '{"units":9007199254740993}': /units precision
+    '{"units":-9.007199254740993e15}': /units precision
+    '{"units":123456789012345678901234.0}': /units precision
+- name: times are strict by default
+  schemas:
+    Times: &times
+      type: object
+      properties:
+        at: {type: string, format: date-time}
+        day: {type: string, format: date}
+        opens: {type: string, format: time}
+        lasts: {type: string, format: duration}
+        own: {type: string, format: date-time, x-go-type: string}
+  invalid: {'{"at":"2031-03-20T05:41:23"}': /at format, '{"lasts":"00:20:00"}': /lasts format, '{"own":"2031-03-20T05:41Z"}': /own format}
+- name: times as they are sent
+  settings: {times: lenient}
+  schemas: {Times: *times}
+  valid:
+    - '{"day":"2031-03-20T00:00:00","opens":"08:30:00","lasts":"-1.00:20:00.5","own":"2031-03-20T05:41:23"}'
+    - '{"at":"2016-12-31T23:59:60Z","opens":"08:30+02","lasts":"PT-1H-30M"}'
+  decoded:
+    '{"at":"2031-03-20T05:41:23"}': 'valid {"at":"2031-03-20T05:41:23Z"}'
+    '{"at":"2031-03-20 05:41:23.5+0200"}': 'valid {"at":"2031-03-20T05:41:23.5+02:00"}'
+    '{"at":"2031-03-20T05:41+01:00[Europe/Paris]"}': 'valid {"at":"2031-03-20T05:41:00+01:00"}'
+  invalid: {'{"at":"2031-02-30T05:41"}': /at format, '{"at":"2031-03-20T05:41[Europe/Paris]"}': /at format, '{"lasts":"P-"}': /lasts format, '{"day":"2031-03-20T01:00:00"}': /day format}
+- name: enums that are open by their schema
+  schemas:
+    Paint:
+      type: object
+      properties:
+        colour: {type: string, maxLength: 5, x-extensible-enum: [red, {value: blue}]}
+        finish: {anyOf: [{enum: [matt, gloss]}, {type: string}]}
+        closed: {enum: [a, b]}
+  valid: ['{"colour":"green","finish":"satin"}']
+  invalid: {'{"colour":"magenta"}': /colour maxLength, '{"closed":"c"}': /closed enum}
+- name: enums that are open by the setting
+  settings: {enums: open}
+  schemas:
+    Paint:
+      type: object
+      properties:
+        colour: {enum: [red, blue]}
+        coats: {oneOf: [{const: 1, title: One}, {const: 2, title: Two}]}
+        pair: {type: array, items: [{enum: [a, b]}]}
+        tin: {oneOf: [{type: object, required: [k], properties: {k: {enum: [a, b]}}}, {type: object, required: [k], properties: {k: {enum: [c, d]}}}]}
+      not: {required: [colour], properties: {colour: {enum: [black, white]}}}
+  valid: ['{"colour":"red","coats":2,"tin":{"k":"c"}}']
+  decoded: {'{"colour":"green"}': unwritable /colour, '{"coats":3}': unwritable /coats, '{"pair":["c"]}': unwritable /pair/0}
+  invalid: {'{"colour":1}': /colour type, '{"colour":"black"}': not}
+- name: draft 2020-12
+  schemas:
+    Booking:
+      $schema: https://json-schema.org/draft/2020-12/schema
+      $ref: '#/components/schemas/Base'
+      required: [seats]
+      properties:
+        seats: {type: array, prefixItems: [{type: integer}], contains: {const: aisle}, minContains: 0, unevaluatedItems: false}
+      oneOf: [{required: [card], properties: {card: {type: string}}}, {required: [cash], properties: {cash: {}, change: {}}}]
+      unevaluatedProperties: false
+    Base: {type: object, required: [id], properties: {id: {type: string}}}
+  valid: ['{"id":"a","seats":[1,"aisle"],"card":"x"}', '{"id":"a","seats":[],"cash":1,"change":1}']
+  invalid:
+    '{"id":1,"seats":[],"card":"x"}': /id type
+    '{"id":"a","seats":[1,2],"card":"x"}': /seats/1 false
+    '{"id":"a","seats":[],"card":"x","change":1}': /change false
+    '{"id":"a","seats":[],"card":"x","zz":1}': /zz additionalProperties

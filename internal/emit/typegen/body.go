@@ -85,6 +85,9 @@ func (b body) checked(g *jen.Group, t *types.Type, at place, code func(*jen.Grou
 	run := func(g *jen.Group, inner body) {
 		code(g, inner)
 		for _, c := range t.Checks {
+			if b.coder == "e" && c.Rule == "precision" || b.coder == "d" && c.Rule == "enum" && t.Open {
+				continue // each holds in one direction only
+			}
 			g.Add(b.call("Assert", b.condition(t, c, at), jen.Lit(c.Rule), text(c.Limit)))
 		}
 	}
@@ -116,7 +119,13 @@ func (b body) condition(t *types.Type, c types.Check, at place) jen.Code {
 	op, operand := operators[c.Rule], jen.Id(c.Operand)
 	switch c.Rule {
 	case "enum":
-		return jen.Id(at.expr).Dot("known").Call()
+		known := jen.Id(at.expr).Dot(knownMethod(t)).Call()
+		if t.Open {
+			return known.Op("||").Op("!").Add(b.call("Publishing"))
+		}
+		return known
+	case "precision":
+		return b.call("Exact", basic(t, at))
 	case "minLength":
 		return jen.Qual(codecPath, "MinLength").Call(basic(t, at), operand)
 	case "maxLength":
@@ -129,9 +138,6 @@ func (b body) condition(t *types.Type, c types.Check, at place) jen.Code {
 		}
 		return jen.Id(c.Pattern.Name).Dot("Match").Call(basic(t, at))
 	case "multipleOf":
-		if t.Kind == types.Float && b.coder == "e" {
-			return b.call("FloatMultipleOf", basic(t, at), jen.Lit(c.Limit))
-		}
 		return b.call("MultipleOf", jen.Lit(c.Limit))
 	case "minItems", "maxItems", "minProperties", "maxProperties":
 		return jen.Len(at.code()).Op(op).Add(operand)

@@ -115,9 +115,21 @@ func hasEqual(t *types.Type) bool {
 	return !taken && (t.IsStruct() || t.Kind == types.List || t.Kind == types.Map)
 }
 
+// knownMethod is exported where a decoded value may fail it.
+func knownMethod(t *types.Type) string {
+	if t.Open {
+		return "Known"
+	}
+	return "known"
+}
+
 // known returns the method that tests for a listed value, with a line for each.
 func known(t *types.Type) jen.Code {
-	return jen.Func().Params(jen.Id("v").Id(t.Name)).Id("known").Params().Bool().Block(
+	doc := jen.Null()
+	if t.Open {
+		doc = Comment("Known reports whether v is one of the constants of " + t.Name + ".")
+	}
+	return doc.Func().Params(jen.Id("v").Id(t.Name)).Id(knownMethod(t)).Params().Bool().Block(
 		jen.Switch(jen.Id("v")).BlockFunc(func(g *jen.Group) {
 			for _, c := range t.Enum {
 				g.Case(jen.Id(c.Name))

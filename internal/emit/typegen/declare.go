@@ -101,7 +101,11 @@ func fieldType(f *types.Field) jen.Code {
 }
 
 func constants(t *types.Type) jen.Code {
-	return Comment("The values of " + t.Name + ".").Const().DefsFunc(func(g *jen.Group) {
+	doc := "The values of " + t.Name + "."
+	if t.Open {
+		doc = "The known values of " + t.Name + ". Others may arrive, so give a switch a default."
+	}
+	return Comment(doc).Const().DefsFunc(func(g *jen.Group) {
 		for _, c := range t.Enum {
 			g.Add(Comment(c.Doc)).Id(c.Name).Id(t.Name).Op("=").Id(c.Value)
 		}

@@ -58,6 +58,9 @@ func (d decoder) scalar(t *types.Type) jen.Code {
 		args = append(args, jen.Lit(t.Bits))
 	}
 	read := d.call(scalars[t.Kind].method, args...)
+	if t.Lenient {
+		return d.call("LenientTime")
+	}
 	if needsConversion(t) {
 		return goType(t).Call(read)
 	}

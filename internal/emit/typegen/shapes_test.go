@@ -65,6 +65,12 @@ func TestGoTypeOfEachShape(t *testing.T) {
 		`{}`:                                                                  {"F json.RawMessage"},
 		`{not: {type: string}}`:                                               {"F json.RawMessage"},
 
+		`{type: number, format: decimal}`:                            {"F json.Number"},
+		`{type: integer, enum: [0, 1], x-enumNames: [Upper, Lower]}`: {"TFUpper TF = 0 TFLower TF = 1"},
+		`{enum: [p, s, null], x-enum-varnames: [PORT, starboard]}`:   {`TFPort TF = "p" TFStarboard TF = "s"`},
+		`{type: string, x-extensible-enum: [a]}`:                     {"F TF", `TFA TF = "a"`},
+		`{anyOf: [{enum: [a, b]}, {type: string}, {type: 'null'}]}`:  {"F event.Nullable[TF]", `TFB TF = "b"`},
+
 		`{allOf: [{$ref: '#/definitions/Base'}, {$ref: '#/definitions/States'}]}`: {
 			"TF is the field F of T. type TF struct { ID string State event.Optional[StatesState]",
 		},
@@ -83,9 +89,11 @@ func TestGoTypeOfEachShape(t *testing.T) {
 
 func TestWhatCannotHoldIsReported(t *testing.T) {
 	for schema, want := range map[string]string{
-		`{allOf: [{$ref: '#/definitions/Cat'}, {additionalProperties: false}]}`: `"purrs" is required, but`,
-		`{type: object, properties: {a: {type: integer, default: x}}}`:          `the default of "a" breaks`,
-		`{type: object, properties: {a: {x-go-name: Validate}}}`:                `x-go-name Validate is taken`,
+		`{allOf: [{$ref: '#/definitions/Cat'}, {additionalProperties: false}]}`:    `"purrs" is required, but`,
+		`{allOf: [{$ref: '#/definitions/States'}, {additionalProperties: false}]}`: `every declared key is refused ("state")`,
+		`{enum: [1, 2], x-enumNames: [One]}`:                                       `x-enumNames is ignored`,
+		`{type: object, properties: {a: {type: integer, default: x}}}`:             `the default of "a" breaks`,
+		`{type: object, properties: {a: {x-go-name: Validate}}}`:                   `x-go-name Validate is taken`,
 	} {
 		if _, diags := declarations(t, schema); len(diags) != 1 || !strings.Contains(diags[0].Message, want) {
 			t.Errorf("%s: got %v, want %q", schema, diags, want)
@@ -99,5 +107,13 @@ func TestRootsThatAreAlikeKeepTheirOwnNames(t *testing.T) {
 	pong := builder.Root(&spec.Schema{Types: spec.TypeString}, "pong", "a payload")
 	if builder.Finish(); ping.Name != "Ping" || pong.Name != "Pong" {
 		t.Errorf("got %s and %s", ping.Name, pong.Name)
+	}
+}
+
+func TestCheckedScalarDeclaresNoType(t *testing.T) {
+	builder := types.NewBuilder(naming.NewScope(), &diag.List{})
+	key := builder.Check(&spec.Schema{Types: spec.TypeString}, "pingKey", "a key")
+	if set := builder.Finish(); len(set.Types) > 0 || key.Codec != "codecPingKey" {
+		t.Errorf("got %d types and the codec %s", len(set.Types), key.Codec)
 	}
 }

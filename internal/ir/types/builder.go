@@ -32,7 +32,9 @@ type Builder struct {
 	// fieldNames holds the schemas whose x-go-name is meant for the field that they are written at.
 	fieldNames map[*spec.Schema]bool
 	// labels holds the schema of each constant, whose title may name it.
-	labels     map[*source.Node]*spec.Schema
+	labels map[*source.Node]*spec.Schema
+	// valueNames holds the names that the document gives to the values of enums.
+	valueNames map[*source.Node]string
 	warned     map[*source.Node]bool
 	overBudget bool
 }
@@ -43,6 +45,7 @@ func NewBuilder(scope *naming.Scope, diags *diag.List) *Builder {
 		scope: scope, diags: diags,
 		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, isRoot: map[*Type]bool{},
 		fieldNames: map[*spec.Schema]bool{}, labels: map[*source.Node]*spec.Schema{}, warned: map[*source.Node]bool{},
+		valueNames: map[*source.Node]string{},
 	}
 }
 
@@ -58,8 +61,25 @@ func (b *Builder) Root(schema *spec.Schema, nameHint, role string) *Type {
 	if !t.declared && t.definable() { // two messages that are both plain strings still get a type each
 		t = t.declaredAs(h)
 	}
+	return b.addRoot(t)
+}
+
+// Check returns a type whose codec only serves to check values. Unlike Root, it declares nothing for a plain scalar.
+func (b *Builder) Check(schema *spec.Schema, nameHint, role string) *Type {
+	h := hint{text: naming.Exported(nameHint), role: role}
+	t := b.typeOf([]*spec.Schema{schema}, h)
+	if !t.declared {
+		own := *t // its codec is named after it
+		own.hint = h
+		t = &own
+	}
+	return b.addRoot(t)
+}
+
+func (b *Builder) addRoot(t *Type) *Type {
 	if !b.isRoot[t] {
-		b.isRoot[t], b.roots = true, append(b.roots, t)
+		b.isRoot[t] = true
+		b.roots = append(b.roots, t)
 	}
 	return t
 }

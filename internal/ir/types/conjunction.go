@@ -2,6 +2,7 @@ package types
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -69,6 +70,10 @@ func (b *Builder) factsOf(s *spec.Schema) *facts {
 		}
 	}
 	f.kinds, f.values, f.wide = ownKinds(s), s.Values(), integerRange(s) == integerType{bits: 64, unsigned: true}
+	maps.Copy(b.valueNames, s.ValueNames)
+	if s.OpenEnum {
+		f.values = nil
+	}
 	if len(f.values) == 1 {
 		b.labels[f.values[0]] = s
 	}
@@ -218,6 +223,14 @@ func (b *Builder) values(c conjunction) (accepted []*source.Node, listed bool) {
 	if candidates == nil {
 		return nil, false
 	}
+	return b.accepted(c, candidates, lister), true
+}
+
+// accepted returns, each once, the candidates that c accepts. Lister is the part whose enum they are, or nil.
+func (b *Builder) accepted(c conjunction, candidates []*source.Node, lister *codec.Schema) (accepted []*source.Node) {
+	if len(candidates) == 0 {
+		return nil
+	}
 	all := &codec.Schema{Kinds: c.kinds, Never: c.kinds == 0}
 	for _, part := range c.parts {
 		own := *b.own(part)
@@ -232,7 +245,7 @@ func (b *Builder) values(c conjunction) (accepted []*source.Node, listed bool) {
 			seen[text], accepted = true, append(accepted, value)
 		}
 	}
-	return accepted, true
+	return accepted
 }
 
 // canonical returns a value as compact JSON, with one spelling for each string and each integer of ordinary size.

@@ -14,6 +14,9 @@ func (b *Builder) list(t *Type, c conjunction) {
 	if i := slices.IndexFunc(c.parts, func(s *spec.Schema) bool { return s.Tuple != nil }); i >= 0 {
 		t.Rest = b.rest(c, func(*codec.Schema) {})
 		t.Elem = b.typeOf([]*spec.Schema{{Types: b.tupleItems(c.parts[i], h)}}, h)
+		if t.Elem.Kind == Float {
+			t.Elem.keepMultiples(append(slices.Clone(c.parts[i].Tuple), c.parts[i].Items))
+		}
 		return
 	}
 	var items []*spec.Schema

@@ -115,6 +115,7 @@ func (b *Builder) object(t *Type, c conjunction) {
 	if t.Loose && (t.Rest == nil || t.Rest.Validate([]byte("null")) == nil) {
 		t.JSONKinds |= codec.Null
 	}
+	b.warnRefusedKeys(members)
 	forbiddenNames := naming.NewScope()
 	members = slices.DeleteFunc(members, func(m *member) bool {
 		forbidden := !m.required && b.never(m.schemas)
@@ -185,7 +186,7 @@ func (b *Builder) fieldType(t *Type, f *Field, m *member) *Type {
 		b.warnImpossible(m)
 	}
 	ft := b.typeOf(m.schemas, h)
-	if f.Required && ft.Kind == String && len(ft.Enum) == 1 && ft.source == nil {
+	if f.Required && ft.Kind == String && len(ft.Enum) == 1 && !ft.Open && ft.source == nil {
 		return ft.asConstant() // nobody has to write it, so it needs no type
 	}
 	return ft
@@ -199,6 +200,36 @@ func (b *Builder) warnImpossible(m *member) {
 	b.warned[m.properties[0].Schema.Node] = true
 	b.diags.Warnf(m.properties[0].Pos, "%q is required, but the schemas that apply to it allow no value, so every such object is refused", m.key).
 		Mend("look for types that disagree, or for additionalProperties: false in a part of an allOf, which refuses the keys of the other parts")
+}
+
+// warnRefusedKeys reports optional keys that one part of an allOf declares and another, being closed, refuses.
+// That is how NJsonSchema writes inheritance.
+func (b *Builder) warnRefusedKeys(members []*member) {
+	var refused []string
+	var closed *spec.Schema
+	for _, m := range members {
+		added := m.schemas[len(m.properties):]
+		i := slices.IndexFunc(added, func(s *spec.Schema) bool { return s.Never })
+		// Beside a union it is usual to declare the keys of all its closed branches.
+		if i < 0 || m.owner == nil || m.owner.Node.Get("oneOf") != nil || m.owner.Node.Get("anyOf") != nil {
+			continue
+		}
+		if m.required {
+			return // warnImpossible says more
+		}
+		refused = append(refused, strconv.Quote(m.key))
+		closed = added[i]
+	}
+	if closed == nil || b.warned[closed.Node] {
+		return
+	}
+	b.warned[closed.Node] = true
+	subject := "some declared keys are"
+	if len(refused) == len(members) {
+		subject = "every declared key is"
+	}
+	b.diags.Warnf(closed.Pos, "%s refused (%s), since additionalProperties: false in a part of an allOf refuses the keys of the other parts", subject, codec.List(refused)).
+		Mend("remove it from the parts, and put unevaluatedProperties: false beside the allOf;\nin NJsonSchema, set FlattenInheritanceHierarchy or AlwaysAllowAdditionalObjectProperties")
 }
 
 func fieldName(key string) string {
@@ -274,7 +305,7 @@ func literal(t *Type, value *source.Node) string {
 	case Bool, Int, Uint:
 		return canonical(value)
 	case Float:
-		if isFloat(value.Text) {
+		if spec.Number(value.Text).FitsFloat() {
 			return value.Text
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
-	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -21,10 +20,10 @@ func integerRange(s *spec.Schema) integerType {
 	return integerType{bits, unsigned}
 }
 
-// constrains reports whether a schema has a keyword that validates, besides type, nullable and allOf.
+// constrains reports whether a schema has a keyword that validates or decides its Go type, besides type, nullable and allOf.
 func constrains(s *spec.Schema) bool {
 	own := translate(s, func(*spec.Schema) *codec.Schema { return &codec.Schema{} }, func(string) codec.Pattern { return &Pattern{} })
-	return !isEmpty(own)
+	return !isEmpty(own) || s.IsDecimal() || s.KnownValues != nil
 }
 
 // isEmpty reports whether a schema accepts every value.
@@ -50,7 +49,8 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 	size := integerRange(s)
 	oneOf, anyOf := s.PlainUnions()
 	r := codec.Schema{
-		Bits: size.bits, Unsigned: size.unsigned, Float: size.bits == 0 && s.Types.Has(spec.TypeNumber),
+		Bits: size.bits, Unsigned: size.unsigned, Float: size.bits == 0 && s.Types.Has(spec.TypeNumber) && !s.IsDecimal(),
+		Format: s.AssertedFormat(), OpenEnum: s.OpenEnum,
 		MultipleOf: string(s.MultipleOf),
 		Minimum:    string(s.Minimum), ExclusiveMinimum: string(s.ExclusiveMinimum),
 		Maximum: string(s.Maximum), ExclusiveMaximum: string(s.ExclusiveMaximum),
@@ -70,9 +70,6 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 	}
 	if s.Pattern != "" {
 		r.Pattern = compile(s.Pattern)
-	}
-	if format.Lookup(s.Format) != nil {
-		r.Format = s.Format
 	}
 	if s.Contains != nil {
 		r.Contains, r.MinContains, r.MaxContains = sub(s.Contains), valueOr(s.MinContains, 1), s.MaxContains

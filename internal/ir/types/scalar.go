@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/codec/format"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -20,14 +20,24 @@ func (b *Builder) scalar(t *Type, c conjunction) {
 		t.Kind = Bool
 	case codec.String:
 		t.Kind = b.stringKind(c, listed)
+		t.Lenient = t.Kind == Time && c.any(func(s *spec.Schema) bool { return s.LenientTime })
 	default:
 		b.numberKind(t, c)
 	}
-	if len(values) > 0 && (t.Kind == String || t.Kind == Int || t.Kind == Uint) {
-		b.enumerate(t, values, c.any(func(s *spec.Schema) bool { return s.Const != nil }))
-		return
+	if t.Kind == String || t.Kind == Int || t.Kind == Uint {
+		if len(values) > 0 {
+			b.enumerate(t, values, c.any(func(s *spec.Schema) bool { return s.Const != nil }))
+			return
+		}
+		b.openEnum(t, c)
+	}
+	if t.Kind == Float {
+		t.keepMultiples(c.parts)
 	}
 	t.Rest = b.rest(c, func(r *codec.Schema) {
+		if t.Open {
+			t.takeOpenEnum(r)
+		}
 		switch t.Kind {
 		case Time, Bytes:
 			r.Format = ""
@@ -41,33 +51,11 @@ func (b *Builder) scalar(t *Type, c conjunction) {
 	})
 }
 
-// enumerate gives t its values, which already satisfy every other keyword.
-func (b *Builder) enumerate(t *Type, values []*source.Node, constant bool) {
-	var texts []string
-	for _, value := range values {
-		c := Constant{JSON: canonical(value)}
-		if c.Value, c.text = c.JSON, c.JSON; t.Kind == String {
-			c.Value, c.text = strconv.Quote(value.Text), value.Text
-		}
-		if label := b.labels[value]; label != nil && len(values) > 1 {
-			if c.Doc = describe(label); t.Kind != String && label.Title != "" { // a number makes a poor name
-				c.text, c.Doc = label.Title, label.Description
-			}
-		}
-		t.Enum, texts = append(t.Enum, c), append(texts, c.JSON)
+// keepMultiples makes a float refuse a number that it would change, if one of the schemas may ask for a multiple.
+func (t *Type) keepMultiples(schemas []*spec.Schema) {
+	if slices.ContainsFunc(spec.Applied(schemas, nil), func(s *spec.Schema) bool { return s.MultipleOf != "" }) {
+		t.Checks = append(t.Checks, Check{Rule: "precision"})
 	}
-	if constant && len(values) == 1 && !t.declared {
-		*t = *t.asConstant()
-		return
-	}
-	t.Checks, t.declared = []Check{{Rule: "enum", Limit: codec.List(texts)}}, true
-}
-
-// asConstant returns an enum of one value as its plain Go type.
-func (t *Type) asConstant() *Type {
-	plain := *t
-	plain.Checks, plain.Enum, plain.declared = []Check{{Rule: "const", Limit: t.Const, Operand: t.Enum[0].Value}}, nil, false
-	return &plain
 }
 
 // stringKind picks a richer type only where the format is all that is asked, since such a type may respell the text.
@@ -79,7 +67,7 @@ func (b *Builder) stringKind(c conjunction, listed bool) Kind {
 		}
 	})
 	switch only := rest == nil && !listed && len(formats) == 1; {
-	case only && formats["date-time"]:
+	case only && (formats["date-time"] || formats[format.Lenient+"date-time"]):
 		return Time
 	case only && formats["byte"]:
 		return Bytes
@@ -91,6 +79,8 @@ func (b *Builder) stringKind(c conjunction, listed bool) Kind {
 var formatFuncs = map[string]string{
 	"date-time": "DateTime", "date": "Date", "time": "Time", "duration": "Duration", "uuid": "UUID", "email": "Email",
 	"hostname": "Hostname", "ipv4": "IPv4", "ipv6": "IPv6", "uri": "URI", "uri-reference": "URIReference", "byte": "Byte",
+	format.Lenient + "date-time": "LenientDateTime", format.Lenient + "date": "LenientDate",
+	format.Lenient + "time": "LenientTime", format.Lenient + "duration": "LenientDuration",
 }
 
 func (t *Type) takeString(r *codec.Schema) {
@@ -121,17 +111,10 @@ func (t *Type) takeCounts(minRule string, least *int, maxRule string, most **int
 // numberKind picks the narrowest integer type that a part asks for, or else a type that holds every limit exactly.
 func (b *Builder) numberKind(t *Type, c conjunction) {
 	var size integerType
-	wide, exact := false, true
+	wide := false
 	for _, part := range c.parts {
 		if r := integerRange(part); r.bits != 0 && (size.bits == 0 || r.bits < size.bits) {
 			size = r
-		}
-		own := *b.own(part)
-		for _, limit := range limits(&own) {
-			exact = exact && isFloat(*limit.text)
-		}
-		for _, value := range b.factsOf(part).values {
-			exact = exact && (value.Kind != source.Number || isFloat(value.Text))
 		}
 		wide = wide || b.factsOf(part).wide
 	}
@@ -142,11 +125,17 @@ func (b *Builder) numberKind(t *Type, c conjunction) {
 		t.Kind, t.Bits = Int, size.bits
 	case c.kinds == codec.Integer && !wide:
 		t.Kind, t.Bits = Int, 64
-	case c.kinds != codec.Integer && exact:
+	case c.kinds != codec.Integer && !b.keepsDigits(c):
 		t.Kind = Float
 	default:
 		t.Kind = Number
 	}
+}
+
+// keepsDigits reports whether a float64 will not do for the numbers of c.
+func (b *Builder) keepsDigits(c conjunction) bool {
+	listed := func(s *spec.Schema) bool { return (&spec.Schema{Enum: b.factsOf(s).values}).KeepsDigits() }
+	return c.any((*spec.Schema).KeepsDigits) || c.any(listed) || slices.ContainsFunc(spec.Applied(c.parts, nil), (*spec.Schema).IsDecimal)
 }
 
 // limit is one of the four bounds of a number.
@@ -169,13 +158,6 @@ func limits(r *codec.Schema) (found []limit) {
 	return found
 }
 
-// isFloat reports whether a number is the same after a trip through a float64.
-func isFloat(text string) bool {
-	f, err := strconv.ParseFloat(text, 64)
-	exact := spec.Number(text).Rat()
-	return err == nil && exact != nil && exact.Cmp(spec.Number(strconv.FormatFloat(f, 'g', -1, 64)).Rat()) == 0
-}
-
 func (t *Type) takeFloat(r *codec.Schema) {
 	for _, l := range limits(r) {
 		f, _ := strconv.ParseFloat(*l.text, 64)
@@ -189,7 +171,6 @@ func (t *Type) takeFloat(r *codec.Schema) {
 func (t *Type) takeNumber(r *codec.Schema) {
 	r.Float = false
 	if r.MultipleOf != "" {
-		// It comes first, since an encoder may respell a float to meet it.
 		t.Checks, r.MultipleOf = slices.Insert(t.Checks, 0, Check{Rule: "multipleOf", Limit: r.MultipleOf}), ""
 	}
 }

@@ -23,7 +23,7 @@ const (
 	Int                  // a signed integer of Bits
 	Uint                 // an unsigned integer of Bits
 	Float                // float64
-	Number               // json.Number, for limits that a float64 cannot hold
+	Number               // json.Number, for decimals and for limits that a float64 cannot hold
 	String               // string
 	Time                 // time.Time
 	Bytes                // []byte
@@ -60,6 +60,10 @@ type Type struct {
 	NilIsNull bool
 	// Enum holds the constants of a string or integer type.
 	Enum []Constant
+	// Open marks an enum that also holds values which have no constant.
+	Open bool
+	// Lenient marks a Time that is also read from texts that are not RFC 3339.
+	Lenient bool
 
 	Fields []*Field
 	// Forbidden lists declared keys that no value can satisfy. They have only a key and a name.

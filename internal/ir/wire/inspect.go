@@ -182,6 +182,9 @@ func excludes(a, b *types.Type, depth int) bool {
 
 // values lists what an enum or a constant allows, as JSON.
 func values(t *types.Type) []string {
+	if t.Open {
+		return nil
+	}
 	var all []string
 	for _, c := range t.Enum {
 		all = append(all, c.JSON)

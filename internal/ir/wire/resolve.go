@@ -145,6 +145,6 @@ func (r *resolver) headers(m *Message) {
 
 func (r *resolver) key(m *Message) {
 	if schema := m.Source.KeySchema; schema != nil && m.Info.Keyed {
-		m.KeyType = r.types.Root(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Key", "the key of the message "+strconv.Quote(m.Source.Name))
+		m.KeyType = r.types.Check(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Key", "the key of the message "+strconv.Quote(m.Source.Name))
 	}
 }

@@ -15,6 +15,14 @@ func Lookup(name string) func(string) bool {
 		return Time
 	case "duration":
 		return Duration
+	case Lenient + "date-time":
+		return LenientDateTime
+	case Lenient + "date":
+		return LenientDate
+	case Lenient + "time":
+		return LenientTime
+	case Lenient + "duration":
+		return LenientDuration
 	case "uuid":
 		return UUID
 	case "email":

@@ -81,6 +81,9 @@ func (b *bundler) need(n *source.Node) {
 	top := n
 	for parent := b.Parent(top); parent != nil; parent = b.Parent(top) {
 		b.above[parent], top = true, parent
+		if draft := parent.Get("$schema"); draft.Is(source.String) {
+			b.whole[draft] = true
+		}
 	}
 	if _, isRoot := b.roots[top]; isRoot && top != b.main.root {
 		b.number(top)

@@ -30,6 +30,8 @@ type Config struct {
 	Map       map[string]string
 	RemoteDir string
 	Fetch     func(url string) ([]byte, error)
+	// IsRule reports whether a keyword of a schema constrains values. It may be nil.
+	IsRule func(keyword string) bool
 }
 
 // file is one file of the document.

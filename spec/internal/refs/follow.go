@@ -19,7 +19,7 @@ func IsRef(n *source.Node) bool { return n.Get("$ref").Is(source.String) }
 // Follow returns what n stands for: itself, or the end of its chain of references. It returns nil, having said why,
 // if the chain is broken.
 func (r *Resolver) Follow(n *source.Node) *source.Node {
-	if !IsRef(n) {
+	if !IsRef(n) || r.Extends(n) {
 		return n
 	}
 	end, known := r.ends[n]

@@ -107,7 +107,7 @@ func (r *Resolver) identify(n *source.Node, s *scope) *scope {
 	if id := n.Get("$id"); id.Is(source.String) {
 		r.identified[n] = true
 		location, fragment, _ := strings.Cut(id.Text, "#")
-		if u, err := url.Parse(location); err == nil && location != "" && !IsRef(n) {
+		if u, err := url.Parse(location); err == nil && location != "" && (!IsRef(n) || r.LaterDraft(n) != "") {
 			s = &scope{file: s.file, base: s.base.ResolveReference(u), root: n}
 			claim(r, s.file.ids, s.base.String(), n)
 			claim(r, r.ids, s.base.String(), n)

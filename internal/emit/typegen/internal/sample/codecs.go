@@ -946,6 +946,7 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 			v.Price.Set = true
 			v.Price.V = d.Float()
 			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
+			d.Assert(d.Exact(v.Price.V), "precision", "")
 			d.Assert(v.Price.V > 0.1 || d.Compare("0.1") >= 0, "minimum", "0.1")
 			d.Assert(v.Price.V < 100 || codec.Inside(d, &v.Price.V, "100", -1), "exclusiveMaximum", "100")
 		case keyRatio:
@@ -987,7 +988,7 @@ func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 	if v.Price.Set {
 		e.Literal(`,"price":`)
 		e.Float(v.Price.V)
-		e.Assert(e.FloatMultipleOf(v.Price.V, "0.01"), "multipleOf", "0.01")
+		e.Assert(e.MultipleOf("0.01"), "multipleOf", "0.01")
 		e.Assert(v.Price.V > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
 		e.Assert(v.Price.V < 100, "exclusiveMaximum", "100")
 	}
