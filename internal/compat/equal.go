@@ -86,7 +86,10 @@ func outlineOf(s *spec.Schema, annotations bool) outline {
 	}
 	add(slices.Sorted(slices.Values(enumTexts(s)))...)
 	if annotations {
-		add(s.Format, s.ContentEncoding, s.ContentMediaType)
+		add(s.Format, s.ContentEncoding, s.ContentMediaType, fmt.Sprint(s.OpenEnum, s.LenientTime))
+		for _, known := range s.KnownValues {
+			add("known", string(known.Canonical()))
+		}
 	}
 	if annotations && s.Default != nil {
 		add("default", string(s.Default.Canonical()))

@@ -150,6 +150,8 @@ func TestSchemasByDirection(t *testing.T) {
 		{"field moved out of a branch", "{payload: {anyOf: [{properties: {a: {}}}]}}", "anyOf: [{properties: {a: {}}}]", "properties: {a: {}}, anyOf: [{}]", "compatible", "compatible"},
 		{"branches with one constant, reordered", "{payload: {anyOf: [{properties: {k: {const: x}, a: {}}}, {properties: {k: {const: x}, b: {}}}]}}",
 			"a: {}}}, {properties: {k: {const: x}, b: {}", "b: {}, c: {}}}, {properties: {k: {const: x}, a: {}, c: {}", "compatible", "compatible"},
+		{"extensible enum", "{payload: {type: string, x-extensible-enum: [a]}}", "[a]", "[a, b]", "compatible", "compatible"},
+		{"enum or any string", "{payload: {anyOf: [{type: string, enum: [a]}, {type: string}]}}", "[a]", "[a, b]", "compatible", "compatible"},
 		{"default", defaulted, "EUR", "USD", "breaking", "breaking"},
 		{"default of a branch's field", branches, "default: 1", "default: 2", "breaking", "breaking"},
 		{"default spelled otherwise", branches, "default: 1", "default: 1.0", "", ""},
@@ -214,6 +216,26 @@ components:
 					t.Errorf("%s, %s, %s: want %s, got\n%s", c.name, root, action, want, report.Text())
 				}
 			}
+		}
+	}
+}
+
+func TestSettingsThatWidenWhatIsReceived(t *testing.T) {
+	const doc = `asyncapi: 3.0.0
+info: {title: T, version: '1'}
+x-evgen: {enums: open, times: lenient}
+channels: {c: {messages: {m: {payload: {properties: {e: {type: string, enum: [a, b]}, t: {type: string, format: date-time}}}}}}}
+operations: {o: {action: %s, channel: {$ref: '#/channels/c'}}}`
+	for _, c := range []struct{ action, from, to, want string }{
+		{"send", "[a, b]", "[a, b, c]", "breaking payload /e"},
+		{"receive", "[a, b]", "[a, c]", "compatible payload /e; compatible payload /e"},
+		{"receive", "enums: open, ", "", "breaking payload /e"},
+		{"receive", ", times: lenient", "", "breaking payload /t"},
+		{"send", "enums: open, times: lenient", "", ""},
+	} {
+		before := fmt.Sprintf(doc, c.action)
+		if got := brief(diff.Compare(load(t, before), load(t, strings.Replace(before, c.from, c.to, 1)))); got != c.want {
+			t.Errorf("%s, %q to %q: got %q, want %q", c.action, c.from, c.to, got, c.want)
 		}
 	}
 }

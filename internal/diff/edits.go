@@ -54,6 +54,7 @@ func (w *editWalk) walk(at position, before, after *spec.Schema) {
 	w.visited[pair] = true
 	a, b := flatten(before), flatten(after)
 	w.annotations(at, a, b)
+	w.openValues(at, a, b)
 	w.fields(at, a, b)
 	w.variants(at, a, b)
 	w.branches(at, a, b)
@@ -85,6 +86,37 @@ func (w *editWalk) annotations(at position, a, b *flat) {
 		text := fmt.Sprintf("the format changed from %s to %s", cmp.Or(a.Format, "none"), cmp.Or(b.Format, "none"))
 		w.found = append(w.found, edit{Compatible, at.pointer, text, a.whole.Pos, b.whole.Pos, false})
 	}
+}
+
+// openValues lists the changes to enums and times that accept more than they name, which validation does not show.
+func (w *editWalk) openValues(at position, a, b *flat) {
+	note := func(impact Impact, text string) {
+		w.found = append(w.found, edit{impact, at.pointer, text, a.whole.Pos, b.whole.Pos, false})
+	}
+	if a.LenientTime && !b.LenientTime && w.flow&received != 0 {
+		note(Breaking, "times are no longer read leniently")
+	}
+	if a.OpenEnum && !b.OpenEnum && b.Enum != nil && w.flow&received != 0 {
+		note(Breaking, "the enum is no longer open")
+	}
+	if a.Enum == nil || b.Enum == nil {
+		return
+	}
+	_, removed, added := pairUp(a.Enum, b.Enum, by(spelling))
+	if len(added) > 0 {
+		// The setting enums: open is this application's own, and does not open its readers' enums.
+		note(breaksIf(a.OpenEnum && w.flow&sent != 0), "the enum gained "+someOf(added))
+	}
+	if len(removed) > 0 {
+		note(Compatible, "the enum lost "+someOf(removed))
+	}
+}
+
+func someOf(values []*source.Node) string {
+	if len(values) == 1 {
+		return spelling(values[0])
+	}
+	return fmt.Sprintf("%s and %d more", spelling(values[0]), len(values)-1)
 }
 
 func spelling(n *source.Node) string {

@@ -59,6 +59,11 @@ func (f *flat) add(part *spec.Schema) {
 	if f.Tuple == nil {
 		f.Tuple = part.Tuple
 	}
+	if f.Enum == nil {
+		f.Enum = slices.Concat(part.Enum, part.KnownValues)
+	}
+	f.OpenEnum = f.OpenEnum || part.OpenEnum
+	f.LenientTime = f.LenientTime || part.LenientTime
 	f.PatternProperties = append(f.PatternProperties, part.PatternProperties...)
 	f.Items = cmp.Or(f.Items, part.Items)
 	f.AdditionalProperties = cmp.Or(f.AdditionalProperties, part.AdditionalProperties)
