@@ -102,8 +102,8 @@ func (e *Encoder) StartStruct() int {
 // EndStruct turns the first comma into the opening brace, and closes the object.
 func (e *Encoder) EndStruct(start int) {
 	e.depth--
-	if start < len(e.data) {
-		e.data[start] = '{'
+	if data := e.data; uint(start) < uint(len(data)) {
+		data[start] = '{'
 		e.data = append(e.data, '}')
 	} else {
 		e.data = append(e.data, "{}"...)

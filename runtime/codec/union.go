@@ -47,30 +47,26 @@ func (s *state) noMatch(u *Union, i int) *fault {
 	return s.broke(fault{at: i, rule: "oneOf", detail: "none"})
 }
 
-// Choose returns the Variant of the only branch that can accept the next value, or "" after a fault.
-// The variant's decoder gives the final verdict.
-func (d *Decoder) Choose(u *Union) string {
+// Choose returns the index of the only branch that can accept the next value, or -1 after a fault.
+// The branch's decoder gives the final verdict.
+func (d *Decoder) Choose(u *Union) int {
 	if u.Apart && u.Discriminator == "" && d.byteAt(d.pos) == '{' {
 		if branch := d.chooseByTag(u); branch >= 0 {
-			return u.Branches[branch].Variant
+			return branch
 		}
 	}
-	branch, f := d.named(u, d.pos)
-	if f != nil {
-		d.fail(*f)
-		return ""
-	}
-	if branch == namesNothing {
-		branch = d.choose(u)
-	}
-	if branch < 0 {
-		return ""
-	}
-	return u.Branches[branch].Variant
+	return d.choose(u)
 }
 
 func (d *Decoder) choose(u *Union) int {
 	at := d.pos
+	switch branch, f := d.named(u, at); {
+	case f != nil:
+		d.fail(*f)
+		return -1
+	case branch != namesNothing:
+		return branch
+	}
 	candidates, f := d.narrow(u, make([]int, 0, fewBranches), at)
 	if len(candidates) == 1 {
 		return candidates[0]

@@ -49,16 +49,22 @@ func (v *Action) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Action) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionAction
+		branchActionClick
+		branchActionView
+		branchActionPurchase
+	)
 	switch d.Choose(&unionAction) {
-	case "ActionClick":
+	case branchActionClick:
 		variant := codec.Alloc[ActionClick](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ActionView":
+	case branchActionView:
 		variant := codec.Alloc[ActionView](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ActionPurchase":
+	case branchActionPurchase:
 		variant := codec.Alloc[ActionPurchase](d)
 		variant.DecodeJSON(d)
 		v.Value = variant

@@ -552,12 +552,17 @@ func (v *PaymentCompletedMethod) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *PaymentCompletedMethod) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionPaymentCompletedMethod
+		branchCard
+		branchTransfer
+	)
 	switch d.Choose(&unionPaymentCompletedMethod) {
-	case "Card":
+	case branchCard:
 		variant := codec.Alloc[Card](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Transfer":
+	case branchTransfer:
 		variant := codec.Alloc[Transfer](d)
 		variant.DecodeJSON(d)
 		v.Value = variant

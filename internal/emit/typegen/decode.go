@@ -124,17 +124,25 @@ func (d decoder) object(g *jen.Group, t *types.Type, at place) {
 	}
 }
 
-// keyConstants names the index of each key in a struct's table.
-func keyConstants(t *types.Type) jen.Code {
+// indexes declares a constant for each entry of a type's table. A new entry then changes no line but its own.
+func indexes(t *types.Type, names []string) jen.Code {
 	return jen.Const().DefsFunc(func(g *jen.Group) {
 		g.Id("_").Op("=").Iota().Op("-").Lit(1).Comment("// the order of " + t.Table)
-		for _, f := range t.Fields {
-			g.Id("key" + f.Name)
-		}
-		for _, f := range t.Forbidden {
-			g.Id("forbidden" + f.Name)
+		for _, name := range names {
+			g.Id(name)
 		}
 	})
+}
+
+func keyConstants(t *types.Type) jen.Code {
+	var names []string
+	for _, f := range t.Fields {
+		names = append(names, "key"+f.Name)
+	}
+	for _, f := range t.Forbidden {
+		names = append(names, "forbidden"+f.Name)
+	}
+	return indexes(t, names)
 }
 
 func (d decoder) cases(g *jen.Group, t *types.Type, at place, m string) {

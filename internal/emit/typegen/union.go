@@ -3,6 +3,7 @@ package typegen
 import (
 	"github.com/dave/jennifer/jen"
 
+	"github.com/evgen-dev/evgen/internal/ir/naming"
 	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
@@ -25,9 +26,18 @@ func (d decoder) union(g *jen.Group, t *types.Type, at place) {
 	if t.KeepsUntagged {
 		g.Add(at.field(untaggedField).code()).Op("=").Add(d.call("Untagged", table))
 	}
+	var names []string
+	constants := map[*types.Type][]jen.Code{}
+	scope := naming.NewScope()
+	for _, variant := range t.Variants {
+		name := scope.Claim("branch" + variant.Name)
+		names = append(names, name)
+		constants[variant] = append(constants[variant], jen.Id(name))
+	}
+	g.Add(indexes(t, names))
 	g.Switch(d.call("Choose", table)).BlockFunc(func(g *jen.Group) {
 		for _, variant := range t.DistinctVariants() {
-			g.Case(jen.Lit(variant.Name)).BlockFunc(func(g *jen.Group) {
+			g.Case(constants[variant]...).BlockFunc(func(g *jen.Group) {
 				if variant.IsStruct() {
 					g.Add(variantPlace.code()).Op(":=").Add(alloc(variant))
 				} else {

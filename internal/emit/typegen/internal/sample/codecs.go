@@ -322,16 +322,22 @@ func (v *Entry) UnmarshalJSON(data []byte) error {
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Entry) DecodeJSON(d *codec.Decoder) {
 	v.untagged = d.Untagged(&unionEntry)
+	const (
+		_ = iota - 1 // the order of unionEntry
+		branchCredit
+		branchDebit
+		branchMemo
+	)
 	switch d.Choose(&unionEntry) {
-	case "Credit":
+	case branchCredit:
 		variant := codec.Alloc[Credit](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Debit":
+	case branchDebit:
 		variant := codec.Alloc[Debit](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Memo":
+	case branchMemo:
 		variant := codec.Alloc[Memo](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -403,16 +409,22 @@ func (v *Expression) DecodeJSON(d *codec.Decoder) {
 	if d.Stopped() {
 		return
 	}
+	const (
+		_ = iota - 1 // the order of unionExpression
+		branchExpressionInteger
+		branchExpressionSum
+		branchExpressionProduct
+	)
 	switch d.Choose(&unionExpression) {
-	case "ExpressionInteger":
+	case branchExpressionInteger:
 		var variant ExpressionInteger
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ExpressionSum":
+	case branchExpressionSum:
 		variant := codec.Alloc[ExpressionSum](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ExpressionProduct":
+	case branchExpressionProduct:
 		variant := codec.Alloc[ExpressionProduct](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -1228,12 +1240,17 @@ func (v *Payment) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Payment) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionPayment
+		branchCard
+		branchTransfer
+	)
 	switch d.Choose(&unionPayment) {
-	case "Card":
+	case branchCard:
 		variant := codec.Alloc[Card](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Transfer":
+	case branchTransfer:
 		variant := codec.Alloc[Transfer](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -1286,20 +1303,27 @@ func (v *Shape) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Shape) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionShape
+		branchShapeCircle
+		branchShapeBox
+		branchShapeDateTime
+		branchShapeList
+	)
 	switch d.Choose(&unionShape) {
-	case "ShapeCircle":
+	case branchShapeCircle:
 		variant := codec.Alloc[ShapeCircle](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ShapeBox":
+	case branchShapeBox:
 		variant := codec.Alloc[ShapeBox](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ShapeDateTime":
+	case branchShapeDateTime:
 		variant := codec.Alloc[ShapeDateTime](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "ShapeList":
+	case branchShapeList:
 		var variant ShapeList
 		variant.DecodeJSON(d)
 		v.Value = variant
@@ -1868,16 +1892,22 @@ func (v *Vehicle) UnmarshalJSON(data []byte) error {
 
 // DecodeJSON reads the next value into a zero v. It is for generated code.
 func (v *Vehicle) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionVehicle
+		branchVehicleBase
+		branchCar
+		branchTaxi
+	)
 	switch d.Choose(&unionVehicle) {
-	case "VehicleBase":
+	case branchVehicleBase:
 		variant := codec.Alloc[VehicleBase](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Car":
+	case branchCar:
 		variant := codec.Alloc[Car](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
-	case "Taxi":
+	case branchTaxi:
 		variant := codec.Alloc[Taxi](d)
 		variant.DecodeJSON(d)
 		v.Value = variant
