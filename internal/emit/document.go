@@ -3,7 +3,6 @@ package emit
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,6 +10,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/internal/emit/foreigngen"
+	"github.com/evgen-dev/evgen/internal/emit/literal"
 	"github.com/evgen-dev/evgen/internal/emit/typegen"
 	"github.com/evgen-dev/evgen/internal/ir"
 	"github.com/evgen-dev/evgen/internal/ir/wire"
@@ -102,11 +102,11 @@ func channelVar(c *ir.Channel) jen.Code {
 		inner = append(inner, field("Servers", Literal(c.Servers)))
 	}
 	if len(c.Events) > 0 {
-		var messages []expression
+		var messages []literal.Expression
 		for _, e := range c.Events {
-			messages = append(messages, expression{jen.Id(e.Message.Var), len(e.Message.Var)})
+			messages = append(messages, literal.Expression{Code: jen.Id(e.Message.Var), Width: len(e.Message.Var)})
 		}
-		inner = append(inner, field("Messages", composite(jen.Index().Qual(busPath, "Message"), 16, messages).code))
+		inner = append(inner, field("Messages", literal.Composite(literal.Expression{Code: jen.Index().Qual(busPath, "Message"), Width: 16}, messages).Code))
 	}
 	if bindings := sendBindings(c); bindings != nil {
 		inner = append(inner, field("SendBindings", bindings))
@@ -155,11 +155,11 @@ func fieldsLiteral(f *wire.Fields) jen.Code {
 }
 
 func messageVar(m *ir.Message) jen.Code {
-	info := fieldsOf(reflect.ValueOf(m.Info))
+	info := literals().Fields(m.Info)
 	if m.Foreign != nil && m.Foreign.Framing != nil {
-		info = append(info, expression{field("Framing", foreigngen.Framing(m.Foreign)), lineWidth})
+		info = append(info, literal.Expression{Code: field("Framing", foreigngen.Framing(m.Foreign)), Width: literal.LineWidth})
 	}
-	fields := []jen.Code{field("Spec", composite(jen.Qual(busPath, "MessageInfo"), 16, info).code)}
+	fields := []jen.Code{field("Spec", literal.Composite(literal.Expression{Code: jen.Qual(busPath, "MessageInfo"), Width: 16}, info).Code)}
 	if m.Form != spec.FormNone {
 		fields = append(fields, field("Payload", payloadCodec(m)))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/evgen-dev/evgen/internal/emit/literal"
 	"github.com/evgen-dev/evgen/internal/emit/typegen"
 	"github.com/evgen-dev/evgen/internal/ir"
 	"github.com/evgen-dev/evgen/internal/ir/naming"
@@ -130,12 +131,7 @@ func triggerSubscription(r *ir.Route) jen.Code {
 }
 
 // plainFields returns the fields of a struct that are set.
-func plainFields(v any) (fields []jen.Code) {
-	for _, f := range fieldsOf(reflect.ValueOf(v)) {
-		fields = append(fields, f.code)
-	}
-	return fields
-}
+func plainFields(v any) []jen.Code { return literal.Codes(literals().Fields(v)) }
 
 func sink(s *ir.Sink) jen.Code {
 	switch s.Kind {
@@ -169,18 +165,19 @@ func sink(s *ir.Sink) jen.Code {
 }
 
 // shorthand writes a part of a filter by the function that makes it, where there is one.
-func shorthand(v any) (expression, bool) {
-	call := func(name string, arguments any) (expression, bool) {
-		values, width := reflect.ValueOf(arguments), len(name)+len("broker.()")
-		codes := make([]jen.Code, values.Len())
-		for i := range codes {
-			e := literal(values.Index(i), true)
-			codes[i], width = e.code, width+e.width+2
+func shorthand(v any) (literal.Expression, bool) {
+	call := func(name string, arguments any) (literal.Expression, bool) {
+		var items []literal.Expression
+		for _, argument := range reflect.ValueOf(arguments).Seq2() {
+			items = append(items, literals().Reflected(argument))
 		}
-		if len(codes) > 1 && width > lineWidth {
-			return expression{jen.Qual(brokerPath, name).Add(lines("(", ")", codes...)), width}, true
+		e := literal.Expression{Code: jen.Qual(brokerPath, name), Width: len(name) + len("broker.()") + literal.Width(items)}
+		if len(items) > 1 && e.Width > literal.LineWidth {
+			e.Code.Add(lines("(", ")", literal.Codes(items)...))
+		} else {
+			e.Code.Call(literal.Codes(items)...)
 		}
-		return expression{jen.Qual(brokerPath, name).Call(codes...), width}, true
+		return e, true
 	}
 	switch v := v.(type) {
 	case broker.Match:
@@ -197,5 +194,5 @@ func shorthand(v any) (expression, bool) {
 			return call("In", v.In)
 		}
 	}
-	return expression{}, false
+	return literal.Expression{}, false
 }

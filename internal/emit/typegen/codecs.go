@@ -6,6 +6,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/internal/ir/types"
+	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
 // Codecs writes the methods that validate, decode and encode each type, and the tables that they use.
@@ -65,15 +66,11 @@ func rootCodec(t *types.Type, set *types.Set) jen.Code {
 
 // keys returns a struct's table, with a line for each key.
 func keys(t *types.Type) jen.Code {
-	var entries []jen.Code
+	declared := []codec.Key{}
 	for _, f := range slices.Concat(t.Fields, t.Forbidden) {
-		entry := []jen.Code{jen.Id("Name").Op(":").Add(text(f.Key))}
-		if f.Required {
-			entry = append(entry, jen.Id("Required").Op(":").True())
-		}
-		entries = append(entries, jen.Values(entry...))
+		declared = append(declared, codec.Key{Name: f.Key, Required: f.Required})
 	}
-	return jen.Qual(codecPath, "NewKeys").Call(jen.Index().Qual(codecPath, "Key").Add(braces(entries, len(entries) > 0)))
+	return jen.Qual(codecPath, "NewKeys").Call(tables{}.value(declared))
 }
 
 func methods(file *jen.File, t *types.Type, set *types.Set) {

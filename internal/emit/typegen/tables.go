@@ -2,23 +2,21 @@ package typegen
 
 import (
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/evgen-dev/evgen/internal/emit/literal"
 	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
-// tables writes the runtime's schemas and unions as Go literals. It goes by
-// reflection, so that a keyword added to the runtime cannot be left out here.
+// tables writes the runtime's schemas and unions as Go literals.
 type tables struct{ set *types.Set }
 
 func (w tables) declare(file *jen.File) {
 	var late []jen.Code
 	for _, table := range w.set.Tables {
-		value := w.literal(reflect.ValueOf(*table.Schema))
+		value := w.value(*table.Schema)
 		if table.Cyclic {
 			file.Var().Id(table.Name).Qual(codecPath, "Schema").Line()
 			late = append(late, jen.Id(table.Name).Op("=").Add(value))
@@ -32,91 +30,42 @@ func (w tables) declare(file *jen.File) {
 	}
 }
 
-func (w tables) union(u *codec.Union) jen.Code { return w.literal(reflect.ValueOf(u).Elem()) }
+func (w tables) union(u *codec.Union) jen.Code {
+	return w.printer().Reflected(reflect.ValueOf(u).Elem()).Code // a Union must not be copied
+}
 
-func (w tables) literal(v reflect.Value) *jen.Statement {
-	if v.Kind() == reflect.Struct {
-		return typeName(v.Type()).Add(w.fields(v))
-	}
-	switch value := v.Interface().(type) {
+func (w tables) value(v any) jen.Code { return w.printer().Value(v).Code }
+
+func (w tables) printer() literal.Printer { return literal.Printer{Special: w.special, Breaks: breaks} }
+
+func (w tables) special(v any) (literal.Expression, bool) {
+	switch v := v.(type) {
 	case codec.Kind:
-		return kinds(value)
+		return literal.Expression{Code: kinds(v)}, true
 	case string:
-		return text(value)
-	case bool:
-		return jen.Lit(value)
-	case int:
-		return count(value)
-	case *int:
-		return jen.New(count(*value))
-	case []string:
-		return stringList(value)
+		return literal.Expression{Code: text(v), Width: len(v) + len(`""`)}, true
 	case *types.Pattern:
-		return jen.Id(value.Name)
-	case map[string]*codec.Schema:
-		keys := v.MapKeys()
-		slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
-		var entries []jen.Code
-		for _, key := range keys {
-			entries = append(entries, text(key.String()).Op(":").Add(w.element(v.MapIndex(key))))
-		}
-		return jen.Map(jen.String()).Add(typeName(v.Type().Elem()), braces(entries, true))
+		return literal.Expression{Code: jen.Id(v.Name)}, true
 	case *codec.Schema:
-		if table := w.set.TableOf[value]; table != nil {
-			return jen.Op("&").Id(table.Name)
+		if table := w.set.TableOf[v]; table != nil {
+			return literal.Expression{Code: jen.Op("&").Id(table.Name)}, true
 		}
 	}
-	if v.Kind() == reflect.Pointer {
-		return jen.Op("&").Add(w.literal(v.Elem()))
-	}
-	var items []jen.Code
-	for i := range v.Len() {
-		items = append(items, w.element(v.Index(i)))
-	}
-	return jen.Index().Add(typeName(v.Type().Elem()), braces(items, len(items) > 1))
+	return literal.Expression{}, false
 }
 
-// element writes an item of a slice or map, where Go lets the type be left out.
-func (w tables) element(v reflect.Value) jen.Code {
-	if s, ok := v.Interface().(*codec.Schema); ok && s == nil {
-		return jen.Nil()
-	} else if ok && w.set.TableOf[s] != nil {
-		return w.literal(v)
+// breaks goes by the number of items where it can, so that a table keeps its layout when one of them changes.
+func breaks(t reflect.Type, items []literal.Expression) bool {
+	const mostFieldsOnALine = 4
+	switch {
+	case t.Kind() == reflect.Struct:
+		return len(items) > mostFieldsOnALine
+	case t.Kind() == reflect.Map || t.Elem() == reflect.TypeFor[codec.Key]():
+		return len(items) > 0
+	case t.Elem().Kind() == reflect.String:
+		return literal.Width(items) > literal.LineWidth
 	}
-	return w.fields(reflect.Indirect(v))
-}
-
-func (w tables) fields(v reflect.Value) jen.Code {
-	var fields []jen.Code
-	for field, value := range v.Fields() {
-		if field.IsExported() && !value.IsZero() {
-			fields = append(fields, jen.Id(field.Name).Op(":").Add(w.literal(value)))
-		}
-	}
-	return braces(fields, len(fields) > 4)
-}
-
-func typeName(t reflect.Type) *jen.Statement {
-	if t.Kind() == reflect.Pointer {
-		return jen.Op("*").Add(typeName(t.Elem()))
-	}
-	return jen.Qual(t.PkgPath(), t.Name())
-}
-
-func braces(items []jen.Code, linePerItem bool) *jen.Statement {
-	return jen.Custom(jen.Options{Open: "{", Close: "}", Separator: ",", Multi: linePerItem}, items...)
-}
-
-// count fits an int on every platform, and is still far more than a payload can hold.
-func count(n int) *jen.Statement { return jen.Lit(min(n, 1<<31-1)) }
-
-func stringList(items []string) *jen.Statement {
-	var literals []jen.Code
-	length := 0
-	for _, item := range items {
-		literals, length = append(literals, text(item)), length+len(item)+4
-	}
-	return jen.Index().String().Add(braces(literals, length > 90))
+	return len(items) > 1
 }
 
 func kinds(set codec.Kind) *jen.Statement {
