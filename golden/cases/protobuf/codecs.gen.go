@@ -20,18 +20,6 @@ var payloadPlacedAsJSON = protobuf.New(protobuf.JSON, (*Order)(nil))
 
 var schemaOrderCancelled = confluent.Schema{
 	Name: "order.proto",
-	References: []confluent.Schema{{
-		Name: "shop/v1/line.proto",
-		Text: `syntax = "proto3";
-package shop.v1;
-
-message Line {
-  string sku = 1;
-  sint32 count = 2;
-  optional double price = 3;
-}
-`,
-	}},
 	Text: `syntax = "proto3";
 package shop.v1;
 
@@ -59,4 +47,18 @@ message Order {
   }
 }
 `,
+	References: []confluent.Schema{
+		{
+			Name: "shop/v1/line.proto",
+			Text: `syntax = "proto3";
+package shop.v1;
+
+message Line {
+  string sku = 1;
+  sint32 count = 2;
+  optional double price = 3;
+}
+`,
+		},
+	},
 }

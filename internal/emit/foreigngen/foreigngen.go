@@ -9,6 +9,7 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/evgen-dev/evgen/internal/emit/literal"
 	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 )
@@ -77,9 +78,9 @@ func Payloads(file *jen.File, set *foreign.Set) {
 
 func schemaDeclaration(p *foreign.Payload) jen.Code {
 	if p.Avro != nil {
-		return jen.Const().Id(p.SchemaVar).Op("=").Add(literal(indent(p.Avro.Text)))
+		return jen.Const().Id(p.SchemaVar).Op("=").Add(rawString(indent(p.Avro.Text)))
 	}
-	return jen.Var().Id(p.SchemaVar).Op("=").Qual(confluentPackage, "Schema").Add(registrySchema(p.Protobuf.Source()))
+	return jen.Var().Id(p.SchemaVar).Op("=").Add(registrySchema(p.Protobuf.Source()))
 }
 
 func nameImports(file *jen.File) {
@@ -118,19 +119,15 @@ func protobufPayload(p *foreign.Payload) jen.Code {
 }
 
 func registrySchema(s confluent.Schema) jen.Code {
-	fields := jen.Dict{jen.Id("Name"): jen.Lit(s.Name), jen.Id("Text"): literal(s.Text)}
-	if len(s.References) > 0 {
-		fields[jen.Id("References")] = jen.Index().Qual(confluentPackage, "Schema").ValuesFunc(func(g *jen.Group) {
-			for _, reference := range s.References {
-				g.Add(registrySchema(reference))
-			}
-		})
+	sources := func(v any) (literal.Expression, bool) {
+		text, _ := v.(string)
+		return literal.Expression{Code: rawString(text), Width: literal.LineWidth}, strings.Contains(text, "\n")
 	}
-	return jen.Values(fields)
+	return literal.Printer{Special: sources}.Value(s).Code
 }
 
-// literal keeps the lines of text where a raw string can hold it.
-func literal(text string) jen.Code {
+// rawString keeps the lines of text where a raw string can hold it.
+func rawString(text string) *jen.Statement {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	// The go command finds a directive by its line alone, also inside a string.
 	if !strconv.CanBackquote(strings.ReplaceAll(text, "\n", "")) || strings.Contains(text, "//go:") {
