@@ -1,81 +1,109 @@
 package jetstream_test
 
 import (
-	"context"
 	"fmt"
-	"net"
-	"os"
 	"strconv"
-	"strings"
 	"testing"
-	"time"
-
-	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
+	"github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
 	"github.com/evgen-dev/evgen/runtime/provider/providertest"
 )
 
-// cluster runs three servers, named by their index, and waits until they have a leader.
-func cluster(t *testing.T) (servers []*natstest.Server) {
-	var listeners []net.Listener
-	var routes []string
-	for range 3 {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		listeners, routes = append(listeners, l), append(routes, "nats://"+l.Addr().String())
-	}
-	for _, l := range listeners {
-		check(t, l.Close())
-	}
-	for i, l := range listeners {
-		servers = append(servers, natstest.Run(t, func(o *server.Options) {
-			o.ServerName, o.Routes = strconv.Itoa(i), server.RoutesFromStr(strings.Join(routes, ","))
-			o.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: l.Addr().(*net.TCPAddr).Port}
-		}))
-	}
-	w := worldOn(t, servers[0])
-	w.eventually("three replicas", func() bool {
-		ctx, cancel := context.WithTimeout(w.ctx, time.Second)
-		defer cancel()
-		_, err := w.p.Provision(ctx, topology(&provider.Channel{Address: "ready", Storage: provider.Storage{Replicas: 3}}))
-		return err == nil
-	})
-	return servers
+// requireServers skips a slow test, except where the installed servers are used too.
+func requireServers(t *testing.T) string {
+	dir, err := daemon.Installed("nats")
+	daemon.Require(t, err)
+	return dir
 }
 
 func TestSuiteOnCluster(t *testing.T) {
-	if os.Getenv("EVGEN_NATS_CLUSTER") == "" {
-		t.Skip("slow; set EVGEN_NATS_CLUSTER=1")
-	}
-	providertest.Run(t, func(t *testing.T) providertest.Broker {
-		b := broker(cluster(t)[0].URL())
-		b.Prepare = func(c *provider.Channel) { c.Storage.Replicas = 3 }
-		return b
-	})
+	requireServers(t)
+	providertest.Run(t, func(t *testing.T) providertest.Broker { return broker(natstest.RunCluster(t).URL()) })
+}
+
+func (w *world) replicas(stream string) int { return w.stream(stream).CachedInfo().Config.Replicas }
+
+func (w *world) leader(c *natstest.Cluster, stream string) *natstest.Server {
+	index, err := strconv.Atoi(w.stream(stream).CachedInfo().Cluster.Leader)
+	check(w, err)
+	return c.Servers[index]
+}
+
+func (w *world) provisionGroup(p *jetstream.Provider, s provider.Subscription) []provider.Drift {
+	w.Helper()
+	drift, err := p.Provision(w.ctx, provider.Topology{Channels: []*provider.Channel{s.Channel}, Groups: []provider.Subscription{s}})
+	check(w, err)
+	return drift
+}
+
+func (w *world) raiseReplicas(stream string) {
+	config := w.stream(stream).CachedInfo().Config
+	config.Replicas = 3
+	_, err := w.js.UpdateStream(w.ctx, config)
+	check(w, err)
+}
+
+func TestDefaultsOutliveAServer(t *testing.T) {
+	t.Parallel()
+	c := natstest.RunCluster(t)
+	w := worldAt(t, c.URL())
+	equal(t, "drift", w.provisionGroup(w.p, w.group(ordered)), nil)
+	equal(t, "replicas", []int{w.replicas("ORDERS"), w.replicas("ORDERS_EVGEN")}, []int{3, 3})
+	w.publish("1", "2")
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter("0a", "dead")))
+	w.leader(c, "ORDERS").Stop()
+
+	w.subscribe(w.p, w.group(ordered)).expect("1", "2")
+	equal(t, "letters", len(w.letters()), 1)
+}
+
+func TestCompanionFollowsItsStream(t *testing.T) {
+	t.Parallel()
+	w := worldAt(t, natstest.RunCluster(t).URL())
+	w.orders.Storage.Replicas = 1
+	equal(t, "drift with one replica stated", w.provisionGroup(w.p, w.group()), nil)
+	w.orders.Storage.Replicas = 0
+	equal(t, "drift by default", w.provision(w.orders), []provider.Drift{{Resource: "stream ORDERS", Setting: "replicas", Want: "3", Have: "1"}})
+
+	w.raiseReplicas("ORDERS")
+	equal(t, "drift without creation", w.provisionGroup(w.dial(noCreate), w.group()),
+		[]provider.Drift{{Resource: "stream ORDERS_EVGEN", Setting: "replicas", Want: "3", Have: "1"}})
+	equal(t, "drift with creation", w.provisionGroup(w.dial(), w.group()), nil)
+	equal(t, "replicas", w.replicas("ORDERS_EVGEN"), 3)
+}
+
+func TestCompanionFollowsUnderARunningGroup(t *testing.T) {
+	requireServers(t)
+	t.Parallel()
+	w := worldAt(t, natstest.RunCluster(t).URL())
+	w.orders.Storage.Replicas = 1
+	r := w.subscribe(w.p, w.group(ordered))
+	w.raiseReplicas("ORDERS")
+	w.eventually("three replicas", func() bool { return w.replicas("ORDERS_EVGEN") == 3 })
+	w.publish("1")
+	r.expect("1")
 }
 
 func TestOrderThroughTheLossOfALeader(t *testing.T) {
 	t.Parallel()
-	servers := cluster(t)
-	w := worldOn(t, servers[0])
-	w.orders.Storage.Replicas = 3
+	c := natstest.RunCluster(t)
+	w := worldOn(t, c.Servers[0])
 	w.provision(w.orders)
-	leader, err := strconv.Atoi(w.stream("ORDERS").CachedInfo().Cluster.Leader)
-	check(t, err)
+	leader := w.leader(c, "ORDERS")
 	r := w.subscribe(w.p, w.group(ordered))
 	equal(t, "replicas of the companion", w.stream("ORDERS_EVGEN").CachedInfo().Config.Replicas, 3)
 
 	const n = 900
-	w.publishDuring(w.p, n, servers[leader].Stop)
+	w.publishDuring(w.p, n, leader.Stop)
 	r.expectInOrder(n, func(uint64) {})
 }
 
 func TestRacingExpectationsOnCluster(t *testing.T) {
 	t.Parallel()
-	w := worldOn(t, cluster(t)[0])
-	w.orders.Storage.Replicas = 3
+	w := worldAt(t, natstest.RunCluster(t).URL())
 	w.provision(w.orders)
 	var batch []provider.Outgoing
 	for i := range 20 {

@@ -1,36 +1,57 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// sharedCompanion stands for the stream of channels that have no fixed one.
-const sharedCompanion = "_SHARED"
+// sharedStream stands for the stream of channels that have no fixed one.
+const sharedStream = "_SHARED"
+
+// The size of a companion in an account that requires one: a tenth of its stream's, within
+// these bounds. Where the account has no room for that, it is halved down to the least.
+const (
+	companionBytesLow   = 8 << 20
+	companionBytesHigh  = 1 << 30
+	companionBytesLeast = 256 << 10
+)
 
 // companion is the stream that evgen keeps beside a stream of events, as durable
-// as that one. It holds dead letters, replays, leases and trials, one to a subject.
+// as that one. It holds dead letters, replays, leases and crash counts, one to a subject.
 type companion struct {
 	stream
-	prefix   string
-	replicas int
-	exists   atomic.Bool
+	prefix string
+	exists atomic.Bool
+	// The first read shows whether the user may read only some subjects, or all. See record.go.
+	scoped, unscoped atomic.Bool
+
+	mu sync.Mutex
+	// replicas and eventBytes are those of the stream of events. replicas is zero for the default.
+	replicas   int
+	eventBytes int64
 }
 
-func (r *route) companion() *companion { return r.p.companionFor(r.name, r.config.Replicas) }
+func (r *route) companion() *companion {
+	return r.p.companionFor(r.name, r.config.Replicas, r.config.MaxBytes)
+}
+
+func (p *Provider) sharedCompanion(c *provider.Channel) *companion {
+	return p.companionFor(sharedStream, c.Storage.Replicas, 0)
+}
 
 func (p *Provider) companionOf(ctx context.Context, c *provider.Channel) (*companion, error) {
 	if c.Transient || c.Address == "" {
-		return p.companionFor(sharedCompanion, c.Storage.Replicas), nil
+		return p.sharedCompanion(c), nil
 	}
 	r, err := p.route(ctx, c, c.Template())
 	if err != nil {
@@ -39,13 +60,25 @@ func (p *Provider) companionOf(ctx context.Context, c *provider.Channel) (*compa
 	return r.companion(), nil
 }
 
-func (p *Provider) companionFor(name string, replicas int) *companion {
+func (p *Provider) companionFor(name string, replicas int, eventBytes int64) *companion {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.companions[name] == nil {
-		p.companions[name] = &companion{stream: stream{p, name + "_EVGEN"}, prefix: "_EVGEN." + name + ".", replicas: replicas}
+	c := p.companions[name]
+	if c == nil {
+		c = &companion{stream: stream{p, name + "_EVGEN"}, prefix: "_EVGEN." + name + "."}
+		p.companions[name] = c
 	}
-	return p.companions[name]
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.replicas = max(c.replicas, replicas)
+	c.eventBytes = max(c.eventBytes, eventBytes)
+	return c
+}
+
+func (c *companion) wanted() (replicas int, eventBytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.replicas, c.eventBytes
 }
 
 func (c *companion) subject(levels ...string) string { return c.prefix + strings.Join(levels, ".") }
@@ -55,72 +88,90 @@ func (c *companion) ensure(ctx context.Context) error {
 	if c.exists.Load() {
 		return nil
 	}
+	_, err := c.provision(ctx)
+	return err
+}
+
+// provision creates the stream or brings it up to date, and returns what still differs.
+func (c *companion) provision(ctx context.Context) ([]provider.Drift, error) {
 	info, err := c.info(ctx)
-	if err == nil && info.Config.Metadata[formatKey] > formatVersion {
-		return fmt.Errorf("stream %s has a format that needs a newer evgen", c.name)
-	}
-	if missing(err) && !c.p.noCreate {
-		_, err = c.p.js.CreateStream(ctx, natsjs.StreamConfig{
-			Name: c.name, Subjects: []string{c.prefix + ">"}, Metadata: ownMetadata(),
-			Description: "Dead letters, replays and leases kept by evgen",
-			Storage:     natsjs.FileStorage, Replicas: c.replicas, MaxMsgsPerSubject: 1, Discard: natsjs.DiscardNew,
-		})
-		if errors.Is(err, natsjs.ErrStreamNameAlreadyInUse) {
-			err = nil
-		}
+	switch {
+	case err == nil && info.Config.Metadata[formatKey] > formatVersion:
+		return nil, fatalError{fmt.Errorf("stream %s has a format that needs a newer evgen", c.name)}
+	case err == nil:
+		info = c.upgrade(ctx, info)
+	case missing(err) && !c.p.noCreate:
+		info, err = c.create(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("stream %s, for dead letters and leases: %w", c.name, err)
+		c.exists.Store(false)
+		return nil, fmt.Errorf("stream %s, for dead letters and leases: %w", c.name, err)
 	}
 	c.exists.Store(true)
-	return nil
+	d := &differences{resource: "stream " + c.name}
+	if replicas, _ := c.wanted(); replicas == 0 || info.Config.Replicas < replicas {
+		d.compareReplicas(replicas, info.Config, clustered(info))
+	}
+	d.compare("maxAge", time.Duration(0), info.Config.MaxAge)
+	return d.found, nil
 }
 
-// put stores msg in place of what its subject held.
-func (c *companion) put(ctx context.Context, msg *nats.Msg, options ...natsjs.PublishOpt) (uint64, error) {
-	if err := c.ensure(ctx); err != nil {
-		return 0, err
+func (c *companion) create(ctx context.Context) (*natsjs.StreamInfo, error) {
+	replicas, _ := c.wanted()
+	info, err := createWithMostReplicas(ctx, natsjs.StreamConfig{
+		Name: c.name, Subjects: []string{c.prefix + ">"}, Metadata: ownMetadata(),
+		Description: "Dead letters, replays and leases kept by evgen",
+		Storage:     natsjs.FileStorage, Replicas: cmp.Or(replicas, defaultReplicas),
+		MaxMsgsPerSubject: 1, Discard: natsjs.DiscardNew, AllowDirect: true,
+	}, c.createBounded)
+	if hasCode(err, natsjs.JSErrCodeStreamNameInUse) {
+		return nil, errors.Join(err, errAgain)
 	}
-	ack, err := c.p.js.PublishMsg(ctx, msg, append(options, natsjs.WithRetryAttempts(0))...)
-	if err != nil {
-		if temporary(err) {
-			c.exists.Store(false)
-		}
-		return 0, fmt.Errorf("write to stream %s: %w", c.name, err)
-	}
-	return ack.Sequence, nil
+	return info, err
 }
 
-// read is last, with a stream that does not exist taken as empty.
-func (c *companion) read(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
-	m, err := c.last(ctx, subject)
-	if missing(err) {
-		c.exists.Store(false)
-		return &natsjs.RawStreamMsg{}, nil
+// createBounded gives the stream a size only if the account requires one.
+func (c *companion) createBounded(ctx context.Context, config natsjs.StreamConfig) (*natsjs.StreamInfo, error) {
+	info, err := c.p.createStream(ctx, config)
+	if !hasCode(err, codeMaxBytesRequired) {
+		return info, err
 	}
-	return m, err
-}
-
-// discard deletes messages without waiting: one that stays only takes up room.
-func (c *companion) discard(sequences ...uint64) {
-	for _, seq := range sequences {
-		request := `{"no_erase":true,"seq":` + strconv.FormatUint(seq, 10) + `}`
-		_ = c.p.nc.PublishRequest(c.p.api+"STREAM.MSG.DELETE."+c.name, c.p.replies.ignored(), []byte(request))
-	}
-}
-
-// remove deletes messages. One that is gone already is no error.
-func (c *companion) remove(ctx context.Context, sequences ...uint64) error {
-	handle, err := c.p.js.Stream(ctx, c.name)
-	if err != nil {
-		return err
-	}
-	for _, seq := range sequences {
-		if err := handle.DeleteMsg(ctx, seq); err != nil {
-			if _, lookup := c.get(ctx, query{From: seq}); !errors.Is(lookup, natsjs.ErrMsgNotFound) {
-				return err
-			}
+	_, eventBytes := c.wanted()
+	config.MaxBytes = min(max(eventBytes/10, companionBytesLow), companionBytesHigh)
+	for {
+		info, err = c.p.createStream(ctx, config)
+		config.MaxBytes /= 2
+		if !hasCode(err, codeMaxBytesTooLarge, codeAccountResources, codeStorageExceeded) || config.MaxBytes < companionBytesLeast {
+			return info, err
 		}
 	}
-	return nil
+}
+
+// upgrade raises the replicas to those of the stream of events, and allows reads
+// by subject. The stream works without either, so a failure is only logged.
+func (c *companion) upgrade(ctx context.Context, info *natsjs.StreamInfo) *natsjs.StreamInfo {
+	if c.p.noCreate || !madeByEvgen(info.Config.Metadata) {
+		return info
+	}
+	replicas, _ := c.wanted()
+	if replicas == 0 && clustered(info) {
+		replicas = defaultReplicasFor(info.Config)
+	}
+	change := func(config natsjs.StreamConfig) {
+		updated, err := c.update(ctx, config)
+		if err != nil {
+			c.p.log.Debug("nats: could not update a companion stream", "stream", c.name, "error", err)
+			return
+		}
+		info = updated
+	}
+	if config := info.Config; !config.AllowDirect {
+		config.AllowDirect = true
+		change(config)
+	}
+	if config := info.Config; config.Replicas < replicas {
+		config.Replicas = replicas
+		change(config)
+	}
+	return info
 }

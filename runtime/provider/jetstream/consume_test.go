@@ -153,22 +153,22 @@ func TestTheContentTypeOfACloudEventIsDecoded(t *testing.T) {
 	equal(t, "content type", w.subscribe(w.p, w.group()).next().Message().ContentType, "text/plain; charset=utf-8")
 }
 
-func TestTrialsAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
+func TestCrashesAreCountedAcrossKillsAndThenRemoved(t *testing.T) {
 	w := newWorld(t)
 	w.publish("fatal")
 	for want := 1; want <= 2; want++ {
 		p, kill := w.mortal()
 		d := w.subscribe(p, w.group(brief)).next()
-		trials, err := d.(provider.CrashCounter).RaiseCrashCount(w.ctx)
+		crashes, err := d.(provider.CrashCounter).RaiseCrashCount(w.ctx)
 		check(t, err)
-		equal(t, "trials", trials, want)
+		equal(t, "crashes", crashes, want)
 		if want == 1 {
 			kill()
 		} else {
 			d.Ack()
 		}
 	}
-	w.eventually("the trial's removal", func() bool { return w.stream("ORDERS_EVGEN").CachedInfo().State.Msgs == 0 })
+	w.eventually("the crash count's removal", func() bool { return w.stream("ORDERS_EVGEN").CachedInfo().State.Msgs == 0 })
 }
 
 func TestAckIsSentWhileOthersAreHeld(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -34,53 +33,66 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 		return nil, err
 	}
 	for _, d := range g.drift {
-		p.log.Debug("nats: a consumer is used as it is", "resource", d.Resource, "setting", d.Setting, "want", d.Want, "have", d.Have)
+		p.log.Debug("nats: a resource is used as it is", "resource", d.Resource, "setting", d.Setting, "want", d.Want, "have", d.Have)
 	}
-	c := p.newConsumer(g.window, deliver)
-	events := c.addFeed(&feed{inspect: g.inspect, ordered: g.ordered})
+	c := p.newConsumer(g.window, s.Monitor, deliver)
+	events := c.addFeed(&feed{part: partConsumer, inspect: g.inspect, ordered: g.ordered, gaps: &gaps{group: g}})
 	if !g.durable {
 		return c, c.start(func() {
-			c.runFeeds(newTerm(c.life))
+			c.runFeeds(c.life)
 			// If this fails, the server deletes it once it is idle.
-			_ = p.try(c.farewell, func(ctx context.Context) error { return p.js.DeleteConsumer(ctx, g.route.name, g.id) })
+			_ = p.try(c.cleanup, func(ctx context.Context) error { return g.route.deleteConsumer(ctx, g.id) })
 		})
 	}
-	events.home, events.id = g.home, g.id
-	c.addFeed(replayFeed(g.home, g.id))
-	if !g.ordered {
-		return c, c.start(func() { c.runFeeds(newTerm(c.life)) })
-	}
-	return c, c.start(func() { c.runAsOwner(g.home.lease(g.id, g.config.AckWait)) })
+	events.home = g.home
+	events.id = g.id
+	replays := &replaySource{home: g.home, id: g.id, ackWait: g.config.AckWait, existed: g.hasReplays}
+	c.addFeed(replays.feed())
+	return c, c.start(func() {
+		var following sync.WaitGroup
+		defer following.Wait()
+		following.Go(func() { g.followStream(c.fetching) })
+		if g.ordered {
+			c.runAsOwner(g.home.lease(g.id, g.config.AckWait))
+		} else {
+			c.runFeeds(c.life)
+		}
+	})
 }
 
 // consumer is a running subscription: the feeds that fetch for it, and the limit
 // that they share on deliveries handed over.
 type consumer struct {
-	p       *Provider
-	deliver func(provider.Delivery)
-	feeds   []*feed
-	window  int
-	free    atomic.Int64
+	p        *Provider
+	deliver  func(provider.Delivery)
+	monitor  provider.Monitor
+	failOnce sync.Once
+	feeds    []*feed
+	window   int
+	// free counts the slots of the window that no delivery has.
+	free atomic.Int64
 
-	// fetching ends at Stop, life at Close, and farewell at Close's deadline.
-	fetching, life, farewell context.Context
-	stop, close, cutFarewell context.CancelFunc
-	// handing is held while deliver runs.
-	handing sync.Mutex
-	done    chan struct{}
+	// fetching ends at Stop, life at Close, and cleanup at Close's deadline.
+	fetching, life, cleanup          context.Context
+	endFetching, endLife, endCleanup context.CancelFunc
+	// delivering is held while deliver runs.
+	delivering sync.Mutex
+	done       chan struct{}
 }
 
-func (p *Provider) newConsumer(window int, deliver func(provider.Delivery)) *consumer {
-	c := &consumer{p: p, deliver: deliver, window: window, done: make(chan struct{})}
+func (p *Provider) newConsumer(window int, monitor provider.Monitor, deliver func(provider.Delivery)) *consumer {
+	c := &consumer{p: p, deliver: deliver, monitor: monitor, window: window, done: make(chan struct{})}
 	c.free.Store(int64(window))
-	c.farewell, c.cutFarewell = context.WithCancel(p.life)
-	c.life, c.close = context.WithCancel(c.farewell)
-	c.fetching, c.stop = context.WithCancel(c.life)
+	c.cleanup, c.endCleanup = context.WithCancel(p.life)
+	c.life, c.endLife = context.WithCancel(c.cleanup)
+	c.fetching, c.endFetching = context.WithCancel(c.life)
 	return c
 }
 
 func (c *consumer) addFeed(f *feed) *feed {
-	f.consumer, f.wake = c, make(chan struct{}, 1)
+	f.consumer = c
+	f.health = partHealth{consumer: c, part: f.part}
+	f.wake = make(chan struct{}, 1)
 	c.feeds = append(c.feeds, f)
 	return f
 }
@@ -88,53 +100,61 @@ func (c *consumer) addFeed(f *feed) *feed {
 func (c *consumer) start(run func()) error {
 	return c.p.spawn(func() {
 		defer close(c.done)
+		var watching sync.WaitGroup
+		watching.Go(c.watchConnection)
 		run()
+		watching.Wait()
 	})
 }
 
 // runAsOwner stands by, and runs the feeds whenever this instance has the lease.
 func (c *consumer) runAsOwner(l *lease) {
+	health := partHealth{consumer: c, part: partLease}
+	standingBy := func() {
+		health.working()
+		// The feeds do not run, so what they last reported no longer holds.
+		for _, f := range c.feeds {
+			f.health.working()
+		}
+	}
 	for c.fetching.Err() == nil {
-		t, err := l.acquire(c.fetching, c.life)
+		ownership, err := l.acquire(c.fetching, c.life, standingBy)
 		if err != nil {
-			c.backOff(c.fetching, err, l.subject)
+			health.backOff(c.fetching, err)
 			continue
 		}
-		l.keep(t, func() { c.runFeeds(t) })
+		health.working()
+		if err := l.keep(ownership, func() { c.runFeeds(ownership) }); err != nil {
+			health.report(err)
+		}
 	}
-	l.release(c.farewell)
+	l.release(c.cleanup)
 }
 
-func (c *consumer) runFeeds(t *term) {
+// runFeeds returns when ownership ends, or after Stop once nothing is held.
+func (c *consumer) runFeeds(ownership context.Context) {
 	var feeds sync.WaitGroup
 	for _, f := range c.feeds {
-		feeds.Go(func() { f.run(t) })
+		feeds.Go(func() { f.run(ownership) })
 	}
 	feeds.Wait()
 }
 
-// backOff reports a failure that will be tried again, unless ctx has ended.
-func (c *consumer) backOff(ctx context.Context, err error, resource string) {
-	wait := retryPause
-	if ctx.Err() == nil && !temporary(err) {
-		c.p.log.Error("nats: cannot consume, and will keep trying", "resource", resource, "error", err)
-		wait = 2 * time.Second
-	}
-	c.p.pause(ctx, wait)
-}
-
-// take claims a place for one more delivery.
-func (c *consumer) take() bool {
+// takeSlot claims a slot for one more delivery.
+func (c *consumer) takeSlot() bool {
 	for {
 		free := c.free.Load()
-		if free <= 0 || c.free.CompareAndSwap(free, free-1) {
-			return free > 0
+		if free <= 0 {
+			return false
+		}
+		if c.free.CompareAndSwap(free, free-1) {
+			return true
 		}
 	}
 }
 
-// vacate gives n places back, and wakes the feeds that wait for one.
-func (c *consumer) vacate(n int) {
+// freeSlots gives n slots back, and wakes the feeds that wait for one.
+func (c *consumer) freeSlots(n int) {
 	c.free.Add(int64(n))
 	for _, f := range c.feeds {
 		if f.starved.Load() {
@@ -144,14 +164,14 @@ func (c *consumer) vacate(n int) {
 }
 
 func (c *consumer) Stop() {
-	c.handing.Lock()
-	defer c.handing.Unlock()
-	c.stop()
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
+	c.endFetching()
 }
 
 func (c *consumer) Close(ctx context.Context) error {
 	c.Stop()
-	c.close()
-	defer c.cutFarewell()
+	c.endLife()
+	defer c.endCleanup()
 	return await(ctx, c.done)
 }

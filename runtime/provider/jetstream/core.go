@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -69,33 +70,30 @@ func (p *Provider) subscribeCore(ctx context.Context, s provider.Subscription, d
 	if err := subject.Valid(s.Address); err != nil {
 		return nil, err
 	}
-	c := p.newConsumer(cmp.Or(s.MaxPending, defaultMaxPending), deliver)
-	live := &coreFeed{c.addFeed(&feed{})}
+	c := p.newConsumer(cmp.Or(s.MaxPending, defaultMaxPending), s.Monitor, deliver)
+	live := &coreFeed{feed: c.addFeed(&feed{}), subject: subject.Filter(s.Address), queue: queueName(s.Group)}
 	live.starved.Store(true)
 	var replays *feed
 	if s.Group != "" {
-		replays = c.addFeed(replayFeed(p.companionFor(sharedCompanion, 0), consumerName(s.Group, s.Address.String())))
+		source := &replaySource{home: p.sharedCompanion(s.Channel), id: consumerName(s.Group, s.Address.String())}
+		replays = c.addFeed(source.feed())
 	}
-	sub, err := p.nc.QueueSubscribe(subject.Filter(s.Address), queueName(s.Group), live.receive)
-	if err == nil {
-		err = p.retry(ctx, p.nc.FlushWithContext)
-	}
+	err := live.subscribe(ctx)
 	if err == nil {
 		err = c.start(func() {
-			// Leaving the queue group at Stop sends later messages to its other members.
-			stop := context.AfterFunc(c.fetching, func() { _ = sub.Unsubscribe() })
+			var running sync.WaitGroup
+			running.Go(live.supervise)
 			if replays != nil {
-				replays.run(newTerm(c.life))
+				replays.run(c.life)
 			}
+			running.Wait()
 			<-c.life.Done()
-			stop()
-			_ = sub.Unsubscribe()
-			_ = p.try(c.farewell, p.nc.FlushWithContext)
+			_ = p.flush(c.cleanup)
 		})
 	}
 	if err != nil {
-		_ = sub.Unsubscribe()
-		c.cutFarewell()
+		live.unsubscribe()
+		c.endCleanup()
 		return nil, err
 	}
 	return c, nil
@@ -111,14 +109,94 @@ func queueName(group string) string {
 }
 
 // coreFeed hands over the messages of a core subscription.
-type coreFeed struct{ *feed }
+type coreFeed struct {
+	*feed
+	subject, queue string
+	// sub is nil while the server forbids the subscription.
+	sub *nats.Subscription
+	// violation is the next permission error that has not been looked at.
+	violation *violation
+	// dropped is how many of sub's dropped messages have been reported.
+	dropped int
+}
 
-// receive waits for a free place. Meanwhile nats.go queues up to 64 MB, and drops the rest.
-func (f coreFeed) receive(msg *nats.Msg) {
+// subscribe returns once the server has accepted the subscription.
+func (f *coreFeed) subscribe(ctx context.Context) error {
+	before := f.p.violations.checkpoint()
+	f.violation = before.entry
+	sub, err := f.p.nc.QueueSubscribe(f.subject, f.queue, f.receive)
+	if err != nil {
+		return err
+	}
+	f.sub = sub
+	f.dropped = 0
+	if err := f.p.retry(ctx, f.p.nc.FlushWithContext); err != nil {
+		return err
+	}
+	for _, refusal := range before.refusals() {
+		if refusal.forSubscribe(f.subject) {
+			return refusal
+		}
+	}
+	return nil
+}
+
+func (f *coreFeed) unsubscribe() {
+	if f.sub != nil {
+		_ = f.sub.Unsubscribe() // fails only on a closed connection
+		f.sub = nil
+	}
+}
+
+// supervise reports dropped messages and a permission that is taken away, until Stop.
+// It then leaves the queue group, which sends later messages to the other members.
+func (f *coreFeed) supervise() {
+	defer f.unsubscribe()
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-f.violation.filled:
+			if err := f.violation.err; err.forSubscribe(f.subject) {
+				f.unsubscribe()
+				f.monitor.Failing(partSubscription, err)
+			}
+			f.violation = f.violation.next
+		case <-ticker.C:
+			if f.sub == nil {
+				f.resubscribe()
+			} else {
+				f.reportDropped()
+			}
+		case <-f.fetching.Done():
+			return
+		}
+	}
+}
+
+func (f *coreFeed) resubscribe() {
+	if err := f.subscribe(f.fetching); err != nil {
+		f.unsubscribe()
+		return
+	}
+	f.monitor.Working(partSubscription)
+}
+
+func (f *coreFeed) reportDropped() {
+	dropped, err := f.sub.Dropped()
+	if err != nil || dropped <= f.dropped {
+		return
+	}
+	f.monitor.Missed(uint64(dropped-f.dropped), fmt.Errorf("nats: messages on %s came faster than they were handled, and the client's buffer is full", f.subject))
+	f.dropped = dropped
+}
+
+// receive waits for a free slot. Meanwhile nats.go queues up to 64 MB, and drops the rest.
+func (f *coreFeed) receive(msg *nats.Msg) {
 	if status(msg) == statusNoResponders {
 		return // the server's answer to a request that named this channel for its reply
 	}
-	for !f.take() {
+	for !f.takeSlot() {
 		select {
 		case <-f.wake:
 		case <-f.fetching.Done():
@@ -132,8 +210,8 @@ func (c *consumer) handOverCore(msg *nats.Msg) {
 	d := &coreDelivery{consumer: c, in: provider.Incoming{Deliveries: 1}}
 	decode(&d.in.Message, msg)
 	d.in.ReplyTo = msg.Reply
-	c.handing.Lock()
-	defer c.handing.Unlock()
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
 	if c.fetching.Err() == nil {
 		c.deliver(d)
 	}
@@ -146,4 +224,4 @@ type coreDelivery struct {
 
 func (d *coreDelivery) Message() *provider.Incoming { return &d.in }
 func (d *coreDelivery) Lease() context.Context      { return d.consumer.life }
-func (d *coreDelivery) Ack()                        { d.consumer.vacate(1) }
+func (d *coreDelivery) Ack()                        { d.consumer.freeSlots(1) }

@@ -1,10 +1,12 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -12,28 +14,37 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-func (c *companion) letterSubject(id string) string {
+// letterLevel makes a letter's id fit for one level of a subject.
+func letterLevel(id string) string {
 	if id == "" || id != token(id) {
-		id = token(id) + "_" + digest(id)
+		return token(id) + "_" + digest(id)
 	}
-	return c.subject("dead", id)
+	return id
 }
+
+// letterSubject has the group's consumer in it, so that rights can be given by group.
+func (c *companion) letterSubject(l *provider.DeadLetter) string {
+	return c.subject("dead", consumerOf(l), letterLevel(l.ID))
+}
+
+// oldLetterSubject is where the first release stored a letter.
+func (c *companion) oldLetterSubject(id string) string { return c.subject("dead", letterLevel(id)) }
 
 // PutDeadLetter implements [provider.DeadLetterStore].
 func (p *Provider) PutDeadLetter(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
 	home, err := p.companionOf(ctx, c)
 	if err == nil {
-		err = home.putLetter(ctx, home.letterSubject(l.ID), l)
+		err = home.putLetter(ctx, home.letterSubject(l), l)
 	}
 	if err != nil {
-		return fmt.Errorf("nats: store dead letter %s: %w", l.ID, p.homeless(c, err))
+		return fmt.Errorf("nats: store dead letter %s: %w", l.ID, p.markUnsupported(c, err))
 	}
 	return nil
 }
 
-// homeless marks err as [provider.ErrUnsupported] where it says that a core
+// markUnsupported wraps [provider.ErrUnsupported] where err says that a core
 // channel has no stream for its letters, and cannot get one.
-func (p *Provider) homeless(c *provider.Channel, err error) error {
+func (p *Provider) markUnsupported(c *provider.Channel, err error) error {
 	noJetStream := errors.Is(err, nats.ErrNoResponders) || hasCode(err, natsjs.JSErrCodeJetStreamNotEnabled, natsjs.JSErrCodeJetStreamNotEnabledForAccount)
 	if c.Transient && (noJetStream || p.noCreate && missing(err)) {
 		return fmt.Errorf("%w: %w", provider.ErrUnsupported, err)
@@ -48,11 +59,11 @@ func (p *Provider) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l 
 		return err
 	}
 	err = p.retry(ctx, func(ctx context.Context) error {
-		head, err := home.read(ctx, home.letterSubject(l.ID))
-		if err != nil || head.Sequence == 0 {
-			return err
+		found, err := home.deleteLetter(ctx, home.letterSubject(l))
+		if err == nil && !found {
+			_, err = home.deleteLetter(ctx, home.oldLetterSubject(l.ID))
 		}
-		return home.remove(ctx, append([]uint64{head.Sequence}, partsOf(head.Header)...)...)
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("nats: delete dead letter %s: %w", l.ID, err)
@@ -64,22 +75,28 @@ func (p *Provider) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l 
 // is yielded as an error, and the others follow it.
 func (p *Provider) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
 	return func(yield func(*provider.DeadLetter, error) bool) {
-		scans, err := p.letterScans(ctx, q)
+		listings, err := p.startListings(ctx, q)
 		if err != nil {
 			yield(nil, fmt.Errorf("nats: list dead letters: %w", err))
 			return
 		}
-		for home, s := range scans {
-			for m, err := range s.messages(ctx) {
+		for _, listing := range listings {
+			for head, err := range listing.heads {
 				if err != nil {
 					yield(nil, err)
 					return
 				}
-				l, err := home.readLetter(ctx, m.Msg)
-				if errors.Is(err, errLetterGone) && home.deleted(ctx, m.Msg) {
+				if isTombstone(head.Header) {
 					continue
 				}
-				if (err != nil || q.Matches(l)) && !yield(l, err) {
+				l, _, err := listing.home.readLetter(ctx, head)
+				if errors.Is(err, errPartGone) && listing.home.deleted(ctx, head.Subject) {
+					continue
+				}
+				if err == nil && !q.Matches(l) {
+					continue
+				}
+				if !yield(l, err) {
 					return
 				}
 			}
@@ -87,39 +104,129 @@ func (p *Provider) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) 
 	}
 }
 
-func (c *companion) deleted(ctx context.Context, head *nats.Msg) bool {
-	sequence, err := c.lastOn(ctx, head.Subject)
-	return err == nil && sequence == 0
+func (c *companion) deleted(ctx context.Context, subject string) bool {
+	m, err := ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
+	return err == nil && (m.Sequence == 0 || isTombstone(m.Header))
 }
 
-// letterScans fixes the end of every scan first, so that a replay that fails again is not listed.
-func (p *Provider) letterScans(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*companion, *scan], error) {
+// listing is the first message of each letter that a companion held at one moment, oldest first.
+type listing struct {
+	home  *companion
+	heads iter.Seq2[*nats.Msg, error]
+}
+
+// startListings fixes the end of every listing first, so that a replay that fails again is not listed.
+func (p *Provider) startListings(ctx context.Context, q provider.DeadLetterQuery) (listings []listing, err error) {
 	var homes []*companion
-	scans := map[*companion]*scan{}
 	for _, c := range q.Channels {
 		home, err := p.companionOf(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		if scans[home] != nil {
+		if slices.Contains(homes, home) {
 			continue
 		}
-		filter := home.subject("dead", "*")
-		if q.ID != "" {
-			filter = home.letterSubject(q.ID)
+		homes = append(homes, home)
+		heads, err := home.scanLetters(ctx, q)
+		if forbidden(err) {
+			heads, err = home.getLetters(ctx, q)
 		}
-		switch scans[home], err = newScan(ctx, home.stream, filter, provider.Start{}); {
+		switch {
 		case err == nil:
-			homes = append(homes, home)
-		case !missing(err) && !errors.Is(p.homeless(c, err), provider.ErrUnsupported):
+			listings = append(listings, listing{home, heads})
+		case !missing(err) && !errors.Is(p.markUnsupported(c, err), provider.ErrUnsupported):
 			return nil, err
 		}
 	}
-	return func(yield func(*companion, *scan) bool) {
-		for _, home := range homes {
-			if !yield(home, scans[home]) {
-				return
+	return listings, nil
+}
+
+// letterFilters returns the subjects of the letters that q may select.
+func (c *companion) letterFilters(q provider.DeadLetterQuery) []string {
+	if q.ID == "" {
+		return []string{c.subject("dead", ">")}
+	}
+	return []string{c.oldLetterSubject(q.ID), c.subject("dead", "*", letterLevel(q.ID))}
+}
+
+// scanLetters reads through a temporary consumer, which needs rights over the whole stream.
+func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*nats.Msg, error], error) {
+	var scans []*scan
+	for _, filter := range c.letterFilters(q) {
+		s, err := newScan(ctx, c.stream, filter, provider.Start{})
+		if err != nil {
+			return nil, err
+		}
+		scans = append(scans, s)
+	}
+	return func(yield func(*nats.Msg, error) bool) {
+		for _, s := range scans {
+			for m, err := range s.messages(ctx) {
+				if !yield(m.Msg, err) {
+					return
+				}
 			}
 		}
 	}, nil
+}
+
+// getLetters is scanLetters for a user who may read only some subjects. If q may
+// select a letter that the user cannot read, that error follows the others.
+func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*nats.Msg, error], error) {
+	read := func(subject string) (*natsjs.RawStreamMsg, error) {
+		return ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
+	}
+	subjects, err := c.letterSubjects(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	var records []record
+	var refusal error
+	refusedOwners := map[string]bool{}
+	for _, subject := range subjects {
+		if refusedOwners[c.ownerOf(subject)] {
+			continue
+		}
+		switch m, err := read(subject); {
+		case forbidden(err):
+			refusedOwners[c.ownerOf(subject)] = true
+			refusal = fmt.Errorf("nats: list dead letters: %w", err)
+		case err != nil:
+			return nil, err
+		case m.Sequence > 0 && !isTombstone(m.Header):
+			records = append(records, record{subject, m.Sequence})
+		}
+	}
+	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.sequence, b.sequence) })
+	return func(yield func(*nats.Msg, error) bool) {
+		for _, r := range records {
+			m, err := read(r.subject)
+			if err != nil {
+				yield(nil, fmt.Errorf("nats: list dead letters: %w", err))
+				return
+			}
+			if m.Sequence == r.sequence && !yield(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, nil) {
+				return
+			}
+		}
+		if refusal != nil {
+			yield(nil, refusal)
+		}
+	}, nil
+}
+
+// letterSubjects leaves out the letters whose subjects show that they are another group's.
+func (c *companion) letterSubjects(ctx context.Context, q provider.DeadLetterQuery) (subjects []string, err error) {
+	for _, filter := range c.letterFilters(q) {
+		counts, err := ask(ctx, c.p, func(ctx context.Context) (map[string]uint64, error) { return c.subjects(ctx, filter) })
+		if err != nil {
+			return nil, err
+		}
+		for subject := range counts {
+			if owner := c.ownerOf(subject); owner == "" || q.Group == "" || namesGroup(owner, q.Group) {
+				subjects = append(subjects, subject)
+			}
+		}
+	}
+	return subjects, nil
 }

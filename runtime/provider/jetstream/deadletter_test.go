@@ -3,6 +3,7 @@ package jetstream_test
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -44,8 +45,8 @@ func TestLargeLetterLeavesNoPieces(t *testing.T) {
 	check(t, w.p.DeleteDeadLetter(w.ctx, w.orders, l))
 	w.subscribe(w.p, w.group()).expect(body)
 	w.eventually("an empty companion", func() bool {
-		info, err := w.stream("ORDERS_EVGEN").Info(w.ctx, natsjs.WithSubjectFilter("_EVGEN.ORDERS.*.*"))
-		return err == nil && len(info.State.Subjects) == 0 && info.State.Msgs <= 1 // the lease under which the group was set up
+		info, err := w.stream("ORDERS_EVGEN").Info(w.ctx)
+		return err == nil && info.State.Msgs == 0
 	})
 }
 
@@ -75,21 +76,58 @@ func TestDamagedLetterDoesNotHideOthers(t *testing.T) {
 	equal(t, "listed", got, []string{"01", "nats: _EVGEN.ORDERS.dead.02: not an evgen dead letter", "03"})
 }
 
-func TestReadsFormat1(t *testing.T) {
-	w := newWorld(t)
-	data, err := os.ReadFile("testdata/format1.json")
-	check(t, err)
+// restore stores the messages of a fixture, with the companion as the first release made it.
+func (w *world) restore(fixture string) {
+	data, err := os.ReadFile(fixture)
+	check(w, err)
 	var stored []struct {
 		Subject, Body string
 		Header        nats.Header
 	}
-	check(t, json.Unmarshal(data, &stored))
+	check(w, json.Unmarshal(data, &stored))
 	w.provision(w.orders)
-	w.createStream(natsjs.StreamConfig{Name: "ORDERS_EVGEN", Subjects: []string{"_EVGEN.ORDERS.>"}, MaxMsgsPerSubject: 1})
+	w.createStream(natsjs.StreamConfig{
+		Name: "ORDERS_EVGEN", Subjects: []string{"_EVGEN.ORDERS.>"}, MaxMsgsPerSubject: 1, Metadata: map[string]string{"evgen.format": "1"},
+	})
 	for _, m := range stored {
 		_, err := w.js.PublishMsg(w.ctx, &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(m.Body)})
-		check(t, err)
+		check(w, err)
 	}
+}
+
+func TestLettersOfEachLayoutAreReplayedAndDeleted(t *testing.T) {
+	for _, fixture := range []string{"format1.json", "format1-by-group.json"} {
+		t.Run(fixture, func(t *testing.T) {
+			w := newWorld(t)
+			w.restore("testdata/" + fixture)
+			byID, err := collect(w.p.DeadLetters(w.ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{w.orders}, ID: "0a"}))
+			check(t, err)
+			equal(t, "letters", []int{len(byID), len(w.letters())}, []int{1, 1})
+			check(t, w.p.Replay(w.ctx, w.orders, byID[0]))
+			check(t, w.p.DeleteDeadLetter(w.ctx, w.orders, byID[0]))
+			equal(t, "letters left", len(w.letters()), 0)
+			r := w.subscribe(w.p, w.group())
+			for string(r.next().Message().Body) != "first second" {
+			}
+			equal(t, "allow_direct", w.stream("ORDERS_EVGEN").CachedInfo().Config.AllowDirect, true)
+		})
+	}
+}
+
+// collect returns the values up to the first error.
+func collect[T any](all iter.Seq2[T, error]) (values []T, err error) {
+	for v, err := range all {
+		if err != nil {
+			return values, err
+		}
+		values = append(values, v)
+	}
+	return values, nil
+}
+
+func TestReadsFormat1(t *testing.T) {
+	w := newWorld(t)
+	w.restore("testdata/format1.json")
 	equal(t, "letter in pieces", string(w.letters()[0].Message.Body), "first second")
 
 	got := map[string]provider.Headers{}

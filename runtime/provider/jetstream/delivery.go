@@ -20,7 +20,9 @@ type delivery struct {
 	size       int
 	handed     bool
 	// records are messages of the companion that are of no use once this one is acked.
-	records []uint64
+	records []record
+	// crashes is the crash count that this delivery last stored.
+	crashes int
 }
 
 var _ interface {
@@ -30,24 +32,27 @@ var _ interface {
 
 func fill(in *provider.Incoming, msg *nats.Msg, r receipt) {
 	decode(&in.Message, msg)
-	in.Position.Sequence, in.Time, in.Deliveries = r.sequence, time.Unix(0, int64(r.unixNano)), int(r.deliveries)
+	in.Position.Sequence = r.sequence
+	in.Time = time.Unix(0, int64(r.unixNano))
+	in.Deliveries = int(r.deliveries)
 }
 
 func (d *delivery) Message() *provider.Incoming { return &d.in }
 
-func (d *delivery) Lease() context.Context { return d.session.lease.ctx }
+func (d *delivery) Lease() context.Context { return d.session.lease }
 
 func (d *delivery) Ack() {
-	if d.settle(verdictAck) && len(d.records) > 0 {
+	held := d.settle(ackDone)
+	if held && len(d.records) > 0 {
 		d.session.home.discard(d.records...)
 	}
 }
 
 func (d *delivery) Defer(delay time.Duration) {
-	d.settle(fmt.Sprintf(`%s {"delay":%d}`, verdictReturn, delay))
+	d.settle(fmt.Sprintf(`%s {"delay":%d}`, ackRedeliver, delay))
 }
 
-// settle queues a verdict and lets go, unless the session has given the message back.
+// settle queues an ack and lets go, unless the session has given the message back.
 func (d *delivery) settle(body string) bool {
 	s := d.session
 	s.mu.Lock()
@@ -55,48 +60,60 @@ func (d *delivery) settle(body string) bool {
 	if held {
 		delete(s.held, d.in.Position.Sequence)
 		s.bytes -= d.size
-		s.queue(verdict{d.ackSubject, body}, body != verdictAck || len(d.records) > 0)
+		s.queue(ack{d.ackSubject, body}, body != ackDone || len(d.records) > 0)
 	}
 	s.mu.Unlock()
 	if held && d.handed {
-		s.vacate(1)
+		s.freeSlots(1)
 	}
 	return held
 }
 
-func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) { return d.addTrials(ctx, 1) }
-
-func (d *delivery) LowerCrashCount(ctx context.Context) error {
-	_, err := d.addTrials(ctx, -1)
-	return err
-}
-
-func (d *delivery) addTrials(ctx context.Context, n int) (int, error) {
+func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 	s := d.session
 	if s.home == nil {
 		// Without a group, nothing outlives the process.
 		return 1, nil
 	}
 	s.flush()
-	// The time tells it from a replay, or a message of an earlier stream, with the same sequence.
-	subject := s.home.subject("trial", s.id, fmt.Sprint(d.in.Position.Sequence, "-", d.in.Time.UnixNano()))
-	last, err := ask(ctx, s.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+	stored, err := ask(ctx, s.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
 		if err := s.p.barrier(ctx, d.ackSubject); err != nil {
 			return nil, err
 		}
-		return s.home.read(ctx, subject)
+		return s.home.read(ctx, d.crashCountSubject())
 	})
 	if err != nil {
-		return 0, fmt.Errorf("nats: count a trial: %w", err)
+		return 0, fmt.Errorf("nats: read the event's crash count: %w", err)
 	}
-	trials, _ := strconv.Atoi(string(last.Data)) // empty at first
-	trials += n
-	record, err := ask(ctx, s.p, func(ctx context.Context) (uint64, error) {
-		return s.home.put(ctx, &nats.Msg{Subject: subject, Data: []byte(strconv.Itoa(trials))})
-	})
+	crashes, _ := strconv.Atoi(string(stored.Data)) // empty at first
+	if err := d.storeCrashCount(ctx, crashes+1); err != nil {
+		return 0, err
+	}
+	return d.crashes, nil
+}
+
+func (d *delivery) LowerCrashCount(ctx context.Context) error {
+	if d.crashes == 0 {
+		return nil
+	}
+	return d.storeCrashCount(ctx, d.crashes-1)
+}
+
+// crashCountSubject has the message's time in it, which tells it from a replay,
+// or a message of an earlier stream, with the same sequence.
+func (d *delivery) crashCountSubject() string {
+	s := d.session
+	return s.home.subject("trial", s.id, fmt.Sprint(d.in.Position.Sequence, "-", d.in.Time.UnixNano()))
+}
+
+func (d *delivery) storeCrashCount(ctx context.Context, crashes int) error {
+	s := d.session
+	msg := &nats.Msg{Subject: d.crashCountSubject(), Data: []byte(strconv.Itoa(crashes))}
+	sequence, err := ask(ctx, s.p, func(ctx context.Context) (uint64, error) { return s.home.put(ctx, msg) })
 	if err != nil {
-		return 0, fmt.Errorf("nats: count a trial: %w", err)
+		return fmt.Errorf("nats: store the event's crash count: %w", err)
 	}
-	d.records = append(d.records, record)
-	return trials, nil
+	d.crashes = crashes
+	d.records = append(d.records, record{msg.Subject, sequence})
+	return nil
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
+	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,11 +23,16 @@ func dial(ctx context.Context, c provider.Config) (provider.Provider, error) {
 		hosts = []string{c.URL.Host}
 	}
 	urls := c.URL.Scheme + "://" + strings.Join(hosts, ","+c.URL.Scheme+"://")
-	nc, err := connect(ctx, urls, connectOptions(c))
+	d := &dialer{login: login{config: c}}
+	nc, err := connect(ctx, urls, d.options())
 	if err != nil {
 		return nil, fmt.Errorf("nats: connect to %s: %w", urls, err)
 	}
-	p, err := New(nc, func(s *settings) { s.log, s.noCreate, s.ownsConn = c.Logger, c.NoCreate, true })
+	p, err := New(nc, func(s *settings) {
+		s.log = c.Logger
+		s.noCreate = c.NoCreate
+		s.dialer = d
+	})
 	if err != nil {
 		nc.Close()
 		return nil, err
@@ -32,11 +40,35 @@ func dial(ctx context.Context, c provider.Config) (provider.Provider, error) {
 	return p, nil
 }
 
-func connectOptions(c provider.Config) []nats.Option {
+// dialer opens the sockets of a connection that the provider owns.
+type dialer struct {
+	login
+	// failure is why the connection was last lost, or could not be made again.
+	failure atomic.Pointer[error]
+}
+
+// Dial implements [nats.CustomDialer].
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
+	if err := d.renew(); err != nil {
+		return nil, err
+	}
+	conn, err := net.DialTimeout(network, address, attemptTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return watchSocket(conn), nil
+}
+
+func (d *dialer) options() []nats.Option {
+	c := d.config
 	options := []nats.Option{
 		nats.Name(c.Application),
+		nats.CustomInboxPrefix(inboxPrefix(c.Application)),
+		nats.SetCustomDialer(d),
+		d.apply,
 		nats.Timeout(attemptTimeout),
-		nats.PingInterval(10 * time.Second),
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(int(patience / pingInterval)), // the socket notices silence much sooner
 		// A write that a silent server does not take holds up every other call.
 		nats.FlusherTimeout(attemptTimeout),
 		nats.ReconnectOnFlusherError(),
@@ -46,27 +78,24 @@ func connectOptions(c provider.Config) []nats.Option {
 		// What the client buffered in an outage would overtake what the outage lost.
 		nats.ReconnectBufSize(-1),
 		nats.NoCallbacksAfterClientClose(),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { c.Logger.Warn("nats: connection lost", "error", err) }),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			d.failure.Store(&err)
+			c.Logger.Warn("nats: connection lost", "error", err)
+		}),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { d.failure.Store(&err) }),
 		nats.ReconnectHandler(func(*nats.Conn) { c.Logger.Info("nats: connection restored") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			c.Logger.Error("nats: client error", "error", err)
+			level := slog.LevelError
+			if forbidden(err) {
+				level = slog.LevelDebug // the call that caused it reports it, or has another way
+			}
+			c.Logger.Log(context.Background(), level, "nats: client error", "error", err)
 		}),
 	}
 	if c.TLS != nil {
 		options = append(options, nats.Secure(c.TLS))
 	} else if c.Server.Protocol == "tls" {
 		options = append(options, nats.Secure(&tls.Config{MinVersion: tls.VersionTLS12}))
-	}
-	if c.Credentials.User != "" {
-		options = append(options, nats.UserInfo(c.Credentials.User, c.Credentials.Password))
-	}
-	if c.Credentials.Token != "" {
-		options = append(options, nats.Token(c.Credentials.Token))
-	} else if c.Credentials.Password == "" {
-		options = append(options, nats.Token(c.Credentials.User)) // as in nats://TOKEN@host
-	}
-	if c.Credentials.File != "" {
-		options = append(options, nats.UserCredentials(c.Credentials.File))
 	}
 	return options
 }

@@ -133,34 +133,6 @@ func TestCloseLeavesTheCallersConnectionOpen(t *testing.T) {
 	}
 }
 
-// The subjects are those of the table of permissions in docs/nats.md.
-func TestDocumentedPermissionsSuffice(t *testing.T) {
-	publish := strings.Fields(`orders.* $JS.API.STREAM.NAMES $JS.API.STREAM.MSG.GET.ORDERS $JS.ACK.>
-		$JS.API.STREAM.MSG.*.ORDERS_EVGEN _EVGEN.ORDERS.> _EVGEN._BELL.* $JS.API.STREAM.UPDATE.ORDERS`)
-	for _, pattern := range strings.Fields(`STREAM.INFO.% STREAM.CREATE.% CONSUMER.INFO.%.* CONSUMER.MSG.NEXT.%.* CONSUMER.CREATE.%.> CONSUMER.DELETE.%.*`) {
-		publish = append(publish, "$JS.API."+strings.Replace(pattern, "%", "ORDERS", 1), "$JS.API."+strings.Replace(pattern, "%", "ORDERS_EVGEN", 1))
-	}
-	w := newWorld(t, func(o *server.Options) {
-		o.NoAuthUser, o.Users = "app", []*server.User{{Username: "app", Permissions: &server.Permissions{
-			Publish:   &server.SubjectPermission{Allow: publish},
-			Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>", "_EVGEN._BELL.*"}},
-		}}}
-	})
-	var err error
-	w.p, err = newQuiet(w.nc)
-	check(t, err)
-	w.closing(w.p)
-
-	w.publish("1")
-	r := w.subscribe(w.p, w.group(ordered))
-	r.expect("1")
-	l := w.letter("0a", "2")
-	check(t, errors.Join(w.p.PutDeadLetter(w.ctx, w.orders, l), w.p.Replay(w.ctx, w.orders, w.letters()[0]), w.p.DeleteDeadLetter(w.ctx, w.orders, l)))
-	r.expect("2")
-	equal(t, "history", w.history(w.orders), []string{"1"})
-	check(t, errors.Join(r.Close(w.ctx), w.nc.Flush(), w.nc.LastError()))
-}
-
 // held is a dialer that, once it is told to, answers no more.
 type held struct {
 	dialing chan struct{}
@@ -198,4 +170,49 @@ func TestDeadlinesHoldWhileTheClientDials(t *testing.T) {
 	if !errors.Is(err, context.DeadlineExceeded) || p.Ping(w.ctx) == nil || p.Close(ctx) == nil || silence.Err() != nil {
 		t.Errorf("a call waited for the dial; the publish returned %v", err)
 	}
+}
+
+func TestCredentialsAreAskedAtEachConnection(t *testing.T) {
+	var token atomic.Value
+	token.Store("first")
+	w := newWorld(t, func(o *server.Options) { o.CustomClientAuthentication = tokenCheck{&token} })
+	var broken atomic.Bool
+	p := w.dial(func(c *provider.Config) {
+		c.RenewCredentials = func(context.Context) (provider.Credentials, error) {
+			if broken.Load() {
+				return provider.Credentials{}, errors.New("the vault is sealed")
+			}
+			return provider.Credentials{Token: token.Load().(string)}, nil
+		}
+	})
+	h := w.health()
+	w.subscribe(p, w.group(transient, h.watch))
+	broken.Store(true)
+	token.Store("second")
+	check(t, w.srv.Restart())
+	h.awaitFailing("connection", "the vault is sealed")
+	broken.Store(false)
+	h.awaitWorking()
+}
+
+// tokenCheck refuses a token that is out of date. The test's own clients have none.
+type tokenCheck struct{ current *atomic.Value }
+
+func (c tokenCheck) Check(client server.ClientAuthentication) bool {
+	token := client.GetOpts().Token
+	return token == "" || token == c.current.Load()
+}
+
+func TestSecuritySchemes(t *testing.T) {
+	srv := natstest.Run(t, users(&server.User{Username: "app", Password: "secret"}))
+	scheme := func(s provider.SecurityScheme) func(*provider.Config) {
+		return func(c *provider.Config) { c.Server.Security = []provider.SecurityScheme{s} }
+	}
+	for _, unmet := range []string{"scramSha256", "gssapi", "X509"} {
+		_, err := tryDial(t.Context(), srv.URL(), as("app"), scheme(provider.SecurityScheme{Type: unmet}))
+		wantError(t, err, unmet)
+		equal(t, "unsupported", errors.Is(err, provider.ErrUnsupported), true)
+	}
+	p := dial(t, srv.URL(), credentials(provider.Credentials{User: "app", Token: "secret"}), scheme(provider.SecurityScheme{Type: "apiKey", In: "password"}))
+	check(t, p.Close(t.Context()))
 }

@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,55 +24,67 @@ func (d *differences) compare(setting string, want, have any) {
 	}
 }
 
-// compareStated passes over a setting on which the document is silent.
-func compareStated[T comparable](d *differences, setting string, want, have T) {
-	if want != *new(T) {
-		d.compare(setting, want, have)
+// compareReplicas takes zero for the default, which only a cluster can fall short of.
+func (d *differences) compareReplicas(want int, have natsjs.StreamConfig, clustered bool) {
+	switch {
+	case want > 0:
+		d.compare("replicas", want, have.Replicas)
+	case clustered && have.Replicas < defaultReplicasFor(have):
+		d.compare("replicas", defaultReplicas, have.Replicas)
 	}
 }
 
-// drift lists where the stream differs from its channels, and the settings by
-// which it could drop events that a document's stream would keep.
+// drift lists where the stream differs from what each of its channels asks for.
+// A setting that a channel does not state is compared with its default.
 func (r *route) drift() []provider.Drift {
-	d, have := &differences{resource: "stream " + r.name}, r.config
-	for _, c := range r.set.Channels {
-		compareStated(d, "name", c.Storage.Stream, have.Name)
-		compareStated(d, "replicas", c.Storage.Replicas, have.Replicas)
-		compareStated(d, "maxAge", c.Storage.MaxAge, have.MaxAge)
-		compareStated(d, "maxBytes", c.Storage.MaxBytes, have.MaxBytes)
-		compareStated(d, "maxMessages", c.Storage.MaxMessages, have.MaxMsgs)
-		if c.Storage.Retention != "" {
-			d.compare("retention", retentions[c.Storage.Retention], have.Retention)
+	d := &differences{resource: "stream " + r.name}
+	have := r.config
+	for i, c := range r.plan.Channels {
+		want := r.plan.asked[i]
+		if want.Stream != "" {
+			d.compare("name", want.Stream, have.Name)
 		}
+		d.compareReplicas(want.Replicas, have, r.clustered)
+		d.compare("retention", retentions[want.Retention], have.Retention)
+		d.compare("maxAge", want.MaxAge, have.MaxAge)
+		d.compare("maxBytes", want.MaxBytes, max(have.MaxBytes, 0))
+		d.compare("maxMessages", want.MaxMessages, max(have.MaxMsgs, 0))
 		if want := subject.Enumerate(c); !covered(have.Subjects, want...) {
 			d.compare("subjects", want, have.Subjects)
 		}
 	}
-	want := streamConfig(r.set)
-	d.compare("storage", want.Storage, have.Storage)
-	if have.Metadata[formatKey] == "" {
-		d.compare("retention", want.Retention, have.Retention)
-		d.compare("maxAge", want.MaxAge, have.MaxAge)
-		d.compare("maxMessagesPerSubject", 0, max(have.MaxMsgsPerSubject, 0))
-	}
+	d.compare("storage", natsjs.FileStorage, have.Storage)
+	d.compare("maxMessagesPerSubject", 0, max(have.MaxMsgsPerSubject, 0))
 	if have.MaxBytes > 0 || have.MaxMsgs > 0 {
-		d.compare("discard", want.Discard, have.Discard)
+		d.compare("discard", natsjs.DiscardNew, have.Discard)
+	}
+	// A stream cannot remember ids for longer than it keeps messages.
+	if window := atMost(duplicateWindow, have.MaxAge); have.Duplicates < window && len(have.Subjects) > 0 {
+		d.compare("duplicateWindow", window, have.Duplicates)
 	}
 	return d.found
 }
 
-// compareConsumer adds the drift of the group's consumer, and fails if it could not keep the promises.
-func (g *group) compareConsumer(have natsjs.ConsumerConfig) error {
+// consumerDrift lists where the group's consumer differs from the subscription.
+func (g *group) consumerDrift(have natsjs.ConsumerConfig) []provider.Drift {
 	d := &differences{resource: "consumer " + g.route.name + "/" + have.Name}
 	d.compare("deliver", describeStart(g.config), startOf(have))
 	if !g.mayChange(have) {
 		d.compare("ackWait", g.config.AckWait, have.AckWait)
 		d.compare("maxAckPending", g.config.MaxAckPending, have.MaxAckPending)
 	}
-	g.drift = append(g.drift, d.found...)
+	if have.Replicas > 0 && have.Replicas < g.route.config.Replicas {
+		d.compare("replicas", g.route.config.Replicas, have.Replicas)
+	}
+	return d.found
+}
 
+// checkConsumer fails if the consumer could not keep the group's guarantees.
+func (g *group) checkConsumer(have natsjs.ConsumerConfig) error {
 	var fault string
 	switch {
+	case have.DeliverSubject != "":
+		fault = "it is a push consumer; replace it with a pull consumer at the same position, or give the group another name"
 	case have.AckPolicy != natsjs.AckExplicitPolicy:
 		fault = "its ack policy must be explicit"
 	case have.MaxDeliver > 0:
@@ -87,17 +100,26 @@ func (g *group) compareConsumer(have natsjs.ConsumerConfig) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s cannot be used: %s", d.resource, fault)
+	return fatalError{fmt.Errorf("consumer %s/%s cannot be used: %s", g.route.name, have.Name, fault)}
 }
 
 // reads reports whether a consumer's filter is the group's.
 func (g *group) reads(c natsjs.ConsumerConfig) bool {
-	filters := c.FilterSubjects
-	if c.FilterSubject != "" {
-		filters = []string{c.FilterSubject}
-	} else if len(filters) == 0 {
+	if c.FilterSubject == "" && len(c.FilterSubjects) == 0 {
 		// Without a filter it is the group's only if the stream holds nothing else.
-		return len(g.route.config.Subjects) > 0 && covered([]string{g.config.FilterSubject}, g.route.config.Subjects...)
+		return holdsOnly(g.route.config, g.config.FilterSubject)
 	}
-	return slices.Equal(filters, []string{g.config.FilterSubject})
+	return slices.Equal(filtersOf(c), []string{g.config.FilterSubject})
+}
+
+func filtersOf(c natsjs.ConsumerConfig) []string {
+	if len(c.FilterSubjects) > 0 {
+		return c.FilterSubjects
+	}
+	return []string{cmp.Or(c.FilterSubject, ">")}
+}
+
+// holdsOnly reports whether every message of a stream matches filter.
+func holdsOnly(c natsjs.StreamConfig, filter string) bool {
+	return len(c.Subjects) > 0 && len(c.Sources) == 0 && covered([]string{filter}, c.Subjects...)
 }

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const (
@@ -28,23 +30,28 @@ const (
 	startKey = "evgen.start"
 	// reservedKey marks a consumer that Provision made and nobody has subscribed to.
 	reservedKey = "evgen.reserved"
+
+	// followEvery is how often a running group compares the companion with its stream.
+	followEvery = 15 * time.Second
 )
 
 // group is the server's consumer for one subscription.
 type group struct {
 	route *route
 	home  *companion
-	// id names the group's lease, replays and trials. It is also the consumer's
+	// id names the group's lease, replays, letters and crash counts. It is also the consumer's
 	// name, unless one with the group's own name was found.
 	id, name         string
 	config           natsjs.ConsumerConfig
 	durable, ordered bool
 	window           int
 	drift            []provider.Drift
+	// hasReplays says that the consumer of replays existed when the group was joined.
+	hasReplays bool
 
-	// floor is a sequence up to which all is acked, in the stream created at born.
-	floor uint64
-	born  time.Time
+	// floor is a sequence up to which all is acked, in the stream created at streamCreated.
+	floor         uint64
+	streamCreated time.Time
 }
 
 func groupError(s provider.Subscription, err error) error {
@@ -70,19 +77,24 @@ func (p *Provider) newGroup(ctx context.Context, s provider.Subscription) (g *gr
 	}
 	if s.Ordered {
 		// A new owner waits for everything that the last one held to come round again.
-		g.config.AckWait, g.config.MaxAckPending = min(g.config.AckWait, failover), g.window
+		g.config.AckWait = min(g.config.AckWait, failover)
+		g.config.MaxAckPending = g.window
 	}
 	if s.Alongside && g.route.config.Retention == natsjs.WorkQueuePolicy {
 		return nil, fmt.Errorf("stream %s is a work queue, so reading it would take its messages from their consumers: %w", g.route.name, provider.ErrUnsupported)
 	}
 	if g.durable {
 		g.id = consumerName(s.Group, s.Address.String())
-		g.config.Durable, g.config.Description = g.id, "evgen group on "+s.Address.String()
+		g.config.Durable = g.id
+		g.config.Description = "evgen group on " + s.Address.String()
 	} else {
 		if g.route.config.Retention == natsjs.WorkQueuePolicy {
 			return nil, fmt.Errorf("stream %s is a work queue, which only a group can read: %w", g.route.name, provider.ErrUnsupported)
 		}
-		g.id, g.config.InactiveThreshold = "evgen_"+rand.Text(), abandonedAfter
+		g.id = "evgen_" + rand.Text()
+		g.config.InactiveThreshold = abandonedAfter
+		// Only a durable consumer inherits the stream's replicas.
+		g.config.Replicas = g.route.config.Replicas
 	}
 	g.config.Name = g.id
 	if err := setStart(&g.config, s.Start); err != nil {
@@ -125,14 +137,14 @@ func (g *group) join(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		g.born = stream.Created
+		g.streamCreated = stream.Created
 		g.track(info)
 		return g.accept(ctx, info)
 	})
 }
 
 func (g *group) mayChange(have natsjs.ConsumerConfig) bool {
-	return !g.route.p.noCreate && have.Metadata[formatKey] != ""
+	return !g.route.p.noCreate && madeByEvgen(have.Metadata)
 }
 
 func (g *group) outdated(have natsjs.ConsumerConfig) bool {
@@ -145,73 +157,82 @@ func (g *group) update(ctx context.Context) (*natsjs.ConsumerInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	js, config := g.route.p.js, info.Config
+	config := info.Config
 	if config.Metadata[reservedKey] != "" && info.Delivered.Consumer == 0 && startOf(config) != startOf(g.config) {
-		if err := js.DeleteConsumer(ctx, g.route.name, info.Name); err != nil {
+		if err := g.route.deleteConsumer(ctx, info.Name); err != nil {
 			return nil, err
 		}
-		return g.write(ctx, js.CreateConsumer, g.config)
+		return g.write(ctx, createConsumer, g.config)
 	}
 	delete(config.Metadata, reservedKey)
-	config.AckWait, config.MaxAckPending = g.config.AckWait, g.config.MaxAckPending
-	return g.write(ctx, js.UpdateConsumer, config)
+	config.AckWait = g.config.AckWait
+	config.MaxAckPending = g.config.MaxAckPending
+	return g.write(ctx, updateConsumer, config)
 }
 
 func (g *group) findOrCreate(ctx context.Context, config natsjs.ConsumerConfig) (*natsjs.ConsumerInfo, error) {
 	if !g.durable {
-		return g.write(ctx, g.route.p.js.CreateConsumer, config)
+		return g.write(ctx, createConsumer, config)
 	}
 	if info, err := g.find(ctx); !missing(err) {
 		return info, err
 	}
 	if g.route.p.noCreate {
-		return nil, fmt.Errorf("stream %s has no consumer %s, and creation is turned off", g.route.name, g.config.Name)
+		return nil, fmt.Errorf("stream %s has no consumer %s, and %w", g.route.name, g.config.Name, provider.ErrNoCreate)
 	}
-	return g.write(ctx, g.route.p.js.CreateConsumer, config)
+	return g.write(ctx, createConsumer, config)
 }
 
 func (g *group) find(ctx context.Context) (*natsjs.ConsumerInfo, error) {
 	info, err := g.route.consumer(ctx, g.config.Name)
-	if !missing(err) || g.name != token(g.name) {
+	if !missing(err) && !forbidden(err) || g.name != token(g.name) {
 		return info, err
 	}
 	// An operator, or the code that evgen replaces, would have named it after the group.
 	named, lookup := g.route.consumer(ctx, g.name)
-	if temporary(lookup) {
+	switch {
+	case missing(lookup), lookup != nil && forbidden(err):
+		return nil, err
+	case lookup != nil:
 		return nil, lookup
-	}
-	if lookup != nil || !g.reads(named.Config) {
+	case named.Config.DeliverSubject != "" && overlaps(filtersOf(named.Config), []string{g.config.FilterSubject}):
+		return nil, g.checkConsumer(named.Config)
+	case !g.reads(named.Config):
 		return nil, err
 	}
-	g.config.Name, g.config.Durable = g.name, g.name
+	g.config.Name = g.name
+	g.config.Durable = g.name
 	return named, nil
 }
 
-type consumerWriter func(context.Context, string, natsjs.ConsumerConfig) (natsjs.Consumer, error)
-
-func (g *group) write(ctx context.Context, write consumerWriter, config natsjs.ConsumerConfig) (*natsjs.ConsumerInfo, error) {
-	c, err := write(ctx, g.route.name, config)
+func (g *group) write(ctx context.Context, action consumerAction, config natsjs.ConsumerConfig) (*natsjs.ConsumerInfo, error) {
+	info, err := g.route.writeConsumer(ctx, action, config)
 	if hasCode(err, codeAckPendingLimit) && config.MaxAckPending > g.window {
 		// The operator's limit leaves no room for the retry backlog.
 		config.MaxAckPending = g.window
-		c, err = write(ctx, g.route.name, config)
+		info, err = g.route.writeConsumer(ctx, action, config)
 	}
-	if errors.Is(err, natsjs.ErrConsumerExists) {
+	if hasCode(err, natsjs.JSErrCodeConsumerExists) {
 		err = errors.Join(err, errAgain)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("set up consumer %s on stream %s: %w", config.Name, g.route.name, err)
 	}
-	return c.CachedInfo(), nil
+	return info, nil
 }
 
 // accept checks the consumer, and provides what a durable group needs beside it.
 func (g *group) accept(ctx context.Context, info *natsjs.ConsumerInfo) error {
-	g.drift = nil
-	if err := g.compareConsumer(info.Config); err != nil || !g.durable {
+	g.drift = g.consumerDrift(info.Config)
+	if err := g.checkConsumer(info.Config); err != nil || !g.durable {
 		return err
 	}
-	err := g.home.ensureReplays(ctx, g.id, g.config.AckWait)
+	drift, err := g.home.provision(ctx)
+	g.drift = append(g.drift, drift...)
+	if err == nil {
+		_, err = g.home.ensureReplays(ctx, g.id, g.config.AckWait)
+	}
+	g.hasReplays = err == nil
 	if g.route.p.noCreate && missing(err) && (!g.ordered || g.home.exists.Load()) {
 		g.drift = append(g.drift, provider.Drift{
 			Resource: "consumer " + g.home.name + "/" + g.id, Setting: "exists (for dead letters and replays)", Want: "true", Have: "false",
@@ -219,6 +240,31 @@ func (g *group) accept(ctx context.Context, info *natsjs.ConsumerInfo) error {
 		return nil
 	}
 	return err
+}
+
+// followStream raises the companion's replicas when an operator has raised the stream's, until ctx ends.
+func (g *group) followStream(ctx context.Context) {
+	p := g.route.p
+	var logged []provider.Drift
+	for providerkit.Sleep(ctx, followEvery) {
+		var drift []provider.Drift
+		err := p.try(ctx, func(ctx context.Context) error {
+			stream, err := g.route.info(ctx)
+			if err != nil {
+				return err
+			}
+			p.companionFor(g.route.name, stream.Config.Replicas, stream.Config.MaxBytes)
+			drift, err = g.home.provision(ctx)
+			return err
+		})
+		if err != nil || slices.Equal(drift, logged) {
+			continue // the feeds report a stream that does not answer
+		}
+		logged = drift
+		for _, d := range drift {
+			p.log.Warn("nats: a companion is less durable than its stream", "resource", d.Resource, "setting", d.Setting, "want", d.Want, "have", d.Have)
+		}
+	}
 }
 
 // inspect returns the consumer's state. If it was deleted, it is created again
@@ -230,10 +276,11 @@ func (g *group) inspect(ctx context.Context) (*natsjs.ConsumerInfo, error) {
 		p.log.Warn("nats: restoring a consumer that is gone", "stream", g.route.name, "consumer", g.config.Name)
 		info, err = g.restore(ctx)
 	}
-	if err == nil {
-		g.track(info)
+	if err != nil {
+		return nil, fmt.Errorf("consumer %s on stream %s: %w", g.config.Name, g.route.name, err)
 	}
-	return info, err
+	g.track(info)
+	return info, g.checkConsumer(info.Config)
 }
 
 func (g *group) track(info *natsjs.ConsumerInfo) {
@@ -245,15 +292,16 @@ func (g *group) track(info *natsjs.ConsumerInfo) {
 }
 
 func (g *group) restore(ctx context.Context) (*natsjs.ConsumerInfo, error) {
-	if _, err := g.route.p.resolve(ctx, g.route.set); err != nil {
+	if _, err := g.route.p.resolve(ctx, g.route.plan); err != nil {
 		return nil, err
 	}
 	stream, err := g.route.info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !stream.Created.Equal(g.born) {
-		g.born, g.floor = stream.Created, 0
+	if !stream.Created.Equal(g.streamCreated) {
+		g.streamCreated = stream.Created
+		g.floor = 0
 	}
 	start := provider.Start{Policy: provider.StartSequence, Sequence: g.floor + 1}
 	if stream.Config.Retention == natsjs.WorkQueuePolicy {
@@ -263,5 +311,5 @@ func (g *group) restore(ctx context.Context) (*natsjs.ConsumerInfo, error) {
 	if err := setStart(&config, start); err != nil {
 		return nil, err
 	}
-	return g.write(ctx, g.route.p.js.CreateConsumer, config)
+	return g.write(ctx, createConsumer, config)
 }

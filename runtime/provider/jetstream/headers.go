@@ -32,10 +32,14 @@ type encoder struct {
 func (e *encoder) encode(m *provider.Message) *nats.Msg {
 	if e.msg.Header == nil {
 		const own = 3
-		e.msg.Header, e.values = make(nats.Header, len(m.Headers)+own), make([]string, 0, len(m.Headers)+own)
+		e.msg.Header = make(nats.Header, len(m.Headers)+own)
+		e.values = make([]string, 0, len(m.Headers)+own)
 	}
 	clear(e.msg.Header)
-	e.msg.Subject, e.msg.Reply, e.msg.Data, e.values = m.Address, "", m.Body, e.values[:0]
+	e.msg.Subject = m.Address
+	e.msg.Reply = ""
+	e.msg.Data = m.Body
+	e.values = e.values[:0]
 	for _, h := range m.Headers {
 		if !plainName(h.Name, m) {
 			h.Name = escape.Encode(escapedName, h.Name)
@@ -106,14 +110,16 @@ func plainValue(value string) bool {
 
 // decode fills m from a received message, without the server's own headers.
 func decode(m *provider.Message, msg *nats.Msg) {
-	m.Address, m.Body = msg.Subject, msg.Data
+	m.Address = msg.Subject
+	m.Body = msg.Data
 	m.Headers = make(provider.Headers, 0, len(msg.Header))
 	for name, values := range msg.Header {
 		if strings.HasPrefix(name, brokerPrefix) {
 			continue
 		}
 		for _, value := range values {
-			switch value = escape.Decode(escape.Value, value); name {
+			value = escape.Decode(escape.Value, value)
+			switch name {
 			case headerContentType:
 				m.ContentType = value
 			case headerReplyTo:
@@ -140,4 +146,7 @@ func status(msg *nats.Msg) string {
 	return msg.Header.Get(headerStatus)
 }
 
-const statusNoResponders = "503"
+const (
+	statusNotFound     = "404"
+	statusNoResponders = "503"
+)

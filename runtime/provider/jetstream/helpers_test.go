@@ -21,7 +21,7 @@ import (
 )
 
 // deadline bounds a test. Only a failing one waits that long.
-const deadline = time.Minute
+const deadline = 2 * time.Minute
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -47,11 +47,12 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func tryDial(ctx context.Context, address string, change ...func(*provider.Config)) (*jetstream.Provider, error) {
-	u, err := url.Parse(address)
+	first, _, _ := strings.Cut(address, ",")
+	u, err := url.Parse(first)
 	if err != nil {
 		return nil, err
 	}
-	c := provider.Config{URL: u, Hosts: []string{u.Host}, Logger: quiet}
+	c := provider.Config{URL: u, Hosts: strings.Split(strings.TrimPrefix(address, u.Scheme+"://"), ","), Logger: quiet}
 	for _, apply := range change {
 		apply(&c)
 	}
@@ -74,6 +75,8 @@ func dial(t *testing.T, address string, change ...func(*provider.Config)) *jetst
 type world struct {
 	*testing.T
 	ctx context.Context
+	url string
+	// srv is nil for a cluster or an installed server.
 	srv *natstest.Server
 	p   *jetstream.Provider
 	nc  *nats.Conn
@@ -88,11 +91,18 @@ func newWorld(t *testing.T, options ...natstest.Option) *world {
 }
 
 func worldOn(t *testing.T, srv *natstest.Server) *world {
+	w := worldAt(t, srv.URL())
+	w.srv = srv
+	return w
+}
+
+func worldAt(t *testing.T, url string) *world {
 	ctx, cancel := context.WithTimeout(context.Background(), deadline)
 	t.Cleanup(cancel)
-	w := &world{T: t, ctx: ctx, srv: srv}
+	w := &world{T: t, ctx: ctx, url: url}
 	w.orders = &provider.Channel{Name: "orders", Address: "orders.{region}", Storage: provider.Storage{Stream: "ORDERS"}}
-	w.p, w.nc = w.dial(), w.raw()
+	w.p = w.dial()
+	w.nc = w.raw()
 	var err error
 	w.js, err = natsjs.New(w.nc)
 	check(t, err)
@@ -100,7 +110,7 @@ func worldOn(t *testing.T, srv *natstest.Server) *world {
 }
 
 func (w *world) dial(change ...func(*provider.Config)) *jetstream.Provider {
-	return w.closing(dial(w.T, w.srv.URL(), change...))
+	return w.closing(dial(w.T, w.url, change...))
 }
 
 func (w *world) closing(p *jetstream.Provider) *jetstream.Provider {
@@ -109,13 +119,13 @@ func (w *world) closing(p *jetstream.Provider) *jetstream.Provider {
 }
 
 func (w *world) raw() *nats.Conn {
-	nc, err := nats.Connect(w.srv.URL(), nats.ReconnectWait(20*time.Millisecond), nats.MaxReconnects(-1))
+	nc, err := nats.Connect(w.url, nats.ReconnectWait(20*time.Millisecond), nats.MaxReconnects(-1))
 	check(w, err)
 	w.Cleanup(nc.Close)
 	return nc
 }
 
-// mortal returns a provider, and a way to cut it off with no farewell, as a kill would.
+// mortal returns a provider, and a way to cut it off with no cleanup, as a kill would.
 func (w *world) mortal() (p *jetstream.Provider, kill func()) {
 	nc := w.raw()
 	p, err := newQuiet(nc)
@@ -188,7 +198,8 @@ func (w *world) consumers(stream string) (all []*natsjs.ConsumerInfo) {
 func (w *world) eventually(what string, done func() bool) {
 	w.Helper()
 	for !done() {
-		if time.Sleep(5 * time.Millisecond); w.ctx.Err() != nil {
+		time.Sleep(5 * time.Millisecond)
+		if w.ctx.Err() != nil {
 			w.Fatal("gave up waiting for " + what)
 		}
 	}

@@ -16,10 +16,10 @@ import (
 type inboxes struct {
 	sub    *nats.Subscription
 	prefix string
-	// live is set once the server is known to have the subscription.
-	live atomic.Bool
-	last atomic.Uint64
-	open sync.Map // of *consumer, by address
+	// unconfirmed is nil once the server is known to have read the subscription.
+	unconfirmed atomic.Pointer[checkpoint]
+	last        atomic.Uint64
+	open        sync.Map // of *consumer, by address
 }
 
 func (in *inboxes) listen(nc *nats.Conn) (err error) {
@@ -36,17 +36,29 @@ func (in *inboxes) listen(nc *nats.Conn) (err error) {
 // Inbox implements [provider.Inboxer].
 func (p *Provider) Inbox(ctx context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
 	in := &p.inboxes
-	err := p.usable(ctx)
-	if err == nil && !in.live.Load() {
-		err = p.retry(ctx, p.nc.FlushWithContext)
-	}
-	if err != nil {
+	if err := p.confirmInboxes(ctx); err != nil {
 		return "", nil, fmt.Errorf("nats: open an inbox: %w", err)
 	}
-	in.live.Store(true)
-	address, c := in.prefix+strconv.FormatUint(in.last.Add(1), 36), p.newConsumer(0, deliver)
+	address := in.prefix + strconv.FormatUint(in.last.Add(1), 36)
+	c := p.newConsumer(0, nil, deliver)
 	close(c.done)
 	in.open.Store(address, c)
 	context.AfterFunc(c.fetching, func() { in.open.Delete(address) })
 	return address, c, nil
+}
+
+// confirmInboxes makes sure that the server has accepted the subscription.
+func (p *Provider) confirmInboxes(ctx context.Context) error {
+	if err := p.usable(ctx); err != nil {
+		return err
+	}
+	in := &p.inboxes
+	if before := in.unconfirmed.Load(); before != nil {
+		if err := p.retry(ctx, p.nc.FlushWithContext); err != nil {
+			return err
+		}
+		before.refusals() // waits until a refusal has been noted
+		in.unconfirmed.Store(nil)
+	}
+	return p.violations.inboxError()
 }

@@ -27,7 +27,8 @@ func (p *Provider) History(ctx context.Context, c *provider.Channel, address pro
 			}
 			if _, fits := address.Match(nil, m.Subject); fits {
 				in := &provider.Incoming{}
-				if fill(in, m.Msg, m.receipt); !yield(in, nil) {
+				fill(in, m.Msg, m.receipt)
+				if !yield(in, nil) {
 					return
 				}
 			}
@@ -60,20 +61,21 @@ func (p *Provider) ChannelStats(ctx context.Context, c *provider.Channel) (provi
 }
 
 func (r *route) stats(ctx context.Context, address provider.Template) (stats provider.ChannelStats, err error) {
-	handle, err := r.p.js.Stream(ctx, r.name)
+	info, err := r.info(ctx)
 	if err != nil {
 		return stats, err
 	}
-	info, filter := handle.CachedInfo(), subject.Filter(address)
+	filter := subject.Filter(address)
 	stats = provider.ChannelStats{Resource: r.name, Messages: info.State.Msgs, Bytes: info.State.Bytes, LastSequence: info.State.LastSeq}
 	if len(info.Config.Subjects) == 1 && subject.Covers(filter, info.Config.Subjects[0]) {
 		return stats, nil
 	}
-	if info, err = handle.Info(ctx, natsjs.WithSubjectFilter(filter)); err != nil {
+	counts, err := r.subjects(ctx, filter)
+	if err != nil {
 		return stats, err
 	}
 	stats.Messages = 0
-	for s, n := range info.State.Subjects {
+	for s, n := range counts {
 		if _, fits := address.Match(nil, s); fits {
 			stats.Messages += n
 		}

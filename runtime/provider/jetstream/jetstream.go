@@ -1,4 +1,4 @@
-// Package jetstream is the provider for Storage: JetStream for durable channels and
+// Package jetstream is the provider for NATS: JetStream for durable channels and
 // core NATS for transient ones. Importing it registers the protocols "nats" and
 // "tls". It needs nats-server 2.10 or later.
 package jetstream
@@ -22,16 +22,16 @@ import (
 // Provider is a connection to NATS.
 type Provider struct {
 	settings
-	nc      *nats.Conn
-	js      natsjs.JetStream
-	replies *replies
-	inboxes inboxes
+	nc         *nats.Conn
+	violations *violations
+	replies    *replies
+	inboxes    inboxes
 
 	life    context.Context
 	end     context.CancelFunc
 	current atomic.Pointer[context.Context] // see link
-	// heard is the connection's last announced [nats.Status].
-	heard atomic.Int64
+	// lastStatus is the connection's last announced [nats.Status].
+	lastStatus atomic.Int64
 	// captured names, by address, the stream that answers requests on a transient channel.
 	captured sync.Map
 
@@ -56,7 +56,8 @@ type settings struct {
 	log      *slog.Logger
 	api      string
 	noCreate bool
-	ownsConn bool
+	// dialer is nil where the connection is the caller's.
+	dialer *dialer
 }
 
 // Option configures [New].
@@ -73,6 +74,7 @@ func WithoutCreate() Option { return func(s *settings) { s.noCreate = true } }
 
 // New returns a provider on the caller's connection, which [Provider.Close] leaves
 // open. Make it with nats.MaxReconnects(-1), or a long outage ends the provider.
+// New wraps the connection's error handler, to learn what the server forbids.
 func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 	p := &Provider{
 		settings: settings{log: slog.Default(), api: natsjs.DefaultAPIPrefix},
@@ -81,10 +83,9 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 	for _, apply := range options {
 		apply(&p.settings)
 	}
+	p.violations = watchViolations(nc)
+	p.inboxes.unconfirmed.Store(p.violations.checkpoint())
 	var err error
-	if p.js, err = natsjs.NewWithAPIPrefix(nc, p.api); err != nil {
-		return nil, fmt.Errorf("nats: %w", err)
-	}
 	if p.replies, err = listen(nc); err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
@@ -113,7 +114,7 @@ func (p *Provider) Ping(ctx context.Context) error {
 	if err := p.usable(ctx); err != nil {
 		return err
 	}
-	if err := p.try(ctx, p.nc.FlushWithContext); err != nil {
+	if err := p.flush(ctx); err != nil {
 		return fmt.Errorf("nats: %w", err)
 	}
 	return nil
@@ -124,7 +125,8 @@ func (p *Provider) Close(ctx context.Context) error {
 	p.mu.Lock()
 	p.end()
 	p.mu.Unlock()
-	idle, closed := make(chan struct{}), make(chan struct{})
+	idle := make(chan struct{})
+	closed := make(chan struct{})
 	go func() {
 		p.workers.Wait()
 		close(idle)
@@ -134,8 +136,9 @@ func (p *Provider) Close(ctx context.Context) error {
 		defer close(closed)
 		_ = await(ctx, idle)
 		// These fail only where there is nothing to end.
-		_, _ = p.replies.sub.Unsubscribe(), p.inboxes.sub.Unsubscribe()
-		if p.ownsConn {
+		_ = p.replies.sub.Unsubscribe()
+		_ = p.inboxes.sub.Unsubscribe()
+		if p.dialer != nil {
 			p.nc.Close()
 		}
 	}()

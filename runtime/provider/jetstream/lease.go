@@ -11,10 +11,16 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// failover is the longest that a dead owner of an ordered group holds up the others.
-const failover = 4 * time.Second
+const (
+	// failover is the longest that a dead owner of an ordered group holds up the others, on a fast link.
+	failover = 4 * time.Second
+	// On a slow link a lease lasts this many round trips, so that it can still be renewed in time.
+	leaseRoundTrips = 5
+)
 
 var errLeaseLost = errors.New("another instance has the lease")
 
@@ -24,11 +30,19 @@ var errLeaseLost = errors.New("another instance has the lease")
 type lease struct {
 	home    *companion
 	subject string
-	self    leaseRecord
+	// self names this instance in the record.
+	self string
+	// shortest is the lease's duration on a fast link.
+	shortest  time.Duration
+	roundTrip time.Duration
+	timeout   quickTimeout
+
 	// revision is the sequence of the record as last seen, at seen.
 	revision uint64
 	seen     time.Time
 	mine     bool
+	// written is when this instance sent its last record that was stored, and expiry when its ownership ends.
+	written, expiry time.Time
 }
 
 // leaseRecord is the stored form. It has no owner once released.
@@ -40,18 +54,25 @@ type leaseRecord struct {
 func (r leaseRecord) duration() time.Duration { return time.Duration(r.Millis) * time.Millisecond }
 
 func (c *companion) lease(name string, d time.Duration) *lease {
-	return &lease{home: c, subject: c.subject("lease", name), self: leaseRecord{rand.Text(), max(d.Milliseconds(), 1)}}
+	return &lease{home: c, subject: c.subject("lease", name), self: rand.Text(), shortest: max(d, time.Millisecond)}
 }
 
 // exclusively retries op while no other instance runs one under the same name.
 func (c *companion) exclusively(ctx context.Context, name string, op func(context.Context) error) error {
 	l := c.lease(name, failover)
-	for {
-		t, err := l.acquire(ctx, ctx)
+	for start := time.Now(); ; {
+		ownership, err := l.acquire(ctx, ctx, func() { start = time.Now() })
+		if temporary(err) && time.Since(start) < patience {
+			c.p.pause(ctx, retryPause)
+			if end := c.p.usable(ctx); end != nil {
+				return errors.Join(end, err)
+			}
+			continue
+		}
 		if err != nil {
 			return err
 		}
-		l.keep(t, func() { err = c.p.retry(t.ctx, op) })
+		_ = l.keep(ownership, func() { err = c.p.retry(ownership, op) }) // op fails too if that does
 		l.release(ctx)
 		if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
 			return err
@@ -59,44 +80,67 @@ func (c *companion) exclusively(ctx context.Context, name string, op func(contex
 	}
 }
 
-// acquire waits under ctx for the lease, and returns its term as a child of parent.
-func (l *lease) acquire(ctx, parent context.Context) (*term, error) {
-	p := l.home.p
-	released, unsubscribe := p.listenForBell(l.subject)
+// acquire waits under ctx for the lease, and returns the ownership as a child of parent.
+// It calls standingBy each time that it finds another owner, and returns at the first error.
+func (l *lease) acquire(ctx, parent context.Context, standingBy func()) (*providerkit.Lease, error) {
+	released, unsubscribe := l.home.p.listenForWakeups(l.subject)
 	defer unsubscribe()
 	for {
-		var start time.Time
-		won, err := ask(ctx, p, func(ctx context.Context) (bool, error) {
-			holder, err := l.observe(ctx)
-			if err != nil || !l.mine && time.Since(l.seen) < holder.duration() {
-				return false, err
-			}
-			start = time.Now()
-			if err = l.swap(ctx, l.self); isConflict(err) {
-				return false, nil
-			}
-			return err == nil, err
-		})
+		won, err := l.claim(ctx)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("lease in stream %s: %w", l.home.name, err)
 		}
 		if won {
-			t := newTerm(parent)
-			t.extend(l.end(start))
-			return t, nil
+			return providerkit.NewLease(parent, l.expiry), nil
 		}
+		standingBy()
 		select {
 		case <-released:
-		case <-time.After(l.self.duration() / 8):
+		case <-time.After(l.shortest / 8):
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (l *lease) end(written time.Time) time.Time { return written.Add(l.self.duration() * 3 / 4) }
+// claim takes the lease if it is free or has run out.
+func (l *lease) claim(ctx context.Context) (won bool, err error) {
+	holder, err := l.observe(ctx)
+	if err != nil {
+		return false, err
+	}
+	if !l.mine && time.Since(l.seen) < holder.duration() {
+		return false, nil
+	}
+	err = l.swap(ctx, l.ownRecord())
+	if isConflict(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ownRecord never states less time than the present ownership needs, since the
+// record may be stored although its answer is lost.
+func (l *lease) ownRecord() leaseRecord {
+	d := max(l.shortest, leaseRoundTrips*l.roundTrip, time.Until(l.expiry)*4/3)
+	return leaseRecord{Owner: l.self, Millis: d.Milliseconds()}
+}
+
+// request runs one request, and notes how long its answer took.
+func (l *lease) request(ctx context.Context, op func(context.Context) error) error {
+	start := time.Now()
+	err := l.timeout.try(ctx, l.home.p, op)
+	if err == nil {
+		l.roundTrip = min(time.Since(start), attemptTimeout)
+	}
+	return err
+}
 
 func (l *lease) observe(ctx context.Context) (holder leaseRecord, err error) {
-	m, err := l.home.read(ctx, l.subject)
+	var m *natsjs.RawStreamMsg
+	err = l.request(ctx, func(ctx context.Context) error {
+		m, err = l.home.read(ctx, l.subject)
+		return err
+	})
 	if err != nil {
 		return holder, err
 	}
@@ -105,22 +149,38 @@ func (l *lease) observe(ctx context.Context) (holder leaseRecord, err error) {
 			return holder, fmt.Errorf("damaged lease at %s: %w", l.subject, err)
 		}
 	}
-	if l.mine = holder == l.self; m.Sequence != l.revision {
-		l.revision, l.seen = m.Sequence, time.Now()
+	l.mine = holder.Owner == l.self
+	if m.Sequence != l.revision {
+		l.revision = m.Sequence
+		l.seen = time.Now()
 	}
 	return holder, nil
 }
 
+// swap replaces the record that was last seen.
 func (l *lease) swap(ctx context.Context, r leaseRecord) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	revision, err := l.home.put(ctx, &nats.Msg{Subject: l.subject, Data: data}, natsjs.WithExpectLastSequencePerSubject(l.revision))
-	if err == nil {
-		l.revision, l.seen, l.mine = revision, time.Now(), r == l.self
+	if err := l.home.p.try(ctx, l.home.ensure); err != nil {
+		return err
 	}
-	return err
+	sent := time.Now()
+	var revision uint64
+	err = l.request(ctx, func(ctx context.Context) error {
+		revision, err = l.home.replace(ctx, l.revision, nats.Msg{Subject: l.subject, Data: data})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	l.revision = revision
+	l.seen = time.Now()
+	l.mine = r.Owner == l.self
+	l.written = sent
+	l.expiry = sent.Add(r.duration() * 3 / 4)
+	return nil
 }
 
 // rewrite replaces this instance's own record, and never a rival's.
@@ -140,30 +200,50 @@ func (l *lease) rewrite(ctx context.Context, r leaseRecord) error {
 	return l.swap(ctx, r)
 }
 
-// keep renews the lease while work runs, and then ends the term.
-func (l *lease) keep(t *term, work func()) {
+// keep renews the lease while work runs, and then ends the ownership. If that ran
+// out because the renewals failed, it returns their error.
+func (l *lease) keep(ownership *providerkit.Lease, work func()) error {
 	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		p, wait := l.home.p, l.self.duration()/5
-		for p.pause(t.ctx, wait); t.alive(); p.pause(t.ctx, wait) {
-			start := time.Now()
-			switch err := p.try(t.ctx, func(ctx context.Context) error { return l.rewrite(ctx, l.self) }); {
-			case err == nil:
-				t.extend(l.end(start))
-			case errors.Is(err, errLeaseLost):
-				t.end()
-			}
-		}
-	})
+	var failure error
+	renewing.Go(func() { failure = l.renew(ownership) })
 	work()
-	t.end()
+	ownership.End(nil)
 	renewing.Wait()
+	if failure == nil || !errors.Is(context.Cause(ownership), providerkit.ErrLeaseExpired) {
+		return nil
+	}
+	return fmt.Errorf("renew the lease in stream %s: %w", l.home.name, failure)
+}
+
+// renew returns when the ownership ends, with the last failure since a renewal.
+func (l *lease) renew(ownership *providerkit.Lease) (failure error) {
+	interval := l.shortest / 5
+	for {
+		// The interval counts from the send, so that a slow answer does not add to it.
+		wait := time.Until(l.written.Add(interval))
+		if failure != nil {
+			wait = min(interval, retryPause)
+		}
+		l.home.p.pause(ownership, wait)
+		if ownership.Err() != nil {
+			return failure
+		}
+		err := l.rewrite(ownership, l.ownRecord())
+		switch {
+		case err == nil:
+			failure = nil
+			ownership.Renew(l.expiry)
+		case errors.Is(err, errLeaseLost):
+			ownership.End(err)
+		case ownership.Err() == nil:
+			failure = err
+		}
+	}
 }
 
 // release lets a standby take over at once. If it fails, the lease runs out.
 func (l *lease) release(ctx context.Context) {
-	p := l.home.p
-	if p.try(ctx, func(ctx context.Context) error { return l.rewrite(ctx, leaseRecord{}) }) == nil {
-		p.ringBell(l.subject)
+	if l.rewrite(ctx, leaseRecord{}) == nil {
+		l.home.p.sendWakeup(l.subject)
 	}
 }

@@ -28,34 +28,11 @@ var (
 	errAgain = errors.New("changed by another client")
 )
 
-// Error codes of the server that nats.go has no name for.
-const (
-	codeClusterIncomplete natsjs.ErrorCode = 10004
-	codeClusterNotReady   natsjs.ErrorCode = 10008
-	codeClusterNotLeader  natsjs.ErrorCode = 10009
-	codeSubjectOverlap    natsjs.ErrorCode = 10065
-	codeHeaderTooLarge    natsjs.ErrorCode = 10097
-	codeStreamOffline     natsjs.ErrorCode = 10118
-	codeConsumerOffline   natsjs.ErrorCode = 10119
-	codeAckPendingLimit   natsjs.ErrorCode = 10121
-	codeDuplicateInFlight natsjs.ErrorCode = 10158
-	codeTooManyRequests   natsjs.ErrorCode = 10167
-)
-
-func hasCode(err error, codes ...natsjs.ErrorCode) bool {
-	api, ok := errors.AsType[*natsjs.APIError](err)
-	return ok && slices.Contains(codes, api.ErrorCode)
-}
-
-func isConflict(err error) bool {
-	return hasCode(err, natsjs.JSErrCodeStreamWrongLastSequence, natsjs.JSErrCodeStreamWrongLastSequenceConstant)
-}
-
 func temporary(err error) bool {
 	return hasCode(err, codeClusterIncomplete, codeClusterNotReady, codeClusterNotLeader, codeStreamOffline,
 		codeConsumerOffline, codeDuplicateInFlight, codeTooManyRequests) ||
 		slices.ContainsFunc([]error{
-			errAgain, context.Canceled, context.DeadlineExceeded, nats.ErrDisconnected, nats.ErrConnectionReconnecting,
+			errAgain, errUnstoredID, context.Canceled, context.DeadlineExceeded, nats.ErrDisconnected, nats.ErrConnectionReconnecting,
 			nats.ErrReconnectBufExceeded, natsjs.ErrNoStreamResponse,
 		}, func(e error) bool { return errors.Is(err, e) })
 }
@@ -71,13 +48,13 @@ func (p *Provider) watchLink() {
 		return cancel
 	}
 	endLink := renew()
-	p.heard.Store(int64(p.nc.Status()))
+	p.lastStatus.Store(int64(p.nc.Status()))
 	p.workers.Go(func() {
 		defer p.nc.RemoveStatusListener(changes)
 		for {
 			select {
 			case status := <-changes:
-				p.heard.Store(int64(status))
+				p.lastStatus.Store(int64(status))
 				endOld := endLink
 				endLink = renew()
 				endOld()
@@ -90,8 +67,8 @@ func (p *Provider) watchLink() {
 
 // status does not ask a connection that is down, which keeps its lock for as long as it dials.
 func (p *Provider) status() nats.Status {
-	if heard := nats.Status(p.heard.Load()); heard != nats.CONNECTED {
-		return heard
+	if last := nats.Status(p.lastStatus.Load()); last != nats.CONNECTED {
+		return last
 	}
 	return p.nc.Status()
 }
@@ -107,7 +84,7 @@ func (p *Provider) usable(ctx context.Context) error {
 func (p *Provider) try(ctx context.Context, op func(context.Context) error) error {
 	link := p.link()
 	if p.status() != nats.CONNECTED {
-		return nats.ErrDisconnected
+		return p.disconnected()
 	}
 	reconnects := p.nc.Stats().Reconnects
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -115,7 +92,49 @@ func (p *Provider) try(ctx context.Context, op func(context.Context) error) erro
 	defer context.AfterFunc(link, cancel)()
 	err := op(ctx)
 	if err != nil && !p.connectedSince(reconnects) {
+		return p.disconnected()
+	}
+	return err
+}
+
+// disconnected returns [nats.ErrDisconnected], with the cause where it is known.
+func (p *Provider) disconnected() error {
+	if p.dialer == nil {
 		return nats.ErrDisconnected
+	}
+	cause := p.dialer.failure.Load()
+	if cause == nil || *cause == nil {
+		return nats.ErrDisconnected
+	}
+	return fmt.Errorf("%w: %s", nats.ErrDisconnected, (*cause).Error())
+}
+
+// flush returns once the server has read all that was sent.
+func (p *Provider) flush(ctx context.Context) error { return p.try(ctx, p.nc.FlushWithContext) }
+
+// quickTimeout limits requests that are on the path of a failover. One that was sent
+// to a dead leader is never answered, so it is repeated early. The limit grows on a slow link.
+type quickTimeout struct{ extra time.Duration }
+
+const (
+	quickTimeoutBase = 1500 * time.Millisecond
+	quickTimeoutStep = 500 * time.Millisecond
+)
+
+func (q *quickTimeout) limit() time.Duration { return min(quickTimeoutBase+q.extra, attemptTimeout) }
+
+func (q *quickTimeout) grow() { q.extra += quickTimeoutStep }
+
+// try is [Provider.try] within the limit.
+func (q *quickTimeout) try(ctx context.Context, p *Provider, op func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, q.limit())
+	defer cancel()
+	start := time.Now()
+	err := p.try(ctx, op)
+	if errors.Is(err, context.DeadlineExceeded) {
+		q.grow()
+	} else if err == nil {
+		q.extra = 2 * time.Since(start)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -15,6 +16,8 @@ import (
 const formatKey, formatVersion = "evgen.format", "1"
 
 func ownMetadata() map[string]string { return map[string]string{formatKey: formatVersion} }
+
+func madeByEvgen(metadata map[string]string) bool { return metadata[formatKey] != "" }
 
 // streamName derives a name where the document gives none. Addresses can overlap
 // only if they start alike, and streams cannot be merged later, so channels with
@@ -36,6 +39,16 @@ func consumerName(group, address string) string {
 	shape := (&provider.Channel{Address: address}).Template().Literals()
 	return token(group) + "_" + digest(group+"\x00"+strings.Join(shape, "{}"))
 }
+
+// namesGroup reports whether consumer may be a name that [consumerName] made for group.
+func namesGroup(consumer, group string) bool {
+	hash, ok := strings.CutPrefix(consumer, token(group)+"_")
+	return ok && len(hash) == len(digest(""))
+}
+
+// inboxPrefix starts the subjects on which an application gets its answers and
+// deliveries, so that the right to subscribe to them can be given to it alone.
+func inboxPrefix(application string) string { return "_INBOX." + token(cmp.Or(application, "evgen")) }
 
 // token makes text fit for a name, which the server also uses for a directory.
 func token(text string) string {

@@ -20,8 +20,8 @@ type order struct {
 	unacked int
 	// top is the highest sequence, and serial the last delivery, that is accounted for.
 	top, serial uint64
-	// torn says that a delivery was missed while gathering, so the count is stale.
-	torn bool
+	// stale says that a delivery was missed while gathering, so the count is out of date.
+	stale bool
 }
 
 func newOrder(info *natsjs.ConsumerInfo) *order {
@@ -35,7 +35,7 @@ func (o *order) admit(r receipt, held bool) bool {
 		o.serial++
 	}
 	if !o.open {
-		o.torn = o.torn || r.serial > o.serial
+		o.stale = o.stale || r.serial > o.serial
 		return true
 	}
 	if held {
@@ -48,14 +48,15 @@ func (o *order) admit(r receipt, held bool) bool {
 
 // release reports whether waiting may be handed over, and sorts it when it first may.
 func (o *order) release(waiting []*delivery) bool {
-	if o.open || o.torn || len(waiting) < o.unacked {
+	if o.open || o.stale || len(waiting) < o.unacked {
 		return o.open
 	}
 	slices.SortFunc(waiting, func(a, b *delivery) int { return cmp.Compare(a.in.Position.Sequence, b.in.Position.Sequence) })
 	if o.unacked > 0 && waiting[o.unacked-1].in.Position.Sequence > o.top {
 		return false
 	}
-	if o.open = true; len(waiting) > 0 {
+	o.open = true
+	if len(waiting) > 0 {
 		o.top = max(o.top, waiting[len(waiting)-1].in.Position.Sequence)
 	}
 	return true

@@ -1,12 +1,12 @@
 package jetstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
@@ -17,9 +17,10 @@ import (
 // route is the stream that captures an address.
 type route struct {
 	stream
-	config natsjs.StreamConfig
-	// set is what the stream was resolved for, and is again if it vanishes.
-	set subject.Set
+	config    natsjs.StreamConfig
+	clustered bool
+	// plan is what the stream was resolved for, and is again if it vanishes.
+	plan streamPlan
 }
 
 // Provision implements [provider.Provisioner].
@@ -35,7 +36,7 @@ func (p *Provider) Provision(ctx context.Context, t provider.Topology) (drift []
 		return nil, err
 	}
 	for _, set := range sets {
-		r, err := p.resolve(ctx, set)
+		r, err := p.resolve(ctx, plan(set, t.Channels))
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +83,7 @@ func (p *Provider) route(ctx context.Context, c *provider.Channel, address provi
 	if err != nil {
 		return nil, fmt.Errorf("nats: %w", subject.Fault{Channel: c, Err: err})
 	}
-	return p.resolve(ctx, subject.Set{Channels: []*provider.Channel{c}, Subjects: subjects})
+	return p.resolve(ctx, plan(subject.Set{Channels: []*provider.Channel{c}, Subjects: subjects}, nil))
 }
 
 // uncapturedError concerns one address, not its whole channel.
@@ -92,71 +93,97 @@ func (e uncapturedError) Error() string {
 	return "stream " + e.stream + " does not capture the address"
 }
 
-// restoreStream looks into a publish that no stream answered.
-func (p *Provider) restoreStream(ctx context.Context, m *provider.Outgoing) error {
+// restoreStream looks into a publish that no stream answered. If the stream
+// does not describe itself within timeout, it is taken to be electing a leader.
+func (p *Provider) restoreStream(ctx context.Context, m *provider.Outgoing, timeout time.Duration) error {
 	r, err := p.route(ctx, m.Channel, provider.Literal(m.Address))
-	if err == nil {
-		r, err = p.resolve(ctx, r.set)
+	if err != nil {
+		return err
 	}
-	if err == nil && (r.config.NoAck || !covered(r.config.Subjects, m.Address)) {
+	probe, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var info *natsjs.StreamInfo
+	err = p.try(probe, func(ctx context.Context) (err error) {
+		info, err = r.info(ctx)
+		return err
+	})
+	if temporary(err) || err == nil && captures(info.Config, m.Address) {
+		return nil
+	}
+	if r, err = p.resolve(ctx, r.plan); err != nil {
+		return err
+	}
+	if !captures(r.config, m.Address) {
 		return uncapturedError{r.name}
 	}
-	return err
+	return nil
+}
+
+func captures(c natsjs.StreamConfig, address string) bool {
+	return !c.NoAck && covered(c.Subjects, address)
 }
 
 // resolve finds, creates or extends the stream for a set of channels.
-func (p *Provider) resolve(ctx context.Context, set subject.Set) (*route, error) {
-	config, err := ask(ctx, p, func(ctx context.Context) (natsjs.StreamConfig, error) { return p.findOrCreate(ctx, set) })
-	r := &route{stream{p, config.Name}, config, set}
-	if err == nil && !p.noCreate && config.Metadata[formatKey] != "" && !covered(config.Subjects, set.Subjects...) {
-		err = r.extend(ctx)
-	}
+func (p *Provider) resolve(ctx context.Context, plan streamPlan) (*route, error) {
+	r, err := p.newRoute(ctx, plan)
 	if err != nil {
-		return nil, fmt.Errorf("nats: %w", subject.Fault{Channel: set.Channels[0], Err: err})
-	}
-	// A mirror is filled from elsewhere, so it serves readers without capturing anything.
-	if fed := config.Mirror != nil || len(config.Sources) > 0; !fed && !overlaps(r.config.Subjects, set.Subjects) {
-		return nil, fmt.Errorf("nats: %w", subject.Fault{Channel: set.Channels[0], Err: fmt.Errorf(
-			"stream %s exists and does not capture %s; add that subject to it, or name another stream",
-			r.name, strings.Join(set.Subjects, ", "))})
+		return nil, fmt.Errorf("nats: %w", subject.Fault{Channel: plan.Channels[0], Err: err})
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range set.Channels {
+	for _, c := range plan.Channels {
 		p.routes[c.Address] = r
 	}
 	return r, nil
 }
 
-func (p *Provider) findOrCreate(ctx context.Context, set subject.Set) (natsjs.StreamConfig, error) {
-	want := streamConfig(set)
-	if err := p.checkVersion(); err != nil {
-		return want, err
-	}
-	names, err := p.streamsOn(ctx, set.Subjects)
+func (p *Provider) newRoute(ctx context.Context, plan streamPlan) (*route, error) {
+	info, err := ask(ctx, p, func(ctx context.Context) (*natsjs.StreamInfo, error) { return p.findOrCreate(ctx, plan) })
 	if err != nil {
-		return want, err
+		return nil, err
+	}
+	r := &route{stream: stream{p, info.Config.Name}, config: info.Config, clustered: clustered(info), plan: plan}
+	if !p.noCreate && madeByEvgen(r.config.Metadata) && !covered(r.config.Subjects, plan.Subjects...) {
+		if err := r.extend(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// A mirror is filled from elsewhere, so it serves readers without capturing anything.
+	fed := r.config.Mirror != nil || len(r.config.Sources) > 0
+	if !fed && !overlaps(r.config.Subjects, plan.Subjects) {
+		return nil, fmt.Errorf("stream %s exists and does not capture %s; add that subject to it, or name another stream",
+			r.name, strings.Join(plan.Subjects, ", "))
+	}
+	return r, nil
+}
+
+func (p *Provider) findOrCreate(ctx context.Context, plan streamPlan) (*natsjs.StreamInfo, error) {
+	want := plan.config()
+	if strings.ContainsAny(want.Name, subject.Reserved+"/\\\t\r\n") {
+		return nil, fmt.Errorf("%q cannot be the name of a stream", want.Name)
+	}
+	if err := p.checkVersion(); err != nil {
+		return nil, err
+	}
+	names, err := p.streamsOn(ctx, plan.Subjects)
+	if err != nil {
+		return nil, err
 	}
 	if len(names) > 1 {
-		return want, fmt.Errorf("its messages are divided among the streams %s, and a channel must lie in one", strings.Join(names, " and "))
+		return nil, fmt.Errorf("its messages are divided among the streams %s, and a channel must lie in one", strings.Join(names, " and "))
 	}
-	info, err := stream{p, append(names, want.Name)[0]}.info(ctx)
-	switch {
-	case err == nil:
-		return info.Config, nil
-	case !missing(err):
-		return want, err
-	case p.noCreate:
-		return want, fmt.Errorf("no stream captures %s, and %w", strings.Join(set.Subjects, ", "), provider.ErrNoCreate)
+	name := want.Name
+	if len(names) == 1 {
+		name = names[0]
 	}
-	created, err := p.js.CreateStream(ctx, want)
-	if hasCode(err, natsjs.JSErrCodeStreamNameInUse, codeSubjectOverlap) {
-		err = errors.Join(err, errAgain)
+	info, err := stream{p, name}.info(ctx)
+	if !missing(err) {
+		return info, err
 	}
-	if err != nil {
-		return want, fmt.Errorf("create stream %s: %w", want.Name, err)
+	if p.noCreate {
+		return nil, fmt.Errorf("no stream captures %s, and %w", strings.Join(plan.Subjects, ", "), provider.ErrNoCreate)
 	}
-	return created.CachedInfo().Config, nil
+	return p.createEventStream(ctx, want)
 }
 
 // checkVersion refuses a server that would drop the metadata by which evgen knows its own resources.
@@ -172,13 +199,11 @@ func (p *Provider) checkVersion() error {
 // streamsOn names the streams that capture any part of subjects.
 func (p *Provider) streamsOn(ctx context.Context, subjects []string) (names []string, err error) {
 	for _, s := range subjects {
-		list := p.js.StreamNames(ctx, natsjs.WithStreamListSubject(s))
-		for name := range list.Name() {
-			names = append(names, name)
-		}
-		if err := list.Err(); err != nil {
+		response, err := call[struct{ Streams []string }](ctx, p, "STREAM.NAMES", map[string]string{"subject": s})
+		if err != nil {
 			return nil, fmt.Errorf("ask JetStream for its streams: %w", err)
 		}
+		names = append(names, response.Streams...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil
@@ -187,16 +212,21 @@ func (p *Provider) streamsOn(ctx context.Context, subjects []string) (names []st
 // extend adds subjects to a stream that evgen made. An update replaces the whole
 // list, so services that start together take turns.
 func (r *route) extend(ctx context.Context) error {
+	if less := r.plan.keptLessBy(r.config); len(less) > 0 {
+		return fmt.Errorf("stream %s would have to capture %s, but it drops events that the channel keeps: %s; "+
+			"state the same settings in x-evgen, change the stream, or give the channel an address and a stream of its own",
+			r.name, strings.Join(r.plan.Subjects, ", "), strings.Join(less, ", "))
+	}
 	return r.companion().exclusively(ctx, "subjects", func(ctx context.Context) error {
 		info, err := r.info(ctx)
 		if err != nil {
 			return err
 		}
 		r.config = info.Config
-		for _, s := range r.set.Subjects {
+		for _, s := range r.plan.Subjects {
 			r.config.Subjects = subject.Add(r.config.Subjects, s)
 		}
-		if _, err := r.p.js.UpdateStream(ctx, r.config); err != nil {
+		if _, err := r.update(ctx, r.config); err != nil {
 			return fmt.Errorf("add subjects to stream %s: %w", r.name, err)
 		}
 		return nil
@@ -213,27 +243,4 @@ func overlaps(have, want []string) bool {
 	return slices.ContainsFunc(want, func(w string) bool {
 		return slices.ContainsFunc(have, func(h string) bool { return subject.Overlap(h, w) })
 	})
-}
-
-var retentions = map[string]natsjs.RetentionPolicy{
-	"limits": natsjs.LimitsPolicy, "interest": natsjs.InterestPolicy, "workqueue": natsjs.WorkQueuePolicy,
-}
-
-// streamConfig takes each setting from the first channel that states it.
-func streamConfig(set subject.Set) natsjs.StreamConfig {
-	c := *set.Channels[0]
-	for _, other := range set.Channels[1:] {
-		a, b := c.Storage, other.Storage
-		c.Storage = provider.Storage{
-			Stream: cmp.Or(a.Stream, b.Stream), Retention: cmp.Or(a.Retention, b.Retention), MaxAge: cmp.Or(a.MaxAge, b.MaxAge),
-			MaxBytes: cmp.Or(a.MaxBytes, b.MaxBytes), MaxMessages: cmp.Or(a.MaxMessages, b.MaxMessages), Replicas: cmp.Or(a.Replicas, b.Replicas),
-		}
-	}
-	return natsjs.StreamConfig{
-		Name: streamName(&c), Subjects: set.Subjects, Metadata: ownMetadata(), Storage: natsjs.FileStorage,
-		Retention: retentions[c.Storage.Retention], Replicas: c.Storage.Replicas,
-		MaxAge: c.Storage.MaxAge, MaxBytes: c.Storage.MaxBytes, MaxMsgs: c.Storage.MaxMessages,
-		// A full stream refuses the publisher, who can react, rather than drop what nobody has read.
-		Discard: natsjs.DiscardNew,
-	}
 }

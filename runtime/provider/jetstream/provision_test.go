@@ -91,6 +91,7 @@ func TestExistingStreamIsUsedAsItIs(t *testing.T) {
 	before := w.stream("LEGACY").CachedInfo().Config
 	equal(t, "drift", w.provision(w.orders), []provider.Drift{
 		{Resource: "stream LEGACY", Setting: "name", Want: "ORDERS", Have: "LEGACY"},
+		{Resource: "stream LEGACY", Setting: "maxMessages", Want: "0", Have: "9"},
 		{Resource: "stream LEGACY", Setting: "subjects", Want: "[orders.*]", Have: "[orders.eu]"},
 		{Resource: "stream LEGACY", Setting: "storage", Want: "File", Have: "Memory"},
 		{Resource: "stream LEGACY", Setting: "discard", Want: "DiscardNew", Have: "DiscardOld"},

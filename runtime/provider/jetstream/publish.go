@@ -13,6 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // Publish implements [provider.Provider].
@@ -26,34 +27,46 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 func (p *Provider) PublishBatch(ctx context.Context, messages []provider.Outgoing) []provider.Result {
 	b := batch{p: p, messages: messages, results: make([]provider.Result, len(messages)), states: make([]sendState, len(messages))}
 	stuckSince := time.Now()
+	silence := attemptTimeout
+	var resend quickTimeout
 	for first := true; ; first = false {
 		if err := p.usable(ctx); err != nil {
 			b.abandon(err)
 			break
 		}
-		before, trouble := b.settled, nats.ErrDisconnected
-		if p.status() == nats.CONNECTED {
-			trouble = b.round(ctx, !first || !p.losesOnlyTails(len(messages)))
-		}
+		before := b.settled
+		trouble := b.sendUnsettled(ctx, silence, !first || !p.losesOnlyTails(len(messages)))
 		if b.settled == len(messages) {
 			break
 		}
 		if b.settled > before {
 			stuckSince = time.Now()
-		} else if time.Since(stuckSince) > patience {
+		} else if time.Since(stuckSince) > patienceWith(trouble) {
 			b.abandon(trouble)
 			break
 		}
-		b.recover(ctx, trouble)
+		if errors.Is(trouble, nats.ErrTimeout) && !first {
+			resend.grow()
+		}
+		silence = resend.limit()
+		b.prepareResend(ctx, trouble, silence)
 	}
 	return b.results
+}
+
+// patienceWith returns how long a batch may go without progress.
+func patienceWith(trouble error) time.Duration {
+	if errors.Is(trouble, errUnstoredID) {
+		return attemptTimeout // replication would have ended by then
+	}
+	return patience
 }
 
 // losesOnlyTails reports whether the loss of one message of a pipeline means the
 // loss of all after it. In a cluster a new leader may store what follows a lost
 // message, and so may any server once a client's reconnect buffer is flushed.
 func (p *Provider) losesOnlyTails(messages int) bool {
-	return messages == 1 || p.ownsConn && p.nc.ConnectedClusterName() == ""
+	return messages == 1 || p.dialer != nil && p.nc.ConnectedClusterName() == ""
 }
 
 // batch is the progress of one PublishBatch.
@@ -68,8 +81,8 @@ type batch struct {
 
 type sendState struct {
 	settled, inFlight bool
-	// doubtful is set once a try has gone unanswered.
-	doubtful bool
+	// outcomeUnknown is set once a try has gone unanswered.
+	outcomeUnknown bool
 }
 
 func (b *batch) settle(i int, r provider.Result) {
@@ -79,12 +92,13 @@ func (b *batch) settle(i int, r provider.Result) {
 			r.Err = fmt.Errorf("%w: %w", provider.ErrTooLarge, r.Err)
 		}
 		// A conflict is reported only after a search for the message itself.
-		if _, conflict := errors.AsType[*provider.ConflictError](r.Err); b.states[i].doubtful && !conflict {
-			r.Err = fmt.Errorf("%w: %w", provider.ErrOutcomeUnknown, r.Err)
+		if _, conflict := errors.AsType[*provider.ConflictError](r.Err); b.states[i].outcomeUnknown && !conflict {
+			r.Err = providerkit.Unknown(r.Err)
 		}
 		r.Err = fmt.Errorf("nats: publish on channel %s: %w", channelName(&b.messages[i]), r.Err)
 	}
-	b.results[i], b.states[i].settled = r, true
+	b.results[i] = r
+	b.states[i].settled = true
 	b.settled++
 }
 
@@ -103,9 +117,9 @@ func (b *batch) abandon(err error) {
 	}
 }
 
-// recover prepares the next round. It gives up on messages that would now be
+// prepareResend gives up on messages that would now be
 // stored out of order, and restores a stream that is missing.
-func (b *batch) recover(ctx context.Context, trouble error) {
+func (b *batch) prepareResend(ctx context.Context, trouble error, timeout time.Duration) {
 	overtaken := map[string]bool{}
 	faults := map[*provider.Channel]error{}
 	streamSilent := errors.Is(trouble, natsjs.ErrNoStreamResponse) || errors.Is(trouble, nats.ErrTimeout)
@@ -121,7 +135,7 @@ func (b *batch) recover(ctx context.Context, trouble error) {
 		case streamSilent && !isCore(m):
 			err, checked := faults[m.Channel]
 			if !checked {
-				err = b.p.restoreStream(ctx, m)
+				err = b.p.restoreStream(ctx, m, timeout)
 				faults[m.Channel] = nil
 				if _, alone := errors.AsType[uncapturedError](err); !alone {
 					faults[m.Channel] = err

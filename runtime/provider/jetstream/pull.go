@@ -62,6 +62,14 @@ func unfilled(notice *nats.Msg) (n int, ok bool) {
 	return n, err == nil
 }
 
+// refusedPull returns an error if a notice says that the request passed one of the consumer's limits.
+func refusedPull(notice *nats.Msg) error {
+	if reason := notice.Header.Get("Description"); strings.HasPrefix(reason, "Exceeded Max") {
+		return fmt.Errorf("the server refused a pull request: %s", reason)
+	}
+	return nil
+}
+
 // receipt is what the ack subject of a delivered message says.
 type receipt struct {
 	deliveries, sequence uint64

@@ -4,14 +4,12 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // An outage of the client's default of 60 reconnects would be too slow to stage.
 func TestClientNeverGivesUp(t *testing.T) {
 	options := nats.GetDefaultOptions()
-	for _, apply := range connectOptions(provider.Config{}) {
+	for _, apply := range new(dialer).options() {
 		if err := apply(&options); err != nil {
 			t.Fatal(err)
 		}

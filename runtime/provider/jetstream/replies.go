@@ -3,6 +3,7 @@ package jetstream
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -74,12 +75,17 @@ func (r *replies) route(msg *nats.Msg) {
 	}
 }
 
+// errUnstoredID stands for an ack with sequence zero. A cluster of nats-server 2.10
+// gives it for an id that is still being replicated, and for one that it has refused.
+var errUnstoredID = errors.New("the server knows the message's id but has not stored it; " +
+	"after a refused publish, use a new id or wait for the stream's duplicate window")
+
 // readAck reports false for the reply of a plain subscriber to the same subject.
 func readAck(msg *nats.Msg) (r provider.Result, ok bool) {
 	if status(msg) == statusNoResponders {
 		return provider.Result{Err: natsjs.ErrNoStreamResponse}, true
 	}
-	if sequence, ok := plainAck(msg.Data); ok {
+	if sequence, ok := plainAck(msg.Data); ok && sequence > 0 {
 		return provider.Result{Position: provider.Position{Sequence: sequence}}, true
 	}
 	var ack struct {
@@ -93,6 +99,9 @@ func readAck(msg *nats.Msg) (r provider.Result, ok bool) {
 	}
 	if ack.Error != nil {
 		return provider.Result{Err: ack.Error}, ack.Error.ErrorCode != 0
+	}
+	if ack.Sequence == 0 {
+		return provider.Result{Err: errUnstoredID}, ack.Stream != ""
 	}
 	r.Position = provider.Position{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
 	return r, ack.Stream != ""

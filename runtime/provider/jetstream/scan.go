@@ -66,18 +66,20 @@ func (s *scan) messages(ctx context.Context) iter.Seq2[scanned, error] {
 func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 	if s.info == nil {
 		s.config.Name = "evgen_" + rand.Text()
-		c, err := s.p.js.CreateConsumer(ctx, s.name, s.config)
+		info, err := s.writeConsumer(ctx, createConsumer, s.config)
 		if err != nil {
 			return nil, err
 		}
-		s.info, s.serial = c.CachedInfo(), 0
+		s.info = info
+		s.serial = 0
 	}
 	batch, err := s.pull(ctx)
 	if len(batch) > 0 {
 		_ = setStart(&s.config, provider.Start{Policy: provider.StartSequence, Sequence: batch[len(batch)-1].sequence + 1})
 	}
 	if err != nil {
-		if s.info = nil; len(batch) == 0 {
+		s.dropConsumer()
+		if len(batch) == 0 {
 			return nil, err
 		}
 	}
@@ -86,45 +88,62 @@ func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 
 func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
 	p := s.p.newPuller(s.info, s.p.nc.NewInbox())
-	inbox := make(chan *nats.Msg, scanBatch+1)
+	size := min(scanBatch, p.batch)
+	ctx, cancel := s.p.violations.guard(ctx, p.subject)
+	defer cancel(nil)
+	inbox := make(chan *nats.Msg, size+1)
 	sub, err := s.p.nc.ChanSubscribe(p.inbox, inbox)
 	if err != nil {
 		return nil, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
-	if err := p.requestStored(scanBatch); err != nil {
+	if err := p.requestStored(size); err != nil {
 		return nil, err
 	}
-	for len(batch) < scanBatch && !s.done {
+	for len(batch) < size && !s.done {
 		var m scanned
 		select {
 		case m.Msg = <-inbox:
 		case <-ctx.Done():
+			if cause := context.Cause(ctx); forbidden(cause) {
+				return batch, cause
+			}
 			return batch, ctx.Err()
 		}
 		if m.Reply == "" {
-			s.done = status(m.Msg) == "404"
-			if _, ended := unfilled(m.Msg); ended || s.done {
-				return batch, nil
-			}
-			return batch, errors.Join(errors.New("the temporary consumer is gone"), errAgain)
+			return batch, s.endBatch(m.Msg)
 		}
 		if m.receipt, err = parseReceipt(m.Reply); err != nil {
 			return batch, err
 		}
-		if s.serial++; m.serial != s.serial {
+		s.serial++
+		if m.serial != s.serial {
 			return batch, errAgain
 		}
-		if s.done = m.sequence >= s.end; m.sequence <= s.end {
+		s.done = m.sequence >= s.end
+		if m.sequence <= s.end {
 			batch = append(batch, m)
 		}
 	}
 	return batch, nil
 }
 
+// endBatch reads the notice with which the server ends a short batch.
+func (s *scan) endBatch(notice *nats.Msg) error {
+	s.done = status(notice) == statusNotFound
+	if _, ended := unfilled(notice); ended || s.done {
+		return nil
+	}
+	if err := refusedPull(notice); err != nil {
+		return err
+	}
+	return errors.Join(errors.New("the temporary consumer is gone"), errAgain)
+}
+
 // dropConsumer does not wait: the server also deletes the consumer once it is idle.
 func (s *scan) dropConsumer() {
 	if s.info != nil {
 		_ = s.p.nc.PublishRequest(s.p.api+"CONSUMER.DELETE."+s.name+"."+s.info.Name, s.p.replies.ignored(), nil)
+		s.info = nil
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,11 +25,11 @@ const (
 // still holds when it ends goes back to the server.
 type session struct {
 	*feed
-	owner, lease *term
-	info         *natsjs.ConsumerInfo
-	puller       puller
-	sub          *nats.Subscription
-	inbox        chan *nats.Msg
+	lease  *sessionLease
+	info   *natsjs.ConsumerInfo
+	puller puller
+	sub    *nats.Subscription
+	inbox  chan *nats.Msg
 	// order is nil where any order will do.
 	order *order
 
@@ -36,24 +38,26 @@ type session struct {
 	// credit counts the messages that are requested and not received.
 	credit                     int
 	pulled, renewed, inspected time.Time
-	// doubt stops pulling until the consumer has been inspected.
-	doubt, busy bool
+	// mustInspect stops pulling until the consumer has been inspected.
+	mustInspect bool
+	// busy says that a message has come since the last inspection.
+	busy bool
 	// fresh says that the last message was no redelivery.
-	fresh   bool
-	lastAck string
+	fresh          bool
+	lastAckSubject string
 
 	mu   sync.Mutex
 	held map[uint64]*delivery
 	// bytes is the size of what is held.
 	bytes int
-	// due holds verdicts until flusher fires, and unsent those that an outage kept from the server.
-	due, unsent []verdict
+	// due holds acks until flusher fires, and unsent those that an outage kept from the server.
+	due, unsent []ack
 	flusher     *time.Timer
 }
 
-func (f *feed) newSession(owner *term, info *natsjs.ConsumerInfo) *session {
+func (f *feed) newSession(ownership context.Context, info *natsjs.ConsumerInfo) *session {
 	s := &session{
-		feed: f, owner: owner, lease: newTerm(owner.ctx), info: info, held: map[uint64]*delivery{},
+		feed: f, info: info, held: map[uint64]*delivery{},
 		puller: f.p.newPuller(info, f.p.nc.NewInbox()+".pull"), inspected: time.Now(),
 		inbox: make(chan *nats.Msg, 2*min(f.window, pullMessages)+64),
 	}
@@ -61,22 +65,28 @@ func (f *feed) newSession(owner *term, info *natsjs.ConsumerInfo) *session {
 	s.flusher.Stop()
 	if f.ordered {
 		s.order = newOrder(info)
+		s.lease = leaseWithin(ownership)
+	} else {
+		s.lease = renewedLease(ownership, info.Config.AckWait)
 	}
 	return s
 }
 
 func (s *session) run() (err error) {
 	defer s.lease.end()
-	link, reconnects := s.p.link(), s.p.nc.Stats().Reconnects
+	link := s.p.link()
+	reconnects := s.p.nc.Stats().Reconnects
+	violation := s.p.violations.upcoming()
 	if s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox); err != nil {
 		return err
 	}
 	defer s.finish()
-	s.returnLeftovers()
+	s.sendLeftovers()
 	ticker := time.NewTicker(max(atMost(tickEvery, s.info.Config.AckWait/8), time.Millisecond))
 	defer ticker.Stop()
 	s.renew()
-	for stopped := s.fetching.Done(); err == nil; {
+	stopped := s.fetching.Done()
+	for err == nil {
 		s.handOver()
 		s.pull()
 		select {
@@ -88,10 +98,15 @@ func (s *session) run() (err error) {
 		case <-s.wake:
 		case <-ticker.C:
 			err = s.tick()
+		case <-violation.filled:
+			err = s.checkViolation(violation.err)
+			violation = violation.next
 		case <-stopped:
-			stopped, err = nil, s.stopFetching()
+			stopped = nil
+			err = s.stopFetching()
 		case <-link.Done():
-			if link = s.p.link(); s.p.connectedSince(reconnects) {
+			link = s.p.link()
+			if s.p.connectedSince(reconnects) {
 				continue
 			}
 			if s.order != nil {
@@ -99,11 +114,24 @@ func (s *session) run() (err error) {
 				return nil
 			}
 			s.credit = 0
-		case <-s.lease.ctx.Done():
+		case <-s.lease.Done():
 			return nil
 		}
 	}
 	return err
+}
+
+// checkViolation returns err if it keeps this session from working.
+func (s *session) checkViolation(err *permissionError) error {
+	if err.forPublish(s.puller.subject) || err.forSubscribe(s.sub.Subject) {
+		return err
+	}
+	ownAck := strings.HasPrefix(err.subject, "$JS.ACK.") && strings.Contains(err.subject, "."+s.info.Stream+"."+s.info.Name+".")
+	if ownAck && !err.subscribe {
+		s.forbiddenAck = err.subject
+		return err
+	}
+	return nil
 }
 
 // replySubject returns a subject that reaches the session's inbox.
@@ -113,24 +141,25 @@ func (s *session) replySubject(token string) string {
 
 func (s *session) receive(msg *nats.Msg) error {
 	if msg.Reply == "" {
-		s.notice(msg)
+		s.receiveNotice(msg)
 		return nil
 	}
 	r, err := parseReceipt(msg.Reply)
 	if err != nil {
 		return err
 	}
-	s.credit, s.busy, s.fresh, s.lastAck = max(s.credit-1, 0), true, r.deliveries == 1, msg.Reply
-	s.mu.Lock()
-	d, repeated := s.held[r.sequence]
-	if !repeated {
-		d = &delivery{session: s, ackSubject: msg.Reply, size: len(msg.Data)}
-		s.held[r.sequence], s.bytes = d, s.bytes+d.size
+	s.health.working()
+	s.credit = max(s.credit-1, 0)
+	s.busy = true
+	s.fresh = r.deliveries == 1
+	s.lastAckSubject = msg.Reply
+	if s.gaps != nil {
+		s.gaps.note(r)
 	}
-	s.mu.Unlock()
+	d, repeated := s.hold(msg, r.sequence)
 	if !repeated {
 		fill(&d.in, msg, r)
-		if s.replays && !s.openReplay(d, msg) {
+		if s.replays != nil && !s.openReplay(d, msg) {
 			return nil
 		}
 		s.waiting = append(s.waiting, d)
@@ -141,89 +170,136 @@ func (s *session) receive(msg *nats.Msg) error {
 	return nil
 }
 
-func (s *session) notice(msg *nats.Msg) {
-	if msg.Subject != s.puller.inbox {
-		s.confirmRenewal(msg)
-	} else if n, ok := unfilled(msg); ok {
-		s.credit = max(s.credit-n, 0)
-	} else {
-		s.credit, s.doubt = 0, true
+// hold adds a message to those that are held, unless it is there already.
+func (s *session) hold(msg *nats.Msg, sequence uint64) (d *delivery, repeated bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d, repeated = s.held[sequence]; repeated {
+		return d, true
 	}
+	d = &delivery{session: s, ackSubject: msg.Reply, size: len(msg.Data)}
+	s.held[sequence] = d
+	s.bytes += d.size
+	return d, false
 }
 
-func (s *session) handOver() {
-	if s.order != nil && !s.order.release(s.waiting) || len(s.waiting) == 0 || !s.owner.alive() || !s.lease.alive() {
+func (s *session) receiveNotice(msg *nats.Msg) {
+	if msg.Subject != s.puller.inbox {
+		s.confirmRenewal(msg)
 		return
 	}
-	s.handing.Lock()
-	defer s.handing.Unlock()
+	if n, ok := unfilled(msg); ok {
+		s.credit = max(s.credit-n, 0)
+		s.health.working()
+		return
+	}
+	if err := refusedPull(msg); err != nil {
+		s.health.report(err)
+	}
+	s.forgetRequests()
+}
+
+// forgetRequests gives up on the pull requests, and has the consumer inspected before the next.
+func (s *session) forgetRequests() {
+	s.credit = 0
+	s.mustInspect = true
+}
+
+func (s *session) gathering() bool { return s.order != nil && !s.order.open }
+
+func (s *session) handOver() {
+	if s.order != nil && !s.order.release(s.waiting) {
+		return
+	}
+	if len(s.waiting) == 0 || s.lease.Err() != nil {
+		return
+	}
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
 	if s.fetching.Err() != nil {
 		return
 	}
-	s.starved.Store(true) // before the last look at the free places, so that no wake-up is missed
+	s.starved.Store(true) // before the last look at the free slots, so that no wake-up is missed
 	n := 0
-	for ; n < len(s.waiting) && s.take(); n++ {
+	for ; n < len(s.waiting) && s.takeSlot(); n++ {
 		s.waiting[n].handed = true
 		s.deliver(s.waiting[n])
 	}
-	rest := copy(s.waiting, s.waiting[n:])
-	clear(s.waiting[rest:])
-	s.waiting = s.waiting[:rest]
-	s.starved.Store(rest > 0)
+	s.waiting = slices.Delete(s.waiting, 0, n)
+	s.starved.Store(len(s.waiting) > 0)
 }
 
 // pull asks for as much as there is room for, in few requests.
 func (s *session) pull() {
-	if s.doubt || s.fetching.Err() != nil {
+	if s.mustInspect || s.fetching.Err() != nil {
 		return
 	}
 	limit := min(s.window, pullMessages)
 	room := limit - s.credit
 	s.mu.Lock()
-	held, full := len(s.held), s.bytes >= provider.MaxPendingBytes
+	held := len(s.held)
+	full := s.bytes >= provider.MaxPendingBytes
 	s.mu.Unlock()
-	switch gathering := s.order != nil && !s.order.open; {
-	case full && (!gathering || s.fresh && time.Since(s.pulled) < tickEvery):
+	switch {
+	case full && (!s.gathering() || s.fresh && time.Since(s.pulled) < tickEvery):
 		return
 	case full:
 		// What is unacked must still be gathered, but a request may bring a new message instead.
 		room = 1 - s.credit
-	case !gathering:
+	case !s.gathering():
 		room = min(room, s.window-held-s.credit)
 	}
 	if room <= 0 || s.credit > 0 && room < limit/4 {
 		return
 	}
-	if room = min(room, s.puller.batch); s.puller.request(room) == nil {
-		s.credit, s.pulled = s.credit+room, time.Now()
+	room = min(room, s.puller.batch)
+	if err := s.puller.request(room); err != nil {
+		return // the connection is down
 	}
+	s.credit += room
+	s.pulled = time.Now()
 }
 
 func (s *session) tick() error {
 	s.renew()
 	if s.credit > 0 && time.Since(s.pulled) > s.puller.expiry+time.Second {
 		// Requests vanish without a word when a consumer moves or is deleted.
-		s.credit, s.doubt = 0, true
+		s.forgetRequests()
 	}
-	due := s.doubt || s.order != nil && !s.order.open || s.busy && time.Since(s.inspected) > inspectEvery
-	if !due || s.fetching.Err() != nil {
+	if s.fetching.Err() != nil {
 		return nil
 	}
-	var info *natsjs.ConsumerInfo
-	err := s.p.try(s.lease.ctx, func(ctx context.Context) (err error) {
-		info, err = s.inspect(ctx)
-		return err
-	})
+	if s.gaps != nil && s.gaps.suspected > 0 {
+		// After a failure the count stays, for the next tick.
+		_ = s.timeout.try(s.lease, s.p, func(ctx context.Context) error { return s.gaps.report(ctx, s.info, s.monitor) })
+	}
+	if s.mustInspect || s.gathering() || s.busy && time.Since(s.inspected) > inspectEvery {
+		return s.refresh()
+	}
+	return nil
+}
+
+// refresh reads the consumer's state, and fails if the session cannot go on.
+func (s *session) refresh() error {
+	info, err := s.currentInfo(s.lease)
 	switch {
 	case temporary(err) || errors.Is(err, nats.ErrNoResponders):
+		s.health.report(err)
 		return nil
 	case err != nil:
 		return err
 	case !info.Created.Equal(s.info.Created):
 		return fmt.Errorf("the consumer was replaced: %w", errAgain)
 	}
-	s.info, s.inspected, s.doubt, s.busy = info, time.Now(), false, false
-	if s.order != nil && !s.order.open {
+	if s.credit == 0 && !s.mustInspect {
+		s.health.working() // the window is full, so no answer to a pull request would show it
+	}
+	s.info = info
+	s.puller = s.p.newPuller(info, s.puller.inbox)
+	s.inspected = time.Now()
+	s.mustInspect = false
+	s.busy = false
+	if s.gathering() {
 		s.order = newOrder(info)
 	}
 	return nil

@@ -24,7 +24,9 @@ func setStart(c *natsjs.ConsumerConfig, s provider.Start) error {
 	if !ok {
 		return fmt.Errorf("deliver policy %q: %w", s.Policy, provider.ErrUnsupported)
 	}
-	c.DeliverPolicy, c.OptStartSeq, c.OptStartTime = policy, 0, nil
+	c.DeliverPolicy = policy
+	c.OptStartSeq = 0
+	c.OptStartTime = nil
 	switch s.Policy {
 	case provider.StartSequence:
 		c.OptStartSeq = max(s.Sequence, 1)

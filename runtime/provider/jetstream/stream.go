@@ -2,16 +2,14 @@ package jetstream
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 )
 
-// stream reads one stream by name. A handle of nats.go would read through any
-// replica where the stream allows that, and leases and conflicts need the leader's word.
+// stream is JetStream's API for one stream. Its leader answers every call.
 type stream struct {
 	p    *Provider
 	name string
@@ -26,34 +24,21 @@ type query struct {
 }
 
 func (s stream) get(ctx context.Context, q query) (*natsjs.RawStreamMsg, error) {
-	request, err := json.Marshal(q)
+	type stored struct {
+		Subject    string
+		Seq        uint64
+		Hdrs, Data []byte
+	}
+	response, err := call[struct{ Message stored }](ctx, s.p, "STREAM.MSG.GET."+s.name, q)
 	if err != nil {
 		return nil, err
-	}
-	reply, err := s.p.nc.RequestWithContext(ctx, s.p.api+"STREAM.MSG.GET."+s.name, request)
-	if err != nil {
-		return nil, err
-	}
-	var response struct {
-		Error   *natsjs.APIError
-		Message struct {
-			Subject    string
-			Seq        uint64
-			Hdrs, Data []byte
-		}
-	}
-	if err := json.Unmarshal(reply.Data, &response); err != nil {
-		return nil, fmt.Errorf("read stream %s: %w", s.name, err)
-	}
-	if response.Error != nil {
-		return nil, response.Error
 	}
 	m := response.Message
-	stored := &natsjs.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data}
+	msg := &natsjs.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data}
 	if len(m.Hdrs) > 0 {
-		stored.Header, err = nats.DecodeHeadersMsg(m.Hdrs)
+		msg.Header, err = nats.DecodeHeadersMsg(m.Hdrs)
 	}
-	return stored, err
+	return msg, err
 }
 
 // last returns the newest message on a subject, or an empty one at sequence zero.
@@ -74,22 +59,63 @@ func (s stream) lastOn(ctx context.Context, subject string) (uint64, error) {
 }
 
 func (s stream) info(ctx context.Context) (*natsjs.StreamInfo, error) {
-	handle, err := s.p.js.Stream(ctx, s.name)
-	if err != nil {
-		return nil, err
+	return call[natsjs.StreamInfo](ctx, s.p, "STREAM.INFO."+s.name, nil)
+}
+
+// subjects counts the stored messages of each subject that matches filter.
+func (s stream) subjects(ctx context.Context, filter string) (map[string]uint64, error) {
+	type request struct {
+		Filter string `json:"subjects_filter"`
+		Offset int    `json:"offset"`
 	}
-	return handle.CachedInfo(), nil
+	type page struct {
+		State natsjs.StreamState
+		Total int
+	}
+	counts := map[string]uint64{}
+	for offset := 0; ; {
+		response, err := call[page](ctx, s.p, "STREAM.INFO."+s.name, request{Filter: filter, Offset: offset})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(counts, response.State.Subjects)
+		offset += len(response.State.Subjects)
+		if offset >= response.Total || len(response.State.Subjects) == 0 {
+			return counts, nil
+		}
+	}
+}
+
+func (s stream) update(ctx context.Context, config natsjs.StreamConfig) (*natsjs.StreamInfo, error) {
+	return call[natsjs.StreamInfo](ctx, s.p, "STREAM.UPDATE."+s.name, config)
 }
 
 func (s stream) consumer(ctx context.Context, name string) (*natsjs.ConsumerInfo, error) {
-	handle, err := s.p.js.Consumer(ctx, s.name, name)
-	if err != nil {
-		return nil, err
-	}
-	return handle.CachedInfo(), nil
+	return call[natsjs.ConsumerInfo](ctx, s.p, "CONSUMER.INFO."+s.name+"."+name, nil)
 }
 
-// missing reports whether err says that a consumer or its stream does not exist.
-func missing(err error) bool {
-	return errors.Is(err, natsjs.ErrConsumerNotFound) || errors.Is(err, natsjs.ErrStreamNotFound)
+// consumerAction says whether a consumer that is written must be new, or must exist.
+type consumerAction string
+
+const (
+	createConsumer consumerAction = "create"
+	updateConsumer consumerAction = "update"
+)
+
+func (s stream) writeConsumer(ctx context.Context, action consumerAction, config natsjs.ConsumerConfig) (*natsjs.ConsumerInfo, error) {
+	type request struct {
+		Stream string                `json:"stream_name"`
+		Config natsjs.ConsumerConfig `json:"config"`
+		Action consumerAction        `json:"action"`
+	}
+	endpoint := "CONSUMER.CREATE." + s.name + "." + config.Name
+	if config.FilterSubject != "" {
+		endpoint += "." + config.FilterSubject
+	}
+	return call[natsjs.ConsumerInfo](ctx, s.p, endpoint, request{Stream: s.name, Config: config, Action: action})
+}
+
+func (s stream) deleteConsumer(ctx context.Context, name string) error {
+	_, err := call[struct{}](ctx, s.p, "CONSUMER.DELETE."+s.name+"."+name, nil)
+	return err
 }

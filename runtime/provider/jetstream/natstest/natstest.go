@@ -1,4 +1,4 @@
-// Package natstest runs a NATS server with JetStream inside the calling process,
+// Package natstest runs a NATS server or cluster with JetStream inside the calling process,
 // for tests and examples. It listens on loopback only and needs nothing installed.
 package natstest
 
@@ -49,7 +49,8 @@ func Start(options ...Option) (*Server, error) {
 		if err != nil {
 			return nil, fmt.Errorf("natstest: %w", err)
 		}
-		s.tempDir, s.options.StoreDir = dir, dir
+		s.tempDir = dir
+		s.options.StoreDir = dir
 	}
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -121,7 +122,8 @@ func (s *Server) start() error {
 	srv.SetLogger(log, false, false)
 	s.running = srv
 	srv.Start()
-	if err = log.first(); err == nil && !srv.ReadyForConnections(startTimeout) {
+	err = log.first()
+	if err == nil && !srv.ReadyForConnections(startTimeout) {
 		err = errors.New("the server did not become ready")
 	}
 	if err != nil {

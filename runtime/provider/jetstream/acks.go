@@ -14,12 +14,13 @@ import (
 
 // What a client may say on a message's ack subject. An empty body is an ack.
 const (
-	verdictAck        = ""
-	verdictInProgress = "+WPI"
-	verdictReturn     = "-NAK"
+	ackDone       = ""
+	ackInProgress = "+WPI"
+	ackRedeliver  = "-NAK"
 )
 
-type verdict struct{ subject, body string }
+// ack is any of those, for one message.
+type ack struct{ subject, body string }
 
 // Acks go out in bursts, since a write to the socket costs both sides more than an ack does.
 const (
@@ -28,8 +29,9 @@ const (
 )
 
 // queue sends v now if it is urgent or the last that is due, and otherwise soon. The caller holds s.mu.
-func (s *session) queue(v verdict, urgent bool) {
-	switch s.due = append(s.due, v); {
+func (s *session) queue(v ack, urgent bool) {
+	s.due = append(s.due, v)
+	switch {
 	case urgent || len(s.held) == 0 || len(s.due) >= min(ackBurst, s.window/4):
 		s.sendDue()
 	case len(s.due) == 1:
@@ -45,7 +47,7 @@ func (s *session) flush() {
 
 func (s *session) sendDue() {
 	for _, v := range s.due {
-		if len(s.unsent) > 0 || !s.p.tell(v) {
+		if len(s.unsent) > 0 || !s.p.sendAck(v) {
 			s.unsent = append(s.unsent, v)
 		}
 	}
@@ -62,22 +64,25 @@ func (s *session) renew() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.order == nil {
-		s.unsent = slices.DeleteFunc(s.unsent, s.p.tell)
+		s.unsent = slices.DeleteFunc(s.unsent, s.p.sendAck)
 	}
 	now := time.Now()
 	if len(s.held) == 0 {
-		s.extendLease(now)
+		s.lease.renew(now)
 	}
 	if now.Sub(s.renewed) < s.info.Config.AckWait/4 {
 		return
 	}
-	left, msg := len(s.held), nats.Msg{Data: []byte(verdictInProgress)}
+	left := len(s.held)
+	msg := nats.Msg{Data: []byte(ackInProgress)}
 	for _, d := range s.held {
-		// The server works in order, so its answer to the last one covers them all.
-		if left--; left == 0 {
+		left--
+		if left == 0 {
+			// The server works in order, so its answer to the last one covers them all.
 			msg.Reply = s.replySubject(strconv.FormatInt(int64(now.Sub(epoch)), 10))
 		}
-		if msg.Subject = d.ackSubject; s.p.nc.PublishMsg(&msg) != nil {
+		msg.Subject = d.ackSubject
+		if err := s.p.nc.PublishMsg(&msg); err != nil {
 			return
 		}
 	}
@@ -87,18 +92,11 @@ func (s *session) renew() {
 func (s *session) confirmRenewal(answer *nats.Msg) {
 	sent, err := strconv.ParseInt(answer.Subject[strings.LastIndexByte(answer.Subject, '.')+1:], 10, 64)
 	if err != nil || status(answer) != "" {
-		s.doubt = true
+		s.mustInspect = true
 		return
 	}
-	s.extendLease(epoch.Add(time.Duration(sent)))
-}
-
-// extendLease moves the end of the lease to just before the server would offer
-// the messages to another instance. An ordered group has no other that fetches.
-func (s *session) extendLease(renewed time.Time) {
-	if s.order == nil {
-		s.lease.extend(renewed.Add(s.info.Config.AckWait * 9 / 10))
-	}
+	s.health.working()
+	s.lease.renew(epoch.Add(time.Duration(sent)))
 }
 
 // stopFetching withdraws the pull requests, and keeps only what was handed over.
@@ -114,7 +112,7 @@ func (s *session) stopFetching() (err error) {
 	s.drain(pulls)
 	if s.order == nil {
 		for _, d := range s.waiting {
-			d.settle(verdictReturn)
+			d.settle(ackRedeliver)
 		}
 		s.waiting = nil
 	}
@@ -124,7 +122,14 @@ func (s *session) stopFetching() (err error) {
 // drain ends a subscription and takes in what was on its way, which would
 // otherwise be stuck for the ack wait.
 func (s *session) drain(sub *nats.Subscription) {
-	if s.p.status() != nats.CONNECTED || sub.Drain() != nil || s.p.try(s.farewell, s.p.nc.FlushWithContext) != nil {
+	err := nats.ErrDisconnected
+	if s.p.status() == nats.CONNECTED {
+		err = sub.Drain()
+	}
+	if err == nil {
+		err = s.p.flush(s.cleanup)
+	}
+	if err != nil {
 		_ = sub.Unsubscribe()
 	}
 	for len(s.inbox) > 0 {
@@ -141,14 +146,15 @@ func (s *session) finish() {
 	s.starved.Store(false)
 	s.mu.Lock()
 	s.sendDue()
-	held, unsent := s.held, s.unsent
+	held := s.held
+	unsent := s.unsent
 	s.held = nil
 	s.mu.Unlock()
 
 	if s.order != nil {
 		// Earlier acks may be lost. If these followed, a key's older event would be repeated without its later ones.
 		for i := range unsent {
-			unsent[i].body = verdictReturn
+			unsent[i].body = ackRedeliver
 		}
 	}
 	handed := 0
@@ -158,27 +164,27 @@ func (s *session) finish() {
 		}
 		// After a lapse they may be with another instance, which a return would disturb.
 		if s.order != nil || s.life.Err() != nil {
-			unsent = append(unsent, verdict{held[sequence].ackSubject, verdictReturn})
+			unsent = append(unsent, ack{held[sequence].ackSubject, ackRedeliver})
 		}
 	}
-	s.vacate(handed)
+	s.freeSlots(handed)
 	s.leftovers = append(s.leftovers, unsent...)
-	s.returnLeftovers()
-	if s.lastAck != "" {
-		_ = s.p.try(s.farewell, func(ctx context.Context) error { return s.p.barrier(ctx, s.lastAck) })
+	s.sendLeftovers()
+	if s.lastAckSubject != "" {
+		_ = s.timeout.try(s.cleanup, s.p, func(ctx context.Context) error { return s.p.barrier(ctx, s.lastAckSubject) })
 	}
 }
 
-func (f *feed) returnLeftovers() { f.leftovers = slices.DeleteFunc(f.leftovers, f.p.tell) }
+func (f *feed) sendLeftovers() { f.leftovers = slices.DeleteFunc(f.leftovers, f.p.sendAck) }
 
-// tell reports whether the verdict is on its way.
-func (p *Provider) tell(v verdict) bool { return p.nc.Publish(v.subject, []byte(v.body)) == nil }
+// sendAck reports whether the ack is on its way.
+func (p *Provider) sendAck(v ack) bool { return p.nc.Publish(v.subject, []byte(v.body)) == nil }
 
-// barrier returns once the consumer has worked through every verdict sent so far.
+// barrier returns once the consumer has worked through every ack sent so far.
 func (p *Provider) barrier(ctx context.Context, ackSubject string) error {
 	// Progress on a real message would restart its timer, even that of a deferral.
 	levels := strings.Split(ackSubject, ".")
 	levels[receiptStart(ackSubject)+1] = strconv.FormatInt(math.MaxInt64, 10)
-	_, err := p.nc.RequestWithContext(ctx, strings.Join(levels, "."), []byte(verdictInProgress))
+	_, err := p.request(ctx, &nats.Msg{Subject: strings.Join(levels, "."), Data: []byte(ackInProgress)})
 	return err
 }
