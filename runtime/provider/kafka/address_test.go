@@ -36,7 +36,7 @@ func TestWildcardMissesNothingOnLaterTopics(t *testing.T) {
 
 func TestWildcardSkipsTheProvidersOwnTopics(t *testing.T) {
 	orders := &provider.Channel{Address: "orders"}
-	for _, topic := range []string{deadTopic(orders), replayTopic(orders, "g", "orders"), inboxPrefix + "X"} {
+	for _, topic := range []string{sharedDeadTopic(orders), replayTopic(orders, "g", "orders"), inboxPrefix + "X"} {
 		var levels []string
 		for i := range strings.Count(topic, ".") + 1 {
 			levels = append(levels, "{"+string(rune('a'+i))+"}")

@@ -7,6 +7,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
+)
+
+// A crash repeats the messages that were acked since the last commit. So a busy
+// consumer commits after commitAcks acks, and does not wait for the interval.
+const (
+	commitInterval = 200 * time.Millisecond
+	commitAcks     = 64
+	// commitPause bounds the load on the group's coordinator.
+	commitPause = 10 * time.Millisecond
 )
 
 // commit stores the ledgers that have changed. The caller holds s.committing.
@@ -14,10 +25,13 @@ func (s *consumer) commit(ctx context.Context) error {
 	positions := commits{}
 	var changed []*partition
 	s.mu.Lock()
+	s.uncommittedAcks = 0
 	for id, p := range s.partitions {
 		if p.dirty {
 			progress := p.progress()
-			positions[id], changed, p.dirty = progress.commit(s.metadataLimit), append(changed, p), false
+			positions[id] = progress.commit(s.metadataLimit)
+			changed = append(changed, p)
+			p.dirty = false
 		}
 	}
 	s.mu.Unlock()
@@ -45,7 +59,7 @@ func (s *consumer) trimReplays(ctx context.Context, offset int64) {
 	var before kadm.Offsets
 	before.AddOffset(s.replays, 0, offset, -1)
 	responses, err := s.conn.admin.DeleteRecords(ctx, before)
-	if err = errors.Join(err, responses.Error()); err != nil {
+	if err := errors.Join(err, responses.Error()); err != nil {
 		s.conn.log.Debug("kafka: deleting acked replays", "error", err)
 	}
 	s.trimmed = offset
@@ -56,38 +70,39 @@ func (s *consumer) flush(ctx context.Context) error {
 	if s.group == "" {
 		return nil
 	}
-	passing := func(err error) bool {
+	temporary := func(err error) bool {
 		return s.life.Err() == nil && !isAny(err, kerr.GroupAuthorizationFailed, kerr.TopicAuthorizationFailed)
 	}
-	return retry(ctx, passing, func() error {
+	return retry(ctx, temporary, func() error {
 		s.committing.Lock()
 		defer s.committing.Unlock()
 		return s.commit(ctx)
 	})
 }
 
-func (n *session) commitOften() {
-	tick := time.NewTicker(commitInterval)
-	defer tick.Stop()
-	for {
+// commitLoop commits until the session ends.
+func (n *session) commitLoop() {
+	interval := time.NewTimer(commitInterval)
+	defer interval.Stop()
+	for providerkit.Sleep(n.ctx, commitPause) {
 		select {
 		case <-n.ctx.Done():
 			return
-		case <-tick.C:
+		case <-interval.C:
+		case <-n.commitDue:
 		}
 		ctx, cancel := context.WithTimeout(n.ctx, n.timeout)
 		n.committing.Lock()
-		n.report(n.commit(ctx))
+		n.reportCommit(n.commit(ctx))
 		n.committing.Unlock()
 		cancel()
+		interval.Reset(commitInterval)
 	}
 }
 
-// report logs the first of a run of failed commits. The caller holds n.committing.
-func (n *session) report(err error) {
-	failing := err != nil && !isRebalancing(err) && n.ctx.Err() == nil
-	if failing && !n.failing {
-		n.conn.warn("committing for group "+n.group, err)
+// reportCommit passes over the failures that a rebalance or the next commit puts right.
+func (n *session) reportCommit(err error) {
+	if !isRebalancing(err) && !errors.Is(err, kerr.OffsetMetadataTooLarge) {
+		n.report(partCommit, err)
 	}
-	n.failing = failing
 }

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -20,38 +19,57 @@ import (
 type consumer struct {
 	conn  *conn
 	route route
-	// group is Kafka's group id, and replays the topic that only this subscription reads. Both may be empty.
-	group, replays string
-	clientID       string
-	deliver        func(provider.Delivery)
-	maxPending     int
+	// group is Kafka's group id. It may be empty.
+	group string
+	// replays is the topic that only this subscription reads. It is empty with no group.
+	replays    string
+	clientID   string
+	deliver    func(provider.Delivery)
+	monitor    provider.Monitor
+	maxPending int
 
+	// client is that of the current session.
 	client atomic.Pointer[kgo.Client]
-	// sessionTimeout rises until the broker accepts it. Only run touches it.
-	sessionTimeout time.Duration
 
-	// ready opens fetching, stopped ends it, closing ends the membership, and done follows.
-	ready, done      chan struct{}
-	stopped, closing context.Context
-	stop, close      context.CancelFunc
+	// ready is closed when fetching may begin.
+	ready chan struct{}
+	// stopped ends fetching.
+	stopped context.Context
+	stop    context.CancelFunc
+	// closing ends the membership of the group.
+	closing context.Context
+	close   context.CancelFunc
 	// life outlasts closing by the time that it takes to leave the group.
 	life context.Context
 	kill context.CancelFunc
-	// look asks for a search for new topics; room says that pending has fallen to wakeAt.
-	look, room chan struct{}
+	// done is closed when the last session has ended.
+	done chan struct{}
 
-	// delivering is held around calls of deliver, and committing around a commit. Both come before mu.
-	delivering, committing sync.Mutex
-	// These belong to whoever holds committing.
+	// look asks for a search for new topics.
+	look chan struct{}
+	// room says that pending has fallen to wakeAt.
+	room chan struct{}
+	// commitDue says that uncommittedAcks has reached commitAcks.
+	commitDue chan struct{}
+
+	// delivering is held around calls of deliver. It is locked before mu.
+	delivering sync.Mutex
+
+	// committing is held around a commit, and guards the next two fields. It is locked before mu.
+	committing    sync.Mutex
 	metadataLimit int
-	trimmed       int64
-	failing       bool
+	// trimmed is the offset before which the replay topic was deleted.
+	trimmed int64
 
-	mu              sync.Mutex
-	partitions      map[partitionID]*partition
-	pending, wakeAt int
-	// bytes is the size of the pending bodies.
-	bytes int
+	mu         sync.Mutex
+	partitions map[partitionID]*partition
+	// member is nil until the group has given this instance a partition.
+	member *membership
+	// pending counts the deliveries that are not acked, and bytes is the size of their bodies.
+	pending, bytes int
+	// wakeAt is negative while fetching does not wait for room.
+	wakeAt          int
+	uncommittedAcks int
 	// entered numbers the deliveries.
 	entered int64
 	// first is where partitions with no commit begin, if not at their beginning.
@@ -80,6 +98,9 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 			return nil, err
 		}
 	}
+	if s.group != "" {
+		c.noteOwnGroup(sub)
+	}
 	if s.group != "" && !c.noCreate {
 		// Without it the group still consumes, and finds the topic once a replay has made it.
 		c.warn("preparing for replays", c.ensureLetterTopic(ctx, sub.Channel, s.replays))
@@ -90,7 +111,7 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 	}
 	mustJoin := false
 	if s.group != "" {
-		err := retry(ctx, kerr.IsRetriable, func() error { return store(ctx, c.client, s.group, first.commits("")) })
+		err := c.storeFirst(ctx, s.group, first)
 		if err != nil && !isRebalancing(err) {
 			return nil, err
 		}
@@ -98,7 +119,7 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 		mustJoin = err != nil && sub.Start.Policy != provider.StartDefault && sub.Start.Policy != provider.StartAll
 	}
 	s.first = maps.Clone(first)
-	if err := s.start(); err != nil {
+	if err := s.start(sessionTimeout(sub.AckWait)); err != nil {
 		return nil, err
 	}
 	if mustJoin {
@@ -113,11 +134,21 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 
 func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(provider.Delivery)) *consumer {
 	s := &consumer{
-		conn: c, route: r, group: r.groupID(sub.Group), clientID: sub.ClientID, deliver: deliver, maxPending: sub.MaxPending,
-		sessionTimeout: sessionTimeout(sub.AckWait), metadataLimit: maxMetadata,
-		ready: make(chan struct{}), done: make(chan struct{}),
-		look: make(chan struct{}, 1), room: make(chan struct{}, 1),
-		partitions: map[partitionID]*partition{}, wakeAt: -1,
+		conn:          c,
+		route:         r,
+		group:         r.groupID(sub.Group),
+		clientID:      sub.ClientID,
+		deliver:       deliver,
+		monitor:       sub.Monitor,
+		maxPending:    sub.MaxPending,
+		ready:         make(chan struct{}),
+		done:          make(chan struct{}),
+		look:          make(chan struct{}, 1),
+		room:          make(chan struct{}, 1),
+		commitDue:     make(chan struct{}, 1),
+		metadataLimit: maxMetadata,
+		partitions:    map[partitionID]*partition{},
+		wakeAt:        -1,
 	}
 	if s.maxPending <= 0 {
 		s.maxPending = math.MaxInt32
@@ -128,17 +159,17 @@ func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(prov
 	return s
 }
 
-func (s *consumer) start() error {
+func (s *consumer) start(timeout time.Duration) error {
 	s.life, s.kill = context.WithCancel(s.conn.life)
 	s.closing, s.close = context.WithCancel(s.life)
 	s.stopped, s.stop = context.WithCancel(s.closing)
-	err := s.conn.enlist(s)
+	err := s.conn.register(s)
 	var first *session
 	if err == nil {
-		first, err = s.newSession()
+		first, err = s.newSession(timeout)
 	}
 	if err != nil {
-		s.conn.delist(s)
+		s.conn.unregister(s)
 		s.kill()
 		close(s.done)
 		return err
@@ -147,13 +178,14 @@ func (s *consumer) start() error {
 	return nil
 }
 
-// enlist refuses a second address on the topics of one group. Kafka would split
+// register refuses a second address on the topics of one group. Kafka would split
 // the partitions between the two, and each would miss the other's share.
-func (c *conn) enlist(s *consumer) error {
+func (c *conn) register(s *consumer) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for other := range c.consumers {
-		a, b := &s.route, &other.route
+		a := &s.route
+		b := &other.route
 		if s.group != "" && s.group == other.group && a.address.String() != b.address.String() &&
 			(a.matches(b.topics.String()) || b.matches(a.topics.String())) {
 			return fmt.Errorf("group %s already reads the topic %s as %s, and Kafka keeps one position for a group and a topic; name another group: %w",
@@ -164,7 +196,7 @@ func (c *conn) enlist(s *consumer) error {
 	return nil
 }
 
-func (c *conn) delist(s *consumer) {
+func (c *conn) unregister(s *consumer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.consumers, s)
@@ -196,7 +228,7 @@ func (s *consumer) Close(ctx context.Context) error {
 	err := s.flush(ctx)
 	s.close()
 	<-s.done
-	s.conn.delist(s)
+	s.conn.unregister(s)
 	if err != nil {
 		return fmt.Errorf("kafka: group %s will repeat messages that were acked: %w", s.group, err)
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,37 +17,65 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
-// A channel's dead letters are a compacted topic, keyed by the letter's id, in
-// which a tombstone stands for a letter that was deleted. A replay is the same
-// letter in the replay topic of the subscription that failed.
+// A group's dead letters on a channel are a compacted topic, keyed by the letter's
+// id, in which a tombstone stands for a letter that was deleted. A replay is the
+// same letter in the replay topic of the subscription that failed.
 
-// letterTopic describes a topic for a channel's letters. These are larger than
-// the original, most of all where that was mostly headers.
+// storedAtHeader holds Unix nanoseconds. It orders the letters of several groups,
+// for which a record's timestamp is too coarse.
+const storedAtHeader = "evgen-stored-at"
+
+// letterTopic describes a topic for a channel's dead letters or replays. It is as
+// durable as the channel's topics. It takes larger records, since a letter is
+// larger than the original, most of all where that was mostly headers.
 func (c *conn) letterTopic(ctx context.Context, channel *provider.Channel, name string) (topicSpec, error) {
-	limit := max(count(kafkabinding.Of(channel).Config[limitSetting]), 2<<20)
+	binding := kafkabinding.Of(channel)
+	spec := topicSpec{name: name, partitions: 1, minReplicas: binding.Replicas}
+	limit := max(count(binding.Config[limitSetting]), 2<<20)
+
+	events := topicSet{}
 	if r, err := newRoute(channel, channel.Template()); err == nil {
-		topics, err := c.topicsOf(ctx, &r, "")
+		// A user who only manages dead letters needs no right to the events.
+		if events, err = c.topicsOf(ctx, &r, ""); err != nil && !isForbidden(err) {
+			return topicSpec{}, err
+		}
+	}
+	if len(events) > 0 {
+		settings, err := c.settings(ctx, slices.Collect(maps.Keys(events))...)
 		if err != nil {
 			return topicSpec{}, err
 		}
-		for topic := range topics {
-			limit = max(limit, int(c.limit(topic)))
+		spec.minReplicas = 0
+		for topic, info := range events {
+			limit = max(limit, count(settings[topic][limitSetting]))
+			spec.minReplicas = max(spec.minReplicas, info.replicas)
+			spec.minInSync = max(spec.minInSync, min(count(settings[topic][inSyncSetting]), info.replicas))
 		}
 	}
-	policy := "delete"
-	if strings.HasPrefix(name, deadPrefix) {
-		policy = "compact"
-	}
-	return topicSpec{name: name, partitions: 1, replicas: kafkabinding.Of(channel).Replicas, config: map[string]string{
-		"cleanup.policy":  policy,
+
+	spec.config = map[string]string{
+		"cleanup.policy":  "compact",
 		"retention.ms":    "-1",
 		"retention.bytes": "-1",
-		limitSetting:      strconv.Itoa(min(2*limit, maxLimit)),
-	}}, nil
+		limitSetting:      strconv.Itoa(2 * min(limit, maxLimit/2)),
+	}
+	if strings.HasPrefix(name, replayPrefix) {
+		return spec.forReplays(name), nil
+	}
+	return spec, nil
+}
+
+// forReplays derives a replay topic from a dead-letter topic. It is not compacted,
+// since a letter that is replayed twice is delivered twice.
+func (spec topicSpec) forReplays(name string) topicSpec {
+	spec.name = name
+	spec.config = maps.Clone(spec.config)
+	spec.config["cleanup.policy"] = "delete"
+	return spec
 }
 
 func (c *conn) ensureLetterTopic(ctx context.Context, channel *provider.Channel, name string) error {
-	if _, known := c.limits.Load(name); known {
+	if c.knows(name) {
 		return nil
 	}
 	spec, err := c.letterTopic(ctx, channel, name)
@@ -57,8 +85,25 @@ func (c *conn) ensureLetterTopic(ctx context.Context, channel *provider.Channel,
 	return c.ensure(ctx, spec)
 }
 
+// PutDeadLetter falls back on the channel's shared topic where the group's own
+// can be neither found nor made, as in a cluster set up for an earlier release.
 func (c *conn) PutDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
-	return c.putLetter(ctx, channel, deadTopic(channel), l)
+	topic := c.deadTopic(channel, l.Group)
+	err := c.putLetter(ctx, channel, topic, l)
+	if !errors.Is(err, errNoTopic) && !isForbidden(err) {
+		return err
+	}
+	shared := sharedDeadTopic(channel)
+	if exists, _ := c.isVisible(ctx, shared); !exists {
+		return err
+	}
+	return c.putLetter(ctx, channel, shared, l)
+}
+
+// isVisible reports whether a topic exists and the user may see it.
+func (c *conn) isVisible(ctx context.Context, topic string) (bool, error) {
+	found, _, err := c.lookUp(ctx, topic)
+	return len(found) > 0, err
 }
 
 func (c *conn) Replay(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
@@ -69,7 +114,42 @@ func (c *conn) Replay(ctx context.Context, channel *provider.Channel, l *provide
 }
 
 func (c *conn) DeleteDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
-	return c.put(ctx, channel, kgo.Record{Topic: deadTopic(channel), Key: []byte(l.ID)})
+	if err := c.open(); err != nil {
+		return err
+	}
+	topics, err := c.topicsThatMayHold(ctx, channel, l)
+	if err != nil {
+		return fmt.Errorf("kafka: delete a dead letter: %w", err)
+	}
+	for topic := range topics {
+		if err := c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(l.ID)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// topicsThatMayHold returns the existing topics in which a letter can be.
+func (c *conn) topicsThatMayHold(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) (topicSet, error) {
+	shared := sharedDeadTopic(channel)
+	if l.Group == "" {
+		// The letter does not say which application stored it.
+		topics, err := c.describe(ctx)
+		maps.DeleteFunc(topics, func(name string, _ topicInfo) bool {
+			return name != shared && (!holdsLettersOf(name, channel) || !strings.Contains(name, noGroup+"."))
+		})
+		return topics, err
+	}
+	own := c.deadTopic(channel, l.Group)
+	topics, denied, err := c.lookUp(ctx, own, shared)
+	if err == nil && len(topics) == 0 && slices.Contains(denied, own) {
+		return nil, forbidden(own)
+	}
+	return topics, err
+}
+
+func holdsLettersOf(topic string, channel *provider.Channel) bool {
+	return strings.HasPrefix(topic, deadPrefix) && strings.HasSuffix(topic, "."+deadSuffix(channel))
 }
 
 func (c *conn) putLetter(ctx context.Context, channel *provider.Channel, topic string, l *provider.DeadLetter) error {
@@ -77,7 +157,8 @@ func (c *conn) putLetter(ctx context.Context, channel *provider.Channel, topic s
 	if err != nil {
 		return fmt.Errorf("kafka: %w", err)
 	}
-	return c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(l.ID), Value: value})
+	storedAt := kgo.RecordHeader{Key: storedAtHeader, Value: strconv.AppendInt(nil, time.Now().UnixNano(), 10)}
+	return c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(l.ID), Value: value, Headers: []kgo.RecordHeader{storedAt}})
 }
 
 func (c *conn) put(ctx context.Context, channel *provider.Channel, r kgo.Record) error {
@@ -89,20 +170,25 @@ func (c *conn) put(ctx context.Context, channel *provider.Channel, r kgo.Record)
 	}
 	err := produce(ctx, c.client, r)
 	if errors.Is(err, kerr.MessageTooLarge) {
-		// The limit applies after compression, so the original may have been far larger than it.
-		var roomy *kgo.Client
-		if roomy, err = c.newClient(c.life, kgo.ProducerBatchMaxBytes(maxLimit), kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression())); err == nil {
-			defer roomy.Close()
-			err = produce(ctx, roomy, r)
-		}
-	}
-	if isMissing(err) {
-		c.forget(r.Topic)
+		err = c.produceCompressed(ctx, r)
 	}
 	if err != nil {
-		return &produceError{topic: r.Topic, cause: err}
+		failure := &produceError{topic: r.Topic, cause: err}
+		c.noteFailure(failure)
+		return failure
 	}
 	return nil
+}
+
+// produceCompressed stores a record that is over its topic's limit. The limit applies
+// after compression, so the original of a letter may have been far larger than it.
+func (c *conn) produceCompressed(ctx context.Context, r kgo.Record) error {
+	client, err := c.newClient(c.life, kgo.ProducerBatchMaxBytes(maxLimit), kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return produce(ctx, client, r)
 }
 
 // produce stores one record, and returns when ctx ends.
@@ -129,65 +215,4 @@ func readReplay(m *provider.Incoming) {
 	m.Replay = true
 	// No partition of the channel has a negative number, so the position is this replay's alone.
 	m.Position.Partition = -1 - m.Position.Partition
-}
-
-func (c *conn) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
-	return func(yield func(*provider.DeadLetter, error) bool) {
-		if err := c.deadLetters(ctx, q, yield); err != nil {
-			yield(nil, fmt.Errorf("kafka: list dead letters: %w", err))
-		}
-	}
-}
-
-func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) error {
-	if err := c.open(); err != nil {
-		return err
-	}
-	var names []string
-	for _, channel := range q.Channels {
-		names = append(names, deadTopic(channel))
-	}
-	slices.Sort(names)
-	topics, err := c.describe(ctx, slices.Compact(names)...)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(topics, func(name string, _ topicInfo) bool { return !strings.HasPrefix(name, deadPrefix) })
-	e, err := c.extent(ctx, topics)
-	if err != nil {
-		return err
-	}
-	// Compaction runs late, so a first pass finds the record that counts for each id.
-	type letterID struct{ topic, id string }
-	current := map[letterID]int64{}
-	for r, err := range c.scan(ctx, e) {
-		if err != nil {
-			return err
-		}
-		if id := (letterID{r.Topic, string(r.Key)}); r.Value == nil {
-			delete(current, id)
-		} else if q.ID == "" || q.ID == id.id {
-			current[id] = r.Offset
-		}
-	}
-	if len(current) == 0 {
-		return nil
-	}
-	var damaged []error
-	for r, err := range c.scan(ctx, e) {
-		if err != nil {
-			return err
-		}
-		if offset, ok := current[letterID{r.Topic, string(r.Key)}]; !ok || offset != r.Offset {
-			continue
-		}
-		l := new(provider.DeadLetter)
-		if err := l.UnmarshalBinary(r.Value); err != nil {
-			// Reported last, so that one stray record hides no letter.
-			damaged = append(damaged[:min(len(damaged), 9)], fmt.Errorf("topic %s, offset %d: %w", r.Topic, r.Offset, err))
-		} else if q.Matches(l) && !yield(l, nil) {
-			return nil
-		}
-	}
-	return errors.Join(damaged...)
 }

@@ -44,9 +44,67 @@ func TestDeadLettersNeverExpireAndAreDeletedByTombstone(t *testing.T) {
 	r.must(err)
 	r.equal(ids, "0b", "0c")
 
-	settings, err := c.settings(r.ctx, deadTopic(channel))
+	topic := c.deadTopic(channel, s.Group)
+	r.equal([]string{r.setting(c, topic, "cleanup.policy"), r.setting(c, topic, "retention.ms"), r.setting(c, topic, "retention.bytes")}, "compact", "-1", "-1")
+}
+
+// storeAsBefore stores letters as earlier releases did: in one topic for all groups, with no header.
+func (r *rig) storeAsBefore(c *conn, channel *provider.Channel, letters ...*provider.DeadLetter) {
+	r.createTopic(c, sharedDeadTopic(channel), 1, map[string]string{"cleanup.policy": "compact"})
+	for _, l := range letters {
+		value, err := l.MarshalBinary()
+		r.must(err)
+		r.must(r.raw().ProduceSync(r.ctx, &kgo.Record{Topic: sharedDeadTopic(channel), Key: []byte(l.ID), Value: value}).FirstErr())
+	}
+}
+
+func TestLettersOfEarlierReleasesAreListedReplayedAndPurged(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial()
+	s := r.group(r.channel("", 1))
+	ungrouped := s
+	ungrouped.Group = ""
+	r.storeAsBefore(c, s.Channel, letter(s, "0a", []byte("old")), letter(s, "0b", nil), letter(ungrouped, "0c", nil))
+	r.must(c.PutDeadLetter(r.ctx, s.Channel, letter(s, "0b", nil)))
+	r.must(c.PutDeadLetter(r.ctx, s.Channel, letter(s, "0d", nil)))
+	r.must(c.PutDeadLetter(r.ctx, s.Channel, letter(ungrouped, "0e", nil)))
+
+	operator := r.dial(func(c *provider.Config) { c.Application = "operator" })
+	var ids []string
+	for l, err := range operator.DeadLetters(r.ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{s.Channel}}) {
+		r.must(err)
+		ids = append(ids, l.ID)
+		if l.ID == "0a" {
+			r.must(operator.Replay(r.ctx, s.Channel, l))
+		}
+		r.must(operator.DeleteDeadLetter(r.ctx, s.Channel, l))
+	}
+	r.equal(ids, "0a", "0b", "0c", "0d", "0e")
+	left, err := r.letters(c, s.Channel)
 	r.must(err)
-	r.equal([]string{settings["cleanup.policy"], settings["retention.ms"], settings["retention.bytes"]}, "compact", "-1", "-1")
+	r.equal(left)
+	r.subscribe(c, s).expect("old")
+}
+
+func TestWithoutCreationTheSharedTopicStillTakesLetters(t *testing.T) {
+	r := anyCluster(t)
+	s := r.group(r.channel("", 1))
+	r.storeAsBefore(r.dial(), s.Channel)
+	c := r.dial(noCreate)
+	r.must(c.PutDeadLetter(r.ctx, s.Channel, letter(s, "0a", nil)))
+	ids, err := r.letters(c, s.Channel)
+	r.must(err)
+	r.equal(ids, "0a")
+}
+
+func TestTheLongestNamesStillMakeALegalTopic(t *testing.T) {
+	long := strings.Repeat("a", 300)
+	c := &conn{application: long}
+	for _, group := range []string{long, ""} {
+		if err := checkTopic(c.deadTopic(&provider.Channel{Address: long}, group)); err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 func TestListingEndsWhereCompactionTookTheLastRecords(t *testing.T) {
@@ -71,7 +129,7 @@ func TestAStrayRecordHidesNoLetter(t *testing.T) {
 	r := anyCluster(t)
 	c, channel := r.dial(), r.channel("", 1)
 	r.must(c.PutDeadLetter(r.ctx, channel, letter(r.group(channel), "0a", nil)))
-	r.must(r.raw().ProduceSync(r.ctx, &kgo.Record{Topic: deadTopic(channel), Key: []byte("k"), Value: []byte("v")}).FirstErr())
+	r.must(r.raw().ProduceSync(r.ctx, &kgo.Record{Topic: c.deadTopic(channel, r.group(channel).Group), Key: []byte("k"), Value: []byte("v")}).FirstErr())
 	r.must(c.PutDeadLetter(r.ctx, channel, letter(r.group(channel), "0b", nil)))
 	ids, err := r.letters(c, channel)
 	r.equal(ids, "0a", "0b")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +18,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/oauth"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -27,23 +25,47 @@ import (
 
 // Dial connects to a cluster. The bus calls it for servers of Kafka's protocols.
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
+	return dial(ctx, config, nil)
+}
+
+// Dialer returns a dialer for bus.WithDialer that gives options to each franz-go
+// client: compression, a SASL mechanism such as AWS's IAM, a group's assignors.
+//
+// They replace the provider's defaults, and [kgo.SASL] replaces the login that
+// the document and the credentials would pick. The provider keeps control of
+// commits, session timeouts and the isolation level. The dialer refuses options
+// that choose what to consume, or that turn on transactions, static membership or
+// the server-side assignor.
+func Dialer(options ...kgo.Opt) provider.Dialer {
+	return func(ctx context.Context, config provider.Config) (provider.Provider, error) {
+		return dial(ctx, config, options)
+	}
+}
+
+func dial(ctx context.Context, config provider.Config, custom []kgo.Opt) (provider.Provider, error) {
 	if len(config.Hosts) == 0 {
 		return nil, errors.New("kafka: the server's URL has no host")
 	}
-	mechanisms, err := mechanisms(config)
+	customLogin, err := checkOptions(custom)
 	if err != nil {
-		return nil, fmt.Errorf("kafka: %w", err)
+		return nil, fmt.Errorf("kafka: client options: %w", err)
+	}
+	logins := []sasl.Mechanism{nil}
+	if !customLogin {
+		if logins, err = mechanisms(config); err != nil {
+			return nil, fmt.Errorf("kafka: %w", err)
+		}
 	}
 	// A cluster may offer several mechanisms and know the user under only one.
 	var failures []error
-	for _, mechanism := range mechanisms {
-		c, err := connect(ctx, config, mechanism)
+	for _, mechanism := range logins {
+		c, err := connect(ctx, config, mechanism, custom)
 		if err == nil {
 			return c, nil
 		}
 		if mechanism != nil {
 			err = fmt.Errorf("with SASL %s: %w", mechanism.Name(), err)
-		} else if len(config.Server.Security) > 0 {
+		} else if !customLogin && len(config.Server.Security) > 0 {
 			err = fmt.Errorf("%w (the server has security schemes, and no user or token was given)", err)
 		}
 		failures = append(failures, err)
@@ -51,14 +73,57 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 	return nil, fmt.Errorf("kafka: connect to %s: %w", strings.Join(config.Hosts, ","), errors.Join(failures...))
 }
 
-func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechanism) (*conn, error) {
+// refusedOptions would take from the provider what its guarantees rest on.
+var refusedOptions = []string{
+	"ConsumerGroup", "ConsumeTopics", "ConsumePartitions", "ConsumeRegex",
+	"InstanceID", "ServerSideBalancer", "TransactionalID", "ManualFlushing",
+}
+
+// checkOptions refuses options that the provider cannot work with, and reports whether they set up SASL.
+func checkOptions(options []kgo.Opt) (hasLogin bool, err error) {
+	if len(options) == 0 {
+		return false, nil
+	}
+	// Only a client can tell what its options are. This one is given no way to connect.
+	ended, end := context.WithCancel(context.Background())
+	end()
+	client, err := kgo.NewClient(append(slices.Clip(options), kgo.WithContext(ended))...)
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	for _, name := range refusedOptions {
+		if isSet(client.OptValue(name)) {
+			return false, fmt.Errorf("kgo.%s: %w", name, provider.ErrUnsupported)
+		}
+	}
+	if client.OptValue(kgo.RequiredAcks) != kgo.AllISRAcks() {
+		return false, fmt.Errorf("kgo.RequiredAcks, since a confirmed event could be lost: %w", provider.ErrUnsupported)
+	}
+	return isSet(client.OptValue(kgo.SASL)), nil
+}
+
+func isSet(option any) bool {
+	switch value := reflect.ValueOf(option); value.Kind() {
+	case reflect.Invalid:
+		return false
+	case reflect.Slice, reflect.Map:
+		return value.Len() > 0
+	default:
+		return !value.IsZero()
+	}
+}
+
+func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechanism, custom []kgo.Opt) (*conn, error) {
 	c := &conn{
-		options:   clientOptions(config),
-		noCreate:  config.NoCreate,
-		log:       cmp.Or(config.Logger, slog.Default()),
-		buffer:    semaphore.NewWeighted(bufferBytes),
-		consumers: map[*consumer]struct{}{},
-		held:      map[string]offsets{},
+		options:      slices.Concat(defaultOptions(config), custom, []kgo.Opt{commitByName()}),
+		application:  cmp.Or(config.Application, "evgen"),
+		noCreate:     config.NoCreate,
+		log:          cmp.Or(config.Logger, slog.Default()),
+		buffer:       semaphore.NewWeighted(bufferBytes),
+		consumers:    map[*consumer]struct{}{},
+		held:         map[string]offsets{},
+		letterTopics: map[string]struct{}{},
 	}
 	if mechanism != nil {
 		c.options = append(c.options, kgo.SASL(mechanism))
@@ -66,11 +131,8 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 	c.life, c.end = context.WithCancel(context.Background())
 	var err error
 	c.client, err = c.newClient(c.life,
-		// Callers wait for their publish, and batches still form behind a request in flight.
-		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytesFn(c.limit),
 		kgo.MaxBufferedRecords(math.MaxInt32), // c.buffer is the bound
-		kgo.RecordDeliveryTimeout(deliveryTimeout),
 		kgo.AllowIdempotentProduceCancellation(),
 	)
 	if err != nil {
@@ -84,21 +146,22 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 	return c, nil
 }
 
-func clientOptions(config provider.Config) []kgo.Opt {
-	// Later versions name topics by id, and commits here are made by name.
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
-	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
+// defaultOptions are those that a caller of [Dialer] may replace.
+func defaultOptions(config provider.Config) []kgo.Opt {
 	options := []kgo.Opt{
 		kgo.SeedBrokers(config.Hosts...),
 		kgo.ClientID(slug(cmp.Or(config.Application, "evgen"))),
-		kgo.MaxVersions(versions),
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.MetadataMaxAge(30 * time.Second),
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(25*time.Millisecond<<min(failures, 6), time.Second)
 		}),
+		// Callers wait for their publish, and batches still form behind a request in flight.
+		kgo.ProducerLinger(0),
+		kgo.RecordDeliveryTimeout(deliveryTimeout),
+		kgo.FetchMaxBytes(16 << 20),
+		kgo.FetchMaxWait(500 * time.Millisecond),
 	}
 	const secure = "kafka-secure"
 	if config.TLS != nil || config.Server.Protocol == secure || config.URL != nil && config.URL.Scheme == secure {
@@ -107,32 +170,10 @@ func clientOptions(config provider.Config) []kgo.Opt {
 	return options
 }
 
-// mechanisms lists the ways to log in, in the order to try them. A nil one is no login.
-func mechanisms(config provider.Config) ([]sasl.Mechanism, error) {
-	secret := config.Credentials
-	switch {
-	case secret.User == "" && secret.Password != "":
-		return nil, errors.New("a password was given without a user")
-	case secret.User == "" && secret.Token != "":
-		return []sasl.Mechanism{oauth.Auth{Token: secret.Token}.AsMechanism()}, nil
-	case secret.User == "":
-		return []sasl.Mechanism{nil}, nil
-	}
-	password := cmp.Or(secret.Password, secret.Token)
-	salted := scram.Auth{User: secret.User, Pass: password}
-	all := []sasl.Mechanism{salted.AsSha512Mechanism(), salted.AsSha256Mechanism(), plain.Auth{User: secret.User, Pass: password}.AsMechanism()}
-
-	var named []sasl.Mechanism
-	for _, scheme := range config.Server.Security {
-		if i := slices.Index([]string{"scramSha512", "scramSha256", "plain"}, scheme.Type); i >= 0 {
-			named = append(named, all[i])
-		}
-	}
-	if len(named) > 0 {
-		return named, nil
-	}
-	if schemes := config.Server.Security; len(schemes) == 1 && schemes[0].Type == "gssapi" {
-		return nil, fmt.Errorf("the security scheme gssapi: %w", provider.ErrUnsupported)
-	}
-	return all, nil
+// commitByName avoids the later versions of two requests, which name topics by id.
+func commitByName() kgo.Opt {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
+	return kgo.MaxVersions(versions)
 }

@@ -1,13 +1,18 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
@@ -57,10 +62,97 @@ func TestTLSAndSASL(t *testing.T) {
 	}
 }
 
-func TestATokenIsSentAsOAuthBearer(t *testing.T) {
-	got, err := mechanisms(provider.Config{Credentials: provider.Credentials{Token: "t"}})
-	if err != nil || len(got) != 1 || got[0].Name() != "OAUTHBEARER" {
-		t.Errorf("got %v, %v", got, err)
+func TestCredentialsMustFitASecurityScheme(t *testing.T) {
+	user := provider.Credentials{User: "u", Password: "p"}
+	token := provider.Credentials{Token: "t"}
+	const anyPassword = "SCRAM-SHA-512 SCRAM-SHA-256 PLAIN"
+	for _, c := range []struct {
+		schemes string
+		given   provider.Credentials
+		want    string
+	}{
+		{"", token, "OAUTHBEARER"},
+		{"oauth2", token, "OAUTHBEARER"},
+		{"scramSha256 oauth2", token, "OAUTHBEARER"},
+		{"scramSha256 oauth2", user, "SCRAM-SHA-256"},
+		{"", user, anyPassword},
+		{"X509", user, anyPassword},
+		{"gssapi userPassword", user, anyPassword},
+		{"gssapi X509", user, ""},
+		{"gssapi", token, ""},
+		{"oauth2", user, ""},
+		{"scramSha512", token, ""},
+	} {
+		config := provider.Config{Credentials: c.given}
+		for scheme := range strings.FieldsSeq(c.schemes) {
+			config.Server.Security = append(config.Server.Security, provider.SecurityScheme{Type: scheme})
+		}
+		got, err := mechanisms(config)
+		var names []string
+		for _, m := range got {
+			names = append(names, m.Name())
+		}
+		if strings.Join(names, " ") != c.want || errors.Is(err, provider.ErrUnsupported) != (c.want == "") {
+			t.Errorf("%q as %q: got %v, %v; want %q", c.schemes, c.given.User, names, err, c.want)
+		}
+	}
+}
+
+func TestEachLoginAsksForTheCurrentCredentials(t *testing.T) {
+	for _, scheme := range []string{"oauth2", "plain", "scramSha256", "scramSha512"} {
+		calls := 0
+		logins, err := mechanisms(provider.Config{
+			Server:      provider.Server{Security: []provider.SecurityScheme{{Type: scheme}}},
+			Credentials: provider.Credentials{User: "stale", Token: "stale"},
+			RenewCredentials: func(context.Context) (provider.Credentials, error) {
+				calls++
+				fresh := fmt.Sprint("fresh", calls)
+				return provider.Credentials{User: fresh, Token: fresh}, nil
+			},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range []string{"fresh1", "fresh2"} {
+			if _, sent, err := logins[0].Authenticate(t.Context(), "broker"); err != nil || !strings.Contains(string(sent), want) {
+				t.Errorf("%s: sent %q, %v; want %s", scheme, sent, err, want)
+			}
+		}
+	}
+}
+
+func (r *rig) dialWith(options ...kgo.Opt) *conn {
+	r.Helper()
+	p, err := Dialer(options...)(r.ctx, provider.Config{Hosts: r.hosts})
+	r.must(err)
+	r.Cleanup(func() { r.must(p.Close(r.ctx)) })
+	return p.(*conn)
+}
+
+func TestTheClientsCompressionAndLoginCanBeChosen(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Fake: []kfake.Opt{kfake.EnableSASL(), kfake.Superuser("PLAIN", "pat", "secret")}})
+	login := kgo.SASL(plain.Auth{User: "pat", Pass: "secret"}.AsMechanism())
+	channel := r.channel("", 1)
+	r.publish(r.dialWith(login, kgo.ProducerBatchCompression(kgo.GzipCompression())), channel, strings.Repeat("a", 1000))
+	record := r.raw(login, kgo.ConsumeTopics(channel.Address)).PollFetches(r.ctx).Records()[0]
+	if got := record.Attrs.CompressionType(); got != uint8(kgo.CodecGzip) {
+		t.Errorf("compression %d", got)
+	}
+}
+
+func TestOptionsThatBreakTheGuaranteesAreRefused(t *testing.T) {
+	for name, options := range map[string][]kgo.Opt{
+		"ConsumerGroup":      {kgo.ConsumerGroup("g")},
+		"ConsumeTopics":      {kgo.ConsumeTopics("t")},
+		"InstanceID":         {kgo.InstanceID("i")},
+		"ServerSideBalancer": {kgo.ServerSideBalancer()},
+		"TransactionalID":    {kgo.TransactionalID("t")},
+		"ManualFlushing":     {kgo.ManualFlushing()},
+		"RequiredAcks":       {kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite()},
+	} {
+		if _, err := checkOptions(options); !errors.Is(err, provider.ErrUnsupported) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 

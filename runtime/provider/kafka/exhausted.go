@@ -16,7 +16,7 @@ import (
 func (c *conn) dropExhausted(ctx context.Context, e extent, unread offsets) error {
 	for id, offset := range unread {
 		left, err := c.hasRecord(ctx, id, offset, e.end[id])
-		if err != nil && !kerr.IsRetriable(err) || isMissing(err) {
+		if err != nil && !isTemporary(err) || isMissing(err) {
 			return fmt.Errorf("topic %s: %w", id.topic, err)
 		}
 		if err == nil && !left {
@@ -37,10 +37,15 @@ func (c *conn) hasRecord(ctx context.Context, id partitionID, offset, end int64)
 	if err != nil {
 		return false, err
 	}
+	if topic.Partitions[id.index].Leader < 0 {
+		return false, kerr.LeaderNotAvailable
+	}
 	leader := c.client.Broker(int(topic.Partitions[id.index].Leader))
 	for offset = max(offset, first[id]); offset < end; {
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = id.index, offset, 1<<20
+		p.Partition = id.index
+		p.FetchOffset = offset
+		p.PartitionMaxBytes = 1 << 20
 		request := kmsg.NewPtrFetchRequest()
 		request.IsolationLevel = 1
 		request.Topics = []kmsg.FetchRequestTopic{{Topic: id.topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{p}}}

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,40 +18,49 @@ func fetchOptions() []kgo.Opt {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// A transaction's marker takes an offset. Seeing it is the only way to reach a partition's end.
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxBytes(16 << 20),
-		kgo.FetchMaxWait(500 * time.Millisecond),
 	}
 }
 
 // fetch delivers records until ctx ends. It holds up a rebalance only while it
 // enters a poll in the ledgers, never while it waits for room or for a handler.
-func (s *consumer) fetch(ctx context.Context, client *kgo.Client) {
+func (n *session) fetch(ctx context.Context) {
 	select {
-	case <-s.ready:
+	case <-n.ready:
 	case <-ctx.Done():
 	}
-	var batch []*delivery
-	for room := s.awaitRoom(ctx); room > 0; room = s.awaitRoom(ctx) {
-		fetches := client.PollRecords(ctx, min(room, maxPoll))
-		countFirst := false
+	var batch pollBatch
+	for room := n.awaitRoom(ctx); room > 0; room = n.awaitRoom(ctx) {
+		n.polls.Add(1)
+		fetches := n.kafka.PollRecords(ctx, min(room, maxPoll))
+		n.polls.Add(1)
 		fetches.EachPartition(func(f kgo.FetchTopicPartition) {
-			if f.Err != nil && ctx.Err() == nil {
-				s.conn.warn("fetching from "+cmp.Or(f.Topic, s.route.address.String()), f.Err)
+			if ctx.Err() != nil {
+				return
 			}
-			if len(f.Records) > 0 && ctx.Err() == nil {
-				var careful bool
-				batch, careful = s.enter(batch, &f)
-				countFirst = countFirst || careful
+			id := partitionID{f.Topic, f.Partition}
+			if len(f.Records) > 0 {
+				n.health.note(id, nil)
+				n.reportMissed(n.enter(&batch, &f))
+			}
+			if f.Err != nil {
+				n.noteFetchError(id, f.Err)
 			}
 		})
-		client.AllowRebalance()
-		if countFirst {
-			s.countAhead(ctx)
+		n.kafka.AllowRebalance()
+		if batch.countFirst {
+			n.countAhead(ctx)
 		}
-		s.handOver(batch)
-		clear(batch)
-		batch = batch[:0]
+		n.handOver(batch.deliveries)
+		clear(batch.deliveries)
+		batch = pollBatch{deliveries: batch.deliveries[:0]}
 	}
+}
+
+// pollBatch is what one poll has to deliver.
+type pollBatch struct {
+	deliveries []*delivery
+	// countFirst says that their delivery counts must be committed before they are handed over.
+	countFirst bool
 }
 
 // countAhead commits the counts of deliveries that are about to be made. It gives
@@ -72,7 +80,8 @@ func (s *consumer) handOver(batch []*delivery) {
 	live := false
 	for _, d := range batch {
 		if d.partition != last {
-			last, live = d.partition, d.partition.lease.Err() == nil && s.stopped.Err() == nil
+			last = d.partition
+			live = last.lease.Err() == nil && s.stopped.Err() == nil
 		}
 		if live {
 			s.deliver(d)
@@ -80,24 +89,28 @@ func (s *consumer) handOver(batch []*delivery) {
 	}
 }
 
-// enter appends a delivery for each record that needs one. It reports whether
-// their counts must be durable before they are handed over.
-func (s *consumer) enter(batch []*delivery, f *kgo.FetchTopicPartition) (_ []*delivery, countFirst bool) {
+// enter adds to batch a delivery for each record that needs one. It returns the
+// offsets before these records that were deleted unread.
+func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
 	deliveries := s.prepare(f)
-	id, first := partitionID{f.Topic, f.Partition}, f.Records[0].Offset
+	id := partitionID{f.Topic, f.Partition}
+	first := f.Records[0].Offset
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.partitions[id]
-	if p == nil && s.group != "" || p != nil && p.leaving {
-		return batch, false
+	if p == nil || p.leaving {
+		return missed{}
 	}
-	if p == nil || first < p.next {
+	if first < p.next {
 		// The offsets go back where the broker has lost the end of its log.
 		p = s.take(id, progress{offset: first})
 	}
+	// Compaction and aborted transactions leave gaps too, but only past the log's start.
+	deleted := p.skipDeleted(min(first, f.LogStartOffset))
 	if !p.opened {
-		p.opened, countFirst = true, true
+		p.opened = true
+		batch.countFirst = true
 		if p.crashed {
 			p.backlogEnd = f.HighWatermark
 		}
@@ -115,13 +128,18 @@ func (s *consumer) enter(batch []*delivery, f *kgo.FetchTopicPartition) (_ []*de
 			d.message.Message = d.message.Clone()
 		}
 		s.entered++
-		d.serial, d.offset, d.deliveries, d.trials = s.entered, r.Offset, left.deliveries+1, left.trials
+		d.serial = s.entered
+		d.offset = r.Offset
+		d.deliveries = left.deliveries + 1
+		d.crashes = left.crashes
 		d.message.Deliveries = d.deliveries
 		p.link(d)
-		batch = append(batch, d)
-		countFirst = countFirst || known || r.Offset < p.backlogEnd
+		batch.deliveries = append(batch.deliveries, d)
+		if known || r.Offset < p.backlogEnd {
+			batch.countFirst = true
+		}
 	}
-	return batch, countFirst
+	return deleted
 }
 
 func (s *consumer) prepare(f *kgo.FetchTopicPartition) []delivery {
@@ -129,10 +147,12 @@ func (s *consumer) prepare(f *kgo.FetchTopicPartition) []delivery {
 	for _, r := range f.Records {
 		headers += len(r.Headers)
 	}
-	deliveries, room := make([]delivery, len(f.Records)), make(provider.Headers, headers)
+	deliveries := make([]delivery, len(f.Records))
+	room := make(provider.Headers, headers)
 	for i, r := range f.Records {
 		m := &deliveries[i].message
-		if room = s.route.read(m, r, room); f.Topic == s.replays {
+		room = s.route.read(m, r, room)
+		if f.Topic == s.replays {
 			readReplay(m)
 		}
 	}
@@ -146,8 +166,10 @@ func (s *consumer) awaitRoom(ctx context.Context) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		room := s.maxPending - s.pending
-		if s.wakeAt = -1; s.bytes >= provider.MaxPendingBytes {
-			room, s.wakeAt = 0, s.pending-1
+		s.wakeAt = -1
+		if s.bytes >= provider.MaxPendingBytes {
+			room = 0
+			s.wakeAt = s.pending - 1
 		} else if room < want {
 			s.wakeAt = s.maxPending - want
 		}
@@ -155,13 +177,13 @@ func (s *consumer) awaitRoom(ctx context.Context) int {
 		if room >= want {
 			return room
 		}
-		var impatient <-chan time.Time
+		var timeout <-chan time.Time
 		if want > 1 {
-			impatient = time.After(2 * time.Millisecond)
+			timeout = time.After(2 * time.Millisecond)
 		}
 		select {
 		case <-s.room:
-		case <-impatient:
+		case <-timeout:
 			want = 1
 		case <-ctx.Done():
 		}
@@ -171,7 +193,9 @@ func (s *consumer) awaitRoom(ctx context.Context) int {
 
 // free gives back n places and their bytes. The caller holds s.mu.
 func (s *consumer) free(n, bytes int) {
-	if s.pending, s.bytes = s.pending-n, s.bytes-bytes; s.pending <= s.wakeAt {
+	s.pending -= n
+	s.bytes -= bytes
+	if s.pending <= s.wakeAt {
 		s.wakeAt = -1
 		signal(s.room)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -13,7 +12,9 @@ import (
 const (
 	// brokerMinSession is the shortest session that a broker accepts by default.
 	brokerMinSession = 6 * time.Second
-	rebalanceTimeout = 15 * time.Second
+	// rebalanceAllowance is added to the session timeout to give the rebalance timeout.
+	// A rebalance must not evict a silent member before that member's lease has ended.
+	rebalanceAllowance = 10 * time.Second
 	// revokeGrace is how long handlers may finish before their partition moves.
 	revokeGrace = time.Second
 )
@@ -42,8 +43,9 @@ func (n *session) groupOptions() []kgo.Opt {
 		kgo.DisableAutoCommit(),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(n.timeout),
-		kgo.RebalanceTimeout(rebalanceTimeout),
-		kgo.HeartbeatInterval(min(n.timeout/6, 500*time.Millisecond)),
+		kgo.RebalanceTimeout(n.timeout + rebalanceAllowance),
+		kgo.HeartbeatInterval(n.heartbeatInterval()),
+		kgo.OnPartitionsAssigned(n.joined),
 		kgo.OnOffsetsFetched(n.assigned),
 		kgo.AdjustFetchOffsetsFn(n.resume),
 		kgo.OnPartitionsRevoked(n.revoked),
@@ -52,11 +54,23 @@ func (n *session) groupOptions() []kgo.Opt {
 	}
 }
 
+// joined covers a member that gets no new partition. One that does is working once it has their commits.
+func (n *session) joined(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	if len(added) == 0 {
+		n.report(partGroup, nil)
+	}
+}
+
 // assigned opens a ledger for each new partition, from its commit.
 func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
+	if err := n.confirmMembership(); err != nil {
+		n.end(err)
+		return err
+	}
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
-			id, stored := partitionID{t.Topic, p.Partition}, commit{offset: p.Offset}
+			id := partitionID{t.Topic, p.Partition}
+			stored := commit{offset: p.Offset}
 			if p.Metadata != nil {
 				stored.metadata = *p.Metadata
 			}
@@ -68,6 +82,7 @@ func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.Offs
 			n.mu.Unlock()
 		}
 	}
+	n.report(partGroup, nil)
 	return nil
 }
 
@@ -119,53 +134,6 @@ func (n *session) revoked(_ context.Context, _ *kgo.Client, topics map[string][]
 	defer cancel()
 	n.committing.Lock()
 	defer n.committing.Unlock()
-	n.report(n.commit(ctx))
+	n.reportCommit(n.commit(ctx))
 	each(func(p *partition) { delete(n.partitions, p.id) })
-}
-
-// dropAll ends every lease with no commit, as the partitions may have new holders.
-func (s *consumer) dropAll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id, p := range s.partitions {
-		p.release()
-		delete(s.partitions, id)
-	}
-}
-
-// The client learns that it is out of its group only once it reaches the broker
-// again, and by then another instance may have been handling the same keys. So
-// the session keeps the broker's clock itself, from the client's hooks.
-
-// OnBrokerWrite allows for a join, during which the broker expects no heartbeat.
-func (n *session) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
-	if err == nil && kmsg.Key(key) == kmsg.JoinGroup {
-		n.lapse.Reset(rebalanceTimeout + n.timeout)
-	}
-}
-
-// OnBrokerE2E renews the leases whenever the coordinator has answered.
-func (n *session) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e kgo.BrokerE2E) {
-	switch key := kmsg.Key(key); {
-	case key == kmsg.Heartbeat && e.Err() == nil:
-		n.lapse.Reset(n.timeout - e.DurationE2E())
-	case key == kmsg.JoinGroup, key == kmsg.SyncGroup && e.Err() == nil:
-		n.lapse.Reset(n.timeout)
-	}
-}
-
-func (n *session) lapsed() {
-	n.mu.Lock()
-	holds := len(n.partitions) > 0
-	n.mu.Unlock()
-	if holds {
-		n.end(errors.New("the broker did not answer within the session timeout"))
-	}
-}
-
-// OnGroupManageError ends a session whose timeout is refused. The client outlives other errors.
-func (n *session) OnGroupManageError(err error) {
-	if errors.Is(err, kerr.InvalidSessionTimeout) {
-		n.end(err)
-	}
 }

@@ -3,7 +3,9 @@ package kafka
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 )
@@ -27,8 +30,33 @@ func TestMain(m *testing.M) {
 	if hosts := os.Getenv(victimHosts); hosts != "" {
 		runVictim(strings.Split(hosts, ","), os.Getenv(victimTopic))
 	}
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		if apacheCluster != nil {
+			apacheCluster.Close()
+		}
+		os.Exit(code)
+	}))
 }
+
+var apacheCluster *kafkatest.Apache
+
+// startApache starts the three brokers that all tests share.
+var startApache = sync.OnceValue(func() (err error) {
+	apacheCluster, err = kafkatest.StartApache(kafkatest.ApacheOptions{Brokers: 3})
+	return err
+})
+
+func apache(t *testing.T) *kafkatest.Apache {
+	t.Helper()
+	daemon.Require(t, startApache())
+	return apacheCluster
+}
+
+// onApache is for tests of what kfake does not do as Kafka does.
+func onApache(t *testing.T) *rig { return newRig(t, apache(t).Hosts()) }
+
+// aloneOnApache is for tests that kill brokers. No other test runs meanwhile.
+func aloneOnApache(t *testing.T) *rig { return newSerialRig(t, apache(t).Hosts()) }
 
 // rig is a cluster and the names that one test uses on it.
 type rig struct {
@@ -40,10 +68,13 @@ type rig struct {
 	name string
 }
 
-// anyCluster uses the cluster that EVGEN_TEST_KAFKA names, else kfake.
+// anyCluster uses the cluster that EVGEN_TEST_KAFKA names, else Apache Kafka where it is installed, else kfake.
 func anyCluster(t *testing.T) *rig {
 	if hosts := realCluster(); hosts != nil {
 		return newRig(t, hosts)
+	}
+	if startApache() == nil {
+		return onApache(t)
 	}
 	return fakeCluster(t, kafkatest.Options{Brokers: 2})
 }
@@ -63,6 +94,10 @@ func fakeCluster(t *testing.T, o kafkatest.Options) *rig {
 
 func newRig(t *testing.T, hosts []string) *rig {
 	t.Parallel()
+	return newSerialRig(t, hosts)
+}
+
+func newSerialRig(t *testing.T, hosts []string) *rig {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	t.Cleanup(cancel)
 	return &rig{T: t, ctx: ctx, hosts: hosts, name: "t" + strings.ToLower(rand.Text()[:10])}
@@ -85,6 +120,29 @@ func (r *rig) dial(change ...func(*provider.Config)) *conn {
 	r.must(err)
 	r.Cleanup(func() { r.must(p.Close(r.ctx)) })
 	return p.(*conn)
+}
+
+// setting returns a setting of a topic.
+func (r *rig) setting(c *conn, topic, name string) string {
+	r.Helper()
+	settings, err := c.settings(r.ctx, topic)
+	r.must(err)
+	return settings[topic][name]
+}
+
+func (r *rig) topic(c *conn, name string) topicInfo {
+	r.Helper()
+	topics, err := c.describe(r.ctx, name)
+	r.must(err)
+	return topics[name]
+}
+
+// createTopic makes a topic as another program would.
+func (r *rig) createTopic(c *conn, name string, replicas int, config map[string]string) {
+	r.Helper()
+	r.must(c.requestTopic(r.ctx, topicSpec{name: name, partitions: 1, replicas: replicas, config: config}, 0))
+	_, err := c.awaitTopic(r.ctx, name)
+	r.must(err)
 }
 
 func noCreate(c *provider.Config) { c.NoCreate = true }
@@ -141,11 +199,16 @@ type reader struct {
 	rig *rig
 	mu  sync.Mutex
 	got []provider.Delivery
+	// These are what the consumer has told its monitor.
+	failing map[string]error
+	failed  error
+	missed  uint64
 }
 
 func (r *rig) subscribe(c *conn, s provider.Subscription) *reader {
 	r.Helper()
-	in := &reader{rig: r}
+	in := &reader{rig: r, failing: map[string]error{}}
+	s.Monitor = in.monitor
 	var err error
 	in.Consumer, err = c.Subscribe(r.ctx, s, in.deliver)
 	r.must(err)
@@ -156,6 +219,44 @@ func (in *reader) deliver(d provider.Delivery) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.got = append(in.got, d)
+}
+
+func (in *reader) monitor(s provider.Status) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	switch s.Kind {
+	case provider.StatusWorking:
+		delete(in.failing, s.Part)
+	case provider.StatusFailing:
+		in.failing[s.Part] = s.Err
+	case provider.StatusFailed:
+		in.failed = s.Err
+	case provider.StatusMissed:
+		in.missed += s.Count
+	}
+}
+
+// health joins the errors of all parts that are failing.
+func (in *reader) health() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return errors.Join(append(slices.Collect(maps.Values(in.failing)), in.failed)...)
+}
+
+func (in *reader) awaitFailing(cause error) {
+	in.rig.Helper()
+	in.rig.eventually("a report of "+cause.Error(), func() bool { return errors.Is(in.health(), cause) })
+}
+
+func (in *reader) awaitWorking() {
+	in.rig.Helper()
+	in.rig.eventually("the consumer to report that it works", func() bool { return in.health() == nil })
+}
+
+func (in *reader) missedCount() uint64 {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.missed
 }
 
 func (in *reader) waiting() int {

@@ -22,10 +22,10 @@ func (c *conn) History(ctx context.Context, channel *provider.Channel, address p
 
 func (c *conn) history(ctx context.Context, channel *provider.Channel, address provider.Template, start provider.Start, yield func(*provider.Incoming, error) bool) error {
 	r, err := newRoute(channel, address)
-	if err = errors.Join(err, c.open()); err != nil {
+	if err := errors.Join(err, c.open()); err != nil {
 		return err
 	}
-	e, _, err := c.survey(ctx, &r, "", "", start)
+	e, err := c.channelExtent(ctx, &r, start)
 	if err != nil {
 		return err
 	}
@@ -34,11 +34,21 @@ func (c *conn) history(ctx context.Context, channel *provider.Channel, address p
 			return err
 		}
 		m := new(provider.Incoming)
-		if r.read(m, record, nil); r.includes(m) && !yield(m, nil) {
+		r.read(m, record, nil)
+		if r.includes(m) && !yield(m, nil) {
 			break
 		}
 	}
 	return nil
+}
+
+// channelExtent returns what a route's topics hold from start on.
+func (c *conn) channelExtent(ctx context.Context, r *route, start provider.Start) (extent, error) {
+	e, _, err := c.survey(ctx, r, "", "", start)
+	if err == nil && len(e.end) == 0 && r.isWildcard() {
+		err = c.checkVisible(ctx, r)
+	}
+	return e, err
 }
 
 // scan yields the records of e, in order within each partition.
@@ -99,7 +109,8 @@ func (c *conn) poll(ctx context.Context, client *kgo.Client, e extent, unread of
 		if r.Offset < e.end[id] && !r.Attrs.IsControl() {
 			records = append(records, r)
 		}
-		if unread[id] = r.Offset + 1; unread[id] >= e.end[id] {
+		unread[id] = r.Offset + 1
+		if unread[id] >= e.end[id] {
 			delete(unread, id)
 			client.PauseFetchPartitions(map[string][]int32{id.topic: {id.index}})
 		}

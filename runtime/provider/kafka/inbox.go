@@ -23,7 +23,8 @@ func (c *conn) Inbox(ctx context.Context, deliver func(provider.Delivery)) (stri
 	if c.noCreate {
 		return "", nil, fmt.Errorf("kafka: a reply address of its own needs a new topic, and creation is turned off; give the reply channel an address: %w", provider.ErrUnsupported)
 	}
-	topic := inboxPrefix + rand.Text()
+	// The application's name lets an ACL keep other services from reading the replies.
+	topic := inboxPrefix + slug(c.application) + "." + rand.Text()
 	// A crash leaves the topic behind, but not what was in it.
 	channel := &provider.Channel{Name: topic, Address: topic, Bindings: provider.Bindings{kafkabinding.Channel{
 		Partitions: 1, Config: map[string]string{"retention.ms": "3600000"},
@@ -54,13 +55,14 @@ func (c *conn) answer(ctx context.Context, m *provider.Outgoing) (at provider.Po
 	}
 	gone := func(err error) bool { return isMissing(err) || errors.Is(err, errNoTopic) }
 	// A broker may not yet have heard of an inbox that is new.
-	news, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	briefly, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
-	err = retry(news, gone, func() (err error) {
+	err = retry(briefly, gone, func() (err error) {
 		at, err = c.publish(ctx, m)
 		return err
 	})
-	if gone(err) {
+	if gone(err) && ctx.Err() == nil {
+		c.log.Debug("kafka: dropped a reply, because its inbox no longer exists", "topic", m.Address)
 		return at, nil
 	}
 	return at, err

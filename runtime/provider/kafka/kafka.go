@@ -9,32 +9,41 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func init() { provider.Register(Dial, "kafka", "kafka-secure") }
 
-// requestTimeout bounds a request that no caller waits for.
-const requestTimeout = 10 * time.Second
+const (
+	// requestTimeout bounds a request that no caller waits for.
+	requestTimeout = 10 * time.Second
+	// failoverTimeout bounds a request that may have to wait for a new leader or coordinator.
+	failoverTimeout = 30 * time.Second
+)
 
 // conn is a connection to a cluster. One client publishes and administers;
 // each consumer has its own, because a client is one member of one group.
 type conn struct {
-	client   *kgo.Client
-	admin    *kadm.Client
-	options  []kgo.Opt
-	noCreate bool
-	log      *slog.Logger
+	client      *kgo.Client
+	admin       *kadm.Client
+	options     []kgo.Opt
+	application string
+	noCreate    bool
+	log         *slog.Logger
 
 	// life ends with Close.
 	life context.Context
@@ -49,6 +58,10 @@ type conn struct {
 	consumers map[*consumer]struct{}
 	// held has the places that Provision took for groups, by their replay topic.
 	held map[string]offsets
+	// letterTopics are the dead-letter topics of this application's own groups.
+	letterTopics map[string]struct{}
+	// diagnosed is when a publish that timed out was last looked into.
+	diagnosed time.Time
 }
 
 var _ interface {
@@ -68,6 +81,7 @@ func (*conn) Capabilities() provider.Capabilities {
 		Wildcards:       "*> ",
 		Headers:         true,
 		AttributePrefix: "ce_",
+		Tombstones:      true,
 		Groups:          true,
 		Order:           true,
 		Starts: []provider.StartPolicy{
@@ -110,26 +124,34 @@ func (c *conn) newClient(life context.Context, options ...kgo.Opt) (*kgo.Client,
 	return kgo.NewClient(slices.Concat(c.options, options, []kgo.Opt{kgo.WithContext(life)})...)
 }
 
-// warn logs a failure that the provider outlives.
+// warn logs a failure after which the provider goes on.
 func (c *conn) warn(doing string, err error) {
 	if err != nil && c.life.Err() == nil {
 		c.log.Warn("kafka: "+doing, "error", err)
 	}
 }
 
-// retry calls try until it succeeds, fails for good, or ctx ends.
-func retry(ctx context.Context, passing func(error) bool, try func() error) error {
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 500*time.Millisecond) {
+// retry calls try until it succeeds, fails with an error that is not temporary, or ctx ends.
+func retry(ctx context.Context, temporary func(error) bool, try func() error) error {
+	var backoff providerkit.Backoff
+	for {
 		err := try()
-		if err == nil || !passing(err) {
+		if err == nil || !temporary(err) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !backoff.Wait(ctx) {
 			return fmt.Errorf("%w: %w", ctx.Err(), err)
-		case <-time.After(wait):
 		}
 	}
+}
+
+// isTemporary includes a broker that is down, whose work another will soon take over.
+func isTemporary(err error) bool {
+	if shards, ok := errors.AsType[*kadm.ShardErrors](err); ok && len(shards.Errs) > 0 {
+		err = shards.Errs[0].Err
+	}
+	_, unreachable := errors.AsType[*net.OpError](err)
+	return unreachable || kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err)
 }
 
 // signal wakes the reader of a channel with room for one, and never blocks.

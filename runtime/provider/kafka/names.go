@@ -15,9 +15,17 @@ const (
 	deadPrefix   = "evgen.dead."
 	replayPrefix = "evgen.replay."
 	inboxPrefix  = "evgen.inbox."
+	// groupDeadPrefix is followed by the group, so that an ACL can name one service's dead letters.
+	groupDeadPrefix = deadPrefix + "by-group."
+	// noGroup follows the application's name where a subscription has no group.
+	noGroup = ".no-group"
 )
 
-const maxTopicLength = 249
+const (
+	maxTopicLength = 249
+	// maxSlug lets two slugs fit into the name of one of the provider's topics.
+	maxSlug = 100
+)
 
 func isOwn(topic string) bool {
 	return strings.HasPrefix(topic, deadPrefix) || strings.HasPrefix(topic, replayPrefix) || strings.HasPrefix(topic, inboxPrefix)
@@ -44,7 +52,7 @@ func slug(text string) string {
 		}
 		return r
 	}, text)
-	return text[:min(len(text), 100)]
+	return text[:min(len(text), maxSlug)]
 }
 
 // ownTopic is readable by its parts, and unique by their hash.
@@ -59,8 +67,21 @@ func ownTopic(prefix string, parts ...string) string {
 // shape leaves out the names of parameters, which may change, or differ between two documents.
 func shape(t provider.Template) string { return strings.Join(t.Literals(), "*") }
 
-func deadTopic(channel *provider.Channel) string {
-	return ownTopic(deadPrefix, cmp.Or(shape(topicTemplate(channel)), channel.Name))
+// deadSuffix ends the name of every topic that holds a channel's dead letters.
+func deadSuffix(channel *provider.Channel) string {
+	return ownTopic("", cmp.Or(shape(topicTemplate(channel)), channel.Name))
+}
+
+// sharedDeadTopic is where earlier releases kept the dead letters of all groups.
+func sharedDeadTopic(channel *provider.Channel) string { return deadPrefix + deadSuffix(channel) }
+
+// deadTopic holds the dead letters of one group on a channel.
+func (c *conn) deadTopic(channel *provider.Channel, group string) string {
+	if group == "" {
+		application := slug(c.application)
+		group = application[:min(len(application), maxSlug-len(noGroup))] + noGroup
+	}
+	return ownTopic(groupDeadPrefix, group) + "." + deadSuffix(channel)
 }
 
 // replayTopic is the same for all channels on a topic, which one consumer reads, unless a parameter is fixed.
@@ -100,14 +121,16 @@ func destination(m *provider.Outgoing) (topic string, hidesAddress bool) {
 	if channel == nil {
 		return m.Address, false
 	}
-	shared := len(kafkabinding.Of(channel).Sharers) > 0
-	if kafkabinding.Of(channel).Topic == "" {
+	binding := kafkabinding.Of(channel)
+	shared := len(binding.Sharers) > 0
+	if binding.Topic == "" {
 		return m.Address, shared
 	}
 	if !m.Reply && !strings.Contains(channel.Address, "{") {
-		return kafkabinding.Of(channel).Topic, shared
+		return binding.Topic, shared
 	}
-	address, topics := channel.Template(), topicTemplate(channel)
+	address := channel.Template()
+	topics := topicTemplate(channel)
 	if _, fits := address.Match(nil, m.Address); m.Reply && !fits {
 		return m.Address, false
 	}
@@ -133,7 +156,8 @@ func newRoute(channel *provider.Channel, address provider.Template) (route, erro
 		r.sharers = append(r.sharers, (&provider.Channel{Address: other}).Template())
 	}
 	if kafkabinding.Of(channel).Topic != "" && channel.Address != "" {
-		r.bound, r.topics = true, carry(r.whole, address.String(), topicTemplate(channel))
+		r.bound = true
+		r.topics = carry(r.whole, address.String(), topicTemplate(channel))
 	} else if kafkabinding.Of(channel).Topic != "" && address.String() == "" {
 		r.topics = topicTemplate(channel)
 	}

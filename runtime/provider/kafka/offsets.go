@@ -17,6 +17,10 @@ type partitionID struct {
 	index int32
 }
 
+func (id partitionID) String() string {
+	return fmt.Sprintf("topic %s, partition %d", id.topic, id.index)
+}
+
 type offsets map[partitionID]int64
 
 // toClient is the form in which a client takes partitions to read.
@@ -50,14 +54,15 @@ func (c *conn) listOffsets(ctx context.Context, topics topicSet, time int64) (of
 		t := kmsg.ListOffsetsRequestTopic{Topic: name}
 		for index := range int32(info.partitions) {
 			p := kmsg.NewListOffsetsRequestTopicPartition()
-			p.Partition, p.Timestamp = index, time
+			p.Partition = index
+			p.Timestamp = time
 			t.Partitions = append(t.Partitions, p)
 		}
 		request.Topics = append(request.Topics, t)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
 	defer cancel()
-	return listed, retry(ctx, kerr.IsRetriable, func() error {
+	return listed, retry(ctx, isTemporary, func() error {
 		response, err := request.RequestWith(ctx, c.client)
 		if err != nil {
 			return err
@@ -78,9 +83,11 @@ func (c *conn) listOffsets(ctx context.Context, topics topicSet, time int64) (of
 type extent struct{ first, end offsets }
 
 func (c *conn) extent(ctx context.Context, topics topicSet) (e extent, err error) {
-	if e.first, err = c.listOffsets(ctx, topics, earliest); err == nil {
-		e.end, err = c.listOffsets(ctx, topics, latest)
+	e.first, err = c.listOffsets(ctx, topics, earliest)
+	if err != nil {
+		return e, err
 	}
+	e.end, err = c.listOffsets(ctx, topics, latest)
 	return e, err
 }
 
@@ -150,7 +157,8 @@ func (c *conn) lastRecords(ctx context.Context, r *route, e extent) (map[partiti
 		step := extent{offsets{}, offsets{}}
 		for id, end := range e.end {
 			if lasts[id] == nil && end-searched > e.first[id] {
-				step.first[id], step.end[id] = max(end-reach, e.first[id]), end-searched
+				step.first[id] = max(end-reach, e.first[id])
+				step.end[id] = end - searched
 			}
 		}
 		if len(step.end) == 0 {
@@ -161,7 +169,8 @@ func (c *conn) lastRecords(ctx context.Context, r *route, e extent) (map[partiti
 				return nil, err
 			}
 			m := new(provider.Incoming)
-			if r.read(m, record, nil); r.includes(m) {
+			r.read(m, record, nil)
+			if r.includes(m) {
 				lasts[partitionID{record.Topic, record.Partition}] = m
 			}
 		}
@@ -178,20 +187,26 @@ type commits map[partitionID]commit
 
 // committed returns what a group has stored for topics.
 func (c *conn) committed(ctx context.Context, group string, topics topicSet) (commits, error) {
+	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
+	defer cancel()
 	stored := commits{}
-	return stored, retry(ctx, kerr.IsRetriable, func() error {
+	return stored, retry(ctx, isTemporary, func() error {
 		responses, err := c.admin.FetchOffsets(ctx, group)
 		if errors.Is(err, kerr.GroupIDNotFound) {
 			return nil
 		}
 		for name := range topics {
 			for index, r := range responses[name] {
-				if err = errors.Join(err, r.Err); r.At >= 0 {
+				err = errors.Join(err, r.Err)
+				if r.At >= 0 {
 					stored[partitionID{name, index}] = commit{r.At, r.Metadata}
 				}
 			}
 		}
-		return err
+		if err != nil {
+			return fmt.Errorf("offsets of group %s: %w", group, err)
+		}
+		return nil
 	})
 }
 
@@ -207,7 +222,9 @@ func store(ctx context.Context, client *kgo.Client, group string, positions comm
 	byTopic := map[string][]kmsg.OffsetCommitRequestTopicPartition{}
 	for id, position := range positions {
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
-		p.Partition, p.Offset, p.Metadata = id.index, position.offset, &position.metadata
+		p.Partition = id.index
+		p.Offset = position.offset
+		p.Metadata = &position.metadata
 		byTopic[id.topic] = append(byTopic[id.topic], p)
 	}
 	for topic, partitions := range byTopic {
@@ -215,12 +232,12 @@ func store(ctx context.Context, client *kgo.Client, group string, positions comm
 	}
 	response, err := request.RequestWith(ctx, client)
 	if err != nil {
-		return fmt.Errorf("commit: %w", err)
+		return fmt.Errorf("commit for group %s: %w", group, err)
 	}
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return fmt.Errorf("commit in topic %s: %w", t.Topic, err)
+				return fmt.Errorf("commit for group %s in topic %s: %w", group, t.Topic, err)
 			}
 		}
 	}

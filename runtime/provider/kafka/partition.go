@@ -20,6 +20,8 @@ type partition struct {
 	held, bytes    int
 	// next is the offset after the last record that was fetched, or negative before a start is known.
 	next int64
+	// checked is the value of next at the last search for deleted records.
+	checked int64
 	// ahead is what the previous holder left about the records from next on.
 	ahead []span
 
@@ -40,8 +42,8 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 	if old := s.partitions[id]; old != nil {
 		old.release()
 	}
-	taken := &partition{consumer: s, id: id, next: p.offset, ahead: p.spans, crashed: p.open}
-	taken.lease, taken.end = context.WithCancel(context.Background())
+	taken := &partition{consumer: s, id: id, next: p.offset, checked: earliest, ahead: p.spans, crashed: p.open}
+	taken.lease, taken.end = s.newLease()
 	s.partitions[id] = taken
 	return taken
 }
@@ -49,7 +51,8 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 // release ends the lease and frees the places of the deliveries.
 func (p *partition) release() {
 	if !p.ended {
-		p.ended, p.leaving = true, true
+		p.ended = true
+		p.leaving = true
 		p.dirty = p.dirty || p.opened
 		p.end()
 		p.consumer.free(p.held, p.bytes)
@@ -58,7 +61,8 @@ func (p *partition) release() {
 
 // pass moves on to the record at offset, and returns its state if the previous holder left one.
 func (p *partition) pass(offset int64) (left span, known bool) {
-	p.next, p.dirty = offset+1, true
+	p.next = offset + 1
+	p.dirty = true
 	for len(p.ahead) > 0 && p.ahead[0].end <= offset {
 		p.ahead = p.ahead[1:]
 	}
@@ -69,15 +73,19 @@ func (p *partition) pass(offset int64) (left span, known bool) {
 }
 
 func (p *partition) link(d *delivery) {
-	if d.older = p.newest; d.older == nil {
+	d.older = p.newest
+	if d.older == nil {
 		p.oldest = d
 	} else {
 		d.older.newer = d
 	}
-	d.partition, p.newest = p, d
+	d.partition = p
+	p.newest = d
 	size := len(d.message.Body)
-	p.held, p.bytes = p.held+1, p.bytes+size
-	p.consumer.pending, p.consumer.bytes = p.consumer.pending+1, p.consumer.bytes+size
+	p.held++
+	p.bytes += size
+	p.consumer.pending++
+	p.consumer.bytes += size
 }
 
 func (p *partition) unlink(d *delivery) {
@@ -91,9 +99,13 @@ func (p *partition) unlink(d *delivery) {
 	} else {
 		d.newer.older = d.older
 	}
-	d.older, d.newer, d.acked = nil, nil, true
+	d.older = nil
+	d.newer = nil
+	d.acked = true
 	size := len(d.message.Body)
-	p.held, p.bytes, p.dirty = p.held-1, p.bytes-size, true
+	p.held--
+	p.bytes -= size
+	p.dirty = true
 	p.consumer.free(1, size)
 }
 
@@ -101,7 +113,7 @@ func (p *partition) progress() progress {
 	out := progress{open: !p.ended}
 	for d := p.oldest; d != nil; d = d.newer {
 		out.extend(span{end: d.offset})
-		out.extend(span{end: d.offset + 1, deliveries: d.deliveries, trials: d.trials})
+		out.extend(span{end: d.offset + 1, deliveries: d.deliveries, crashes: d.crashes})
 	}
 	out.extend(span{end: p.next})
 	for _, s := range p.ahead {
@@ -111,12 +123,12 @@ func (p *partition) progress() progress {
 }
 
 type delivery struct {
-	message            provider.Incoming
-	partition          *partition
-	older, newer       *delivery
-	serial, offset     int64
-	deliveries, trials int
-	acked              bool
+	message             provider.Incoming
+	partition           *partition
+	older, newer        *delivery
+	serial, offset      int64
+	deliveries, crashes int
+	acked               bool
 }
 
 var _ provider.CrashCounter = (*delivery)(nil)
@@ -127,21 +139,28 @@ func (d *delivery) Lease() context.Context { return d.partition.lease }
 
 func (d *delivery) Ack() {
 	p := d.partition
-	p.consumer.mu.Lock()
-	if !p.ended && !d.acked {
-		p.unlink(d)
+	s := p.consumer
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.ended || d.acked {
+		return
 	}
-	p.consumer.mu.Unlock()
+	p.unlink(d)
+	s.uncommittedAcks++
+	if s.uncommittedAcks == commitAcks {
+		signal(s.commitDue)
+	}
 }
 
 func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
-	p, s := d.partition, d.partition.consumer
+	p := d.partition
+	s := p.consumer
 	s.mu.Lock()
 	if !p.ended {
-		d.trials++
+		d.crashes++
 		p.dirty = true
 	}
-	trials := d.trials
+	crashes := d.crashes
 	s.mu.Unlock()
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -152,9 +171,9 @@ func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 		err = p.lease.Err()
 	}
 	if err != nil {
-		return 0, fmt.Errorf("kafka: count a trial: %w", err)
+		return 0, fmt.Errorf("kafka: raise the crash count: %w", err)
 	}
-	return trials, nil
+	return crashes, nil
 }
 
 func (d *delivery) LowerCrashCount(context.Context) error {
@@ -162,7 +181,7 @@ func (d *delivery) LowerCrashCount(context.Context) error {
 	p.consumer.mu.Lock()
 	defer p.consumer.mu.Unlock()
 	if !p.ended {
-		d.trials--
+		d.crashes--
 		p.dirty = true
 	}
 	return nil

@@ -16,7 +16,7 @@ const (
 // progress is a group's state in one partition. Kafka stores its offset, and the
 // rest goes into the commit's metadata, as in "evgen/1 1200 open 3x1 40 1x5t2":
 // from offset 1200, three records delivered once, forty acked, and one delivered
-// five times and tried alone twice.
+// five times, during two of which the process crashed.
 type progress struct {
 	// offset is that of the oldest record that is not acked.
 	offset int64
@@ -30,7 +30,7 @@ type progress struct {
 type span struct {
 	end int64
 	// deliveries is zero for records that are acked.
-	deliveries, trials int
+	deliveries, crashes int
 }
 
 // extend adds the records between the last span and s.end, if there are any.
@@ -40,7 +40,7 @@ func (p *progress) extend(s span) {
 	case s.end <= p.offset, last >= 0 && s.end <= p.spans[last].end:
 	case last < 0 && s.deliveries == 0:
 		p.offset = s.end
-	case last >= 0 && p.spans[last].deliveries == s.deliveries && p.spans[last].trials == s.trials:
+	case last >= 0 && p.spans[last].deliveries == s.deliveries && p.spans[last].crashes == s.crashes:
 		p.spans[last].end = s.end
 	default:
 		p.spans = append(p.spans, s)
@@ -74,13 +74,14 @@ func (p *progress) commit(limit int) commit {
 		if s.deliveries > 0 {
 			longer = strconv.AppendInt(append(longer, 'x'), int64(s.deliveries), 10)
 		}
-		if s.trials > 0 {
-			longer = strconv.AppendInt(append(longer, 't'), int64(s.trials), 10)
+		if s.crashes > 0 {
+			longer = strconv.AppendInt(append(longer, 't'), int64(s.crashes), 10)
 		}
 		if len(longer) > limit {
 			break
 		}
-		text, at = longer, s.end
+		text = longer
+		at = s.end
 	}
 	return commit{p.offset, string(text)}
 }
@@ -93,19 +94,21 @@ func (c commit) progress() progress {
 	if len(words) < 2 || words[0] != progressVersion || words[1] != strconv.FormatInt(c.offset, 10) {
 		return plain
 	}
-	p, at := plain, c.offset
+	p := plain
+	at := c.offset
 	for _, word := range words[2:] {
 		if word == "open" {
 			p.open = true
 			continue
 		}
-		word, trials, tried := strings.Cut(word, "t")
+		word, crashes, crashed := strings.Cut(word, "t")
 		length, deliveries, delivered := strings.Cut(word, "x")
-		s := span{end: at + int64(count(length)), deliveries: count(deliveries), trials: count(trials)}
-		if s.end <= at || delivered != (s.deliveries > 0) || tried != (s.trials > 0) || tried && !delivered {
+		s := span{end: at + int64(count(length)), deliveries: count(deliveries), crashes: count(crashes)}
+		if s.end <= at || delivered != (s.deliveries > 0) || crashed != (s.crashes > 0) || crashed && !delivered {
 			return plain
 		}
-		p.spans, at = append(p.spans, s), s.end
+		p.spans = append(p.spans, s)
+		at = s.end
 	}
 	return p
 }

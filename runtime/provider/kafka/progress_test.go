@@ -23,7 +23,7 @@ func TestStoredFormat(t *testing.T) {
 	if got := (commit{1200, lines[0]}).progress(); !reflect.DeepEqual(got, want) {
 		t.Errorf("read %+v", got)
 	}
-	written := []string{want.commit(maxMetadata).metadata, deadTopic(&provider.Channel{Address: "orders.{region}"}), replayTopic(new(provider.Channel), "billing", "orders.{region}")}
+	written := []string{want.commit(maxMetadata).metadata, sharedDeadTopic(&provider.Channel{Address: "orders.{region}"}), replayTopic(new(provider.Channel), "billing", "orders.{region}")}
 	if !slices.Equal(written, lines) {
 		t.Errorf("wrote %q", written)
 	}

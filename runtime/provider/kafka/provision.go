@@ -94,32 +94,43 @@ func listTopics(t provider.Template) []string {
 	return names
 }
 
-// provisionGroup reports a missing topic for dead letters or replays as drift,
-// since a group can consume without them.
+// provisionGroup reports a topic for dead letters or replays that it can neither
+// find nor make as drift, since a group can consume without them.
 func (c *conn) provisionGroup(ctx context.Context, s provider.Subscription) ([]provider.Drift, error) {
 	r, err := newRoute(s.Channel, s.Address)
 	if err != nil || s.Group == "" {
 		return nil, err
 	}
+	c.noteOwnGroup(s)
 	replays := replayTopic(s.Channel, s.Group, s.Address.String())
+	spec, err := c.letterTopic(ctx, s.Channel, c.deadTopic(s.Channel, s.Group))
+	if err != nil {
+		return nil, fmt.Errorf("group %s: %w", s.Group, err)
+	}
 	var drift []provider.Drift
-	for _, name := range []string{deadTopic(s.Channel), replays} {
-		spec, err := c.letterTopic(ctx, s.Channel, name)
-		var found []provider.Drift
-		if err == nil {
-			found, err = c.compare(ctx, spec)
-		}
-		if errors.Is(err, errNoTopic) {
-			found = []provider.Drift{{Resource: name, Setting: "exists", Want: "true", Have: "false"}}
+	for _, spec := range []topicSpec{spec, spec.forReplays(replays)} {
+		found, err := c.compare(ctx, spec)
+		if errors.Is(err, errNoTopic) || isForbidden(err) {
+			found = []provider.Drift{{Resource: spec.name, Setting: "exists", Want: "true", Have: c.whyAbsent(err)}}
 		} else if err != nil {
 			return drift, fmt.Errorf("group %s: %w", s.Group, err)
 		}
 		drift = append(drift, found...)
 	}
 	if s.Start.Policy == provider.StartNew {
-		err = c.hold(ctx, &r, r.groupID(s.Group), replays)
+		return drift, c.hold(ctx, &r, r.groupID(s.Group), replays)
 	}
-	return drift, err
+	return drift, nil
+}
+
+func (c *conn) whyAbsent(err error) string {
+	switch {
+	case !errors.Is(err, errNoTopic):
+		return fmt.Sprintf("unknown (%v)", err)
+	case c.noCreate:
+		return "false"
+	}
+	return fmt.Sprintf("false (%v)", err)
 }
 
 // compare creates a topic if it is missing, and returns how it differs from spec.
@@ -137,8 +148,9 @@ func (c *conn) compare(ctx context.Context, spec topicSpec) ([]provider.Drift, e
 	if spec.partitions > 0 {
 		check("partitions", strconv.Itoa(spec.partitions), strconv.Itoa(info.partitions))
 	}
-	if spec.replicas > 0 {
-		check("replicas", strconv.Itoa(spec.replicas), strconv.Itoa(info.replicas))
+	check("replicas", strconv.Itoa(c.wantedReplicas(ctx, spec, info.replicas)), strconv.Itoa(info.replicas))
+	if have, ok := settings[inSyncSetting]; ok && count(have) < spec.minInSync {
+		check(inSyncSetting, strconv.Itoa(spec.minInSync), have)
 	}
 	for _, setting := range slices.Sorted(maps.Keys(spec.config)) {
 		if have, ok := settings[setting]; ok {
@@ -148,13 +160,24 @@ func (c *conn) compare(ctx context.Context, spec topicSpec) ([]provider.Drift, e
 	return drift, nil
 }
 
+// wantedReplicas is the document's number. Where it has none, any number will do that is safe.
+func (c *conn) wantedReplicas(ctx context.Context, spec topicSpec, have int) int {
+	switch {
+	case spec.replicas > 0:
+		return spec.replicas
+	case spec.minReplicas > 0:
+		return max(have, spec.minReplicas)
+	case have < safeReplicas && c.brokers(ctx) >= safeReplicas:
+		return safeReplicas
+	}
+	return have
+}
+
 // suffices compares a setting's values as sets, since some are lists. The
 // provider's own topics may take larger records than it asks for.
 func suffices(topic, setting, want, have string) bool {
 	if setting == limitSetting && isOwn(topic) {
-		wanted, _ := strconv.Atoi(want)
-		had, _ := strconv.Atoi(have)
-		return had >= wanted
+		return count(have) >= count(want)
 	}
 	items := func(list string) []string {
 		return slices.Sorted(strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }))

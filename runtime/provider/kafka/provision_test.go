@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -44,6 +45,80 @@ func TestTooFewBrokersForTheReplicasIsDrift(t *testing.T) {
 	channel := r.channel("", 1)
 	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Replicas = 3 })
 	r.equal(r.provision(r.dial(), channel), "replicas: want 3, have 1")
+}
+
+func TestNewTopicsAreReplicatedAndPartitioned(t *testing.T) {
+	r := onApache(t)
+	c := r.dial()
+	s := r.group(r.channel("", 0))
+	r.equal(r.provision(c, s.Channel, s))
+	if n := r.topic(c, s.Channel.Address).partitions; n != defaultPartitions {
+		t.Errorf("%d partitions", n)
+	}
+	for _, topic := range []string{s.Channel.Address, c.deadTopic(s.Channel, s.Group), replayTopic(s.Channel, s.Group, s.Channel.Address)} {
+		r.equal([]string{topic, fmt.Sprint(r.topic(c, topic).replicas), r.setting(c, topic, inSyncSetting)}, topic, "3", "2")
+	}
+}
+
+func TestLettersAreAsDurableAsTheirEvents(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Brokers: 5})
+	c := r.dial()
+	s := r.group(r.channel("", 0))
+	r.createTopic(c, s.Channel.Address, 4, map[string]string{inSyncSetting: "3"})
+	r.must(c.PutDeadLetter(r.ctx, s.Channel, letter(s, "0a", nil)))
+	topic := c.deadTopic(s.Channel, s.Group)
+	r.equal([]string{fmt.Sprint(r.topic(c, topic).replicas), r.setting(c, topic, inSyncSetting)}, "4", "3")
+
+	r.createTopic(c, replayTopic(s.Channel, s.Group, s.Channel.Address), 1, map[string]string{
+		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", limitSetting: "9000000", inSyncSetting: "1",
+	})
+	r.equal(r.provision(c, s.Channel, s), "replicas: want 4, have 1", "min.insync.replicas: want 3, have 1")
+}
+
+func TestOneReplicaAmongThreeBrokersIsDriftUnlessTheDocumentAsksForIt(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Brokers: 3})
+	c := r.dial()
+	channel := r.channel("", 1)
+	r.createTopic(c, channel.Address, 1, nil)
+	r.equal(r.provision(c, channel), "replicas: want 3, have 1")
+	provider.Rebind(&channel.Bindings, func(b *kafkabinding.Channel) { b.Replicas = 1 })
+	r.equal(r.provision(c, channel))
+}
+
+func TestAnOperatorsDefaultPartitionsCount(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{Partitions: 2})
+	c := r.dial()
+	channel := r.channel("", 0)
+	r.equal(r.provision(c, channel))
+	if n := r.topic(c, channel.Address).partitions; n != 2 {
+		t.Errorf("%d partitions", n)
+	}
+}
+
+// Apache Kafka by default creates any topic that a client asks about with the flag for it.
+func TestReadingCreatesNothing(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial(noCreate)
+	for _, channel := range []*provider.Channel{r.channel("", 1), r.channel(".{region}", 1)} {
+		r.equal(r.history(c, channel, provider.Start{}))
+		ids, err := r.letters(c, channel)
+		r.must(err)
+		r.equal(ids)
+		r.must(c.DeleteDeadLetter(r.ctx, channel, letter(r.group(channel), "0a", nil)))
+		_, err = c.ChannelStats(r.ctx, channel)
+		r.must(err)
+		_, err = c.Subscribe(r.ctx, provider.Subscription{Channel: channel, Address: channel.Template()}, nil)
+		if err != nil && !errors.Is(err, errNoTopic) {
+			t.Error(err)
+		}
+	}
+	topics, err := c.describe(r.ctx)
+	r.must(err)
+	for name := range topics {
+		if strings.Contains(name, r.name) {
+			t.Errorf("topic %s was created", name)
+		}
+	}
 }
 
 func TestNoCreate(t *testing.T) {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -44,7 +44,8 @@ func (c *conn) PublishBatch(ctx context.Context, batch []provider.Outgoing) []pr
 		for size := 0; n < len(rest) && size < flightBytes; n++ {
 			size += valueBytes(&rest[n].Message) + recordOverhead
 		}
-		flights, rest = append(flights, c.send(ctx, rest[:n])), rest[n:]
+		flights = append(flights, c.send(ctx, rest[:n]))
+		rest = rest[n:]
 	}
 	results := make([]provider.Result, len(batch))
 	rest := results
@@ -81,7 +82,7 @@ type slot struct {
 // partition's whole queue when its first record is cancelled, other callers' included.
 func (c *conn) send(ctx context.Context, batch []provider.Outgoing) *flight {
 	f := &flight{conn: c, slots: make([]slot, len(batch)), open: len(batch), done: make(chan struct{})}
-	size, headers := 0, 0
+	var size, headers int
 	for i := range batch {
 		size += valueBytes(&batch[i].Message)
 		headers += len(batch[i].Headers) + 1
@@ -89,14 +90,17 @@ func (c *conn) send(ctx context.Context, batch []provider.Outgoing) *flight {
 	weight := int64(min(size+len(batch)*recordOverhead, bufferBytes))
 	refused := c.open()
 	if refused == nil {
-		if refused = c.buffer.Acquire(ctx, weight); refused == nil {
-			f.weight = weight
-		}
+		refused = c.buffer.Acquire(ctx, weight)
+	}
+	if refused == nil {
+		f.weight = weight
 	}
 	f.memory = newRecordWriter(size, headers)
 	for i := range batch {
-		m, s := &batch[i], &f.slots[i]
-		s.Context, s.flight = context.Background(), f
+		m := &batch[i]
+		s := &f.slots[i]
+		s.Context = context.Background()
+		s.flight = f
 		topic, withAddress := destination(m)
 		err := refused
 		if err == nil {
@@ -106,7 +110,8 @@ func (c *conn) send(ctx context.Context, batch []provider.Outgoing) *flight {
 			s.answer(err)
 			continue
 		}
-		s.record.Topic, s.record.Context = topic, s
+		s.record.Topic = topic
+		s.record.Context = s
 		f.memory.write(&s.record, &m.Message, withAddress)
 		c.client.Produce(context.Background(), &s.record, produced)
 	}
@@ -118,7 +123,10 @@ func (c *conn) admit(ctx context.Context, m *provider.Outgoing, topic string) er
 	if m.Expect.Scope != provider.ExpectNothing {
 		return fmt.Errorf("kafka: an expected sequence: %w", provider.ErrUnsupported)
 	}
-	if _, known := c.limits.Load(topic); known {
+	if m.Tombstone && m.Key == "" {
+		return errors.New("kafka: a tombstone needs a key, which says what it deletes")
+	}
+	if c.knows(topic) {
 		return nil
 	}
 	spec := topicSpec{name: topic, foreign: true}
@@ -141,7 +149,8 @@ func produced(r *kgo.Record, err error) {
 func (s *slot) answer(err error) {
 	f := s.flight
 	f.mu.Lock()
-	s.err, s.answered = err, true
+	s.err = err
+	s.answered = true
 	f.open--
 	last := f.open == 0
 	f.mu.Unlock()
@@ -162,7 +171,9 @@ func (c *conn) await(ctx context.Context, f *flight, results []provider.Result) 
 	for i := range f.slots {
 		switch s := &f.slots[i]; {
 		case !s.answered:
-			results[i].Err = &produceError{topic: s.record.Topic, cause: ctx.Err()}
+			late := &produceError{topic: s.record.Topic, cause: ctx.Err()}
+			results[i].Err = late
+			failed = cmp.Or(failed, late)
 		case s.err != nil:
 			results[i].Err = s.err
 			if e, ok := errors.AsType[*produceError](s.err); ok && isMissing(e.cause) {
@@ -174,48 +185,10 @@ func (c *conn) await(ctx context.Context, f *flight, results []provider.Result) 
 	}
 	f.mu.Unlock()
 	if failed != nil {
-		c.forget(failed.topic)
+		c.noteFailure(failed)
 	}
 	// The client may still be reading a record that has not succeeded.
 	if !slices.ContainsFunc(results[:len(f.slots)], func(r provider.Result) bool { return r.Err != nil }) {
 		f.memory.release()
 	}
 }
-
-// produceError is the failure of a record that reached the client.
-type produceError struct {
-	topic string
-	cause error
-}
-
-func (e *produceError) Error() string {
-	if kind := e.kind(); kind != nil {
-		return fmt.Sprintf("kafka: publish to %s: %v: %v", e.topic, kind, e.cause)
-	}
-	return fmt.Sprintf("kafka: publish to %s: %v", e.topic, e.cause)
-}
-
-func (e *produceError) Unwrap() []error {
-	if kind := e.kind(); kind != nil {
-		return []error{kind, e.cause}
-	}
-	return []error{e.cause}
-}
-
-// kind is nil for a plain refusal. Whatever is not known to be one may have been stored.
-func (e *produceError) kind() error {
-	switch {
-	case isAny(e.cause, kerr.MessageTooLarge, kerr.RecordListTooLarge):
-		return provider.ErrTooLarge
-	case isMissing(e.cause), isAny(e.cause, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
-		kerr.InvalidRecord, kerr.InvalidTopicException, kerr.InvalidTimestamp):
-		return nil
-	}
-	return provider.ErrOutcomeUnknown
-}
-
-func isAny(err error, targets ...error) bool {
-	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
-}
-
-func isMissing(err error) bool { return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID) }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -94,6 +95,71 @@ func TestAnEmptyBodyIsNoTombstone(t *testing.T) {
 	record := r.raw(kgo.ConsumeTopics(channel.Address)).PollFetches(r.ctx).Records()[0]
 	if record.Value == nil || record.Key != nil || len(record.Headers) > 0 {
 		t.Errorf("record %+v", record)
+	}
+}
+
+func TestTombstonesTravelBothWaysAndThroughAReplay(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial()
+	s := r.group(r.channel("", 1))
+	topic := s.Channel.Address
+	m := outgoing(s.Channel, topic, "")
+	m.Tombstone = true
+	if _, err := c.Publish(r.ctx, m); err == nil {
+		t.Error("a tombstone with no key was published")
+	}
+	m.Key = "ours"
+	_, err := c.Publish(r.ctx, m)
+	r.must(err)
+	peer := r.raw(kgo.ConsumeTopics(topic))
+	if record := peer.PollFetches(r.ctx).Records()[0]; record.Value != nil || string(record.Key) != "ours" {
+		t.Errorf("record %+v", record)
+	}
+	r.must(peer.ProduceSync(r.ctx,
+		&kgo.Record{Topic: topic, Key: []byte("theirs")},
+		&kgo.Record{Topic: topic, Key: []byte("empty"), Value: []byte{}},
+	).FirstErr())
+
+	in := r.subscribe(c, s)
+	describe := func(deliveries []provider.Delivery) (all []string) {
+		for _, d := range deliveries {
+			all = append(all, fmt.Sprint(d.Message().Key, " ", d.Message().Tombstone))
+		}
+		return all
+	}
+	received := in.expect("", "", "")
+	r.equal(describe(received), "ours true", "theirs true", "empty false")
+	for i, d := range received {
+		l := letter(s, fmt.Sprint("0", i), nil)
+		l.Message = d.Message().Message
+		r.must(c.PutDeadLetter(r.ctx, s.Channel, l))
+	}
+	for l, err := range c.DeadLetters(r.ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{s.Channel}}) {
+		r.must(err)
+		r.must(c.Replay(r.ctx, s.Channel, l))
+	}
+	r.equal(describe(in.expect("", "", "")), "ours true", "theirs true", "empty false")
+}
+
+func TestAnOpenTransactionHoldsBackNoEarlierRecordAndLosesNone(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial()
+	s := r.group(r.channel("", 1))
+	r.publish(c, s.Channel, "before")
+	producer := r.raw(kgo.TransactionalID(r.name))
+	r.must(producer.BeginTransaction())
+	r.must(producer.ProduceSync(r.ctx, &kgo.Record{Topic: s.Channel.Address, Value: []byte("open")}).FirstErr())
+	r.publish(c, s.Channel, "after")
+
+	in := r.subscribe(c, s)
+	in.expect("before")
+	r.equal(r.history(c, s.Channel, provider.Start{}), "before")
+	in.finish()
+	in = r.subscribe(c, s)
+	r.must(producer.EndTransaction(r.ctx, kgo.TryCommit))
+	in.expect("open", "after")
+	if n := in.missedCount(); n > 0 {
+		t.Errorf("%d records are reported as missed", n)
 	}
 }
 

@@ -39,7 +39,8 @@ var recordWriters = sync.Pool{New: func() any { return &recordWriter{bytes: []by
 
 func newRecordWriter(bytes, headers int) *recordWriter {
 	w := recordWriters.Get().(*recordWriter)
-	w.bytes, w.headers = slices.Grow(w.bytes[:0], bytes), slices.Grow(w.headers[:0], headers)
+	w.bytes = slices.Grow(w.bytes[:0], bytes)
+	w.headers = slices.Grow(w.headers[:0], headers)
 	return w
 }
 
@@ -51,8 +52,10 @@ func (w *recordWriter) release() {
 }
 
 func (w *recordWriter) write(r *kgo.Record, m *provider.Message, withAddress bool) {
-	// Never nil, which Kafka takes for a tombstone.
-	r.Value = keep(w, m.Body)
+	// A nil value is a tombstone. What keep returns is never nil, even for an empty body.
+	if !m.Tombstone {
+		r.Value = keep(w, m.Body)
+	}
 	if m.Key != "" {
 		r.Key = keep(w, m.Key)
 	}
@@ -112,9 +115,13 @@ func (rt *route) read(m *provider.Incoming, r *kgo.Record, room provider.Headers
 			headers = append(headers, provider.Header{Name: h.Key, Value: value})
 		}
 	}
-	m.Headers, m.Body = slices.Clip(headers), slices.Clip(r.Value)
+	m.Headers = slices.Clip(headers)
+	m.Body = slices.Clip(r.Value)
+	m.Tombstone = r.Value == nil
 	m.Address = rt.addressOf(r.Topic, address)
-	m.Position, m.Time, m.Deliveries = position(r), r.Timestamp, 1
+	m.Position = position(r)
+	m.Time = r.Timestamp
+	m.Deliveries = 1
 	return room[min(len(headers), len(room)):]
 }
 

@@ -4,18 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const (
-	commitInterval = 200 * time.Millisecond
 	// lookInterval is how often a consumer asks for new topics and partitions.
 	lookInterval = 2 * time.Second
+	// rejoinPause lies between one session and the next.
+	rejoinPause = 200 * time.Millisecond
+	// leaveTimeout bounds the request to leave a group.
+	leaveTimeout = 2 * time.Second
 )
+
+// errTopicDeleted ends a session whose offsets are those of a deleted topic.
+var errTopicDeleted = errors.New("was deleted")
 
 // session is one client of a consumer. A consumer replaces it when it can no
 // longer be sure of its partitions, and resumes from the group's commits.
@@ -27,59 +37,82 @@ type session struct {
 	end context.CancelCauseFunc
 	// disconnect ends the client's requests.
 	disconnect context.CancelFunc
-	timeout    time.Duration
-	lapse      *time.Timer
-	// topics are those that the client reads. Only watch touches them.
-	topics topicSet
+	// timeout is the group's session timeout.
+	timeout time.Duration
+	health  *fetchHealth
+	// renewing has the goroutines that renew the membership's lease.
+	renewing sync.WaitGroup
+	// polls grows before and after each poll, so it is odd while the client is waiting for records.
+	polls atomic.Int64
+
+	// Only watch touches these. topics are those that the client reads.
+	topics          topicSet
+	pollsAtLastLook int64
 }
 
-func (s *consumer) newSession() (*session, error) {
-	n := &session{consumer: s, timeout: s.sessionTimeout, topics: topicSet{}}
+func (s *consumer) newSession(timeout time.Duration) (*session, error) {
+	n := &session{consumer: s, timeout: timeout, health: newFetchHealth(), topics: topicSet{}}
 	n.ctx, n.end = context.WithCancelCause(s.closing)
-	n.lapse = time.AfterFunc(time.Hour, n.lapsed)
-	n.lapse.Stop()
-	options := append(fetchOptions(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
+	options := append(fetchOptions(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.WithHooks(n.health))
 	if s.group != "" {
 		options = append(options, n.groupOptions()...)
 	}
 	if s.clientID != "" {
 		options = append(options, kgo.ClientID(s.clientID))
 	}
-	var life context.Context
-	life, n.disconnect = context.WithCancel(s.life)
-	var err error
-	if n.kafka, err = s.conn.newClient(life, options...); err != nil {
+	life, disconnect := context.WithCancel(s.life)
+	client, err := s.conn.newClient(life, options...)
+	if err != nil {
 		n.end(err)
-		n.disconnect()
+		disconnect()
 		return nil, err
 	}
-	s.client.Store(n.kafka)
+	n.kafka = client
+	n.disconnect = disconnect
+	s.client.Store(client)
 	return n, nil
 }
 
+// run serves one session after another, until the consumer stops or cannot go on.
 func (s *consumer) run(n *session) {
 	defer close(s.done)
 	defer s.kill()
 	for {
-		err := n.serve()
+		cause := n.serve()
 		if s.stopped.Err() != nil {
 			return
 		}
-		if longer := longerTimeout(s.sessionTimeout); errors.Is(err, kerr.InvalidSessionTimeout) && longer != s.sessionTimeout {
-			s.sessionTimeout = longer
-		} else {
-			s.conn.warn("rejoining group "+s.group, err)
-			select {
-			case <-time.After(commitInterval):
-			case <-s.stopped.Done():
-				return
+		var err error
+		n, err = s.nextSession(n.timeout, cause)
+		if err != nil {
+			if s.stopped.Err() == nil {
+				s.monitor.Failed(fmt.Errorf("kafka: group %s: %w", s.group, err))
 			}
-		}
-		if n, err = s.newSession(); err != nil {
-			s.conn.warn("rejoining group "+s.group, err)
 			return
 		}
 	}
+}
+
+// nextSession replaces a session that ended with cause, unless a new one would end so too.
+func (s *consumer) nextSession(timeout time.Duration, cause error) (*session, error) {
+	switch {
+	case errors.Is(cause, kerr.InvalidSessionTimeout):
+		longer := longerTimeout(timeout)
+		if longer == timeout {
+			return nil, cause
+		}
+		return s.newSession(longer)
+	case isPermanent(cause):
+		return nil, cause
+	case isRebalancing(cause), errors.Is(cause, errTopicDeleted):
+		s.conn.warn("rejoining group "+s.group, cause)
+	default:
+		s.monitor.Failing(partGroup, fmt.Errorf("kafka: group %s: %w", s.group, cause))
+	}
+	if !providerkit.Sleep(s.stopped, rejoinPause) {
+		return nil, s.stopped.Err()
+	}
+	return s.newSession(timeout)
 }
 
 // serve runs the session, and returns why it ended.
@@ -89,17 +122,17 @@ func (n *session) serve() error {
 	defer context.AfterFunc(n.stopped, stopFetching)()
 
 	var work sync.WaitGroup
-	work.Go(func() { n.fetch(fetching, n.kafka) })
+	work.Go(func() { n.fetch(fetching) })
 	work.Go(func() { n.watch(fetching) })
 	if n.group != "" {
-		work.Go(n.commitOften)
+		work.Go(n.commitLoop)
 	}
 	<-n.ctx.Done()
 	n.dropAll()
 	work.Wait()
 
 	// Leaving spares the others the wait for the session's timeout.
-	ctx, cancel := context.WithTimeout(n.life, 2*time.Second)
+	ctx, cancel := context.WithTimeout(n.life, leaveTimeout)
 	defer cancel()
 	if n.group != "" {
 		if err := n.kafka.LeaveGroupContext(ctx); err != nil {
@@ -108,18 +141,20 @@ func (n *session) serve() error {
 	}
 	n.disconnect()
 	n.kafka.Close()
-	n.lapse.Stop()
+	// The client may have been given partitions while it was leaving.
 	n.dropAll()
+	n.renewing.Wait()
 	return context.Cause(n.ctx)
 }
 
-// watch adds topics and partitions as they appear. It matches names itself, as
-// no regular expression of the client's could be refreshed on demand.
+// watch adds topics and partitions as they appear, and reports on those that are read.
+// It matches names itself, as no regular expression of the client's could be refreshed on demand.
 func (n *session) watch(ctx context.Context) {
 	for ctx.Err() == nil {
 		wait := lookInterval
-		if err := n.refresh(ctx); err != nil && ctx.Err() == nil {
-			n.conn.warn("looking for the topics of "+n.route.address.String(), err)
+		err := n.refresh(ctx)
+		n.report(partTopics, err)
+		if err != nil {
 			wait /= 4
 		}
 		select {
@@ -135,20 +170,34 @@ func (n *session) refresh(ctx context.Context) error {
 	defer cancel()
 	topics, err := n.conn.topicsOf(ctx, &n.route, n.replays)
 	if err != nil {
-		return err
+		return fmt.Errorf("look up %s: %w", n.route.topics, err)
 	}
+	for name, before := range n.topics {
+		// A consumer with no group has nothing to do until the name is used again.
+		if now, exists := topics[name]; now.id != before.id && (exists || n.group != "") {
+			n.dropDeleted(ctx, name, now)
+		}
+	}
+	if n.ctx.Err() != nil {
+		return nil
+	}
+	n.consumeNew(topics)
+	n.report(partFetch, n.health.check(topics, n.reads))
+	n.findDeleted(ctx, topics)
+	return n.checkTopics(ctx, topics)
+}
+
+// consumeNew has the client read the topics and partitions that it does not read yet.
+func (n *session) consumeNew(topics topicSet) {
 	var added []string
 	partitions := offsets{}
 	for name, info := range topics {
-		before, known := n.topics[name]
-		if known && before.id != info.id {
-			n.recreated(name)
-			before = topicInfo{}
-		}
+		before := n.topics[name]
 		if info.partitions <= before.partitions {
 			continue
 		}
-		n.topics[name], added = info, append(added, name)
+		n.topics[name] = info
+		added = append(added, name)
 		for index := before.partitions; index < info.partitions; index++ {
 			id := partitionID{name, int32(index)}
 			partitions[id] = n.firstOffset(id)
@@ -157,12 +206,21 @@ func (n *session) refresh(ctx context.Context) error {
 	switch {
 	case len(added) == 0:
 	case n.group == "":
+		n.openLedgers(partitions)
 		n.kafka.AddConsumePartitions(partitions.toClient())
 	default:
 		n.kafka.AddConsumeTopics(added...)
 		n.kafka.ForceMetadataRefresh()
 	}
-	return nil
+}
+
+// openLedgers does for a consumer with no group what an assignment does for a member.
+func (s *consumer) openLedgers(partitions offsets) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, offset := range partitions {
+		s.take(id, progress{offset: offset})
+	}
 }
 
 func (s *consumer) firstOffset(id partitionID) int64 {
@@ -174,19 +232,34 @@ func (s *consumer) firstOffset(id partitionID) int64 {
 	return earliest
 }
 
-// recreated forgets a topic whose name now belongs to a new one, with new offsets.
-func (n *session) recreated(topic string) {
+// dropDeleted forgets a deleted topic. successor is the topic that now has its name, if any.
+func (n *session) dropDeleted(ctx context.Context, topic string, successor topicInfo) {
+	delete(n.topics, topic)
+	n.conn.forget(topic)
 	n.mu.Lock()
-	for id := range n.first {
-		if id.topic == topic {
-			delete(n.first, id)
+	maps.DeleteFunc(n.first, func(id partitionID, _ int64) bool { return id.topic == topic })
+	n.mu.Unlock()
+	if n.group == "" {
+		n.kafka.PurgeTopicsFromClient(topic)
+		return
+	}
+
+	// A commit names only the topic, so a late one may have moved the group past the
+	// successor's first records. Those partitions are set back to their beginning.
+	n.mu.Lock()
+	for id, p := range n.partitions {
+		if id.topic != topic {
+			continue
+		}
+		p.release()
+		delete(n.partitions, id)
+		if int(id.index) < successor.partitions {
+			reset := n.take(id, progress{offset: 0})
+			reset.leaving = true
+			reset.dirty = true
 		}
 	}
 	n.mu.Unlock()
-	n.conn.forget(topic)
-	if n.group == "" {
-		n.kafka.PurgeTopicsFromClient(topic)
-	} else {
-		n.end(fmt.Errorf("topic %s was deleted and made again", topic))
-	}
+	n.conn.warn("committing after topic "+topic+" was deleted", n.flush(ctx))
+	n.end(fmt.Errorf("topic %s %w", topic, errTopicDeleted))
 }

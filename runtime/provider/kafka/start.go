@@ -109,6 +109,13 @@ func (c *conn) firstOffsets(ctx context.Context, s *consumer, start provider.Sta
 	return e.first, nil
 }
 
+// storeFirst stores the first offsets of a group. That works only while it has no members.
+func (c *conn) storeFirst(ctx context.Context, group string, first offsets) error {
+	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
+	defer cancel()
+	return retry(ctx, isTemporary, func() error { return store(ctx, c.client, group, first.commits("")) })
+}
+
 // commitStart stores the first offsets of a group that has members, by joining it.
 func (s *consumer) commitStart(ctx context.Context, first offsets) error {
 	topics := topicSet{}

@@ -12,9 +12,10 @@ import (
 
 func (c *conn) ChannelStats(ctx context.Context, channel *provider.Channel) (provider.ChannelStats, error) {
 	r, err := newRoute(channel, channel.Template())
+	err = errors.Join(err, c.open())
 	var e extent
-	if err = errors.Join(err, c.open()); err == nil {
-		e, _, err = c.survey(ctx, &r, "", "", provider.Start{})
+	if err == nil {
+		e, err = c.channelExtent(ctx, &r, provider.Start{})
 	}
 	if err != nil {
 		return provider.ChannelStats{}, fmt.Errorf("kafka: measure channel %s: %w", channel.Name, err)
@@ -55,10 +56,11 @@ func (c *conn) size(ctx context.Context, partitions offsets) (total uint64) {
 
 func (c *conn) Lag(ctx context.Context, s provider.Subscription) (uint64, error) {
 	r, err := newRoute(s.Channel, s.Address)
-	if err = errors.Join(err, c.open()); err != nil || s.Group == "" {
+	if err := errors.Join(err, c.open()); err != nil || s.Group == "" {
 		return 0, err
 	}
-	group, replays := r.groupID(s.Group), replayTopic(s.Channel, s.Group, s.Address.String())
+	group := r.groupID(s.Group)
+	replays := replayTopic(s.Channel, s.Group, s.Address.String())
 	e, stored, err := c.survey(ctx, &r, group, replays, provider.Start{})
 	if err == nil && len(stored) == 0 && s.Start.Policy != provider.StartDefault {
 		e, stored, err = c.survey(ctx, &r, group, replays, s.Start)

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 	"github.com/evgen-dev/evgen/runtime/provider/providertest"
 )
@@ -39,6 +40,36 @@ func TestSuite(t *testing.T) {
 		}
 		return broker
 	})
+}
+
+func TestSuiteOnApache(t *testing.T) {
+	providertest.Run(t, func(t *testing.T) providertest.Broker {
+		cluster := apache(t)
+		broker := apacheBroker(provider.Config{Hosts: cluster.Hosts()})
+		broker.Restart = func(t *testing.T) { daemon.Require(t, cluster.Restart()) }
+		return broker
+	})
+}
+
+func TestSuiteWithTheDocumentedACLs(t *testing.T) {
+	providertest.Run(t, func(t *testing.T) providertest.Broker {
+		// The suite's topics and groups all begin with this.
+		const prefix = "evgentest"
+		config := provider.Config{Application: prefix}
+		asUser(t, prefix, documentedACLs(t, prefix, prefix))(&config)
+		return apacheBroker(config)
+	})
+}
+
+func apacheBroker(config provider.Config) providertest.Broker {
+	return providertest.Broker{
+		MaxMessageSize: 1 << 20, Keys: true, CountsDeliveries: true, AckWait: brokerMinSession,
+		Connect: func(t *testing.T) provider.Provider {
+			p, err := Dial(t.Context(), config)
+			daemon.Require(t, err)
+			return p
+		},
+	}
 }
 
 // realCluster returns the brokers that EVGEN_TEST_KAFKA names, if any.

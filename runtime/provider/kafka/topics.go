@@ -5,54 +5,65 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
-	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
 const (
-	limitSetting = "max.message.bytes"
+	limitSetting  = "max.message.bytes"
+	inSyncSetting = "min.insync.replicas"
 	// defaultLimit is safe on every broker with default settings.
 	defaultLimit = 1_000_012
 	// maxLimit leaves room below the 100 MiB that brokers and the client allow a request.
 	maxLimit = 96 << 20
 )
 
-// topicSpec is a topic as it should be. Zero counts are the broker's defaults.
-type topicSpec struct {
-	name                 string
-	partitions, replicas int
-	config               map[string]string
-	// foreign marks a topic that only its owner creates.
-	foreign bool
-}
+var errNoTopic = errors.New("does not exist")
 
-func channelTopic(channel *provider.Channel, name string) topicSpec {
-	k := kafkabinding.Of(channel)
-	return topicSpec{name: name, partitions: k.Partitions, replicas: k.Replicas, config: k.Config}
+func isForbidden(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFailed) }
+
+func forbidden(topic string) error {
+	return fmt.Errorf("topic %s: %w", topic, kerr.TopicAuthorizationFailed)
 }
 
 // topicInfo is a topic as it is.
 type topicInfo struct {
 	id                   [16]byte
 	partitions, replicas int
+	// leaders has the id of each partition's leader, or -1 where there is none.
+	leaders map[int32]int32
+	// inSync is the lowest number of in-sync replicas of any partition.
+	inSync int
 }
 
 type topicSet map[string]topicInfo
 
-// describe returns those of the named topics that exist, or with no names every
-// topic but Kafka's own. It never answers from the client's cache.
-func (c *conn) describe(ctx context.Context, names ...string) (topicSet, error) {
+func newTopicInfo(t kmsg.MetadataResponseTopic) topicInfo {
+	replicas := len(t.Partitions[0].Replicas)
+	info := topicInfo{id: t.TopicID, partitions: len(t.Partitions), replicas: replicas, inSync: replicas, leaders: map[int32]int32{}}
+	for _, p := range t.Partitions {
+		info.leaders[p.Partition] = p.Leader
+		info.inSync = min(info.inSync, len(p.ISR))
+	}
+	return info
+}
+
+// lookUp returns those of the named topics that exist, and apart from them the
+// names that the user may not ask about. With no names it returns every topic that
+// the user may see, but Kafka's own. It never answers from the client's cache.
+func (c *conn) lookUp(ctx context.Context, names ...string) (found topicSet, denied []string, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
-	found := topicSet{}
-	return found, retry(ctx, kerr.IsRetriable, func() error {
+	err = retry(ctx, kerr.IsRetriable, func() error {
+		found = topicSet{}
+		denied = nil
 		response, err := request.RequestWith(ctx, c.client)
 		if err != nil {
 			return err
@@ -60,45 +71,71 @@ func (c *conn) describe(ctx context.Context, names ...string) (topicSet, error) 
 		for _, t := range response.Topics {
 			switch err := kerr.ErrorForCode(t.ErrorCode); {
 			case t.Topic == nil || t.IsInternal || isMissing(err):
-			case errors.Is(err, kerr.TopicAuthorizationFailed) && isOwn(*t.Topic):
-				// An application may have rights to its channels alone.
+			case isForbidden(err):
+				denied = append(denied, *t.Topic)
 			case err != nil && len(names) > 0:
 				return fmt.Errorf("topic %s: %w", *t.Topic, err)
 			case len(t.Partitions) > 0:
-				found[*t.Topic] = topicInfo{t.TopicID, len(t.Partitions), len(t.Partitions[0].Replicas)}
+				found[*t.Topic] = newTopicInfo(t)
 			}
 		}
 		return nil
 	})
+	return found, denied, err
 }
 
-// topicsOf returns the existing topics of a route, with extra if that exists.
-func (c *conn) topicsOf(ctx context.Context, r *route, extra string) (topicSet, error) {
+// describe is lookUp for callers to whom a forbidden topic is an error.
+func (c *conn) describe(ctx context.Context, names ...string) (topicSet, error) {
+	found, denied, err := c.lookUp(ctx, names...)
+	if err == nil && len(names) > 0 && len(denied) > 0 {
+		return nil, forbidden(denied[0])
+	}
+	return found, err
+}
+
+// topicsOf returns the existing topics of a route, and the replay topic if that
+// exists and the user may see it. A group can consume without its replay topic.
+func (c *conn) topicsOf(ctx context.Context, r *route, replays string) (topicSet, error) {
 	var names []string
 	if !r.isWildcard() {
-		if names = append(names, r.topics.String()); extra != "" {
-			names = append(names, extra)
+		names = append(names, r.topics.String())
+		if replays != "" {
+			names = append(names, replays)
 		}
 	}
-	topics, err := c.describe(ctx, names...)
-	for name := range topics {
-		if name != extra && !r.matches(name) {
-			delete(topics, name)
-		}
+	topics, denied, err := c.lookUp(ctx, names...)
+	if err != nil {
+		return nil, err
 	}
-	return topics, err
+	if slices.Contains(denied, r.topics.String()) {
+		return nil, forbidden(r.topics.String())
+	}
+	maps.DeleteFunc(topics, func(name string, _ topicInfo) bool { return name != replays && !r.matches(name) })
+	return topics, nil
+}
+
+// checkVisible tells why a route with parameters has no topic: there is none
+// yet, or the user may not see them. Kafka's list of topics does not say which.
+func (c *conn) checkVisible(ctx context.Context, r *route) error {
+	sample := strings.Join(r.topics.Literals(), "x")
+	if listed := listTopics(r.topics); len(listed) > 0 {
+		sample = listed[0]
+	}
+	_, err := c.describe(ctx, sample)
+	if isForbidden(err) {
+		return forbidden(r.topics.String())
+	}
+	return err
 }
 
 // ensure makes sure that a topic exists and that its size limit is known.
 func (c *conn) ensure(ctx context.Context, spec topicSpec) error {
-	if _, known := c.limits.Load(spec.name); known {
+	if c.knows(spec.name) {
 		return nil
 	}
 	_, _, err := c.inspect(ctx, spec)
 	return err
 }
-
-var errNoTopic = errors.New("does not exist")
 
 // inspect creates a topic if it is missing, and returns it with its settings.
 // Those are empty where the user may not read them.
@@ -113,10 +150,11 @@ func (c *conn) inspect(ctx context.Context, spec topicSpec) (topicInfo, map[stri
 	if err != nil {
 		return topicInfo{}, nil, err
 	}
-	settings, err := c.settings(ctx, spec.name)
+	all, err := c.settings(ctx, spec.name)
 	if err != nil {
-		return topicInfo{}, nil, fmt.Errorf("read the settings of topic %s: %w", spec.name, err)
+		return topicInfo{}, nil, err
 	}
+	settings := all[spec.name]
 	limit, err := strconv.Atoi(cmp.Or(settings[limitSetting], spec.config[limitSetting]))
 	if err != nil {
 		limit = defaultLimit
@@ -125,64 +163,32 @@ func (c *conn) inspect(ctx context.Context, spec topicSpec) (topicInfo, map[stri
 	return topics[spec.name], settings, nil
 }
 
-func (c *conn) create(ctx context.Context, spec topicSpec) (topics topicSet, err error) {
-	if c.noCreate && !spec.foreign {
-		return nil, fmt.Errorf("topic %s %w, and %w", spec.name, errNoTopic, provider.ErrNoCreate)
-	}
-	if spec.foreign {
-		return nil, fmt.Errorf("topic %s %w", spec.name, errNoTopic)
-	}
-	config := map[string]*string{}
-	for name, value := range spec.config {
-		config[name] = &value
-	}
-	response, err := c.admin.CreateTopic(ctx, int32(cmp.Or(spec.partitions, -1)), int16(cmp.Or(spec.replicas, -1)), config, spec.name)
-	if errors.Is(err, kerr.InvalidReplicationFactor) && spec.replicas > 1 {
-		// A document written for production still runs on one broker; the difference is drift.
-		if brokers, listErr := c.admin.ListBrokers(ctx); listErr == nil && len(brokers) < spec.replicas {
-			c.log.Warn("kafka: the cluster has too few brokers for a topic's replicas", "topic", spec.name, "want", spec.replicas, "have", len(brokers))
-			spec.replicas = len(brokers)
-			return c.create(ctx, spec)
-		}
-	}
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil, fmt.Errorf("topic %s %w, and creating it failed: %w %s", spec.name, errNoTopic, err, response.ErrMessage)
-	}
-	// Brokers learn of a new topic a moment after the controller.
+// settings returns the settings of each topic for which the user may read them.
+func (c *conn) settings(ctx context.Context, topics ...string) (map[string]map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err = retry(ctx, isMissing, func() error {
-		if topics, err = c.describe(ctx, spec.name); err == nil && len(topics) == 0 {
-			return fmt.Errorf("new topic %s: %w", spec.name, kerr.UnknownTopicOrPartition)
-		}
-		return err
-	})
-	for _, s := range c.running() {
-		if s.route.matches(spec.name) || s.replays == spec.name {
-			signal(s.look)
-		}
-	}
-	return topics, err
-}
-
-func (c *conn) settings(ctx context.Context, topic string) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	settings := map[string]string{}
-	err := retry(ctx, kerr.IsRetriable, func() error {
-		resources, err := c.admin.DescribeTopicConfigs(ctx, topic)
+	settings := map[string]map[string]string{}
+	err := retry(ctx, isTemporary, func() error {
+		resources, err := c.admin.DescribeTopicConfigs(ctx, topics...)
 		for _, resource := range resources {
 			err = errors.Join(err, resource.Err)
+			settings[resource.Name] = map[string]string{}
 			for _, setting := range resource.Configs {
-				settings[setting.Key] = setting.MaybeValue()
+				settings[resource.Name][setting.Key] = setting.MaybeValue()
 			}
 		}
 		return err
 	})
-	if isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed) {
-		return nil, nil
+	if err != nil && !isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed) {
+		return nil, fmt.Errorf("read the settings of topic %s: %w", strings.Join(topics, ", "), err)
 	}
-	return settings, err
+	return settings, nil
+}
+
+// knows reports whether a topic was found to exist.
+func (c *conn) knows(topic string) bool {
+	_, known := c.limits.Load(topic)
+	return known
 }
 
 // limit is the size of the largest batch that a topic takes.

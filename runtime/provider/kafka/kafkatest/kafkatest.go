@@ -21,7 +21,8 @@ type Options struct {
 	Dir string
 	// Brokers defaults to 1.
 	Brokers int
-	// Partitions is the count for a topic that names none. It defaults to 3.
+	// Partitions is the cluster's num.partitions. It defaults to 3. With 1, which is
+	// Apache Kafka's default, the provider picks the count for a topic that names none.
 	Partitions int
 	// Fake is passed on to kfake, for TLS, SASL and broker settings.
 	Fake []kfake.Opt

@@ -1,0 +1,236 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// maxDamageReports bounds the unreadable records that a listing's error names.
+const maxDamageReports = 10
+
+func (c *conn) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
+	return func(yield func(*provider.DeadLetter, error) bool) {
+		if err := c.deadLetters(ctx, q, yield); err != nil {
+			yield(nil, fmt.Errorf("kafka: list dead letters: %w", err))
+		}
+	}
+}
+
+func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	topics, err := c.deadTopicsFor(ctx, q)
+	if err != nil {
+		return err
+	}
+	e, err := c.extent(ctx, topics)
+	if err != nil {
+		return err
+	}
+	current, err := c.indexLetters(ctx, e, q.ID)
+	if err != nil {
+		return err
+	}
+	var damaged []error
+	for _, sameChannel := range current.topicsByChannel() {
+		// A message that failed before and after an upgrade has its letter in two topics.
+		listed := map[string]bool{}
+		for r, err := range c.mergeLetters(ctx, e, current, sameChannel) {
+			if err != nil {
+				return err
+			}
+			l := new(provider.DeadLetter)
+			if err := l.UnmarshalBinary(r.Value); err != nil {
+				// Reported last, so that one stray record hides no letter.
+				damaged = append(damaged[:min(len(damaged), maxDamageReports-1)], fmt.Errorf("topic %s, offset %d: %w", r.Topic, r.Offset, err))
+				continue
+			}
+			identity := l.Group + "\x00" + l.ID
+			if !q.Matches(l) || listed[identity] {
+				continue
+			}
+			listed[identity] = true
+			if !yield(l, nil) {
+				return nil
+			}
+		}
+	}
+	return errors.Join(damaged...)
+}
+
+// noteOwnGroup records that a listing is incomplete without this group's letters.
+func (c *conn) noteOwnGroup(s provider.Subscription) {
+	topic := c.deadTopic(s.Channel, s.Group)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.letterTopics[topic] = struct{}{}
+}
+
+// deadTopicsFor returns the existing topics that can hold letters for q.
+// Those of other services, which the user may not see, are left out.
+func (c *conn) deadTopicsFor(ctx context.Context, q provider.DeadLetterQuery) (topicSet, error) {
+	visible, err := c.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(visible, func(name string, _ topicInfo) bool { return !strings.HasPrefix(name, deadPrefix) })
+	if len(q.Channels) == 0 {
+		return visible, nil
+	}
+	topics := topicSet{}
+	for _, channel := range q.Channels {
+		if err := c.checkLettersVisible(ctx, channel, q.Group, visible); err != nil {
+			return nil, err
+		}
+		for name, info := range visible {
+			wanted := q.Group == "" || name == c.deadTopic(channel, q.Group) || name == sharedDeadTopic(channel)
+			if wanted && holdsLettersOf(name, channel) {
+				topics[name] = info
+			}
+		}
+	}
+	return topics, nil
+}
+
+// checkLettersVisible keeps letters that the user may not see from passing for
+// none. Kafka leaves forbidden topics out of its list, so it asks by name for
+// those of the group, or with no group for those of this application.
+func (c *conn) checkLettersVisible(ctx context.Context, channel *provider.Channel, group string, visible topicSet) error {
+	var expected []string
+	if group != "" {
+		expected = []string{c.deadTopic(channel, group)}
+	} else {
+		c.mu.Lock()
+		expected = slices.Collect(maps.Keys(c.letterTopics))
+		c.mu.Unlock()
+		expected = slices.DeleteFunc(expected, func(name string) bool { return !holdsLettersOf(name, channel) })
+	}
+	if len(expected) == 0 && len(visible) == 0 {
+		// The groups are not known. The right to the application's name shows that the list is truly empty.
+		expected = []string{c.deadTopic(channel, "")}
+	}
+	if len(expected) == 0 {
+		return nil
+	}
+	_, err := c.describe(ctx, expected...)
+	if _, usesShared := visible[sharedDeadTopic(channel)]; usesShared && isForbidden(err) {
+		c.warn("listing only the dead letters in the shared topic", err)
+		return nil
+	}
+	return err
+}
+
+// letterIndex has, for each topic, the offset of each letter that is not deleted, by its id.
+type letterIndex map[string]map[string]int64
+
+// indexLetters finds the record that counts for each id, since compaction runs late.
+func (c *conn) indexLetters(ctx context.Context, e extent, onlyID string) (letterIndex, error) {
+	index := letterIndex{}
+	for r, err := range c.scan(ctx, e) {
+		if err != nil {
+			return nil, err
+		}
+		if index[r.Topic] == nil {
+			index[r.Topic] = map[string]int64{}
+		}
+		id := string(r.Key)
+		if r.Value == nil {
+			delete(index[r.Topic], id)
+		} else if onlyID == "" || onlyID == id {
+			index[r.Topic][id] = r.Offset
+		}
+	}
+	return index, nil
+}
+
+// topicsByChannel groups the topics that have letters by the hash that ends their names.
+func (index letterIndex) topicsByChannel() [][]string {
+	byHash := map[string][]string{}
+	for topic, letters := range index {
+		if len(letters) > 0 {
+			hash := topic[strings.LastIndexByte(topic, '.'):]
+			byHash[hash] = append(byHash[hash], topic)
+		}
+	}
+	var groups [][]string
+	for _, hash := range slices.Sorted(maps.Keys(byHash)) {
+		groups = append(groups, byHash[hash])
+	}
+	return groups
+}
+
+// letterCursor is the next record of one topic, and the way to those after it.
+type letterCursor struct {
+	record *kgo.Record
+	next   func() (*kgo.Record, error, bool)
+}
+
+// mergeLetters yields the indexed records of topics, oldest first.
+func (c *conn) mergeLetters(ctx context.Context, e extent, index letterIndex, topics []string) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
+		var cursors []*letterCursor
+		for _, topic := range topics {
+			next, stop := iter.Pull2(c.scan(ctx, e.of(topic)))
+			defer stop()
+			cursors = append(cursors, &letterCursor{next: next})
+		}
+		for {
+			var oldest *letterCursor
+			for _, cursor := range cursors {
+				if err := cursor.fill(index); err != nil {
+					yield(nil, err)
+					return
+				}
+				if cursor.record != nil && (oldest == nil || storedAt(cursor.record) < storedAt(oldest.record)) {
+					oldest = cursor
+				}
+			}
+			if oldest == nil || !yield(oldest.record, nil) {
+				return
+			}
+			oldest.record = nil
+		}
+	}
+}
+
+// fill reads up to the next indexed record, unless the cursor has one or its topic has ended.
+func (cursor *letterCursor) fill(index letterIndex) error {
+	for cursor.record == nil {
+		r, err, more := cursor.next()
+		if err != nil || !more {
+			return err
+		}
+		if offset, ok := index[r.Topic][string(r.Key)]; ok && offset == r.Offset {
+			cursor.record = r
+		}
+	}
+	return nil
+}
+
+// storedAt returns when a letter was stored, in Unix nanoseconds.
+func storedAt(r *kgo.Record) int64 {
+	for _, h := range r.Headers {
+		if nanoseconds, err := strconv.ParseInt(string(h.Value), 10, 64); h.Key == storedAtHeader && err == nil {
+			return nanoseconds
+		}
+	}
+	return r.Timestamp.UnixNano()
+}
+
+// of returns the part of e that is in one topic.
+func (e extent) of(topic string) extent {
+	part := extent{first: maps.Clone(e.first), end: e.end}
+	maps.DeleteFunc(part.first, func(id partitionID, _ int64) bool { return id.topic != topic })
+	return part
+}
