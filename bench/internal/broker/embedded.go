@@ -3,8 +3,6 @@ package broker
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -59,19 +57,6 @@ func planNodes(kind Kind, dir string) []nodeConfig {
 		})
 	}
 	return configs
-}
-
-// freePort returns a port that nothing listens on. It lies below those that the system
-// and the providers' test packages give out, so that it stays free while a node is down.
-func freePort() int {
-	const first, end = 2000, 12000
-	for {
-		port := first + rand.N(end-first)
-		if listener, err := net.Listen("tcp", loopback(port)); err == nil {
-			listener.Close()
-			return port
-		}
-	}
 }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }

@@ -10,8 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -51,19 +51,23 @@ func Require(t testing.TB, err error) {
 // one of those while a broker is starting or restarting.
 const firstPort, endPort = 12000, 32768
 
+// claims keeps open, until the process ends, a UDP socket with the number of each port that
+// it was given. So no other test picks that port while its broker is starting or down.
+var claims sync.Map
+
 // FreePorts returns n different loopback ports that nothing listens on.
 func FreePorts(n int) ([]string, error) {
 	var ports []string
 	for len(ports) < n {
 		port := strconv.Itoa(firstPort + rand.N(endPort-firstPort))
-		l, err := net.Listen("tcp", "127.0.0.1:"+port)
+		claim, err := net.ListenPacket("udp", "127.0.0.1:"+port)
 		if errors.Is(err, syscall.EADDRINUSE) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		// A child that another test is starting can have a copy of the listener for a moment.
-		if l.Close() == nil && !answers(port, "") && !slices.Contains(ports, port) {
+		claims.Store(port, claim)
+		if !answers(port, "") {
 			ports = append(ports, port)
 		}
 	}
