@@ -4,48 +4,193 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// errNoAccess says that the broker keeps this user from evgen's own topics.
+// errNoAccess says that the broker keeps this user from a service's topics.
 var errNoAccess = errors.New("this user may not use evgen's own topics")
 
-// denialLasts is how long a refusal is believed, so that a mended ACL needs no restart.
+// denialLasts is how long a refusal is believed, so that a corrected ACL needs no restart.
 const denialLasts = time.Minute
 
-// access is the outcome of the last probe.
-type access struct {
-	mu     sync.Mutex
-	err    error
-	probed time.Time
+// accessError is the failure of a first use of a service's topics, on a connection that was accepted.
+type accessError struct{ error }
+
+// serviceConns holds a client's connection for each service that it has worked for.
+type serviceConns struct {
+	mu      sync.Mutex
+	entries map[service]*serviceEntry
+	// own holds the services of the groups that the program has declared or run.
+	own    map[service]bool
+	closed bool
 }
 
-// checkAccess finds out whether the topics under the prefix can be used. It asks
-// on a connection of its own, because many brokers cut one that tries what it may not.
-func (c *client) checkAccess(ctx context.Context, pub *publisher) error {
-	a := &c.access
-	a.mu.Lock()
-	known, err := !a.probed.IsZero() && (a.err == nil || time.Since(a.probed) < denialLasts), a.err
-	a.mu.Unlock()
-	if known {
-		return err
+type serviceEntry struct {
+	// lock is held while the fields below are used.
+	lock     chan struct{}
+	conn     *serviceConn
+	denial   error
+	deniedAt time.Time
+}
+
+func (s *serviceConns) entry(name service) (*serviceEntry, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, provider.ErrClosed
 	}
-	probe, err := c.openPublisher(ctx, nil)
-	if err != nil {
-		return err
+	if s.entries == nil {
+		s.entries = map[service]*serviceEntry{}
 	}
-	_, err = probe.retained(ctx, c.prefix+"probe")
-	probe.close(ctx)
-	if err != nil {
-		// It was no refusal if the broker has gone altogether.
-		if gone := c.roundTrip(ctx, pub.connection); gone != nil {
-			return gone
+	if s.entries[name] == nil {
+		s.entries[name] = &serviceEntry{lock: make(chan struct{}, 1)}
+	}
+	return s.entries[name], nil
+}
+
+func (s *serviceConns) addOwn(name service) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.own == nil {
+		s.own = map[service]bool{}
+	}
+	s.own[name] = true
+}
+
+func (s *serviceConns) ownNames() []service {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.own))
+}
+
+func (s *serviceConns) close(ctx context.Context) {
+	s.mu.Lock()
+	s.closed = true
+	entries := s.entries
+	s.entries = nil
+	s.mu.Unlock()
+	for _, e := range entries {
+		select {
+		case e.lock <- struct{}{}:
+			e.closeAndUnlock(ctx)
+		case <-ctx.Done():
+			go func() {
+				e.lock <- struct{}{}
+				e.closeAndUnlock(ctx)
+			}()
 		}
-		err = fmt.Errorf("%w (%w): allow it %s#, or give the URL another prefix", errNoAccess, err, c.prefix)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.err, a.probed = err, time.Now()
-	return err
+}
+
+func (e *serviceEntry) closeAndUnlock(ctx context.Context) {
+	if e.conn != nil {
+		e.conn.close(ctx)
+	}
+	<-e.lock
+}
+
+// service returns a live connection for a service's topics, or an error that wraps [errNoAccess].
+func (c *client) service(ctx context.Context, name service) (*serviceConn, error) {
+	e, err := c.services.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case e.lock <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	defer func() { <-e.lock }()
+	if e.conn != nil && e.conn.Context().Err() == nil {
+		return e.conn, nil
+	}
+	if e.denial != nil && time.Since(e.deniedAt) < denialLasts {
+		return nil, e.denial
+	}
+	e.conn, err = c.openService(ctx, name)
+	if errors.Is(err, errNoAccess) {
+		e.denial = err
+		e.deniedAt = time.Now()
+	}
+	return e.conn, err
+}
+
+// openService finds out whether the user may use a service's topics, and what the broker retains.
+func (c *client) openService(ctx context.Context, name service) (*serviceConn, error) {
+	witness, err := c.publishers.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A broker of MQTT 3.1.1 that retains nothing says so by cutting the connection. Once could be chance.
+	const probeTries = 2
+	for try := 0; ; try++ {
+		s, err := c.connectService(ctx, name)
+		if errors.As(err, new(accessError)) && witness.roundTrip(ctx) == nil {
+			return nil, fmt.Errorf("%w (%w): allow it %s+/%s/#, or give the URL another prefix", errNoAccess, err, c.prefix, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if try == probeTries {
+			return s, nil
+		}
+		s.retention, err = s.probeRetention(ctx)
+		if err == nil {
+			return s, nil
+		}
+		refused := s.wasRefused(ctx, err, witness)
+		s.close(ctx)
+		if !refused {
+			return nil, err
+		}
+	}
+}
+
+// wasRefused reports whether err means that the broker turned a request down: it said so, or it
+// cut this connection and not that of the witness.
+func (s *serviceConn) wasRefused(ctx context.Context, err error, witness *connection) bool {
+	if errors.Is(err, errRefused) {
+		return true
+	}
+	return err != nil && s.roundTrip(ctx) != nil && witness.roundTrip(ctx) == nil
+}
+
+// ifAllowed runs f, which uses topics that the user need not have a right to, and reports
+// whether it had. f gets a connection of its own, so that a refusal disturbs no other work.
+func (c *client) ifAllowed(ctx context.Context, name service, f func(*serviceConn) error) (bool, error) {
+	witness, err := c.publishers.Get(ctx)
+	if err != nil {
+		return false, err
+	}
+	s, err := c.connectService(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	defer s.close(ctx)
+	err = f(s)
+	if s.wasRefused(ctx, err, witness) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// mayUse reports whether the user may both write and read topic.
+func (c *client) mayUse(ctx context.Context, name service, topic string) (bool, error) {
+	return c.ifAllowed(ctx, name, func(s *serviceConn) error {
+		return s.watch(ctx, []string{topic}, func(ctx context.Context) error {
+			if err := s.publish(ctx, newPacket(topic, []byte("probe"), false)); err != nil {
+				return err
+			}
+			received, err := s.flush(ctx)
+			if err == nil && len(received) == 0 {
+				return errRefused
+			}
+			return err
+		})
+	})
 }

@@ -1,53 +1,116 @@
 package mqtt
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-const (
-	// entryFormat is the body of an index entry: the format's version, the time of storing and the number of parts.
-	entryFormat = "evgen-dead-index/1 %d %d"
-	// indexDepth is how many digits of a letter's key are topic levels, by which the index is read in pages.
-	indexDepth = 4
-	// pageLimit is half of what Mosquitto queues for a client by default. A fuller page may be missing entries.
-	pageLimit = 500
-	// replayOverhead is what a replay's topic adds to the prefix and the address.
-	replayOverhead = len("replay/") + 18 + len("/")
-)
+// entryFormat is the body of an index entry: the format's version, the time of storing and the number of parts.
+const entryFormat = "evgen-dead-index/1 %d %d"
 
-// letters is the topic under which a channel's dead letters are retained. A
-// letter is cut into parts, which fit wherever its original did, and exists
-// from the moment that its index entry does.
-type letters string
-
-func (c *client) lettersOf(ch *provider.Channel) letters {
-	return letters(c.prefix + "dead/" + providerkit.Digest(c.root(providerkit.Shape(ch))+providerkit.Shape(ch)) + "/")
+// letterTopics are those of one service's dead letters of one channel. A letter is cut
+// into parts, which fit wherever its original did, and exists from the moment that its index entry does.
+type letterTopics struct {
+	// root starts the topics of the parts and the catalog, and index those of the entries.
+	root, index string
+	// depth is how many digits of a letter's key are topic levels, by which the index is read in pages.
+	depth int
 }
 
-func (t letters) entry(key string) string {
-	return string(t) + "index/" + strings.Join(strings.Split(key[:indexDepth], ""), "/") + "/" + key
+func (c *client) channelID(ch *provider.Channel) string {
+	shape := providerkit.Shape(ch)
+	return providerkit.Digest(c.root(shape) + shape)
 }
 
-func (t letters) parts(key string) string { return string(t) + "letter/" + key + "/" }
+func (c *client) letterTopics(s service, ch *provider.Channel) letterTopics {
+	start := c.branch(deadBranch, s) + c.channelID(ch)
+	if s == noService {
+		return letterTopics{root: start + "/", index: start + "/index/", depth: 4}
+	}
+	// An entry's topic has eight levels, the most that AWS IoT allows.
+	return letterTopics{root: start + "/", index: start + "-index/", depth: 3}
+}
 
-// onPublisher runs f on the publishing connection, and names what failed.
-func (c *client) onPublisher(ctx context.Context, what string, f func(*publisher) error) error {
-	p, err := c.publishers.Get(ctx)
+func (t letterTopics) entry(key string) string {
+	return t.index + strings.Join(strings.Split(key[:t.depth], ""), "/") + "/" + key
+}
+
+func (t letterTopics) parts(key string) string { return t.root + "letter/" + key + "/" }
+
+func (t letterTopics) part(key string, i int) string { return t.parts(key) + strconv.Itoa(i) }
+
+// split cuts a letter's record into parts that the broker takes.
+func (t letterTopics) split(record []byte, bodySize, maxPacket int) [][]byte {
+	size := max(bodySize*3/4, len(record)/64, 1024)
+	room := max(maxPacket-len(t.root)-128, 64)
+	return slices.Collect(slices.Chunk(record, min(size, room)))
+}
+
+// join returns a letter's record from messages by topic. Parts that are missing are left out.
+func (t letterTopics) join(e entry, messages map[string][]byte) []byte {
+	var record []byte
+	for i := range min(e.parts, len(messages)) {
+		record = append(record, messages[t.part(e.key, i)]...)
+	}
+	return record
+}
+
+// entry is a letter in an index.
+type entry struct {
+	key      string
+	storedAt int64
+	parts    int
+}
+
+func decodeEntry(topic string, body []byte) (entry, error) {
+	e := entry{key: topic[strings.LastIndexByte(topic, '/')+1:]}
+	_, err := fmt.Sscanf(string(body), entryFormat, &e.storedAt, &e.parts)
+	if err != nil || len(e.key) != digestLength {
+		return e, fmt.Errorf("topic %s holds no index entry that this evgen can read", topic)
+	}
+	return e, nil
+}
+
+func (e entry) encode() []byte { return fmt.Appendf(nil, entryFormat, e.storedAt, e.parts) }
+
+// storedLetter is an entry, and the way to its letter.
+type storedLetter struct {
+	entry
+	// load returns nil for a letter that has been deleted since.
+	load func(context.Context) (*provider.DeadLetter, error)
+}
+
+// letterStore keeps one service's letters of one channel.
+type letterStore interface {
+	// put does nothing if key is stored already.
+	put(ctx context.Context, key string, parts [][]byte) error
+	// list may return some letters together with an error.
+	list(ctx context.Context) ([]storedLetter, error)
+	remove(ctx context.Context, key string) error
+}
+
+// letterStore picks the store that the broker can support.
+func (c *client) letterStore(s *serviceConn, t letterTopics) letterStore {
+	if s.retention == retainsNothing {
+		return queuedLetters{client: c, topics: t}
+	}
+	return retainedLetters{conn: s, topics: t}
+}
+
+// onService runs f with a service's connection, and names what failed.
+func (c *client) onService(ctx context.Context, name service, what string, f func(*serviceConn) error) error {
+	s, err := c.service(ctx, name)
 	if err == nil {
-		err = f(p)
+		err = f(s)
 	}
 	if err != nil {
 		return fmt.Errorf("mqtt: %s: %w", what, err)
@@ -55,170 +118,149 @@ func (c *client) onPublisher(ctx context.Context, what string, f func(*publisher
 	return nil
 }
 
-// onOwnTopics is onPublisher for work under the prefix.
-func (c *client) onOwnTopics(ctx context.Context, what string, f func(*publisher) error) error {
-	return c.onPublisher(ctx, what, func(p *publisher) error {
-		if err := c.checkAccess(ctx, p); err != nil {
-			return err
-		}
-		return f(p)
-	})
-}
-
 func (c *client) PutDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
 	record, err := l.MarshalBinary()
 	if err != nil {
 		return err
 	}
-	t, key := c.lettersOf(ch), providerkit.Digest(l.ID)
-	return c.onOwnTopics(ctx, "store dead letter", func(p *publisher) error {
-		if stored, err := p.retained(ctx, t.entry(key)); err != nil || len(stored) > 0 {
+	name := c.serviceOf(l.Group)
+	c.services.addOwn(name)
+	t := c.letterTopics(name, ch)
+	return c.onService(ctx, name, "store dead letter", func(s *serviceConn) error {
+		if err := c.addToDirectory(ctx, s, name, ch); err != nil {
 			return err
 		}
-		n := 0
-		for part := range slices.Chunk(record, min(max(len(l.Message.Body)*3/4, len(record)/64, 1024), max(p.maxPacket-len(t)-128, 64))) {
-			if err := p.retain(ctx, t.parts(key)+strconv.Itoa(n), part); err != nil {
-				return err
-			}
-			n++
-		}
-		// A broker may ack what it does not keep: MQTT 3.1.1 cannot even refuse a publish.
-		if stored, err := t.record(ctx, p, key, n); err != nil {
-			return err
-		} else if !bytes.Equal(stored, record) {
-			return fmt.Errorf("the broker did not retain it under %s", t)
-		}
-		return p.retain(ctx, t.entry(key), fmt.Appendf(nil, entryFormat, time.Now().UnixNano(), n))
+		return c.letterStore(s, t).put(ctx, providerkit.Digest(l.ID), t.split(record, len(l.Message.Body), s.maxPacket))
 	})
-}
-
-func (t letters) record(ctx context.Context, p *publisher, key string, parts int) ([]byte, error) {
-	found, err := p.retained(ctx, t.parts(key)+"+")
-	var record []byte
-	for i := range min(parts, len(found)) {
-		record = append(record, found[t.parts(key)+strconv.Itoa(i)]...)
-	}
-	return record, err
-}
-
-type entry struct {
-	key      string
-	storedAt int64
-	parts    int
-}
-
-// index returns the entries under a page of the index, which is empty for all of it.
-func (t letters) index(ctx context.Context, p *publisher, page string) ([]entry, error) {
-	found, err := p.retained(ctx, string(t)+"index/"+page+"#")
-	if err != nil {
-		return nil, err
-	}
-	var entries []entry
-	if len(found) >= pageLimit && len(page) < 2*indexDepth {
-		for digit := range 16 {
-			more, err := t.index(ctx, p, fmt.Sprintf("%s%x/", page, digit))
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, more...)
-		}
-		return entries, nil
-	}
-	for topic, body := range found {
-		e := entry{key: topic[strings.LastIndexByte(topic, '/')+1:]}
-		if _, err := fmt.Sscanf(string(body), entryFormat, &e.storedAt, &e.parts); err != nil {
-			return nil, fmt.Errorf("topic %s holds no index entry that this evgen can read", topic)
-		}
-		entries = append(entries, e)
-	}
-	return entries, nil
-}
-
-// letter returns nil for one that has been deleted since the index was read.
-func (t letters) letter(ctx context.Context, p *publisher, e entry) (*provider.DeadLetter, error) {
-	record, err := t.record(ctx, p, e.key, e.parts)
-	if err != nil {
-		return nil, err
-	}
-	l := new(provider.DeadLetter)
-	if err = l.UnmarshalBinary(record); err == nil {
-		return l, nil
-	}
-	if stored, lookErr := p.retained(ctx, t.entry(e.key)); lookErr != nil || len(stored) == 0 {
-		return nil, lookErr
-	}
-	return nil, fmt.Errorf("topic %s: %w", t.parts(e.key), err)
 }
 
 func (c *client) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
 	return func(yield func(*provider.DeadLetter, error) bool) {
-		listed := map[letters]bool{}
+		listed := map[string]bool{}
 		for _, ch := range q.Channels {
-			if t := c.lettersOf(ch); !listed[t] {
-				if listed[t] = true; !c.list(ctx, t, q, yield) {
-					return
-				}
+			id := c.channelID(ch)
+			if listed[id] {
+				continue
+			}
+			listed[id] = true
+			if !c.yieldLetters(ctx, ch, q, yield) {
+				return
 			}
 		}
 	}
 }
 
-func (c *client) list(ctx context.Context, t letters, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) bool {
-	more := true
-	err := c.onOwnTopics(ctx, "list dead letters", func(p *publisher) error {
-		entries, err := t.index(ctx, p, "")
-		if q.ID != "" {
-			key := providerkit.Digest(q.ID)
-			entries = slices.DeleteFunc(entries, func(e entry) bool { return e.key != key })
-		}
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.storedAt, b.storedAt), cmp.Compare(a.key, b.key)) })
-		for _, e := range entries {
-			switch l, err := t.letter(ctx, p, e); {
-			case err != nil && (ctx.Err() != nil || p.Context().Err() != nil):
-				return err
-			case err != nil:
-				more = yield(nil, fmt.Errorf("mqtt: %w", err))
-			case l != nil && q.Matches(l):
-				more = yield(l, nil)
-			}
-			if !more {
-				break
-			}
-		}
-		return err
+// yieldLetters lists one channel's letters, and reports whether the caller wants more.
+func (c *client) yieldLetters(ctx context.Context, ch *provider.Channel, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) bool {
+	stored, listErr := c.findLetters(ctx, ch, q)
+	slices.SortStableFunc(stored, func(a, b storedLetter) int {
+		return cmp.Or(cmp.Compare(a.storedAt, b.storedAt), cmp.Compare(a.key, b.key))
 	})
-	return more && (err == nil || yield(nil, err))
+	seen := map[string]bool{}
+	for _, s := range stored {
+		if seen[s.key] || q.ID != "" && s.key != providerkit.Digest(q.ID) {
+			continue
+		}
+		seen[s.key] = true
+		l, err := s.load(ctx)
+		if errors.As(err, new(damagedError)) {
+			if !yield(nil, fmt.Errorf("mqtt: %w", err)) {
+				return false
+			}
+			continue
+		}
+		if err != nil {
+			listErr = err
+			break
+		}
+		if l != nil && q.Matches(l) && !yield(l, nil) {
+			return false
+		}
+	}
+	return listErr == nil || yield(nil, fmt.Errorf("mqtt: list dead letters: %w", listErr))
+}
+
+// damagedError is that of one letter that cannot be read. The others still can.
+type damagedError struct{ error }
+
+func (t letterTopics) decode(e entry, messages map[string][]byte) (*provider.DeadLetter, error) {
+	l := new(provider.DeadLetter)
+	if err := l.UnmarshalBinary(t.join(e, messages)); err != nil {
+		return nil, damagedError{fmt.Errorf("topic %s: %w", t.parts(e.key), err)}
+	}
+	return l, nil
 }
 
 func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	return c.onOwnTopics(ctx, "replay "+l.ID, func(p *publisher) error {
-		if l.Group == "" {
-			return fmt.Errorf("its consumer had no group: %w", provider.ErrUnsupported)
+	if l.Group == "" {
+		return fmt.Errorf("mqtt: replay %s: its consumer had no group: %w", l.ID, provider.ErrUnsupported)
+	}
+	name := c.serviceOf(l.Group)
+	group := groupID(c.root(cmp.Or(ch.Address, l.Subscription))+l.Subscription, l.Group)
+	return c.onService(ctx, name, "replay "+l.ID, func(s *serviceConn) error {
+		targets, err := c.replayTargets(ctx, s, ch, l, group)
+		if err != nil {
+			return err
 		}
 		out := c.packetOf(&l.Message)
-		out.Address = c.replayTopic(groupID(c.root(cmp.Or(ch.Address, l.Subscription))+l.Subscription, l.Group)) + l.Message.Address
-		wait, err := p.start(ctx, &out)
-		if err == nil {
-			err = wait(ctx)
+		for _, target := range targets {
+			out.Address = c.replayTopic(target, group) + l.Message.Address
+			if err := s.deliver(ctx, &out); !errors.Is(err, errNoSubscribers) {
+				return err
+			}
 		}
-		if errors.Is(err, errNobody) {
-			return fmt.Errorf("the broker has no session of group %s: start its consumer first", l.Group)
-		}
-		return err
+		return fmt.Errorf("the broker has no session of group %s: start its consumer first", l.Group)
 	})
 }
 
-func (c *client) replayTopic(group string) string { return c.prefix + "replay/" + group + "/" }
+// replayTargets lists the services under which the group's session may await replays, the
+// likeliest first. A session that was last subscribed in format 1 has only that format's topic.
+func (c *client) replayTargets(ctx context.Context, s *serviceConn, ch *provider.Channel, l *provider.DeadLetter, group string) ([]service, error) {
+	name := c.serviceOf(l.Group)
+	if s.retention != retainsFully {
+		return []service{name}, nil // format 1 could store no letter there
+	}
+	found, err := s.retained(ctx, c.sessionTopic(name, group), c.letterTopics(name, ch).entry(providerkit.Digest(l.ID)))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) > 0:
+		return []service{name}, nil
+	case c.keepsSessions(ch):
+		return []service{noService, name}, nil
+	}
+	return []service{name, noService}, nil
+}
 
 func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	t, key := c.lettersOf(ch), providerkit.Digest(l.ID)
-	return c.onOwnTopics(ctx, "delete dead letter "+l.ID, func(p *publisher) error {
-		parts, err := p.retained(ctx, t.parts(key)+"+")
-		for _, topic := range slices.AppendSeq([]string{t.entry(key)}, maps.Keys(parts)) {
-			if err == nil {
-				err = p.retain(ctx, topic, nil)
-			}
+	name := c.serviceOf(l.Group)
+	key := providerkit.Digest(l.ID)
+	return c.onService(ctx, name, "delete dead letter "+l.ID, func(s *serviceConn) error {
+		store := c.letterStore(s, c.letterTopics(name, ch))
+		if s.retention != retainsFully {
+			return store.remove(ctx, key)
 		}
+		current, err := s.retainedAt(ctx, c.letterTopics(name, ch).entry(key))
+		if err != nil {
+			return err
+		}
+		if current != nil {
+			return store.remove(ctx, key)
+		}
+		return c.deleteFormat1(ctx, s, name, ch, key)
+	})
+}
+
+// deleteFormat1 removes a letter that was stored before topics had a level for the service, if the user can see it.
+func (c *client) deleteFormat1(ctx context.Context, s *serviceConn, name service, ch *provider.Channel, key string) error {
+	t := c.letterTopics(noService, ch)
+	var stored []byte
+	_, err := c.ifAllowed(ctx, name, func(trial *serviceConn) (err error) {
+		stored, err = trial.retainedAt(ctx, t.entry(key))
 		return err
 	})
+	if err != nil || stored == nil {
+		return err
+	}
+	return retainedLetters{conn: s, topics: t}.remove(ctx, key)
 }

@@ -27,7 +27,7 @@ func file(t *testing.T, text string) string {
 }
 
 func TestCredentials(t *testing.T) {
-	passwords := file(t, "ada:secret\nan-api-key:an-api-key\n")
+	passwords := file(t, "ada:secret\nevgen:an-api-key\n")
 	daemon.Require(t, exec.Command("mosquitto_passwd", "-U", passwords).Run())
 	eachVersion(t, []string{"allow_anonymous false", "password_file " + passwords}, func(t *testing.T, url string) {
 		as := func(secrets provider.Credentials) func(*provider.Config) {
@@ -55,7 +55,7 @@ func TestUserWithNoAccessToEvgensTopics(t *testing.T) {
 		p.Send(c, "while away")
 		p.Read(rig.Group(c, "g")).Expect("while away")
 
-		if err := p.Store().PutDeadLetter(rig.Context(t), c, &provider.DeadLetter{ID: "1"}); err == nil || !strings.Contains(err.Error(), "allow it evgen/#") {
+		if err := p.Store().PutDeadLetter(rig.Context(t), c, &provider.DeadLetter{ID: "1"}); err == nil || !strings.Contains(err.Error(), "allow it evgen/+/default/#") {
 			t.Errorf("a dead letter: got %v", err)
 		}
 		// Only MQTT 5 lets a broker say so.

@@ -3,18 +3,16 @@
 //
 // A group is a persistent session that one of its instances holds while the
 // others stand by, or several that share a subscription. Dead letters are
-// retained messages. How much survives a restart is the broker's setting.
+// retained messages, or wait in a session where the broker retains none. How much survives a restart is the broker's setting.
 package mqtt
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
@@ -26,8 +24,8 @@ func init() { provider.Register(Dial, "mqtt", "mqtts", "mqtt5", "secure-mqtt") }
 const maxSessions = 64
 
 type client struct {
-	binding  mqttbinding.Server
 	config   provider.Config
+	binding  mqttbinding.Server
 	endpoint providerkit.Endpoint
 	v5       bool
 	// prefix starts the topics of evgen's own.
@@ -36,25 +34,32 @@ type client struct {
 	base string
 	// sessions is how many persistent sessions share an unordered group.
 	sessions   int
-	publishers *providerkit.Keeper[*publisher]
-	access     access
+	publishers *providerkit.Keeper[*connection]
+	services   serviceConns
+	// queueLock is held while a session of queued dead letters is in use.
+	queueLock chan struct{}
+	// expiryReported is set once the user has been told that the broker shortens sessions.
+	expiryReported atomic.Bool
 }
 
 // Dial connects with MQTT 5, unless the server's protocol version is 3.1.1. The
 // URL's path goes before each address, and its query may set version, prefix and sessions.
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
 	config.Logger = config.Logger.With("provider", "mqtt")
-	secure := func(name string) bool { return name == "mqtts" || name == "secure-mqtt" || name == "ssl" }
-	c := &client{config: config, endpoint: providerkit.NewEndpoint(config, secure(config.URL.Scheme) || secure(config.Server.Protocol), "1883", "8883")}
-	c.binding = provider.BindingOf[mqttbinding.Server](config.Server.Bindings)
+	c := &client{config: config, queueLock: make(chan struct{}, 1), binding: provider.BindingOf[mqttbinding.Server](config.Server.Bindings)}
+	c.endpoint = providerkit.NewEndpoint(config, isSecure(config.URL.Scheme) || isSecure(config.Server.Protocol), "1883", "8883")
 	err := c.configure()
 	if err == nil {
-		c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher)
+		c.publishers, err = providerkit.Keep(ctx, config.Logger, c.connectPublisher)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mqtt: connect: %w", err)
 	}
 	return c, nil
+}
+
+func isSecure(protocol string) bool {
+	return protocol == "mqtts" || protocol == "secure-mqtt" || protocol == "ssl"
 }
 
 func (c *client) configure() error {
@@ -82,7 +87,8 @@ func (c *client) configure() error {
 		}
 	}
 	var err error
-	if c.sessions, err = strconv.Atoi(cmp.Or(query.Get("sessions"), "1")); err != nil || c.sessions < 1 || c.sessions > maxSessions {
+	c.sessions, err = strconv.Atoi(cmp.Or(query.Get("sessions"), "1"))
+	if err != nil || c.sessions < 1 || c.sessions > maxSessions {
 		return fmt.Errorf("sessions must be a number from 1 to %d", maxSessions)
 	}
 	if c.sessions > 1 && !c.v5 {
@@ -91,78 +97,29 @@ func (c *client) configure() error {
 	return nil
 }
 
-// root returns what goes before a channel's addresses: the URL's path, unless the
-// address as written is a whole topic already. A parameter's value has no say, or
-// its events would pass by a subscription with a wildcard in its place.
-func (c *client) root(written string) string {
-	if written == "" || strings.HasPrefix(written, c.base) || strings.HasPrefix(written, c.prefix+"inbox/") {
-		return ""
-	}
-	return c.base
-}
-
-// owns reports whether a topic is one of evgen's own. The document's may lie under the prefix too.
-func (c *client) owns(topic string) bool {
-	rest, under := strings.CutPrefix(topic, c.prefix)
-	branch, _, deeper := strings.Cut(rest, "/")
-	return under && deeper && slices.Contains([]string{"members", "dead", "replay", "inbox", "sync"}, branch)
-}
-
 func (c *client) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
-		System:    "mqtt",
-		Wildcards: "+#",
-		Headers:   c.v5,
-		Reserved:  "/+#",
-		Groups:    true,
-		Order:     true,
-		Starts:    []provider.StartPolicy{provider.StartNew},
+		System:     "mqtt",
+		Wildcards:  "+#",
+		Headers:    c.v5,
+		Reserved:   "/+#",
+		Tombstones: true,
+		Groups:     true,
+		Order:      true,
+		Starts:     []provider.StartPolicy{provider.StartNew},
 	}
 }
 
 func (c *client) Ping(ctx context.Context) error {
-	p := c.publishers.Current()
-	if p.Context().Err() != nil {
+	conn := c.publishers.Current()
+	if conn.Context().Err() != nil {
 		return fmt.Errorf("mqtt: %w", providerkit.ErrLost)
 	}
-	return c.roundTrip(ctx, p.connection)
-}
-
-// roundTrip returns once the broker has read everything that was sent before.
-func (c *client) roundTrip(ctx context.Context, conn connection) error {
-	return conn.unsubscribe(ctx, c.prefix+"ping")
+	return conn.roundTrip(ctx)
 }
 
 func (c *client) Close(ctx context.Context) error {
 	c.publishers.Stop().close(ctx)
+	c.services.close(ctx)
 	return nil
-}
-
-// clientID makes an id from a token of up to 18 letters and digits. The
-// document's id is only its start, since a broker evicts a client whose id comes twice.
-func (c *client) clientID(token string) string {
-	if id := c.binding.ClientID; id != "" {
-		return id + "-" + token
-	}
-	return "evgen" + token // within the 23 characters that every broker must take
-}
-
-func randomToken() string { return rand.Text()[:18] }
-
-func (c *client) connect(ctx context.Context, h hello) (connection, error) {
-	secrets := c.config.Credentials
-	h.user, h.password = secrets.User, cmp.Or(secrets.Password, secrets.Token)
-	if h.user == "" && secrets.Token != "" {
-		// MQTT 3.1.1 has no password without a user, and brokers that take API keys take them as the user.
-		h.user = secrets.Token
-	}
-	h.id = cmp.Or(h.id, c.clientID(randomToken()))
-	h.keepAlive = min(max(cmp.Or(h.keepAlive, c.binding.KeepAlive, 30*time.Second), 2*time.Second), 18*time.Hour)
-	h.window = max(h.window, minWindow)
-	return providerkit.Open(ctx, c.endpoint, func(socket *providerkit.Conn) (connection, error) {
-		if c.v5 {
-			return connect5(socket, h)
-		}
-		return connect3(socket, h)
-	})
 }

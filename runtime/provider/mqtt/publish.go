@@ -15,24 +15,14 @@ import (
 // a broker to state its own bound, and Mosquitto drops QoS 2 messages past 20.
 const batchWindow, batchWindowQoS2 = 256, 16
 
-// publisher is the connection that publishes, and reads retained messages.
-type publisher struct {
-	connection
-	shelf
-}
-
-func (c *client) newPublisher(ctx context.Context) (*publisher, error) {
-	will := c.binding.Will
-	if will.Topic == "" {
-		return c.openPublisher(ctx, nil)
+// connectPublisher opens the connection that publishes the document's messages. It has the document's will.
+func (c *client) connectPublisher(ctx context.Context) (*connection, error) {
+	o := c.connectOptions(nil)
+	if will := c.binding.Will; will.Topic != "" {
+		o.will = newPacket(will.Topic, []byte(will.Message), will.Retain)
+		o.will.qos = level(will.QoS)
 	}
-	return c.openPublisher(ctx, &packet{Message: provider.Message{Address: will.Topic, Body: []byte(will.Message)}, qos: level(will.QoS), retain: will.Retain})
-}
-
-func (c *client) openPublisher(ctx context.Context, will *packet) (p *publisher, err error) {
-	p = &publisher{shelf: shelf{turn: make(chan struct{}, 1), marker: c.prefix + "sync/" + randomToken()}}
-	p.connection, err = c.connect(ctx, hello{receive: p.collect, will: will})
-	return p, err
+	return c.connect(ctx, o)
 }
 
 func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
@@ -43,7 +33,7 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 	results := make([]provider.Result, len(batch))
 	receipts := make([]receipt, len(batch))
 	// The whole batch uses one connection, so that nothing overtakes what a lost one took with it.
-	p, failure := c.publishers.Get(ctx)
+	conn, connErr := c.publishers.Get(ctx)
 	settled := 0
 	settle := func(upTo int) {
 		for ; settled < upTo; settled++ {
@@ -57,16 +47,22 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 		}
 	}
 	for i := range batch {
-		out, err := c.pack(&batch[i], p.maxPacket)
-		if results[i].Err = errors.Join(failure, err); results[i].Err != nil {
+		out, err := c.pack(&batch[i], conn.maxPacket)
+		results[i].Err = errors.Join(connErr, err)
+		if results[i].Err != nil {
 			continue
 		}
-		if settle(i - batchWindow); out.qos == 2 {
+		if out.qos == 2 {
 			settle(i - batchWindowQoS2)
+		} else {
+			settle(i - batchWindow)
 		}
-		if receipts[i], results[i].Err = p.start(ctx, &out); results[i].Err != nil {
-			receipts[i] = nil
+		wait, err := conn.start(ctx, &out)
+		if err != nil {
+			results[i].Err = err
+			continue
 		}
+		receipts[i] = wait
 	}
 	settle(len(batch))
 	return results
@@ -74,24 +70,42 @@ func (c *client) PublishBatch(ctx context.Context, batch []provider.Outgoing) []
 
 func (c *client) pack(m *provider.Outgoing, maxPacket int) (packet, error) {
 	p := c.packetOf(&m.Message)
+	c.applyBindings(&p, m)
 	written := m.Address
 	if m.Channel != nil {
 		written = cmp.Or(m.Channel.Address, written)
-		b := provider.BindingOf[mqttbinding.Operation](m.Bindings)
-		p.qos, p.retain, p.expiry = level(b.QoS), b.Retain && !m.Reply, b.MessageExpiry
 	}
 	if !m.Reply {
-		p.Address, p.ReplyTo = c.root(written)+p.Address, c.root(p.ReplyTo)+p.ReplyTo
+		p.Address = c.root(written) + p.Address
+		p.ReplyTo = c.root(p.ReplyTo) + p.ReplyTo
 	}
 	if !m.Reply && strings.HasPrefix(p.Address, "$") && !strings.HasPrefix(written, "$") {
 		return p, errors.New(`a parameter's value may not start the topic with "$", since no wildcard matches that`)
+	}
+	if m.Tombstone && !c.v5 && (m.Channel == nil || !mqttbinding.Of(m.Channel).Retained) {
+		return p, fmt.Errorf("on MQTT 3.1.1 only a channel with retain can carry a delete: %w", provider.ErrUnsupported)
 	}
 	if m.Expect.Scope != provider.ExpectNothing {
 		return p, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)
 	}
 	// A replay has a longer topic, and must fit too.
-	if size, room := p.size(), maxPacket-len(c.prefix)-replayOverhead; size > room {
+	room := maxPacket - len(c.prefix) - replayOverhead
+	if size := p.size(); size > room {
 		return p, fmt.Errorf("%w: %d bytes, and the broker leaves room for %d", provider.ErrTooLarge, size, room)
 	}
 	return p, nil
+}
+
+func (c *client) applyBindings(p *packet, m *provider.Outgoing) {
+	operation := provider.BindingOf[mqttbinding.Operation](m.Bindings)
+	p.qos = level(operation.QoS)
+	p.expiry = operation.MessageExpiry
+	if operation.Retain && !m.Reply {
+		p.retain = true
+	}
+	if c.v5 {
+		message := provider.BindingOf[mqttbinding.Message](m.Bindings)
+		p.utf8 = message.UTF8
+		p.ReplyTo = cmp.Or(p.ReplyTo, message.ResponseTopic)
+	}
 }

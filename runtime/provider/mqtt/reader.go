@@ -9,23 +9,28 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// minWindow is the least number of unacked messages asked of a broker. Acks go
-// in order, so this is how far the rest can run ahead of one that is being retried.
-const minWindow = 1024
+const (
+	// minWindow is the least number of unacked messages asked of a broker. Acks go
+	// in order, so this is how far the rest can run ahead of one that is being retried.
+	minWindow = 1024
+	// deliveryOverhead makes many small messages count against the byte budget too.
+	deliveryOverhead = 512
+)
 
 // reader turns the messages of one connection into deliveries.
 type reader struct {
-	connection
-	plan     *plan
-	outlet   *providerkit.Outlet
-	lease    context.Context
-	endLease context.CancelFunc
-	pumping  sync.WaitGroup
+	*connection
+	plan   *plan
+	outlet *providerkit.Outlet
+	bytes  *byteBudget
+	lease  *readerLease
+	// running has the goroutines that close waits for.
+	running sync.WaitGroup
 
 	mu      sync.Mutex
 	changed sync.Cond
 	// unacked is in the order of arrival, which MQTT requires of acks.
-	unacked []debt
+	unacked []pendingAck
 	// acked counts those that have left it.
 	acked uint64
 	// waiting have not been handed over yet, and pending counts those that have and are not settled.
@@ -34,80 +39,122 @@ type reader struct {
 	ended   bool
 }
 
-// debt is an ack that is owed. It holds no body, since it may wait long behind a message that is being retried.
-type debt struct {
+// pendingAck holds no body, since it may wait long behind a message that is being retried.
+type pendingAck struct {
 	id      uint16
 	qos     byte
 	settled bool
 }
 
+// readerLease ends with the reader's connection, or when the instance's hold on the session expires.
+type readerLease struct {
+	context.Context
+	end  context.CancelFunc
+	hold *providerkit.Lease
+}
+
+// Err is right by the clock, as the hold's is.
+func (l *readerLease) Err() error {
+	if l.hold.Err() != nil {
+		l.end()
+	}
+	return l.Context.Err()
+}
+
 type delivery struct {
 	reader *reader
 	in     provider.Incoming
-	// turn numbers its ack from 1, and is zero at QoS 0.
-	turn uint64
+	// ackNumber counts from 1, and is zero at QoS 0.
+	ackNumber uint64
+	size      int64
 	// skip is set on a message that is not the subscription's.
 	skip bool
 }
 
 func newReader(p *plan, outlet *providerkit.Outlet) *reader {
-	r := &reader{plan: p, outlet: outlet}
+	r := &reader{plan: p, outlet: outlet, bytes: newByteBudget(provider.MaxPendingBytes / max(p.seats, 1))}
 	r.changed.L = &r.mu
 	return r
 }
 
-func (r *reader) receive(p *packet) {
-	d := &delivery{reader: r, in: provider.Incoming{Message: p.Message, Deliveries: 1}}
-	if p.again {
+func (r *reader) newDelivery(p *packet) *delivery {
+	plan := r.plan
+	d := &delivery{reader: r, in: provider.Incoming{Message: p.Message, Deliveries: 1}, size: int64(p.size() + deliveryOverhead)}
+	if p.duplicate {
 		d.in.Deliveries = 2
 	}
-	d.in.Address = strings.TrimPrefix(p.Address, r.plan.base)
-	if c := r.plan.client; c.owns(p.Address) {
-		if address, ok := strings.CutPrefix(p.Address, c.replayTopic(r.plan.group)); ok {
-			d.in.Address, d.in.Replay = address, true
+	topic := p.Address
+	if p.retain && topic == strings.ReplaceAll(plan.filter, ".", "/") {
+		topic = plan.filter // RabbitMQ sends a retained message with slashes for its topic's dots
+	}
+	d.in.Address = strings.TrimPrefix(topic, plan.base)
+	if plan.client.owns(topic) {
+		if address, ok := plan.cutReplayTopic(topic); ok {
+			d.in.Address = address
+			d.in.Replay = true
 		}
 		// A wildcard can catch evgen's own topics.
-		d.skip = !d.in.Replay && !c.owns(r.plan.filter)
+		d.skip = !d.in.Replay && !plan.client.owns(plan.filter)
 	}
 	// MQTT 3.1.1 sends retained messages whether they are wanted or not.
-	d.skip = d.skip || p.retain && r.plan.retained == retainedNever
+	if !plan.client.v5 && p.retain && plan.retained == retainedNever {
+		d.skip = true
+	}
+	if plan.isTombstone(p) {
+		d.in.Tombstone = true
+		d.in.Body = nil
+	}
+	return d
+}
+
+func (r *reader) receive(p *packet) {
+	d := r.newDelivery(p)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Nothing but the socket holds back messages of QoS 0.
-	for p.qos == 0 && len(r.waiting) >= minWindow && !r.ended {
-		r.changed.Wait()
-	}
 	if r.ended {
 		return
 	}
+	r.bytes.take(d.size)
 	if p.qos > 0 {
-		r.unacked = append(r.unacked, debt{id: p.id, qos: p.qos})
-		d.turn = r.acked + uint64(len(r.unacked))
+		r.unacked = append(r.unacked, pendingAck{id: p.id, qos: p.qos})
+		d.ackNumber = r.acked + uint64(len(r.unacked))
 	}
 	r.waiting = append(r.waiting, d)
 	r.changed.Broadcast()
 }
 
-// run starts to hand over messages. A resumed session sends some before the connection is known.
-func (r *reader) run(conn connection) {
+// start begins to hand over messages. A resumed session sends some before the connection is known.
+func (r *reader) start(conn *connection, hold *providerkit.Lease) {
 	r.connection = conn
-	r.lease, r.endLease = context.WithCancel(conn.Context())
-	context.AfterFunc(r.lease, r.end)
-	r.pumping.Go(func() {
-		for d := r.next(); d != nil; d = r.next() {
-			if d.skip {
-				d.Ack()
-			} else {
-				r.outlet.Deliver(d)
-			}
-		}
+	r.lease = &readerLease{hold: hold}
+	r.lease.Context, r.lease.end = context.WithCancel(conn.Context())
+	stopWatching := context.AfterFunc(hold, r.lease.end)
+	context.AfterFunc(r.lease.Context, func() {
+		stopWatching()
+		r.end()
 	})
+	r.running.Go(r.handOver)
+}
+
+func (r *reader) handOver() {
+	for d := r.next(); d != nil; d = r.next() {
+		if d.skip {
+			d.Ack()
+		} else {
+			r.outlet.Deliver(d)
+		}
+	}
 }
 
 func (r *reader) end() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.ended {
+		return
+	}
 	r.ended = true
+	r.waiting = nil
+	r.bytes.lift()
 	r.changed.Broadcast()
 }
 
@@ -120,24 +167,23 @@ func (r *reader) next() *delivery {
 	if r.ended {
 		return nil
 	}
-	if r.pending++; len(r.waiting) >= minWindow {
-		r.changed.Broadcast()
-	}
+	r.pending++
 	d := r.waiting[0]
-	r.waiting[0], r.waiting = nil, r.waiting[1:]
+	r.waiting[0] = nil
+	r.waiting = r.waiting[1:]
 	return d
 }
 
 // close leaves what is unacked in the session, for whoever connects next.
 func (r *reader) close(ctx context.Context) {
-	r.endLease()
+	r.lease.end()
 	r.end()
-	r.pumping.Wait()
 	if r.Context().Err() == nil {
 		// Closing a socket with unread input resets it, and the broker could miss the last acks.
-		_ = r.plan.client.roundTrip(ctx, r.connection)
+		_ = r.roundTrip(ctx)
 	}
 	r.connection.close(ctx)
+	r.running.Wait()
 }
 
 func (d *delivery) Message() *provider.Incoming { return &d.in }
@@ -151,14 +197,17 @@ func (d *delivery) Ack() {
 	if r.ended {
 		return
 	}
-	if d.turn > r.acked {
-		r.unacked[d.turn-r.acked-1].settled = true
+	if d.ackNumber > r.acked {
+		r.unacked[d.ackNumber-r.acked-1].settled = true
 	}
 	for len(r.unacked) > 0 && r.unacked[0].settled {
-		r.ack(r.unacked[0].id, r.unacked[0].qos)
-		r.unacked, r.acked = r.unacked[1:], r.acked+1
+		r.wire.ack(r.unacked[0].id, r.unacked[0].qos)
+		r.unacked = r.unacked[1:]
+		r.acked++
 	}
-	if r.pending--; r.pending == r.plan.maxPending-1 {
+	r.bytes.release(d.size)
+	if r.pending == r.plan.maxPending {
 		r.changed.Broadcast()
 	}
+	r.pending--
 }

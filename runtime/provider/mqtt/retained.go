@@ -4,55 +4,180 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// shelf reads retained messages. MQTT does not say when the last has come, so
-// it publishes a marker to itself and takes what arrives before that.
-type shelf struct {
-	// turn is held for the length of a reading, and guards readings.
-	turn     chan struct{}
-	marker   string
-	readings int
+const (
+	markerTries    = 20
+	markerInterval = 250 * time.Millisecond
+	// setTries bounds the rewrites of a set that others keep changing.
+	setTries = 50
+)
 
-	mu     sync.Mutex
-	found  map[string][]byte
-	mark   string
-	marked chan struct{}
+// serviceConn is a connection for the work on one service's own topics. It is not the
+// publishing connection, because many brokers cut one that tries what it may not.
+type serviceConn struct {
+	*connection
+	// markerTopic is where it publishes to itself. MQTT does not say when the last
+	// retained message has come, so it takes what arrives before such a marker.
+	markerTopic string
+	// retention is what the broker does with retained messages.
+	retention retention
+	// watching is a lock that is held for the length of a watch.
+	watching chan struct{}
+	// listed holds the directories in which the service is known to be.
+	listed sync.Map
+
+	mu       sync.Mutex
+	received []*packet
+	marker   string
+	// markerBack is closed when marker has come back.
+	markerBack chan struct{}
 }
 
-func (s *shelf) collect(p *packet) {
+// retention is how far a broker supports retained messages.
+type retention int
+
+const (
+	retainsNothing retention = iota
+	// retainsByName is for brokers that send them only to filters with no wildcard, such as RabbitMQ and AWS IoT.
+	retainsByName
+	retainsFully
+)
+
+// connectService fails if the user may not use the service's topics.
+func (c *client) connectService(ctx context.Context, name service) (*serviceConn, error) {
+	s := &serviceConn{markerTopic: c.branch(syncBranch, name) + randomToken(), watching: make(chan struct{}, 1)}
+	var err error
+	s.connection, err = c.connect(ctx, c.connectOptions(s.receive))
+	if err != nil {
+		return nil, err
+	}
+	err = s.withLock(ctx, func(ctx context.Context) error {
+		if err := s.subscribe(ctx, filter{topic: s.markerTopic}); err != nil {
+			return err
+		}
+		_, err := s.flush(ctx)
+		return err
+	})
+	if err != nil {
+		s.close(ctx)
+		return nil, accessError{err}
+	}
+	return s, nil
+}
+
+// probeRetention retains a message for a moment, and sees which filters get it.
+func (s *serviceConn) probeRetention(ctx context.Context) (retention, error) {
+	if !s.retains {
+		return retainsNothing, nil
+	}
+	probe := newPacket(s.markerTopic+"/probe", []byte("probe"), true)
+	probe.expiry = time.Hour // in case that the process dies before it is cleared
+	if err := s.publish(ctx, probe); err != nil {
+		return retainsNothing, err
+	}
+	level := retainsFully
+	found, err := s.retained(ctx, s.markerTopic+"/+")
+	if err == nil && len(found) == 0 {
+		level = retainsByName
+		found, err = s.retained(ctx, probe.Address)
+	}
+	if len(found) == 0 {
+		level = retainsNothing
+	}
+	return level, errors.Join(err, s.retain(ctx, probe.Address, nil))
+}
+
+func (s *serviceConn) receive(p *packet) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.found == nil:
-	case p.retain:
-		s.found[p.Address] = p.Body
-	case p.Address == s.marker && string(p.Body) == s.mark:
-		s.found = nil
-		close(s.marked)
+	case p.Address != s.markerTopic:
+		s.received = append(s.received, p)
+	case string(p.Body) == s.marker && s.markerBack != nil:
+		close(s.markerBack)
+		s.markerBack = nil
 	}
 }
 
-// retained returns the retained messages that match filter, by topic.
-func (p *publisher) retained(ctx context.Context, filter string) (map[string][]byte, error) {
+func (s *serviceConn) takeReceived() []*packet {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	received := s.received
+	s.received = nil
+	return received
+}
+
+// withLock runs f by itself. f runs to its end even if the caller leaves, or its messages would reach the next one.
+func (s *serviceConn) withLock(ctx context.Context, f func(context.Context) error) error {
 	select {
-	case p.turn <- struct{}{}:
+	case s.watching <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
-	var found map[string][]byte
-	// A reading runs to its end even if the caller leaves, or its rest would fall into the next.
-	err := providerkit.Await(ctx, func() (err error) {
-		defer func() { <-p.turn }()
-		ctx, cancel := context.WithTimeout(p.Context(), providerkit.SetupTimeout)
+	return providerkit.Await(ctx, func() error {
+		defer func() { <-s.watching }()
+		ctx, cancel := context.WithTimeout(s.Context(), providerkit.SetupTimeout)
 		defer cancel()
-		found, err = p.read(ctx, filter)
+		return f(ctx)
+	})
+}
+
+// watch runs f while it is subscribed to the topics. f gets their messages from flush.
+func (s *serviceConn) watch(ctx context.Context, topics []string, f func(context.Context) error) error {
+	filters := make([]filter, len(topics))
+	for i, topic := range topics {
+		filters[i].topic = topic
+	}
+	return s.withLock(ctx, func(ctx context.Context) error {
+		s.takeReceived()
+		err := s.subscribe(ctx, filters...)
+		if err == nil {
+			err = f(ctx)
+		}
+		return errors.Join(err, s.unsubscribe(ctx, topics...))
+	})
+}
+
+// flush returns all that the broker has had for this connection since the last call.
+func (s *serviceConn) flush(ctx context.Context) ([]*packet, error) {
+	marker := randomToken()
+	back := make(chan struct{})
+	s.mu.Lock()
+	s.marker = marker
+	s.markerBack = back
+	s.mu.Unlock()
+	// A broker drops the marker with the rest when its queue is full.
+	for range markerTries {
+		if err := s.publish(ctx, newPacket(s.markerTopic, []byte(marker), false)); err != nil {
+			return nil, fmt.Errorf("topic %s: %w", s.markerTopic, err)
+		}
+		select {
+		case <-back:
+			return s.takeReceived(), nil
+		case <-time.After(markerInterval):
+		}
+	}
+	return nil, fmt.Errorf("topic %s: the broker passes nothing on", s.markerTopic)
+}
+
+// retained returns the retained messages that match the filters, by topic.
+func (s *serviceConn) retained(ctx context.Context, filters ...string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	err := s.watch(ctx, filters, func(ctx context.Context) error {
+		received, err := s.flush(ctx)
+		for _, p := range received {
+			if p.retain {
+				found[p.Address] = p.Body
+			}
+		}
 		return err
 	})
 	if err != nil {
@@ -61,40 +186,59 @@ func (p *publisher) retained(ctx context.Context, filter string) (map[string][]b
 	return found, nil
 }
 
-func (p *publisher) read(ctx context.Context, filter string) (map[string][]byte, error) {
-	if p.readings == 0 {
-		if err := p.subscribe(ctx, p.marker, 0, retainedNever); err != nil {
-			return nil, err
-		}
-	}
-	p.readings++
-	found, mark, marked := map[string][]byte{}, strconv.Itoa(p.readings), make(chan struct{})
-	p.mu.Lock()
-	p.found, p.mark, p.marked = found, mark, marked
-	p.mu.Unlock()
-	err := p.subscribe(ctx, filter, 0, retainedAlways)
-	if err == nil {
-		err = p.awaitMark(ctx, mark, marked)
-	}
-	return found, errors.Join(err, p.unsubscribe(ctx, filter))
+// retainedAt returns the retained message of one topic, or nil.
+func (s *serviceConn) retainedAt(ctx context.Context, topic string) ([]byte, error) {
+	found, err := s.retained(ctx, topic)
+	return found[topic], err
 }
 
-// awaitMark sends the marker until it comes back. A broker drops it with the rest when its queue is full.
-func (p *publisher) awaitMark(ctx context.Context, mark string, marked <-chan struct{}) error {
-	for range 20 {
-		if err := p.publish(ctx, &packet{Message: provider.Message{Address: p.marker, Body: []byte(mark)}, qos: 1}); err != nil {
-			return fmt.Errorf("topic %s: %w", p.marker, err)
-		}
-		select {
-		case <-marked:
-			return nil
-		case <-time.After(250 * time.Millisecond):
-		}
-	}
-	return fmt.Errorf("topic %s: the broker passes nothing on", p.marker)
+// setFormat starts the retained message of a set. A line for each member follows.
+const setFormat = "evgen-set/1\n"
+
+func decodeSet(body []byte) []string {
+	members, _ := strings.CutPrefix(string(body), setFormat)
+	return strings.Fields(members)
 }
 
-// retain stores body at topic, or with none clears the topic.
-func (c connection) retain(ctx context.Context, topic string, body []byte) error {
-	return c.publish(ctx, &packet{Message: provider.Message{Address: topic, Body: body}, qos: 1, retain: true})
+func encodeSet(set map[string]bool) []byte {
+	if len(set) == 0 {
+		return nil
+	}
+	return []byte(setFormat + strings.Join(slices.Sorted(maps.Keys(set)), "\n"))
+}
+
+// updateSet adds a member to the set that is retained at topic, or removes it.
+//
+// MQTT has no conditional write, so two writers can overwrite each other. But each is subscribed
+// while it writes, so the later one sees the earlier one's set and writes their union. No
+// addition is lost that way. A removal can be, so a member is only a hint of where to look.
+func (s *serviceConn) updateSet(ctx context.Context, topic, member string, present bool) error {
+	return s.watch(ctx, []string{topic}, func(ctx context.Context) error {
+		set := map[string]bool{}
+		var lastSeen []byte
+		for range setTries {
+			received, err := s.flush(ctx)
+			if err != nil {
+				return err
+			}
+			for _, p := range received {
+				lastSeen = p.Body
+				for _, m := range decodeSet(p.Body) {
+					set[m] = true
+				}
+			}
+			set[member] = true
+			if !present {
+				delete(set, member)
+			}
+			wanted := encodeSet(set)
+			if slices.Equal(lastSeen, wanted) {
+				return nil
+			}
+			if err := s.retain(ctx, topic, wanted); err != nil {
+				return err
+			}
+		}
+		return fmt.Errorf("topic %s: the broker does not keep what is written", topic)
+	})
 }

@@ -20,13 +20,21 @@ type card struct {
 	ready bool
 	ttl   time.Duration
 
-	heard time.Time
-	// missed counts the observer's own beats since heard, so that its own pause does not age others.
+	seen time.Time
+	// missed counts the observer's own heartbeats since seen, so that its own pause does not age others.
 	missed int
 }
 
 func (c card) encode() []byte {
 	return fmt.Appendf(nil, cardFormat, c.rank, c.ready, c.ttl.Milliseconds())
+}
+
+func decodeCard(body []byte) (*card, error) {
+	c := &card{seen: time.Now()}
+	var ttl int64
+	_, err := fmt.Sscanf(string(body), cardFormat, &c.rank, &c.ready, &ttl)
+	c.ttl = time.Duration(ttl) * time.Millisecond
+	return c, err
 }
 
 // roster is one instance's view of the others of its group.
@@ -41,11 +49,8 @@ type roster struct {
 	others map[string]*card
 	// listed is whether the broker has the instance's own card.
 	listed, everListed bool
-}
-
-func (p *plan) rosterTopic() string {
-	// Instances whose documents give other client ids have other sessions.
-	return p.client.prefix + "members/" + groupID(p.group, p.client.binding.ClientID) + "/"
+	// asked is set when a newcomer wants to know who is there.
+	asked bool
 }
 
 func newRoster(topic, self string) *roster {
@@ -53,15 +58,14 @@ func newRoster(topic, self string) *roster {
 }
 
 func (r *roster) receive(p *packet) {
-	name, c := strings.TrimPrefix(p.Address, r.topic), &card{heard: time.Now()}
-	var ttl int64
-	_, err := fmt.Sscanf(string(p.Body), cardFormat, &c.rank, &c.ready, &ttl)
-	c.ttl = time.Duration(ttl) * time.Millisecond
+	name := strings.TrimPrefix(p.Address, r.topic)
+	c, err := decodeCard(p.Body)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case name == r.self:
-		if r.listed = err == nil; r.listed && !p.retain && !r.everListed {
+		r.listed = err == nil
+		if r.listed && !p.retain && !r.everListed {
 			r.everListed = true
 			close(r.echoed)
 		}
@@ -69,6 +73,7 @@ func (r *roster) receive(p *packet) {
 		delete(r.others, name)
 	default:
 		r.others[name] = c
+		r.asked = r.asked || c.rank == 0
 	}
 	r.notify()
 }
@@ -108,13 +113,15 @@ func (r *roster) place(own card) (position, members int, ready bool) {
 	return slices.Index(names, r.self), len(names), cards[names[0]].ready
 }
 
-// struckOff reports, once, that another instance or a late will has cleared the instance's own card.
-func (r *roster) struckOff() bool {
+// needsCard reports, once, that the instance should publish its card again: a
+// newcomer has asked, or another instance or a late will has cleared it.
+func (r *roster) needsCard() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	struck := r.everListed && !r.listed
+	needed := r.asked || r.everListed && !r.listed
+	r.asked = false
 	r.listed = true
-	return struck
+	return needed
 }
 
 // expire drops and returns the members that have fallen silent with no will,
@@ -123,7 +130,8 @@ func (r *roster) expire() (names []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for name, c := range r.others {
-		if c.missed++; c.missed >= beatsPerTTL && time.Since(c.heard) >= c.ttl {
+		c.missed++
+		if c.missed >= heartbeatsPerTTL && time.Since(c.seen) >= c.ttl {
 			delete(r.others, name)
 			names = append(names, name)
 		}

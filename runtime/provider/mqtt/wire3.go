@@ -3,10 +3,8 @@ package mqtt
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"net"
 	"net/url"
-	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -16,33 +14,35 @@ import (
 )
 
 type wire3 struct {
-	socket *providerkit.Conn
+	socket *socket
 	client paho.Client
 }
 
-func connect3(socket *providerkit.Conn, h hello) (connection, error) {
-	options := paho.NewClientOptions().AddBroker("tcp://" + socket.RemoteAddr().String()).
-		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return socket, nil }).
-		SetProtocolVersion(4).SetClientID(h.id).SetUsername(h.user).SetPassword(h.password).
-		SetCleanSession(!h.persistent).SetKeepAlive(h.keepAlive).SetPingTimeout(max(h.keepAlive, 10*time.Second)).
+func connect3(s *socket, o connectOptions) (wire, connack, error) {
+	options := paho.NewClientOptions().AddBroker("tcp://" + s.RemoteAddr().String()).
+		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return s, nil }).
+		SetProtocolVersion(4).SetClientID(o.id).SetUsername(o.user).SetPassword(o.password).
+		// Whether the broker is silent is for connection.keepAlive to say.
+		SetCleanSession(!o.resume).SetKeepAlive(o.keepAlive).SetPingTimeout(never).
 		SetAutoReconnect(false).SetAutoAckDisabled(true).
 		SetDefaultPublishHandler(func(_ paho.Client, m paho.Message) {
-			h.receive(&packet{
+			o.receive(&packet{
 				Message: provider.Message{Address: m.Topic(), Body: m.Payload()},
-				qos:     m.Qos(), retain: m.Retained(), id: m.MessageID(), again: m.Duplicate(),
+				qos:     m.Qos(), retain: m.Retained(), id: m.MessageID(), duplicate: m.Duplicate(),
 			})
 		}).
 		// The client's store would hold each message until an ack that it never sees.
 		SetStore(noStore{})
-	if will := h.will; will != nil {
+	if will := o.will; will != nil {
 		options.SetBinaryWill(will.Address, will.Body, will.qos, will.retain)
 	}
-	w := &wire3{socket: socket, client: paho.NewClient(options)}
+	w := &wire3{socket: s, client: paho.NewClient(options)}
 	token := w.client.Connect()
-	if token.Wait(); token.Error() != nil {
-		return connection{}, token.Error()
+	token.Wait()
+	if err := token.Error(); err != nil {
+		return nil, connack{}, err
 	}
-	return connection{Conn: socket, wire: w, resumed: token.(*paho.ConnectToken).SessionPresent(), maxPacket: protocolMaxPacket}, nil
+	return w, defaultConnack(o, token.(*paho.ConnectToken).SessionPresent()), nil
 }
 
 // begin starts a call. The client can block in one for long if the connection ends under it.
@@ -76,8 +76,10 @@ func (w *wire3) await(ctx context.Context, token paho.Token) (err error) {
 }
 
 func (w *wire3) send(ctx context.Context, p *packet) (receipt, error) {
-	topic, qos, retain, body := p.Address, p.qos, p.retain, bytes.Clone(p.Body)
-	token, err := w.begin(ctx, func() paho.Token { return w.client.Publish(topic, qos, retain, body) })
+	// The call can outlast this one, and p is the caller's.
+	own := *p
+	own.Body = bytes.Clone(p.Body)
+	token, err := w.begin(ctx, func() paho.Token { return w.client.Publish(own.Address, own.qos, own.retain, own.Body) })
 	if err != nil {
 		return nil, providerkit.Unknown(err)
 	}
@@ -89,19 +91,28 @@ func (w *wire3) send(ctx context.Context, p *packet) (receipt, error) {
 	}, nil
 }
 
-func (w *wire3) subscribe(ctx context.Context, filter string, qos byte, _ retainHandling) error {
-	token, err := w.begin(ctx, func() paho.Token { return w.client.Subscribe(filter, qos, nil) })
-	if err == nil {
-		err = w.await(ctx, token)
+func (w *wire3) subscribe(ctx context.Context, filters []filter) ([]byte, error) {
+	wanted := map[string]byte{}
+	for _, f := range filters {
+		wanted[f.topic] = f.qos
 	}
-	if err == nil && token.(*paho.SubscribeToken).Result()[filter] > 2 {
-		return fmt.Errorf("the broker refused the filter %s", filter)
+	token, err := w.begin(ctx, func() paho.Token { return w.client.SubscribeMultiple(wanted, nil) })
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if err := w.await(ctx, token); err != nil {
+		return nil, err
+	}
+	result := token.(*paho.SubscribeToken).Result()
+	codes := make([]byte, len(filters))
+	for i, f := range filters {
+		codes[i] = result[f.topic]
+	}
+	return codes, nil
 }
 
-func (w *wire3) unsubscribe(ctx context.Context, filter string) error {
-	token, err := w.begin(ctx, func() paho.Token { return w.client.Unsubscribe(filter) })
+func (w *wire3) unsubscribe(ctx context.Context, filters ...string) error {
+	token, err := w.begin(ctx, func() paho.Token { return w.client.Unsubscribe(filters...) })
 	if err != nil {
 		return err
 	}
@@ -117,7 +128,12 @@ func (w *wire3) ack(id uint16, qos byte) {
 	_ = p.Write(w.socket) // a lost ack repeats the message
 }
 
-func (w *wire3) disconnect() { w.client.Disconnect(1000) }
+func (w *wire3) ping() {
+	_ = packets.NewControlPacket(packets.Pingreq).Write(w.socket) // fails only on a lost connection
+}
+
+// disconnect cannot end a session: MQTT 3.1.1 has no way to.
+func (w *wire3) disconnect(bool) { w.client.Disconnect(1000) }
 
 // noStore keeps nothing: a connection is never resumed from the client's side.
 type noStore struct{}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
+	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
+	"github.com/eclipse/paho.golang/paho/log"
 	"github.com/eclipse/paho.golang/paho/session/state"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -17,7 +18,7 @@ import (
 )
 
 type wire5 struct {
-	socket *providerkit.Conn
+	socket *socket
 	// locked keeps the pieces of one packet together.
 	locked net.Conn
 	client *paho.Client
@@ -25,61 +26,89 @@ type wire5 struct {
 	maxQoS byte
 }
 
-// withheld keeps the client from acking. Its own manual mode acks on a timer,
+// manualAcks keeps the client from acking. Its own manual mode acks on a timer,
 // and forgets at disconnection what the timer has not reached.
-type withheld struct{ *state.State }
+type manualAcks struct{ *state.State }
 
-func (withheld) Ack(*packets.Publish) error { return nil }
+func (manualAcks) Ack(*packets.Publish) error { return nil }
 
-func connect5(socket *providerkit.Conn, h hello) (connection, error) {
-	w := &wire5{socket: socket, locked: packets.NewThreadSafeConn(socket), state: state.NewInMemory(), maxQoS: 2}
+// noPinger turns off the client's pings, in favour of [connection.keepAlive].
+type noPinger struct{}
+
+func (noPinger) Run(context.Context, net.Conn, uint16) error { return nil }
+func (noPinger) PacketSent()                                 {}
+func (noPinger) PacketReceived()                             {}
+func (noPinger) PingResp()                                   {}
+func (noPinger) SetDebug(log.Logger)                         {}
+
+func connect5(s *socket, o connectOptions) (wire, connack, error) {
+	w := &wire5{socket: s, locked: packets.NewThreadSafeConn(s), state: state.NewInMemory(), maxQoS: 2}
 	w.client = paho.NewClient(paho.ClientConfig{
-		Conn: w.locked, Session: withheld{w.state}, PacketTimeout: providerkit.SetupTimeout,
+		Conn: w.locked, Session: manualAcks{w.state}, PingHandler: noPinger{}, PacketTimeout: never,
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(r paho.PublishReceived) (bool, error) {
-			h.receive(unpack5(r.Packet))
+			o.receive(unpack5(r.Packet))
 			return true, nil
 		}},
 	})
+	answer, err := w.client.Connect(s.Context(), connectPacket5(o))
+	if err != nil {
+		return nil, connack{}, connectError5(answer, err)
+	}
+	granted := defaultConnack(o, answer.SessionPresent)
+	granted.shares = true
+	p := answer.Properties
+	if p == nil {
+		return w, granted, nil
+	}
+	granted.shares = p.SharedSubAvailable
+	granted.retains = p.RetainAvailable
+	if p.MaximumPacketSize != nil {
+		granted.maxPacket = int(min(*p.MaximumPacketSize, protocolMaxPacket))
+	}
+	if p.SessionExpiryInterval != nil {
+		granted.sessionExpiry = *p.SessionExpiryInterval
+	}
+	if p.ServerKeepAlive != nil {
+		granted.keepAliveInterval = time.Duration(*p.ServerKeepAlive) * time.Second
+	}
+	if p.MaximumQoS != nil {
+		w.maxQoS = *p.MaximumQoS
+	}
+	return w, granted, nil
+}
+
+func connectPacket5(o connectOptions) *paho.Connect {
 	connect := &paho.Connect{
-		ClientID: h.id, KeepAlive: uint16(seconds(h.keepAlive)), CleanStart: !h.persistent,
-		Username: h.user, UsernameFlag: h.user != "", Password: []byte(h.password), PasswordFlag: h.password != "",
-		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(h.window)), RequestProblemInfo: true},
+		ClientID: o.id, KeepAlive: uint16(seconds(o.keepAlive)), CleanStart: !o.resume,
+		Username: o.user, UsernameFlag: o.user != "", Password: []byte(o.password), PasswordFlag: o.password != "",
+		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(o.window)), RequestProblemInfo: true},
 	}
-	if h.persistent {
-		connect.Properties.SessionExpiryInterval = new(uint32(math.MaxUint32))
-		if h.expiry > 0 {
-			connect.Properties.SessionExpiryInterval = new(seconds(h.expiry))
-		}
+	if o.sessionExpiry > 0 {
+		connect.Properties.SessionExpiryInterval = &o.sessionExpiry
 	}
-	if will := h.will; will != nil {
+	if will := o.will; will != nil {
 		connect.WillMessage = &paho.WillMessage{Topic: will.Address, Payload: will.Body, QoS: will.qos, Retain: will.retain}
 	}
-	answer, err := w.client.Connect(socket.Context(), connect)
-	if err != nil && answer != nil {
-		return connection{}, fmt.Errorf("the broker refused: %s", (&packets.Connack{ReasonCode: answer.ReasonCode}).Reason())
-	} else if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
-		// TLS 1.3 refuses a client's certificate only after the handshake.
-		return connection{}, alert
-	} else if err != nil {
-		return connection{}, fmt.Errorf("no MQTT 5 answer (for an older broker, set protocolVersion to 3.1.1): %w", err)
+	return connect
+}
+
+func connectError5(answer *paho.Connack, err error) error {
+	if answer != nil {
+		return fmt.Errorf("the broker refused: %s", (&packets.Connack{ReasonCode: answer.ReasonCode}).Reason())
 	}
-	c := connection{Conn: socket, wire: w, resumed: answer.SessionPresent, shares: true, maxPacket: protocolMaxPacket}
-	if p := answer.Properties; p != nil {
-		c.shares = p.SharedSubAvailable
-		if p.MaximumPacketSize != nil {
-			c.maxPacket = int(min(*p.MaximumPacketSize, protocolMaxPacket))
-		}
-		if p.MaximumQoS != nil {
-			w.maxQoS = *p.MaximumQoS
-		}
+	// TLS 1.3 refuses a client's certificate only after the handshake.
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return alert
 	}
-	return c, nil
+	return fmt.Errorf("no MQTT 5 answer (for an older broker, set protocolVersion to 3.1.1): %w", err)
 }
 
 func unpack5(in *paho.Publish) *packet {
-	p := &packet{Message: provider.Message{Address: in.Topic, Body: in.Payload}, qos: in.QoS, retain: in.Retain, id: in.PacketID, again: in.Duplicate()}
+	p := &packet{Message: provider.Message{Address: in.Topic, Body: in.Payload}, qos: in.QoS, retain: in.Retain, id: in.PacketID, duplicate: in.Duplicate()}
 	if props := in.Properties; props != nil {
-		p.ContentType, p.ReplyTo, p.CorrelationID = props.ContentType, props.ResponseTopic, string(props.CorrelationData)
+		p.ContentType = props.ContentType
+		p.ReplyTo = props.ResponseTopic
+		p.CorrelationID = string(props.CorrelationData)
 		if len(props.User) > 0 {
 			p.Headers = make(provider.Headers, len(props.User))
 		}
@@ -104,6 +133,9 @@ func (w *wire5) send(ctx context.Context, p *packet) (receipt, error) {
 	}
 	if p.expiry > 0 {
 		props.MessageExpiry = new(seconds(p.expiry))
+	}
+	if p.utf8 {
+		props.PayloadFormat = new(byte(1))
 	}
 	out := &packets.Publish{Topic: p.Address, Payload: p.Body, QoS: p.qos, Retain: p.retain, Properties: props}
 	if p.qos == 0 {
@@ -147,27 +179,31 @@ func outcome5(answer packets.ControlPacket) error {
 	}
 	switch {
 	case code == packets.PubackNoMatchingSubscribers:
-		return errNobody
+		return errNoSubscribers
 	case code < packets.PubackUnspecifiedError:
 		return nil
 	case code == packets.DisconnectPacketTooLarge:
 		return provider.ErrTooLarge
 	}
-	return fmt.Errorf("the broker refused it with reason 0x%02x: %s", code, (&packets.Puback{ReasonCode: code}).Reason())
+	return fmt.Errorf("%w it with reason 0x%02x: %s", errRefused, code, (&packets.Puback{ReasonCode: code}).Reason())
 }
 
-func (w *wire5) subscribe(ctx context.Context, filter string, qos byte, retained retainHandling) error {
-	answer, err := w.client.Subscribe(ctx, &paho.Subscribe{
-		Subscriptions: []paho.SubscribeOptions{{Topic: filter, QoS: qos, RetainHandling: byte(retained)}},
-	})
-	if err != nil && answer != nil {
-		return fmt.Errorf("the broker refused the filter %s: %s", filter, (&packets.Suback{Reasons: answer.Reasons}).Reason(0))
+func (w *wire5) subscribe(ctx context.Context, filters []filter) ([]byte, error) {
+	request := new(paho.Subscribe)
+	for _, f := range filters {
+		request.Subscriptions = append(request.Subscriptions, paho.SubscribeOptions{
+			Topic: f.topic, QoS: f.qos, RetainHandling: byte(f.retained), RetainAsPublished: f.keepRetainFlag,
+		})
 	}
-	return err
+	answer, err := w.client.Subscribe(ctx, request)
+	if answer != nil {
+		return answer.Reasons, nil
+	}
+	return nil, err
 }
 
-func (w *wire5) unsubscribe(ctx context.Context, filter string) error {
-	answer, err := w.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{filter}})
+func (w *wire5) unsubscribe(ctx context.Context, filters ...string) error {
+	answer, err := w.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: filters})
 	if answer != nil {
 		return nil // even a refusal leaves no subscription of ours
 	}
@@ -178,6 +214,14 @@ func (w *wire5) ack(id uint16, qos byte) {
 	_ = w.state.Ack(&packets.Publish{PacketID: id, QoS: qos}) // a lost ack repeats the message
 }
 
-func (w *wire5) disconnect() {
-	_ = w.client.Disconnect(&paho.Disconnect{}) // fails only on a lost connection
+func (w *wire5) ping() {
+	_, _ = new(packets.Pingreq).WriteTo(w.locked) // fails only on a lost connection
+}
+
+func (w *wire5) disconnect(endSession bool) {
+	goodbye := new(paho.Disconnect)
+	if endSession {
+		goodbye.Properties = &paho.DisconnectProperties{SessionExpiryInterval: new(uint32(0))}
+	}
+	_ = w.client.Disconnect(goodbye) // fails only on a lost connection
 }

@@ -9,10 +9,15 @@ import (
 
 // Server is a server's binding.
 type Server struct {
-	ClientID                 string
-	CleanSession             bool
+	ClientID     string
+	CleanSession bool
+	// KeepAlive is 30 seconds if zero, and SessionExpiry is for ever.
 	KeepAlive, SessionExpiry time.Duration
-	Will                     Will
+	// NoKeepAlive is `keepAlive: 0`: neither side checks that the other is there.
+	NoKeepAlive bool
+	// SessionEndsOnDisconnect is `sessionExpiryInterval: 0`.
+	SessionEndsOnDisconnect bool
+	Will                    Will
 }
 
 // Will is the message that a broker publishes for a client that vanishes.
@@ -35,6 +40,14 @@ type Operation struct {
 	MessageExpiry time.Duration
 }
 
+// Message is a message's binding. It applies on MQTT 5.
+type Message struct {
+	// UTF8 is `payloadFormatIndicator: 1`.
+	UTF8 bool
+	// ResponseTopic goes with each publish that has no reply address of its own.
+	ResponseTopic string
+}
+
 // QoS is a quality of service. The zero value is the default, at least once.
 type QoS uint8
 
@@ -53,6 +66,9 @@ func (Channel) Protocol() string { return "mqtt" }
 
 // Protocol implements [provider.Binding].
 func (Operation) Protocol() string { return "mqtt" }
+
+// Protocol implements [provider.Binding].
+func (Message) Protocol() string { return "mqtt" }
 
 // Of returns a channel's binding.
 func Of(c *provider.Channel) Channel { return provider.BindingOf[Channel](c.Bindings) }

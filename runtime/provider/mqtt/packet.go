@@ -1,7 +1,6 @@
 package mqtt
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,37 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/escape"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
-	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
-
-// wire is a Paho client of either version, on one connection.
-type wire interface {
-	// send queues p behind earlier sends, and keeps no reference to it.
-	send(ctx context.Context, p *packet) (receipt, error)
-	// subscribe asks for the retained messages as well, where the version lets it choose.
-	subscribe(ctx context.Context, filter string, qos byte, retained retainHandling) error
-	unsubscribe(ctx context.Context, filter string) error
-	ack(id uint16, qos byte)
-	// disconnect says goodbye if the connection is live, and waits for the client to end.
-	disconnect()
-}
-
-// receipt waits for the broker's answer to a publish.
-type receipt func(context.Context) error
-
-func noReceipt(context.Context) error { return nil }
-
-// retainHandling has MQTT 5's values.
-type retainHandling byte
-
-const (
-	retainedAlways retainHandling = iota
-	retainedIfNew
-	retainedNever
-)
-
-// errNobody is a broker's answer that it took a message, and had no subscriber for it.
-var errNobody = errors.New("nobody subscribes")
 
 // packet is a PUBLISH in either direction.
 type packet struct {
@@ -52,71 +21,16 @@ type packet struct {
 	qos    byte
 	retain bool
 	expiry time.Duration
-	// id and again are set on receipt; again is the DUP flag.
-	id    uint16
-	again bool
+	// utf8 is the payload format indicator.
+	utf8 bool
+	// id and duplicate, the DUP flag, are set on receipt.
+	id        uint16
+	duplicate bool
 }
 
-// hello is a CONNECT.
-type hello struct {
-	id, user, password string
-	keepAlive          time.Duration
-	// persistent resumes the session, and keeps it for expiry, or with zero for ever.
-	persistent bool
-	expiry     time.Duration
-	// window is how many messages may be unacked.
-	window  int
-	will    *packet
-	receive func(*packet)
-}
-
-// connection is a connected client. Its context ends with it.
-type connection struct {
-	*providerkit.Conn
-	wire
-	// resumed says that the broker had the session.
-	resumed bool
-	// shares says that the broker has shared subscriptions.
-	shares    bool
-	maxPacket int
-}
-
-func (c connection) close(ctx context.Context) {
-	_ = c.Within(ctx, func() error { // a missed goodbye only sets off the will
-		c.disconnect()
-		return nil
-	})
-	c.Abort(provider.ErrClosed)
-}
-
-// publish sends p and waits for the answer.
-func (c connection) publish(ctx context.Context, p *packet) error {
-	wait, err := c.start(ctx, p)
-	if err == nil {
-		err = wait(ctx)
-	}
-	return accepted(err)
-}
-
-func accepted(err error) error {
-	if errors.Is(err, errNobody) {
-		return nil
-	}
-	return err
-}
-
-// start sends p, unless a broker would cut the connection for it.
-func (c connection) start(ctx context.Context, p *packet) (receipt, error) {
-	if size := p.size(); size > c.maxPacket {
-		return nil, fmt.Errorf("%w: %d bytes, and the broker allows %d", provider.ErrTooLarge, size, c.maxPacket)
-	}
-	if err := p.check(); err != nil {
-		return nil, err
-	}
-	if err := c.Room(ctx); err != nil {
-		return nil, err
-	}
-	return c.send(ctx, p)
+// newPacket returns a message of evgen's own, at QoS 1.
+func newPacket(topic string, body []byte, retain bool) *packet {
+	return &packet{Message: provider.Message{Address: topic, Body: body}, qos: 1, retain: retain}
 }
 
 // protocolMaxPacket is the most that a packet's length can say.
@@ -135,6 +49,9 @@ func (p *packet) check() error {
 	err := errors.Join(checkTopic("the address", p.Address), checkText("the content type", p.ContentType))
 	if p.ReplyTo != "" {
 		err = errors.Join(err, checkTopic("the reply address", p.ReplyTo))
+	}
+	if p.utf8 && !utf8.Valid(p.Body) {
+		return errors.New("the body is not UTF-8, and the binding's payloadFormatIndicator says that it is")
 	}
 	if len(p.CorrelationID) > math.MaxUint16 {
 		return fmt.Errorf("the correlation id is longer than %d bytes: %w", math.MaxUint16, provider.ErrTooLarge)
@@ -181,10 +98,16 @@ func carried(s string) bool {
 
 // packetOf returns what the protocol's version can send of m.
 func (c *client) packetOf(m *provider.Message) packet {
-	if !c.v5 {
-		return packet{Message: provider.Message{Address: m.Address, Body: m.Body}, qos: 1}
+	// MQTT's delete is the empty message that clears a retained topic.
+	p := packet{Message: *m, qos: 1, retain: m.Tombstone}
+	if m.Tombstone {
+		p.Body = nil
+		p.ContentType = ""
 	}
-	p := packet{Message: *m, qos: 1}
+	if !c.v5 {
+		p.Message = provider.Message{Address: p.Address, Body: p.Body}
+		return p
+	}
 	for i, h := range m.Headers {
 		if !carried(h.Value) || strings.HasPrefix(h.Value, escape.Value) {
 			if &p.Headers[0] == &m.Headers[0] {

@@ -1,0 +1,215 @@
+package mqtt
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+const (
+	// pageLimit is half of what Mosquitto queues for a client by default. A fuller page may be missing entries.
+	pageLimit = 500
+	// namesPerRead bounds the topics that are read by name at once.
+	namesPerRead = 64
+	// maxParts is far more than a letter has. It bounds the work that a damaged entry can cause.
+	maxParts  = 1 << 16
+	hexDigits = "0123456789abcdef"
+)
+
+// retainedLetters keeps letters as retained messages. Where a wildcard gets
+// none of those, a catalog lists the keys, in a set for each first digit.
+type retainedLetters struct {
+	conn   *serviceConn
+	topics letterTopics
+}
+
+func (r retainedLetters) catalog(digit byte) string {
+	return r.topics.root + "catalog/" + string(digit)
+}
+
+func (r retainedLetters) put(ctx context.Context, key string, parts [][]byte) error {
+	stored, err := r.conn.retainedAt(ctx, r.topics.entry(key))
+	if err == nil && stored == nil {
+		err = r.write(ctx, key, parts)
+	}
+	if err != nil || r.conn.retention == retainsFully {
+		return err
+	}
+	if err := r.conn.updateSet(ctx, r.catalog(key[0]), key, true); err != nil {
+		return err
+	}
+	page, err := r.conn.retainedAt(ctx, r.catalog(key[0]))
+	if err == nil && !slices.Contains(decodeSet(page), key) {
+		return r.notRetained()
+	}
+	return err
+}
+
+// write reads back what it has written. A broker may ack what it does not keep: MQTT 3.1.1 cannot even refuse a publish.
+func (r retainedLetters) write(ctx context.Context, key string, parts [][]byte) error {
+	e := entry{key: key, storedAt: time.Now().UnixNano(), parts: len(parts)}
+	for i, part := range parts {
+		if err := r.conn.retain(ctx, r.topics.part(key, i), part); err != nil {
+			return err
+		}
+	}
+	stored, err := r.readParts(ctx, e)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(r.topics.join(e, stored), slices.Concat(parts...)) {
+		return r.notRetained()
+	}
+	if err := r.conn.retain(ctx, r.topics.entry(key), e.encode()); err != nil {
+		return err
+	}
+	body, err := r.conn.retainedAt(ctx, r.topics.entry(key))
+	if err == nil && body == nil {
+		return r.notRetained()
+	}
+	return err
+}
+
+func (r retainedLetters) notRetained() error {
+	return fmt.Errorf("the broker did not retain it under %s", r.topics.root)
+}
+
+func (r retainedLetters) readParts(ctx context.Context, e entry) (map[string][]byte, error) {
+	if r.conn.retention == retainsFully {
+		return r.conn.retained(ctx, r.topics.parts(e.key)+"+")
+	}
+	var topics []string
+	for i := range min(e.parts, maxParts) {
+		topics = append(topics, r.topics.part(e.key, i))
+	}
+	return r.readByName(ctx, topics)
+}
+
+func (r retainedLetters) readByName(ctx context.Context, topics []string) (map[string][]byte, error) {
+	all := map[string][]byte{}
+	for some := range slices.Chunk(topics, namesPerRead) {
+		found, err := r.conn.retained(ctx, some...)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, found)
+	}
+	return all, nil
+}
+
+// readIndex returns the entries under a page of the index, by topic. The empty page is all of it.
+func readIndex(ctx context.Context, s *serviceConn, t letterTopics, page string) (map[string][]byte, error) {
+	found, err := s.retained(ctx, t.index+page+"#")
+	if err != nil || len(found) < pageLimit || len(page) == 2*t.depth {
+		return found, err
+	}
+	for _, digit := range hexDigits {
+		more, err := readIndex(ctx, s, t, page+string(digit)+"/")
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(found, more)
+	}
+	return found, nil
+}
+
+// readCatalog is readIndex for a broker whose wildcards get no retained message.
+func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, error) {
+	var topics []string
+	for _, digit := range []byte(hexDigits) {
+		topics = append(topics, r.catalog(digit))
+	}
+	pages, err := r.readByName(ctx, topics)
+	if err != nil {
+		return nil, err
+	}
+	var entries []string
+	for topic, page := range pages {
+		for _, key := range decodeSet(page) {
+			if len(key) != digestLength {
+				return nil, fmt.Errorf("topic %s holds no catalog that this evgen can read", topic)
+			}
+			entries = append(entries, r.topics.entry(key))
+		}
+	}
+	return r.readByName(ctx, entries)
+}
+
+func (r retainedLetters) readEntries(ctx context.Context) (map[string][]byte, error) {
+	if r.conn.retention == retainsFully {
+		return readIndex(ctx, r.conn, r.topics, "")
+	}
+	return r.readCatalog(ctx)
+}
+
+func (r retainedLetters) list(ctx context.Context) ([]storedLetter, error) {
+	index, err := r.readEntries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var letters []storedLetter
+	for topic, body := range index {
+		e, err := decodeEntry(topic, body)
+		if err != nil {
+			return nil, err
+		}
+		letters = append(letters, r.stored(e))
+	}
+	return letters, nil
+}
+
+func (r retainedLetters) stored(e entry) storedLetter {
+	load := func(ctx context.Context) (*provider.DeadLetter, error) {
+		parts, err := r.readParts(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		l, damage := r.topics.decode(e, parts)
+		if damage == nil {
+			return l, nil
+		}
+		body, err := r.conn.retainedAt(ctx, r.topics.entry(e.key))
+		if err != nil || body == nil {
+			return nil, err
+		}
+		return nil, damage
+	}
+	return storedLetter{entry: e, load: load}
+}
+
+func (r retainedLetters) remove(ctx context.Context, key string) error {
+	topic := r.topics.entry(key)
+	body, err := r.conn.retainedAt(ctx, topic)
+	if err != nil || body == nil {
+		return err
+	}
+	e, err := decodeEntry(topic, body)
+	if err != nil {
+		return err
+	}
+	// The entry goes first, so that nobody lists a letter with parts missing.
+	if err := r.conn.retain(ctx, topic, nil); err != nil {
+		return err
+	}
+	body, err = r.conn.retainedAt(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if body != nil {
+		return fmt.Errorf("the broker did not clear %s: this user may not write it", topic)
+	}
+	for i := range min(e.parts, maxParts) {
+		if err := r.conn.retain(ctx, r.topics.part(key, i), nil); err != nil {
+			return err
+		}
+	}
+	if r.conn.retention == retainsFully {
+		return nil
+	}
+	return r.conn.updateSet(ctx, r.catalog(key[0]), key, false)
+}
