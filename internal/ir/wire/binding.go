@@ -85,7 +85,9 @@ func (o *outliner) operationBindings(op *spec.Operation) provider.Bindings {
 }
 
 // SendBindings returns the bindings with which the operation's message m is published, by either side.
-func (op *Operation) SendBindings(m *Message) provider.Bindings { return op.Bindings }
+func (op *Operation) SendBindings(m *Message) provider.Bindings {
+	return slices.Concat(op.Bindings, stated(mqttMessage(m)))
+}
 
 // bindMessages gives each message of a channel the bindings for a publish that names no operation, such as
 // a reply or a trigger's. They are those of the operations that send it, or else of those that receive it.

@@ -34,6 +34,8 @@ func (d *Document) Check(diags *diag.List) {
 			op.checkReplyParams(diags)
 		}
 	}
+	d.checkMQTT(diags)
+	d.checkWebSocket(diags)
 	d.checkDispatch(diags)
 	d.checkRegistrySubjects(diags)
 }
@@ -117,7 +119,7 @@ func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) (war
 			a.Info.Name, b.Info.Name, c.Spec.Name, when)
 	}
 	noHeaders := slices.ContainsFunc(d.Servers, func(s *Server) bool {
-		return s.serves(c) && (s.Speaks("ws") || s.Speaks("mqtt") && strings.HasPrefix(s.Spec.ProtocolVersion, "3"))
+		return s.serves(c) && (s.Speaks("ws") || s.speaksMQTT3())
 	})
 	switch {
 	case a.Info.Name == b.Info.Name && a.Info.Version == b.Info.Version:

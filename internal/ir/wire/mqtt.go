@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -14,14 +15,27 @@ import (
 func (o *outliner) mqttServer(s *spec.Server) mqttbinding.Server {
 	b := s.Bindings["mqtt"]
 	will := b.Get("lastWill")
-	return mqttbinding.Server{
-		ClientID:      text(b.Get("clientId")),
-		CleanSession:  b.Get("cleanSession").True(),
-		KeepAlive:     o.duration(b.Get("keepAlive"), time.Second),
-		SessionExpiry: o.duration(cmp.Or(b.Get("sessionExpiryInterval"), s.Bindings["mqtt5"].Get("sessionExpiryInterval")), time.Second),
-		Will: mqttbinding.Will{
-			Topic: text(will.Get("topic")), Message: text(will.Get("message")), QoS: o.qos(will.Get("qos")), Retain: will.Get("retain").True(),
-		},
+	keepAlive, hasKeepAlive := o.number(b.Get("keepAlive"), math.MaxUint16)
+	expiry, hasExpiry := o.number(cmp.Or(b.Get("sessionExpiryInterval"), s.Bindings["mqtt5"].Get("sessionExpiryInterval")), math.MaxUint32)
+	server := mqttbinding.Server{
+		ClientID:                text(b.Get("clientId")),
+		CleanSession:            b.Get("cleanSession").True(),
+		KeepAlive:               time.Duration(keepAlive) * time.Second,
+		NoKeepAlive:             hasKeepAlive && keepAlive == 0,
+		SessionExpiry:           time.Duration(expiry) * time.Second,
+		SessionEndsOnDisconnect: hasExpiry && expiry == 0,
+	}
+	server.Will = mqttbinding.Will{
+		Topic: text(will.Get("topic")), Message: text(will.Get("message")), QoS: o.qos(will.Get("qos")), Retain: will.Get("retain").True(),
+	}
+	return server
+}
+
+func mqttMessage(m *Message) mqttbinding.Message {
+	b := m.Source.Bindings["mqtt"]
+	return mqttbinding.Message{
+		UTF8:          text(b.Get("payloadFormatIndicator")) == "1" && !m.Info.Encrypt,
+		ResponseTopic: text(b.Get("responseTopic")),
 	}
 }
 

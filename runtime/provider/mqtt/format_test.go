@@ -51,16 +51,54 @@ func TestStoredNames(t *testing.T) {
 	}
 }
 
-// The fixture holds the retained messages of one dead letter, by topic.
-func TestLetterOfFormat1(t *testing.T) {
-	t.Parallel()
+// withLetterOfFormat1 connects to a broker that has the fixture: the retained messages of one dead letter, by topic.
+func withLetterOfFormat1(t *testing.T, query string) rig.Client {
 	text, err := os.ReadFile("testdata/retained1.json")
 	rig.Must(t, err)
 	var retained map[string][]byte
 	rig.Must(t, json.Unmarshal(text, &retained))
-	p := rig.Connect(t, mqtttest.Run(t).URL())
+	p := rig.Connect(t, mqtttest.Run(t).URL()+query)
 	for topic, body := range retained {
 		p.Send(&provider.Channel{Address: topic, Bindings: provider.Bindings{mqttbinding.Operation{Retain: true}}}, string(body))
 	}
-	p.ExpectLetters(&provider.Channel{Address: "orders.{region}"}, "{\n\"id\": 1}\n")
+	return p
+}
+
+func TestLetterOfFormat1(t *testing.T) {
+	t.Parallel()
+	withLetterOfFormat1(t, "").ExpectLetters(&provider.Channel{Address: "orders.{region}"}, "{\n\"id\": 1}\n")
+}
+
+// A session of format 1 awaits its replays under no service, until a consumer of this release takes it up.
+func TestReplayToSessionOfFormat1(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"5", "3.1.1"} {
+		ctx := rig.Context(t)
+		p := withLetterOfFormat1(t, "?version="+version)
+		ch := &provider.Channel{Address: "orders.{region}"}
+		var letter *provider.DeadLetter
+		for l, err := range p.Store().DeadLetters(ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{ch}}) {
+			rig.Must(t, err)
+			letter = l
+		}
+		c := p.Provider.(*client)
+		s := provider.Subscription{Channel: ch, Address: provider.Literal(letter.Subscription), Group: letter.Group}
+		plan, err := c.plan(s, true)
+		rig.Must(t, err)
+		old, err := c.connect(ctx, plan.connectOptions(0, nil))
+		rig.Must(t, err)
+		rig.Must(t, old.subscribe(ctx, filter{topic: "evgen/replay/" + plan.group + "/#", qos: 1}))
+		old.close(ctx)
+
+		rig.Must(t, p.Store().Replay(ctx, ch, letter))
+		r := p.Read(s)
+		rig.Must(t, p.Store().Replay(ctx, ch, letter))
+		for range 2 {
+			if m := r.Next().Message(); !m.Replay || m.Address != letter.Message.Address {
+				t.Errorf("got %+v", m)
+			}
+		}
+		rig.Must(t, p.Store().DeleteDeadLetter(ctx, ch, letter))
+		p.ExpectLetters(ch)
+	}
 }

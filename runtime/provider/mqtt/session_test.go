@@ -19,6 +19,8 @@ func channel(b mqttbinding.Operation) *provider.Channel {
 	return &provider.Channel{Name: "c", Address: rig.Name() + "/state", Bindings: provider.Bindings{b, mqttbinding.Channel{Retained: b.Retain}}}
 }
 
+func plainChannel() *provider.Channel { return channel(mqttbinding.Operation{}) }
+
 func withBinding(b mqttbinding.Server) func(*provider.Config) {
 	return func(c *provider.Config) { c.Server.Bindings = provider.Bindings{b} }
 }

@@ -13,18 +13,22 @@ import (
 // A client of MQTT 3.1.1 cannot ask for more than Mosquitto's 20 unacked messages.
 const wideWindow = "max_inflight_messages 1024"
 
+func suiteBroker(url string, changes ...func(*provider.Config)) providertest.Broker {
+	return providertest.Broker{
+		Connect: func(t *testing.T) provider.Provider {
+			p, err := rig.Dial(t, url, changes...)
+			rig.Must(t, err)
+			return p
+		},
+		Separator: "/", MaxMessageSize: 100000, CountsDeliveries: true,
+	}
+}
+
 func runSuite(t *testing.T, query string, change func(*providertest.Broker)) {
 	providertest.Run(t, func(t *testing.T) providertest.Broker {
 		server := mqtttest.Run(t, "max_packet_size 100000", wideWindow)
-		b := providertest.Broker{
-			Connect: func(t *testing.T) provider.Provider {
-				p, err := rig.Dial(t, server.URL()+query)
-				rig.Must(t, err)
-				return p
-			},
-			Restart:   func(t *testing.T) { rig.Must(t, server.Restart()) },
-			Separator: "/", MaxMessageSize: 100000, CountsDeliveries: true,
-		}
+		b := suiteBroker(server.URL() + query)
+		b.Restart = func(t *testing.T) { rig.Must(t, server.Restart()) }
 		change(&b)
 		return b
 	})

@@ -1,0 +1,89 @@
+package mqtt_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+)
+
+// rights is the ACL of docs/mqtt.md.
+const rights = `user billing
+topic readwrite shop/#
+topic readwrite evgen/+/billing/#
+topic write evgen/inbox/#
+
+user shipping
+topic readwrite shop/#
+topic readwrite evgen/+/shipping/#
+topic write evgen/inbox/#
+
+user operator
+topic readwrite evgen/#
+`
+
+func asService(name string) func(*provider.Config) {
+	return func(c *provider.Config) {
+		c.Application = name
+		c.Credentials = provider.Credentials{User: name, Password: "secret"}
+	}
+}
+
+func TestServicesCannotReachEachOthersTopics(t *testing.T) {
+	passwords := file(t, "billing:secret\nshipping:secret\noperator:secret\n")
+	daemon.Require(t, exec.Command("mosquitto_passwd", "-U", passwords).Run())
+	config := []string{"allow_anonymous false", "password_file " + passwords, "acl_file " + file(t, rights)}
+	eachVersion(t, config, func(t *testing.T, url string) {
+		ctx := rig.Context(t)
+		billing := rig.Connect(t, url, asService("billing"))
+		shipping := rig.Connect(t, url, asService("shipping"))
+		operator := rig.Connect(t, url, asService("operator"))
+		c := &provider.Channel{Name: "orders", Address: "shop/orders"}
+		bills := rig.Group(c, "billing.takeOrder")
+		biller := billing.Read(bills)
+		// Two instances that could not see each other would evict each other, and Expect would get repeats.
+		rig.Connect(t, url, asService("billing")).Read(bills)
+		spy := shipping.Read(rig.Group(&provider.Channel{Address: "evgen/dead/billing/#"}, ""))
+		replays := operator.Read(rig.Group(&provider.Channel{Address: "evgen/replay/#"}, ""))
+
+		billing.Bury(bills, "bill")
+		shipping.Bury(rig.Group(c, "shipping.takeOrder"), "parcel")
+		billing.ExpectLetters(c, "bill")
+		shipping.ExpectLetters(c, "parcel")
+		operator.ExpectLetters(c, "bill", "parcel")
+		var refusal error
+		for _, err := range shipping.Store().DeadLetters(ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{c}, Group: bills.Group}) {
+			refusal = err
+		}
+		if refusal == nil || !strings.Contains(refusal.Error(), "allow it evgen/+/billing/#") {
+			t.Errorf("listing another service's letters: got %v", refusal)
+		}
+
+		letter := &provider.DeadLetter{ID: "bill", Subscription: c.Address, Group: bills.Group, Message: rig.Message(c, "bill").Message}
+		if shipping.Store().Replay(ctx, c, letter) == nil || shipping.Store().DeleteDeadLetter(ctx, c, letter) == nil {
+			t.Error("one service replayed or deleted the letter of another")
+		}
+		rig.Must(t, billing.Store().Replay(ctx, c, letter))
+		biller.Expect("bill")
+		forged := rig.Message(&provider.Channel{Address: replays.Next().Message().Address}, "forged")
+		_ = rig.Connect(t, url, asService("shipping")).Try(forged) // MQTT 3.1.1 cannot refuse it
+		shipping.Send(c, "real")
+		biller.Expect("real")
+
+		replies := make(chan provider.Delivery, 1)
+		inbox, consumer, err := billing.Provider.(provider.Inboxer).Inbox(ctx, func(d provider.Delivery) { replies <- d })
+		rig.Must(t, err)
+		defer consumer.Close(ctx)
+		eavesdropper := shipping.Read(rig.Group(&provider.Channel{Address: "evgen/inbox/#"}, ""))
+		shipping.Send(&provider.Channel{Address: inbox}, "reply")
+		rig.Eventually(t, "the reply", func() bool { return len(replies) > 0 })
+		shipping.Send(&provider.Channel{Address: "evgen/inbox/shipping/own"}, "its own")
+		eavesdropper.Expect("its own")
+		if len(spy.Deliveries) > 0 {
+			t.Error("one service read the letters of another")
+		}
+	})
+}
