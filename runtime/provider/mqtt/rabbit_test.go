@@ -11,6 +11,9 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providertest"
 )
 
+// Whatever a client asks for, the plugin sends only 10 messages ahead of an unacked one.
+const rabbitWideWindow = "mqtt.prefetch = 1024"
+
 // startRabbitMQ starts RabbitMQ 4 with its MQTT plugin. That has no shared subscriptions and
 // no QoS 2, keeps a session for a day, and sends retained messages only to filters with no wildcard.
 func startRabbitMQ(t *testing.T, config ...string) *amqptest.Server {
@@ -22,11 +25,11 @@ func startRabbitMQ(t *testing.T, config ...string) *amqptest.Server {
 
 func TestRabbitMQFaults(t *testing.T) {
 	t.Parallel()
-	rig.Faults(t, startRabbitMQ(t, "mqtt.prefetch = 1024").MQTTURL())
+	rig.Faults(t, startRabbitMQ(t, rabbitWideWindow).MQTTURL())
 }
 
 func TestRabbitMQ(t *testing.T) {
-	server := startRabbitMQ(t, "mqtt.max_packet_size_authenticated = 100000")
+	server := startRabbitMQ(t, rabbitWideWindow, "mqtt.max_packet_size_authenticated = 100000")
 	url := server.MQTTURL()
 
 	t.Run("Suite", func(t *testing.T) {
