@@ -57,18 +57,23 @@ func newTrial(seed uint64, schema draw.Object, payloads ...[]byte) (*trial, erro
 }
 
 func TestGeneratedCodeAgreesWithOracle(t *testing.T) {
+	t.Run("any schema", func(t *testing.T) { agree(t, *seeds, (*draw.Source).Schema, (*draw.Source).Value) })
+	t.Run("discriminators", func(t *testing.T) { agree(t, *seeds/3, (*draw.Source).Family, (*draw.Source).Tagged) })
+}
+
+func agree(t *testing.T, count uint64, drawSchema func(*draw.Source) draw.Object, drawValue func(*draw.Source, draw.Object) any) {
 	var failed []*trial
 	accepted, tried := 0, 0
-	for start, end := *first, *first+*seeds; start < end; start += batchSize {
+	for start, end := *first, *first+count; start < end; start += batchSize {
 		var trials []*trial
 		for seed := start; seed < min(start+batchSize, end); seed++ {
 			source := draw.New(seed)
-			tr, err := newTrial(seed, source.Schema())
+			tr, err := newTrial(seed, drawSchema(source))
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			for range payloadsEach {
-				tr.payloads = append(tr.payloads, source.Spell(source.Value(tr.schema)))
+				tr.payloads = append(tr.payloads, source.Spell(drawValue(source, tr.schema)))
 			}
 			trials = append(trials, tr)
 		}
@@ -79,7 +84,7 @@ func TestGeneratedCodeAgreesWithOracle(t *testing.T) {
 		}
 	}
 	t.Logf("%d payloads, %d of them valid; %d schemas with a disagreement", tried, accepted, len(failed))
-	if *seeds >= 100 && (accepted < tried/5 || accepted > tried*4/5) {
+	if count >= 50 && (accepted < tried/5 || accepted > tried*4/5) {
 		t.Error("the payloads are too one-sided to test both verdicts")
 	}
 	slices.SortFunc(failed, bySize)
@@ -173,6 +178,9 @@ func (tr *trial) same(a, b any) bool {
 	switch a := a.(type) {
 	case draw.Object:
 		b, ok := b.(draw.Object)
+		if tag, filled := b["kind"].(string); filled && a["kind"] == "" && bytes.Contains(draw.JSON(tr.schema), []byte(`"discriminator"`)) {
+			a["kind"] = tag // encoding fills a required tag that is empty
+		}
 		return ok && maps.EqualFunc(a, b, tr.same)
 	case []any:
 		b, ok := b.([]any)

@@ -79,8 +79,11 @@ func (s *state) checkUnion(u *Union, i int) *fault {
 	return f
 }
 
-// Untagged reports whether the next value has no string under the union's discriminator.
-func (d *Decoder) Untagged(u *Union) bool { return d.tagAt(u, d.pos) < 0 }
+// Untagged reports whether the next value has no string under the union's discriminator, or an empty one.
+func (d *Decoder) Untagged(u *Union) bool {
+	tag := d.tagAt(u, d.pos)
+	return tag < 0 || d.at(tag+1) == '"'
+}
 
 // Selects checks that the value just written, which starts at mark, is one that a decoder takes for the variant.
 func (e *Encoder) Selects(mark int, u *Union, variant string) {
