@@ -34,6 +34,7 @@ func (d *Document) Check(diags *diag.List) {
 			op.checkReplyParams(diags)
 		}
 	}
+	d.checkKafka(diags)
 	d.checkMQTT(diags)
 	d.checkWebSocket(diags)
 	d.checkDispatch(diags)
