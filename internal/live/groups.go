@@ -31,6 +31,14 @@ func (g Groups) has(group string) bool {
 	return g.triggerPrefix != "" && found && !strings.Contains(name, ".")
 }
 
+// only returns the name of the set's one group, or "" if it can have others.
+func (g Groups) only() string {
+	if g.all || g.triggerPrefix != "" || len(g.names) != 1 {
+		return ""
+	}
+	return g.names[0]
+}
+
 // consumer is an operation or a trigger of the application.
 type consumer struct{ name, group string }
 

@@ -73,7 +73,8 @@ func (s *Session) Letters(ctx context.Context, sel Selection) (*Letters, error) 
 	for _, id := range sel.IDs {
 		ids[id] = true
 	}
-	filter := bus.DeadLetterFilter{Reason: sel.Reason}
+	// A broker that is asked for one group's letters needs no right to the others'.
+	filter := bus.DeadLetterFilter{Reason: sel.Reason, Group: sel.Groups.only()}
 	if len(ready) == 1 {
 		filter.Channel = ready[0].Spec.Name
 	}
