@@ -109,8 +109,12 @@ func watch(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("tail said %q", line)
 	}
 	stageOf(ts).tails = append(stageOf(ts).tails, func() (string, int) {
-		if rest, _ := io.ReadAll(stderr); len(rest) > 0 {
-			ts.Fatalf("tail said %q", rest)
+		rest, _ := io.ReadAll(stderr)
+		for line := range strings.Lines(string(rest)) {
+			// A reader is told where the owner's settings are not its document's.
+			if !strings.Contains(line, "differs from the document") {
+				ts.Fatalf("tail said %q", line)
+			}
 		}
 		_ = cmd.Wait() // the exit code tells
 		return stdout.String(), cmd.ProcessState.ExitCode()
