@@ -15,8 +15,8 @@ import (
 // errNoAccess says that the broker keeps this user from a service's topics.
 var errNoAccess = errors.New("this user may not use evgen's own topics")
 
-// denialLasts is how long a refusal is believed, so that a corrected ACL needs no restart.
-const denialLasts = time.Minute
+// probeLasts is how long the outcome of a probe is believed, so that a changed ACL needs no restart.
+const probeLasts = time.Minute
 
 // accessError is the failure of a first use of a service's topics, on a connection that was accepted.
 type accessError struct{ error }
@@ -26,8 +26,14 @@ type serviceConns struct {
 	mu      sync.Mutex
 	entries map[service]*serviceEntry
 	// own holds the services of the groups that the program has declared or run.
-	own    map[service]bool
-	closed bool
+	own map[service]bool
+	// permissions is keyed by the root that was probed.
+	permissions map[string]permission
+	closed      bool
+}
+
+func newServiceConns() *serviceConns {
+	return &serviceConns{entries: map[service]*serviceEntry{}, own: map[service]bool{}, permissions: map[string]permission{}}
 }
 
 type serviceEntry struct {
@@ -44,9 +50,6 @@ func (s *serviceConns) entry(name service) (*serviceEntry, error) {
 	if s.closed {
 		return nil, provider.ErrClosed
 	}
-	if s.entries == nil {
-		s.entries = map[service]*serviceEntry{}
-	}
 	if s.entries[name] == nil {
 		s.entries[name] = &serviceEntry{lock: make(chan struct{}, 1)}
 	}
@@ -56,9 +59,6 @@ func (s *serviceConns) entry(name service) (*serviceEntry, error) {
 func (s *serviceConns) addOwn(name service) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.own == nil {
-		s.own = map[service]bool{}
-	}
 	s.own[name] = true
 }
 
@@ -109,7 +109,7 @@ func (c *client) service(ctx context.Context, name service) (*serviceConn, error
 	if e.conn != nil && e.conn.Context().Err() == nil {
 		return e.conn, nil
 	}
-	if e.denial != nil && time.Since(e.deniedAt) < denialLasts {
+	if e.denial != nil && time.Since(e.deniedAt) < probeLasts {
 		return nil, e.denial
 	}
 	e.conn, err = c.openService(ctx, name)
@@ -179,8 +179,31 @@ func (c *client) ifAllowed(ctx context.Context, name service, f func(*serviceCon
 	return err == nil, err
 }
 
-// mayUse reports whether the user may both write and read topic.
-func (c *client) mayUse(ctx context.Context, name service, topic string) (bool, error) {
+// permission is the outcome of a probe.
+type permission struct {
+	allowed  bool
+	probedAt time.Time
+}
+
+// mayUse reports whether the user may both write and read under root, which ends with a slash.
+func (c *client) mayUse(ctx context.Context, name service, root string) (bool, error) {
+	c.services.mu.Lock()
+	known := c.services.permissions[root]
+	c.services.mu.Unlock()
+	if time.Since(known.probedAt) < probeLasts {
+		return known.allowed, nil
+	}
+	allowed, err := c.probe(ctx, name, root+"probe/"+randomToken())
+	if err != nil {
+		return false, err
+	}
+	c.services.mu.Lock()
+	defer c.services.mu.Unlock()
+	c.services.permissions[root] = permission{allowed: allowed, probedAt: time.Now()}
+	return allowed, nil
+}
+
+func (c *client) probe(ctx context.Context, name service, topic string) (bool, error) {
 	return c.ifAllowed(ctx, name, func(s *serviceConn) error {
 		return s.watch(ctx, []string{topic}, func(ctx context.Context) error {
 			if err := s.publish(ctx, newPacket(topic, []byte("probe"), false)); err != nil {

@@ -87,3 +87,17 @@ func TestServicesCannotReachEachOthersTopics(t *testing.T) {
 		}
 	})
 }
+
+// MQTT 3.1.1 acks a forbidden publish, and the bus deletes a letter once its replay has succeeded.
+func TestForbiddenReplayIsAnError(t *testing.T) {
+	acl := file(t, "topic readwrite evgen/sync/#\ntopic readwrite evgen/dead/#\n")
+	eachVersion(t, []string{"acl_file " + acl}, func(t *testing.T, url string) {
+		p := rig.Connect(t, url)
+		s := rig.Group(plainChannel(), "g")
+		p.Bury(s, "letter")
+		letter := &provider.DeadLetter{ID: "letter", Subscription: s.Channel.Address, Group: s.Group, Message: rig.Message(s.Channel, "letter").Message}
+		if p.Store().Replay(rig.Context(t), s.Channel, letter) == nil {
+			t.Error("a replay that the broker dropped has succeeded")
+		}
+	})
+}

@@ -95,7 +95,7 @@ type letterStore interface {
 	put(ctx context.Context, key string, parts [][]byte) error
 	// list may return some letters together with an error.
 	list(ctx context.Context) ([]storedLetter, error)
-	remove(ctx context.Context, key string) error
+	remove(ctx context.Context, key string) (found bool, err error)
 }
 
 // letterStore picks the store that the broker can support.
@@ -204,6 +204,9 @@ func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.D
 		}
 		out := c.packetOf(&l.Message)
 		for _, target := range targets {
+			if err := c.checkReplayRight(ctx, name, target); err != nil {
+				return err
+			}
 			out.Address = c.replayTopic(target, group) + l.Message.Address
 			if err := s.deliver(ctx, &out); !errors.Is(err, errNoSubscribers) {
 				return err
@@ -211,6 +214,19 @@ func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.D
 		}
 		return fmt.Errorf("the broker has no session of group %s: start its consumer first", l.Group)
 	})
+}
+
+// checkReplayRight is for MQTT 3.1.1, where a broker acks a forbidden publish. The letter would be deleted after it.
+func (c *client) checkReplayRight(ctx context.Context, name, target service) error {
+	if c.v5 {
+		return nil
+	}
+	root := c.branch(replayBranch, target)
+	allowed, err := c.mayUse(ctx, name, root)
+	if err == nil && !allowed {
+		return fmt.Errorf("%w: allow it to read and write %s#", errNoAccess, root)
+	}
+	return err
 }
 
 // replayTargets lists the services under which the group's session may await replays, the
@@ -236,16 +252,9 @@ func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *
 	name := c.serviceOf(l.Group)
 	key := providerkit.Digest(l.ID)
 	return c.onService(ctx, name, "delete dead letter "+l.ID, func(s *serviceConn) error {
-		store := c.letterStore(s, c.letterTopics(name, ch))
-		if s.retention != retainsFully {
-			return store.remove(ctx, key)
-		}
-		current, err := s.retainedAt(ctx, c.letterTopics(name, ch).entry(key))
-		if err != nil {
+		found, err := c.letterStore(s, c.letterTopics(name, ch)).remove(ctx, key)
+		if err != nil || found || s.retention != retainsFully {
 			return err
-		}
-		if current != nil {
-			return store.remove(ctx, key)
 		}
 		return c.deleteFormat1(ctx, s, name, ch, key)
 	})
@@ -262,5 +271,6 @@ func (c *client) deleteFormat1(ctx context.Context, s *serviceConn, name service
 	if err != nil || stored == nil {
 		return err
 	}
-	return retainedLetters{conn: s, topics: t}.remove(ctx, key)
+	_, err = retainedLetters{conn: s, topics: t}.remove(ctx, key)
+	return err
 }

@@ -27,11 +27,11 @@ func TestStoredNames(t *testing.T) {
 	for _, pair := range [][2]string{
 		{p.connectOptions(0, nil).id, "evgen2cfba999f81fc2aabb"},
 		{p.connectOptions(1, nil).id, "evgende3a6b0fcde06c9669"},
-		{p.rosterTopic(noService), "evgen/members/e7786aa9d186a3eb59/"},
+		{p.membersTopic(noService), "evgen/members/e7786aa9d186a3eb59/"},
 		{c.replayTopic(noService, p.group), "evgen/replay/8b458930bafb5e3b47/"},
 		{old.entry(key), "evgen/dead/20e4cb2ba903ee6559/index/e/a/3/b/ea3b81c5b71a033f93"},
 		{old.parts(key), "evgen/dead/20e4cb2ba903ee6559/letter/ea3b81c5b71a033f93/"},
-		{p.rosterTopic(p.service), "evgen/members/billing/e7786aa9d186a3eb59/"},
+		{p.membersTopic(p.service), "evgen/members/billing/e7786aa9d186a3eb59/"},
 		{p.leaderTopic(), "evgen/members/billing/leader/e7786aa9d186a3eb59"},
 		{c.sessionTopic(p.service, p.group), "evgen/members/billing/session/8b458930bafb5e3b47"},
 		{c.replayTopic(p.service, p.group), "evgen/replay/billing/8b458930bafb5e3b47/"},
@@ -42,7 +42,7 @@ func TestStoredNames(t *testing.T) {
 		{c.clientID(providerkit.Digest(letters.root)), "evgendb705001f6acec6a03"},
 		{string(encodeSet(map[string]bool{"b": true, "a": true})), "evgen-set/1\na\nb"},
 		{entryFormat, "evgen-dead-index/1 %d %d"},
-		{string(card{rank: 2, ready: true, ttl: time.Second}.encode()), "evgen-member/1 2 true 1000"},
+		{string(memberStatus{rank: 2, ready: true, ttl: time.Second}.encode()), "evgen-member/1 2 true 1000"},
 		{odd.Headers[0].Value, "=?evgen1?Cg"},
 	} {
 		if pair[0] != pair[1] {

@@ -103,7 +103,7 @@ func (c *client) addToDirectory(ctx context.Context, s *serviceConn, name servic
 	if _, listed := s.listed.Load(topic); listed || s.retention != retainsByName {
 		return nil
 	}
-	allowed, err := c.mayUse(ctx, name, topic+"/probe")
+	allowed, err := c.mayUse(ctx, name, topic+"/")
 	if allowed {
 		err = s.updateSet(ctx, topic, string(name), true)
 	}

@@ -198,18 +198,21 @@ func (l queuedLetters) list(ctx context.Context) ([]storedLetter, error) {
 }
 
 // remove acks out of order. MQTT asks for acks in order, but a broker that insists can only cut the connection, which loses nothing.
-func (l queuedLetters) remove(ctx context.Context, key string) error {
-	return l.open(ctx, false, func(q *letterQueue) error {
+func (l queuedLetters) remove(ctx context.Context, key string) (found bool, err error) {
+	err = l.open(ctx, false, func(q *letterQueue) error {
 		messages, err := q.readAll(ctx)
 		// The entry came last and goes first, so that nobody lists a letter with parts missing.
 		for _, p := range slices.Backward(messages) {
-			if p.Address == l.topics.entry(key) {
-				err = nil
-			} else if !strings.HasPrefix(p.Address, l.topics.parts(key)) {
-				continue
+			isEntry := p.Address == l.topics.entry(key)
+			if isEntry || strings.HasPrefix(p.Address, l.topics.parts(key)) {
+				q.ack(p)
 			}
-			q.ack(p)
+			found = found || isEntry
+		}
+		if found {
+			return nil // even a full queue has given up this letter
 		}
 		return err
 	})
+	return found, err
 }

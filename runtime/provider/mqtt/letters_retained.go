@@ -182,21 +182,27 @@ func (r retainedLetters) stored(e entry) storedLetter {
 	return storedLetter{entry: e, load: load}
 }
 
-func (r retainedLetters) remove(ctx context.Context, key string) error {
+func (r retainedLetters) remove(ctx context.Context, key string) (found bool, err error) {
 	topic := r.topics.entry(key)
 	body, err := r.conn.retainedAt(ctx, topic)
 	if err != nil || body == nil {
-		return err
+		return false, err
 	}
 	e, err := decodeEntry(topic, body)
 	if err != nil {
-		return err
+		return true, err
 	}
+	return true, r.clear(ctx, e)
+}
+
+func (r retainedLetters) clear(ctx context.Context, e entry) error {
+	key := e.key
+	topic := r.topics.entry(key)
 	// The entry goes first, so that nobody lists a letter with parts missing.
 	if err := r.conn.retain(ctx, topic, nil); err != nil {
 		return err
 	}
-	body, err = r.conn.retainedAt(ctx, topic)
+	body, err := r.conn.retainedAt(ctx, topic)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // member is an instance of a group whose sessions have fixed client ids. The
-// broker lets one client hold a session, which is what keeps order; the roster
+// broker lets one client hold a session, which is what keeps order; the member list
 // only tells the instances who should, so that they do not evict each other for ever.
 type member struct {
 	*providerkit.Outlet
@@ -65,16 +65,16 @@ func (m *member) Close(ctx context.Context) error {
 	return nil
 }
 
-// holdSession keeps a seat's session open until ctx ends, and tells subscribed each time that it is.
-func (m *member) holdSession(ctx context.Context, t *term, seat int, subscribed chan<- int) {
-	part := fmt.Sprintf("session %d", seat)
+// holdSession keeps a slot's session open until ctx ends, and tells subscribed each time that it is.
+func (m *member) holdSession(ctx context.Context, t *term, slot int, subscribed chan<- int) {
+	part := fmt.Sprintf("session %d", slot)
 	// A session that has passed to another instance is no longer this one's to fail.
 	defer m.monitor.Working(part)
 	var backoff providerkit.Backoff
 	failures := 0
 	// The lease is asked too, so that a process which wakes from a pause evicts nobody.
 	for ; t.lease.Err() == nil && ctx.Err() == nil; backoff.Wait(ctx) {
-		r, err := m.openSession(ctx, t, seat)
+		r, err := m.openSession(ctx, t, slot)
 		if ctx.Err() != nil && err != nil {
 			return
 		}
@@ -93,7 +93,7 @@ func (m *member) holdSession(ctx context.Context, t *term, seat int, subscribed 
 		}
 		m.monitor.Working(part)
 		select {
-		case subscribed <- seat:
+		case subscribed <- slot:
 		case <-ctx.Done():
 		}
 		select {
@@ -101,21 +101,21 @@ func (m *member) holdSession(ctx context.Context, t *term, seat int, subscribed 
 			m.monitor.Failing(part, context.Cause(r.Context()))
 		case <-ctx.Done():
 		}
-		// The roster connection's end bounds the goodbye, and Close ends that at its deadline.
+		// The membership connection's end bounds the goodbye, and Close ends that at its deadline.
 		r.close(t.Context())
 	}
 }
 
-func (m *member) openSession(ctx context.Context, t *term, seat int) (*reader, error) {
-	r, err := m.plan.open(ctx, seat, m.Outlet, t.lease)
+func (m *member) openSession(ctx context.Context, t *term, slot int) (*reader, error) {
+	r, err := m.plan.open(ctx, slot, m.Outlet, t.lease)
 	if err != nil {
 		return nil, err
 	}
-	existed := m.ready.Load() || m.existed && seat == 0
+	existed := m.ready.Load() || m.existed && slot == 0
 	if m.plan.persistent && existed && !r.resumed {
 		m.log.Error(sessionLost)
 	}
-	if seat > 0 {
+	if slot > 0 {
 		return r, nil
 	}
 	if err := m.plan.noteSession(ctx); err != nil {

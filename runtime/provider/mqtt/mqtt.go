@@ -35,7 +35,7 @@ type client struct {
 	// sessions is how many persistent sessions share an unordered group.
 	sessions   int
 	publishers *providerkit.Keeper[*connection]
-	services   serviceConns
+	services   *serviceConns
 	// queueLock is held while a session of queued dead letters is in use.
 	queueLock chan struct{}
 	// expiryReported is set once the user has been told that the broker shortens sessions.
@@ -46,7 +46,7 @@ type client struct {
 // URL's path goes before each address, and its query may set version, prefix and sessions.
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
 	config.Logger = config.Logger.With("provider", "mqtt")
-	c := &client{config: config, queueLock: make(chan struct{}, 1), binding: provider.BindingOf[mqttbinding.Server](config.Server.Bindings)}
+	c := &client{config: config, services: newServiceConns(), queueLock: make(chan struct{}, 1), binding: provider.BindingOf[mqttbinding.Server](config.Server.Bindings)}
 	c.endpoint = providerkit.NewEndpoint(config, isSecure(config.URL.Scheme) || isSecure(config.Server.Protocol), "1883", "8883")
 	err := c.configure()
 	if err == nil {

@@ -32,8 +32,8 @@ type plan struct {
 	shared bool
 	// confined is set where the user may not use evgen's own topics.
 	confined bool
-	// seats is the number of sessions with fixed client ids. With none, each instance has one of its own.
-	seats      int
+	// slots is the number of sessions with fixed client ids. With none, each instance has one of its own.
+	slots      int
 	ackWait    time.Duration
 	maxPending int
 }
@@ -71,10 +71,10 @@ func (p *plan) planGroup(s provider.Subscription, brokerShares bool) {
 		p.shared = true
 	case divisible && c.sessions > 1:
 		p.shared = true
-		p.seats = c.sessions
+		p.slots = c.sessions
 		p.maxPending = max(1, p.maxPending/c.sessions)
 	default:
-		p.seats = 1
+		p.slots = 1
 	}
 }
 
@@ -105,7 +105,7 @@ func (p *plan) cutReplayTopic(topic string) (address string, ok bool) {
 	return strings.CutPrefix(topic, p.client.replayTopic(noService, p.group))
 }
 
-func (p *plan) connectOptions(seat int, receive func(*packet)) connectOptions {
+func (p *plan) connectOptions(slot int, receive func(*packet)) connectOptions {
 	c := p.client
 	o := c.connectOptions(receive)
 	o.resume = p.resume
@@ -113,8 +113,8 @@ func (p *plan) connectOptions(seat int, receive func(*packet)) connectOptions {
 	if p.persistent {
 		o.sessionExpiry = c.sessionExpiry()
 	}
-	if p.seats > 0 {
-		o.id = c.clientID(providerkit.Digest(p.group, strconv.Itoa(seat)))
+	if p.slots > 0 {
+		o.id = c.clientID(providerkit.Digest(p.group, strconv.Itoa(slot)))
 	}
 	return o
 }
@@ -145,10 +145,10 @@ func (p *plan) subscribe(ctx context.Context, conn *connection) error {
 	return conn.unsubscribe(ctx, outdated...)
 }
 
-// open connects as the seat's session, and delivers its messages while hold lasts. With a nil hold, the connection's own life counts.
-func (p *plan) open(ctx context.Context, seat int, outlet *providerkit.Outlet, hold *providerkit.Lease) (*reader, error) {
+// open connects as the slot's session, and delivers its messages while hold lasts. With a nil hold, the connection's own life counts.
+func (p *plan) open(ctx context.Context, slot int, outlet *providerkit.Outlet, hold *providerkit.Lease) (*reader, error) {
 	r := newReader(p, outlet)
-	o := p.connectOptions(seat, r.receive)
+	o := p.connectOptions(slot, r.receive)
 	o.budget = r.bytes
 	conn, err := p.client.connect(ctx, o)
 	if err != nil {

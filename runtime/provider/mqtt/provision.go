@@ -101,12 +101,12 @@ func (p *plan) reserve(ctx context.Context, group string) error {
 	if err != nil {
 		return err
 	}
-	for seat := range p.seats {
-		created, err := p.reserveSeat(ctx, seat)
+	for slot := range p.slots {
+		created, err := p.reserveSlot(ctx, slot)
 		if err != nil {
 			return err
 		}
-		if !created || seat > 0 {
+		if !created || slot > 0 {
 			continue
 		}
 		if existed {
@@ -119,13 +119,13 @@ func (p *plan) reserve(ctx context.Context, group string) error {
 	return nil
 }
 
-// reserveSeat makes a seat's session if there is none, and takes no message from it.
-func (p *plan) reserveSeat(ctx context.Context, seat int) (created bool, err error) {
+// reserveSlot makes a slot's session if there is none, and takes no message from it.
+func (p *plan) reserveSlot(ctx context.Context, slot int) (created bool, err error) {
 	first := true
 	err = retry(ctx, func() (again bool, err error) {
 		ctx, cancel := context.WithTimeout(ctx, providerkit.SetupTimeout)
 		defer cancel()
-		conn, err := p.client.connect(ctx, p.connectOptions(seat, nil))
+		conn, err := p.client.connect(ctx, p.connectOptions(slot, nil))
 		if err != nil {
 			return true, err
 		}

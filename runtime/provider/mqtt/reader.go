@@ -72,7 +72,7 @@ type delivery struct {
 }
 
 func newReader(p *plan, outlet *providerkit.Outlet) *reader {
-	r := &reader{plan: p, outlet: outlet, bytes: newByteBudget(provider.MaxPendingBytes / max(p.seats, 1))}
+	r := &reader{plan: p, outlet: outlet, bytes: newByteBudget(provider.MaxPendingBytes / max(p.slots, 1))}
 	r.changed.L = &r.mu
 	return r
 }

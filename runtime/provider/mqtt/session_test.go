@@ -171,7 +171,7 @@ func TestWildcardSeesNoneOfEvgensTopics(t *testing.T) {
 		all := &provider.Channel{Name: "all", Address: "{a}/{b}/{c}/{d}"}
 		s := rig.Group(all, "g")
 		r := p.Read(s)
-		p.Read(rig.Group(all, "its roster has four levels"))
+		p.Read(rig.Group(all, "its status has four levels"))
 		m := rig.Message(all, "mine")
 		m.Address = "a/b/c/d"
 		rig.Must(t, p.Try(m))

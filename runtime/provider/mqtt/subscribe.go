@@ -30,14 +30,14 @@ func (c *client) subscribe(ctx context.Context, s provider.Subscription, outlet 
 	if p.group != "" {
 		c.services.addOwn(p.service)
 		_, err := c.service(ctx, p.service)
-		p.confined = errors.Is(err, errNoAccess) && p.seats <= 1
+		p.confined = errors.Is(err, errNoAccess) && p.slots <= 1
 		if p.confined {
 			log.Warn("this group can keep no dead letters in the broker, and its instances cannot see each other", "cause", err)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	if p.seats > 0 && !p.confined {
+	if p.slots > 0 && !p.confined {
 		return join(ctx, p, outlet, log, s.Monitor)
 	}
 	opened := false

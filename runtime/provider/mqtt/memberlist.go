@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-// cardFormat is what an instance retains to say that it runs: the format's
+// statusFormat is what an instance retains to say that it runs: the format's
 // version, its rank, whether it has had a session, and in how many milliseconds to give it up.
-const cardFormat = "evgen-member/1 %d %t %d"
+const statusFormat = "evgen-member/1 %d %t %d"
 
-// card describes an instance. The lowest rank has been there longest, and zero is still joining.
-type card struct {
+// memberStatus describes an instance. The lowest rank has been there longest, and zero is still joining.
+type memberStatus struct {
 	rank  int
 	ready bool
 	ttl   time.Duration
@@ -25,41 +25,41 @@ type card struct {
 	missed int
 }
 
-func (c card) encode() []byte {
-	return fmt.Appendf(nil, cardFormat, c.rank, c.ready, c.ttl.Milliseconds())
+func (c memberStatus) encode() []byte {
+	return fmt.Appendf(nil, statusFormat, c.rank, c.ready, c.ttl.Milliseconds())
 }
 
-func decodeCard(body []byte) (*card, error) {
-	c := &card{seen: time.Now()}
+func decodeStatus(body []byte) (*memberStatus, error) {
+	c := &memberStatus{seen: time.Now()}
 	var ttl int64
-	_, err := fmt.Sscanf(string(body), cardFormat, &c.rank, &c.ready, &ttl)
+	_, err := fmt.Sscanf(string(body), statusFormat, &c.rank, &c.ready, &ttl)
 	c.ttl = time.Duration(ttl) * time.Millisecond
 	return c, err
 }
 
-// roster is one instance's view of the others of its group.
-type roster struct {
+// memberList is one instance's view of the others of its group.
+type memberList struct {
 	topic, self string
 	// changed has an element when there is news.
 	changed chan struct{}
-	// echoed is closed when the instance's own card has come back, and so all older ones have.
+	// echoed is closed when the instance's own status has come back, and so all older ones have.
 	echoed chan struct{}
 
 	mu     sync.Mutex
-	others map[string]*card
-	// listed is whether the broker has the instance's own card.
+	others map[string]*memberStatus
+	// listed is whether the broker has the instance's own status.
 	listed, everListed bool
 	// asked is set when a newcomer wants to know who is there.
 	asked bool
 }
 
-func newRoster(topic, self string) *roster {
-	return &roster{topic: topic, self: self, changed: make(chan struct{}, 1), echoed: make(chan struct{}), others: map[string]*card{}}
+func newMemberList(topic, self string) *memberList {
+	return &memberList{topic: topic, self: self, changed: make(chan struct{}, 1), echoed: make(chan struct{}), others: map[string]*memberStatus{}}
 }
 
-func (r *roster) receive(p *packet) {
+func (r *memberList) receive(p *packet) {
 	name := strings.TrimPrefix(p.Address, r.topic)
-	c, err := decodeCard(p.Body)
+	c, err := decodeStatus(p.Body)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -78,7 +78,7 @@ func (r *roster) receive(p *packet) {
 	r.notify()
 }
 
-func (r *roster) notify() {
+func (r *memberList) notify() {
 	select {
 	case r.changed <- struct{}{}:
 	default:
@@ -86,7 +86,7 @@ func (r *roster) notify() {
 }
 
 // nextRank is after everybody's, so that a newcomer displaces no owner.
-func (r *roster) nextRank() int {
+func (r *memberList) nextRank() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	rank := 0
@@ -98,24 +98,24 @@ func (r *roster) nextRank() int {
 
 // place returns the instance's position among the members and their number, and
 // whether the first of them has had a session.
-func (r *roster) place(own card) (position, members int, ready bool) {
+func (r *memberList) place(own memberStatus) (position, members int, ready bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	cards := map[string]*card{r.self: &own}
+	statuses := map[string]*memberStatus{r.self: &own}
 	for name, c := range r.others {
 		if c.rank > 0 {
-			cards[name] = c
+			statuses[name] = c
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(cards), func(a, b string) int {
-		return cmp.Or(cmp.Compare(cards[a].rank, cards[b].rank), cmp.Compare(a, b))
+	names := slices.SortedFunc(maps.Keys(statuses), func(a, b string) int {
+		return cmp.Or(cmp.Compare(statuses[a].rank, statuses[b].rank), cmp.Compare(a, b))
 	})
-	return slices.Index(names, r.self), len(names), cards[names[0]].ready
+	return slices.Index(names, r.self), len(names), statuses[names[0]].ready
 }
 
-// needsCard reports, once, that the instance should publish its card again: a
+// needsStatus reports, once, that the instance should publish its status again: a
 // newcomer has asked, or another instance or a late will has cleared it.
-func (r *roster) needsCard() bool {
+func (r *memberList) needsStatus() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	needed := r.asked || r.everListed && !r.listed
@@ -126,7 +126,7 @@ func (r *roster) needsCard() bool {
 
 // expire drops and returns the members that have fallen silent with no will,
 // as they do when the broker itself crashes.
-func (r *roster) expire() (names []string) {
+func (r *memberList) expire() (names []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for name, c := range r.others {
