@@ -107,6 +107,7 @@ func detachHeirs(parent *Schema) {
 	base := *parent
 	base.Name, base.GoName = "", ""
 	base.OneOf, base.AnyOf = nil, nil
+	base.BaseOf = parent
 	seen := map[*Schema]bool{parent: true}
 	var visit func(s *Schema)
 	visit = func(s *Schema) {

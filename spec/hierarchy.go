@@ -170,7 +170,7 @@ func (h *hierarchy) isParent(s *Schema) bool {
 // hasParent reports whether s has its discriminator from a schema above it, and not from a part written within it.
 func (h *hierarchy) hasParent(s *Schema) bool {
 	return slices.ContainsFunc(s.Parts()[1:], func(part *Schema) bool {
-		above := part.Name != "" || part.HomeName != "" // the second is a parent that detachHeirs has copied
+		above := part.Name != "" || part.BaseOf != nil
 		d := declaredBy(part.Parts())
 		return above && d != nil && d.Property == h.inherited[s].Property
 	})

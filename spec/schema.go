@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -84,7 +85,7 @@ type Schema struct {
 	// Then and Else are set only beside If.
 	If, Then, Else *Schema
 	Discriminator  *Discriminator
-	// BaseOf is the parent that this schema is the [Discriminator.Base] of, or nil.
+	// BaseOf is set on the copy of a parent that its children inherit, which lacks the choice among them.
 	BaseOf *Schema
 	// Tag is what names this schema under the discriminator that it inherits, or nil.
 	Tag *Tag
@@ -217,3 +218,13 @@ func (t Types) Names() []string {
 
 // String returns the set as in "null or string".
 func (t Types) String() string { return strings.Join(t.Names(), " or ") }
+
+// Kinds returns the kinds of JSON value that the set admits.
+func (t Types) Kinds() (kinds codec.Kind) {
+	for i, kind := range []codec.Kind{codec.Null, codec.Boolean, codec.Integer, codec.Number, codec.String, codec.Array, codec.Object} {
+		if t.Has(1 << i) {
+			kinds |= kind
+		}
+	}
+	return kinds
+}

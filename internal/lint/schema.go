@@ -129,7 +129,8 @@ func (l *linter) required(s *spec.Schema) {
 }
 
 func (l *linter) discriminator(s *spec.Schema) {
-	if d := s.Discriminator; d != nil && !s.Requires(d.Property) {
+	declared := s.Node.Get("discriminator") != nil && s.BaseOf == nil
+	if d := s.Discriminator; d != nil && declared && !s.Requires(d.Property) {
 		l.diags.Warnf(d.Pos, "the discriminator %q is not a required property", d.Property).Mend("add it to required")
 	}
 }

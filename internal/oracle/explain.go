@@ -108,7 +108,7 @@ func demand(s *spec.Schema, rule string) string {
 	}
 	switch rule {
 	case "type":
-		return "must be of type " + s.Types.String()
+		return "must be " + s.Types.Kinds().String()
 	case "const":
 		return "must be " + string(s.Const.JSON())
 	case "enum":

@@ -19,6 +19,9 @@ definitions:
   Base: {type: object, description: A base., required: [id], properties: {id: {type: string}, state: {type: string}}}
   States: {properties: {state: {enum: [up, down]}}}
   Cat: {type: object, required: [purrs], properties: {purrs: {type: boolean}}}
+  Pet: {type: object, discriminator: kind, properties: {mood: {enum: [calm, wild]}}}
+  Dog: {allOf: [{$ref: '#/definitions/Pet'}]}
+  Pug: {allOf: [{$ref: '#/definitions/Dog'}]}
   Node: {type: object, properties: {next: {$ref: '#/definitions/Node'}}}
 `
 
@@ -71,6 +74,9 @@ func TestGoTypeOfEachShape(t *testing.T) {
 		`{type: string, x-extensible-enum: [a]}`:                     {"F TF", `TFA TF = "a"`},
 		`{anyOf: [{enum: [a, b]}, {type: string}, {type: 'null'}]}`:  {"F event.Nullable[TF]", `TFB TF = "b"`},
 
+		`{$ref: '#/definitions/Pet'}`: {"one of *PetBase, *Dog, *Pug.", "type PetMood string"},
+		`{$ref: '#/definitions/Dog'}`: {"F AnyDog", "one of *Dog, *Pug."},
+
 		`{allOf: [{$ref: '#/definitions/Base'}, {$ref: '#/definitions/States'}]}`: {
 			"TF is the field F of T. type TF struct { ID string State event.Optional[StatesState]",
 		},
@@ -115,5 +121,23 @@ func TestCheckedScalarDeclaresNoType(t *testing.T) {
 	key := builder.Check(&spec.Schema{Types: spec.TypeString}, "pingKey", "a key")
 	if set := builder.Finish(); len(set.Types) > 0 || key.Codec != "codecPingKey" {
 		t.Errorf("got %d types and the codec %s", len(set.Types), key.Codec)
+	}
+}
+
+func TestSharedParentWithOwnDescendantsIsDeclaredAgain(t *testing.T) {
+	const family = `{$ref: '#/definitions/Pet', definitions: {Pet: {type: object, discriminator: kind},
+  Cat: {allOf: [{$ref: '#/definitions/Pet'}]}, Dog: {allOf: [{$ref: '#/definitions/Pet'}]}}}`
+	for own, want := range map[string]string{"": "example.com/pets", "Dog": ""} {
+		builder := types.NewBuilder(naming.NewScope(), &diag.List{})
+		builder.Elsewhere = func(s *spec.Schema) string {
+			if s.Name == own {
+				return ""
+			}
+			return "example.com/pets"
+		}
+		pet := builder.Root(spec.LoadSchema("", []byte(family), spec.Options{}, &diag.List{}), "T", "the root")
+		if builder.Finish(); pet.Import != want {
+			t.Errorf("with %q of its own, the parent comes from %q", own, pet.Import)
+		}
 	}
 }

@@ -100,7 +100,11 @@ func (b *Builder) namedHint(s *spec.Schema, place hint) hint {
 	if s.Name == "" { // x-go-name alone, which leaves the type in its place
 		return hint{text: familyName(s, b.goName(s)), role: place.origin()}
 	}
-	return hint{text: familyName(s, b.goName(s)), role: "the schema " + strconv.Quote(s.Name)}
+	h := hint{text: familyName(s, b.goName(s)), role: "the schema " + strconv.Quote(s.Name)}
+	if isTopBase(s) {
+		h.role += ", for a value whose tag names none of its descendants"
+	}
+	return h
 }
 
 // definable reports whether a Go type defined from t is still pleasant to use.
@@ -211,9 +215,7 @@ func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 				t.Doc = describe(part)
 			}
 		}
-		if b.Elsewhere != nil && t.source.Name != "" {
-			t.Import = b.Elsewhere(t.source)
-		}
+		t.Import = b.importOf(t.source)
 	}
 	return t
 }

@@ -130,7 +130,7 @@ func ownKinds(s *spec.Schema) codec.Kind {
 	}
 	kinds := notNull
 	if s.Types != 0 {
-		kinds &= kindsOfTypes(s.Types)
+		kinds &= s.Types.Kinds()
 	}
 	if integerRange(s).bits != 0 {
 		kinds &^= codec.Fraction
@@ -141,18 +141,6 @@ func ownKinds(s *spec.Schema) codec.Kind {
 			listed |= codec.KindOf(value.JSON())
 		}
 		kinds &= listed
-	}
-	return kinds
-}
-
-func kindsOfTypes(types spec.Types) (kinds codec.Kind) {
-	for t, kind := range map[spec.Types]codec.Kind{
-		spec.TypeNull: codec.Null, spec.TypeBoolean: codec.Boolean, spec.TypeInteger: codec.Integer, spec.TypeNumber: codec.Number,
-		spec.TypeString: codec.String, spec.TypeArray: codec.Array, spec.TypeObject: codec.Object,
-	} {
-		if types.Has(t) {
-			kinds |= kind
-		}
 	}
 	return kinds
 }

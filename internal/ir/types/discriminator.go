@@ -159,10 +159,35 @@ func (b *Builder) fillOf(t *Type, f *Field, m *member) string {
 // familyName keeps a parent and its base apart. The topmost parent leaves its name to the union, and any other to the struct.
 func familyName(s *spec.Schema, name string) string {
 	switch {
-	case s.BaseOf != nil && !s.BaseOf.Discriminator.Inherited:
+	case isTopBase(s):
 		return name + "Base"
 	case s.Discriminator != nil && s.Discriminator.Inherited:
 		return "Any" + name
 	}
 	return name
+}
+
+// isTopBase reports whether s is the base of a parent that declares its own discriminator.
+func isTopBase(s *spec.Schema) bool {
+	if s.BaseOf == nil || s.BaseOf.Discriminator == nil {
+		return false
+	}
+	return s.BaseOf.Discriminator.Base == s && !s.BaseOf.Discriminator.Inherited
+}
+
+// importOf returns the package that already declares the type of s, or "". A parent that has gained descendants in this
+// document is declared again, since the other package does not know them.
+func (b *Builder) importOf(s *spec.Schema) string {
+	if b.Elsewhere == nil || s.Name == "" {
+		return ""
+	}
+	path := b.Elsewhere(s)
+	family := s.Variants()
+	if isTopBase(s) {
+		family = s.BaseOf.Variants()
+	}
+	if slices.ContainsFunc(family, func(v spec.Variant) bool { return v.TagOnly && b.Elsewhere(v.Schema) != path }) {
+		return ""
+	}
+	return path
 }

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -179,8 +180,11 @@ func (b *Builder) fields(t *Type, members []*member) {
 
 func (b *Builder) fieldType(t *Type, f *Field, m *member) *Type {
 	h := t.inside(f.Name, "the field "+f.Name)
+	if t.source != nil && isTopBase(t.source) { // named after the parent, as its descendants name it
+		h = hint{text: b.goName(t.source) + f.Name, role: "the key " + strconv.Quote(f.Key) + " of the schema " + strconv.Quote(t.source.Name)}
+	}
 	if m.owner != nil && m.owner != t.source && b.goName(m.owner) != "" { // the same whichever heir comes first
-		h = hint{text: b.goName(m.owner) + f.Name, role: "the key " + strconv.Quote(f.Key) + " of " + b.namedHint(m.owner, t.hint).role}
+		h = hint{text: b.goName(m.owner) + f.Name, role: "the key " + strconv.Quote(f.Key) + " of " + b.namedHint(cmp.Or(m.owner.BaseOf, m.owner), t.hint).role}
 	}
 	if m.required && b.never(m.schemas) {
 		b.warnImpossible(m)

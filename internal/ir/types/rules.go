@@ -122,7 +122,7 @@ func (b *Builder) whole(s *spec.Schema) *codec.Schema {
 	f.own = &own
 
 	whole := own
-	whole.Never, whole.Nullable, whole.Kinds, whole.Shared = s.Never, s.Nullable, kindsOfTypes(s.Types), true
+	whole.Never, whole.Nullable, whole.Kinds, whole.Shared = s.Never, s.Nullable, s.Types.Kinds(), true
 	whole.AllOf = slices.Clone(own.AllOf)
 	for _, part := range s.AllOf {
 		whole.AllOf = append(whole.AllOf, b.whole(part))

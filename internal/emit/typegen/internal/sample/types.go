@@ -346,7 +346,7 @@ func (*VehicleBase) isVehicle() {}
 func (*Car) isVehicle()         {}
 func (*Taxi) isVehicle()        {}
 
-// VehicleBase is the schema "Vehicle".
+// VehicleBase is the schema "Vehicle", for a value whose tag names none of its descendants.
 type VehicleBase struct {
 	// The discriminator. "Vehicle" is written if the field is left empty.
 	Kind string `json:"kind"`
