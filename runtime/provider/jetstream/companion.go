@@ -34,6 +34,8 @@ type companion struct {
 	exists atomic.Bool
 	// The first read shows whether the user may read only some subjects, or all. See record.go.
 	scoped, unscoped atomic.Bool
+	// updateForbidden keeps a refused update from being tried again and again.
+	updateForbidden atomic.Bool
 
 	mu sync.Mutex
 	// replicas and eventBytes are those of the stream of events. replicas is zero for the default.
@@ -103,8 +105,10 @@ func (c *companion) provision(ctx context.Context) ([]provider.Drift, error) {
 	case missing(err) && !c.p.noCreate:
 		info, err = c.create(ctx)
 	}
-	if err != nil {
+	if missing(err) {
 		c.exists.Store(false)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("stream %s, for dead letters and leases: %w", c.name, err)
 	}
 	c.exists.Store(true)
@@ -150,7 +154,7 @@ func (c *companion) createBounded(ctx context.Context, config natsjs.StreamConfi
 // upgrade raises the replicas to those of the stream of events, and allows reads
 // by subject. The stream works without either, so a failure is only logged.
 func (c *companion) upgrade(ctx context.Context, info *natsjs.StreamInfo) *natsjs.StreamInfo {
-	if c.p.noCreate || !madeByEvgen(info.Config.Metadata) {
+	if c.p.noCreate || c.updateForbidden.Load() || !madeByEvgen(info.Config.Metadata) {
 		return info
 	}
 	replicas, _ := c.wanted()
@@ -160,6 +164,7 @@ func (c *companion) upgrade(ctx context.Context, info *natsjs.StreamInfo) *natsj
 	change := func(config natsjs.StreamConfig) {
 		updated, err := c.update(ctx, config)
 		if err != nil {
+			c.updateForbidden.Store(forbidden(err))
 			c.p.log.Debug("nats: could not update a companion stream", "stream", c.name, "error", err)
 			return
 		}

@@ -24,7 +24,7 @@ func (p *Provider) explainConflict(ctx context.Context, m *provider.Outgoing) (p
 		}
 		next, err := r.get(ctx, query{From: m.Expect.Sequence + 1, Next: m.Address})
 		switch {
-		case err == nil && next.Header.Get(natsjs.MsgIDHeader) == encodeValue(messageID(m)):
+		case err == nil && isStored(m, next):
 			return provider.Position{Sequence: next.Sequence, Duplicate: true}, nil
 		case err != nil && !errors.Is(err, natsjs.ErrMsgNotFound):
 			return provider.Position{}, err
@@ -37,6 +37,11 @@ func (p *Provider) explainConflict(ctx context.Context, m *provider.Outgoing) (p
 		return position, errAgain
 	}
 	return position, err
+}
+
+func isStored(m *provider.Outgoing, stored *natsjs.RawStreamMsg) bool {
+	id := stored.Header.Get(natsjs.MsgIDHeader)
+	return id == encodeValue(messageID(m)) || id == encodeValue(spareID(m))
 }
 
 func (r *route) lastSequence(ctx context.Context, m *provider.Outgoing) (uint64, error) {

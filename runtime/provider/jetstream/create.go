@@ -6,12 +6,19 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
+	"time"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // defaultReplicas lets a stream outlive one server of a cluster.
 const defaultReplicas = 3
+
+// offlineGrace is how long a server that is starting is waited for, before a stream does without it.
+const offlineGrace = time.Second
 
 // accountReplicasKey, in a stream's metadata, holds the replicas that it got
 // because the account allowed no more. That number is then no drift.
@@ -58,6 +65,7 @@ func (p *Provider) createEventStream(ctx context.Context, config natsjs.StreamCo
 func createWithMostReplicas(ctx context.Context, config natsjs.StreamConfig, create streamCreator) (*natsjs.StreamInfo, error) {
 	config.Metadata = maps.Clone(config.Metadata)
 	serversLacking := false
+	start := time.Now()
 	for {
 		info, err := create(ctx, config)
 		switch {
@@ -65,6 +73,8 @@ func createWithMostReplicas(ctx context.Context, config natsjs.StreamConfig, cre
 			return info, err
 		case hasCode(err, codeNotClustered):
 			config.Replicas = 1
+		case hasCode(err, codeNoPeers) && strings.Contains(err.Error(), "offline") && time.Since(start) < offlineGrace:
+			providerkit.Sleep(ctx, retryPause)
 		case hasCode(err, codeNoPeers, codeServerResources):
 			serversLacking = true
 			config.Replicas--

@@ -163,8 +163,11 @@ func (l *lease) swap(ctx context.Context, r leaseRecord) error {
 	if err != nil {
 		return err
 	}
-	if err := l.home.p.try(ctx, l.home.ensure); err != nil {
-		return err
+	if !l.home.exists.Load() {
+		// Creating the stream must not count as a round trip, nor use up the ownership.
+		if err := l.timeout.try(ctx, l.home.p, l.home.ensure); err != nil {
+			return err
+		}
 	}
 	sent := time.Now()
 	var revision uint64

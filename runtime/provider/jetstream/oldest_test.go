@@ -65,6 +65,13 @@ func TestSuiteOnOldestServer(t *testing.T) {
 	})
 }
 
+func TestSuiteOnOldestCluster(t *testing.T) {
+	providertest.Run(t, func(t *testing.T) providertest.Broker {
+		url, _ := oldest(t, 3)
+		return broker(url)
+	})
+}
+
 func TestOldestCluster(t *testing.T) {
 	t.Parallel()
 	url, _ := oldest(t, 3)
@@ -91,6 +98,9 @@ func TestOldestCluster(t *testing.T) {
 				t.Errorf("got %+v and %v, want a conflict", at, err)
 			}
 		}
+		conflicting.Expect.Sequence = 1
+		equal(t, "with the right expectation", w.send(conflicting), provider.Position{Sequence: 2})
+		equal(t, "its repeat", w.send(conflicting), provider.Position{Sequence: 2, Duplicate: true})
 	})
 	t.Run("missed", func(t *testing.T) { testMissed(worldAt(t, url)) })
 }

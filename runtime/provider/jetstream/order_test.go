@@ -117,7 +117,8 @@ func (r *reader) expectInOrder(last uint64, reached func(sequence uint64)) {
 		if sequence > next {
 			r.w.Fatalf("%d came before %d", sequence, next)
 		}
-		if d.Ack(); sequence == next {
+		d.Ack()
+		if sequence == next {
 			reached(sequence)
 			next++
 		}
@@ -148,7 +149,8 @@ func TestLargeMessagesAreHeldUpToAByteLimitAndTakenOver(t *testing.T) {
 		} else if got == due {
 			due++
 		}
-		if next.Ack(); due > uint64(len(bodies)) {
+		next.Ack()
+		if due > uint64(len(bodies)) {
 			return
 		}
 	}

@@ -122,7 +122,7 @@ func (r *pipeline) write(i int) error {
 	if err := r.p.violations.inboxError(); err != nil {
 		return err
 	}
-	msg := r.encode(m)
+	msg := r.encode(i)
 	msg.Reply = r.prefix + strconv.Itoa(i)
 	return r.p.nc.PublishMsg(msg)
 }
@@ -199,6 +199,9 @@ func (r *pipeline) answered(ctx context.Context, a answer) {
 	if !temporary(a.Err) {
 		r.settle(a.index, a.Result)
 		return
+	}
+	if unstored && errors.Is(a.Err, errAgain) {
+		s.idBlocked++
 	}
 	if unstored {
 		a.Err = errUnstoredID

@@ -83,6 +83,8 @@ type sendState struct {
 	settled, inFlight bool
 	// outcomeUnknown is set once a try has gone unanswered.
 	outcomeUnknown bool
+	// idBlocked counts the times that the expectation held and the server still answered errUnstoredID.
+	idBlocked uint8
 }
 
 func (b *batch) settle(i int, r provider.Result) {
@@ -157,11 +159,21 @@ func isCore(m *provider.Outgoing) bool { return m.Reply || m.Channel.Transient }
 // whatever its subject, and one stream may hold several channels.
 func messageID(m *provider.Outgoing) string { return m.DedupID + "@" + m.Address }
 
-func (b *batch) encode(m *provider.Outgoing) *nats.Msg {
+// spareID replaces the id of a conditional publish where a cluster of 2.10 remembers that
+// from a refused one. The expectation then keeps the message from being stored twice.
+func spareID(m *provider.Outgoing) string {
+	return messageID(m) + " after " + strconv.FormatUint(m.Expect.Sequence, 10)
+}
+
+func (b *batch) encode(i int) *nats.Msg {
+	m := &b.messages[i]
 	e := &b.encoder
 	msg := e.encode(&m.Message)
 	e.addUnlessEmpty(headerReplyTo, m.ReplyTo)
-	if m.DedupID != "" {
+	switch {
+	case b.states[i].idBlocked > 1: // the first time, an earlier try may just have been stored
+		e.add(natsjs.MsgIDHeader, spareID(m))
+	case m.DedupID != "":
 		e.add(natsjs.MsgIDHeader, messageID(m))
 	}
 	switch m.Expect.Scope {

@@ -58,9 +58,12 @@ func (p streamPlan) config() natsjs.StreamConfig {
 	stated := p.asked[0]
 	retention := retentions[stated.Retention]
 	maxAge := stated.MaxAge
+	replicas := stated.Replicas
 	for _, asked := range p.asked[1:] {
 		stated = fillUnstated(stated, asked)
-		stated.Replicas = max(stated.Replicas, asked.Replicas)
+		if cmp.Or(asked.Replicas, defaultReplicas) > cmp.Or(replicas, defaultReplicas) {
+			replicas = asked.Replicas
+		}
 		if retentions[asked.Retention] != retention {
 			retention = natsjs.LimitsPolicy
 		}
@@ -72,7 +75,7 @@ func (p streamPlan) config() natsjs.StreamConfig {
 	first.Storage = stated
 	return natsjs.StreamConfig{
 		Name: streamName(&first), Subjects: p.Subjects, Metadata: ownMetadata(), Storage: natsjs.FileStorage,
-		Retention: retention, MaxAge: maxAge, Replicas: stated.Replicas, MaxBytes: stated.MaxBytes, MaxMsgs: stated.MaxMessages,
+		Retention: retention, MaxAge: maxAge, Replicas: replicas, MaxBytes: stated.MaxBytes, MaxMsgs: stated.MaxMessages,
 		// A full stream refuses the publisher, who can react, rather than drop what nobody has read.
 		Discard: natsjs.DiscardNew,
 	}

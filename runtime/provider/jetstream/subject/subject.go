@@ -132,7 +132,8 @@ func compare(a, b string, either bool) bool {
 		case !moreA || !moreB:
 			return moreA == moreB
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 }
 
