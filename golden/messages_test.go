@@ -78,7 +78,7 @@ func TestPayloadsThatAreNotJSON(t *testing.T) {
 			t.Errorf("%s accepts %q", c.name, c.refused)
 		}
 	}
-	framing := formats.MessageGust.Spec.Framing
+	framing := formats.MessageGust.Spec.Framing.(*confluent.Framing)
 	equal(t, "framing", []any{framing.Strategy, framing.Required}, []any{confluent.RecordName, true})
 }
 

@@ -87,4 +87,9 @@ type Delivery struct {
 	Concurrency   int
 	// DiscardDeadLetters is set by deadLetter: false. An event that fails for good is then counted and dropped.
 	DiscardDeadLetters bool
+	// These are set by order: none, afterDeadLetter: continue and unknownMessages: skip.
+	Unordered, ContinueAfterDeadLetter, SkipUnknown bool
+	// RateLimit is in events a second.
+	RateLimit   int
+	OutageLimit time.Duration
 }

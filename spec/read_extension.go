@@ -26,7 +26,10 @@ var extensionKeys = []struct {
 	{"the document", []string{"envelope", "times", "enums", "protoRoots"}},
 }
 
-var deliveryKeys = []string{"group", "deliver", "maxDeliver", "backoff", "ackWait", "maxAckPending", "concurrency", "deadLetter"}
+var deliveryKeys = []string{
+	"group", "deliver", "maxDeliver", "backoff", "ackWait", "maxAckPending", "concurrency", "deadLetter",
+	"order", "afterDeadLetter", "unknownMessages", "rateLimit", "outageLimit",
+}
 
 // extension returns the x-evgen of n, having checked that its keys are those for what n is.
 func (l *loader) extension(n *source.Node, pos diag.Pos, on string) (settings, diag.Pos) {
@@ -129,6 +132,12 @@ func (s settings) delivery() Delivery {
 		MaxDeliver:    int(s.count("maxDeliver", math.MaxInt32)),
 		MaxAckPending: int(s.count("maxAckPending", math.MaxInt32)),
 		Concurrency:   int(s.count("concurrency", math.MaxInt32)),
+
+		Unordered:               choice(s, "order", "key", "none") == "none",
+		ContinueAfterDeadLetter: choice(s, "afterDeadLetter", "wait", "continue") == "continue",
+		SkipUnknown:             choice(s, "unknownMessages", "deadLetter", "skip") == "skip",
+		RateLimit:               int(s.count("rateLimit", math.MaxInt32)),
+		OutageLimit:             s.duration("outageLimit", s.Get("outageLimit")),
 	}
 	backoff := s.Get("backoff")
 	steps := backoff.Elements()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"sync/atomic"
@@ -23,7 +22,7 @@ func printBacklog(name string, kind broker.Kind) {
 			idle, stall := liveHeap(), make(chan chan struct{})
 			var gate atomic.Pointer[chan struct{}]
 			var started atomic.Int64
-			must.Get(b.Subscribe(ctx, keyed.take(func(context.Context, received) error {
+			must.Get(b.Subscribe(ctx, keyed.take(func() error {
 				if n := int(started.Add(1)) - 1; n%max(r.events/readings, 1) == 0 {
 					open := make(chan struct{})
 					gate.Store(&open)

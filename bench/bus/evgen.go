@@ -12,22 +12,28 @@ import (
 // batchSize is what every contender sends before it waits for the broker.
 const batchSize = 4000
 
-type (
-	outgoing = bus.Outgoing[orders.Order, bus.None, bus.None]
-	received = bus.Event[orders.Order, bus.None, bus.None]
-)
+type outgoing = bus.Outgoing[orders.Order, bus.None, bus.None]
 
 // channel is one channel of the document, with its generated calls.
 type channel struct {
 	address string
 	send    func(*orders.Publisher, context.Context, orders.Order, ...bus.PublishOption) (bus.Receipt, error)
 	batch   func(*orders.Publisher, context.Context, []outgoing, ...bus.PublishOption) ([]bus.Outcome, error)
-	take    func(func(context.Context, received) error, ...bus.SubscribeOption) bus.Subscription
+	take    subscribeFunc
+}
+
+// subscribeFunc subscribes with a handler that does not look at its event.
+type subscribeFunc func(handle func() error, opts ...bus.SubscribeOption) bus.Subscription
+
+func ignoring[E any](take func(func(context.Context, E) error, ...bus.SubscribeOption) bus.Subscription) subscribeFunc {
+	return func(handle func() error, opts ...bus.SubscribeOption) bus.Subscription {
+		return take(func(context.Context, E) error { return handle() }, opts...)
+	}
 }
 
 var (
-	plain = channel{"orders.plain", (*orders.Publisher).SendPlain, (*orders.Publisher).SendPlainBatch, orders.TakePlain}
-	keyed = channel{"orders.keyed", (*orders.Publisher).SendKeyed, (*orders.Publisher).SendKeyedBatch, orders.TakeKeyed}
+	plain = channel{"orders.plain", (*orders.Publisher).SendPlain, (*orders.Publisher).SendPlainBatch, ignoring(orders.TakePlain)}
+	keyed = channel{"orders.keyed", (*orders.Publisher).SendKeyed, (*orders.Publisher).SendKeyedBatch, ignoring(orders.TakeKeyed)}
 )
 
 func (r *round) withBus(use func(*bus.Bus)) {
@@ -57,7 +63,7 @@ func (c channel) sendBatches(b *bus.Bus, n int) {
 func (c channel) store(r *round, n int) { r.withBus(func(b *bus.Bus) { c.sendBatches(b, n) }) }
 
 func (c channel) subscribe(r *round, b *bus.Bus) {
-	must.Get(b.Subscribe(ctx, c.take(func(context.Context, received) error {
+	must.Get(b.Subscribe(ctx, c.take(func() error {
 		r.Handled()
 		return nil
 	})))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,7 +16,7 @@ import (
 func (c channel) replay(r *round) {
 	c.store(r, r.events)
 	b := must.Get(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
-	refusing := must.Get(b.Subscribe(ctx, c.take(func(context.Context, received) error { return bus.Permanent(errors.New("refused")) })))
+	refusing := must.Get(b.Subscribe(ctx, c.take(func() error { return bus.Permanent(errors.New("refused")) })))
 	for b.Metrics().Total().Counts[metrics.DeadLetters] < int64(r.events) {
 		time.Sleep(10 * time.Millisecond)
 	}

@@ -88,7 +88,9 @@ func runWorker(args []string) error {
 	}
 	h.ledger.record(entry{Action: connected, Worker: h.ID})
 	if h.Channel == plainChannel {
-		return b.Run(ctx, steps.TakePlain(h.handle))
+		return b.Run(ctx, steps.TakePlain(func(ctx context.Context, e steps.StepPlainEvent) error {
+			return h.handle(ctx, steps.StepKeyedEvent(e))
+		}))
 	}
 	return b.Run(ctx, steps.TakeKeyed(h.handle))
 }

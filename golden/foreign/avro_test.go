@@ -17,6 +17,7 @@ import (
 
 	shop "github.com/evgen-dev/evgen/golden/cases/avro"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
@@ -40,7 +41,7 @@ var (
 )
 
 func avroSchema(m bus.Message) string {
-	_, schema, _ := m.Info().Framing.Format.Describe()
+	_, schema, _ := m.Info().Framing.(*confluent.Framing).Format.Describe()
 	return schema.Text
 }
 

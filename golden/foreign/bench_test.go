@@ -22,8 +22,8 @@ func run(b *testing.B, name string, f func() error) {
 	})
 }
 
-// generated times a codec, and returns the value's bytes.
-func generated[T any](b *testing.B, c codec.Codec[T], v T) []byte {
+// compiled times a codec, and returns the value's bytes.
+func compiled[T any](b *testing.B, c codec.Codec[T], v T) []byte {
 	data, buffer, into := must(c.Append(nil, &v)), make([]byte, 0, 1024), new(T)
 	run(b, "encode/evgen", func() error { _, err := c.Append(buffer, &v); return err })
 	run(b, "decode/evgen", func() error { return c.Decode(data, into) })
@@ -44,18 +44,18 @@ func avroLibraries[T any](b *testing.B, schema string, data []byte, opts ...avro
 }
 
 func BenchmarkAvro(b *testing.B) {
-	avroLibraries[avroshop.Order](b, avroSchema(avroshop.MessageOrderPlaced), generated(b, avroshop.MessageOrderPlaced.Payload, avroOrder))
+	avroLibraries[avroshop.Order](b, avroSchema(avroshop.MessageOrderPlaced), compiled(b, avroshop.MessageOrderPlaced.Payload, avroOrder))
 }
 
 // The libraries have no typed form of such a union, so they work on maps.
 func BenchmarkAvroUnion(b *testing.B) {
 	earlier := avroshop.ShopAudit{ID: "a-1", Value: avroshop.ShopAuditValue{Long: new(int64(1000))}, At: &noon}
 	audit := avroshop.ShopAudit{ID: "a-2", Value: avroshop.ShopAuditValue{Line: &avroOrder.Lines[0]}, Amount: big.NewRat(5, 2), History: []avroshop.ShopAudit{earlier}}
-	avroLibraries[any](b, avroSchema(avroshop.MessageAudited), generated(b, avroshop.MessageAudited.Payload, audit), avro.TaggedUnions())
+	avroLibraries[any](b, avroSchema(avroshop.MessageAudited), compiled(b, avroshop.MessageAudited.Payload, audit), avro.TaggedUnions())
 }
 
 func BenchmarkProtobuf(b *testing.B) {
-	data, buffer := generated(b, protoshop.MessageOrderPlaced.Payload, protoOrder), make([]byte, 0, 1024)
+	data, buffer := compiled(b, protoshop.MessageOrderPlaced.Payload, protoOrder), make([]byte, 0, 1024)
 	run(b, "encode/proto", func() error { _, err := proto.MarshalOptions{}.MarshalAppend(buffer, protoOrder); return err })
 	run(b, "decode/proto", func() error { return proto.Unmarshal(data, new(protoshop.Order)) })
 }

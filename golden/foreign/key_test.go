@@ -9,6 +9,7 @@ import (
 	protoshop "github.com/evgen-dev/evgen/golden/cases/protobuf"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // A publisher reads a key from the typed value and a consumer from the JSON view, so the two must agree.
@@ -20,7 +21,7 @@ func TestTheShortCutToAKeyAgreesWithTheView(t *testing.T) {
 	keysAgree(t, protoshop.MessageOrderPlaced, protoOrder, "order_id card/last_digits", "status placed_at placed_at/seconds card voucher lines/0/sku order_id/x orderId")
 }
 
-func keysAgree[P any](t *testing.T, m *bus.MessageOf[P, bus.None], v P, found, left string) {
+func keysAgree[P any](t *testing.T, m *generated.MessageOf[P, bus.None], v P, found, left string) {
 	view := must(m.JSON(must(m.Encode(v))))
 	for pointer := range strings.FieldsSeq(found) {
 		path := strings.Split(pointer, "/")

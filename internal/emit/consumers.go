@@ -26,6 +26,9 @@ func receiver(file *jen.File, r *ir.Receiver, mirror *owner) {
 		declare(file, handlerInterface(r), fmt.Sprintf("%s handles the messages of the operation %q.", r.Interface, r.Operation.Source.Name))
 	}
 	declare(file, subscribeFunc(r, mirror), receiverComment(r), operationProse(r.Operation.Source))
+	if r.Batch != "" {
+		declare(file, subscribeBatchFunc(r, mirror), batchComment(r, mirror))
+	}
 	file.Add(operationVar(r)).Line()
 }
 
@@ -73,15 +76,53 @@ func handlerSignature(e *ir.Event, result jen.Code) jen.Code {
 	return params.Params(result, jen.Error())
 }
 
-func subscribeFunc(r *ir.Receiver, mirror *owner) jen.Code {
-	params, first := addressParam(r.Channel, "At")
+// subscribeHead starts a function that returns r's subscription. It returns the parameters before the handler, and the options that they give.
+func subscribeHead(name string, r *ir.Receiver, mirror *owner) (head *jen.Statement, params, first []jen.Code) {
+	params, first = addressParam(r.Channel, "At")
 	if r.Operation.Implied {
-		params, first = append(params, jen.Id("group").String()), append(first, jen.Qual(busPath, "Group").Call(jen.Id("group")))
+		params = append(params, jen.Id("group").String())
+		first = append(first, jen.Qual(busPath, "Group").Call(jen.Id("group")))
 	}
-	head := jen.Func().Id(r.Func)
+	if mirror == nil {
+		return jen.Func().Id(name), params, first
+	}
+	return mirror.method(name), params, append(first, jen.Qual(generatedPath, "Mirror").Call(jen.Id(mirror.variable).Dot("name")))
+}
+
+func batchComment(r *ir.Receiver, mirror *owner) string {
+	single := r.Func
 	if mirror != nil {
-		head, first = mirror.method(r.Func), append(first, jen.Qual(busPath, "Mirror").Call(jen.Id(mirror.variable).Dot("name")))
+		single = mirror.typeName + "." + single
 	}
+	text := fmt.Sprintf("%s is [%s] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].", r.Batch, single)
+	if len(r.Cases) == 1 {
+		return text
+	}
+	var events []*ir.Event
+	for _, c := range r.Cases {
+		events = append(events, c.Event)
+	}
+	return text + " " + eachIsOneOf(events)
+}
+
+func subscribeBatchFunc(r *ir.Receiver, mirror *owner) jen.Code {
+	head, params, first := subscribeHead(r.Batch, r, mirror)
+	element := jen.Qual(busPath, "AnyEvent")
+	if len(r.Cases) == 1 {
+		element = jen.Id(r.Cases[0].Event.Alias)
+	}
+	var handlers []jen.Code
+	for _, c := range r.Cases {
+		e := c.Event
+		handlers = append(handlers, jen.Qual(generatedPath, "Gather").Types(jen.Id(e.Alias)).Call(jen.Id(e.Channel.Var), jen.Id(e.Message.Var)))
+	}
+	params = append(params, jen.Id("handle").Func().Params(contextParam(), jen.Id("events").Index().Add(element)).Error(), optionsParam("SubscribeOption"))
+	return head.Params(params...).Qual(busPath, "Subscription").Block(
+		jen.Return(jen.Qual(generatedPath, "SubscribeBatch").Call(jen.Id(r.Var), handlerList(handlers), jen.Id("handle"), options("SubscribeOption", first...))))
+}
+
+func subscribeFunc(r *ir.Receiver, mirror *owner) jen.Code {
+	head, params, first := subscribeHead(r.Func, r, mirror)
 	var handlers []jen.Code
 	if r.Interface == "" {
 		e := r.Cases[0].Event
@@ -104,9 +145,9 @@ func handler(e *ir.Event, r *ir.Reply, handle *jen.Statement) jen.Code {
 	}
 	answer := jen.Id("reply").Dot("answer")
 	if r.Answer == "" {
-		answer = jen.Qual(busPath, "NewAnswer").Call(jen.Id(r.Choices[0].Event.Message.Var), jen.Qual(busPath, "None").Values(), jen.Id("reply"))
+		answer = jen.Qual(generatedPath, "NewAnswer").Call(jen.Id(r.Choices[0].Event.Message.Var), jen.Qual(busPath, "None").Values(), jen.Id("reply"))
 	}
-	return jen.Qual(busPath, "OnRequest").Call(channel, message, jen.Id(r.Var), jen.Func().Add(handlerSignature(e, jen.Qual(busPath, "Answer"))).Block(
+	return jen.Qual(generatedPath, "OnRequest").Call(channel, message, jen.Id(r.Var), jen.Func().Add(handlerSignature(e, jen.Qual(generatedPath, "Answer"))).Block(
 		jen.List(jen.Id("reply"), jen.Err()).Op(":=").Add(handle).Call(jen.Id("ctx"), jen.Id("e")),
 		jen.Return(answer, jen.Err()),
 	))

@@ -20,8 +20,8 @@ import (
 
 func documentFile(file *jen.File, p *ir.Package) {
 	packageComment(file, p)
-	declare(file, jen.Const().Id("_").Op("=").Qual(busPath, "SupportsVersion1"),
-		"If this does not compile, the evgen runtime in go.mod is older than the generator.")
+	declare(file, jen.Const().Id("_").Op("=").Qual(generatedPath, "SupportsVersion2"),
+		"If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.")
 	declare(file, catalog(p), "Catalog lists every message of the document.")
 	if !p.TypesOnly {
 		declare(file, document(p), "Document ties together the channels and the application's receiving operations.")
@@ -70,7 +70,7 @@ func catalog(p *ir.Package) jen.Code {
 	for _, m := range p.Messages {
 		messages = append(messages, jen.Id(m.Var))
 	}
-	return jen.Var().Id("Catalog").Op("=").Qual(busPath, "NewCatalog").Add(lines("(", ")", messages...))
+	return jen.Var().Id("Catalog").Op("=").Qual(generatedPath, "NewCatalog").Add(lines("(", ")", messages...))
 }
 
 func document(p *ir.Package) jen.Code {
@@ -89,7 +89,7 @@ func document(p *ir.Package) jen.Code {
 		}
 		return jen.Index().Op("*").Qual(busPath, name).Add(lines("{", "}", items...))
 	}
-	return jen.Var().Id("Document").Op("=").Qual(busPath, "NewDocument").
+	return jen.Var().Id("Document").Op("=").Qual(generatedPath, "NewDocument").
 		Add(lines("(", ")", jen.Lit(p.Wire.Identity), list("Channel", channels), list("Operation", operations)))
 }
 
@@ -126,7 +126,7 @@ func channelVar(c *ir.Channel) jen.Code {
 	if c.Located != nil {
 		outer = append(outer, field("Located", Literal(c.Located)))
 	}
-	return jen.Var().Id(c.Var).Op("=").Op("&").Qual(busPath, "ChannelOf").Types(FieldsType(c.Params)).Add(lines("{", "}", outer...))
+	return jen.Var().Id(c.Var).Op("=").Op("&").Qual(generatedPath, "ChannelOf").Types(FieldsType(c.Params)).Add(lines("{", "}", outer...))
 }
 
 // sendBindings returns nil where no message of the channel has any.
@@ -134,7 +134,7 @@ func sendBindings(c *ir.Channel) jen.Code {
 	var pairs []jen.Code
 	for _, e := range c.Events {
 		if bindings := c.SendBindings[e.Message.Message]; len(bindings) > 0 {
-			pairs = append(pairs, field(e.Message.Var, Literal(bindings)))
+			pairs = append(pairs, field(e.Message.Var, literals().Element(bindings).Code))
 		}
 	}
 	if pairs == nil {
@@ -151,7 +151,7 @@ func fieldsLiteral(f *wire.Fields) jen.Code {
 	if f.OtherJSON {
 		fields = append(fields, field("OtherJSON", jen.True()))
 	}
-	return jen.Qual(busPath, "Fields").Types(FieldsType(f)).Add(lines("{", "}", fields...))
+	return jen.Qual(generatedPath, "Fields").Types(FieldsType(f)).Add(lines("{", "}", fields...))
 }
 
 func messageVar(m *ir.Message) jen.Code {
@@ -176,9 +176,9 @@ func messageVar(m *ir.Message) jen.Code {
 		fields = append(fields, field("Correlation", correlationFunc(m)))
 	}
 	if m.KeyType != nil {
-		fields = append(fields, field("CheckKey", jen.Qual(busPath, "KeyCheck").Call(typegen.Codec(m.KeyType))))
+		fields = append(fields, field("CheckKey", jen.Qual(generatedPath, "KeyCheck").Call(typegen.Codec(m.KeyType))))
 	}
-	return jen.Var().Id(m.Var).Op("=").Op("&").Qual(busPath, "MessageOf").Types(PayloadType(m), FieldsType(m.Headers)).Add(lines("{", "}", fields...))
+	return jen.Var().Id(m.Var).Op("=").Op("&").Qual(generatedPath, "MessageOf").Types(PayloadType(m), FieldsType(m.Headers)).Add(lines("{", "}", fields...))
 }
 
 func correlationFunc(m *ir.Message) jen.Code {

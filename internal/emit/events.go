@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -15,9 +16,9 @@ func eventsFile(file *jen.File, p *ir.Package) {
 	if p.TypesOnly {
 		return
 	}
+	lookalikes := lookalikeEvents(p.Events)
 	for _, e := range p.Events {
-		declare(file, jen.Type().Id(e.Alias).Op("=").Add(generic("Event", e)),
-			fmt.Sprintf("%s is %s as it is received, with its envelope.", e.Alias, e.Message.Info.Name))
+		declare(file, eventType(e, lookalikes[e]), fmt.Sprintf("%s is %s as it is received, with its envelope.", e.Alias, e.Message.Info.Name))
 	}
 	for _, r := range p.Replies {
 		reply(file, r)
@@ -32,6 +33,31 @@ func eventsFile(file *jen.File, p *ir.Package) {
 	}
 }
 
+// lookalikeEvents returns the events whose type would be spelled as that of another message.
+func lookalikeEvents(events []*ir.Event) map[*ir.Event]bool {
+	bySpelling := map[string][]*ir.Event{}
+	for _, e := range events {
+		spelling := generic("Event", e).GoString()
+		bySpelling[spelling] = append(bySpelling[spelling], e)
+	}
+	lookalikes := map[*ir.Event]bool{}
+	for _, alike := range bySpelling {
+		differ := slices.ContainsFunc(alike, func(e *ir.Event) bool { return e.Message != alike[0].Message })
+		for _, e := range alike {
+			lookalikes[e] = differ
+		}
+	}
+	return lookalikes
+}
+
+// eventType is an alias, unless that would make two messages one type.
+func eventType(e *ir.Event, hasLookalike bool) jen.Code {
+	if hasLookalike {
+		return jen.Type().Id(e.Alias).Add(generic("Event", e))
+	}
+	return jen.Type().Id(e.Alias).Op("=").Add(generic("Event", e))
+}
+
 func reply(file *jen.File, r *ir.Reply) {
 	name := r.Operation.Source.Name
 	if r.Result != "" {
@@ -42,7 +68,7 @@ func reply(file *jen.File, r *ir.Reply) {
 		}), fmt.Sprintf("%s is the reply to a request of the operation %q. One field is set.", r.Result, name))
 	}
 	if r.Answer != "" {
-		declare(file, jen.Type().Id(r.Answer).Struct(jen.Id("answer").Qual(busPath, "Answer")),
+		declare(file, jen.Type().Id(r.Answer).Struct(jen.Id("answer").Qual(generatedPath, "Answer")),
 			fmt.Sprintf("%s is what a handler of the operation %q replies. The zero value sends nothing.", r.Answer, name))
 		for _, c := range r.Choices {
 			declare(file, answerFunc(r, c), fmt.Sprintf("%s replies with %s.", c.Func, c.Event.Message.Info.Name))
@@ -52,14 +78,14 @@ func reply(file *jen.File, r *ir.Reply) {
 	if r.Address.In != "" {
 		fields = append(fields, field("Address", Literal(r.Address)))
 	}
-	file.Var().Id(r.Var).Op("=").Op("&").Qual(busPath, "Reply").Add(lines("{", "}", fields...)).Line()
+	file.Var().Id(r.Var).Op("=").Op("&").Qual(generatedPath, "Reply").Add(lines("{", "}", fields...)).Line()
 }
 
 func answerFunc(r *ir.Reply, c *ir.Choice) jen.Code {
 	sig := signature{arguments: []jen.Code{jen.Id(c.Event.Message.Var)}}
 	sig.addMessage(c.Event.Message)
 	return jen.Func().Id(c.Func).Params(sig.params...).Id(r.Answer).
-		Block(jen.Return(jen.Id(r.Answer).Values(jen.Qual(busPath, "NewAnswer").Call(sig.arguments...))))
+		Block(jen.Return(jen.Id(r.Answer).Values(jen.Qual(generatedPath, "NewAnswer").Call(sig.arguments...))))
 }
 
 func filterFunc(f *ir.Filter) jen.Code {
@@ -72,15 +98,19 @@ func filterFunc(f *ir.Filter) jen.Code {
 }
 
 func historyComment(c *ir.Channel) string {
-	text := fmt.Sprintf("%s yields the events stored at %s, as [bus.History] does.", c.History, place(c))
+	text := fmt.Sprintf("%s yields the events stored at %s, and moves no group. It goes on after a [bus.UnreadableError].", c.History, place(c))
 	if len(c.Events) == 1 {
 		return text
 	}
-	aliases := make([]string, len(c.Events))
-	for i, e := range c.Events {
+	return text + " " + eachIsOneOf(c.Events)
+}
+
+func eachIsOneOf(events []*ir.Event) string {
+	aliases := make([]string, len(events))
+	for i, e := range events {
 		aliases[i] = "[" + e.Alias + "]"
 	}
-	return text + " Each is one of " + strings.Join(aliases, ", ") + "."
+	return "Each is one of " + strings.Join(aliases, ", ") + "."
 }
 
 func historyFunc(c *ir.Channel) jen.Code {
@@ -91,11 +121,11 @@ func historyFunc(c *ir.Channel) jen.Code {
 	}
 	opts := options("SubscribeOption", first...)
 	if e := c.Events[0]; len(c.Events) == 1 {
-		return head(jen.Id(e.Alias)).Block(jen.Return(jen.Qual(busPath, "HistoryOf").Call(jen.Id("ctx"), jen.Id("b"), jen.Id(c.Var), jen.Id(e.Message.Var), opts)))
+		return head(jen.Id(e.Alias)).Block(jen.Return(jen.Qual(generatedPath, "HistoryOf").Types(jen.Id(e.Alias)).Call(jen.Id("ctx"), jen.Id("b"), jen.Id(c.Var), jen.Id(e.Message.Var), opts)))
 	}
 	var cases []jen.Code
 	for _, e := range c.Events {
-		cases = append(cases, jen.Qual(busPath, "Case").Call(jen.Id(c.Var), jen.Id(e.Message.Var)))
+		cases = append(cases, jen.Qual(generatedPath, "Case").Types(jen.Id(e.Alias)).Call(jen.Id(c.Var), jen.Id(e.Message.Var)))
 	}
-	return head(jen.Qual(busPath, "AnyEvent")).Block(jen.Return(jen.Qual(busPath, "History").Call(jen.Id("ctx"), jen.Id("b"), handlerList(cases), opts)))
+	return head(jen.Qual(busPath, "AnyEvent")).Block(jen.Return(jen.Qual(generatedPath, "History").Call(jen.Id("ctx"), jen.Id("b"), handlerList(cases), opts)))
 }

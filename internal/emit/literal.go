@@ -8,12 +8,14 @@ import (
 	"github.com/evgen-dev/evgen/internal/emit/literal"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec/confluent"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
 // constants holds the names of the runtime's constants, by value.
 var constants = map[any]string{
+	generated.FromApplication: "FromApplication", generated.ToApplication: "ToApplication",
 	bus.InHeader: "InHeader", bus.InPayload: "InPayload",
 	confluent.RecordName: "RecordName", confluent.TopicRecordName: "TopicRecordName",
 	mqttbinding.AtMostOnce: "AtMostOnce", mqttbinding.ExactlyOnce: "ExactlyOnce",
@@ -33,7 +35,7 @@ func byName(v any) (literal.Expression, bool) {
 	if !value.IsValid() || !value.Comparable() || constants[v] == "" {
 		return shorthand(v)
 	}
-	return literal.Expression{Code: jen.Qual(value.Type().PkgPath(), constants[v]), Width: len(constants[v]) + 6}, true
+	return literal.Expression{Code: literal.Qual(value.Type().PkgPath(), constants[v]), Width: len(constants[v]) + 6}, true
 }
 
 func field(name string, value jen.Code) *jen.Statement { return jen.Id(name).Op(":").Add(value) }

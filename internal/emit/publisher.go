@@ -2,7 +2,6 @@ package emit
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/dave/jennifer/jen"
 
@@ -52,13 +51,13 @@ func (o owner) method(name string) *jen.Statement {
 	return jen.Func().Params(jen.Id(o.variable).Op("*").Id(o.typeName)).Id(name)
 }
 
-// call returns a call of a function of package bus that sends an event.
+// call returns a call of a function of the runtime that sends an event.
 func (o owner) call(function string, sender *ir.Sender, s signature) *jen.Statement {
 	e := sender.Event
-	if own := sender.Operation.SendBindings(e.Message.Message); !reflect.DeepEqual(own, e.Channel.SendBindings[e.Message.Message]) {
-		s.options = append(s.options, jen.Qual(busPath, "WithBindings").Call(Literal(own)))
+	if sender.BindingsVar != "" {
+		s.options = append(s.options, jen.Id(sender.BindingsVar))
 	}
-	return jen.Qual(busPath, function).CallFunc(func(g *jen.Group) {
+	return jen.Qual(generatedPath, function).CallFunc(func(g *jen.Group) {
 		g.Id("ctx")
 		g.Id(o.variable).Dot("bus")
 		g.Id(e.Channel.Var)
@@ -88,6 +87,9 @@ func place(c *ir.Channel) string {
 
 func (o owner) sender(file *jen.File, s *ir.Sender, about string) {
 	e := s.Event
+	if s.BindingsVar != "" {
+		file.Var().Id(s.BindingsVar).Op("=").Qual(generatedPath, "WithBindings").Call(Literal(s.Operation.SendBindings(e.Message.Message))).Line()
+	}
 	if s.Reply != nil {
 		declare(file, o.requestMethod(s),
 			fmt.Sprintf("%s sends %s to %s and waits for the reply.", s.Method, e.Message.Info.Name, place(e.Channel)), about, deprecation(e.Message))
@@ -160,7 +162,7 @@ func (o owner) requestMethod(s *ir.Sender) jen.Code {
 		if r.Result != "" {
 			target.Dot(c.Event.Message.Stem)
 		}
-		targets = append(targets, jen.Qual(busPath, "Into").Call(jen.Id(r.Channel.Var), jen.Id(c.Event.Message.Var), target))
+		targets = append(targets, jen.Qual(generatedPath, "Into").Call(jen.Id(r.Channel.Var), jen.Id(c.Event.Message.Var), target))
 	}
 	return o.method(s.Method).Params(sig.params...).Params(result, jen.Error()).Block(
 		jen.Var().Id("reply").Add(result),

@@ -72,6 +72,7 @@ func Build(doc *spec.Document, opts Options, diags *diag.List) *Package {
 	b.nameDescriptors()
 	b.addEvents()
 	b.resolve(opts)
+	nameBatchReceivers(b.Scope, b.Application.Receivers) // after the types, which keep their names on a clash
 	b.Wire.Check(diags)
 	if opts.Triggers != nil {
 		b.addTriggers(opts.Triggers)

@@ -42,7 +42,7 @@ type Server struct {
 	Var string
 }
 
-// Channel is the variable of a channel, a *bus.ChannelOf.
+// Channel is the variable of a channel, a *generated.ChannelOf.
 type Channel struct {
 	*wire.Channel
 	Var string
@@ -62,7 +62,7 @@ type Filter struct {
 	Type *types.Type
 }
 
-// Message is the variable of a message, a *bus.MessageOf.
+// Message is the variable of a message, a *generated.MessageOf.
 type Message struct {
 	*wire.Message
 	Var string
@@ -94,6 +94,8 @@ type Sender struct {
 	// Batch names the method for many events. A request has none, and a Reply.
 	Batch string
 	Reply *Reply
+	// BindingsVar names the option that gives the operation's bindings. It is empty where they are the message's usual ones.
+	BindingsVar string
 }
 
 // Receiver is a function, or a method of the mirror, that subscribes to an operation's messages.
@@ -101,6 +103,8 @@ type Receiver struct {
 	Operation *wire.Operation
 	Channel   *Channel
 	Func      string
+	// Batch names the function that takes a batch handler. A request has none.
+	Batch string
 	// Var names its *bus.Operation.
 	Var string
 	// Interface is empty where there is one case, whose handler is a plain function.

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -45,6 +46,21 @@ func (b *builder) addOperations() {
 	b.Mirror.Senders = mirrorMethods(&mirror, receiving)
 	for _, r := range b.Replies {
 		b.nameReply(r)
+	}
+	nameBatchReceivers(&mirror, b.Mirror.Receivers)
+	for _, s := range slices.Concat(b.Application.Senders, b.Mirror.Senders) {
+		m := s.Event.Message.Message
+		if !reflect.DeepEqual(s.Operation.SendBindings(m), s.Event.Channel.SendBindings[m]) {
+			s.BindingsVar = b.Scope.Claim("bindingsOf" + s.Method)
+		}
+	}
+}
+
+func nameBatchReceivers(scope *naming.Scope, receivers []*Receiver) {
+	for _, r := range receivers {
+		if r.Reply == nil {
+			r.Batch = scope.Claim(r.Func+"Batch", r.Func+"InBatches")
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -31,13 +32,13 @@ type Document struct {
 
 // Channel is a channel of a [Document].
 type Channel struct {
-	bus.ChannelOf[view]
+	generated.ChannelOf[view]
 	template provider.Template
 }
 
 // Message is a message of a [Document].
 type Message struct {
-	*bus.MessageOf[view, view]
+	*generated.MessageOf[view, view]
 	model *spec.Message
 	form  form
 }
@@ -86,14 +87,14 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 	if diags.HasErrors() {
 		return nil
 	}
-	d.described = bus.NewDocument(d.wire.Identity, each(d.channels, func(c *Channel) *bus.Channel { return &c.Channel }), nil)
+	d.described = generated.NewDocument(d.wire.Identity, each(d.channels, func(c *Channel) *bus.Channel { return &c.Channel }), nil)
 	return d
 }
 
 func newMessage(w *wire.Message, diags *diag.List) *Message {
-	m := &Message{model: w.Source, MessageOf: &bus.MessageOf[view, view]{Spec: w.Info, Headers: fields(w.Headers, diags)}}
+	m := &Message{model: w.Source, MessageOf: &generated.MessageOf[view, view]{Spec: w.Info, Headers: fields(w.Headers, diags)}}
 	if w.KeyType != nil {
-		m.CheckKey = bus.KeyCheck(checked(compile(w.Source.KeySchema, diags).Validate, verbatim))
+		m.CheckKey = generated.KeyCheck(checked(compile(w.Source.KeySchema, diags).Validate, verbatim))
 	}
 	unchecked := func([]byte) error { return nil }
 	switch w.Form {
@@ -107,17 +108,20 @@ func newMessage(w *wire.Message, diags *diag.List) *Message {
 		m.form, m.Payload = opaque, checked(unchecked, verbatim)
 	case spec.FormForeign:
 		dynamic := w.Foreign.Dynamic()
-		m.Payload, m.Spec.Framing = dynamic.Codec, dynamic.Framing
+		m.Payload = dynamic.Codec
+		if dynamic.Framing != nil {
+			m.Spec.Framing = dynamic.Framing
+		}
 		m.ToJSON = func(v *view) ([]byte, error) { return *v, nil }
 	}
 	return m
 }
 
-func fields(w *wire.Fields, diags *diag.List) bus.Fields[view] {
+func fields(w *wire.Fields, diags *diag.List) generated.Fields[view] {
 	if w == nil {
-		return bus.Fields[view]{}
+		return generated.Fields[view]{}
 	}
-	return bus.Fields[view]{Codec: checked(compile(w.Schema, diags).Validate, compact), Fields: w.Fields, OtherJSON: w.OtherJSON}
+	return generated.Fields[view]{Codec: checked(compile(w.Schema, diags).Validate, compact), Fields: w.Fields, OtherJSON: w.OtherJSON}
 }
 
 func compile(s *spec.Schema, diags *diag.List) *oracle.Validator {

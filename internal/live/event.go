@@ -82,7 +82,7 @@ func (s *Session) describe(c *Channel, raw *bus.RawEvent, err error) Event {
 	e.Withheld = !s.Reveal && s.mayBeSecret(c, raw)
 	if err != nil {
 		if _, ok := errors.AsType[*event.ValidationError](err); ok && e.Withheld {
-			err = raw.Attempted(func() error { return err }) // as a log would have it: a pointer can hold a map's key
+			err = raw.Redact(err) // a pointer can hold a map's key
 		}
 		e.Status, e.Error = Invalid, err.Error()
 	}

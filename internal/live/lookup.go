@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -165,7 +166,7 @@ func (c *Channel) at(server provider.Server, address string) (*Channel, error) {
 	placed := *c
 	placed.Spec.Address = address
 	placed.template = provider.Literal(address)
-	bus.NewDocument("", []*bus.Channel{&placed.Channel}, nil)
+	generated.NewDocument("", []*bus.Channel{&placed.Channel}, nil)
 	return &placed, nil
 }
 

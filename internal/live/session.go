@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 
 	// A document may name any broker. Package amqp is linked by name.
@@ -52,7 +53,7 @@ func (d *Document) Connect(ctx context.Context, purpose Purpose, server provider
 	}
 	prepared := d.described
 	if purpose != Publishing {
-		prepared = bus.NewDocument(d.wire.Identity, nil, nil)
+		prepared = generated.NewDocument(d.wire.Identity, nil, nil)
 	}
 	var err error
 	if s.bus, err = bus.Connect(ctx, prepared, server, opts...); err != nil {

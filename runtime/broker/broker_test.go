@@ -13,6 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -103,8 +104,8 @@ func TestASinkHoldsUpNoOther(t *testing.T) {
 	}
 	got.wait(t, 5)
 	close(release)
-	letters := r.letters()
-	if len(got.all()) != 5 || len(letters) != 5 || letters[0].Group != "test.broken" || letters[0].Attempts != 3 {
+	letters := r.letters() // the other four wait behind the one
+	if len(got.all()) != 5 || len(letters) != 1 || letters[0].Group != "test.broken" || letters[0].Attempts != 3 {
 		t.Errorf("got %d events and the letters %+v", len(got.all()), letters)
 	}
 }
@@ -138,7 +139,7 @@ func TestForwarding(t *testing.T) {
 
 func TestEventsThatCannotBeForwardedAreDeadLetters(t *testing.T) {
 	clear := channel("clear", "clear", bus.Define[order](bus.Def{Type: "order.paid"}).Message)
-	bus.NewDocument("other", []*bus.Channel{clear}, nil)
+	generated.NewDocument("other", []*bus.Channel{clear}, nil)
 	from := func(field string) broker.Channel {
 		return broker.Channel{To: regional, Params: map[string]broker.Param{"region": {At: bus.Location{In: bus.InPayload, Path: []string{field}}}}}
 	}
@@ -290,7 +291,7 @@ func TestABrokerOutlivesItsBus(t *testing.T) {
 func TestAVersionThatTheFilterRulesOutIsSkipped(t *testing.T) {
 	version := func(n int) bus.Message { return bus.Define[order](bus.Def{Type: "order.created", Version: n}).Message }
 	c := channel("versions", "versions", version(1), version(2))
-	bus.NewDocument("shop", []*bus.Channel{c}, nil)
+	generated.NewDocument("shop", []*bus.Channel{c}, nil)
 	r := newRig(t, nil)
 	var got recorder
 	// Generation watches only the messages that a filter can match.
@@ -351,7 +352,7 @@ func TestAnEventIsNotForwardedToWhereItIs(t *testing.T) {
 func TestCopiesThatCannotBeMarkedAreRefused(t *testing.T) {
 	left, right := channel("left", "left", created), channel("right", "right", created)
 	left.NoEnvelope, right.NoEnvelope = true, true
-	bus.NewDocument("shop", []*bus.Channel{left, right}, nil)
+	generated.NewDocument("shop", []*bus.Channel{left, right}, nil)
 	b := must(broker.New(t.Context(), broker.Config{Triggers: []broker.Trigger{{Name: "a", Sink: broker.Channel{To: left}}}}))
 	must(b.Attach(t.Context(), newRig(t, nil).bus, "test", left, right))
 	wantError(t, b.Add(t.Context(), broker.Trigger{Name: "b", Sink: broker.Channel{To: right}}), "would get an event twice")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -38,7 +39,7 @@ func (c Channel) Check() error {
 
 // Deliver implements [Sink].
 func (c Channel) Deliver(ctx context.Context, e *Event) error {
-	b := cmp.Or(c.Bus, e.Bus())
+	b := cmp.Or(c.Bus, (*bus.Bus)(core.BusOf(&e.RawEvent)))
 	m, err := c.message(b, e)
 	var params map[string]string
 	if err == nil {
@@ -112,7 +113,7 @@ func (c Channel) params(e *Event, reserved string) (map[string]string, error) {
 			if given.At.In == bus.InPayload && isSecret(&e.RawEvent) && !e.decrypted && !isKey(e.Message, given.At) {
 				return nil, fmt.Errorf("parameter %s would show an encrypted field, and the trigger does not set decrypt", p.Name)
 			}
-			given.Value = e.Read(given.At)
+			given.Value = given.At.Read(e.Message, e.Headers, e.Payload)
 		}
 		value := cmp.Or(given.Value, p.Default)
 		if value == "" || len(p.Enum) > 0 && !slices.Contains(p.Enum, value) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/internal/percent"
 )
 
@@ -75,7 +76,7 @@ func extensions(e *Event) map[string]string {
 		}
 	}
 	add("subject", (&view{RawEvent: &e.RawEvent}).address())
-	declared := e.DeclaredHeaders()
+	declared := core.DeclaredHeaders(&e.RawEvent)
 	for _, h := range e.Headers {
 		name, attribute := cutAttributePrefix(h.Name)
 		if _, ok := declared.Get(h.Name); ok || attribute {

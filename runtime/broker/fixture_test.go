@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -32,7 +33,7 @@ var (
 	europe   = channel("europe", "orders.eu", created)
 	audit    = channel("audit", "audit", created, paid)
 	regional = channel("regional", "regional.{region}", created, paid)
-	_        = bus.NewDocument("shop", []*bus.Channel{orders, europe, audit, regional}, nil)
+	_        = generated.NewDocument("shop", []*bus.Channel{orders, europe, audit, regional}, nil)
 )
 
 func channel(name, address string, messages ...bus.Message) *bus.Channel {

@@ -3,6 +3,8 @@ package broker
 import (
 	"context"
 	"log/slog"
+
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 )
 
 // Log is a sink that writes a record for each event.
@@ -18,8 +20,8 @@ type Log struct {
 func (l Log) Deliver(ctx context.Context, e *Event) error {
 	logger := l.Logger
 	if logger == nil {
-		if logger = slog.Default(); e.Bus() != nil {
-			logger = e.Bus().Logger()
+		if logger = slog.Default(); core.BusOf(&e.RawEvent) != nil {
+			logger = core.BusOf(&e.RawEvent).Logger()
 		}
 	}
 	if !logger.Enabled(ctx, l.Level) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -41,7 +42,7 @@ func (b *Broker) Match(names []string, e *bus.RawEvent) []string {
 // Route gives e to the sink of each trigger that it matches, one after another and once each. A sink that fails or
 // panics stops no other; its trigger's dead-letter sink, if there is one, gets the event. The error joins the failures.
 //
-// The event may be a handler's, a [bus.Tap]'s or made by hand. Without a Message its payload is taken as JSON, unchecked.
+// The event may be a handler's, one from [bus.Bus.Tap] or made by hand. Without a Message its payload is taken as JSON, unchecked.
 func (b *Broker) Route(ctx context.Context, e *bus.RawEvent) (result Result, err error) {
 	var failures []error
 	b.table.Load().match(e, func(r *route) {
@@ -60,12 +61,12 @@ func (b *Broker) Route(ctx context.Context, e *bus.RawEvent) (result Result, err
 
 // once delivers with no retry.
 func (r *route) once(ctx context.Context, e *bus.RawEvent) error {
-	err := e.Attempted(func() error { return r.deliver(ctx, e, e.Channel) })
+	err := core.Attempt(e, func() error { return r.deliver(ctx, e, e.Channel) })
 	if err == nil || r.DeadLetter == nil {
 		return err
 	}
-	return errors.Join(err, e.Attempted(func() error {
-		return r.deadLetters().HandleDeadLetter(bus.WithReceived(ctx, e), r.letter(e, err))
+	return errors.Join(err, core.Attempt(e, func() error {
+		return r.deadLetters().HandleDeadLetter(core.WithReceived(ctx, e), r.letter(e, err))
 	}))
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -81,7 +83,7 @@ func digest(parts ...string) string {
 
 // deliver makes e the cause of whatever the sink publishes, which is how hops add up through handlers.
 func (e *Event) deliver(ctx context.Context, to Sink) error {
-	return to.Deliver(bus.WithReceived(ctx, &e.RawEvent), e)
+	return to.Deliver(core.WithReceived(ctx, &e.RawEvent), e)
 }
 
 // prepare looks up a named sink, and finds at the start what would make a sink fail every event.
@@ -117,16 +119,16 @@ func (n Named) Deliver(context.Context, *Event) error {
 func Handle(hs ...bus.Handler) Sink { return handlers(slices.Clone(hs)) }
 
 // On returns the handler of a message, whichever channel it comes by.
-func On[P, H any](m *bus.MessageOf[P, H], handle func(context.Context, bus.Event[P, H, bus.None]) error) bus.Handler {
-	return bus.On(new(bus.ChannelOf[bus.None]), m, handle)
+func On[P, H any, E core.EventOf[P, H, bus.None]](m *generated.MessageOf[P, H], handle func(context.Context, E) error) bus.Handler {
+	return bus.On(new(generated.ChannelOf[bus.None]), m, handle)
 }
 
 type handlers []bus.Handler
 
 func (hs handlers) Deliver(ctx context.Context, e *Event) error {
 	for _, h := range hs {
-		if e.Message != nil && h.Takes(e.Message) {
-			return h.Handle(ctx, &e.RawEvent)
+		if e.Message != nil && core.Takes(h, e.Message) {
+			return core.Handle(ctx, h, &e.RawEvent)
 		}
 	}
 	return bus.Permanent(bus.Disclose(fmt.Errorf("no handler takes %q", e.Type)))
@@ -148,5 +150,5 @@ func Require(name string, set bool) bus.Subscription {
 	if set {
 		return bus.Join()
 	}
-	return bus.Refuse("triggers", errors.New(name+" is nil"))
+	return core.Refuse("triggers", errors.New(name+" is nil"))
 }

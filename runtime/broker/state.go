@@ -41,6 +41,11 @@ type savedTrigger struct {
 	MaxAckPending int                  `json:"maxAckPending,omitempty"`
 	Concurrency   int                  `json:"concurrency,omitempty"`
 	Discard       bool                 `json:"discardDeadLetters,omitempty"`
+	Continue      bool                 `json:"continueAfterDeadLetter,omitempty"`
+	Unordered     bool                 `json:"unordered,omitempty"`
+	SkipUnknown   bool                 `json:"skipUnknown,omitempty"`
+	RateLimit     float64              `json:"rateLimit,omitempty"`
+	OutageLimit   time.Duration        `json:"outageLimit,omitempty"`
 }
 
 type savedSink struct {
@@ -92,6 +97,7 @@ func encodeTrigger(t Trigger) ([]byte, error) {
 	return json.Marshal(savedTrigger{
 		t.Name, t.Filter, t.From, sink, deadLetter, t.Decrypt, t.MaxHops, d.Group, d.Start.Policy, d.Start.Sequence, d.Start.Time,
 		d.MaxDeliver, d.Backoff, d.AckWait, d.MaxAckPending, d.Concurrency, d.DiscardDeadLetters,
+		d.ContinueAfterDeadLetter, d.Unordered, d.SkipUnknown, d.RateLimit, d.OutageLimit,
 	})
 }
 
@@ -101,6 +107,7 @@ func (s *savedTrigger) trigger() Trigger {
 		Delivery: bus.Delivery{
 			Group: s.Group, Start: provider.Start{Policy: s.Deliver, Sequence: s.Sequence, Time: s.Time}, MaxDeliver: s.MaxDeliver,
 			Backoff: s.Backoff, AckWait: s.AckWait, MaxAckPending: s.MaxAckPending, Concurrency: s.Concurrency, DiscardDeadLetters: s.Discard,
+			ContinueAfterDeadLetter: s.Continue, Unordered: s.Unordered, SkipUnknown: s.SkipUnknown, RateLimit: s.RateLimit, OutageLimit: s.OutageLimit,
 		},
 	}
 }

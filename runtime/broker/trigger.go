@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -54,7 +55,7 @@ func Watch(c *bus.Channel, messages ...bus.Message) Source {
 func (t Trigger) Subscription(sources []Source, opts ...bus.SubscribeOption) bus.Subscription {
 	r, err := newRoute(t, nil)
 	if err != nil {
-		return bus.Refuse(t.Name, err)
+		return core.Refuse(t.Name, err)
 	}
 	return r.subscription(sources, opts)
 }
@@ -103,11 +104,11 @@ func (r *route) subscription(sources []Source, opts []bus.SubscribeOption) bus.S
 		own = append(own, bus.DeadLettersTo(r.deadLetters()))
 	}
 	if len(r.From) == 0 {
-		own = append(own, bus.Alongside())
+		own = append(own, core.PlanOption(func(p *core.Plan) { p.Alongside = true }))
 	}
 	for _, name := range r.From {
 		if !slices.ContainsFunc(sources, func(s Source) bool { return s.Channel.Spec.Name == name }) {
-			return bus.Refuse(r.Name, fmt.Errorf("from names the channel %q, which is not among those given", name))
+			return core.Refuse(r.Name, fmt.Errorf("from names the channel %q, which is not among those given", name))
 		}
 	}
 	var subs []bus.Subscription

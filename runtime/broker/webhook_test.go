@@ -20,6 +20,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -183,7 +184,7 @@ func TestExtensionAttributesPassThroughEveryEnvelope(t *testing.T) {
 	binary, structured, flat := channel("binary", "binary", paid), channel("structured", "structured", paid), channel("flat", "flat", paid)
 	structured.Wrapper, flat.Wrapper = envelope.Structured, envelope.Flat
 	all := []*bus.Channel{binary, structured, flat}
-	bus.NewDocument("shop", all, nil)
+	generated.NewDocument("shop", all, nil)
 	hook, tenant := newEndpoint(t), broker.Filter{Attributes: map[string]broker.Match{"tenant": broker.Exact("a b")}}
 	for _, from := range all {
 		for _, to := range all {
@@ -226,7 +227,7 @@ func (p unnumbered) Subscribe(ctx context.Context, s provider.Subscription, deli
 func TestAnEventWithNoIDKeepsOneThroughItsRetries(t *testing.T) {
 	bare := channel("bare", "bare", created)
 	bare.NoEnvelope = true
-	bus.NewDocument("shop", []*bus.Channel{bare}, nil)
+	generated.NewDocument("shop", []*bus.Channel{bare}, nil)
 	hook, p := newEndpoint(t), unnumbered{memory.New()}
 	b := bus.New(p, bus.WithLogger(slog.New(slog.DiscardHandler)))
 	defer b.Close(t.Context())

@@ -1,137 +1,79 @@
-// Package bus runs the publish and consume pipelines between generated code
-// and a provider.
-//
-// Publishing validates and encodes, encrypts, wraps and sends. Consuming
-// unwraps, decrypts, picks the message, decodes and validates, handles, and then
-// acks, retries or dead-letters. The order is fixed; options supply the steps.
-//
-// Once a publish has returned success, each group either handles the event or
-// holds it as a dead letter. Delivery is at least once, so handlers should be
-// safe to repeat.
 package bus
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
 
-	"github.com/evgen-dev/evgen/runtime/codec/confluent"
-	"github.com/evgen-dev/evgen/runtime/event"
-	"github.com/evgen-dev/evgen/runtime/metrics"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// SupportsVersion1 is named by generated code, so that it fails to compile
-// against a runtime that is too old.
-const SupportsVersion1 = true
-
 // Bus publishes and consumes through one provider. It is safe for concurrent use.
-type Bus struct {
-	*core
-	// source replaces the document's identity, where it is set.
-	source string
+type Bus core.Bus
+
+func (b *Bus) core() *core.Bus { return (*core.Bus)(b) }
+
+// Connect dials a server and prepares it for the document, as [Bus.Prepare] does.
+// A generated package's Connect calls it with its own document.
+func Connect(ctx context.Context, d *Document, server provider.Server, opts ...Option) (*Bus, error) {
+	b, err := core.Connect(ctx, d, server, newSettings(opts))
+	return (*Bus)(b), err
 }
 
-// core is what the views made by [Bus.As] share.
-type core struct {
-	settings
-	provider provider.Provider
-	caps     provider.Capabilities
-	// headerNames spells each attribute for this provider.
-	headerNames [event.Attributes]string
-	metrics     metrics.Registry
-	topology    topology
-	routes      sync.Map // routeKey to *route
-	requests    requests
-	taps        atomic.Pointer[[]*Tap]
-	registry    func() (*confluent.Registry, error)
-	// fallback keeps dead letters where the provider cannot.
-	fallback *MemoryDeadLetters
-	// trial lets one suspect event run at a time.
-	trial sync.Mutex
-
-	mu sync.Mutex
-	// consumers holds those that run, by identity.
-	consumers map[string][]*consumer
-	closing   chan struct{}
-	closed    atomic.Bool
-	close     sync.Once
-	closeErr  error
-}
+// URL returns a server that is not in the document. Its scheme picks the provider.
+func URL(url string) provider.Server { return provider.Server{URL: url} }
 
 // New returns a bus that owns p, and closes it when the bus closes. Streams and
 // topics are created when a channel is first used.
-func New(p provider.Provider, opts ...Option) *Bus {
-	return newBus(p, newSettings(opts))
-}
+func New(p provider.Provider, opts ...Option) *Bus { return (*Bus)(core.New(p, newSettings(opts))) }
 
-func newBus(p provider.Provider, s settings) *Bus {
-	c := &core{
-		settings: s, provider: p, caps: p.Capabilities(), fallback: newFallbackDeadLetters(s.logger),
-		consumers: map[string][]*consumer{}, closing: make(chan struct{}),
-	}
-	c.registry = sync.OnceValues(c.newRegistry)
-	for a := range event.Attributes {
-		c.headerNames[a] = c.caps.AttributePrefix + a.String()
-	}
-	return &Bus{core: c, source: asSource(s.application)}
-}
+// Prepare does for a bus from [New] what Connect does after dialling: it checks
+// that there are keys for the document's encrypted messages, and creates its
+// missing streams, topics and consumer groups.
+func (b *Bus) Prepare(ctx context.Context, d *Document) error { return b.core().Prepare(ctx, d) }
 
 // As returns the same bus under another identity: the source of what it publishes.
-func (b *Bus) As(name string) *Bus { return &Bus{core: b.core, source: asSource(name)} }
-
-// Metrics returns the counters as they stand.
-func (b *Bus) Metrics() metrics.Snapshot { return b.metrics.Snapshot() }
+func (b *Bus) As(name string) *Bus { return (*Bus)(b.core().As(name)) }
 
 // Capabilities returns what the provider guarantees.
-func (b *Bus) Capabilities() provider.Capabilities { return b.caps }
+func (b *Bus) Capabilities() provider.Capabilities { return b.core().Capabilities() }
 
 // Run consumes the subscriptions until ctx ends or the bus is closed, and then
-// closes the bus as [Bus.Close] does. It returns nil after a clean shutdown.
-func (b *Bus) Run(ctx context.Context, subs ...Subscription) error {
-	_, err := b.Subscribe(ctx, subs...)
-	switch {
-	case err == nil:
-		select {
-		case <-ctx.Done():
-		case <-b.closing:
-		}
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()), b.isClosing() && errors.Is(err, context.Canceled):
-		err = nil // told to stop while starting
-	}
-	return errors.Join(err, b.Close(context.WithoutCancel(ctx)))
+// closes the bus as [Bus.Close] does. It returns nil after a clean shutdown. If a
+// consumer ends with a fault that no retry would fix, Run closes the bus and returns that.
+func (b *Bus) Run(ctx context.Context, subs ...Subscription) error { return b.core().Run(ctx, subs...) }
+
+// Subscribe starts subscriptions, and returns once an event published afterwards
+// will reach them. They run until they are stopped or the bus closes; ctx bounds
+// the start and lends its values to handlers. If one fails, none runs.
+//
+// Subscriptions of one group at one address must start in the same call. They
+// then share a consumer, as they share a position in the broker.
+func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
+	r, err := b.core().Subscribe(ctx, subs...)
+	return (*Running)(r), err
 }
 
-// Close stops fetching, lets handlers finish, acks, and closes the provider.
-// Handlers can still publish meanwhile. It takes no longer than ctx and
+// Pause starts no further handler of a group on this bus, until [Bus.Resume]. Its
+// events wait, and lose no attempt. Other instances are not paused.
+func (b *Bus) Pause(group string) error { return b.core().SetPaused(group, true) }
+
+// Resume undoes [Bus.Pause].
+func (b *Bus) Resume(group string) error { return b.core().SetPaused(group, false) }
+
+// Close starts no further handler, lets those that run finish, acks, and closes the
+// provider. Handlers can still publish meanwhile. It takes no longer than ctx and
 // [WithShutdownTimeout] allow; what is unfinished then goes back to its group.
-func (b *Bus) Close(ctx context.Context) error {
-	b.close.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, b.shutdownTimeout)
-		defer cancel()
-		b.mu.Lock()
-		close(b.closing)
-		b.mu.Unlock()
-		err := b.stop(ctx, b.running())
-		b.closed.Store(true)
-		b.closeErr = errors.Join(err, b.requests.close(ctx), b.provider.Close(ctx))
-	})
-	return b.closeErr
-}
+func (b *Bus) Close(ctx context.Context) error { return b.core().Close(ctx) }
 
-func (c *core) isClosing() bool {
-	select {
-	case <-c.closing:
-		return true
-	default:
-		return false
-	}
-}
+// Running is subscriptions that have started.
+type Running core.Running
 
-var errClosed = fmt.Errorf("the bus is %w", provider.ErrClosed)
+// Stop ends the subscriptions as [Bus.Close] does, and leaves the bus open.
+// Their groups keep their position.
+func (r *Running) Stop(ctx context.Context) error { return (*core.Running)(r).Stop(ctx) }
 
-func (c *core) unsupported(what string) error {
-	return fmt.Errorf("%s on %s: %w", what, c.caps.System, provider.ErrUnsupported)
-}
+// Pause is [Bus.Pause] for these subscriptions.
+func (r *Running) Pause() { (*core.Running)(r).SetPaused(true) }
+
+// Resume undoes [Running.Pause].
+func (r *Running) Resume() { (*core.Running)(r).SetPaused(false) }

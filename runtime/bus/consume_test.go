@@ -11,6 +11,8 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
+	"github.com/evgen-dev/evgen/runtime/generated"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
@@ -89,7 +91,7 @@ func TestWhereAndFilterSelect(t *testing.T) {
 	k.Start(s.onCreated(inUS.add, bus.Where("region", "us")),
 		s.onCreated(large.add, bus.Group("large"), bus.Filter(func(e *bus.RawEvent) bool { return e.EntityID == "large" })))
 	ok(s.create(t.Context(), k.Bus, order{ID: "large"}))(t)
-	ok(bus.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{Tenant: "a"}, order{ID: "us"}))(t)
+	ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{Tenant: "a"}, order{ID: "us"}))(t)
 	if k.Wait(); inUS.only(t).Payload.ID != "us" || large.only(t).Payload.ID != "large" {
 		t.Errorf("got %v and %v", inUS.all(), large.all())
 	}
@@ -103,9 +105,9 @@ func TestBadSubscriptionStartsNothing(t *testing.T) {
 		"no parameter country": s.onCreated(nil, bus.Where("country", "fr")),
 		"would change":         s.onCreated(nil, bus.Where("region", "*")),
 		"it has no group":      s.onCreated(nil, bus.Group("")),
-		"needs a name":         s.onCreated(nil, bus.Mirror("")),
+		"needs a name":         s.onCreated(nil, generated.Mirror("")),
 		"with other settings":  s.onCreated(nil, bus.Group("good"), bus.MaxDeliver(2)),
-		"is down":              bus.Refuse("mine", errDown),
+		"is down":              core.Refuse("mine", errDown),
 	} {
 		_, err := k.Bus.Subscribe(t.Context(), s.onCreated(nil, bus.Group("good")), sub)
 		wantError(t, err, want)
@@ -193,7 +195,7 @@ func TestRunDrainsAndLendsItsValues(t *testing.T) {
 		return errors.Join(err, ctx.Err())
 	})))
 	var paid []string
-	for e, err := range bus.History(t.Context(), newBus(t, broker.Connect()), []bus.Handler{bus.Case(s.orders, s.paid)}) {
+	for e, err := range generated.History(t.Context(), newBus(t, broker.Connect()), []bus.Handler{generated.Case[paymentEvent](s.orders, s.paid)}) {
 		check(t, err)
 		paid = append(paid, e.(paymentEvent).Payload.ID)
 	}

@@ -1,25 +1,17 @@
 package bus
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"log/slog"
-	"strings"
-	"time"
+	"iter"
 
-	"github.com/evgen-dev/evgen/runtime/metrics"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // DeadLetter is an event that a group gave up on, with its original bytes.
 type DeadLetter = provider.DeadLetter
 
-// DeadLetterHandler takes dead letters in place of the broker.
+// DeadLetterHandler takes dead letters in place of the broker. No later event waits behind a letter that it takes.
 type DeadLetterHandler interface {
 	// HandleDeadLetter is given a context in which [Received] is the event, as far
 	// as it could be opened: its Message may be nil. It returns nil once the
@@ -36,97 +28,97 @@ type DeadLetterFunc func(ctx context.Context, l *DeadLetter) error
 // HandleDeadLetter calls f.
 func (f DeadLetterFunc) HandleDeadLetter(ctx context.Context, l *DeadLetter) error { return f(ctx, l) }
 
-// burial is a dead letter on its way to being stored.
-type burial struct {
-	letter *DeadLetter
-	// event is the original, as far as it could be opened.
-	event    RawEvent
-	failures int
-	// refused says that the user's handler will not take the letter.
-	refused bool
+// MemoryDeadLetters is a [DeadLetterHandler] that keeps up to 64 MiB of letters in memory,
+// where its method All and [Bus.DeadLetters] find them. They end with the process. The zero value is ready.
+type MemoryDeadLetters = core.MemoryDeadLetters
+
+// DeadLetters is a selection of the dead letters of the bus's documents: those
+// in the broker, and those that the bus keeps in memory.
+type DeadLetters struct {
+	selection core.Selection
 }
 
-// maxErrorText keeps a letter near the size of its event.
-const maxErrorText = 1024
-
-func (c *consumer) newLetter(j *job, e *RawEvent, reason provider.Reason, err error) *DeadLetter {
-	in := j.delivery.Message()
-	text := e.recordable(err).Error()
-	l := &DeadLetter{
-		Channel: c.channel.Spec.Name, Subscription: c.sub.Address.String(), Group: c.sub.Group,
-		EventID: e.ID, Type: e.Type, Message: in.Clone(), Position: in.Position,
-		Reason: reason, Error: strings.ToValidUTF8(text[:min(len(text), maxErrorText)], ""), Attempts: e.Attempt,
-		PublishedAt: e.Time, FirstFailedAt: j.firstFailed, DeadAt: time.Now(),
-	}
-	if p := e.plan; p != nil && p.sharing {
-		l.Channel, l.Subscription = p.channel.Spec.Name, p.channel.Spec.Address
-	}
-	// The same delivery must give the same id, and no other may. Where nothing
-	// identifies a delivery, a letter listed twice is better than one lost.
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %q %q %v %v %d ", l.Group, l.Subscription, in.Address, e.ID, in.Replay, in.Position, in.Time.UnixNano())
-	hash.Write(in.Body)
-	if in.Position == (provider.Position{}) && (e.ID == "" || in.Replay) {
-		hash.Write([]byte(rand.Text()))
-	}
-	l.ID = hex.EncodeToString(hash.Sum(nil)[:12])
-	return l
+// DeadLetterFilter selects dead letters. Empty fields match all.
+type DeadLetterFilter struct {
+	// Channel is a channel's name, and Type a message's.
+	Channel, Type, Group, ID string
+	// Reason may be [provider.ReasonWaiting], to purge the waiting events of a group that is gone for good.
+	Reason provider.Reason
 }
 
-// store hands over a job's dead letter and then acks the original. If that
-// fails the job is parked, and store reports that it is not over.
-func (c *consumer) store(j *job) bool {
-	l := j.burial.letter
-	log := c.bus.logger.With("group", l.Group, "channel", l.Channel, "type", l.Type, "event", l.EventID, "reason", l.Reason)
-	if err := c.put(j); err != nil {
-		j.burial.failures++
-		delay := c.plans[0].wait(j.burial.failures)
-		log.Error("a dead letter could not be stored; its event is held, and this will be retried", "error", err)
-		c.park(j, max(delay, 100*time.Millisecond))
-		return false
-	}
-	c.series(&j.burial.event).Add(metrics.DeadLetters, 1)
-	if c.plans[0].DiscardDeadLetters {
-		log.Error("an event failed for good and is discarded", "error", l.Error)
-	} else if !c.plans[0].observe { // an observer's own handler has been told, and nothing is stored
-		log.Error("an event is a dead letter", "letter", l.ID, "attempts", l.Attempts, "error", l.Error)
-	}
-	if j.delivery.Lease().Err() == nil {
-		j.delivery.Ack()
-	}
-	return true
+// DeadLetters returns the dead letters that f selects.
+func (b *Bus) DeadLetters(f DeadLetterFilter) DeadLetters {
+	return DeadLetters{core.Selection{Bus: b.core(), Channel: f.Channel, Type: f.Type, Group: f.Group, ID: f.ID, Reason: f.Reason}}
 }
 
-func (c *consumer) put(j *job) error {
-	p := cmp.Or(j.burial.event.plan, &c.plans[0])
-	if p.DiscardDeadLetters {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(&handlerContext{Context: j.delivery.Lease(), values: c.values, event: j.burial.event}, max(c.bus.publishTimeout, c.sub.AckWait))
-	defer cancel()
-	handler := p.deadLetters
-	if handler == nil {
-		handler = c.bus.deadLetters
-	}
-	if handler != nil && !j.burial.refused {
-		j.burial.refused = true // also if the handler never returns
-		err := guard(func() error { return handler.HandleDeadLetter(ctx, j.burial.letter) })
-		if err == nil || !IsPermanent(err) && j.burial.failures+1 < max(p.maxDeliver(), minTries) {
-			j.burial.refused = false
-			return j.burial.event.recordable(err)
+// Where narrows the selection to the letters that keep accepts.
+func (d DeadLetters) Where(keep func(*DeadLetter) bool) DeadLetters {
+	before := d.selection.Keep
+	d.selection.Keep = func(l *DeadLetter) bool { return (before == nil || before(l)) && keep(l) }
+	return d
+}
+
+// All yields the letters, oldest first within a channel. It ends after an error.
+func (d DeadLetters) All(ctx context.Context) iter.Seq2[*DeadLetter, error] {
+	return func(yield func(*DeadLetter, error) bool) {
+		if err := d.selection.Each(ctx, func(l *DeadLetter) bool { return yield(l, nil) }); err != nil {
+			yield(nil, err)
 		}
-		c.log(&j.burial.event).Error("the dead-letter handler failed, so the broker keeps the letter", "error", j.burial.event.recordable(err))
 	}
-	if store, ok := c.bus.provider.(provider.DeadLetterStore); ok {
-		err := store.PutDeadLetter(ctx, c.sub.Channel, j.burial.letter)
-		if !c.sub.Channel.Transient || !errors.Is(err, ErrUnsupported) {
-			return err
-		}
-		c.log(&j.burial.event).Warn("the broker has no place for a dead letter, so it is kept in memory", "error", err)
-	}
-	return c.bus.fallback.HandleDeadLetter(ctx, j.burial.letter)
 }
 
-func (c *consumer) log(e *RawEvent) *slog.Logger {
-	return c.bus.logger.With("group", c.sub.Group, "channel", c.channel.Spec.Name, "type", e.Type, "event", e.ID, "attempt", e.Attempt)
+// List returns the letters.
+func (d DeadLetters) List(ctx context.Context) ([]*DeadLetter, error) {
+	var letters []*DeadLetter
+	err := d.selection.Each(ctx, func(l *DeadLetter) bool {
+		letters = append(letters, l)
+		return true
+	})
+	return letters, err
+}
+
+// Count returns the number of letters.
+func (d DeadLetters) Count(ctx context.Context) (int, error) {
+	n := 0
+	err := d.selection.Each(ctx, func(*DeadLetter) bool {
+		n++
+		return true
+	})
+	return n, err
+}
+
+// WaitingKey is the events of one key that wait in the broker.
+type WaitingKey struct {
+	Group string
+	// Behind is the id of the dead letter that they wait behind. It is empty if
+	// they wait behind a long retry, or are being released.
+	Behind string
+	Events int
+}
+
+// Waiting returns the keys that wait behind the selected letters, the longest line first. If the
+// selection is only by channel and group, it also has those that wait behind no letter.
+func (d DeadLetters) Waiting(ctx context.Context) ([]WaitingKey, error) {
+	lines, err := d.selection.Lines(ctx)
+	keys := make([]WaitingKey, len(lines))
+	for i, line := range lines {
+		keys[i] = WaitingKey{Group: line.Group, Events: line.Waiting()}
+		if len(line.Blockers) > 0 {
+			keys[i].Behind = line.Blockers[0].ID
+		}
+	}
+	return keys, err
+}
+
+// Replay gives each letter back to the group that failed, and to no other, and
+// removes it once it is queued. The event starts afresh with its attempts, and those
+// that waited behind it follow in order. Replay returns how many letters it gave
+// back, and tells each progress function of each.
+func (d DeadLetters) Replay(ctx context.Context, progress ...func(*DeadLetter)) (int, error) {
+	return d.selection.Replay(ctx, progress)
+}
+
+// Purge removes the letters for good, and returns how many. The events that waited behind them are then handled.
+func (d DeadLetters) Purge(ctx context.Context, progress ...func(*DeadLetter)) (int, error) {
+	return d.selection.Purge(ctx, progress)
 }

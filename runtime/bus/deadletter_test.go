@@ -10,6 +10,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -144,7 +145,7 @@ func TestAnInterruptedReplayKeepsNoLetterThatItQueued(t *testing.T) {
 	store := interruptedStore{memory.New(), interrupt}
 	b, channel := bus.New(store), &bus.Channel{Spec: provider.Channel{Name: "c", Address: "c"}}
 	defer b.Close(t.Context())
-	err := b.Prepare(ctx, bus.NewDocument("app", []*bus.Channel{channel}, nil))
+	err := b.Prepare(ctx, generated.NewDocument("app", []*bus.Channel{channel}, nil))
 	for _, id := range []string{"a", "b", "c"} {
 		err = errors.Join(err, store.PutDeadLetter(ctx, &channel.Spec, &bus.DeadLetter{ID: id, Channel: "c", Subscription: "c", Group: "g"}))
 	}

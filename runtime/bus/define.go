@@ -9,6 +9,8 @@ import (
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -23,7 +25,7 @@ type Def struct {
 	Category string
 	Version  int
 	Encrypt  bool
-	// Stream names the NATS stream.
+	// Stream names the stream, on a broker that has them.
 	Stream string
 	// Wrapper puts the envelope in the body.
 	Wrapper Wrapper
@@ -31,8 +33,8 @@ type Def struct {
 
 // Definition is an event defined by hand, with a payload P.
 type Definition[P any] struct {
-	Channel *ChannelOf[None]
-	Message *MessageOf[P, None]
+	Channel *model.ChannelOf[None]
+	Message *model.MessageOf[P, None]
 }
 
 // Define returns the definition of an event. Its payload goes through
@@ -44,13 +46,13 @@ func Define[P any](def Def) Definition[P] {
 	if def.Key != "" {
 		info.Key = Location{In: InPayload, Path: jsonpointer.Keys("/" + strings.TrimPrefix(def.Key, "/"))}
 	}
-	m := &MessageOf[P, None]{Spec: info, Payload: reflected[P]()}
+	m := &model.MessageOf[P, None]{Spec: info, Payload: reflected[P]()}
 	address := cmp.Or(def.Address, def.Type)
-	c := &ChannelOf[None]{Channel: Channel{
+	c := &model.ChannelOf[None]{Channel: Channel{
 		Spec:     provider.Channel{Name: address, Address: address, Storage: provider.Storage{Stream: def.Stream}},
-		Messages: []Message{m}, Wrapper: def.Wrapper, open: true,
+		Messages: []Message{m}, Wrapper: def.Wrapper, Open: true,
 	}}
-	NewDocument("", []*Channel{&c.Channel}, nil)
+	model.NewDocument("", []*Channel{&c.Channel}, nil)
 	return Definition[P]{c, m}
 }
 
@@ -81,9 +83,9 @@ func reflected[P any]() codec.Codec[P] {
 	}
 }
 
-// Publish publishes an event of this definition, as [Publish] does.
+// Publish publishes an event of this definition, and returns once the broker has it.
 func (d Definition[P]) Publish(ctx context.Context, b *Bus, payload P, opts ...PublishOption) (Receipt, error) {
-	return Publish(ctx, b, d.Channel, d.Message, None{}, None{}, payload, opts...)
+	return core.Publish(ctx, b.core(), d.Channel, d.Message, &core.Outgoing[P, None, None]{Payload: payload}, opts)
 }
 
 // Subscribe returns a group's subscription to this definition.

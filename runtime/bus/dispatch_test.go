@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -28,8 +29,8 @@ func needing(info bus.MessageInfo) bus.Message {
 }
 
 func TestDispatch(t *testing.T) {
-	kind := func(in bus.Part, value string) []bus.Constant {
-		return []bus.Constant{{At: bus.Location{In: in, Path: []string{"kind"}}, Value: value}}
+	kind := func(in generated.Part, value string) []generated.Constant {
+		return []generated.Constant{{At: bus.Location{In: in, Path: []string{"kind"}}, Value: value}}
 	}
 	channel := &bus.Channel{Spec: provider.Channel{Name: "pets", Address: "pets"}, Messages: []bus.Message{
 		needing(bus.MessageInfo{Name: "cat", Keys: []string{"name", "kind"}, Constants: kind(bus.InPayload, "cat")}),
@@ -40,7 +41,7 @@ func TestDispatch(t *testing.T) {
 		needing(bus.MessageInfo{Name: "bird", Version: 2, Keys: []string{"span"}}),
 	}}
 	neighbour := &bus.Channel{Spec: provider.Channel{Name: "pests", Address: "pets"}, Messages: []bus.Message{needing(bus.MessageInfo{Name: "flea", Keys: []string{"jump"}})}}
-	document := bus.NewDocument("zoo", []*bus.Channel{channel, neighbour}, nil)
+	document := generated.NewDocument("zoo", []*bus.Channel{channel, neighbour}, nil)
 	header := func(name, value string) provider.Header { return provider.Header{Name: name, Value: value} }
 	for _, c := range []struct {
 		want, body string
@@ -85,8 +86,8 @@ func TestDispatch(t *testing.T) {
 
 func TestCatalog(t *testing.T) {
 	s := newShop()
-	twin := &bus.MessageOf[payment, bus.None]{Spec: bus.MessageInfo{Name: "order.paid", Aliases: []string{"refunds/order.paid"}}}
-	catalog := bus.NewCatalog(s.created, s.paid, twin)
+	twin := &generated.MessageOf[payment, bus.None]{Spec: bus.MessageInfo{Name: "order.paid", Aliases: []string{"refunds/order.paid"}}}
+	catalog := generated.NewCatalog(s.created, s.paid, twin)
 	if _, found := catalog.Lookup("order.paid"); found || len(catalog.All()) != 3 {
 		t.Error("a shared name finds a message")
 	}

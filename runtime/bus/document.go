@@ -1,98 +1,58 @@
 package bus
 
 import (
-	"net/url"
-	"slices"
-	"strings"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 )
 
-// Document is what the bus knows of an AsyncAPI document. Generated code builds
-// it and the other descriptors once; nothing changes them afterwards.
-type Document struct {
-	source     string
-	channels   []*Channel
-	operations []*Operation
-}
+// Document is what the bus knows of an AsyncAPI document. A generated package has one, under this name.
+// Its method Channels lists the channels.
+type Document = model.Document
 
-// NewDocument ties together the channels of the application named identity and
-// its receiving operations.
-func NewDocument(identity string, channels []*Channel, operations []*Operation) *Document {
-	d := &Document{source: asSource(identity), channels: channels, operations: operations}
-	for _, c := range channels {
-		c.document, c.template = d, c.Spec.Template()
-	}
-	return d
-}
+// Channel describes a channel: Spec has its name and address, and Messages what it carries.
+// The generated variable ChannelOrders embeds one, so pass &orders.ChannelOrders.Channel.
+type Channel = model.Channel
 
-// Channels returns the document's channels.
-func (d *Document) Channels() []*Channel { return slices.Clone(d.channels) }
+// Message is a message whose Go type is not known at compile time. It has these methods:
+//
+//	Name() string                        // its type on the wire
+//	Info() *MessageInfo                  // the rest of its description
+//	Decode(payload []byte) (any, error)  // validates, and returns the generated type
+//	Encode(v any) ([]byte, error)        // validates that type, or a pointer to it
+//	JSON(payload []byte) ([]byte, error) // an Avro or Protobuf payload as JSON
+type Message = model.Message
 
-// Source returns the source that the application's events have by default.
-func (d *Document) Source() string { return d.source }
+// MessageInfo is the plain data of a message, such as its Name, Version, Entity, Action and ContentType.
+type MessageInfo = model.MessageInfo
 
-// asSource makes a name the URI reference that CloudEvents asks a source to be.
-func asSource(name string) string {
-	if u, err := url.Parse(name); err == nil && !strings.ContainsFunc(u.String(), func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return u.String()
-	}
-	return strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
-}
+// Catalog lists the messages of a document. All returns them, and Lookup finds one by its name.
+type Catalog = model.Catalog
 
-// Channel describes a channel. It must be listed in a [Document].
-type Channel struct {
-	Spec provider.Channel
-	// Servers names the servers that have the channel. Empty means all.
-	Servers  []string
-	Messages []Message
-	// SendBindings holds each message's bindings for a publish that gives none.
-	SendBindings map[Message]provider.Bindings
-	// Wrapper puts the envelope in the body. Without one it travels in headers,
-	// unless NoEnvelope is set.
-	Wrapper    Wrapper
-	NoEnvelope bool
+// Operation describes a receiving operation: its Name, its Channel and its [Delivery].
+type Operation = model.Operation
 
-	document *Document
-	template provider.Template
-	// open marks a channel defined by hand, which does not list all its messages.
-	open bool
-}
+// Delivery says how a subscription consumes. It has a field for each setting that a
+// document can give, and a [SubscribeOption] overrides each. Zero values mean the defaults.
+type Delivery = model.Delivery
 
-// Document returns the document that lists the channel.
-func (c *Channel) Document() *Document { return c.document }
+// Location is a place in a message, as $message.payload#/orderId is: the part that it is In, and the Path there.
+type Location = model.Location
 
-// ChannelOf is a channel whose parameters are an A.
-type ChannelOf[A any] struct {
-	Channel
-	Params Fields[A]
-	// Located lists the parameters whose values are in the messages too. A
-	// publish takes them from there, and refuses a value that differs.
-	Located []LocatedParam
-}
-
-// LocatedParam is a parameter with a location.
-type LocatedParam struct {
-	Name string
-	At   Location
-}
-
-// Operation describes a receiving operation.
-type Operation struct {
-	Name    string
-	Channel *Channel
-	// Delivery has no Group on the mirror side, whose caller names itself.
-	Delivery Delivery
-	Bindings provider.Bindings
-}
-
-// Reply describes where the answer to a request goes.
-type Reply struct {
-	// Channel may have no address. Its parameters are filled from the request's, by name.
-	Channel *Channel
-	// Address is the place in the request that holds a dynamic reply address.
-	Address Location
-}
+// The parts that a [Location] can be in.
+const (
+	InHeader  = model.InHeader
+	InPayload = model.InPayload
+)
 
 // None is the payload, headers or parameters of a message that has none.
-type None struct{}
+type None = model.None
+
+// Wrapper puts the envelope in the body. Package envelope has the two that there are.
+type Wrapper = model.Wrapper
+
+// olderGeneratedCode_RunGoGenerateAgain puts its advice in a compile error.
+type olderGeneratedCode_RunGoGenerateAgain struct{} //nolint:staticcheck // The name is the message.
+
+// SupportsVersion1 makes a package that an earlier evgen generated fail to compile with that advice.
+//
+// Deprecated: run go generate again.
+var SupportsVersion1 olderGeneratedCode_RunGoGenerateAgain

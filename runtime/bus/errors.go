@@ -1,15 +1,14 @@
 package bus
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/failure"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// These are the errors of package provider that callers test for.
+// These are the errors that callers test for.
 var (
 	// ErrUnsupported is wrapped where the provider cannot give what was asked.
 	ErrUnsupported = provider.ErrUnsupported
@@ -20,44 +19,40 @@ var (
 	ErrTooLarge = provider.ErrTooLarge
 	// ErrClosed is wrapped by calls on a closed bus.
 	ErrClosed = provider.ErrClosed
+	// ErrUnknownKey says that the key of a ciphertext is not at hand, though it may be soon.
+	ErrUnknownKey = failure.ErrUnknownKey
 )
 
 // ConflictError reports a publish whose expected sequence did not hold.
 type ConflictError = provider.ConflictError
 
-// Permanent marks a handler's error as one that no retry will mend, so that the
+// UnreadableError reports a stored event or a reply that is malformed, invalid, unknown
+// or cannot be decrypted. Message is what arrived, and Err says what is wrong with it.
+type UnreadableError = core.UnreadableError
+
+// Permanent marks a handler's error as one that no retry will fix, so that the
 // event is a dead letter at once. Permanent(nil) is nil.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &permanentError{err}
+	return &failure.Permanent{Err: err}
 }
 
 // IsPermanent reports whether err wraps one that [Permanent] marked.
-func IsPermanent(err error) bool {
-	_, ok := errors.AsType[*permanentError](err)
-	return ok
-}
+func IsPermanent(err error) bool { return failure.IsPermanent(err) }
 
-type permanentError struct{ error }
-
-func (e *permanentError) Unwrap() error { return e.error }
-
-// RetryAfter marks a handler's error so that the next attempt waits at least d.
+// RetryAfter marks a handler's error so that the next attempt waits at least d. RetryAfter(nil, d) is nil.
 func RetryAfter(err error, d time.Duration) error {
 	if err == nil {
 		return nil
 	}
-	return &delayedError{err, d}
+	return &failure.Delayed{Err: err, Delay: d}
 }
 
-type delayedError struct {
-	error
-	delay time.Duration
-}
-
-func (e *delayedError) Unwrap() error { return e.error }
+// Postpone returns the error with which a handler asks for its event again after d.
+// That is no failure: it costs no attempt and is not logged. The key's later events wait.
+func Postpone(d time.Duration) error { return &failure.Postponed{Delay: max(d, time.Millisecond)} }
 
 // Disclose marks a handler's error as free of payload values. The text of other
 // errors is withheld from logs, traces and dead letters when the event is encrypted.
@@ -65,54 +60,12 @@ func Disclose(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &disclosedError{err}
+	return &failure.Disclosed{Err: err}
 }
 
-type disclosedError struct{ error }
-
-func (e *disclosedError) Unwrap() error { return e.error }
-
-// rejection is the pipeline's own verdict that a message can never be handled.
-type rejection struct {
-	error
-	reason provider.Reason
-}
-
-func (r *rejection) Unwrap() error { return r.error }
-
-func reject(reason provider.Reason, format string, args ...any) error {
-	return &rejection{fmt.Errorf(format, args...), reason}
-}
-
-// invalid rejects a message for an error in one part: payload, headers or parameters.
-func invalid(part string, err error) error {
-	reason := provider.ReasonInvalid
-	if v, ok := errors.AsType[*event.ValidationError](err); ok && v.Rule == "syntax" {
-		reason = provider.ReasonMalformed
-	}
-	return reject(reason, "%s: %w", part, err)
-}
-
-// isInvalid reports whether err is the verdict of a schema.
-func isInvalid(err error) bool {
-	r, ok := err.(*rejection) //nolint:errorlint // One that a handler wrapped is about another message.
-	return ok && (r.reason == provider.ReasonInvalid || r.reason == provider.ReasonMalformed)
-}
-
-// withhold returns what may be recorded of an error about an encrypted event.
-// Even a JSON pointer can hold payload, as the key of a map.
-func withhold(err error) error {
-	if err == nil {
-		return nil
-	}
-	if d, ok := errors.AsType[*disclosedError](err); ok {
-		return d.error
-	}
-	if v, ok := errors.AsType[*event.ValidationError](err); ok {
-		return fmt.Errorf("a value breaks the rule %q; its place is withheld, as the event is encrypted", v.Rule)
-	}
-	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
-		err = inner
-	}
-	return fmt.Errorf("%T; its text is withheld, as the event is encrypted", err)
-}
+// BatchErrors is a []error, which a batch handler returns to give each event an outcome
+// of its own, at the same index. Once an event has failed, the later ones of its key
+// are handled again whatever their outcome, so a handler should leave them undone.
+//
+// Any other error is that of all the events. Each is then tried again in a batch of its own.
+type BatchErrors = core.BatchErrors

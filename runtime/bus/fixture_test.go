@@ -14,6 +14,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -63,23 +64,23 @@ type (
 // shop is a document as generated code would describe it.
 type shop struct {
 	document *bus.Document
-	orders   *bus.ChannelOf[region]
-	created  *bus.MessageOf[order, tenant]
-	paid     *bus.MessageOf[payment, bus.None]
+	orders   *generated.ChannelOf[region]
+	created  *generated.MessageOf[order, tenant]
+	paid     *generated.MessageOf[payment, bus.None]
 	notify   *bus.Operation
 }
 
-func fields[T any](list ...bus.Field) bus.Fields[T] {
-	return bus.Fields[T]{Codec: bus.Define[T](bus.Def{}).Message.Payload, Fields: list}
+func fields[T any](list ...generated.Field) generated.Fields[T] {
+	return generated.Fields[T]{Codec: bus.Define[T](bus.Def{}).Message.Payload, Fields: list}
 }
 
 func newShop(changes ...func(*shop)) *shop {
 	created := bus.Define[order](bus.Def{Type: "order.created", Key: "/id", Category: "sales"}).Message
 	s := &shop{
-		created: &bus.MessageOf[order, tenant]{Spec: created.Spec, Payload: created.Payload, Headers: fields[tenant](bus.Field{Name: "tenant"}, bus.Field{Name: "rank", JSON: true})},
+		created: &generated.MessageOf[order, tenant]{Spec: created.Spec, Payload: created.Payload, Headers: fields[tenant](generated.Field{Name: "tenant"}, generated.Field{Name: "rank", JSON: true})},
 		paid:    bus.Define[payment](bus.Def{Type: "order.paid", Key: "/id"}).Message,
 	}
-	s.orders = &bus.ChannelOf[region]{Params: fields[region](bus.Field{Name: "region"}), Channel: bus.Channel{
+	s.orders = &generated.ChannelOf[region]{Params: fields[region](generated.Field{Name: "region"}), Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "orders", Address: "orders.{region}", Params: []provider.Param{{Name: "region"}}},
 		Messages: []bus.Message{s.created, s.paid},
 	}}
@@ -87,7 +88,7 @@ func newShop(changes ...func(*shop)) *shop {
 	for _, change := range changes {
 		change(s)
 	}
-	s.document = bus.NewDocument("urn:shop", []*bus.Channel{&s.orders.Channel}, []*bus.Operation{s.notify})
+	s.document = generated.NewDocument("urn:shop", []*bus.Channel{&s.orders.Channel}, []*bus.Operation{s.notify})
 	return s
 }
 
@@ -96,11 +97,11 @@ func (s *shop) kit(t *testing.T, opts ...bus.Option) *bustest.Kit {
 }
 
 func (s *shop) create(ctx context.Context, b *bus.Bus, o order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, b, s.orders, s.created, region{"eu"}, tenant{Tenant: "acme"}, o, opts...)
+	return generated.Publish(ctx, b, s.orders, s.created, region{"eu"}, tenant{Tenant: "acme"}, o, opts...)
 }
 
 func (s *shop) pay(ctx context.Context, b *bus.Bus, id string) (bus.Receipt, error) {
-	return bus.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{id})
+	return generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{id})
 }
 
 func (s *shop) onCreated(h func(context.Context, orderEvent) error, opts ...bus.SubscribeOption) bus.Subscription {

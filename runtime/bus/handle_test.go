@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -30,7 +31,7 @@ func TestAHandlersMistakeIsAFailedAttempt(t *testing.T) {
 					return mistake()
 				}
 				return handled.add(ctx, e)
-			}, bus.Concurrency(1)))
+			}, bus.Concurrency(1), bus.ContinueAfterDeadLetter()))
 			for total := range 2 {
 				ok(s.create(t.Context(), k.Bus, order{ID: "o1", Total: total}))(t)
 			}
@@ -114,7 +115,7 @@ func TestABatchRefusesOneIDHoweverItIsGiven(t *testing.T) {
 	k := s.kit(t)
 	events := []bus.Outgoing[payment, bus.None, region]{{Params: region{"eu"}}, {Params: region{"eu"}}}
 	for _, one := range []bus.PublishOption{bus.WithDedupID("a"), bus.WithEnvelope(event.Envelope{ID: "a"})} {
-		_, err := bus.PublishBatch(t.Context(), k.Bus, s.orders, s.paid, events, one)
+		_, err := generated.PublishBatch(t.Context(), k.Bus, s.orders, s.paid, events, one)
 		wantError(t, err, "one id")
 	}
 }

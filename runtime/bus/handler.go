@@ -2,61 +2,40 @@ package bus
 
 import (
 	"context"
-	"sync"
+
+	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 )
 
-// Handler is a function together with the events that it takes. It returns nil
-// to ack, an error to retry, or a [Permanent] one to dead-letter at once.
+// Subscription is handlers ready to be run. Making one does nothing;
+// [Bus.Run] or [Bus.Subscribe] starts it.
+type Subscription = core.Subscription
+
+// Subscribe returns the subscription of an operation. A generated package has a function that calls it for each.
+func Subscribe(op *Operation, handlers []Handler, opts ...SubscribeOption) Subscription {
+	return core.Subscribe(op, handlers, opts)
+}
+
+// Join returns one subscription that runs all of subs.
+func Join(subs ...Subscription) Subscription { return core.Join(subs...) }
+
+// Handler is a function together with the events that it takes.
 //
 // A Handler is also a [SubscribeOption], which adds it to a subscription.
 // Handlers that take the same event run as a chain: in order, up to the first
 // error, and from the start on a retry.
-type Handler struct {
-	// message is nil where takes decides.
-	message Message
-	takes   func(*MessageInfo) bool
-	channel *Channel
-	run     func(context.Context, *RawEvent) error
-	// answers marks a handler of requests.
-	answers bool
+type Handler = core.Handler
+
+// On returns the handler of one message of a channel, given by their generated
+// variables. E is the message's generated event type.
+func On[P, H, A any, E core.EventOf[P, H, A]](c *model.ChannelOf[A], m *model.MessageOf[P, H], handle func(context.Context, E) error) Handler {
+	return core.On(c, m, handle)
 }
 
-func (h Handler) configure(p *plan) { p.handlers = append(p.handlers, h) }
-
-// Takes reports whether h handles events of m.
-func (h Handler) Takes(m Message) bool {
-	return h.message == m || h.message == nil && h.takes(m.Info())
-}
-
-// On returns the handler of one message of a channel.
-//
-//go:noinline
-func On[P, H, A any](c *ChannelOf[A], m *MessageOf[P, H], handle func(context.Context, Event[P, H, A]) error) Handler {
-	// Generated code calls this for each message. Inlined, it and its like would have their closures compiled again at each call.
-	// The handler gets a copy, so the place that an event is decoded in can serve the next.
-	places := &sync.Pool{New: func() any { return new(Event[P, H, A]) }}
-	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent) error {
-		e := places.Get().(*Event[P, H, A])
-		defer func() {
-			*e = Event[P, H, A]{}
-			places.Put(e)
-		}()
-		e.Meta = raw.Meta
-		if c.Params.Codec.Decode != nil && raw.Address != "" {
-			if err := c.Params.decode(raw.params(&c.Channel), &e.Params); err != nil {
-				return invalid("parameters", err)
-			}
-		}
-		if raw.hasHeaders() {
-			if err := m.Headers.decode(raw.Headers, &e.Headers); err != nil {
-				return invalid("headers", err)
-			}
-		}
-		if err := m.decode(raw.Payload, &e.Payload); err != nil {
-			return invalid("payload", err)
-		}
-		return handle(ctx, *e)
-	}}
+// OnDelete returns the handler of the deletes on a channel, given by its generated variable.
+// A subscription with none acks them and counts them as skipped.
+func OnDelete[A any](c *model.ChannelOf[A], handle func(context.Context, Delete[A]) error) Handler {
+	return core.OnDelete(c, func(m Meta, params A) Delete[A] { return Delete[A]{m, m.EntityID, params} }, handle)
 }
 
 // OnAction returns a handler for the messages of a subscription's channel that
@@ -75,28 +54,33 @@ func OnAction(entity, action string, handle func(ctx context.Context, e *RawEven
 	})
 }
 
-// OnRaw returns a handler for the messages of a subscription's channel that
-// takes accepts. The event is not validated until the handler calls [RawEvent.Decode].
+// OnRaw returns a handler for the messages of a subscription's channel that takes accepts.
+// Unless there are interceptors, the event is not validated until the handler calls its Decode.
 func OnRaw(takes func(*MessageInfo) bool, handle func(context.Context, *RawEvent) error) Handler {
-	return Handler{takes: takes, run: handle}
-}
-
-// Handle runs h on an event from a [Tap] or another handler, if h takes it.
-func (h Handler) Handle(ctx context.Context, e *RawEvent) error {
-	if !h.Takes(e.Message) {
-		return nil
-	}
-	return h.run(ctx, e)
+	return core.OnRaw(takes, handle)
 }
 
 // Upcast returns a handler of an old version of a message, which converts the
 // payload and calls the handler of the newer one. Version stays the one that was sent.
-func Upcast[Old, New, H, A any](convert func(Old) (New, error), next func(context.Context, Event[New, H, A]) error) func(context.Context, Event[Old, H, A]) error {
+func Upcast[Old, New, H, A any, E core.EventOf[New, H, A]](convert func(Old) (New, error), next func(context.Context, E) error) func(context.Context, Event[Old, H, A]) error {
 	return func(ctx context.Context, old Event[Old, H, A]) error {
 		payload, err := convert(old.Payload)
 		if err != nil {
 			return err
 		}
-		return next(ctx, Event[New, H, A]{Meta: old.Meta, Payload: payload, Headers: old.Headers, Params: old.Params})
+		return next(ctx, E(Event[New, H, A]{Meta: old.Meta, Payload: payload, Headers: old.Headers, Params: old.Params}))
 	}
 }
+
+// TakeOver lets a handler settle its event after it has returned nil. Call done with
+// what the handler would have returned. Until then the event is held and its key's
+// later events wait; shutdown waits as it does for a handler. If the handler returns
+// an error after all, that error decides.
+//
+// TakeOver must be called before the handler returns. In a batch handler, and outside a
+// subscription's handler, done does nothing.
+func TakeOver(ctx context.Context) (done func(error)) { return core.TakeOver(ctx) }
+
+// BatchContext returns the context of event i of the batch whose handler was given ctx.
+// It has what the interceptors added for that event, and what is published with it follows from that event.
+func BatchContext(ctx context.Context, i int) context.Context { return core.BatchContext(ctx, i) }

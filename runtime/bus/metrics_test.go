@@ -20,7 +20,7 @@ func TestEachCounterOnAKnownRun(t *testing.T) {
 			return errDown
 		}
 		return nil
-	}, bus.MaxDeliver(3)))
+	}, bus.MaxDeliver(3), bus.ContinueAfterDeadLetter()))
 	for _, failures := range []int{0, 1, 9} {
 		ok(s.create(ctx, k.Bus, order{"o1", failures}))(t)
 	}

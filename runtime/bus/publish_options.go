@@ -4,21 +4,28 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // PublishOption changes one publish.
-type PublishOption func(*draft)
+type PublishOption = core.PublishOption
 
 // WithID gives the event its id. A second event with that id is dropped for as
 // long as the provider remembers the first, which makes a publish safe to repeat.
 func WithID(id string) PublishOption {
-	return func(d *draft) { d.envelope.ID, d.dedup = id, id != "" }
+	return func(s *core.PublishSettings) {
+		s.Envelope.ID = id
+		s.Dedup = id != ""
+	}
 }
 
 // WithDedupID sets the id by which the broker drops repeats apart from the
 // event's id, for copies of one event.
-func WithDedupID(id string) PublishOption { return func(d *draft) { d.out.DedupID = id } }
+func WithDedupID(id string) PublishOption {
+	return func(s *core.PublishSettings) { s.Out.DedupID = id }
+}
 
 // WithExpectedSequence publishes only if the stream's last sequence is n, and
 // otherwise fails with a [ConflictError].
@@ -29,53 +36,66 @@ func WithExpectedSequence(n uint64) PublishOption { return expect(provider.Expec
 func WithExpectedSubjectSequence(n uint64) PublishOption { return expect(provider.ExpectSubject, n) }
 
 func expect(scope provider.ExpectScope, n uint64) PublishOption {
-	return func(d *draft) { d.out.Expect = provider.Expect{Scope: scope, Sequence: n} }
+	return func(s *core.PublishSettings) { s.Out.Expect = provider.Expect{Scope: scope, Sequence: n} }
 }
 
 // WithTimeout bounds this publish, or this request and its reply.
-func WithTimeout(t time.Duration) PublishOption { return func(d *draft) { d.timeout = t } }
+func WithTimeout(t time.Duration) PublishOption {
+	return func(s *core.PublishSettings) { s.Timeout = t }
+}
 
 // WithActor says who caused the event.
 func WithActor(actorType, id string) PublishOption {
-	return func(d *draft) { d.envelope.Actor = event.Actor{Type: actorType, ID: id} }
+	return func(s *core.PublishSettings) { s.Envelope.Actor = event.Actor{Type: actorType, ID: id} }
 }
 
 // WithSummary describes the event in a line for people. It is never encrypted.
 func WithSummary(summary string) PublishOption {
-	return func(d *draft) { d.envelope.Summary = summary }
+	return func(s *core.PublishSettings) { s.Envelope.Summary = summary }
 }
 
 // WithCorrelationID replaces the correlation id that the event would inherit or start.
 func WithCorrelationID(id string) PublishOption {
-	return func(d *draft) { d.envelope.CorrelationID = id }
+	return func(s *core.PublishSettings) { s.Envelope.CorrelationID = id }
 }
 
 // WithKey gives the entity id of a message whose document locates none.
-func WithKey(key string) PublishOption { return func(d *draft) { d.envelope.EntityID = key } }
+func WithKey(key string) PublishOption {
+	return func(s *core.PublishSettings) { s.Envelope.EntityID = key }
+}
 
 // WithSource replaces the application's identity as the event's source.
 func WithSource(source string) PublishOption {
-	return func(d *draft) { d.envelope.Source = asSource(source) }
+	return func(s *core.PublishSettings) { s.Envelope.Source = model.AsSource(source) }
 }
 
 // WithTime replaces the present as the time of the event.
-func WithTime(t time.Time) PublishOption { return func(d *draft) { d.envelope.Time = t } }
+func WithTime(t time.Time) PublishOption {
+	return func(s *core.PublishSettings) { s.Envelope.Time = t }
+}
 
 // WithEnvelope publishes a copy of an earlier event: it keeps all of e, but for
 // what the message itself decides.
 func WithEnvelope(e event.Envelope) PublishOption {
-	return func(d *draft) { d.envelope = e }
+	return func(s *core.PublishSettings) { s.Envelope = e }
 }
 
-// WithBindings gives the bindings of the operation that publishes.
-func WithBindings(b provider.Bindings) PublishOption { return func(d *draft) { d.out.Bindings = b } }
+// WithAttribute adds a CloudEvents attribute that the envelope has no field for,
+// such as subject. It travels with the envelope.
+func WithAttribute(name, value string) PublishOption {
+	return func(s *core.PublishSettings) { s.Extensions.Set(name, value) }
+}
 
 // WithAddress gives the address of a channel that has none in the document.
-func WithAddress(address string) PublishOption { return func(d *draft) { d.address = address } }
+func WithAddress(address string) PublishOption {
+	return func(s *core.PublishSettings) { s.Address = address }
+}
 
 // WithReplyTo says where answers are wanted, for a document that describes them as
-// events of their own and not as a reply. The receiver finds it in [Meta.ReplyTo].
-func WithReplyTo(address string) PublishOption { return func(d *draft) { d.out.ReplyTo = address } }
+// events of their own and not as a reply. The receiver finds it in the ReplyTo of its [Meta].
+func WithReplyTo(address string) PublishOption {
+	return func(s *core.PublishSettings) { s.Out.ReplyTo = address }
+}
 
-// WithPeer sends to one connection of a WebSocket server, as [Event.Peer] named it.
-func WithPeer(peer string) PublishOption { return func(d *draft) { d.out.Peer = peer } }
+// WithPeer sends to one connection of a WebSocket server, as the Peer of an event's [Meta] named it.
+func WithPeer(peer string) PublishOption { return func(s *core.PublishSettings) { s.Out.Peer = peer } }

@@ -11,6 +11,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -20,7 +21,7 @@ func TestEventArrivesTyped(t *testing.T) {
 	k := s.kit(t)
 	k.Start(s.onCreated(got.add))
 	at := time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC)
-	r := ok(bus.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{"acme", 3}, order{"o1", 5},
+	r := ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{"acme", 3}, order{"o1", 5},
 		bus.WithActor("user", "u1"), bus.WithSummary("an order"), bus.WithTime(at)))(t)
 	k.Wait()
 	want := orderEvent{Payload: order{"o1", 5}, Headers: tenant{"acme", 3}, Params: region{"us"}, Meta: bus.Meta{
@@ -97,7 +98,7 @@ func TestPublishRefusesWhatIsInvalid(t *testing.T) {
 		"'>' would change":        {Params: region{">"}, Headers: tenant{Tenant: "a"}},
 		`'\r' would change the s`: {Params: region{"eu\r\nPUB"}, Headers: tenant{Tenant: "a"}},
 	} {
-		_, err := bus.Publish(t.Context(), k.Bus, s.orders, s.created, e.Params, e.Headers, e.Payload)
+		_, err := generated.Publish(t.Context(), k.Bus, s.orders, s.created, e.Params, e.Headers, e.Payload)
 		wantError(t, err, want)
 	}
 	_, err := k.Bus.PublishRaw(t.Context(), &s.orders.Channel, s.created, map[string]string{"region": "eu"}, storedHeaders[:1], []byte(`{"total":-1}`))
@@ -132,7 +133,7 @@ func TestBatchReportsEachOutcome(t *testing.T) {
 		events[i] = bus.Outgoing[order, tenant, region]{Params: region{"eu"}, Headers: tenant{Tenant: "a"}, Payload: order{"o1", i}, Options: []bus.PublishOption{bus.WithID(strconv.Itoa(i))}}
 	}
 	events[bad].Payload.Total = -1
-	outcomes, err := bus.PublishBatch(t.Context(), k.Bus, s.orders, s.created, events)
+	outcomes, err := generated.PublishBatch(t.Context(), k.Bus, s.orders, s.created, events)
 	wantError(t, err, "1 of 5000 events failed, first at index 4500")
 	for i, o := range outcomes {
 		if o.ID != strconv.Itoa(i) || (o.Err != nil) != (i == bad) || (o.Sequence == 0) != (i == bad) {
@@ -143,7 +144,7 @@ func TestBatchReportsEachOutcome(t *testing.T) {
 	if all := got.all(); len(all) != size-1 || !slices.IsSortedFunc(all, func(a, b orderEvent) int { return a.Payload.Total - b.Payload.Total }) {
 		t.Errorf("%d events, or out of order", len(all))
 	}
-	_, err = bus.PublishBatch(t.Context(), k.Bus, s.orders, s.created, events, bus.WithID("same"))
+	_, err = generated.PublishBatch(t.Context(), k.Bus, s.orders, s.created, events, bus.WithID("same"))
 	wantError(t, err, "every event of the batch a repeat")
 }
 
@@ -170,12 +171,12 @@ func TestMissingGuaranteeIsAnError(t *testing.T) {
 	s, ctx := newShop(), t.Context()
 	b := newBus(t, bare(provider.Capabilities{System: "pigeon"}))
 	_, withHeaders := s.create(ctx, b, order{})
-	_, expecting := bus.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithExpectedSequence(1))
-	_, deduping := bus.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithID("x"))
+	_, expecting := generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithExpectedSequence(1))
+	_, deduping := generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithID("x"))
 	_, starting := b.Subscribe(ctx, s.onCreated(nil, bus.DeliverLast()))
 	_, measuring := b.Stats(ctx)
 	var reading error
-	for _, err := range bus.History(ctx, b, []bus.Handler{bus.Case(s.orders, s.paid)}) {
+	for _, err := range generated.History(ctx, b, []bus.Handler{generated.Case[paymentEvent](s.orders, s.paid)}) {
 		reading = err
 	}
 	for i, err := range []error{withHeaders, expecting, deduping, starting, measuring, reading} {
@@ -186,7 +187,9 @@ func TestMissingGuaranteeIsAnError(t *testing.T) {
 }
 
 func TestAddressGivenAtRunTime(t *testing.T) {
-	s, got := newShop(func(s *shop) { s.orders.Spec, s.orders.Params = provider.Channel{Name: "orders"}, bus.Fields[region]{} }), new(list[orderEvent])
+	s, got := newShop(func(s *shop) {
+		s.orders.Spec, s.orders.Params = provider.Channel{Name: "orders"}, generated.Fields[region]{}
+	}), new(list[orderEvent])
 	k := s.kit(t)
 	_, err := s.create(t.Context(), k.Bus, order{})
 	wantError(t, err, "has no address in the document")

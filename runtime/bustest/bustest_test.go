@@ -14,6 +14,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -98,12 +99,12 @@ func TestBackoffDeadLetterAndReplay(t *testing.T) {
 }
 
 // regional is a document in which two channels carry one message.
-func regional() (*bus.Document, *bus.ChannelOf[bus.None]) {
-	channel := func(name, address string) *bus.ChannelOf[bus.None] {
-		return &bus.ChannelOf[bus.None]{Channel: bus.Channel{Spec: provider.Channel{Name: name, Address: address}, Messages: []bus.Message{placed.Message}}}
+func regional() (*bus.Document, *generated.ChannelOf[bus.None]) {
+	channel := func(name, address string) *generated.ChannelOf[bus.None] {
+		return &generated.ChannelOf[bus.None]{Channel: bus.Channel{Spec: provider.Channel{Name: name, Address: address}, Messages: []bus.Message{placed.Message}}}
 	}
 	orders := channel("orders", "orders.{region}")
-	return bus.NewDocument("shop", []*bus.Channel{&orders.Channel, &channel("archive", "archive").Channel}, nil), orders
+	return generated.NewDocument("shop", []*bus.Channel{&orders.Channel, &channel("archive", "archive").Channel}, nil), orders
 }
 
 func TestParamsAndHeaders(t *testing.T) {

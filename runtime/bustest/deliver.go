@@ -119,7 +119,7 @@ func (k *Kit) find(payload reflect.Type, in *input) (channel *bus.Channel, messa
 	return channel, message, nil
 }
 
-// payloadType returns the P of a [bus.MessageOf], which its codec decodes into.
+// payloadType returns the P of a [generated.MessageOf], which its codec decodes into.
 func payloadType(m bus.Message) reflect.Type {
 	return reflect.ValueOf(m).Elem().FieldByName("Payload").FieldByName("Decode").Type().In(1).Elem()
 }

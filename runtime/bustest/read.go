@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -52,6 +53,9 @@ func DeadLetters[P any](k *Kit) []Letter[P] {
 	var letters []Letter[P]
 	for l, err := range k.provider.DeadLetters(k.t.Context(), provider.DeadLetterQuery{}) {
 		k.must(err)
+		if l.Reason == provider.ReasonWaiting {
+			continue
+		}
 		k.mu.Lock()
 		p, ok := k.payloads[l.ID].(P)
 		k.mu.Unlock()
@@ -80,5 +84,5 @@ func (k *Kit) keepLetter(ctx context.Context, l *bus.DeadLetter) error {
 			k.mu.Unlock()
 		}
 	}
-	return k.provider.PutDeadLetter(ctx, nil, l)
+	return core.ErrKeepInBroker
 }

@@ -81,7 +81,7 @@ func TestMarkerIsNowhereInTheClear(t *testing.T) {
 			url, stop := start(t, dir)
 			b, err := orders.Connect(t.Context(), bus.URL(url), bus.WithKeys(crypto.Generate()), bus.WithLogger(log), bus.WithTracer(errorLog{log}))
 			check(t, err)
-			_, err = b.Subscribe(t.Context(), orders.NewMirror(b, "ledger").OnCompletePayment(careless, bus.MaxDeliver(2), bus.Backoff(0)))
+			_, err = b.Subscribe(t.Context(), orders.NewMirror(b, "ledger").OnCompletePayment(careless, bus.MaxDeliver(2), bus.Backoff(0), bus.ContinueAfterDeadLetter()))
 			check(t, err)
 			failures := []string{"panic", "permanent", "invalid", "visible-tenant"}
 			for _, tenant := range failures {

@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
@@ -53,7 +54,7 @@ func newOrders(t *testing.T, wrapper bus.Wrapper, encrypt bool) *orders {
 	for _, name := range []string{"order.created", "order.cancelled"} {
 		o.channel.Messages = append(o.channel.Messages, bus.Define[order](bus.Def{Type: name, Key: "/id", Encrypt: encrypt}).Message)
 	}
-	bus.NewDocument("shop", []*bus.Channel{o.channel}, nil)
+	generated.NewDocument("shop", []*bus.Channel{o.channel}, nil)
 	o.bus = bus.New(o.provider, bus.WithKeys(crypto.Generate()), bus.WithLogger(slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { o.ok(nil, o.bus.Close(context.Background())) })
 	handler := bus.OnAction("", "", func(_ context.Context, e *bus.RawEvent, payload any) error {

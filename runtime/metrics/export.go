@@ -20,6 +20,10 @@ var counterHelp = [Counters]string{
 	Encryptions:      "Payloads encrypted.",
 	Decryptions:      "Payloads decrypted.",
 	InFlight:         "Handlers running now.",
+	Postponed:        "Events that a handler asked to get again later.",
+	Missed:           "Events that the broker dropped before the group had read them.",
+	Paused:           "Consumers that are paused now, by an outage or by a call.",
+	Waiting:          "Events that wait in the broker now, behind a dead letter or a long retry.",
 }
 
 // Help describes the counter in a sentence.
@@ -37,9 +41,9 @@ func (s *Sample) Has(c Counter) bool {
 	switch c {
 	case Published, PublishErrors:
 		return s.Counts[Published]+s.Counts[PublishErrors] > 0
-	case Subscribes, Unsubscribes:
+	case Subscribes, Unsubscribes, Missed, Paused, Waiting:
 		return s.Message == ""
-	case Encryptions, Decryptions:
+	case Encryptions, Decryptions, Postponed:
 		return false
 	case ValidationErrors:
 		return true

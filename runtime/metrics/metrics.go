@@ -36,7 +36,11 @@ const (
 	ValidationErrors                // events refused by their schema, in either direction
 	Encryptions                     // payloads sealed
 	Decryptions                     // payloads opened
-	InFlight                        // handlers running now; the only count that falls
+	InFlight                        // handlers running now
+	Postponed                       // events that a handler asked to get again later
+	Missed                          // events that the broker dropped before the group had read them
+	Paused                          // consumers that are paused now, by an outage or by a call
+	Waiting                         // events that wait in the broker now, behind a dead letter or a long retry
 	// Counters is their number, for ranging over them.
 	Counters
 )
@@ -44,10 +48,14 @@ const (
 var counterNames = [Counters]string{
 	"published", "publish_errors", "subscribes", "unsubscribes", "handled", "retried", "skipped",
 	"dead_letters", "validation_errors", "encryptions", "decryptions", "in_flight",
+	"postponed", "missed", "paused", "waiting",
 }
 
 // String returns the counter's name in snake case.
 func (c Counter) String() string { return counterNames[c] }
+
+// IsGauge reports whether the count can fall.
+func (c Counter) IsGauge() bool { return c == InFlight || c == Paused || c == Waiting }
 
 // Series is the live counters of one set of labels.
 type Series struct {

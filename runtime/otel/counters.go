@@ -21,7 +21,7 @@ func Observe(bus metrics.Source, meters metric.MeterProvider) (metric.Registrati
 	for c := range metrics.Counters {
 		name, help := "evgen."+c.String(), metric.WithDescription(c.Help())
 		var err error
-		if c == metrics.InFlight {
+		if c.IsGauge() {
 			instruments[c], err = meter.Int64ObservableUpDownCounter(name, help)
 		} else {
 			instruments[c], err = meter.Int64ObservableCounter(name, help)

@@ -27,6 +27,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/otel"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
@@ -193,8 +194,8 @@ func TestAStrangersTraceIsContinuedAndAnUntracedEventStartsOne(t *testing.T) {
 
 func TestSpansAndMetricsOfAKnownRun(t *testing.T) {
 	r, m := newRig(t), bus.Define[string](bus.Def{Type: "note.written", Encrypt: true}).Message
-	c := &bus.ChannelOf[bus.None]{Channel: bus.Channel{Spec: provider.Channel{Name: "notes", Address: "notes.{user}"}, Messages: []bus.Message{m}}}
-	bus.NewDocument("app", []*bus.Channel{&c.Channel}, nil)
+	c := &generated.ChannelOf[bus.None]{Channel: bus.Channel{Spec: provider.Channel{Name: "notes", Address: "notes.{user}"}, Messages: []bus.Message{m}}}
+	generated.NewDocument("app", []*bus.Channel{&c.Channel}, nil)
 	handler := bus.On(c, m, func(_ context.Context, e note) error {
 		if e.Attempt == 1 {
 			return errors.New("cannot use " + e.Payload)

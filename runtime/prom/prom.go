@@ -19,7 +19,7 @@ func NewCollector(bus metrics.Source) prometheus.Collector {
 	}
 	for counter := range metrics.Counters {
 		name := counter.String() + "_total"
-		if counter == metrics.InFlight {
+		if counter.IsGauge() {
 			name = counter.String()
 		}
 		c.counters[counter] = describe(name, counter.Help())
@@ -54,7 +54,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		w := writer{out, []string{s.Channel, s.Message, s.Group}}
 		for counter, n := range s.All() {
 			kind := prometheus.CounterValue
-			if counter == metrics.InFlight {
+			if counter.IsGauge() {
 				kind = prometheus.GaugeValue
 			}
 			w.value(c.counters[counter], kind, float64(n))

@@ -24,6 +24,18 @@ type DeadLetter struct {
 	Attempts int
 
 	PublishedAt, FirstFailedAt, DeadAt time.Time
+
+	// Place is zero unless later events of the key wait behind the letter.
+	Place Place
+}
+
+// Place is a position in a line: the events of one key that a group has set aside, in their order.
+type Place struct {
+	// Line stands for the group's position and the key. It does not reveal the key.
+	Line string
+	// Shard is the [Incoming.Shard] of the key's events.
+	Shard  string
+	Number int64
 }
 
 // Reason says why a message is a dead letter.
@@ -39,6 +51,9 @@ const (
 	ReasonPermanent     Reason = "permanent"     // the handler refused it for good
 	ReasonExhausted     Reason = "exhausted"     // every attempt failed
 	ReasonCrashed       Reason = "crashed"       // the process died each time it was tried alone
+	// ReasonWaiting marks a record that is no dead letter. The bus keeps a line's
+	// events in such records, and a store treats them as it does letters.
+	ReasonWaiting Reason = "waiting"
 )
 
 // DeadLetterQuery selects dead letters. Empty fields match all.
@@ -64,6 +79,10 @@ type DeadLetterStore interface {
 	// Replay durably queues the letter's message for the consumer that failed,
 	// running or not, and for no other. It arrives with its original address,
 	// and with [Incoming.Replay] set. The letter stays stored.
+	//
+	// If the letter has a [Place], the message must reach the instance that holds
+	// the place's shard, with that [Incoming.Shard] and under that shard's lease,
+	// whichever instance holds it by then. The bus sends only small signals so.
 	Replay(ctx context.Context, c *Channel, l *DeadLetter) error
 	// DeleteDeadLetter removes a letter. One that is gone already is no error.
 	DeleteDeadLetter(ctx context.Context, c *Channel, l *DeadLetter) error

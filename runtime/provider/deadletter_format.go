@@ -11,6 +11,8 @@ import (
 const (
 	letterMagic   = "evgen-dead-letter/"
 	letterVersion = "1"
+	// waitingVersion keeps a release that knows no waiting events from purging them as letters.
+	waitingVersion = "2"
 )
 
 // storedLetter is the second line of format 1. What came from the wire is held
@@ -38,6 +40,9 @@ type storedLetter struct {
 	Headers       [][2][]byte `json:"headers,omitempty"`
 	Tombstone     bool        `json:"tombstone,omitempty"`
 	Native        []byte      `json:"native,omitempty"`
+	Line          string      `json:"line,omitempty"`
+	Shard         string      `json:"shard,omitempty"`
+	Number        int64       `json:"number,omitempty"`
 	Size          int         `json:"size"`
 }
 
@@ -57,6 +62,7 @@ func (l *DeadLetter) MarshalBinary() ([]byte, error) {
 		Partition: l.Position.Partition, Sequence: l.Position.Sequence,
 		Address: m.Address, ContentType: m.ContentType, ReplyTo: m.ReplyTo,
 		CorrelationID: []byte(m.CorrelationID), Key: []byte(m.Key), Tombstone: m.Tombstone, Size: len(m.Body),
+		Line: l.Place.Line, Shard: l.Place.Shard, Number: l.Place.Number,
 	}
 	// A broker may pass on any time that a producer claims, and JSON holds only these years.
 	if year := s.PublishedAt.Year(); year < 0 || year > 9999 {
@@ -75,7 +81,11 @@ func (l *DeadLetter) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("dead letter %s: %w", l.ID, err)
 	}
-	return bytes.Join([][]byte{[]byte(letterMagic + letterVersion), line, m.Body}, []byte("\n")), nil
+	version := letterVersion
+	if l.Reason == ReasonWaiting {
+		version = waitingVersion
+	}
+	return bytes.Join([][]byte{[]byte(letterMagic + version), line, m.Body}, []byte("\n")), nil
 }
 
 // UnmarshalBinary reads what [DeadLetter.MarshalBinary] wrote.
@@ -85,7 +95,7 @@ func (l *DeadLetter) UnmarshalBinary(data []byte) error {
 	if !ok || len(parts) < 3 {
 		return errors.New("not an evgen dead letter")
 	}
-	if string(version) != letterVersion {
+	if string(version) != letterVersion && string(version) != waitingVersion {
 		return fmt.Errorf("dead letter of format %.10q needs a newer evgen", version)
 	}
 	var s storedLetter
@@ -100,6 +110,7 @@ func (l *DeadLetter) UnmarshalBinary(data []byte) error {
 		EventID: s.EventID, Type: s.Type, Reason: s.Reason, Error: s.Error, Attempts: s.Attempts,
 		PublishedAt: s.PublishedAt, FirstFailedAt: s.FirstFailedAt, DeadAt: s.DeadAt,
 		Position: Position{Partition: s.Partition, Sequence: s.Sequence},
+		Place:    Place{Line: s.Line, Shard: s.Shard, Number: s.Number},
 		Message: Message{
 			Address: s.Address, ContentType: s.ContentType, ReplyTo: s.ReplyTo,
 			CorrelationID: string(s.CorrelationID), Key: string(s.Key), Body: bytes.Clone(parts[2]), Tombstone: s.Tombstone,

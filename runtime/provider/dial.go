@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -146,6 +147,11 @@ func Lookup(protocol string) (Dialer, bool) {
 	d, _ := dialers.Load(protocol)
 	dial, ok := d.(Dialer)
 	return dial, ok
+}
+
+// HasPaths reports whether the URLs of a scheme can have a path that means something.
+func HasPaths(scheme string) bool {
+	return !slices.Contains([]string{"nats", "tls", "kafka", "kafka-secure"}, scheme)
 }
 
 // Package returns the import path of evgen's provider for an AsyncAPI protocol

@@ -120,6 +120,15 @@ type Incoming struct {
 	// Deliveries counts how often the broker has handed it to this group, this
 	// time included. It is 1 where the broker keeps no count.
 	Deliveries int
+	// Failures is what [Retrier.Retry] was last given for this message, or zero.
+	Failures int
+	// Shard names the part of an ordered group that the message belongs to, where
+	// the instances each hold some parts, as they hold partitions. It is empty where
+	// one instance holds all. The deliveries of one shard share a lease.
+	Shard string
+	// Volatile says that the broker will not deliver the message again, although the
+	// group is durable. The bus then handles it even while it stops.
+	Volatile bool
 	// Replay marks a message that came from [DeadLetterStore.Replay]. Its
 	// Position is unique to that replay, or zero.
 	Replay bool

@@ -45,6 +45,11 @@ type Capabilities struct {
 	// AttributePrefix starts the header of a CloudEvents attribute: "ce-" on
 	// NATS, "ce_" on Kafka, "cloudEvents_" on AMQP and nothing on MQTT 5.
 	AttributePrefix string
+	// EscapeAttributes is true where the values of those headers are percent-encoded,
+	// and the content type is one of them.
+	EscapeAttributes bool
+	// Directed is true where a connection has two ends, and neither receives what it sends.
+	Directed bool
 	// Reserved lists the characters that a parameter value may not hold, beyond
 	// those that [Template.Fill] refuses everywhere.
 	Reserved string

@@ -98,6 +98,14 @@ type Deferrer interface {
 	Defer(delay time.Duration)
 }
 
+// Retrier is a delivery whose broker can time a retry, so that a long wait takes
+// no place under MaxPending and survives a restart. Otherwise the bus holds the delivery.
+type Retrier interface {
+	// Retry, in place of Ack, has the message delivered again after delay, to any
+	// instance, with failures as its [Incoming.Failures].
+	Retry(delay time.Duration, failures int)
+}
+
 // CrashCounter is a delivery that can keep a durable count of the times that
 // the process died while handling it. The bus runs a message that has used up
 // its deliveries by itself, and uses the count to tell one that kills the
@@ -106,7 +114,7 @@ type CrashCounter interface {
 	// RaiseCrashCount first makes earlier acks durable. It then adds one to the
 	// count, as if the attempt that is about to start had crashed, and returns it.
 	RaiseCrashCount(ctx context.Context) (int, error)
-	// LowerCrashCount takes that one back, since the process has survived. It is
-	// durable once the next RaiseCrashCount, of any delivery, has returned.
+	// LowerCrashCount takes that one back, since the process has survived or the
+	// attempt is put off. It returns once that is durable.
 	LowerCrashCount(ctx context.Context) error
 }

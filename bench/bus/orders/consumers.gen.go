@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // TakePlain returns the subscription to order.created at orders.plain, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func TakePlain(handle func(ctx context.Context, e OrderCreatedEvent) error, opts
 	return bus.Subscribe(operationTakePlain, []bus.Handler{
 		bus.On(ChannelPlain, MessageOrderCreated, handle),
 	}, opts...)
+}
+
+// TakePlainBatch is [TakePlain] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func TakePlainBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationTakePlain, []bus.Handler{
+		generated.Gather[OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
+	}, handle, opts...)
 }
 
 var operationTakePlain = &bus.Operation{
@@ -26,6 +35,14 @@ func TakeKeyed(handle func(ctx context.Context, e OrderChangedEvent) error, opts
 	return bus.Subscribe(operationTakeKeyed, []bus.Handler{
 		bus.On(ChannelKeyed, MessageOrderChanged, handle),
 	}, opts...)
+}
+
+// TakeKeyedBatch is [TakeKeyed] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func TakeKeyedBatch(handle func(ctx context.Context, events []OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationTakeKeyed, []bus.Handler{
+		generated.Gather[OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
+	}, handle, opts...)
 }
 
 var operationTakeKeyed = &bus.Operation{

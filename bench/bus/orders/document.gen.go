@@ -7,20 +7,21 @@ package orders
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOrderCreated,
 	MessageOrderChanged,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Bench",
 	[]*bus.Channel{
 		&ChannelPlain.Channel,
@@ -33,7 +34,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelPlain is the channel "plain".
-var ChannelPlain = &bus.ChannelOf[bus.None]{
+var ChannelPlain = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "plain", Address: "orders.plain"},
 		Messages: []bus.Message{MessageOrderCreated},
@@ -41,7 +42,7 @@ var ChannelPlain = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelKeyed is the channel "keyed".
-var ChannelKeyed = &bus.ChannelOf[bus.None]{
+var ChannelKeyed = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "keyed", Address: "orders.keyed"},
 		Messages: []bus.Message{MessageOrderChanged},
@@ -49,7 +50,7 @@ var ChannelKeyed = &bus.ChannelOf[bus.None]{
 }
 
 // MessageOrderCreated is the message "order.created".
-var MessageOrderCreated = &bus.MessageOf[Order, bus.None]{
+var MessageOrderCreated = &generated.MessageOf[Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.created",
 		ContentType: "application/json",
@@ -70,7 +71,7 @@ var MessageOrderCreated = &bus.MessageOf[Order, bus.None]{
 }
 
 // MessageOrderChanged is the message "order.changed".
-var MessageOrderChanged = &bus.MessageOf[Order, bus.None]{
+var MessageOrderChanged = &generated.MessageOf[Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.changed",
 		ContentType: "application/json",

@@ -7,20 +7,23 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // OrderCreatedEvent is order.created as it is received, with its envelope.
-type OrderCreatedEvent = bus.Event[Order, bus.None, bus.None]
+type OrderCreatedEvent bus.Event[Order, bus.None, bus.None]
 
 // OrderChangedEvent is order.changed as it is received, with its envelope.
-type OrderChangedEvent = bus.Event[Order, bus.None, bus.None]
+type OrderChangedEvent bus.Event[Order, bus.None, bus.None]
 
-// PlainHistory yields the events stored at orders.plain, as [bus.History] does.
+// PlainHistory yields the events stored at orders.plain, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func PlainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[OrderCreatedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelPlain, MessageOrderCreated, opts...)
+	return generated.HistoryOf[OrderCreatedEvent](ctx, b, ChannelPlain, MessageOrderCreated, opts...)
 }
 
-// KeyedHistory yields the events stored at orders.keyed, as [bus.History] does.
+// KeyedHistory yields the events stored at orders.keyed, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func KeyedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[OrderChangedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelKeyed, MessageOrderChanged, opts...)
+	return generated.HistoryOf[OrderChangedEvent](ctx, b, ChannelKeyed, MessageOrderChanged, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,29 +24,37 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderCreated publishes order.created to orders.plain.
 func (m *Mirror) SendOrderCreated(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelPlain, MessageOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelPlain, MessageOrderCreated, events, opts...)
 }
 
 // SendOrderChanged publishes order.changed to orders.keyed.
 func (m *Mirror) SendOrderChanged(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderChangedBatch is [Mirror.SendOrderChanged] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderChangedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
 }
 
 // OnSendPlain returns the subscription to order.created at orders.plain, for [bus.Bus.Run].
 func (m *Mirror) OnSendPlain(handle func(ctx context.Context, e OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPlain, []bus.Handler{
 		bus.On(ChannelPlain, MessageOrderCreated, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendPlainBatch is [Mirror.OnSendPlain] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendPlainBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendPlain, []bus.Handler{
+		generated.Gather[OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendPlain = &bus.Operation{
@@ -57,7 +66,15 @@ var operationSendPlain = &bus.Operation{
 func (m *Mirror) OnSendKeyed(handle func(ctx context.Context, e OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendKeyed, []bus.Handler{
 		bus.On(ChannelKeyed, MessageOrderChanged, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendKeyedBatch is [Mirror.OnSendKeyed] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendKeyedBatch(handle func(ctx context.Context, events []OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendKeyed, []bus.Handler{
+		generated.Gather[OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendKeyed = &bus.Operation{

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,20 +21,20 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendPlain publishes order.created to orders.plain.
 func (p *Publisher) SendPlain(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.
 func (p *Publisher) SendPlainBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelPlain, MessageOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelPlain, MessageOrderCreated, events, opts...)
 }
 
 // SendKeyed publishes order.changed to orders.keyed.
 func (p *Publisher) SendKeyed(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.
 func (p *Publisher) SendKeyedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelKeyed, MessageOrderChanged, events, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // TakeKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func TakeKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ..
 	return bus.Subscribe(operationTakeKeyed, []bus.Handler{
 		bus.On(ChannelKeyed, MessageStepKeyed, handle),
 	}, opts...)
+}
+
+// TakeKeyedBatch is [TakeKeyed] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func TakeKeyedBatch(handle func(ctx context.Context, events []StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationTakeKeyed, []bus.Handler{
+		generated.Gather[StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
+	}, handle, opts...)
 }
 
 var operationTakeKeyed = &bus.Operation{
@@ -26,6 +35,14 @@ func TakePlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ..
 	return bus.Subscribe(operationTakePlain, []bus.Handler{
 		bus.On(ChannelPlain, MessageStepPlain, handle),
 	}, opts...)
+}
+
+// TakePlainBatch is [TakePlain] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func TakePlainBatch(handle func(ctx context.Context, events []StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationTakePlain, []bus.Handler{
+		generated.Gather[StepPlainEvent](ChannelPlain, MessageStepPlain),
+	}, handle, opts...)
 }
 
 var operationTakePlain = &bus.Operation{

@@ -7,20 +7,21 @@ package steps
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageStepKeyed,
 	MessageStepPlain,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Chaos",
 	[]*bus.Channel{
 		&ChannelKeyed.Channel,
@@ -33,7 +34,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelKeyed is the channel "keyed".
-var ChannelKeyed = &bus.ChannelOf[bus.None]{
+var ChannelKeyed = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "keyed", Address: "chaos.keyed"},
 		Messages: []bus.Message{MessageStepKeyed},
@@ -41,7 +42,7 @@ var ChannelKeyed = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelPlain is the channel "plain".
-var ChannelPlain = &bus.ChannelOf[bus.None]{
+var ChannelPlain = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "plain", Address: "chaos.plain"},
 		Messages: []bus.Message{MessageStepPlain},
@@ -49,7 +50,7 @@ var ChannelPlain = &bus.ChannelOf[bus.None]{
 }
 
 // MessageStepKeyed is the message "step.keyed".
-var MessageStepKeyed = &bus.MessageOf[Step, bus.None]{
+var MessageStepKeyed = &generated.MessageOf[Step, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "step.keyed",
 		ContentType: "application/json",
@@ -62,7 +63,7 @@ var MessageStepKeyed = &bus.MessageOf[Step, bus.None]{
 }
 
 // MessageStepPlain is the message "step.plain".
-var MessageStepPlain = &bus.MessageOf[Step, bus.None]{
+var MessageStepPlain = &generated.MessageOf[Step, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "step.plain",
 		ContentType: "application/json",

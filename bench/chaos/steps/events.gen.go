@@ -7,20 +7,23 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // StepKeyedEvent is step.keyed as it is received, with its envelope.
-type StepKeyedEvent = bus.Event[Step, bus.None, bus.None]
+type StepKeyedEvent bus.Event[Step, bus.None, bus.None]
 
 // StepPlainEvent is step.plain as it is received, with its envelope.
-type StepPlainEvent = bus.Event[Step, bus.None, bus.None]
+type StepPlainEvent bus.Event[Step, bus.None, bus.None]
 
-// KeyedHistory yields the events stored at chaos.keyed, as [bus.History] does.
+// KeyedHistory yields the events stored at chaos.keyed, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func KeyedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepKeyedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelKeyed, MessageStepKeyed, opts...)
+	return generated.HistoryOf[StepKeyedEvent](ctx, b, ChannelKeyed, MessageStepKeyed, opts...)
 }
 
-// PlainHistory yields the events stored at chaos.plain, as [bus.History] does.
+// PlainHistory yields the events stored at chaos.plain, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func PlainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepPlainEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelPlain, MessageStepPlain, opts...)
+	return generated.HistoryOf[StepPlainEvent](ctx, b, ChannelPlain, MessageStepPlain, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,29 +24,37 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendStepKeyed publishes step.keyed to chaos.keyed.
 func (m *Mirror) SendStepKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendStepKeyedBatch is [Mirror.SendStepKeyed] for many events, sent without waiting for each.
 func (m *Mirror) SendStepKeyedBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
 }
 
 // SendStepPlain publishes step.plain to chaos.plain.
 func (m *Mirror) SendStepPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendStepPlainBatch is [Mirror.SendStepPlain] for many events, sent without waiting for each.
 func (m *Mirror) SendStepPlainBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelPlain, MessageStepPlain, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelPlain, MessageStepPlain, events, opts...)
 }
 
 // OnSendKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
 func (m *Mirror) OnSendKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendKeyed, []bus.Handler{
 		bus.On(ChannelKeyed, MessageStepKeyed, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendKeyedBatch is [Mirror.OnSendKeyed] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendKeyedBatch(handle func(ctx context.Context, events []StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendKeyed, []bus.Handler{
+		generated.Gather[StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendKeyed = &bus.Operation{
@@ -57,7 +66,15 @@ var operationSendKeyed = &bus.Operation{
 func (m *Mirror) OnSendPlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPlain, []bus.Handler{
 		bus.On(ChannelPlain, MessageStepPlain, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendPlainBatch is [Mirror.OnSendPlain] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendPlainBatch(handle func(ctx context.Context, events []StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendPlain, []bus.Handler{
+		generated.Gather[StepPlainEvent](ChannelPlain, MessageStepPlain),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendPlain = &bus.Operation{

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,20 +21,20 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendKeyed publishes step.keyed to chaos.keyed.
 func (p *Publisher) SendKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.
 func (p *Publisher) SendKeyedBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelKeyed, MessageStepKeyed, events, opts...)
 }
 
 // SendPlain publishes step.plain to chaos.plain.
 func (p *Publisher) SendPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.
 func (p *Publisher) SendPlainBatch(ctx context.Context, events []bus.Outgoing[Step, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelPlain, MessageStepPlain, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelPlain, MessageStepPlain, events, opts...)
 }

@@ -3,13 +3,16 @@
 // Package payloads is generated from the AsyncAPI document "Payloads", version 1.0.0.
 package payloads
 
-import "github.com/evgen-dev/evgen/runtime/bus"
+import (
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
+)
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOrder,
 	MessageFlat,
 	MessageNested,
@@ -19,14 +22,14 @@ var Catalog = bus.NewCatalog(
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Payloads",
 	nil,
 	nil,
 )
 
 // MessageOrder is the message "order".
-var MessageOrder = &bus.MessageOf[Order, bus.None]{
+var MessageOrder = &generated.MessageOf[Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order",
 		ContentType: "application/json",
@@ -45,7 +48,7 @@ var MessageOrder = &bus.MessageOf[Order, bus.None]{
 }
 
 // MessageFlat is the message "flat".
-var MessageFlat = &bus.MessageOf[Ticket, bus.None]{
+var MessageFlat = &generated.MessageOf[Ticket, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "flat",
 		ContentType: "application/json",
@@ -67,7 +70,7 @@ var MessageFlat = &bus.MessageOf[Ticket, bus.None]{
 }
 
 // MessageNested is the message "nested".
-var MessageNested = &bus.MessageOf[Push, bus.None]{
+var MessageNested = &generated.MessageOf[Push, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "nested",
 		ContentType: "application/json",
@@ -77,7 +80,7 @@ var MessageNested = &bus.MessageOf[Push, bus.None]{
 }
 
 // MessageUnions is the message "unions".
-var MessageUnions = &bus.MessageOf[Session, bus.None]{
+var MessageUnions = &generated.MessageOf[Session, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "unions",
 		ContentType: "application/json",
@@ -87,7 +90,7 @@ var MessageUnions = &bus.MessageOf[Session, bus.None]{
 }
 
 // MessageNumbers is the message "numbers".
-var MessageNumbers = &bus.MessageOf[Track, bus.None]{
+var MessageNumbers = &generated.MessageOf[Track, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "numbers",
 		ContentType: "application/json",
@@ -97,7 +100,7 @@ var MessageNumbers = &bus.MessageOf[Track, bus.None]{
 }
 
 // MessageText is the message "text".
-var MessageText = &bus.MessageOf[Thread, bus.None]{
+var MessageText = &generated.MessageOf[Thread, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "text",
 		ContentType: "application/json",

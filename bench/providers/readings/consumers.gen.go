@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Take returns the subscription to reading.taken at readings, for [bus.Bus.Run].
@@ -13,6 +14,13 @@ func Take(handle func(ctx context.Context, e ReadingTakenEvent) error, opts ...b
 	return bus.Subscribe(operationTake, []bus.Handler{
 		bus.On(ChannelReadings, MessageReadingTaken, handle),
 	}, opts...)
+}
+
+// TakeBatch is [Take] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func TakeBatch(handle func(ctx context.Context, events []ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationTake, []bus.Handler{
+		generated.Gather[ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
+	}, handle, opts...)
 }
 
 var operationTake = &bus.Operation{

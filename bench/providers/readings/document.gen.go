@@ -7,19 +7,20 @@ package readings
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageReadingTaken,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Bench",
 	[]*bus.Channel{
 		&ChannelReadings.Channel,
@@ -30,7 +31,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelReadings is the channel "readings".
-var ChannelReadings = &bus.ChannelOf[bus.None]{
+var ChannelReadings = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "readings", Address: "readings"},
 		Messages: []bus.Message{MessageReadingTaken},
@@ -38,7 +39,7 @@ var ChannelReadings = &bus.ChannelOf[bus.None]{
 }
 
 // MessageReadingTaken is the message "reading.taken".
-var MessageReadingTaken = &bus.MessageOf[ReadingTaken, bus.None]{
+var MessageReadingTaken = &generated.MessageOf[ReadingTaken, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "reading.taken",
 		ContentType: "application/json",

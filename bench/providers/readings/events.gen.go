@@ -7,12 +7,14 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReadingTakenEvent is reading.taken as it is received, with its envelope.
 type ReadingTakenEvent = bus.Event[ReadingTaken, bus.None, bus.None]
 
-// ReadingsHistory yields the events stored at readings, as [bus.History] does.
+// ReadingsHistory yields the events stored at readings, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func ReadingsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ReadingTakenEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelReadings, MessageReadingTaken, opts...)
+	return generated.HistoryOf[ReadingTakenEvent](ctx, b, ChannelReadings, MessageReadingTaken, opts...)
 }

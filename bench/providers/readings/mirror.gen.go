@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,19 +24,27 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendReadingTaken publishes reading.taken to readings.
 func (m *Mirror) SendReadingTaken(ctx context.Context, payload ReadingTaken, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendReadingTakenBatch is [Mirror.SendReadingTaken] for many events, sent without waiting for each.
 func (m *Mirror) SendReadingTakenBatch(ctx context.Context, events []bus.Outgoing[ReadingTaken, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelReadings, MessageReadingTaken, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelReadings, MessageReadingTaken, events, opts...)
 }
 
 // OnSend returns the subscription to reading.taken at readings, for [bus.Bus.Run].
 func (m *Mirror) OnSend(handle func(ctx context.Context, e ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSend, []bus.Handler{
 		bus.On(ChannelReadings, MessageReadingTaken, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendBatch is [Mirror.OnSend] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendBatch(handle func(ctx context.Context, events []ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSend, []bus.Handler{
+		generated.Gather[ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSend = &bus.Operation{

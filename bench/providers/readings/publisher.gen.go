@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // Send publishes reading.taken to readings.
 func (p *Publisher) Send(ctx context.Context, payload ReadingTaken, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendBatch is [Publisher.Send] for many events, sent without waiting for each.
 func (p *Publisher) SendBatch(ctx context.Context, events []bus.Outgoing[ReadingTaken, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelReadings, MessageReadingTaken, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelReadings, MessageReadingTaken, events, opts...)
 }

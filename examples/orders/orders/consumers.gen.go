@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -24,6 +25,15 @@ func NotifyCustomer(h NotifyCustomerHandler, opts ...bus.SubscribeOption) bus.Su
 		bus.On(ChannelOrders, MessageOrderCreated, h.OnOrderCreated),
 		bus.On(ChannelOrders, MessageOrderCancelled, h.OnOrderCancelled),
 	}, opts...)
+}
+
+// NotifyCustomerBatch is [NotifyCustomer] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors]. Each is one of [OrderCreatedEvent], [OrderCancelledEvent].
+func NotifyCustomerBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationNotifyCustomer, []bus.Handler{
+		generated.Gather[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+	}, handle, opts...)
 }
 
 var operationNotifyCustomer = &bus.Operation{

@@ -5,21 +5,22 @@ package orders
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOrderCreated,
 	MessageOrderCancelled,
 	MessagePaymentCompleted,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Orders",
 	[]*bus.Channel{
 		&ChannelOrders.Channel,
@@ -32,7 +33,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelOrders is the channel "orders".
-var ChannelOrders = &bus.ChannelOf[OrdersParams]{
+var ChannelOrders = &generated.ChannelOf[OrdersParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "orders",
@@ -42,14 +43,14 @@ var ChannelOrders = &bus.ChannelOf[OrdersParams]{
 		},
 		Messages: []bus.Message{MessageOrderCreated, MessageOrderCancelled},
 	},
-	Params: bus.Fields[OrdersParams]{
+	Params: generated.Fields[OrdersParams]{
 		Codec:  codecOrdersParams,
-		Fields: []bus.Field{{Name: "region"}},
+		Fields: []generated.Field{{Name: "region"}},
 	},
 }
 
 // ChannelPayments is the channel "payments".
-var ChannelPayments = &bus.ChannelOf[bus.None]{
+var ChannelPayments = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "payments", Address: "events.payments.completed"},
 		Messages: []bus.Message{MessagePaymentCompleted},
@@ -57,7 +58,7 @@ var ChannelPayments = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelAudit is the channel "audit".
-var ChannelAudit = &bus.ChannelOf[bus.None]{
+var ChannelAudit = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "audit", Address: "events.audit"},
 		Messages: []bus.Message{MessageOrderCreated},
@@ -65,7 +66,7 @@ var ChannelAudit = &bus.ChannelOf[bus.None]{
 }
 
 // MessageOrderCreated is the message "order.created".
-var MessageOrderCreated = &bus.MessageOf[Order, bus.None]{
+var MessageOrderCreated = &generated.MessageOf[Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.created",
 		ContentType: "application/json",
@@ -89,7 +90,7 @@ var MessageOrderCreated = &bus.MessageOf[Order, bus.None]{
 }
 
 // MessageOrderCancelled is the message "order.cancelled".
-var MessageOrderCancelled = &bus.MessageOf[OrderCancelled, bus.None]{
+var MessageOrderCancelled = &generated.MessageOf[OrderCancelled, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.cancelled",
 		ContentType: "application/json",
@@ -103,7 +104,7 @@ var MessageOrderCancelled = &bus.MessageOf[OrderCancelled, bus.None]{
 }
 
 // MessagePaymentCompleted is the message "payment.completed".
-var MessagePaymentCompleted = &bus.MessageOf[PaymentCompleted, PaymentCompletedHeaders]{
+var MessagePaymentCompleted = &generated.MessageOf[PaymentCompleted, PaymentCompletedHeaders]{
 	Spec: bus.MessageInfo{
 		Name:        "payment.completed",
 		ContentType: "application/json",
@@ -115,8 +116,8 @@ var MessagePaymentCompleted = &bus.MessageOf[PaymentCompleted, PaymentCompletedH
 		Keys:        []string{"orderId", "method"},
 	},
 	Payload: codecPaymentCompleted,
-	Headers: bus.Fields[PaymentCompletedHeaders]{
+	Headers: generated.Fields[PaymentCompletedHeaders]{
 		Codec:  codecPaymentCompletedHeaders,
-		Fields: []bus.Field{{Name: "tenant"}},
+		Fields: []generated.Field{{Name: "tenant"}},
 	},
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // OrderCreatedEvent is order.created as it is received, with its envelope.
@@ -26,21 +27,23 @@ func OrdersWhereRegion(value Region) bus.SubscribeOption {
 	return bus.Where("region", value)
 }
 
-// OrdersHistory yields the events stored at events.orders.{region}, as [bus.History] does. Each is one of
-// [OrderCreatedEvent], [OrderCancelledEvent].
+// OrdersHistory yields the events stored at events.orders.{region}, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [OrderCreatedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelOrders, MessageOrderCreated),
-		bus.Case(ChannelOrders, MessageOrderCancelled),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
-// PaymentsHistory yields the events stored at events.payments.completed, as [bus.History] does.
+// PaymentsHistory yields the events stored at events.payments.completed, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func PaymentsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PaymentCompletedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelPayments, MessagePaymentCompleted, opts...)
+	return generated.HistoryOf[PaymentCompletedEvent](ctx, b, ChannelPayments, MessagePaymentCompleted, opts...)
 }
 
-// AuditHistory yields the events stored at events.audit, as [bus.History] does.
+// AuditHistory yields the events stored at events.audit, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func AuditHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditOrderCreatedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelAudit, MessageOrderCreated, opts...)
+	return generated.HistoryOf[AuditOrderCreatedEvent](ctx, b, ChannelAudit, MessageOrderCreated, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,29 +24,37 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderCreated publishes order.created to events.orders.{region}.
 func (m *Mirror) SendOrderCreated(ctx context.Context, params OrdersParams, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
 }
 
 // SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCreated, events, opts...)
 }
 
 // SendOrderCancelled publishes order.cancelled to events.orders.{region}.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, params OrdersParams, payload OrderCancelled, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, params, bus.None{}, payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgoing[OrderCancelled, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
 }
 
 // OnCreateOrder returns the subscription to order.created at events.orders.{region}, for [bus.Bus.Run].
 func (m *Mirror) OnCreateOrder(handle func(ctx context.Context, e OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCreateOrder, []bus.Handler{
 		bus.On(ChannelOrders, MessageOrderCreated, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnCreateOrderBatch is [Mirror.OnCreateOrder] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnCreateOrderBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationCreateOrder, []bus.Handler{
+		generated.Gather[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationCreateOrder = &bus.Operation{
@@ -58,7 +67,15 @@ var operationCreateOrder = &bus.Operation{
 func (m *Mirror) OnCompletePayment(handle func(ctx context.Context, e PaymentCompletedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCompletePayment, []bus.Handler{
 		bus.On(ChannelPayments, MessagePaymentCompleted, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnCompletePaymentBatch is [Mirror.OnCompletePayment] with a handler of many events at once. See
+// [bus.BatchSize] and [bus.BatchErrors].
+func (m *Mirror) OnCompletePaymentBatch(handle func(ctx context.Context, events []PaymentCompletedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationCompletePayment, []bus.Handler{
+		generated.Gather[PaymentCompletedEvent](ChannelPayments, MessagePaymentCompleted),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationCompletePayment = &bus.Operation{

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,20 +21,20 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // CreateOrder publishes order.created to events.orders.{region}.
 func (p *Publisher) CreateOrder(ctx context.Context, params OrdersParams, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
 }
 
 // CreateOrderBatch is [Publisher.CreateOrder] for many events, sent without waiting for each.
 func (p *Publisher) CreateOrderBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, OrdersParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelOrders, MessageOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelOrders, MessageOrderCreated, events, opts...)
 }
 
 // CompletePayment publishes payment.completed to events.payments.completed.
 func (p *Publisher) CompletePayment(ctx context.Context, headers PaymentCompletedHeaders, payload PaymentCompleted, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, bus.None{}, headers, payload, opts...)
 }
 
 // CompletePaymentBatch is [Publisher.CompletePayment] for many events, sent without waiting for each.
 func (p *Publisher) CompletePaymentBatch(ctx context.Context, events []bus.Outgoing[PaymentCompleted, PaymentCompletedHeaders, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, events, opts...)
 }

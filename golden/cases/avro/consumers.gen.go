@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Note returns the subscription to noted at notes, for [bus.Bus.Run].
@@ -13,6 +14,13 @@ func Note(handle func(ctx context.Context, e NotedEvent) error, opts ...bus.Subs
 	return bus.Subscribe(operationNote, []bus.Handler{
 		bus.On(ChannelNotes, MessageNoted, handle),
 	}, opts...)
+}
+
+// NoteBatch is [Note] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func NoteBatch(handle func(ctx context.Context, events []NotedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationNote, []bus.Handler{
+		generated.Gather[NotedEvent](ChannelNotes, MessageNoted),
+	}, handle, opts...)
 }
 
 var operationNote = &bus.Operation{
@@ -37,6 +45,15 @@ func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	}, opts...)
 }
 
+// BookBatch is [Book] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors]. Each is
+// one of [OrderPlacedEvent], [OrderCancelledEvent].
+func BookBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationBook, []bus.Handler{
+		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+	}, handle, opts...)
+}
+
 var operationBook = &bus.Operation{
 	Name:     "book",
 	Channel:  &ChannelOrders.Channel,
@@ -48,6 +65,13 @@ func Audit(handle func(ctx context.Context, e AuditedEvent) error, opts ...bus.S
 	return bus.Subscribe(operationAudit, []bus.Handler{
 		bus.On(ChannelAudits, MessageAudited, handle),
 	}, opts...)
+}
+
+// AuditBatch is [Audit] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func AuditBatch(handle func(ctx context.Context, events []AuditedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationAudit, []bus.Handler{
+		generated.Gather[AuditedEvent](ChannelAudits, MessageAudited),
+	}, handle, opts...)
 }
 
 var operationAudit = &bus.Operation{

@@ -6,14 +6,15 @@ package avro
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	confluent "github.com/evgen-dev/evgen/runtime/codec/confluent"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOrderPlaced,
 	MessageOrderCancelled,
 	MessageAudited,
@@ -24,7 +25,7 @@ var Catalog = bus.NewCatalog(
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Shop",
 	[]*bus.Channel{
 		&ChannelOrders.Channel,
@@ -39,7 +40,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelOrders is the channel "orders".
-var ChannelOrders = &bus.ChannelOf[bus.None]{
+var ChannelOrders = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "orders", Address: "orders"},
 		Messages: []bus.Message{MessageOrderPlaced, MessageOrderCancelled},
@@ -47,7 +48,7 @@ var ChannelOrders = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelAudits is the channel "audits".
-var ChannelAudits = &bus.ChannelOf[bus.None]{
+var ChannelAudits = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "audits", Address: "audits"},
 		Messages: []bus.Message{MessageAudited},
@@ -55,7 +56,7 @@ var ChannelAudits = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelNotes is the channel "notes".
-var ChannelNotes = &bus.ChannelOf[bus.None]{
+var ChannelNotes = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "notes", Address: "notes"},
 		Messages: []bus.Message{MessageNoted},
@@ -63,7 +64,7 @@ var ChannelNotes = &bus.ChannelOf[bus.None]{
 }
 
 // MessageOrderPlaced is the message "order.placed".
-var MessageOrderPlaced = &bus.MessageOf[Order, bus.None]{
+var MessageOrderPlaced = &generated.MessageOf[Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.placed",
 		ContentType: "application/avro",
@@ -78,7 +79,7 @@ var MessageOrderPlaced = &bus.MessageOf[Order, bus.None]{
 }
 
 // MessageOrderCancelled is the message "order.cancelled".
-var MessageOrderCancelled = &bus.MessageOf[Cancellation, bus.None]{
+var MessageOrderCancelled = &generated.MessageOf[Cancellation, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.cancelled",
 		ContentType: "application/avro",
@@ -93,7 +94,7 @@ var MessageOrderCancelled = &bus.MessageOf[Cancellation, bus.None]{
 }
 
 // MessageAudited is the message "audited".
-var MessageAudited = &bus.MessageOf[ShopAudit, bus.None]{
+var MessageAudited = &generated.MessageOf[ShopAudit, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "audited",
 		ContentType: "application/avro",
@@ -104,7 +105,7 @@ var MessageAudited = &bus.MessageOf[ShopAudit, bus.None]{
 }
 
 // MessageNoted is the message "noted".
-var MessageNoted = &bus.MessageOf[Noted, bus.None]{
+var MessageNoted = &generated.MessageOf[Noted, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "noted",
 		Unnamed:     true,
@@ -115,21 +116,21 @@ var MessageNoted = &bus.MessageOf[Noted, bus.None]{
 }
 
 // MessagePlacedAsAvroJSON is the message "placedAsAvroJSON".
-var MessagePlacedAsAvroJSON = &bus.MessageOf[Order, bus.None]{
+var MessagePlacedAsAvroJSON = &generated.MessageOf[Order, bus.None]{
 	Spec:    bus.MessageInfo{Name: "placedAsAvroJSON", ContentType: "application/avro+json"},
 	Payload: payloadPlacedAsAvroJSON.Codec(),
 	ToJSON:  payloadPlacedAsAvroJSON.JSON,
 }
 
 // MessagePlacedAsJSON is the message "placedAsJSON".
-var MessagePlacedAsJSON = &bus.MessageOf[Order, bus.None]{
+var MessagePlacedAsJSON = &generated.MessageOf[Order, bus.None]{
 	Spec:    bus.MessageInfo{Name: "placedAsJSON", ContentType: "application/json"},
 	Payload: payloadPlacedAsJSON.Codec(),
 	ToJSON:  payloadPlacedAsJSON.JSON,
 }
 
 // MessageAuditedAsAvroJSON is the message "auditedAsAvroJSON".
-var MessageAuditedAsAvroJSON = &bus.MessageOf[ShopAudit, bus.None]{
+var MessageAuditedAsAvroJSON = &generated.MessageOf[ShopAudit, bus.None]{
 	Spec:    bus.MessageInfo{Name: "auditedAsAvroJSON", ContentType: "application/avro+json"},
 	Payload: payloadAuditedAsAvroJSON.Codec(),
 	ToJSON:  payloadAuditedAsAvroJSON.JSON,

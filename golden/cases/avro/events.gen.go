@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // OrderPlacedEvent is order.placed as it is received, with its envelope.
@@ -21,21 +22,22 @@ type AuditedEvent = bus.Event[ShopAudit, bus.None, bus.None]
 // NotedEvent is noted as it is received, with its envelope.
 type NotedEvent = bus.Event[Noted, bus.None, bus.None]
 
-// OrdersHistory yields the events stored at orders, as [bus.History] does. Each is one of [OrderPlacedEvent],
-// [OrderCancelledEvent].
+// OrdersHistory yields the events stored at orders, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelOrders, MessageOrderPlaced),
-		bus.Case(ChannelOrders, MessageOrderCancelled),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
-// AuditsHistory yields the events stored at audits, as [bus.History] does.
+// AuditsHistory yields the events stored at audits, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func AuditsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelAudits, MessageAudited, opts...)
+	return generated.HistoryOf[AuditedEvent](ctx, b, ChannelAudits, MessageAudited, opts...)
 }
 
-// NotesHistory yields the events stored at notes, as [bus.History] does.
+// NotesHistory yields the events stored at notes, and moves no group. It goes on after a [bus.UnreadableError].
 func NotesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[NotedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelNotes, MessageNoted, opts...)
+	return generated.HistoryOf[NotedEvent](ctx, b, ChannelNotes, MessageNoted, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,40 +24,40 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendNoted publishes noted to notes.
 func (m *Mirror) SendNoted(ctx context.Context, payload Noted, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelNotes, MessageNoted, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelNotes, MessageNoted, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendNotedBatch is [Mirror.SendNoted] for many events, sent without waiting for each.
 func (m *Mirror) SendNotedBatch(ctx context.Context, events []bus.Outgoing[Noted, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelNotes, MessageNoted, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelNotes, MessageNoted, events, opts...)
 }
 
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderPlacedBatch is [Mirror.SendOrderPlaced] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderPlacedBatch(ctx context.Context, events []bus.Outgoing[Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderPlaced, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderPlaced, events, opts...)
 }
 
 // SendOrderCancelled publishes order.cancelled to orders.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, payload Cancellation, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgoing[Cancellation, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
 }
 
 // SendAudited publishes audited to audits.
 func (m *Mirror) SendAudited(ctx context.Context, payload ShopAudit, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelAudits, MessageAudited, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAudits, MessageAudited, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendAuditedBatch is [Mirror.SendAudited] for many events, sent without waiting for each.
 func (m *Mirror) SendAuditedBatch(ctx context.Context, events []bus.Outgoing[ShopAudit, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelAudits, MessageAudited, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelAudits, MessageAudited, events, opts...)
 }

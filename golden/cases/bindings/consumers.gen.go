@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
@@ -16,6 +17,14 @@ func CountFlashes(handle func(ctx context.Context, e FlashEvent) error, opts ...
 	return bus.Subscribe(operationCountFlashes, []bus.Handler{
 		bus.On(ChannelFlashes, MessageFlash, handle),
 	}, opts...)
+}
+
+// CountFlashesBatch is [CountFlashes] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func CountFlashesBatch(handle func(ctx context.Context, events []FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationCountFlashes, []bus.Handler{
+		generated.Gather[FlashEvent](ChannelFlashes, MessageFlash),
+	}, handle, opts...)
 }
 
 var operationCountFlashes = &bus.Operation{
@@ -40,6 +49,14 @@ func WatchStructured(handle func(ctx context.Context, e LampLitEvent) error, opt
 	}, opts...)
 }
 
+// WatchStructuredBatch is [WatchStructured] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func WatchStructuredBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationWatchStructured, []bus.Handler{
+		generated.Gather[LampLitEvent](ChannelStructured, MessageLampLit),
+	}, handle, opts...)
+}
+
 var operationWatchStructured = &bus.Operation{
 	Name:     "watchStructured",
 	Channel:  &ChannelStructured.Channel,
@@ -53,6 +70,14 @@ func WatchFlat(handle func(ctx context.Context, e LampLitEvent) error, opts ...b
 	}, opts...)
 }
 
+// WatchFlatBatch is [WatchFlat] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func WatchFlatBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationWatchFlat, []bus.Handler{
+		generated.Gather[LampLitEvent](ChannelFlat, MessageLampLit),
+	}, handle, opts...)
+}
+
 var operationWatchFlat = &bus.Operation{
 	Name:     "watchFlat",
 	Channel:  &ChannelFlat.Channel,
@@ -64,6 +89,14 @@ func WatchBare(handle func(ctx context.Context, e LampLitEvent) error, opts ...b
 	return bus.Subscribe(operationWatchBare, []bus.Handler{
 		bus.On(ChannelBare, MessageLampLit, handle),
 	}, opts...)
+}
+
+// WatchBareBatch is [WatchBare] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func WatchBareBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationWatchBare, []bus.Handler{
+		generated.Gather[LampLitEvent](ChannelBare, MessageLampLit),
+	}, handle, opts...)
 }
 
 var operationWatchBare = &bus.Operation{

@@ -10,24 +10,25 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageFlash,
 	MessageLampLit,
 	MessageInspected,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"urn:example:lighthouse",
 	[]*bus.Channel{
 		&ChannelFlashes.Channel,
@@ -45,7 +46,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelFlashes is the channel "flashes".
-var ChannelFlashes = &bus.ChannelOf[bus.None]{
+var ChannelFlashes = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "flashes",
@@ -68,7 +69,7 @@ var ChannelFlashes = &bus.ChannelOf[bus.None]{
 		},
 		Messages: []bus.Message{MessageFlash},
 		SendBindings: map[bus.Message]provider.Bindings{
-			MessageFlash: provider.Bindings{
+			MessageFlash: {
 				amqpbinding.Operation{Expiration: 90 * time.Second, Priority: 3, NonPersistent: true},
 				mqttbinding.Operation{QoS: mqttbinding.AtMostOnce, Retain: true},
 			},
@@ -77,7 +78,7 @@ var ChannelFlashes = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelStructured is the channel "structured".
-var ChannelStructured = &bus.ChannelOf[bus.None]{
+var ChannelStructured = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "structured", Address: "lamp.structured"},
 		Messages: []bus.Message{MessageLampLit},
@@ -86,7 +87,7 @@ var ChannelStructured = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelFlat is the channel "flat".
-var ChannelFlat = &bus.ChannelOf[bus.None]{
+var ChannelFlat = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "flat", Address: "lamp.flat"},
 		Messages: []bus.Message{MessageLampLit},
@@ -95,7 +96,7 @@ var ChannelFlat = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelBare is the channel "bare".
-var ChannelBare = &bus.ChannelOf[bus.None]{
+var ChannelBare = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:       provider.Channel{Name: "bare", Address: "lamp.bare"},
 		Messages:   []bus.Message{MessageLampLit},
@@ -104,7 +105,7 @@ var ChannelBare = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelClosed is the channel "closed".
-var ChannelClosed = &bus.ChannelOf[bus.None]{
+var ChannelClosed = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "closed", Address: "lamp.closed"},
 		Messages: []bus.Message{MessageInspected},
@@ -112,7 +113,7 @@ var ChannelClosed = &bus.ChannelOf[bus.None]{
 }
 
 // MessageFlash is the message "flash".
-var MessageFlash = &bus.MessageOf[Reading, bus.None]{
+var MessageFlash = &generated.MessageOf[Reading, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "flash",
 		Unnamed:     true,
@@ -124,7 +125,7 @@ var MessageFlash = &bus.MessageOf[Reading, bus.None]{
 }
 
 // MessageLampLit is the message "lamp.lit".
-var MessageLampLit = &bus.MessageOf[Reading, bus.None]{
+var MessageLampLit = &generated.MessageOf[Reading, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "lamp.lit",
 		ContentType: "application/json",
@@ -138,10 +139,10 @@ var MessageLampLit = &bus.MessageOf[Reading, bus.None]{
 // MessageInspected is the message "inspected".
 //
 // Deprecated: the document marks the message as deprecated.
-var MessageInspected = &bus.MessageOf[bus.None, InspectedHeaders]{
+var MessageInspected = &generated.MessageOf[bus.None, InspectedHeaders]{
 	Spec: bus.MessageInfo{Name: "inspected", Unnamed: true, ClosedHeaders: true},
-	Headers: bus.Fields[InspectedHeaders]{
+	Headers: generated.Fields[InspectedHeaders]{
 		Codec:  codecInspectedHeaders,
-		Fields: []bus.Field{{Name: "round", JSON: true}},
+		Fields: []generated.Field{{Name: "round", JSON: true}},
 	},
 }

@@ -7,38 +7,44 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // FlashEvent is flash as it is received, with its envelope.
-type FlashEvent = bus.Event[Reading, bus.None, bus.None]
+type FlashEvent bus.Event[Reading, bus.None, bus.None]
 
 // LampLitEvent is lamp.lit as it is received, with its envelope.
-type LampLitEvent = bus.Event[Reading, bus.None, bus.None]
+type LampLitEvent bus.Event[Reading, bus.None, bus.None]
 
 // InspectedEvent is inspected as it is received, with its envelope.
 type InspectedEvent = bus.Event[bus.None, InspectedHeaders, bus.None]
 
-// FlashesHistory yields the events stored at lamp.flashes, as [bus.History] does.
+// FlashesHistory yields the events stored at lamp.flashes, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func FlashesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[FlashEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelFlashes, MessageFlash, opts...)
+	return generated.HistoryOf[FlashEvent](ctx, b, ChannelFlashes, MessageFlash, opts...)
 }
 
-// StructuredHistory yields the events stored at lamp.structured, as [bus.History] does.
+// StructuredHistory yields the events stored at lamp.structured, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func StructuredHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelStructured, MessageLampLit, opts...)
+	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelStructured, MessageLampLit, opts...)
 }
 
-// FlatHistory yields the events stored at lamp.flat, as [bus.History] does.
+// FlatHistory yields the events stored at lamp.flat, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func FlatHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelFlat, MessageLampLit, opts...)
+	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelFlat, MessageLampLit, opts...)
 }
 
-// BareHistory yields the events stored at lamp.bare, as [bus.History] does.
+// BareHistory yields the events stored at lamp.bare, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func BareHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelBare, MessageLampLit, opts...)
+	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelBare, MessageLampLit, opts...)
 }
 
-// ClosedHistory yields the events stored at lamp.closed, as [bus.History] does.
+// ClosedHistory yields the events stored at lamp.closed, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func ClosedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[InspectedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelClosed, MessageInspected, opts...)
+	return generated.HistoryOf[InspectedEvent](ctx, b, ChannelClosed, MessageInspected, opts...)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
@@ -25,46 +26,48 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
+var bindingsOfSendFlash = generated.WithBindings(provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}})
+
 // SendFlash publishes flash to lamp.flashes.
 func (m *Mirror) SendFlash(ctx context.Context, key string, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key), bus.WithBindings(provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}})}, opts...)...)
+	return generated.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key), bindingsOfSendFlash}, opts...)...)
 }
 
 // SendFlashBatch is [Mirror.SendFlash] for many events, sent without waiting for each. Put [bus.WithKey] among
 // the options of each.
 func (m *Mirror) SendFlashBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelFlashes, MessageFlash, events, append([]bus.PublishOption{bus.WithBindings(provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}})}, opts...)...)
+	return generated.PublishBatch(ctx, m.bus, ChannelFlashes, MessageFlash, events, append([]bus.PublishOption{bindingsOfSendFlash}, opts...)...)
 }
 
 // SendLampLitToStructured publishes lamp.lit to lamp.structured.
 func (m *Mirror) SendLampLitToStructured(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelStructured, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelStructured, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendLampLitToStructuredBatch is [Mirror.SendLampLitToStructured] for many events, sent without waiting for
 // each.
 func (m *Mirror) SendLampLitToStructuredBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelStructured, MessageLampLit, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelStructured, MessageLampLit, events, opts...)
 }
 
 // SendLampLitToFlat publishes lamp.lit to lamp.flat.
 func (m *Mirror) SendLampLitToFlat(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelFlat, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelFlat, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendLampLitToFlatBatch is [Mirror.SendLampLitToFlat] for many events, sent without waiting for each.
 func (m *Mirror) SendLampLitToFlatBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelFlat, MessageLampLit, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelFlat, MessageLampLit, events, opts...)
 }
 
 // SendLampLitToBare publishes lamp.lit to lamp.bare.
 func (m *Mirror) SendLampLitToBare(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelBare, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelBare, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendLampLitToBareBatch is [Mirror.SendLampLitToBare] for many events, sent without waiting for each.
 func (m *Mirror) SendLampLitToBareBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelBare, MessageLampLit, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelBare, MessageLampLit, events, opts...)
 }
 
 // OnFlash returns the subscription to flash at lamp.flashes, for [bus.Bus.Run].
@@ -73,7 +76,15 @@ func (m *Mirror) SendLampLitToBareBatch(ctx context.Context, events []bus.Outgoi
 func (m *Mirror) OnFlash(handle func(ctx context.Context, e FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationFlash, []bus.Handler{
 		bus.On(ChannelFlashes, MessageFlash, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnFlashBatch is [Mirror.OnFlash] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnFlashBatch(handle func(ctx context.Context, events []FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationFlash, []bus.Handler{
+		generated.Gather[FlashEvent](ChannelFlashes, MessageFlash),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationFlash = &bus.Operation{
@@ -89,7 +100,15 @@ var operationFlash = &bus.Operation{
 func (m *Mirror) OnInspect(handle func(ctx context.Context, e InspectedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationInspect, []bus.Handler{
 		bus.On(ChannelClosed, MessageInspected, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnInspectBatch is [Mirror.OnInspect] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnInspectBatch(handle func(ctx context.Context, events []InspectedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationInspect, []bus.Handler{
+		generated.Gather[InspectedEvent](ChannelClosed, MessageInspected),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationInspect = &bus.Operation{

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -22,25 +23,25 @@ func NewPublisher(b *bus.Bus) *Publisher {
 //
 // Reports one turn of the lamp.
 func (p *Publisher) Flash(ctx context.Context, key string, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
 }
 
 // FlashBatch is [Publisher.Flash] for many events, sent without waiting for each. Put [bus.WithKey] among the
 // options of each.
 func (p *Publisher) FlashBatch(ctx context.Context, events []bus.Outgoing[Reading, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelFlashes, MessageFlash, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelFlashes, MessageFlash, events, opts...)
 }
 
 // Inspect publishes inspected to lamp.closed.
 //
 // Deprecated: the document marks the message as deprecated.
 func (p *Publisher) Inspect(ctx context.Context, headers InspectedHeaders, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelClosed, MessageInspected, bus.None{}, headers, bus.None{}, opts...)
+	return generated.Publish(ctx, p.bus, ChannelClosed, MessageInspected, bus.None{}, headers, bus.None{}, opts...)
 }
 
 // InspectBatch is [Publisher.Inspect] for many events, sent without waiting for each.
 //
 // Deprecated: the document marks the message as deprecated.
 func (p *Publisher) InspectBatch(ctx context.Context, events []bus.Outgoing[bus.None, InspectedHeaders, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelClosed, MessageInspected, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelClosed, MessageInspected, events, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ConnectHandler handles the messages of the operation "connect".
@@ -24,6 +25,15 @@ func ReceiveConnect(h ConnectHandler, opts ...bus.SubscribeOption) bus.Subscript
 	}, opts...)
 }
 
+// ReceiveConnectBatch is [ReceiveConnect] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors]. Each is one of [MovedV1Event], [MovedV2Event].
+func ReceiveConnectBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationConnect, []bus.Handler{
+		generated.Gather[MovedV1Event](ChannelAMinusB, MessageMovedV1),
+		generated.Gather[MovedV2Event](ChannelAMinusB, MessageMovedV2),
+	}, handle, opts...)
+}
+
 var operationConnect = &bus.Operation{
 	Name:     "connect",
 	Channel:  &ChannelAMinusB.Channel,
@@ -35,6 +45,13 @@ func Listen(handle func(ctx context.Context, e PublisherEvent) error, opts ...bu
 	return bus.Subscribe(operationListen, []bus.Handler{
 		bus.On(ChannelAUnderscoreB, MessagePublisher, handle),
 	}, opts...)
+}
+
+// ListenBatch is [Listen] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func ListenBatch(handle func(ctx context.Context, events []PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationListen, []bus.Handler{
+		generated.Gather[PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
+	}, handle, opts...)
 }
 
 var operationListen = &bus.Operation{

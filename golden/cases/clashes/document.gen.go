@@ -5,21 +5,22 @@ package clashes
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageMovedV1,
 	MessageMovedV2,
 	MessagePublisher,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Clashes */ \"all\" round",
 	[]*bus.Channel{
 		&ChannelAMinusB.Channel,
@@ -32,7 +33,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelAMinusB is the channel "a-b".
-var ChannelAMinusB = &bus.ChannelOf[AMinusBParams]{
+var ChannelAMinusB = &generated.ChannelOf[AMinusBParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "a-b",
@@ -41,14 +42,14 @@ var ChannelAMinusB = &bus.ChannelOf[AMinusBParams]{
 		},
 		Messages: []bus.Message{MessageMovedV1, MessageMovedV2},
 	},
-	Params: bus.Fields[AMinusBParams]{
+	Params: generated.Fields[AMinusBParams]{
 		Codec:  codecAMinusBParams,
-		Fields: []bus.Field{{Name: "type"}, {Name: "at"}},
+		Fields: []generated.Field{{Name: "type"}, {Name: "at"}},
 	},
 }
 
 // ChannelAUnderscoreB is the channel "a_b".
-var ChannelAUnderscoreB = &bus.ChannelOf[AUnderscoreBParams]{
+var ChannelAUnderscoreB = &generated.ChannelOf[AUnderscoreBParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "a_b",
@@ -57,14 +58,14 @@ var ChannelAUnderscoreB = &bus.ChannelOf[AUnderscoreBParams]{
 		},
 		Messages: []bus.Message{MessagePublisher},
 	},
-	Params: bus.Fields[AUnderscoreBParams]{
+	Params: generated.Fields[AUnderscoreBParams]{
 		Codec:  codecAUnderscoreBParams,
-		Fields: []bus.Field{{Name: "type"}},
+		Fields: []generated.Field{{Name: "type"}},
 	},
 }
 
 // MessageMovedV1 is the message "moved".
-var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
+var MessageMovedV1 = &generated.MessageOf[CatalogSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
 		Aliases:     []string{"a-b/old"},
@@ -75,7 +76,7 @@ var MessageMovedV1 = &bus.MessageOf[CatalogSchema, bus.None]{
 }
 
 // MessageMovedV2 is the message "moved".
-var MessageMovedV2 = &bus.MessageOf[ConnectSchema, bus.None]{
+var MessageMovedV2 = &generated.MessageOf[ConnectSchema, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "moved",
 		Aliases:     []string{"a-b/new"},
@@ -86,7 +87,7 @@ var MessageMovedV2 = &bus.MessageOf[ConnectSchema, bus.None]{
 }
 
 // MessagePublisher is the message "publisher".
-var MessagePublisher = &bus.MessageOf[PublisherPayload, bus.None]{
+var MessagePublisher = &generated.MessageOf[PublisherPayload, bus.None]{
 	Spec:    bus.MessageInfo{Name: "publisher", Unnamed: true, ContentType: "application/json"},
 	Payload: codecPublisherPayload,
 }

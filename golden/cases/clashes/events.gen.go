@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // MovedV1Event is moved as it is received, with its envelope.
@@ -28,12 +29,12 @@ func AMinusBWhereAt(value string) bus.SubscribeOption {
 	return bus.Where("at", value)
 }
 
-// AMinusBHistory yields the events stored at one.{type}.{at}, as [bus.History] does. Each is one of
-// [MovedV1Event], [MovedV2Event].
+// AMinusBHistory yields the events stored at one.{type}.{at}, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [MovedV1Event], [MovedV2Event].
 func AMinusBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelAMinusB, MessageMovedV1),
-		bus.Case(ChannelAMinusB, MessageMovedV2),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[MovedV1Event](ChannelAMinusB, MessageMovedV1),
+		generated.Case[MovedV2Event](ChannelAMinusB, MessageMovedV2),
 	}, opts...)
 }
 
@@ -42,7 +43,8 @@ func AUnderscoreBWhereType(value string) bus.SubscribeOption {
 	return bus.Where("type", value)
 }
 
-// AUnderscoreBHistory yields the events stored at two.{type}, as [bus.History] does.
+// AUnderscoreBHistory yields the events stored at two.{type}, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func AUnderscoreBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PublisherEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelAUnderscoreB, MessagePublisher, opts...)
+	return generated.HistoryOf[PublisherEvent](ctx, b, ChannelAUnderscoreB, MessagePublisher, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,39 +24,47 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendMovedV1 publishes moved to one.{type}.{at}.
 func (m *Mirror) SendMovedV1(ctx context.Context, params AMinusBParams, payload CatalogSchema, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV1, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV1, params, bus.None{}, payload, opts...)
 }
 
 // SendMovedV1Batch is [Mirror.SendMovedV1] for many events, sent without waiting for each.
 func (m *Mirror) SendMovedV1Batch(ctx context.Context, events []bus.Outgoing[CatalogSchema, bus.None, AMinusBParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelAMinusB, MessageMovedV1, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelAMinusB, MessageMovedV1, events, opts...)
 }
 
 // SendMovedV2 publishes moved to one.{type}.{at}.
 func (m *Mirror) SendMovedV2(ctx context.Context, params AMinusBParams, payload ConnectSchema, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV2, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV2, params, bus.None{}, payload, opts...)
 }
 
 // SendMovedV2Batch is [Mirror.SendMovedV2] for many events, sent without waiting for each.
 func (m *Mirror) SendMovedV2Batch(ctx context.Context, events []bus.Outgoing[ConnectSchema, bus.None, AMinusBParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelAMinusB, MessageMovedV2, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelAMinusB, MessageMovedV2, events, opts...)
 }
 
 // SendPublisher publishes publisher to two.{type}.
 func (m *Mirror) SendPublisher(ctx context.Context, params AUnderscoreBParams, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
 }
 
 // SendPublisherBatch is [Mirror.SendPublisher] for many events, sent without waiting for each.
 func (m *Mirror) SendPublisherBatch(ctx context.Context, events []bus.Outgoing[PublisherPayload, bus.None, AUnderscoreBParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, events, opts...)
 }
 
 // OnReadByte returns the subscription to publisher at two.{type}, for [bus.Bus.Run].
 func (m *Mirror) OnReadByte(handle func(ctx context.Context, e PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReadByte, []bus.Handler{
 		bus.On(ChannelAUnderscoreB, MessagePublisher, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnReadByteBatch is [Mirror.OnReadByte] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnReadByteBatch(handle func(ctx context.Context, events []PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReadByte, []bus.Handler{
+		generated.Gather[PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationReadByte = &bus.Operation{

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendReadByte publishes publisher to two.{type}.
 func (p *Publisher) SendReadByte(ctx context.Context, params AUnderscoreBParams, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
 }
 
 // SendReadByteBatch is [Publisher.SendReadByte] for many events, sent without waiting for each.
 func (p *Publisher) SendReadByteBatch(ctx context.Context, events []bus.Outgoing[PublisherPayload, bus.None, AUnderscoreBParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, events, opts...)
 }

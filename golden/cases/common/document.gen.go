@@ -3,10 +3,10 @@
 // Package common is generated from the AsyncAPI document "Common", version 1.0.0.
 package common
 
-import "github.com/evgen-dev/evgen/runtime/bus"
+import "github.com/evgen-dev/evgen/runtime/generated"
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog()
+var Catalog = generated.NewCatalog()

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveLaundryLoads returns the subscription to probe at laundry/loads, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func ReceiveLaundryLoads(handle func(ctx context.Context, e ProbeEvent) error, o
 	return bus.Subscribe(operationReceiveLaundryLoads, []bus.Handler{
 		bus.On(ChannelLaundryLoads, MessageProbe, handle),
 	}, opts...)
+}
+
+// ReceiveLaundryLoadsBatch is [ReceiveLaundryLoads] with a handler of many events at once. See [bus.BatchSize]
+// and [bus.BatchErrors].
+func ReceiveLaundryLoadsBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveLaundryLoads, []bus.Handler{
+		generated.Gather[ProbeEvent](ChannelLaundryLoads, MessageProbe),
+	}, handle, opts...)
 }
 
 var operationReceiveLaundryLoads = &bus.Operation{

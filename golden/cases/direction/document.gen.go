@@ -5,20 +5,21 @@ package direction
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 	MessageReceipt,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Laundry",
 	[]*bus.Channel{
 		&ChannelLaundryLoads.Channel,
@@ -29,7 +30,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelLaundryLoads is the channel "laundry/loads".
-var ChannelLaundryLoads = &bus.ChannelOf[bus.None]{
+var ChannelLaundryLoads = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "laundry/loads", Address: "laundry/loads"},
 		Messages: []bus.Message{MessageProbe, MessageReceipt},
@@ -37,13 +38,13 @@ var ChannelLaundryLoads = &bus.ChannelOf[bus.None]{
 }
 
 // MessageProbe is the message "probe".
-var MessageProbe = &bus.MessageOf[Probe, bus.None]{
+var MessageProbe = &generated.MessageOf[Probe, bus.None]{
 	Spec:    bus.MessageInfo{Name: "probe", ContentType: "application/json", Keys: []string{"kilos"}},
 	Payload: codecProbe,
 }
 
 // MessageReceipt is the message "receipt".
-var MessageReceipt = &bus.MessageOf[Receipt, bus.None]{
+var MessageReceipt = &generated.MessageOf[Receipt, bus.None]{
 	Spec:    bus.MessageInfo{Name: "receipt", ContentType: "application/json", Keys: []string{"drum"}},
 	Payload: codecReceipt,
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ProbeEvent is probe as it is received, with its envelope.
@@ -15,11 +16,11 @@ type ProbeEvent = bus.Event[Probe, bus.None, bus.None]
 // ReceiptEvent is receipt as it is received, with its envelope.
 type ReceiptEvent = bus.Event[Receipt, bus.None, bus.None]
 
-// LaundryLoadsHistory yields the events stored at laundry/loads, as [bus.History] does. Each is one of
-// [ProbeEvent], [ReceiptEvent].
+// LaundryLoadsHistory yields the events stored at laundry/loads, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [ProbeEvent], [ReceiptEvent].
 func LaundryLoadsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelLaundryLoads, MessageProbe),
-		bus.Case(ChannelLaundryLoads, MessageReceipt),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[ProbeEvent](ChannelLaundryLoads, MessageProbe),
+		generated.Case[ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
 	}, opts...)
 }

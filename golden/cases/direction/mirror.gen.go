@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,19 +24,27 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendProbe publishes probe to laundry/loads.
 func (m *Mirror) SendProbe(ctx context.Context, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelLaundryLoads, MessageProbe, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelLaundryLoads, MessageProbe, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.
 func (m *Mirror) SendProbeBatch(ctx context.Context, events []bus.Outgoing[Probe, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelLaundryLoads, MessageProbe, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelLaundryLoads, MessageProbe, events, opts...)
 }
 
 // OnSendLaundryLoads returns the subscription to receipt at laundry/loads, for [bus.Bus.Run].
 func (m *Mirror) OnSendLaundryLoads(handle func(ctx context.Context, e ReceiptEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendLaundryLoads, []bus.Handler{
 		bus.On(ChannelLaundryLoads, MessageReceipt, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendLaundryLoadsBatch is [Mirror.OnSendLaundryLoads] with a handler of many events at once. See
+// [bus.BatchSize] and [bus.BatchErrors].
+func (m *Mirror) OnSendLaundryLoadsBatch(handle func(ctx context.Context, events []ReceiptEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendLaundryLoads, []bus.Handler{
+		generated.Gather[ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendLaundryLoads = &bus.Operation{

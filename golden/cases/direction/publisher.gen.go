@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendLaundryLoads publishes receipt to laundry/loads.
 func (p *Publisher) SendLaundryLoads(ctx context.Context, payload Receipt, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendLaundryLoadsBatch is [Publisher.SendLaundryLoads] for many events, sent without waiting for each.
 func (p *Publisher) SendLaundryLoadsBatch(ctx context.Context, events []bus.Outgoing[Receipt, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, events, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveAllHandler handles the messages of the operation "receiveAll".
@@ -22,6 +23,15 @@ func ReceiveAll(h ReceiveAllHandler, opts ...bus.SubscribeOption) bus.Subscripti
 		bus.On(ChannelMain, MessageProbe, h.OnProbe),
 		bus.On(ChannelMain, MessageHalted, h.OnHalted),
 	}, opts...)
+}
+
+// ReceiveAllBatch is [ReceiveAll] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors]. Each is one of [ProbeEvent], [HaltedEvent].
+func ReceiveAllBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveAll, []bus.Handler{
+		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+		generated.Gather[HaltedEvent](ChannelMain, MessageHalted),
+	}, handle, opts...)
 }
 
 var operationReceiveAll = &bus.Operation{

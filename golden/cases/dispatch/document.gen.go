@@ -5,20 +5,21 @@ package dispatch
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 	MessageHalted,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Skilift",
 	[]*bus.Channel{
 		&ChannelMain.Channel,
@@ -29,7 +30,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelMain is the channel "main".
-var ChannelMain = &bus.ChannelOf[bus.None]{
+var ChannelMain = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "main", Address: "skilift.events"},
 		Messages: []bus.Message{MessageProbe, MessageHalted},
@@ -37,11 +38,11 @@ var ChannelMain = &bus.ChannelOf[bus.None]{
 }
 
 // MessageProbe is the message "probe".
-var MessageProbe = &bus.MessageOf[Probe, bus.None]{
+var MessageProbe = &generated.MessageOf[Probe, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "probe",
 		ContentType: "application/json",
-		Constants: []bus.Constant{
+		Constants: []generated.Constant{
 			{At: bus.Location{In: bus.InPayload, Path: []string{"event"}}, Value: "loaded"},
 		},
 		Keys: []string{"event", "chair"},
@@ -50,11 +51,11 @@ var MessageProbe = &bus.MessageOf[Probe, bus.None]{
 }
 
 // MessageHalted is the message "halted".
-var MessageHalted = &bus.MessageOf[Halted, bus.None]{
+var MessageHalted = &generated.MessageOf[Halted, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "halted",
 		ContentType: "application/json",
-		Constants: []bus.Constant{
+		Constants: []generated.Constant{
 			{At: bus.Location{In: bus.InPayload, Path: []string{"event"}}, Value: "halted"},
 		},
 		Keys: []string{"event", "cause"},

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ProbeEvent is probe as it is received, with its envelope.
@@ -15,11 +16,11 @@ type ProbeEvent = bus.Event[Probe, bus.None, bus.None]
 // HaltedEvent is halted as it is received, with its envelope.
 type HaltedEvent = bus.Event[Halted, bus.None, bus.None]
 
-// MainHistory yields the events stored at skilift.events, as [bus.History] does. Each is one of [ProbeEvent],
-// [HaltedEvent].
+// MainHistory yields the events stored at skilift.events, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [ProbeEvent], [HaltedEvent].
 func MainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelMain, MessageProbe),
-		bus.Case(ChannelMain, MessageHalted),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[ProbeEvent](ChannelMain, MessageProbe),
+		generated.Case[HaltedEvent](ChannelMain, MessageHalted),
 	}, opts...)
 }

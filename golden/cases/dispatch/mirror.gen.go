@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -23,29 +24,37 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendProbe publishes probe to skilift.events.
 func (m *Mirror) SendProbe(ctx context.Context, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelMain, MessageProbe, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelMain, MessageProbe, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.
 func (m *Mirror) SendProbeBatch(ctx context.Context, events []bus.Outgoing[Probe, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelMain, MessageProbe, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelMain, MessageProbe, events, opts...)
 }
 
 // SendHalted publishes halted to skilift.events.
 func (m *Mirror) SendHalted(ctx context.Context, payload Halted, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelMain, MessageHalted, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelMain, MessageHalted, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendHaltedBatch is [Mirror.SendHalted] for many events, sent without waiting for each.
 func (m *Mirror) SendHaltedBatch(ctx context.Context, events []bus.Outgoing[Halted, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelMain, MessageHalted, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelMain, MessageHalted, events, opts...)
 }
 
 // OnSendProbe returns the subscription to probe at skilift.events, for [bus.Bus.Run].
 func (m *Mirror) OnSendProbe(handle func(ctx context.Context, e ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendProbe, []bus.Handler{
 		bus.On(ChannelMain, MessageProbe, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendProbeBatch is [Mirror.OnSendProbe] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendProbeBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendProbe, []bus.Handler{
+		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendProbe = &bus.Operation{

@@ -9,13 +9,14 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
 	confluent "github.com/evgen-dev/evgen/runtime/codec/confluent"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageCallSign,
 	MessagePressure,
 	MessageBulletin,
@@ -25,31 +26,31 @@ var Catalog = bus.NewCatalog(
 )
 
 // MessageCallSign is the message "callSign".
-var MessageCallSign = &bus.MessageOf[CallSign, bus.None]{
+var MessageCallSign = &generated.MessageOf[CallSign, bus.None]{
 	Spec:    bus.MessageInfo{Name: "callSign", ContentType: "text/plain; charset=utf-8"},
 	Payload: codec.Plain(codecCallSign),
 }
 
 // MessagePressure is the message "pressure".
-var MessagePressure = &bus.MessageOf[Pressure, bus.None]{
+var MessagePressure = &generated.MessageOf[Pressure, bus.None]{
 	Spec:    bus.MessageInfo{Name: "pressure", ContentType: "text/plain"},
 	Payload: codecPressure,
 }
 
 // MessageBulletin is the message "bulletin".
-var MessageBulletin = &bus.MessageOf[string, bus.None]{
+var MessageBulletin = &generated.MessageOf[string, bus.None]{
 	Spec:    bus.MessageInfo{Name: "bulletin", ContentType: "application/xml"},
 	Payload: codec.Text,
 }
 
 // MessagePhoto is the message "photo".
-var MessagePhoto = &bus.MessageOf[[]byte, bus.None]{
+var MessagePhoto = &generated.MessageOf[[]byte, bus.None]{
 	Spec:    bus.MessageInfo{Name: "photo", ContentType: "image/png"},
 	Payload: codec.Bytes,
 }
 
 // MessageGust is the message "gust".
-var MessageGust = &bus.MessageOf[Gust, bus.None]{
+var MessageGust = &generated.MessageOf[Gust, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "gust",
 		ContentType: "application/avro",
@@ -60,7 +61,7 @@ var MessageGust = &bus.MessageOf[Gust, bus.None]{
 }
 
 // MessageRain is the message "rain".
-var MessageRain = &bus.MessageOf[*Rain, bus.None]{
+var MessageRain = &generated.MessageOf[*Rain, bus.None]{
 	Spec:    bus.MessageInfo{Name: "rain", ContentType: "application/x-protobuf"},
 	Payload: payloadRain.Codec(),
 	ToJSON:  payloadRain.JSON,

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveEventsHandler handles the messages of the operation "receive events".
@@ -25,6 +26,15 @@ func ReceiveEvents(group string, h ReceiveEventsHandler, opts ...bus.SubscribeOp
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
+// ReceiveEventsBatch is [ReceiveEvents] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors]. Each is one of [DevShopOrderCreatedEvent], [DevShopOrderShippedEvent].
+func ReceiveEventsBatch(group string, handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveEvents, []bus.Handler{
+		generated.Gather[DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
+		generated.Gather[DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
+	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
+}
+
 var operationReceiveEvents = &bus.Operation{
 	Name:    "receive events",
 	Channel: &ChannelEvents.Channel,
@@ -36,6 +46,14 @@ func ReceiveParked(group string, handle func(ctx context.Context, e DevShopOrder
 	return bus.Subscribe(operationReceiveParked, []bus.Handler{
 		bus.On(ChannelParked, MessageDevShopOrderCreated, handle),
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
+}
+
+// ReceiveParkedBatch is [ReceiveParked] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func ReceiveParkedBatch(group string, handle func(ctx context.Context, events []DevShopOrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveParked, []bus.Handler{
+		generated.Gather[DevShopOrderCreatedEvent](ChannelParked, MessageDevShopOrderCreated),
+	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
 var operationReceiveParked = &bus.Operation{

@@ -5,20 +5,21 @@ package knative
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageDevShopOrderCreated,
 	MessageDevShopOrderShipped,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Knative",
 	[]*bus.Channel{
 		&ChannelEvents.Channel,
@@ -31,7 +32,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelEvents is the channel "events".
-var ChannelEvents = &bus.ChannelOf[bus.None]{
+var ChannelEvents = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "events", Address: "events"},
 		Messages: []bus.Message{MessageDevShopOrderCreated, MessageDevShopOrderShipped},
@@ -39,7 +40,7 @@ var ChannelEvents = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelParked is the channel "parked".
-var ChannelParked = &bus.ChannelOf[bus.None]{
+var ChannelParked = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "parked", Address: "parked"},
 		Messages: []bus.Message{MessageDevShopOrderCreated},
@@ -47,7 +48,7 @@ var ChannelParked = &bus.ChannelOf[bus.None]{
 }
 
 // MessageDevShopOrderCreated is the message "dev.shop.order.created".
-var MessageDevShopOrderCreated = &bus.MessageOf[DevShopOrderCreated, bus.None]{
+var MessageDevShopOrderCreated = &generated.MessageOf[DevShopOrderCreated, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "dev.shop.order.created",
 		ContentType: "application/json",
@@ -58,7 +59,7 @@ var MessageDevShopOrderCreated = &bus.MessageOf[DevShopOrderCreated, bus.None]{
 }
 
 // MessageDevShopOrderShipped is the message "dev.shop.order.shipped".
-var MessageDevShopOrderShipped = &bus.MessageOf[DevShopOrderShipped, bus.None]{
+var MessageDevShopOrderShipped = &generated.MessageOf[DevShopOrderShipped, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "dev.shop.order.shipped",
 		Unnamed:     true,

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // DevShopOrderCreatedEvent is dev.shop.order.created as it is received, with its envelope.
@@ -15,16 +16,17 @@ type DevShopOrderCreatedEvent = bus.Event[DevShopOrderCreated, bus.None, bus.Non
 // DevShopOrderShippedEvent is dev.shop.order.shipped as it is received, with its envelope.
 type DevShopOrderShippedEvent = bus.Event[DevShopOrderShipped, bus.None, bus.None]
 
-// EventsHistory yields the events stored at events, as [bus.History] does. Each is one of
-// [DevShopOrderCreatedEvent], [DevShopOrderShippedEvent].
+// EventsHistory yields the events stored at events, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [DevShopOrderCreatedEvent], [DevShopOrderShippedEvent].
 func EventsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelEvents, MessageDevShopOrderCreated),
-		bus.Case(ChannelEvents, MessageDevShopOrderShipped),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
+		generated.Case[DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
 	}, opts...)
 }
 
-// ParkedHistory yields the events stored at parked, as [bus.History] does.
+// ParkedHistory yields the events stored at parked, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func ParkedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[DevShopOrderCreatedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelParked, MessageDevShopOrderCreated, opts...)
+	return generated.HistoryOf[DevShopOrderCreatedEvent](ctx, b, ChannelParked, MessageDevShopOrderCreated, opts...)
 }

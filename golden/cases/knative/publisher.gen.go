@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,32 +21,32 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendEventsDevShopOrderCreated publishes dev.shop.order.created to events.
 func (p *Publisher) SendEventsDevShopOrderCreated(ctx context.Context, payload DevShopOrderCreated, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendEventsDevShopOrderCreatedBatch is [Publisher.SendEventsDevShopOrderCreated] for many events, sent without
 // waiting for each.
 func (p *Publisher) SendEventsDevShopOrderCreatedBatch(ctx context.Context, events []bus.Outgoing[DevShopOrderCreated, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, events, opts...)
 }
 
 // SendEventsDevShopOrderShipped publishes dev.shop.order.shipped to events.
 func (p *Publisher) SendEventsDevShopOrderShipped(ctx context.Context, payload DevShopOrderShipped, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendEventsDevShopOrderShippedBatch is [Publisher.SendEventsDevShopOrderShipped] for many events, sent without
 // waiting for each.
 func (p *Publisher) SendEventsDevShopOrderShippedBatch(ctx context.Context, events []bus.Outgoing[DevShopOrderShipped, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, events, opts...)
 }
 
 // SendParked publishes dev.shop.order.created to parked.
 func (p *Publisher) SendParked(ctx context.Context, payload DevShopOrderCreated, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendParkedBatch is [Publisher.SendParked] for many events, sent without waiting for each.
 func (p *Publisher) SendParkedBatch(ctx context.Context, events []bus.Outgoing[DevShopOrderCreated, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, events, opts...)
 }

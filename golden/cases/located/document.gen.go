@@ -5,19 +5,20 @@ package located
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageWeighed,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Apiary",
 	[]*bus.Channel{
 		&ChannelHiveHiveKeeperSeason.Channel,
@@ -26,7 +27,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelHiveHiveKeeperSeason is the channel "hive.{hive}.{keeper}.{season}".
-var ChannelHiveHiveKeeperSeason = &bus.ChannelOf[HiveHiveKeeperSeasonParams]{
+var ChannelHiveHiveKeeperSeason = &generated.ChannelOf[HiveHiveKeeperSeasonParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "hive.{hive}.{keeper}.{season}",
@@ -36,28 +37,29 @@ var ChannelHiveHiveKeeperSeason = &bus.ChannelOf[HiveHiveKeeperSeasonParams]{
 		Servers:  []string{"field"},
 		Messages: []bus.Message{MessageWeighed},
 	},
-	Params: bus.Fields[HiveHiveKeeperSeasonParams]{
+	Params: generated.Fields[HiveHiveKeeperSeasonParams]{
 		Codec:  codecHiveHiveKeeperSeasonParams,
-		Fields: []bus.Field{{Name: "hive", JSON: true}, {Name: "keeper"}, {Name: "season"}},
+		Fields: []generated.Field{{Name: "hive", JSON: true}, {Name: "keeper"}, {Name: "season"}},
 	},
-	Located: []bus.LocatedParam{
+	Located: []generated.LocatedParam{
 		{Name: "hive", At: bus.Location{In: bus.InPayload, Path: []string{"hive"}}},
 		{Name: "keeper", At: bus.Location{In: bus.InHeader, Path: []string{"keeper"}}},
 	},
 }
 
 // MessageWeighed is the message "weighed".
-var MessageWeighed = &bus.MessageOf[Weighed, SignedHeaders]{
+var MessageWeighed = &generated.MessageOf[Weighed, SignedHeaders]{
 	Spec: bus.MessageInfo{
 		Name:        "weighed",
 		ContentType: "application/json",
 		Keyed:       true,
+		Direction:   generated.FromApplication,
 		Keys:        []string{"hive"},
 	},
 	Payload: codecWeighed,
-	Headers: bus.Fields[SignedHeaders]{
+	Headers: generated.Fields[SignedHeaders]{
 		Codec:  codecSignedHeaders,
-		Fields: []bus.Field{{Name: "keeper"}},
+		Fields: []generated.Field{{Name: "keeper"}},
 	},
-	CheckKey: bus.KeyCheck(codecWeighedKey),
+	CheckKey: generated.KeyCheck(codecWeighedKey),
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // WeighedEvent is weighed as it is received, with its envelope.
@@ -30,7 +31,8 @@ func HiveHiveKeeperSeasonWhereSeason(value string) bus.SubscribeOption {
 	return bus.Where("season", value)
 }
 
-// HiveHiveKeeperSeasonHistory yields the events stored at hive.{hive}.{keeper}.{season}, as [bus.History] does.
+// HiveHiveKeeperSeasonHistory yields the events stored at hive.{hive}.{keeper}.{season}, and moves no group. It
+// goes on after a [bus.UnreadableError].
 func HiveHiveKeeperSeasonHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[WeighedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelHiveHiveKeeperSeason, MessageWeighed, opts...)
+	return generated.HistoryOf[WeighedEvent](ctx, b, ChannelHiveHiveKeeperSeason, MessageWeighed, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -29,7 +30,15 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 func (m *Mirror) OnWeighed(handle func(ctx context.Context, e WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationOnWeighed, []bus.Handler{
 		bus.On(ChannelHiveHiveKeeperSeason, MessageWeighed, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnWeighedBatch is [Mirror.OnWeighed] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnWeighedBatch(handle func(ctx context.Context, events []WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationOnWeighed, []bus.Handler{
+		generated.Gather[WeighedEvent](ChannelHiveHiveKeeperSeason, MessageWeighed),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationOnWeighed = &bus.Operation{

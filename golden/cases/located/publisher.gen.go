@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -24,11 +25,11 @@ func NewPublisher(b *bus.Bus) *Publisher {
 //
 // Once a night.
 func (p *Publisher) OnWeighed(ctx context.Context, params HiveHiveKeeperSeasonParams, key string, headers SignedHeaders, payload Weighed, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, params, headers, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, params, headers, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
 }
 
 // OnWeighedBatch is [Publisher.OnWeighed] for many events, sent without waiting for each. Put [bus.WithKey]
 // among the options of each.
 func (p *Publisher) OnWeighedBatch(ctx context.Context, events []bus.Outgoing[Weighed, SignedHeaders, HiveHiveKeeperSeasonParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, events, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // WatchDoors returns the subscription to door at doors/{door}, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func WatchDoors(handle func(ctx context.Context, e DoorEvent) error, opts ...bus
 	return bus.Subscribe(operationWatchDoors, []bus.Handler{
 		bus.On(ChannelDoors, MessageDoor, handle),
 	}, opts...)
+}
+
+// WatchDoorsBatch is [WatchDoors] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func WatchDoorsBatch(handle func(ctx context.Context, events []DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationWatchDoors, []bus.Handler{
+		generated.Gather[DoorEvent](ChannelDoors, MessageDoor),
+	}, handle, opts...)
 }
 
 var operationWatchDoors = &bus.Operation{

@@ -7,23 +7,24 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageStatus,
 	MessagePayment,
 	MessageDoor,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Terminal",
 	[]*bus.Channel{
 		&ChannelTerminal.Channel,
@@ -36,7 +37,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelTerminal is the channel "terminal".
-var ChannelTerminal = &bus.ChannelOf[bus.None]{
+var ChannelTerminal = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:     "terminal",
@@ -46,17 +47,17 @@ var ChannelTerminal = &bus.ChannelOf[bus.None]{
 		Servers:  []string{"broker"},
 		Messages: []bus.Message{MessageStatus, MessagePayment},
 		SendBindings: map[bus.Message]provider.Bindings{
-			MessageStatus: provider.Bindings{
+			MessageStatus: {
 				mqttbinding.Operation{QoS: mqttbinding.AtMostOnce, Retain: true},
 				mqttbinding.Message{UTF8: true, ResponseTopic: "terminal/answers"},
 			},
-			MessagePayment: provider.Bindings{mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}},
+			MessagePayment: {mqttbinding.Operation{QoS: mqttbinding.ExactlyOnce}},
 		},
 	},
 }
 
 // ChannelDoors is the channel "doors".
-var ChannelDoors = &bus.ChannelOf[DoorsParams]{
+var ChannelDoors = &generated.ChannelOf[DoorsParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:     "doors",
@@ -67,17 +68,17 @@ var ChannelDoors = &bus.ChannelOf[DoorsParams]{
 		Servers:  []string{"old"},
 		Messages: []bus.Message{MessageDoor},
 		SendBindings: map[bus.Message]provider.Bindings{
-			MessageDoor: provider.Bindings{mqttbinding.Operation{Retain: true, MessageExpiry: 5 * time.Second}},
+			MessageDoor: {mqttbinding.Operation{Retain: true, MessageExpiry: 5 * time.Second}},
 		},
 	},
-	Params: bus.Fields[DoorsParams]{
+	Params: generated.Fields[DoorsParams]{
 		Codec:  codecDoorsParams,
-		Fields: []bus.Field{{Name: "door"}},
+		Fields: []generated.Field{{Name: "door"}},
 	},
 }
 
 // ChannelFeed is the channel "feed".
-var ChannelFeed = &bus.ChannelOf[bus.None]{
+var ChannelFeed = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "feed",
@@ -106,29 +107,31 @@ var ChannelFeed = &bus.ChannelOf[bus.None]{
 }
 
 // MessageStatus is the message "status".
-var MessageStatus = &bus.MessageOf[Status, bus.None]{
+var MessageStatus = &generated.MessageOf[Status, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "status",
 		Unnamed:     true,
 		ContentType: "application/json",
+		Direction:   generated.FromApplication,
 		Keys:        []string{"up"},
 	},
 	Payload: codecStatus,
 }
 
 // MessagePayment is the message "payment".
-var MessagePayment = &bus.MessageOf[Payment, bus.None]{
+var MessagePayment = &generated.MessageOf[Payment, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "payment",
 		Unnamed:     true,
 		ContentType: "application/json",
+		Direction:   generated.FromApplication,
 		Keys:        []string{"card"},
 	},
 	Payload: codecPayment,
 }
 
 // MessageDoor is the message "door".
-var MessageDoor = &bus.MessageOf[Door, bus.None]{
+var MessageDoor = &generated.MessageOf[Door, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "door",
 		Unnamed:     true,

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // StatusEvent is status as it is received, with its envelope.
@@ -18,12 +19,12 @@ type PaymentEvent = bus.Event[Payment, bus.None, bus.None]
 // DoorEvent is door as it is received, with its envelope.
 type DoorEvent = bus.Event[Door, bus.None, DoorsParams]
 
-// TerminalHistory yields the events stored at terminal, as [bus.History] does. Each is one of [StatusEvent],
-// [PaymentEvent].
+// TerminalHistory yields the events stored at terminal, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [StatusEvent], [PaymentEvent].
 func TerminalHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelTerminal, MessageStatus),
-		bus.Case(ChannelTerminal, MessagePayment),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[StatusEvent](ChannelTerminal, MessageStatus),
+		generated.Case[PaymentEvent](ChannelTerminal, MessagePayment),
 	}, opts...)
 }
 
@@ -32,7 +33,8 @@ func DoorsWhereDoor(value string) bus.SubscribeOption {
 	return bus.Where("door", value)
 }
 
-// DoorsHistory yields the events stored at doors/{door}, as [bus.History] does.
+// DoorsHistory yields the events stored at doors/{door}, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func DoorsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[DoorEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelDoors, MessageDoor, opts...)
+	return generated.HistoryOf[DoorEvent](ctx, b, ChannelDoors, MessageDoor, opts...)
 }

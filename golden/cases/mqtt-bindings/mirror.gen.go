@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
 )
@@ -24,21 +25,31 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
+var bindingsOfSendDoor = generated.WithBindings(provider.Bindings{})
+
 // SendDoor publishes door to doors/{door}.
 func (m *Mirror) SendDoor(ctx context.Context, params DoorsParams, payload Door, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, append([]bus.PublishOption{bus.WithBindings(provider.Bindings{})}, opts...)...)
+	return generated.Publish(ctx, m.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, append([]bus.PublishOption{bindingsOfSendDoor}, opts...)...)
 }
 
 // SendDoorBatch is [Mirror.SendDoor] for many events, sent without waiting for each.
 func (m *Mirror) SendDoorBatch(ctx context.Context, events []bus.Outgoing[Door, bus.None, DoorsParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelDoors, MessageDoor, events, append([]bus.PublishOption{bus.WithBindings(provider.Bindings{})}, opts...)...)
+	return generated.PublishBatch(ctx, m.bus, ChannelDoors, MessageDoor, events, append([]bus.PublishOption{bindingsOfSendDoor}, opts...)...)
 }
 
 // OnSendStatus returns the subscription to status at terminal, for [bus.Bus.Run].
 func (m *Mirror) OnSendStatus(handle func(ctx context.Context, e StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendStatus, []bus.Handler{
 		bus.On(ChannelTerminal, MessageStatus, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendStatusBatch is [Mirror.OnSendStatus] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendStatusBatch(handle func(ctx context.Context, events []StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendStatus, []bus.Handler{
+		generated.Gather[StatusEvent](ChannelTerminal, MessageStatus),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendStatus = &bus.Operation{
@@ -51,7 +62,15 @@ var operationSendStatus = &bus.Operation{
 func (m *Mirror) OnSendPayment(handle func(ctx context.Context, e PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPayment, []bus.Handler{
 		bus.On(ChannelTerminal, MessagePayment, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendPaymentBatch is [Mirror.OnSendPayment] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendPaymentBatch(handle func(ctx context.Context, events []PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendPayment, []bus.Handler{
+		generated.Gather[PaymentEvent](ChannelTerminal, MessagePayment),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendPayment = &bus.Operation{
@@ -64,7 +83,15 @@ var operationSendPayment = &bus.Operation{
 func (m *Mirror) OnSendDoor(handle func(ctx context.Context, e DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendDoor, []bus.Handler{
 		bus.On(ChannelDoors, MessageDoor, handle),
-	}, append([]bus.SubscribeOption{bus.Mirror(m.name)}, opts...)...)
+	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+}
+
+// OnSendDoorBatch is [Mirror.OnSendDoor] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func (m *Mirror) OnSendDoorBatch(handle func(ctx context.Context, events []DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationSendDoor, []bus.Handler{
+		generated.Gather[DoorEvent](ChannelDoors, MessageDoor),
+	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
 }
 
 var operationSendDoor = &bus.Operation{

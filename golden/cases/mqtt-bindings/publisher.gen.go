@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,30 +21,30 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendStatus publishes status to terminal.
 func (p *Publisher) SendStatus(ctx context.Context, payload Status, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelTerminal, MessageStatus, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTerminal, MessageStatus, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendStatusBatch is [Publisher.SendStatus] for many events, sent without waiting for each.
 func (p *Publisher) SendStatusBatch(ctx context.Context, events []bus.Outgoing[Status, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelTerminal, MessageStatus, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelTerminal, MessageStatus, events, opts...)
 }
 
 // SendPayment publishes payment to terminal.
 func (p *Publisher) SendPayment(ctx context.Context, payload Payment, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelTerminal, MessagePayment, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTerminal, MessagePayment, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendPaymentBatch is [Publisher.SendPayment] for many events, sent without waiting for each.
 func (p *Publisher) SendPaymentBatch(ctx context.Context, events []bus.Outgoing[Payment, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelTerminal, MessagePayment, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelTerminal, MessagePayment, events, opts...)
 }
 
 // SendDoor publishes door to doors/{door}.
 func (p *Publisher) SendDoor(ctx context.Context, params DoorsParams, payload Door, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, opts...)
 }
 
 // SendDoorBatch is [Publisher.SendDoor] for many events, sent without waiting for each.
 func (p *Publisher) SendDoorBatch(ctx context.Context, events []bus.Outgoing[Door, bus.None, DoorsParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelDoors, MessageDoor, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelDoors, MessageDoor, events, opts...)
 }

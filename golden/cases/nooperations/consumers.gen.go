@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveTides returns the subscription to level at tides, for [bus.Bus.Run]. The instances that name one group
@@ -14,6 +15,14 @@ func ReceiveTides(group string, handle func(ctx context.Context, e LevelEvent) e
 	return bus.Subscribe(operationReceiveTides, []bus.Handler{
 		bus.On(ChannelTides, MessageLevel, handle),
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
+}
+
+// ReceiveTidesBatch is [ReceiveTides] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func ReceiveTidesBatch(group string, handle func(ctx context.Context, events []LevelEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveTides, []bus.Handler{
+		generated.Gather[LevelEvent](ChannelTides, MessageLevel),
+	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
 var operationReceiveTides = &bus.Operation{

@@ -5,19 +5,20 @@ package nooperations
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageLevel,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Tides",
 	[]*bus.Channel{
 		&ChannelTides.Channel,
@@ -28,7 +29,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelTides is the channel "tides".
-var ChannelTides = &bus.ChannelOf[bus.None]{
+var ChannelTides = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "tides", Address: "tides"},
 		Messages: []bus.Message{MessageLevel},
@@ -36,7 +37,7 @@ var ChannelTides = &bus.ChannelOf[bus.None]{
 }
 
 // MessageLevel is the message "level".
-var MessageLevel = &bus.MessageOf[Level, bus.None]{
+var MessageLevel = &generated.MessageOf[Level, bus.None]{
 	Spec:    bus.MessageInfo{Name: "level", Unnamed: true, ContentType: "application/json"},
 	Payload: codecLevel,
 }

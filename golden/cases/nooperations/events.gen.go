@@ -7,12 +7,13 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // LevelEvent is level as it is received, with its envelope.
 type LevelEvent = bus.Event[Level, bus.None, bus.None]
 
-// TidesHistory yields the events stored at tides, as [bus.History] does.
+// TidesHistory yields the events stored at tides, and moves no group. It goes on after a [bus.UnreadableError].
 func TidesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LevelEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelTides, MessageLevel, opts...)
+	return generated.HistoryOf[LevelEvent](ctx, b, ChannelTides, MessageLevel, opts...)
 }

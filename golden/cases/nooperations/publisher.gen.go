@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendTides publishes level to tides.
 func (p *Publisher) SendTides(ctx context.Context, payload Level, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelTides, MessageLevel, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTides, MessageLevel, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendTidesBatch is [Publisher.SendTides] for many events, sent without waiting for each.
 func (p *Publisher) SendTidesBatch(ctx context.Context, events []bus.Outgoing[Level, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelTides, MessageLevel, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelTides, MessageLevel, events, opts...)
 }

@@ -5,19 +5,20 @@ package nopayload
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Doorbell",
 	[]*bus.Channel{
 		&ChannelMain.Channel,
@@ -28,7 +29,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelMain is the channel "main".
-var ChannelMain = &bus.ChannelOf[bus.None]{
+var ChannelMain = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "main", Address: "doorbell.rings"},
 		Messages: []bus.Message{MessageProbe},
@@ -36,10 +37,10 @@ var ChannelMain = &bus.ChannelOf[bus.None]{
 }
 
 // MessageProbe is the message "probe".
-var MessageProbe = &bus.MessageOf[bus.None, RingHeaders]{
+var MessageProbe = &generated.MessageOf[bus.None, RingHeaders]{
 	Spec: bus.MessageInfo{Name: "probe", ContentType: "application/json"},
-	Headers: bus.Fields[RingHeaders]{
+	Headers: generated.Fields[RingHeaders]{
 		Codec:  codecRingHeaders,
-		Fields: []bus.Field{{Name: "door"}},
+		Fields: []generated.Field{{Name: "door"}},
 	},
 }

@@ -7,12 +7,14 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ProbeEvent is probe as it is received, with its envelope.
 type ProbeEvent = bus.Event[bus.None, RingHeaders, bus.None]
 
-// MainHistory yields the events stored at doorbell.rings, as [bus.History] does.
+// MainHistory yields the events stored at doorbell.rings, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func MainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ProbeEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelMain, MessageProbe, opts...)
+	return generated.HistoryOf[ProbeEvent](ctx, b, ChannelMain, MessageProbe, opts...)
 }

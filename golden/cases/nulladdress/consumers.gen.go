@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveProbe returns the subscription to probe at the given address, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func ReceiveProbe(address string, handle func(ctx context.Context, e ProbeEvent)
 	return bus.Subscribe(operationReceiveProbe, []bus.Handler{
 		bus.On(ChannelMain, MessageProbe, handle),
 	}, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
+}
+
+// ReceiveProbeBatch is [ReceiveProbe] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func ReceiveProbeBatch(address string, handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveProbe, []bus.Handler{
+		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+	}, handle, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
 }
 
 var operationReceiveProbe = &bus.Operation{

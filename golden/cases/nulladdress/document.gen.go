@@ -5,19 +5,20 @@ package nulladdress
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Pigeonpost",
 	[]*bus.Channel{
 		&ChannelMain.Channel,
@@ -28,7 +29,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelMain is the channel "main".
-var ChannelMain = &bus.ChannelOf[bus.None]{
+var ChannelMain = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "main"},
 		Messages: []bus.Message{MessageProbe},
@@ -36,7 +37,7 @@ var ChannelMain = &bus.ChannelOf[bus.None]{
 }
 
 // MessageProbe is the message "probe".
-var MessageProbe = &bus.MessageOf[Probe, bus.None]{
+var MessageProbe = &generated.MessageOf[Probe, bus.None]{
 	Spec:    bus.MessageInfo{Name: "probe", ContentType: "application/json", Keys: []string{"ring"}},
 	Payload: codecProbe,
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to the given address.
 func (p *Publisher) SendProbe(ctx context.Context, address string, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelMain, MessageProbe, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.
 func (p *Publisher) SendProbeBatch(ctx context.Context, address string, events []bus.Outgoing[Probe, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelMain, MessageProbe, events, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
+	return generated.PublishBatch(ctx, p.bus, ChannelMain, MessageProbe, events, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
 }

@@ -5,19 +5,20 @@ package parameters
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Vineyard",
 	[]*bus.Channel{
 		&ChannelMain.Channel,
@@ -28,7 +29,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelMain is the channel "main".
-var ChannelMain = &bus.ChannelOf[MainParams]{
+var ChannelMain = &generated.ChannelOf[MainParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "main",
@@ -41,14 +42,14 @@ var ChannelMain = &bus.ChannelOf[MainParams]{
 		},
 		Messages: []bus.Message{MessageProbe},
 	},
-	Params: bus.Fields[MainParams]{
+	Params: generated.Fields[MainParams]{
 		Codec:  codecMainParams,
-		Fields: []bus.Field{{Name: "row"}, {Name: "bay"}, {Name: "side"}},
+		Fields: []generated.Field{{Name: "row"}, {Name: "bay"}, {Name: "side"}},
 	},
 }
 
 // MessageProbe is the message "probe".
-var MessageProbe = &bus.MessageOf[Probe, bus.None]{
+var MessageProbe = &generated.MessageOf[Probe, bus.None]{
 	Spec:    bus.MessageInfo{Name: "probe", ContentType: "application/json", Keys: []string{"crates"}},
 	Payload: codecProbe,
 }

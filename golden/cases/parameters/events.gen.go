@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ProbeEvent is probe as it is received, with its envelope.
@@ -30,7 +31,8 @@ func MainWhereSide(value Side) bus.SubscribeOption {
 	return bus.Where("side", value)
 }
 
-// MainHistory yields the events stored at vineyard.row{row}-{bay}.{side}.picked, as [bus.History] does.
+// MainHistory yields the events stored at vineyard.row{row}-{bay}.{side}.picked, and moves no group. It goes on
+// after a [bus.UnreadableError].
 func MainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ProbeEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelMain, MessageProbe, opts...)
+	return generated.HistoryOf[ProbeEvent](ctx, b, ChannelMain, MessageProbe, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Publisher sends what the application sends. It validates each event, and is safe for concurrent use.
@@ -20,10 +21,10 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to vineyard.row{row}-{bay}.{side}.picked.
 func (p *Publisher) SendProbe(ctx context.Context, params MainParams, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, p.bus, ChannelMain, MessageProbe, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, params, bus.None{}, payload, opts...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.
 func (p *Publisher) SendProbeBatch(ctx context.Context, events []bus.Outgoing[Probe, bus.None, MainParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, p.bus, ChannelMain, MessageProbe, events, opts...)
+	return generated.PublishBatch(ctx, p.bus, ChannelMain, MessageProbe, events, opts...)
 }

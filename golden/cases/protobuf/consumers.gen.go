@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // BookHandler handles the messages of the operation "book".
@@ -24,6 +25,15 @@ func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	}, opts...)
 }
 
+// BookBatch is [Book] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors]. Each is
+// one of [OrderPlacedEvent], [OrderCancelledEvent].
+func BookBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationBook, []bus.Handler{
+		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+	}, handle, opts...)
+}
+
 var operationBook = &bus.Operation{
 	Name:     "book",
 	Channel:  &ChannelOrders.Channel,
@@ -35,6 +45,13 @@ func Watch(handle func(ctx context.Context, e ChangedEvent) error, opts ...bus.S
 	return bus.Subscribe(operationWatch, []bus.Handler{
 		bus.On(ChannelSources, MessageChanged, handle),
 	}, opts...)
+}
+
+// WatchBatch is [Watch] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func WatchBatch(handle func(ctx context.Context, events []ChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationWatch, []bus.Handler{
+		generated.Gather[ChangedEvent](ChannelSources, MessageChanged),
+	}, handle, opts...)
 }
 
 var operationWatch = &bus.Operation{

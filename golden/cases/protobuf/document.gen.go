@@ -6,15 +6,16 @@ package protobuf
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	confluent "github.com/evgen-dev/evgen/runtime/codec/confluent"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	sourcecontextpb "google.golang.org/protobuf/types/known/sourcecontextpb"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOrderPlaced,
 	MessageOrderCancelled,
 	MessageChanged,
@@ -23,7 +24,7 @@ var Catalog = bus.NewCatalog(
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Shop",
 	[]*bus.Channel{
 		&ChannelOrders.Channel,
@@ -36,7 +37,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelOrders is the channel "orders".
-var ChannelOrders = &bus.ChannelOf[bus.None]{
+var ChannelOrders = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "orders", Address: "orders"},
 		Messages: []bus.Message{MessageOrderPlaced, MessageOrderCancelled},
@@ -44,7 +45,7 @@ var ChannelOrders = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelSources is the channel "sources".
-var ChannelSources = &bus.ChannelOf[bus.None]{
+var ChannelSources = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "sources", Address: "sources"},
 		Messages: []bus.Message{MessageChanged},
@@ -52,7 +53,7 @@ var ChannelSources = &bus.ChannelOf[bus.None]{
 }
 
 // MessageOrderPlaced is the message "order.placed".
-var MessageOrderPlaced = &bus.MessageOf[*Order, bus.None]{
+var MessageOrderPlaced = &generated.MessageOf[*Order, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.placed",
 		ContentType: "application/x-protobuf",
@@ -67,7 +68,7 @@ var MessageOrderPlaced = &bus.MessageOf[*Order, bus.None]{
 }
 
 // MessageOrderCancelled is the message "order.cancelled".
-var MessageOrderCancelled = &bus.MessageOf[*Order_Cancellation, bus.None]{
+var MessageOrderCancelled = &generated.MessageOf[*Order_Cancellation, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "order.cancelled",
 		ContentType: "application/x-protobuf",
@@ -82,7 +83,7 @@ var MessageOrderCancelled = &bus.MessageOf[*Order_Cancellation, bus.None]{
 }
 
 // MessageChanged is the message "changed".
-var MessageChanged = &bus.MessageOf[*sourcecontextpb.SourceContext, bus.None]{
+var MessageChanged = &generated.MessageOf[*sourcecontextpb.SourceContext, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "changed",
 		ContentType: "application/x-protobuf",
@@ -94,14 +95,14 @@ var MessageChanged = &bus.MessageOf[*sourcecontextpb.SourceContext, bus.None]{
 }
 
 // MessagePlacedAsJSON is the message "placedAsJSON".
-var MessagePlacedAsJSON = &bus.MessageOf[*Order, bus.None]{
+var MessagePlacedAsJSON = &generated.MessageOf[*Order, bus.None]{
 	Spec:    bus.MessageInfo{Name: "placedAsJSON", ContentType: "application/json"},
 	Payload: payloadPlacedAsJSON.Codec(),
 	ToJSON:  payloadPlacedAsJSON.JSON,
 }
 
 // MessagePinged is the message "pinged".
-var MessagePinged = &bus.MessageOf[*Ping, bus.None]{
+var MessagePinged = &generated.MessageOf[*Ping, bus.None]{
 	Spec:    bus.MessageInfo{Name: "pinged", ContentType: "application/x-protobuf"},
 	Payload: payloadPinged.Codec(),
 	ToJSON:  payloadPinged.JSON,

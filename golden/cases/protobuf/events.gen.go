@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	sourcecontextpb "google.golang.org/protobuf/types/known/sourcecontextpb"
 )
 
@@ -19,16 +20,17 @@ type OrderCancelledEvent = bus.Event[*Order_Cancellation, bus.None, bus.None]
 // ChangedEvent is changed as it is received, with its envelope.
 type ChangedEvent = bus.Event[*sourcecontextpb.SourceContext, bus.None, bus.None]
 
-// OrdersHistory yields the events stored at orders, as [bus.History] does. Each is one of [OrderPlacedEvent],
-// [OrderCancelledEvent].
+// OrdersHistory yields the events stored at orders, and moves no group. It goes on after a
+// [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
-	return bus.History(ctx, b, []bus.Handler{
-		bus.Case(ChannelOrders, MessageOrderPlaced),
-		bus.Case(ChannelOrders, MessageOrderCancelled),
+	return generated.History(ctx, b, []bus.Handler{
+		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
-// SourcesHistory yields the events stored at sources, as [bus.History] does.
+// SourcesHistory yields the events stored at sources, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func SourcesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ChangedEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelSources, MessageChanged, opts...)
+	return generated.HistoryOf[ChangedEvent](ctx, b, ChannelSources, MessageChanged, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	sourcecontextpb "google.golang.org/protobuf/types/known/sourcecontextpb"
 )
 
@@ -24,30 +25,30 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload *Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderPlacedBatch is [Mirror.SendOrderPlaced] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderPlacedBatch(ctx context.Context, events []bus.Outgoing[*Order, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderPlaced, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderPlaced, events, opts...)
 }
 
 // SendOrderCancelled publishes order.cancelled to orders.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, payload *Order_Cancellation, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
 func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgoing[*Order_Cancellation, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelOrders, MessageOrderCancelled, events, opts...)
 }
 
 // SendChanged publishes changed to sources.
 func (m *Mirror) SendChanged(ctx context.Context, payload *sourcecontextpb.SourceContext, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelSources, MessageChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelSources, MessageChanged, bus.None{}, bus.None{}, payload, opts...)
 }
 
 // SendChangedBatch is [Mirror.SendChanged] for many events, sent without waiting for each.
 func (m *Mirror) SendChangedBatch(ctx context.Context, events []bus.Outgoing[*sourcecontextpb.SourceContext, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelSources, MessageChanged, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelSources, MessageChanged, events, opts...)
 }

@@ -6,15 +6,16 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // QuoteFare returns the subscription to fareAsked at ferry.fares, for [bus.Bus.Run]. What the handler returns
 // is sent as the reply.
 func QuoteFare(handle func(ctx context.Context, e FareAskedEvent) (FareQuoted, error), opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationQuoteFare, []bus.Handler{
-		bus.OnRequest(ChannelFares, MessageFareAsked, replyQuoteFare, func(ctx context.Context, e FareAskedEvent) (bus.Answer, error) {
+		generated.OnRequest(ChannelFares, MessageFareAsked, replyQuoteFare, func(ctx context.Context, e FareAskedEvent) (generated.Answer, error) {
 			reply, err := handle(ctx, e)
-			return bus.NewAnswer(MessageFareQuoted, bus.None{}, reply), err
+			return generated.NewAnswer(MessageFareQuoted, bus.None{}, reply), err
 		}),
 	}, opts...)
 }
@@ -29,7 +30,7 @@ var operationQuoteFare = &bus.Operation{
 // sent as the reply.
 func Book(handle func(ctx context.Context, e BookingEvent) (BookAnswer, error), opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationBook, []bus.Handler{
-		bus.OnRequest(ChannelBookings, MessageBooking, replyBook, func(ctx context.Context, e BookingEvent) (bus.Answer, error) {
+		generated.OnRequest(ChannelBookings, MessageBooking, replyBook, func(ctx context.Context, e BookingEvent) (generated.Answer, error) {
 			reply, err := handle(ctx, e)
 			return reply.answer, err
 		}),

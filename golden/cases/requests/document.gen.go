@@ -5,14 +5,15 @@ package requests
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageFareAsked,
 	MessageFareQuoted,
 	MessageBooking,
@@ -21,7 +22,7 @@ var Catalog = bus.NewCatalog(
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Ferry",
 	[]*bus.Channel{
 		&ChannelFares.Channel,
@@ -36,7 +37,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelFares is the channel "fares".
-var ChannelFares = &bus.ChannelOf[bus.None]{
+var ChannelFares = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "fares", Address: "ferry.fares", Transient: true},
 		Messages: []bus.Message{MessageFareAsked},
@@ -44,7 +45,7 @@ var ChannelFares = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelQuotes is the channel "quotes".
-var ChannelQuotes = &bus.ChannelOf[bus.None]{
+var ChannelQuotes = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "quotes", Address: "ferry.quotes", Transient: true},
 		Messages: []bus.Message{MessageFareQuoted},
@@ -52,7 +53,7 @@ var ChannelQuotes = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelBookings is the channel "bookings".
-var ChannelBookings = &bus.ChannelOf[bus.None]{
+var ChannelBookings = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "bookings", Address: "ferry.bookings", Transient: true},
 		Servers:  []string{"harbour"},
@@ -61,7 +62,7 @@ var ChannelBookings = &bus.ChannelOf[bus.None]{
 }
 
 // ChannelVerdicts is the channel "verdicts".
-var ChannelVerdicts = &bus.ChannelOf[bus.None]{
+var ChannelVerdicts = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "verdicts", Transient: true},
 		Servers:  []string{"harbour"},
@@ -70,12 +71,13 @@ var ChannelVerdicts = &bus.ChannelOf[bus.None]{
 }
 
 // MessageFareAsked is the message "fareAsked".
-var MessageFareAsked = &bus.MessageOf[FareAsked, bus.None]{
+var MessageFareAsked = &generated.MessageOf[FareAsked, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:          "fareAsked",
 		Unnamed:       true,
 		ContentType:   "application/json",
 		CorrelationID: bus.Location{In: bus.InPayload, Path: []string{"ticket"}},
+		Direction:     generated.ToApplication,
 		Keys:          []string{"ticket", "wheels"},
 	},
 	Payload:     codecFareAsked,
@@ -83,12 +85,13 @@ var MessageFareAsked = &bus.MessageOf[FareAsked, bus.None]{
 }
 
 // MessageFareQuoted is the message "fareQuoted".
-var MessageFareQuoted = &bus.MessageOf[FareQuoted, bus.None]{
+var MessageFareQuoted = &generated.MessageOf[FareQuoted, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:          "fareQuoted",
 		Unnamed:       true,
 		ContentType:   "application/json",
 		CorrelationID: bus.Location{In: bus.InPayload, Path: []string{"ticket"}},
+		Direction:     generated.FromApplication,
 		Keys:          []string{"ticket", "cents"},
 	},
 	Payload:     codecFareQuoted,
@@ -96,22 +99,32 @@ var MessageFareQuoted = &bus.MessageOf[FareQuoted, bus.None]{
 }
 
 // MessageBooking is the message "booking".
-var MessageBooking = &bus.MessageOf[Booking, bus.None]{
-	Spec:    bus.MessageInfo{Name: "booking", Unnamed: true, ContentType: "application/json"},
+var MessageBooking = &generated.MessageOf[Booking, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "booking",
+		Unnamed:     true,
+		ContentType: "application/json",
+		Direction:   generated.ToApplication,
+	},
 	Payload: codecBooking,
 }
 
 // MessageBooked is the message "booked".
-var MessageBooked = &bus.MessageOf[bus.None, BookedHeaders]{
-	Spec: bus.MessageInfo{Name: "booked", Unnamed: true},
-	Headers: bus.Fields[BookedHeaders]{
+var MessageBooked = &generated.MessageOf[bus.None, BookedHeaders]{
+	Spec: bus.MessageInfo{Name: "booked", Unnamed: true, Direction: generated.FromApplication},
+	Headers: generated.Fields[BookedHeaders]{
 		Codec:  codecBookedHeaders,
-		Fields: []bus.Field{{Name: "deck", JSON: true}},
+		Fields: []generated.Field{{Name: "deck", JSON: true}},
 	},
 }
 
 // MessageFull is the message "full".
-var MessageFull = &bus.MessageOf[Full, bus.None]{
-	Spec:    bus.MessageInfo{Name: "full", Unnamed: true, ContentType: "application/json"},
+var MessageFull = &generated.MessageOf[Full, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "full",
+		Unnamed:     true,
+		ContentType: "application/json",
+		Direction:   generated.FromApplication,
+	},
 	Payload: codecFull,
 }

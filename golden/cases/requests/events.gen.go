@@ -2,7 +2,10 @@
 
 package requests
 
-import "github.com/evgen-dev/evgen/runtime/bus"
+import (
+	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
+)
 
 // FareAskedEvent is fareAsked as it is received, with its envelope.
 type FareAskedEvent = bus.Event[FareAsked, bus.None, bus.None]
@@ -19,7 +22,7 @@ type BookedEvent = bus.Event[bus.None, BookedHeaders, bus.None]
 // FullEvent is full as it is received, with its envelope.
 type FullEvent = bus.Event[Full, bus.None, bus.None]
 
-var replyQuoteFare = &bus.Reply{
+var replyQuoteFare = &generated.Reply{
 	Channel: &ChannelQuotes.Channel,
 }
 
@@ -31,20 +34,20 @@ type BookReply struct {
 
 // BookAnswer is what a handler of the operation "book" replies. The zero value sends nothing.
 type BookAnswer struct {
-	answer bus.Answer
+	answer generated.Answer
 }
 
 // AnswerBookWithBooked replies with booked.
 func AnswerBookWithBooked(headers BookedHeaders) BookAnswer {
-	return BookAnswer{bus.NewAnswer(MessageBooked, headers, bus.None{})}
+	return BookAnswer{generated.NewAnswer(MessageBooked, headers, bus.None{})}
 }
 
 // AnswerBookWithFull replies with full.
 func AnswerBookWithFull(payload Full) BookAnswer {
-	return BookAnswer{bus.NewAnswer(MessageFull, bus.None{}, payload)}
+	return BookAnswer{generated.NewAnswer(MessageFull, bus.None{}, payload)}
 }
 
-var replyBook = &bus.Reply{
+var replyBook = &generated.Reply{
 	Channel: &ChannelVerdicts.Channel,
 	Address: bus.Location{In: bus.InHeader, Path: []string{"replyTo"}},
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -25,9 +26,9 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 func (m *Mirror) RequestFareAsked(ctx context.Context, payload FareAsked, opts ...bus.PublishOption) (*FareQuotedEvent, error) {
 	var reply *FareQuotedEvent
 	into := []bus.Handler{
-		bus.Into(ChannelQuotes, MessageFareQuoted, &reply),
+		generated.Into(ChannelQuotes, MessageFareQuoted, &reply),
 	}
-	err := bus.Request(ctx, m.bus, ChannelFares, MessageFareAsked, replyQuoteFare, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelFares, MessageFareAsked, replyQuoteFare, into, bus.None{}, bus.None{}, payload, opts...)
 	return reply, err
 }
 
@@ -35,9 +36,9 @@ func (m *Mirror) RequestFareAsked(ctx context.Context, payload FareAsked, opts .
 func (m *Mirror) RequestBooking(ctx context.Context, payload Booking, opts ...bus.PublishOption) (BookReply, error) {
 	var reply BookReply
 	into := []bus.Handler{
-		bus.Into(ChannelVerdicts, MessageBooked, &reply.Booked),
-		bus.Into(ChannelVerdicts, MessageFull, &reply.Full),
+		generated.Into(ChannelVerdicts, MessageBooked, &reply.Booked),
+		generated.Into(ChannelVerdicts, MessageFull, &reply.Full),
 	}
-	err := bus.Request(ctx, m.bus, ChannelBookings, MessageBooking, replyBook, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelBookings, MessageBooking, replyBook, into, bus.None{}, bus.None{}, payload, opts...)
 	return reply, err
 }

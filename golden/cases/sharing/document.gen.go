@@ -7,20 +7,21 @@ import (
 	common "github.com/evgen-dev/evgen/golden/cases/common"
 	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageSale,
 	MessageFloat,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Till",
 	[]*bus.Channel{
 		&ChannelTillsTillSales.Channel,
@@ -30,7 +31,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelTillsTillSales is the channel "tills.{till}.sales".
-var ChannelTillsTillSales = &bus.ChannelOf[TillsTillSalesParams]{
+var ChannelTillsTillSales = &generated.ChannelOf[TillsTillSalesParams]{
 	Channel: bus.Channel{
 		Spec: provider.Channel{
 			Name:    "tills.{till}.sales",
@@ -39,14 +40,14 @@ var ChannelTillsTillSales = &bus.ChannelOf[TillsTillSalesParams]{
 		},
 		Messages: []bus.Message{MessageSale},
 	},
-	Params: bus.Fields[TillsTillSalesParams]{
+	Params: generated.Fields[TillsTillSalesParams]{
 		Codec:  codecTillsTillSalesParams,
-		Fields: []bus.Field{{Name: "till", JSON: true}},
+		Fields: []generated.Field{{Name: "till", JSON: true}},
 	},
 }
 
 // ChannelTillsFloats is the channel "tills.floats".
-var ChannelTillsFloats = &bus.ChannelOf[bus.None]{
+var ChannelTillsFloats = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "tills.floats", Address: "tills.floats"},
 		Messages: []bus.Message{MessageFloat},
@@ -54,21 +55,21 @@ var ChannelTillsFloats = &bus.ChannelOf[bus.None]{
 }
 
 // MessageSale is the message "sale".
-var MessageSale = &bus.MessageOf[Sale, staff.Clerk]{
+var MessageSale = &generated.MessageOf[Sale, staff.Clerk]{
 	Spec: bus.MessageInfo{
 		Name:        "sale",
 		ContentType: "application/json",
 		Keys:        []string{"price", "receipt"},
 	},
 	Payload: codecSale,
-	Headers: bus.Fields[staff.Clerk]{
+	Headers: generated.Fields[staff.Clerk]{
 		Codec:  codecSaleHeaders,
-		Fields: []bus.Field{{Name: "badge", JSON: true}},
+		Fields: []generated.Field{{Name: "badge", JSON: true}},
 	},
 }
 
 // MessageFloat is the message "float".
-var MessageFloat = &bus.MessageOf[common.Money, bus.None]{
+var MessageFloat = &generated.MessageOf[common.Money, bus.None]{
 	Spec: bus.MessageInfo{
 		Name:        "float",
 		ContentType: "application/json",

@@ -9,6 +9,7 @@ import (
 	common "github.com/evgen-dev/evgen/golden/cases/common"
 	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // SaleEvent is sale as it is received, with its envelope.
@@ -22,12 +23,14 @@ func TillsTillSalesWhereTill(value int64) bus.SubscribeOption {
 	return bus.Where("till", value)
 }
 
-// TillsTillSalesHistory yields the events stored at tills.{till}.sales, as [bus.History] does.
+// TillsTillSalesHistory yields the events stored at tills.{till}.sales, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func TillsTillSalesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[SaleEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelTillsTillSales, MessageSale, opts...)
+	return generated.HistoryOf[SaleEvent](ctx, b, ChannelTillsTillSales, MessageSale, opts...)
 }
 
-// TillsFloatsHistory yields the events stored at tills.floats, as [bus.History] does.
+// TillsFloatsHistory yields the events stored at tills.floats, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func TillsFloatsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[FloatEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelTillsFloats, MessageFloat, opts...)
+	return generated.HistoryOf[FloatEvent](ctx, b, ChannelTillsFloats, MessageFloat, opts...)
 }

@@ -7,6 +7,7 @@ import (
 
 	staff "github.com/evgen-dev/evgen/golden/cases/sharing/staff"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -24,10 +25,10 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendSale publishes sale to tills.{till}.sales.
 func (m *Mirror) SendSale(ctx context.Context, params TillsTillSalesParams, headers staff.Clerk, payload Sale, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, params, headers, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, params, headers, payload, opts...)
 }
 
 // SendSaleBatch is [Mirror.SendSale] for many events, sent without waiting for each.
 func (m *Mirror) SendSaleBatch(ctx context.Context, events []bus.Outgoing[Sale, staff.Clerk, TillsTillSalesParams], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelTillsTillSales, MessageSale, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelTillsTillSales, MessageSale, events, opts...)
 }

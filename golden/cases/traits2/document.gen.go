@@ -5,19 +5,20 @@ package traits2
 
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageProbe,
 )
 
 // Document ties together the channels and the application's receiving operations.
-var Document = bus.NewDocument(
+var Document = generated.NewDocument(
 	"Belfry",
 	[]*bus.Channel{
 		&ChannelBelfryPeals.Channel,
@@ -28,7 +29,7 @@ var Document = bus.NewDocument(
 )
 
 // ChannelBelfryPeals is the channel "belfry.peals".
-var ChannelBelfryPeals = &bus.ChannelOf[bus.None]{
+var ChannelBelfryPeals = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "belfry.peals", Address: "belfry.peals"},
 		Messages: []bus.Message{MessageProbe},
@@ -38,15 +39,15 @@ var ChannelBelfryPeals = &bus.ChannelOf[bus.None]{
 // MessageProbe is the message "probe".
 //
 // second
-var MessageProbe = &bus.MessageOf[Probe, ProbeHeaders]{
+var MessageProbe = &generated.MessageOf[Probe, ProbeHeaders]{
 	Spec: bus.MessageInfo{
 		Name:        "probe",
 		ContentType: "application/vnd.belfry+json",
 		Keys:        []string{"strokes"},
 	},
 	Payload: codecProbe,
-	Headers: bus.Fields[ProbeHeaders]{
+	Headers: generated.Fields[ProbeHeaders]{
 		Codec:  codecProbeHeaders,
-		Fields: []bus.Field{{Name: "tower"}, {Name: "ringer"}},
+		Fields: []generated.Field{{Name: "tower"}, {Name: "ringer"}},
 	},
 }

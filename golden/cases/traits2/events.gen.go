@@ -7,12 +7,14 @@ import (
 	"iter"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ProbeEvent is probe as it is received, with its envelope.
 type ProbeEvent = bus.Event[Probe, ProbeHeaders, bus.None]
 
-// BelfryPealsHistory yields the events stored at belfry.peals, as [bus.History] does.
+// BelfryPealsHistory yields the events stored at belfry.peals, and moves no group. It goes on after a
+// [bus.UnreadableError].
 func BelfryPealsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ProbeEvent, error] {
-	return bus.HistoryOf(ctx, b, ChannelBelfryPeals, MessageProbe, opts...)
+	return generated.HistoryOf[ProbeEvent](ctx, b, ChannelBelfryPeals, MessageProbe, opts...)
 }

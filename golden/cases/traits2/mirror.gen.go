@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Mirror is the API of a program that talks to the application: it sends what the application receives, and
@@ -25,10 +26,10 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 //
 // second
 func (m *Mirror) SendProbe(ctx context.Context, headers ProbeHeaders, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return bus.Publish(ctx, m.bus, ChannelBelfryPeals, MessageProbe, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelBelfryPeals, MessageProbe, bus.None{}, headers, payload, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.
 func (m *Mirror) SendProbeBatch(ctx context.Context, events []bus.Outgoing[Probe, ProbeHeaders, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	return bus.PublishBatch(ctx, m.bus, ChannelBelfryPeals, MessageProbe, events, opts...)
+	return generated.PublishBatch(ctx, m.bus, ChannelBelfryPeals, MessageProbe, events, opts...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // ReceiveProbe returns the subscription to probe at belfry.peals, for [bus.Bus.Run].
@@ -13,6 +14,14 @@ func ReceiveProbe(handle func(ctx context.Context, e ProbeEvent) error, opts ...
 	return bus.Subscribe(operationReceiveProbe, []bus.Handler{
 		bus.On(ChannelMain, MessageProbe, handle),
 	}, opts...)
+}
+
+// ReceiveProbeBatch is [ReceiveProbe] with a handler of many events at once. See [bus.BatchSize] and
+// [bus.BatchErrors].
+func ReceiveProbeBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationReceiveProbe, []bus.Handler{
+		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+	}, handle, opts...)
 }
 
 var operationReceiveProbe = &bus.Operation{

@@ -6,32 +6,33 @@ package warnings
 import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
-// If this does not compile, the evgen runtime in go.mod is older than the generator.
-const _ = bus.SupportsVersion1
+// If this does not compile, the evgen runtime in go.mod does not fit the generator: run go generate again.
+const _ = generated.SupportsVersion2
 
 // Catalog lists every message of the document.
-var Catalog = bus.NewCatalog(
+var Catalog = generated.NewCatalog(
 	MessageOpened,
 	MessageClosed,
 	MessageReport,
 )
 
 // MessageOpened is the message "opened".
-var MessageOpened = &bus.MessageOf[Opened, bus.None]{
+var MessageOpened = &generated.MessageOf[Opened, bus.None]{
 	Spec:    bus.MessageInfo{Name: "opened", ContentType: "application/json"},
 	Payload: codecOpened,
 }
 
 // MessageClosed is the message "closed".
-var MessageClosed = &bus.MessageOf[Closed, bus.None]{
+var MessageClosed = &generated.MessageOf[Closed, bus.None]{
 	Spec:    bus.MessageInfo{Name: "closed", ContentType: "application/json"},
 	Payload: codecClosed,
 }
 
 // MessageReport is the message "report".
-var MessageReport = &bus.MessageOf[string, bus.None]{
+var MessageReport = &generated.MessageOf[string, bus.None]{
 	Spec:    bus.MessageInfo{Name: "report", ContentType: "application/xml"},
 	Payload: codec.Text,
 }

@@ -34,6 +34,9 @@ type Printer struct {
 // Value returns the expression for v.
 func (p Printer) Value(v any) Expression { return p.value(reflect.ValueOf(v), true) }
 
+// Element is Value for an element of a slice or a map, which needs no type.
+func (p Printer) Element(v any) Expression { return p.value(reflect.ValueOf(v), false) }
+
 // Reflected is Value for a value that is of an interface type, or must not be copied.
 func (p Printer) Reflected(v reflect.Value) Expression { return p.value(v, true) }
 
@@ -75,6 +78,9 @@ func (p Printer) value(v reflect.Value, typed bool) Expression {
 		items := make([]Expression, v.Len())
 		for i := range items {
 			items[i] = p.value(v.Index(i), false)
+		}
+		if !typed && t.Name() != "" {
+			return p.composite(t, Expression{Code: jen.Null()}, items)
 		}
 		return p.composite(t, typeName(t), items)
 	}
@@ -156,6 +162,8 @@ func scalar(v reflect.Value) Expression {
 		return word(strconv.FormatInt(v.Int(), 10))
 	case v.CanUint():
 		return word(strconv.FormatUint(v.Uint(), 10))
+	case v.CanFloat():
+		return word(strconv.FormatFloat(v.Float(), 'f', -1, 64))
 	case v.Kind() == reflect.Bool:
 		return word(strconv.FormatBool(v.Bool()))
 	}
@@ -166,7 +174,7 @@ func typeName(t reflect.Type) Expression {
 	var code *jen.Statement
 	switch {
 	case t.PkgPath() != "":
-		code = jen.Qual(t.PkgPath(), t.Name())
+		code = Qual(t.PkgPath(), t.Name())
 	case t.Kind() == reflect.Pointer:
 		code = jen.Op("*").Add(typeName(t.Elem()).Code)
 	case t.Kind() == reflect.Slice:
@@ -175,4 +183,16 @@ func typeName(t reflect.Type) Expression {
 		code = jen.Id(cmp.Or(t.Name(), "any"))
 	}
 	return Expression{code, len(t.String())}
+}
+
+// Qual names something of a package. The runtime's descriptors are defined in an internal one, so they go by their aliases.
+func Qual(path, name string) *jen.Statement {
+	runtime, isModel := strings.CutSuffix(path, "/internal/model")
+	switch {
+	case !isModel:
+		return jen.Qual(path, name)
+	case slices.Contains([]string{"Delivery", "Location", "InHeader", "InPayload"}, name):
+		return jen.Qual(runtime+"/bus", name)
+	}
+	return jen.Qual(runtime+"/generated", name)
 }

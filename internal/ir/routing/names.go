@@ -6,8 +6,8 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/runtime/broker"
-	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -87,7 +87,7 @@ func (c *checker) checkAttribute(match *trigger.Match) {
 
 // checkSource reports the application's identity where events spell it otherwise, as they do a title with a space.
 func (c *checker) checkSource(match *trigger.Match) {
-	source := bus.NewDocument(c.doc.Identity, nil, nil).Source()
+	source := generated.NewDocument(c.doc.Identity, nil, nil).Source()
 	for _, value := range match.Exact {
 		if value.Value == c.doc.Identity && value.Value != source {
 			c.diags.Warnf(value.Pos, "this application's events do not have the source %q, since a source is a URI reference", value.Value).Mend("write %s", source)

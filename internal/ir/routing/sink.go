@@ -8,6 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -120,7 +121,7 @@ func (c *checker) checkInherited(r *Route, s *Sink, p provider.Param) {
 
 // located checks that every message that the trigger can match has a value for p at the expression.
 func (c *checker) located(r *Route, at *spec.Expression, pos diag.Pos, p provider.Param) broker.Param {
-	location := bus.Location{In: bus.Part(at.In), Path: at.Path}
+	location := bus.Location{In: generated.Part(at.In), Path: at.Path}
 	for _, m := range r.Messages() {
 		f := c.field(m, at.Path)
 		if at.In == spec.InHeader {

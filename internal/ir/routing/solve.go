@@ -8,6 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -212,7 +213,7 @@ func solve(r *Route, m *wire.Message, addresses []address, fieldAt func(path []s
 	}
 	for _, name := range p.headers.names {
 		t := p.headers.byName[name]
-		if m.Info.ClosedHeaders && !slices.ContainsFunc(m.Headers.Fields, func(f bus.Field) bool { return strings.EqualFold(f.Name, name) }) {
+		if m.Info.ClosedHeaders && !slices.ContainsFunc(m.Headers.Fields, func(f generated.Field) bool { return strings.EqualFold(f.Name, name) }) {
 			bindText(t, []text{{}})
 		} else {
 			variables = append(variables, bindText(t, textSamples(t.list)))

@@ -55,7 +55,8 @@ func Delivery(d spec.Delivery) bus.Delivery {
 	return bus.Delivery{
 		Group: d.Group, Start: provider.Start{Policy: provider.StartPolicy(d.Deliver.Policy), Sequence: d.Deliver.Sequence, Time: d.Deliver.Time},
 		MaxDeliver: d.MaxDeliver, Backoff: d.Backoff, AckWait: d.AckWait, MaxAckPending: d.MaxAckPending, Concurrency: d.Concurrency,
-		DiscardDeadLetters: d.DiscardDeadLetters,
+		DiscardDeadLetters: d.DiscardDeadLetters, ContinueAfterDeadLetter: d.ContinueAfterDeadLetter, Unordered: d.Unordered,
+		SkipUnknown: d.SkipUnknown, RateLimit: float64(d.RateLimit), OutageLimit: d.OutageLimit,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
 	"github.com/evgen-dev/evgen/spec"
@@ -80,7 +81,7 @@ func (d *Document) checkDispatch(diags *diag.List) {
 			if slices.Contains(earlier[like], m) {
 				continue
 			}
-			if i := slices.IndexFunc(earlier[like], m.resembles); i >= 0 && !reported {
+			if i := slices.IndexFunc(earlier[like], func(other *Message) bool { return m.resembles(other) && !d.passEachOther(c, m, other) }); i >= 0 && !reported {
 				reported = d.reportAlike(c, earlier[like][i], m, diags)
 			}
 			earlier[like] = append(earlier[like], m)
@@ -91,7 +92,7 @@ func (d *Document) checkDispatch(diags *diag.List) {
 // resembles reports whether nothing in the content of two messages with the same keys sets them apart.
 func (m *Message) resembles(other *Message) bool {
 	for _, a := range m.Info.Constants {
-		if slices.ContainsFunc(other.Info.Constants, func(b bus.Constant) bool {
+		if slices.ContainsFunc(other.Info.Constants, func(b generated.Constant) bool {
 			return a.At.In == b.At.In && slices.Equal(a.At.Path, b.At.Path) && a.Value != b.Value
 		}) {
 			return false

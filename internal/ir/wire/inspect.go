@@ -8,6 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -30,7 +31,7 @@ func shape(t *types.Type, schema *spec.Schema) *types.Type {
 // list fills in the fields from their shape.
 func (f *Fields) list(t *types.Type) {
 	for _, key := range t.Keys() {
-		f.Fields = append(f.Fields, bus.Field{Name: key, JSON: !isText(member(t, key))})
+		f.Fields = append(f.Fields, generated.Field{Name: key, JSON: !isText(member(t, key))})
 	}
 	if other := undeclared(t); other != nil {
 		f.OtherJSON = !isText(other)
@@ -83,7 +84,7 @@ func member(t *types.Type, key string) *types.Type {
 
 // inspect completes the message's description from its types.
 func (m *Message) inspect() {
-	m.shapes = map[bus.Part]*types.Type{}
+	m.shapes = map[generated.Part]*types.Type{}
 	if m.Headers != nil {
 		t := shape(m.Headers.Type, m.Headers.Schema)
 		m.Headers.list(t)
@@ -100,12 +101,12 @@ func (m *Message) inspect() {
 	m.inspectCorrelation()
 }
 
-func (m *Message) constants(required bool) []bus.Constant {
-	var found []bus.Constant
+func (m *Message) constants(required bool) []generated.Constant {
+	var found []generated.Constant
 	var visit func(*types.Type, bus.Location)
 	visit = func(t *types.Type, at bus.Location) {
 		if value := constantText(t); value != "" {
-			found = append(found, bus.Constant{At: at, Value: value})
+			found = append(found, generated.Constant{At: at, Value: value})
 		}
 		for _, f := range t.Underlying().Fields {
 			if len(at.Path) < constantDepth && (f.Required || !required && len(at.Path) == 0) {
@@ -113,7 +114,7 @@ func (m *Message) constants(required bool) []bus.Constant {
 			}
 		}
 	}
-	for _, in := range []bus.Part{bus.InHeader, bus.InPayload} {
+	for _, in := range []generated.Part{bus.InHeader, bus.InPayload} {
 		if t := m.shapes[in]; t != nil {
 			visit(t, bus.Location{In: in})
 		}
@@ -121,7 +122,7 @@ func (m *Message) constants(required bool) []bus.Constant {
 	return found
 }
 
-// constantText returns the only value of a type as [bus.Constant] holds it, or "".
+// constantText returns the only value of a type as [generated.Constant] holds it, or "".
 func constantText(t *types.Type) string {
 	text := t.Const
 	_ = json.Unmarshal([]byte(t.Const), &text) // what is not a string stays its JSON

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/evgen-dev/evgen/runtime/generated"
+
 	"github.com/evgen-dev/evgen/internal/field"
 	"github.com/evgen-dev/evgen/internal/ir/naming"
-	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -25,7 +26,7 @@ func (r *resolver) parameters(channels []*Channel) {
 			}
 			object.Properties = append(object.Properties, &spec.Property{Pos: p.Pos, Name: p.Name, Description: p.Description, Schema: asParameter(schema)})
 			if c.locates(p) {
-				c.Located = append(c.Located, bus.LocatedParam{Name: p.Name, At: location(p.Location)})
+				c.Located = append(c.Located, generated.LocatedParam{Name: p.Name, At: location(p.Location)})
 			} else if schema.Default.Str() == "" {
 				object.Required = append(object.Required, p.Name)
 			}

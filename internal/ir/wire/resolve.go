@@ -109,7 +109,9 @@ func (r *resolver) payload(m *Message) {
 		m.Schema, m.Type = schema, r.types.Root(schema, stem, "the payload of the message "+strconv.Quote(source.Name))
 		m.Info.ContentType = cmp.Or(m.Info.ContentType, "application/json")
 		if source.Form() == spec.FormJSON {
-			m.Info.Framing = r.foreign.JSONFraming(source)
+			if framing := r.foreign.JSONFraming(source); framing != nil {
+				m.Info.Framing = framing
+			}
 		}
 	case spec.FormText, spec.FormBytes:
 		r.checkOpaque(m)

@@ -9,6 +9,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/internal/ir/types"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
@@ -38,7 +39,7 @@ type Server struct {
 	Provider string
 }
 
-// Channel holds what a [bus.ChannelOf] does.
+// Channel holds what a [generated.ChannelOf] does.
 type Channel struct {
 	Source   *spec.Channel
 	Spec     provider.Channel
@@ -49,10 +50,10 @@ type Channel struct {
 	SendBindings map[*Message]provider.Bindings
 	// Params is nil where the address has none.
 	Params  *Fields
-	Located []bus.LocatedParam
+	Located []generated.LocatedParam
 }
 
-// Message holds what a [bus.MessageOf] does.
+// Message holds what a [generated.MessageOf] does.
 type Message struct {
 	Source *spec.Message
 	// Info has a Framing only for JSON. Foreign gives the others.
@@ -71,15 +72,15 @@ type Message struct {
 	Correlation []*types.Field
 
 	// shapes holds the types in which the keys of the headers and of a JSON payload can be seen.
-	shapes map[bus.Part]*types.Type
+	shapes map[generated.Part]*types.Type
 }
 
-// Fields holds what a [bus.Fields] does.
+// Fields holds what a [generated.Fields] does.
 type Fields struct {
 	// Schema describes the headers or parameters as one object.
 	Schema    *spec.Schema
 	Type      *types.Type
-	Fields    []bus.Field
+	Fields    []generated.Field
 	OtherJSON bool
 }
 
@@ -98,7 +99,7 @@ type Operation struct {
 	Implied bool
 }
 
-// Reply holds what a [bus.Reply] does, and the messages that may answer.
+// Reply holds what a [generated.Reply] does, and the messages that may answer.
 type Reply struct {
 	Channel  *Channel
 	Address  bus.Location
@@ -140,6 +141,7 @@ func Outline(doc *spec.Document, diags *diag.List) *Document {
 	o.secureServers()
 	o.bindMessages()
 	markSharers(d.Channels)
+	d.markDirections()
 	return d
 }
 
@@ -177,5 +179,5 @@ func location(e *spec.Expression) bus.Location {
 	if e == nil {
 		return bus.Location{}
 	}
-	return bus.Location{In: bus.Part(e.In), Path: e.Path}
+	return bus.Location{In: generated.Part(e.In), Path: e.Path}
 }

@@ -11,6 +11,9 @@ import (
 	"strconv"
 
 	"github.com/google/uuid"
+
+	"github.com/evgen-dev/evgen/runtime/internal/failure"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 )
 
 // Header is the record header that holds the schema id where the payload does not.
@@ -18,9 +21,9 @@ const Header = "__value_schema_id"
 
 var (
 	// ErrUnavailable is wrapped where the registry gave no answer about a schema. A later try may succeed.
-	ErrUnavailable = errors.New("the schema registry is unavailable")
+	ErrUnavailable = failure.ErrRegistryUnavailable
 	// ErrOtherMessage is wrapped where a payload was written as a type that the format does not read.
-	ErrOtherMessage = errors.New("it was written as another type")
+	ErrOtherMessage = model.ErrOtherMessage
 )
 
 // Schema is a schema as a registry holds it.

@@ -101,7 +101,7 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "nats", Headers: true, AttributePrefix: "ce-", Reserved: subject.Reserved, Wildcards: "*> ",
-		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
+		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true, EscapeAttributes: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,
 			provider.StartLastPerSubject, provider.StartSequence, provider.StartTime,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
@@ -29,8 +30,8 @@ type lamp struct {
 type lamps struct {
 	*rig
 	bus               *bus.Bus
-	measured, on, off *bus.ChannelOf[bus.None]
-	reading, switched *bus.MessageOf[lamp, bus.None]
+	measured, on, off *generated.ChannelOf[bus.None]
+	reading, switched *generated.MessageOf[lamp, bus.None]
 
 	mu      sync.Mutex
 	handled []string
@@ -44,8 +45,8 @@ func newLamps(t *testing.T) *lamps {
 		switched: bus.Define[lamp](bus.Def{Type: "lamp.switched", Key: "/id"}).Message,
 	}
 	var channels []*bus.Channel
-	channel := func(name, address, topic string, m bus.Message) *bus.ChannelOf[bus.None] {
-		c := &bus.ChannelOf[bus.None]{Channel: bus.Channel{
+	channel := func(name, address, topic string, m bus.Message) *generated.ChannelOf[bus.None] {
+		c := &generated.ChannelOf[bus.None]{Channel: bus.Channel{
 			Spec: provider.Channel{Name: name, Address: address, Bindings: provider.Bindings{kafkabinding.Channel{Topic: topic, Sharers: []string{l.name, "lamps/on", "lamps/off"}}}}, Messages: []bus.Message{m},
 		}}
 		channels = append(channels, &c.Channel)
@@ -53,24 +54,24 @@ func newLamps(t *testing.T) *lamps {
 	}
 	l.measured, l.on, l.off = channel("measured", l.name, "", l.reading), channel("on", "lamps/on", l.name, l.switched), channel("off", "lamps/off", l.name, l.switched)
 	var err error
-	l.bus, err = bus.Connect(l.ctx, bus.NewDocument("lamps", channels, nil), bus.URL("kafka://"+strings.Join(l.hosts, ",")),
+	l.bus, err = bus.Connect(l.ctx, generated.NewDocument("lamps", channels, nil), bus.URL("kafka://"+strings.Join(l.hosts, ",")),
 		bus.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))))
 	l.must(err)
 	t.Cleanup(func() { l.must(l.bus.Close(l.ctx)) })
 	return l
 }
 
-func (l *lamps) message(c *bus.ChannelOf[bus.None]) *bus.MessageOf[lamp, bus.None] {
-	return c.Messages[0].(*bus.MessageOf[lamp, bus.None])
+func (l *lamps) message(c *generated.ChannelOf[bus.None]) *generated.MessageOf[lamp, bus.None] {
+	return c.Messages[0].(*generated.MessageOf[lamp, bus.None])
 }
 
-func (l *lamps) send(c *bus.ChannelOf[bus.None], n int, opts ...bus.PublishOption) {
+func (l *lamps) send(c *generated.ChannelOf[bus.None], n int, opts ...bus.PublishOption) {
 	l.Helper()
-	_, err := bus.Publish(l.ctx, l.bus, c, l.message(c), bus.None{}, bus.None{}, lamp{"a", n}, opts...)
+	_, err := generated.Publish(l.ctx, l.bus, c, l.message(c), bus.None{}, bus.None{}, lamp{"a", n}, opts...)
 	l.must(err)
 }
 
-func (l *lamps) subscription(c *bus.ChannelOf[bus.None]) bus.Subscription {
+func (l *lamps) subscription(c *generated.ChannelOf[bus.None]) bus.Subscription {
 	handler := bus.On(c, l.message(c), func(_ context.Context, e bus.Event[lamp, bus.None, bus.None]) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -83,7 +84,7 @@ func (l *lamps) subscription(c *bus.ChannelOf[bus.None]) bus.Subscription {
 	return bus.Subscribe(&bus.Operation{Name: c.Spec.Name, Channel: &c.Channel}, []bus.Handler{handler}, bus.Group(l.name))
 }
 
-func (l *lamps) run(channels ...*bus.ChannelOf[bus.None]) *bus.Running {
+func (l *lamps) run(channels ...*generated.ChannelOf[bus.None]) *bus.Running {
 	l.Helper()
 	var subs []bus.Subscription
 	for _, c := range channels {
@@ -109,7 +110,7 @@ func (l *lamps) expect(want ...string) {
 func TestOneGroupReadsChannelsThatShareATopicInOrder(t *testing.T) {
 	l := newLamps(t)
 	l.run(l.on, l.measured, l.off)
-	for n, c := range []*bus.ChannelOf[bus.None]{l.off, l.measured, l.on, l.off} {
+	for n, c := range []*generated.ChannelOf[bus.None]{l.off, l.measured, l.on, l.off} {
 		l.send(c, n)
 	}
 	l.expect("off 0", "measured 1", "on 2", "off 3")
@@ -136,9 +137,9 @@ func TestOtherChannelsOfATopicAreSkipped(t *testing.T) {
 	for _, name := range []string{"on", "measured"} {
 		t.Run(name, func(t *testing.T) {
 			l := newLamps(t)
-			mine := map[string]*bus.ChannelOf[bus.None]{"on": l.on, "measured": l.measured}[name]
+			mine := map[string]*generated.ChannelOf[bus.None]{"on": l.on, "measured": l.measured}[name]
 			l.run(mine)
-			for _, c := range []*bus.ChannelOf[bus.None]{l.off, l.measured, l.on} {
+			for _, c := range []*generated.ChannelOf[bus.None]{l.off, l.measured, l.on} {
 				l.send(c, 1)
 			}
 			l.send(mine, 2)
@@ -193,7 +194,7 @@ func TestTheBusDropsRepeatsAndRefusesAnExpectedSequence(t *testing.T) {
 	l.send(l.on, 2, bus.WithID("first"))
 	l.send(l.on, 3)
 	l.expect("on 1", "on 3")
-	_, err := bus.Publish(l.ctx, l.bus, l.on, l.switched, bus.None{}, bus.None{}, lamp{}, bus.WithExpectedSequence(3))
+	_, err := generated.Publish(l.ctx, l.bus, l.on, l.switched, bus.None{}, bus.None{}, lamp{}, bus.WithExpectedSequence(3))
 	if !errors.Is(err, bus.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}

@@ -69,7 +69,7 @@ func (p *Provider) Broker() *Broker { return p.broker }
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "memory", Headers: true, AttributePrefix: "ce-", Wildcards: "*> ",
-		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true,
+		Groups: true, Order: true, Dedup: true, Expect: true, InboxPerRequest: true, Tombstones: true,
 		Starts: []provider.StartPolicy{
 			provider.StartAll, provider.StartLast, provider.StartNew,
 			provider.StartLastPerSubject, provider.StartSequence, provider.StartTime,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -45,7 +46,7 @@ func busDeadLetters(f *fixture) {
 			panic(errFailed)
 		}
 		return done.handle(ctx, e)
-	}, bus.MaxDeliver(3))
+	}, bus.MaxDeliver(3), bus.ContinueAfterDeadLetter())
 
 	type outcome struct {
 		reason   provider.Reason
@@ -125,15 +126,15 @@ func busCrashed(f *fixture) {
 	d := f.keyed()
 	s := f.subscription(&d.Channel.Spec, "g")
 	s.Ordered = true
-	// Each of these stands for a process that died while it tried the event alone.
-	for crash := range 3 {
+	// Each of these stands for a process that died while it handled the event.
+	for crash := range 4 {
 		r := f.subscribe(s)
 		if crash == 0 {
 			f.inject(d, `{"key":"key"}`)
 		}
-		suspect, ok := r.next().(provider.CrashCounter)
-		f.need(ok, "trial count")
-		_, err := suspect.RaiseCrashCount(f.ctx)
+		counter, ok := r.next().(provider.CrashCounter)
+		f.need(ok, "crash count")
+		_, err := counter.RaiseCrashCount(f.ctx)
 		f.must(err)
 		r.quit()
 	}
@@ -144,7 +145,7 @@ func busCrashed(f *fixture) {
 func busBystander(f *fixture) {
 	f.need(f.broker.CountsDeliveries, "delivery count")
 	d := f.keyed()
-	for run := range 5 { // two use up its deliveries, and three would convict it
+	for run := range 7 { // it is watched from the third, and four crashes would convict it
 		i := f.consume(d, "g", func(context.Context, stepEvent) error { return errFailed }, bus.MaxDeliver(2), bus.Backoff(time.Hour))
 		if run == 0 {
 			i.emit(d, step{Key: "key"})
@@ -158,10 +159,10 @@ func busBystander(f *fixture) {
 	i.awaitLetters(0)
 }
 
-// untilMended refuses every event for good, until mended is set.
-func untilMended(mended *atomic.Bool, l *ledger) handler {
+// untilFixed refuses every event for good, until fixed is set.
+func untilFixed(fixed *atomic.Bool, l *ledger) handler {
 	return func(ctx context.Context, e stepEvent) error {
-		if !mended.Load() {
+		if !fixed.Load() {
 			return bus.Permanent(errFailed)
 		}
 		return l.handle(ctx, e)
@@ -179,17 +180,17 @@ func (i *instance) replayAll(want int) {
 
 func busReplay(f *fixture) {
 	d := f.keyed()
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	var replayed, bystander ledger
 	f.consume(d, "bystander", bystander.handle)
-	i := f.consume(d, "failing", untilMended(&mended, &replayed))
+	i := f.consume(d, "failing", untilFixed(&fixed, &replayed))
 	receipt := i.emit(d, step{Key: "a", N: 1})
 	i.awaitLetters(1)
 
 	// A replay that fails is a dead letter again.
 	i.replayAll(1)
 	i.awaitLetters(1)
-	mended.Store(true)
+	fixed.Store(true)
 	i.replayAll(1)
 	f.handled(&replayed, 1)
 	if e := replayed.all()[0]; f.caps.Headers && e.ID != receipt.ID || e.Attempt != 1 {
@@ -202,23 +203,29 @@ func busReplay(f *fixture) {
 }
 
 func busSizeLimit(f *fixture) {
+	f.needWaiting()
 	d := f.keyed()
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	var done ledger
-	i := f.consume(d, "g", untilMended(&mended, &done))
+	i := f.consume(d, "g", untilFixed(&fixed, &done))
+	// Two events of each size share a key, so that one is a dead letter and the other waits behind it.
 	accepted := 0
 	text := func(b []byte) string { return base64.StdEncoding.EncodeToString(b)[:len(b)] }
 	largest := f.largest(func(body []byte) error {
-		_, err := d.Publish(f.ctx, i.Bus, step{Key: "a", Text: text(body)})
+		s := step{Key: fmt.Sprintf("%02d", accepted), Text: text(body)}
+		_, err := d.Publish(f.ctx, i.Bus, s)
 		if err == nil {
 			accepted++
+			_, second := d.Publish(f.ctx, i.Bus, s)
+			f.must(second)
 		}
 		return err
 	})
 	i.awaitLetters(accepted)
-	mended.Store(true)
+	i.awaitWaiting(accepted)
+	fixed.Store(true)
 	i.replayAll(accepted)
-	f.eventually("the replays", func() bool { return done.len() >= accepted })
+	f.eventually("the replays", func() bool { return done.len() >= 2*accepted })
 	if want := text(largest); !slices.ContainsFunc(done.all(), func(e stepEvent) bool { return e.Payload.Text == want }) {
 		f.Errorf("the event at the limit, with %d bytes of text, did not come back whole", len(want))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/envelope"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -162,7 +163,7 @@ func busHistory(f *fixture) {
 	}
 	var read ledger
 	var failure error
-	for e, err := range bus.History(f.ctx, i.Bus, []bus.Handler{bus.Case(d.Channel, d.Message)}) {
+	for e, err := range generated.History(f.ctx, i.Bus, []bus.Handler{generated.Case[stepEvent](d.Channel, d.Message)}) {
 		if failure = errors.Join(failure, err); err == nil {
 			read.add(e.(stepEvent))
 		}
@@ -172,7 +173,7 @@ func busHistory(f *fixture) {
 	}
 }
 
-func correlated(name string) *bus.MessageOf[step, bus.None] {
+func correlated(name string) *generated.MessageOf[step, bus.None] {
 	m := stepMessage(bus.Def{Type: name})
 	m.Spec.CorrelationID = bus.Location{In: bus.InPayload, Path: []string{"ref"}}
 	return m
@@ -187,20 +188,20 @@ func busRequest(inbox bool) func(*fixture) {
 			replyChannel.Address = ""
 		}
 		asks, answers := define(f.describe(true), correlated("step.asked")), define(replyChannel, correlated("step.answered"))
-		reply := &bus.Reply{Channel: &answers.Channel.Channel}
+		reply := &generated.Reply{Channel: &answers.Channel.Channel}
 		const unanswered = 99
-		respond := bus.OnRequest(asks.Channel, asks.Message, reply, func(_ context.Context, e stepEvent) (bus.Answer, error) {
+		respond := generated.OnRequest(asks.Channel, asks.Message, reply, func(_ context.Context, e stepEvent) (generated.Answer, error) {
 			if e.Payload.N == unanswered {
-				return bus.Answer{}, nil
+				return generated.Answer{}, nil
 			}
-			return bus.NewAnswer(answers.Message, bus.None{}, step{N: 2 * e.Payload.N}), nil
+			return generated.NewAnswer(answers.Message, bus.None{}, step{N: 2 * e.Payload.N}), nil
 		})
 		op := &bus.Operation{Name: "answer", Channel: &asks.Channel.Channel}
 		f.instance().start(bus.Subscribe(op, []bus.Handler{respond}, bus.Group(groupOf(asks, "g"))))
 
 		ask := func(i *instance, n int, opts ...bus.PublishOption) (got *stepEvent, err error) {
-			into := []bus.Handler{bus.Into(answers.Channel, answers.Message, &got)}
-			err = bus.Request(f.ctx, i.Bus, asks.Channel, asks.Message, reply, into, bus.None{}, bus.None{}, step{N: n}, opts...)
+			into := []bus.Handler{generated.Into(answers.Channel, answers.Message, &got)}
+			err = generated.Request(f.ctx, i.Bus, asks.Channel, asks.Message, reply, into, bus.None{}, bus.None{}, step{N: n}, opts...)
 			return got, err
 		}
 		// Requests of two programs are in flight together, and each gets its own reply.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -36,12 +37,14 @@ type (
 
 var errFailed = errors.New("the handler failed on purpose")
 
-func stepMessage(def bus.Def) *bus.MessageOf[step, bus.None] { return bus.Define[step](def).Message }
+func stepMessage(def bus.Def) *generated.MessageOf[step, bus.None] {
+	return bus.Define[step](def).Message
+}
 
 // define returns m on the channel c, which carries others too.
-func define(c *provider.Channel, m *bus.MessageOf[step, bus.None], others ...bus.Message) steps {
-	channel := &bus.ChannelOf[bus.None]{Channel: bus.Channel{Spec: *c, Messages: append([]bus.Message{m}, others...)}}
-	bus.NewDocument("evgentest", []*bus.Channel{&channel.Channel}, nil)
+func define(c *provider.Channel, m *generated.MessageOf[step, bus.None], others ...bus.Message) steps {
+	channel := &generated.ChannelOf[bus.None]{Channel: bus.Channel{Spec: *c, Messages: append([]bus.Message{m}, others...)}}
+	generated.NewDocument("evgentest", []*bus.Channel{&channel.Channel}, nil)
 	return steps{Channel: channel, Message: m}
 }
 

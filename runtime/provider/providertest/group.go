@@ -23,8 +23,8 @@ var groupTests = []test{
 	{name: "GroupProvisioned", run: groupProvisioned},
 	{name: "LeaseRenewed", run: leaseRenewed},
 	{name: "OrderHandOver", run: orderHandOver},
-	{name: "Defer", run: deferral},
-	{name: "Trials", run: trials},
+	{name: "Retry", run: retry},
+	{name: "CrashCount", run: crashCount},
 	{name: "Stats", run: stats},
 	{name: "ServerRestart", run: serverRestart, restarts: true},
 }
@@ -229,24 +229,24 @@ func orderHandOver(f *fixture) {
 	}
 }
 
-func deferral(f *fixture) {
+func retry(f *fixture) {
 	c := f.channel()
 	s := f.subscription(c, "g")
 	r := f.subscribe(s)
 	f.publish(c, "later")
-	d, ok := r.next().(provider.Deferrer)
-	f.need(ok, "deferred retries")
+	d, ok := r.next().(provider.Retrier)
+	f.need(ok, "retries that the broker times")
 	const delay = time.Second
 	start := time.Now()
-	d.Defer(delay)
+	d.Retry(delay, 3)
 	r.quit()
 	again := f.subscribe(s).next().Message()
-	if waited := time.Since(start); string(again.Body) != "later" || again.Deliveries < 2 || waited < delay*9/10 {
-		f.Errorf("%q came after %v with Deliveries %d; the delay was %v", again.Body, waited, again.Deliveries, delay)
+	if waited := time.Since(start); string(again.Body) != "later" || again.Failures != 3 || waited < delay*9/10 {
+		f.Errorf("%q came after %v with Failures %d; the delay was %v", again.Body, waited, again.Failures, delay)
 	}
 }
 
-func trials(f *fixture) {
+func crashCount(f *fixture) {
 	c := f.channel()
 	s := f.subscription(c, "g")
 	for want := 1; want <= 2; want++ {
@@ -254,16 +254,16 @@ func trials(f *fixture) {
 		if want == 1 {
 			f.publish(c, "suspect")
 		}
-		suspect, ok := r.next().(provider.CrashCounter)
-		f.need(ok, "trial count")
-		got, err := suspect.RaiseCrashCount(f.ctx)
+		counter, ok := r.next().(provider.CrashCounter)
+		f.need(ok, "crash count")
+		got, err := counter.RaiseCrashCount(f.ctx)
 		f.must(err)
 		if got != want {
-			f.Fatalf("trial %d was counted as %d", want, got)
+			f.Fatalf("crash %d was counted as %d", want, got)
 		}
-		// A further trial, which the process outlives, leaves no trace.
-		_, err = suspect.RaiseCrashCount(f.ctx)
-		f.must(errors.Join(err, suspect.LowerCrashCount(f.ctx)))
+		// A further attempt, which the process survives, leaves no trace.
+		_, err = counter.RaiseCrashCount(f.ctx)
+		f.must(errors.Join(err, counter.LowerCrashCount(f.ctx)))
 		r.quit()
 	}
 }

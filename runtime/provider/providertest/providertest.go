@@ -65,7 +65,7 @@ func Run(t *testing.T, start func(t *testing.T) Broker) {
 	broker := start(t)
 	broker.Separator = cmp.Or(broker.Separator, ".")
 	broker.AckWait = cmp.Or(broker.AckWait, 2*time.Second)
-	tests := slices.Concat(publishTests, groupTests, startTests, letterTests, deliveryTests, failureTests, featureTests)
+	tests := slices.Concat(publishTests, groupTests, startTests, letterTests, deliveryTests, failureTests, waitingTests, featureTests)
 	for name := range broker.Skip {
 		if !slices.ContainsFunc(tests, func(c test) bool { return c.name == name }) {
 			t.Errorf("Skip names %q, which is no test of the suite", name)

@@ -35,7 +35,7 @@ func (h *hub) init(o Options) {
 
 // Capabilities implements [provider.Provider].
 func (*hub) Capabilities() provider.Capabilities {
-	return provider.Capabilities{System: "websocket", Wildcards: "?#", Starts: []provider.StartPolicy{provider.StartNew}}
+	return provider.Capabilities{System: "websocket", Directed: true, Wildcards: "?#", Starts: []provider.StartPolicy{provider.StartNew}}
 }
 
 // Close sends what is queued, says goodbye to each peer, and cuts off those that

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket"
 )
 
@@ -17,9 +18,9 @@ func TestRepliesWithNoCorrelationIDFindTheirRequests(t *testing.T) {
 	}
 	asked, answered := bus.Define[question](bus.Def{Type: "asked", Address: "/"}), bus.Define[int](bus.Def{Type: "answered", Address: "/"})
 	asked.Message.Spec.CorrelationID = bus.Location{In: bus.InPayload, Path: []string{"ref"}}
-	reply := &bus.Reply{Channel: &answered.Channel.Channel}
-	double := bus.OnRequest(asked.Channel, asked.Message, reply, func(_ context.Context, e bus.Event[question, bus.None, bus.None]) (bus.Answer, error) {
-		return bus.NewAnswer(answered.Message, bus.None{}, 2*e.Payload.N), nil
+	reply := &generated.Reply{Channel: &answered.Channel.Channel}
+	double := generated.OnRequest(asked.Channel, asked.Message, reply, func(_ context.Context, e bus.Event[question, bus.None, bus.None]) (generated.Answer, error) {
+		return generated.NewAnswer(answered.Message, bus.None{}, 2*e.Payload.N), nil
 	})
 	server := websocket.NewServer(websocket.Options{})
 	web, app := httptest.NewServer(server), bus.New(server)
@@ -38,8 +39,8 @@ func TestRepliesWithNoCorrelationIDFindTheirRequests(t *testing.T) {
 	for n := range 20 {
 		asking.Go(func() {
 			var got *bus.Event[int, bus.None, bus.None]
-			into := []bus.Handler{bus.Into(answered.Channel, answered.Message, &got)}
-			if err := bus.Request(t.Context(), client, asked.Channel, asked.Message, reply, into, bus.None{}, bus.None{}, question{N: n}); err != nil || got.Payload != 2*n {
+			into := []bus.Handler{generated.Into(answered.Channel, answered.Message, &got)}
+			if err := generated.Request(t.Context(), client, asked.Channel, asked.Message, reply, into, bus.None{}, bus.None{}, question{N: n}); err != nil || got.Payload != 2*n {
 				t.Errorf("request %d: got %+v and %v", n, got, err)
 			}
 		})

@@ -1,0 +1,140 @@
+package core
+
+import (
+	"context"
+	"sync"
+
+	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/failure"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
+)
+
+// Handler is a function together with the events that it takes.
+type Handler struct {
+	// message is nil where accepts decides. Both are nil in a handler of deletes.
+	message model.Message
+	accepts func(*model.MessageInfo) bool
+	channel *model.Channel
+	// run validates the event and calls users' code. t gives the interceptors, and may be nil.
+	run func(ctx context.Context, e *RawEvent, t *target) error
+	// answers marks a handler of requests.
+	answers bool
+}
+
+func (h Handler) configure(p *Plan) { p.handlers = append(p.handlers, h) }
+
+func (h Handler) takes(m model.Message) bool {
+	return h.message == m || h.accepts != nil && h.accepts(m.Info())
+}
+
+func (h Handler) takesDeletes() bool { return h.message == nil && h.accepts == nil }
+
+// EventOf is the shape of bus.Event, and of the generated types that are defined as one.
+type EventOf[P, H, A any] interface {
+	~struct {
+		event.Meta
+		Payload P
+		Headers H
+		Params  A
+	}
+	AnyEvent
+}
+
+type eventFields[P, H, A any] struct {
+	event.Meta
+	Payload P
+	Headers H
+	Params  A
+}
+
+// On returns the handler of one message of a channel.
+//
+// Generated code calls this for each message. Inlined, it and its like would have their closures compiled again at each call.
+//
+//go:noinline
+func On[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.MessageOf[P, H], handle func(context.Context, E) error) Handler {
+	// The handler gets a copy, so the place that an event is decoded in can serve the next.
+	places := &sync.Pool{New: func() any { return new(eventFields[P, H, A]) }}
+	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+		e := places.Get().(*eventFields[P, H, A])
+		defer func() {
+			*e = eventFields[P, H, A]{}
+			places.Put(e)
+		}()
+		e.Meta = raw.Meta
+		if err := decodeParams(c, raw, &e.Params); err != nil {
+			return t.invalid(ctx, raw, err)
+		}
+		if raw.hasHeaders() {
+			if err := m.Headers.Decode(raw.Headers, &e.Headers); err != nil {
+				return t.invalid(ctx, raw, failure.Invalid("headers", err))
+			}
+		}
+		if err := m.DecodeInto(raw.Payload, &e.Payload); err != nil {
+			return t.invalid(ctx, raw, failure.Invalid("payload", err))
+		}
+		if !t.intercepts() {
+			return handle(ctx, E(*e))
+		}
+		typed := E(*e)
+		return t.intercept(ctx, raw, typed, e.Payload, func(ctx context.Context) error { return handle(ctx, typed) })
+	}}
+}
+
+func decodeParams[A any](c *model.ChannelOf[A], raw *RawEvent, params *A) error {
+	if c.Params.Codec.Decode == nil || raw.Address == "" {
+		return nil
+	}
+	if err := c.Params.Decode(raw.params(&c.Channel), params); err != nil {
+		return failure.Invalid("parameters", err)
+	}
+	return nil
+}
+
+// OnRaw returns a handler for the messages of a subscription's channel that accepts is true of.
+func OnRaw(accepts func(*model.MessageInfo) bool, handle func(context.Context, *RawEvent) error) Handler {
+	return Handler{accepts: accepts, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+		if !t.intercepts() {
+			return handle(ctx, raw)
+		}
+		payload, err := raw.Decode()
+		if err != nil {
+			return t.invalid(ctx, raw, err)
+		}
+		return t.intercept(ctx, raw, raw, payload, func(ctx context.Context) error { return handle(ctx, raw) })
+	}}
+}
+
+// OnDelete returns the handler of a channel's deletes. newEvent makes what handle is given.
+func OnDelete[A any, E AnyEvent](c *model.ChannelOf[A], newEvent func(event.Meta, A) E, handle func(context.Context, E) error) Handler {
+	return Handler{channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+		var params A
+		if err := decodeParams(c, raw, &params); err != nil {
+			return t.invalid(ctx, raw, err)
+		}
+		e := newEvent(raw.Meta, params)
+		if !t.intercepts() {
+			return handle(ctx, e)
+		}
+		return t.intercept(ctx, raw, e, nil, func(ctx context.Context) error { return handle(ctx, e) })
+	}}
+}
+
+func (t *target) intercepts() bool { return t != nil && t.interceptors.handle != nil }
+
+func (t *target) intercept(ctx context.Context, raw *RawEvent, e AnyEvent, payload any, call func(context.Context) error) error {
+	return t.interceptors.handle(ctx, &Handling{Event: e, Payload: payload, Raw: raw, Group: t.plan.Group, Operation: t.plan.Name, call: call})
+}
+
+// invalid tells the interceptors of an event that broke its schema, and returns err.
+func (t *target) invalid(ctx context.Context, raw *RawEvent, err error) error {
+	if t == nil {
+		return err
+	}
+	for _, i := range t.interceptors.all {
+		if i.Invalid != nil {
+			i.Invalid(ctx, &Handling{Raw: raw, Group: t.plan.Group, Operation: t.plan.Name}, err)
+		}
+	}
+	return err
+}

@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/internal/failure"
+	"github.com/evgen-dev/evgen/runtime/provider"
+)
+
+// crashWatch finds an event that kills the process.
+//
+// A broker's count of deliveries is only a hint, since a deploy raises it for all
+// that was fetched. So the engine watches some of the events that were delivered
+// before: it raises a durable crash count before the call, and lowers it after.
+// An event with a count is a suspect. It runs again only once the process has
+// survived another event, and from the second crash on it runs alone, after a wait.
+// A process that is killed from outside dies in those controls, and not in the trial.
+type crashWatch struct {
+	suspects jobList
+	// redelivered counts the jobs that were delivered before, and watched those of them that were picked.
+	redelivered, watched int
+
+	// firstStart is when the first job started. firstReturn is how long it took until a handler returned.
+	firstStart  time.Time
+	firstReturn time.Duration
+	// alone is the suspect that is on trial, since aloneSince.
+	alone      *Job
+	aloneSince time.Time
+}
+
+// watch is a job's part in that.
+type watch struct {
+	decided, on bool
+	// raised says that the durable count includes the running attempt.
+	raised bool
+	// crashes is the number of times that a process died while the job ran.
+	crashes uint8
+	// cleared is the number of crashes for which the job's controls are met.
+	cleared uint8
+	// suspectedAt is the time from the first start until it was found to be a suspect.
+	suspectedAt time.Duration
+}
+
+const (
+	// watchFrom is the delivery from which an event may be watched.
+	watchFrom = 3
+	// The first events are all watched, and then a sample. A raised count makes earlier
+	// acks durable, so after the next crash the killer is among the first.
+	watchFirst = 64
+	watchEvery = 32
+	// From watchMoreFrom on, each delivery doubles watchFirst, in case many failing events stand before the killer.
+	watchMoreFrom = 9
+
+	crashesToRunAlone = 2
+	crashesToBlame    = 4
+
+	// idleControl is how long a suspect waits for another event, before it runs with no control.
+	idleControl = 500 * time.Millisecond
+	// longestHold bounds how long the other events stop for a handler that does not return.
+	longestHold = 10 * time.Second
+	// longestTurnWait bounds the wait for another group's trial.
+	longestTurnWait = 2 * time.Second
+	countTimeout    = 10 * time.Second
+)
+
+// Trials keeps the suspects of different groups from running at once, so that one
+// is not blamed for the other. It never holds one up for long.
+type Trials struct{ turn chan struct{} }
+
+// NewTrials returns the Trials for one bus.
+func NewTrials() *Trials { return &Trials{turn: make(chan struct{}, 1)} }
+
+// enter waits for the turn, which it then keeps for as long as a killer is likely to need.
+func (t *Trials) enter() {
+	select {
+	case t.turn <- struct{}{}:
+		time.AfterFunc(longestTurnWait/4, func() { <-t.turn })
+	case <-time.After(longestTurnWait):
+	}
+}
+
+// decideWatch picks the jobs to watch, as they are about to start.
+func (e *Engine) decideWatch(j *Job) {
+	c := &e.crashes
+	if j.watch.on && c.firstReturn > 0 {
+		j.watch.cleared = max(j.watch.cleared, 1)
+	}
+	if j.watch.decided {
+		return
+	}
+	j.watch.decided = true
+	in := j.Delivery.Message()
+	deliveries := in.Deliveries - in.Failures
+	if deliveries < watchFrom {
+		return
+	}
+	if _, ok := j.Delivery.(provider.CrashCounter); !ok {
+		return
+	}
+	c.redelivered++
+	first := watchFirst << min(max(deliveries-watchMoreFrom+1, 0), 16)
+	if c.watched < first || c.redelivered%watchEvery == 0 {
+		c.watched++
+		j.watch.on = true
+		e.decideWatch(j)
+	}
+}
+
+// beginWatch raises a job's crash count, and reports whether it may run now. If not, its next step is set.
+func (e *Engine) beginWatch(j *Job) bool {
+	if j.watch.cleared >= crashesToRunAlone {
+		e.Trials.enter()
+	}
+	ctx, cancel := context.WithTimeout(j.Delivery.Lease(), countTimeout)
+	defer cancel()
+	count, err := j.Delivery.(provider.CrashCounter).RaiseCrashCount(ctx)
+	if j.leaseEnded() {
+		j.step = step{kind: stepEnd}
+		return false
+	}
+	if err != nil {
+		e.Logger.Debug("could not raise an event's crash count", "error", err)
+		return true
+	}
+	j.watch.raised = true
+	j.watch.crashes = uint8(min(count-1, crashesToBlame))
+	switch {
+	case j.watch.crashes == crashesToBlame:
+		cause := failure.Reject(provider.ReasonCrashed, "the process died %d times while it handled this event, the last %d of them with no other running",
+			crashesToBlame, crashesToBlame-crashesToRunAlone)
+		e.giveUp(j, e.Handler.Identify(j), provider.ReasonCrashed, cause, crashesToBlame)
+		return false
+	case j.watch.crashes > j.watch.cleared:
+		e.lowerCrashCount(j)
+		j.step = step{kind: stepSuspect}
+		return false
+	}
+	return true
+}
+
+// endWatch follows an attempt that the process has survived. After a success the ack makes the count moot.
+func (e *Engine) endWatch(j *Job, result error) {
+	if !j.watch.raised {
+		return
+	}
+	if result != nil || j.Result.Later != nil {
+		e.lowerCrashCount(j)
+	}
+	j.watch = watch{decided: true}
+}
+
+func (e *Engine) lowerCrashCount(j *Job) {
+	j.watch.raised = false
+	ctx, cancel := context.WithTimeout(j.Delivery.Lease(), countTimeout)
+	defer cancel()
+	if err := j.Delivery.(provider.CrashCounter).LowerCrashCount(ctx); err != nil {
+		e.Logger.Debug("could not reset an event's crash count", "error", err)
+	}
+}
+
+func (e *Engine) addSuspect(j *Job) {
+	j.moveTo(suspected)
+	j.watch.suspectedAt = time.Since(e.crashes.firstStart)
+	if j.watch.crashes < crashesToRunAlone {
+		e.crashes.suspects.pushFront(j)
+	} else {
+		e.crashes.suspects.pushBack(j)
+	}
+}
+
+// noteReturn takes a job back from its worker.
+func (e *Engine) noteReturn(j *Job) {
+	c := &e.crashes
+	if c.alone == j {
+		c.alone = nil
+	}
+	if c.firstReturn == 0 && (j.step.kind == stepSucceed || j.step.kind == stepWait) {
+		c.firstReturn = max(time.Since(c.firstStart), 1)
+	}
+}
+
+// takeSuspect returns the suspect that may run now, or says whether the other jobs must wait for one.
+func (e *Engine) takeSuspect() (suspect *Job, holdOthers bool) {
+	c := &e.crashes
+	if c.alone != nil && e.waitsUntil(c.aloneSince.Add(longestHold)) {
+		return nil, true
+	}
+	j := c.suspects.front
+	if j == nil {
+		return nil, false
+	}
+	suspectedAt := c.firstStart.Add(j.watch.suspectedAt)
+	if c.firstReturn == 0 && (e.running > 0 || e.ready.len > 0 || e.waitsUntil(suspectedAt.Add(idleControl))) {
+		return nil, false
+	}
+	if j.watch.crashes >= crashesToRunAlone {
+		due := c.firstStart.Add(c.controlPeriod(j.watch.crashes))
+		if e.waitsUntil(due) || e.running > 0 && e.waitsUntil(later(due, suspectedAt).Add(longestHold)) {
+			return nil, true
+		}
+		c.alone = j
+		c.aloneSince = time.Now()
+	}
+	c.suspects.remove(j)
+	j.watch.cleared = j.watch.crashes
+	return j, false
+}
+
+// controlPeriod is how long the process must have lived before a trial. It differs
+// from one trial to the next, so that kills at a steady interval cannot hit both.
+func (c *crashWatch) controlPeriod(crashes uint8) time.Duration {
+	period := time.Second + 2*min(c.firstReturn, longestHold)
+	if crashes > crashesToRunAlone {
+		return 3 * period
+	}
+	return period
+}
+
+// waitsUntil reports whether t is still to come, and has a worker woken then.
+func (e *Engine) waitsUntil(t time.Time) bool {
+	if !time.Now().Before(t) {
+		return false
+	}
+	e.wakeAt(t)
+	return true
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
