@@ -35,17 +35,6 @@ func documentFile(file *jen.File, p *ir.Package) {
 	}
 }
 
-func packageComment(file *jen.File, p *ir.Package) {
-	doc := p.Wire.Source
-	text := fmt.Sprintf("%#v", typegen.Comment(
-		fmt.Sprintf("Package %s is generated from the AsyncAPI document %q, version %s.", p.Name, doc.Title, doc.Version), doc.Description).Var().Id("_").Int())
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, "//") {
-			file.PackageComment(strings.TrimSpace(line))
-		}
-	}
-}
-
 // prose returns what the document says of something. A title counts only where there is nothing else.
 func prose(title, summary, description string) string {
 	if summary == description {
