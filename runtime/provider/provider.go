@@ -143,6 +143,17 @@ type Inboxer interface {
 	Inbox(ctx context.Context, deliver func(Delivery)) (address string, c Consumer, err error)
 }
 
+// PeerNamer is a provider on which one instance holds all of an ordered group. That
+// instance then hands work to the others, over a channel that the provider names.
+type PeerNamer interface {
+	// PeerChannel returns a transient channel for the instances of s's group. Its
+	// address has one parameter, whose values are lower-case letters and digits. The
+	// bus provisions it, subscribes to single addresses of it with no group, and
+	// publishes up to 256 KiB at a time. Events travel on it, so it must need
+	// the rights of the group's own service.
+	PeerChannel(s Subscription) *Channel
+}
+
 // Pinger is a provider that can tell whether its broker answers.
 type Pinger interface {
 	Ping(ctx context.Context) error

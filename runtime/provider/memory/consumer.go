@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // consumer is a member of a group. The broker's lock guards what changes.
@@ -72,6 +73,12 @@ func (p *Provider) Subscribe(ctx context.Context, s provider.Subscription, deliv
 
 func sameStart(a, b provider.Start) bool {
 	return a.Policy == b.Policy && a.Sequence == b.Sequence && a.Time.Equal(b.Time)
+}
+
+// PeerChannel implements [provider.PeerNamer].
+func (*Provider) PeerChannel(s provider.Subscription) *provider.Channel {
+	address := "_PEERS." + providerkit.Digest(s.Group, s.Address.String()) + ".{peer}"
+	return &provider.Channel{Name: address, Address: address, Transient: true}
 }
 
 var inboxes = &provider.Channel{Name: "_INBOX", Transient: true}
