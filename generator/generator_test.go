@@ -157,7 +157,7 @@ func compile(checker *types.Config, fset *token.FileSet, opts generator.Options)
 // exportData finds the compiled form of all that these documents' code imports.
 func exportData(t *testing.T) importer.Lookup {
 	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}",
-		"../runtime/bus", "../runtime/codec/format", "../runtime/provider/websocket").Output()
+		"../runtime/generated", "../runtime/codec/format", "../runtime/provider/websocket").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -109,7 +109,7 @@ func senderArguments(s *ir.Sender) string {
 		}
 	}
 	add("address", c.Spec.Address == "")
-	add("params", len(c.Spec.Params) > 0)
+	add("params", c.Params != nil)
 	add("key", m.NeedsKey())
 	add("headers", m.Headers != nil)
 	add("payload", m.Form != spec.FormNone)
