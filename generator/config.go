@@ -32,13 +32,13 @@ func ReadConfig(path string, diags *diag.List) ([]Target, error) {
 		for _, n := range list.Elements() {
 			t := c.target(n)
 			if outs[canonical(t.Out)] && t.Out != "" {
-				diags.Errorf(n.Get("out").Pos, "another package goes into this folder too").Mend("give each package a folder of its own")
+				diags.Errorf(n.Get("out").Pos, "another package goes into this folder too").WithFix("give each package a folder of its own")
 			}
 			targets, outs[canonical(t.Out)] = append(targets, t), true
 		}
 	}})
 	if len(targets) == 0 && !diags.HasErrors() {
-		diags.Errorf(root.Pos, "no package is listed").Mend("write packages: [{document: api.yaml, out: api}]")
+		diags.Errorf(root.Pos, "no package is listed").WithFix("write packages: [{document: api.yaml, out: api}]")
 	}
 	return targets, nil
 }
@@ -67,7 +67,7 @@ func (c config) target(n *source.Node) Target {
 	switch {
 	case !n.Is(source.Object):
 	case n.Get("document") == nil || n.Get("out") == nil:
-		c.diags.Errorf(n.Pos, "a package needs document and out").Mend("name the AsyncAPI file and the folder to generate into")
+		c.diags.Errorf(n.Pos, "a package needs document and out").WithFix("name the AsyncAPI file and the folder to generate into")
 	case t.Out != "":
 		if err := t.Complete(); err != nil {
 			c.diags.Errorf(n.Pos, "%v", err)

@@ -33,7 +33,7 @@ func checkGroups(p *ir.Package, opts Options, diags *diag.List) {
 		case r.New.Kind == groups.Mirror && p.Application != nil:
 			report = diags.Warnf // most packages that have both sides never use the mirror
 		}
-		report(r.New.Pos, "%s", r).Mend("%s\nto let it go from this package, generate once with --drop-group %q", r.Pin(), r.Old.Group)
+		report(r.New.Pos, "%s", r).WithFix("%s\nto let it go from this package, generate once with --drop-group %q", r.Pin(), r.Old.Group)
 	}
 }
 

@@ -36,7 +36,7 @@ func share(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Schema
 				}
 			}
 			if _, err := os.Stat(path); err != nil {
-				diags.Errorf(doc.Pos, "the schemas to take from %s cannot be read: %v", packages[path], err).Mend("correct the path")
+				diags.Errorf(doc.Pos, "the schemas to take from %s cannot be read: %v", packages[path], err).WithFix("correct the path")
 			} else if !used {
 				diags.Warnf(doc.Pos, "no type is taken from %s, since the document uses no named schema in %s", packages[path], path)
 			}

@@ -27,7 +27,7 @@ func receiver(settings string) string {
 	return operation("action: receive, x-evgen: {" + settings + "}")
 }
 
-// faults are documents with one problem each. A » marks its place, and the text is found in its message or mend.
+// faults are documents with one problem each. A » marks its place, and the text is found in its message or fix.
 var faults = []struct{ document, want string }{
 	{"»openapi: 3.0.0", "error: this is an OpenAPI document"},
 	{"»[]", "error: this is not an AsyncAPI document"},

@@ -68,7 +68,7 @@ func (l *loader) breakCycles() {
 func (l *loader) refuseLoops() {
 	l.loops(func(slot **Schema) {
 		l.diags.Errorf((*slot).Pos, "this schema is defined by itself, so checking a value would never end").
-			Mend("a schema may refer to itself only within properties or items")
+			WithFix("a schema may refer to itself only within properties or items")
 		*slot = &Schema{Pos: (*slot).Pos}
 	})
 }

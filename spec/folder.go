@@ -35,7 +35,7 @@ func openFolder(dir string, config refs.Config, diags *diag.List) *loader {
 		return &loader{}
 	}
 	if len(index.schemas) == 0 {
-		diags.Errorf(start, "this folder holds no JSON or YAML file with a schema").Mend("name an AsyncAPI document, or a folder of schema files")
+		diags.Errorf(start, "this folder holds no JSON or YAML file with a schema").WithFix("name an AsyncAPI document, or a folder of schema files")
 		return &loader{}
 	}
 	absolute, _ := filepath.Abs(dir) // without it the title is empty
@@ -78,7 +78,7 @@ func (x *folderIndex) addFile(name string, root *source.Node) {
 	switch {
 	case has("asyncapi") && len(root.Get("channels").Entries()) > 0:
 		x.diags.Errorf(root.Pos, "%s is read as a folder of schemas, but this file in it has channels", x.dir).
-			Mend("name this document itself, or a folder that holds only schemas")
+			WithFix("name this document itself, or a folder that holds only schemas")
 	case has("asyncapi", "openapi", "components"):
 		addEntries("components", "schemas")
 	case has("type", "properties", "enum", "const", "items", "allOf", "anyOf", "oneOf", "$ref"):
@@ -96,7 +96,7 @@ func (x *folderIndex) add(name string, schema *source.Node, file string, keys []
 	}
 	name = cmp.Or(schema.Get("x-go-name").Str(), name)
 	if first, taken := x.places[lettersOf(name)]; taken {
-		x.diags.Errorf(schema.Pos, "this schema and the one at %s are both called %s", first, name).Mend("give one of them an x-go-name")
+		x.diags.Errorf(schema.Pos, "this schema and the one at %s are both called %s", first, name).WithFix("give one of them an x-go-name")
 		return
 	}
 	x.places[lettersOf(name)] = schema.Pos

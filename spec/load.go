@@ -150,16 +150,16 @@ func (l *loader) readVersion() bool {
 	version := l.root.Get("asyncapi")
 	switch {
 	case version == nil && (l.root.Get("openapi") != nil || l.root.Get("swagger") != nil):
-		l.diags.Errorf(l.root.Pos, "this is an OpenAPI document").Mend(supported)
+		l.diags.Errorf(l.root.Pos, "this is an OpenAPI document").WithFix(supported)
 		return false
 	case version == nil:
-		l.diags.Errorf(l.root.Pos, "this is not an AsyncAPI document: it has no asyncapi key").Mend("start it with asyncapi: 3.0.0")
+		l.diags.Errorf(l.root.Pos, "this is not an AsyncAPI document: it has no asyncapi key").WithFix("start it with asyncapi: 3.0.0")
 		return false
 	case !knownMajor.MatchString(version.Text):
-		l.diags.Errorf(version.Pos, "unsupported AsyncAPI version %q", version.Text).Mend(supported)
+		l.diags.Errorf(version.Pos, "unsupported AsyncAPI version %q", version.Text).WithFix(supported)
 		return false
 	case !knownVersion.MatchString(version.Text):
-		l.diags.Warnf(version.Pos, "unknown AsyncAPI version %q is read as %c.x", version.Text, version.Text[0]).Mend(supported)
+		l.diags.Warnf(version.Pos, "unknown AsyncAPI version %q is read as %c.x", version.Text, version.Text[0]).WithFix(supported)
 	}
 	l.v2 = version.Text[0] == '2'
 	return true

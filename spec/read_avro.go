@@ -56,10 +56,10 @@ func (l *loader) avroKey(m *Message, key *source.Node) *ForeignSchema {
 		return nil
 	case language != Avro:
 		l.diags.Warnf(n.Pos, "a key in this schema's language is neither typed nor encoded: it is sent as the string that is given").
-			Mend("describe the key in Avro, or as a string")
+			WithFix("describe the key in Avro, or as a string")
 		return nil
 	case m.Ext.Key != nil:
-		l.diags.Warnf(n.Pos, "this Avro key is not used, as x-evgen gives the message's key as text").Mend("remove one of the two")
+		l.diags.Warnf(n.Pos, "this Avro key is not used, as x-evgen gives the message's key as text").WithFix("remove one of the two")
 		return nil
 	}
 	return &ForeignSchema{Pos: n.Pos, Language: Avro, Format: format.Str(), Node: l.avroSchema(n)}

@@ -53,7 +53,7 @@ func (l *loader) channel(ref *source.Node) *Channel {
 	}
 	container, name := l.refs.Place(n)
 	if n == ref || container != "channels" && n.Get("address") == nil && n.Get("messages") == nil {
-		l.diags.Errorf(ref.Pos, "this is not a reference to a channel").Mend("write $ref: '#/channels/NAME'")
+		l.diags.Errorf(ref.Pos, "this is not a reference to a channel").WithFix("write $ref: '#/channels/NAME'")
 		return nil
 	}
 	return l.addChannel(name, n.Pos, n)
@@ -87,7 +87,7 @@ func (l *loader) readParameters(c *Channel, declared *source.Node) {
 		if !ok {
 			m.KeyPos = c.AddressPos
 			d := l.diags.Warnf(c.AddressPos, "the parameter {%s} is not declared, so it is any string", name)
-			d.Mend("add %s under the channel's parameters", name)
+			d.WithFix("add %s under the channel's parameters", name)
 		}
 		n := l.refs.Follow(m.Value)
 		c.Parameters = append(c.Parameters, &Parameter{
@@ -98,7 +98,7 @@ func (l *loader) readParameters(c *Channel, declared *source.Node) {
 	for _, m := range declared.Entries() {
 		if !used[m.Key] {
 			l.diags.Warnf(m.KeyPos, "the parameter %q is not in the channel's address and is ignored", m.Key).
-				Mend("write {%s} in the address, or remove the parameter", m.Key)
+				WithFix("write {%s} in the address, or remove the parameter", m.Key)
 		}
 	}
 }

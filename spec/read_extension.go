@@ -69,11 +69,11 @@ func (l *loader) channelExt(n *source.Node, pos diag.Pos) ChannelExt {
 		MaxBytes: s.size("maxBytes"), MaxMessages: s.count("maxMessages", math.MaxInt64), Replicas: int(s.count("replicas", maxReplicas)),
 	}
 	if ext.Stream != "" && (!streamName.MatchString(ext.Stream) || utf8.RuneCountInString(ext.Stream) > 255) {
-		l.diags.Errorf(s.Get("stream").Pos, "%q cannot name a stream", ext.Stream).Mend(`use at most 255 characters, with no space and none of . * > / \`)
+		l.diags.Errorf(s.Get("stream").Pos, "%q cannot name a stream", ext.Stream).WithFix(`use at most 255 characters, with no space and none of . * > / \`)
 	}
 	for _, m := range s.Entries() {
 		if ext.Durable != nil && !*ext.Durable && m.Key != "durable" && m.Key != "envelope" {
-			l.diags.Errorf(m.KeyPos, "a channel that is not durable has no stream for %s to apply to", m.Key).Mend("remove %s or durable: false", m.Key)
+			l.diags.Errorf(m.KeyPos, "a channel that is not durable has no stream for %s to apply to", m.Key).WithFix("remove %s or durable: false", m.Key)
 		}
 	}
 	return ext
@@ -96,9 +96,9 @@ func (l *loader) messageExt(n *source.Node, m *Message) MessageExt {
 func (l *loader) operationExt(n *source.Node, pos diag.Pos, action Action) Delivery {
 	s, pos := l.extension(n, pos, "a receiving operation")
 	if action == Send && len(s.Entries()) > 0 {
-		d := l.diags.Errorf(pos, "x-evgen says how to receive, and this operation sends").Mend("move it to an operation whose action is receive")
+		d := l.diags.Errorf(pos, "x-evgen says how to receive, and this operation sends").WithFix("move it to an operation whose action is receive")
 		if l.v2 {
-			d.Mend("move it to a publish operation: in 2.x the application receives what others publish")
+			d.WithFix("move it to a publish operation: in 2.x the application receives what others publish")
 		}
 	}
 	d := s.delivery()
@@ -158,12 +158,12 @@ func (s settings) deliver() Deliver {
 	start := settings{n, s.diags}
 	start.allow("deliver", []string{"sequence", "time"})
 	if len(n.Members) != 1 {
-		s.diags.Errorf(n.Pos, "deliver starts at either a sequence or a time").Mend("write {sequence: 42} or {time: 2030-01-01T00:00:00Z}")
+		s.diags.Errorf(n.Pos, "deliver starts at either a sequence or a time").WithFix("write {sequence: 42} or {time: 2030-01-01T00:00:00Z}")
 	}
 	if at := n.Get("time"); at != nil {
 		t, err := time.Parse(time.RFC3339, at.Text)
 		if err != nil {
-			s.diags.Errorf(at.Pos, "%q is not a time with a zone", at.Text).Mend("write it as 2030-01-01T00:00:00Z")
+			s.diags.Errorf(at.Pos, "%q is not a time with a zone", at.Text).WithFix("write it as 2030-01-01T00:00:00Z")
 		}
 		return Deliver{Policy: DeliverFromTime, Time: t.UTC()}
 	}
@@ -172,7 +172,7 @@ func (s settings) deliver() Deliver {
 
 var expressionForm = regexp.MustCompile(`^\$message\.(header|payload)(?:#((?:/(?:[^/~]|~[01])*)*))?$`)
 
-const expressionMend = "write $message.payload#/path/to/field or $message.header#/name"
+const expressionFix = "write $message.payload#/path/to/field or $message.header#/name"
 
 func parseExpression(n *source.Node) *Expression {
 	m := expressionForm.FindStringSubmatch(n.Str())
@@ -186,7 +186,7 @@ func parseExpression(n *source.Node) *Expression {
 func (l *loader) expression(n *source.Node) *Expression {
 	e := parseExpression(n)
 	if e == nil && n != nil {
-		l.diags.Errorf(n.Pos, "%s is not a runtime expression", describe(n)).Mend(expressionMend)
+		l.diags.Errorf(n.Pos, "%s is not a runtime expression", describe(n)).WithFix(expressionFix)
 	}
 	return e
 }
@@ -195,7 +195,7 @@ func (l *loader) expression(n *source.Node) *Expression {
 func (l *loader) looseExpression(n *source.Node) *Expression {
 	e := parseExpression(n)
 	if e == nil && n.Is(source.String) {
-		l.diags.Warnf(n.Pos, "%s is not a runtime expression and is ignored", describe(n)).Mend(expressionMend)
+		l.diags.Warnf(n.Pos, "%s is not a runtime expression and is ignored", describe(n)).WithFix(expressionFix)
 	}
 	return e
 }

@@ -16,7 +16,7 @@ func (l *loader) goName(n *source.Node) string {
 	name := n.Get("x-go-name")
 	if name != nil && (!token.IsIdentifier(name.Text) || !token.IsExported(name.Text)) {
 		l.diags.Errorf(name.Pos, "x-go-name must be an exported Go identifier, not %s", describe(name)).
-			Mend("start with a capital letter, and use only letters, digits and _")
+			WithFix("start with a capital letter, and use only letters, digits and _")
 		return ""
 	}
 	return name.Str()
@@ -35,9 +35,9 @@ func (l *loader) goType(n *source.Node) *GoType {
 		}
 		return nil
 	}
-	const mend = "write x-go-type: decimal.Decimal with x-go-type-import: github.com/shopspring/decimal"
+	const fix = "write x-go-type: decimal.Decimal with x-go-type-import: github.com/shopspring/decimal"
 	if written.Kind != source.String {
-		l.diags.Warnf(written.Pos, "this form of x-go-type is another generator's and is ignored").Mend(mend)
+		l.diags.Warnf(written.Pos, "this form of x-go-type is another generator's and is ignored").WithFix(fix)
 		return nil
 	}
 	t := &GoType{Pos: written.Pos, Name: written.Text, Import: cmp.Or(imported.Str(), imported.Get("path").Str())}
@@ -51,11 +51,11 @@ func (l *loader) goType(n *source.Node) *GoType {
 	t.Import = cmp.Or(t.Import, standardImports[qualifier])
 	switch {
 	case !token.IsIdentifier(t.Name) || strings.ContainsAny(qualifier, "*[] ") || t.Import != "" && !token.IsExported(t.Name):
-		l.diags.Errorf(written.Pos, "x-go-type must name one type, and %q does not", written.Text).Mend(mend)
+		l.diags.Errorf(written.Pos, "x-go-type must name one type, and %q does not", written.Text).WithFix(fix)
 	case t.Import == "" && qualifier != "":
-		l.diags.Errorf(written.Pos, "x-go-type does not say where package %s is", qualifier).Mend(mend)
+		l.diags.Errorf(written.Pos, "x-go-type does not say where package %s is", qualifier).WithFix(fix)
 	case t.Import != "" && module.CheckImportPath(t.Import) != nil:
-		l.diags.Errorf(cmp.Or(imported, written).Pos, "%q is not an import path", t.Import).Mend(mend)
+		l.diags.Errorf(cmp.Or(imported, written).Pos, "%q is not an import path", t.Import).WithFix(fix)
 	default:
 		return t
 	}
@@ -84,11 +84,11 @@ func (l *loader) goTags(n *source.Node) map[string]string {
 		tags[m.Key] = m.Value.Text
 	}
 	if !sound {
-		l.diags.Errorf(written.Pos, "x-go-tags must give a text for each tag key").Mend("write x-go-tags: {db: order_id}")
+		l.diags.Errorf(written.Pos, "x-go-tags must give a text for each tag key").WithFix("write x-go-tags: {db: order_id}")
 		return nil
 	}
 	if _, ok := tags["json"]; ok {
-		l.diags.Errorf(written.Pos, "x-go-tags cannot set the json tag, which is the property's name on the wire").Mend("rename the Go field with x-go-name")
+		l.diags.Errorf(written.Pos, "x-go-tags cannot set the json tag, which is the property's name on the wire").WithFix("rename the Go field with x-go-name")
 		delete(tags, "json")
 	}
 	return tags

@@ -52,9 +52,9 @@ func (l *loader) checkKeywords(n *source.Node) {
 	for _, m := range n.Members {
 		switch r := keywords[m.Key]; {
 		case m.Key == "$ref" && !refs.IsRef(n):
-			l.fault(m.Value.Pos, "$ref must be a string, not %s", m.Value.Kind).Mend("put quotes around it: in YAML an unquoted # starts a comment")
+			l.fault(m.Value.Pos, "$ref must be a string, not %s", m.Value.Kind).WithFix("put quotes around it: in YAML an unquoted # starts a comment")
 		case m.Key == "x-evgen":
-			l.diags.Errorf(m.KeyPos, "x-evgen has no meaning on a schema").Mend("move it to the message")
+			l.diags.Errorf(m.KeyPos, "x-evgen has no meaning on a schema").WithFix("move it to the message")
 		case r == unsupported:
 			l.diags.Warnf(m.KeyPos, "%s is from a later draft of JSON Schema and is not checked", m.Key)
 		case r == 0:
@@ -75,13 +75,13 @@ func (l *loader) unknownKeyword(n *source.Node, m source.Member) {
 	d := l.diags.Warnf(m.KeyPos, "unknown keyword %q is ignored", m.Key)
 	switch {
 	case ok:
-		d.Mend("did you mean %q?", near)
+		d.WithFix("did you mean %q?", near)
 	case m.Key == "payload", m.Key == "contentType", m.Key == "headers":
-		d.Mend("%s belongs to a message; if this is one, move it to components.messages, or refer to its payload", m.Key)
+		d.WithFix("%s belongs to a message; if this is one, move it to components.messages, or refer to its payload", m.Key)
 	case m.Value.Get("type") != nil || refs.IsRef(m.Value):
-		d.Mend("if it is a property, move it under properties")
+		d.WithFix("if it is a property, move it under properties")
 	default:
-		d.Mend("remove it, or mark it as your own: x-%s", m.Key)
+		d.WithFix("remove it, or mark it as your own: x-%s", m.Key)
 	}
 }
 
@@ -91,7 +91,7 @@ func (l *loader) checkSiblings(n *source.Node) {
 	for _, m := range n.Members {
 		theirs := target.Get(m.Key)
 		if isRule(m.Key) && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
-			l.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend("to apply both, move the $ref into an allOf")
+			l.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).WithFix("to apply both, move the $ref into an allOf")
 		}
 	}
 }
@@ -151,18 +151,18 @@ func (l *loader) types(n *source.Node) Types {
 		name := strings.ToLower(item.Text)
 		switch i := slices.Index(typeNames, cmp.Or(typeSynonyms[name], name)); {
 		case item.Kind == source.Null && item == n:
-			l.diags.Warnf(item.Pos, "type has no value and is ignored").Mend("the type of null is written in quotes: 'null'")
+			l.diags.Warnf(item.Pos, "type has no value and is ignored").WithFix("the type of null is written in quotes: 'null'")
 		case item.Kind == source.Null:
-			l.diags.Warnf(item.Pos, "null is read as the type 'null'").Mend("put quotes around it")
+			l.diags.Warnf(item.Pos, "null is read as the type 'null'").WithFix("put quotes around it")
 			types |= TypeNull
 		case i < 0:
 			d := l.fault(item.Pos, "%s is not a type", describe(item)).Suggest(item.Text, typeNames)
 			if item.Kind == source.Object {
-				d.Mend("if it is a property, move it under properties")
+				d.WithFix("if it is a property, move it under properties")
 			}
 		default:
 			if item.Text != typeNames[i] {
-				l.diags.Warnf(item.Pos, "the type %q is read as %q", item.Text, typeNames[i]).Mend("write %s", typeNames[i])
+				l.diags.Warnf(item.Pos, "the type %q is read as %q", item.Text, typeNames[i]).WithFix("write %s", typeNames[i])
 			}
 			types |= 1 << i
 		}
@@ -184,7 +184,7 @@ func (l *loader) number(n *source.Node, key string) Number {
 	case value == nil:
 		return ""
 	case value.Kind == source.String && jsonNumber.MatchString(value.Text):
-		l.diags.Warnf(value.Pos, "%s is in quotes, and is read as a number", key).Mend("remove the quotes")
+		l.diags.Warnf(value.Pos, "%s is in quotes, and is read as a number", key).WithFix("remove the quotes")
 	case value.Kind != source.Number:
 		l.fault(value.Pos, "%s must be a number, not %s", key, describe(value))
 		return ""
@@ -201,7 +201,7 @@ func (l *loader) inRange(number *source.Node) bool {
 		exponent, err = strconv.Atoi(number.Text[i+1:])
 	}
 	if err != nil || len(number.Text) > maxDigits || exponent > maxDigits || exponent < -maxDigits {
-		l.diags.Errorf(number.Pos, "the number's length or exponent is past the limit of %d", maxDigits).Mend("if it is text, put quotes around it")
+		l.diags.Errorf(number.Pos, "the number's length or exponent is past the limit of %d", maxDigits).WithFix("if it is text, put quotes around it")
 		return false
 	}
 	return true

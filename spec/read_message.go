@@ -116,7 +116,7 @@ func (l *loader) readHeaders(m *Message, written *source.Node) {
 		return
 	}
 	if kind := l.get(n, "type"); kind.Is(source.String) && kind.Text != "object" {
-		l.diags.Warnf(kind.Pos, "headers are an object, so this schema is ignored").Mend("write type: object, with a property for each header")
+		l.diags.Warnf(kind.Pos, "headers are an object, so this schema is ignored").WithFix("write type: object, with a property for each header")
 		return
 	}
 	m.Headers = l.schema(n)
@@ -135,7 +135,7 @@ func (l *loader) readPayload(m *Message, message *source.Node) {
 	m.Foreign = &ForeignSchema{Pos: n.Pos, Language: language, Format: format.Str(), GoType: l.goType(message)}
 	if language == UnknownLanguage {
 		l.diags.Warnf(cmp.Or(format, n).Pos, "evgen does not read this schema's language, so the payload stays bytes and is not checked").
-			Mend("describe it in JSON Schema, Avro or Protobuf")
+			WithFix("describe it in JSON Schema, Avro or Protobuf")
 	}
 	if language == Avro {
 		m.Foreign.Node = l.avroSchema(n)

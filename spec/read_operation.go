@@ -47,7 +47,7 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 			op.Name, op.Unnamed = string(action)+" "+c.Name, true
 		} else if first := l.operations[op.Name]; first != nil {
 			l.diags.Warnf(n.Get("operationId").Pos, "the operationId %q is used twice", op.Name).
-				Mend("rename this one or that of the operation on line %d", first.Pos.Line)
+				WithFix("rename this one or that of the operation on line %d", first.Pos.Line)
 		}
 		for l.operations[op.Name] != nil {
 			op.Name += " " + string(action) + " " + c.Name
@@ -95,7 +95,7 @@ func (l *loader) action(n *source.Node) Action {
 	if n.Is(source.String) {
 		d := l.diags.Errorf(n.Pos, "unknown action %q", n.Text).Suggest(n.Text, []string{string(Send), string(Receive)})
 		if n.Text == "publish" || n.Text == "subscribe" {
-			d.Mend("write send if this application sends the message, and receive if it receives it")
+			d.WithFix("write send if this application sends the message, and receive if it receives it")
 		}
 	}
 	return ""
@@ -115,14 +115,14 @@ func (l *loader) listedMessages(n *source.Node, c *Channel) []*Message {
 		target := l.refs.Follow(item)
 		container, key := l.refs.Place(target)
 		if container == "schemas" || container == "channels" {
-			l.diags.Errorf(item.Pos, "this is not a reference to a message").Mend("write $ref: '#/channels/CHANNEL/messages/NAME'")
+			l.diags.Errorf(item.Pos, "this is not a reference to a message").WithFix("write $ref: '#/channels/CHANNEL/messages/NAME'")
 			continue
 		}
 		_, owner := l.refs.Place(l.refs.Parent(list))
 		for _, m := range l.messagesOf(item, key, fmt.Sprintf("%s.%d", owner, i+1)) {
 			if c != nil && !l.carried[carriage{c, m}] {
 				l.diags.Warnf(item.Pos, "the message %q is not among those of channel %q, and is added to them", m.Name, c.Name).
-					Mend("list it under the channel's messages, and refer to it there")
+					WithFix("list it under the channel's messages, and refer to it there")
 				l.carry(c, []*Message{m})
 			}
 			messages = append(messages, m)

@@ -20,15 +20,15 @@ func (l *loader) separateRegistries() {
 	for _, c := range l.doc.Channels {
 		c.Servers = slices.DeleteFunc(c.Servers, isRegistry)
 	}
-	const mend = "remove it, and put its URL in the Kafka server, as bindings: {kafka: {schemaRegistryUrl: URL}}"
+	const fix = "remove it, and put its URL in the Kafka server, as bindings: {kafka: {schemaRegistryUrl: URL}}"
 	if len(registries) > 1 {
 		for _, registry := range registries {
-			l.diags.Warnf(registry.Pos, "server %q is one of several schema registries, and is left out, as nothing says which broker uses it", registry.Name).Mend(mend)
+			l.diags.Warnf(registry.Pos, "server %q is one of several schema registries, and is left out, as nothing says which broker uses it", registry.Name).WithFix(fix)
 		}
 		return
 	}
 	for _, registry := range registries {
-		l.diags.Warnf(registry.Pos, "server %q is a schema registry and not a broker, so it is read as the schemaRegistryUrl of the Kafka servers", registry.Name).Mend(mend)
+		l.diags.Warnf(registry.Pos, "server %q is a schema registry and not a broker, so it is read as the schemaRegistryUrl of the Kafka servers", registry.Name).WithFix(fix)
 		for _, broker := range brokers {
 			if isKafka(broker) {
 				useRegistry(broker, registry)

@@ -128,12 +128,12 @@ func (l *loader) fill(s *Schema) {
 		s.Never = !n.True()
 		return
 	case source.Null:
-		l.diags.Warnf(n.Pos, "an empty schema accepts any value").Mend("give it a type, or write {}")
+		l.diags.Warnf(n.Pos, "an empty schema accepts any value").WithFix("give it a type, or write {}")
 		return
 	default:
 		d := l.fault(n.Pos, "a schema must be an object, not %s", describe(n))
 		if slices.Contains(typeNames, n.Text) {
-			d.Mend("write {type: %s}", n.Text)
+			d.WithFix("write {type: %s}", n.Text)
 		}
 		return
 	}
@@ -218,7 +218,7 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 		})
 	}
 	if required := n.Get("required"); required.Is(source.Bool) {
-		l.diags.Warnf(required.Pos, "required: %s has no effect", required.Text).Mend("list the names of required properties in the object that has them")
+		l.diags.Warnf(required.Pos, "required: %s has no effect", required.Text).WithFix("list the names of required properties in the object that has them")
 	} else {
 		s.Required = l.names(l.keyword(n, "required", source.Array))
 	}
@@ -246,7 +246,7 @@ func (l *loader) properties(n *source.Node) []source.Member {
 	}
 	if set.Get("type").Is(source.String) || set.Get("properties") != nil {
 		l.fault(written.Get("$ref").Pos, "a $ref among properties cannot bring in those of another schema").
-			Mend("to extend a schema, move the $ref into an allOf beside properties")
+			WithFix("to extend a schema, move the $ref into an allOf beside properties")
 		return nil
 	}
 	return l.extend(written).Members
@@ -281,7 +281,7 @@ func (l *loader) discriminator(n *source.Node) *Discriminator {
 	}
 	d := &Discriminator{Pos: n.Pos, Property: cmp.Or(n.Text, n.Get("propertyName").Str())}
 	if d.Property == "" {
-		l.diags.Warnf(n.Pos, "a discriminator that names no property is ignored").Mend("write discriminator: NAME")
+		l.diags.Warnf(n.Pos, "a discriminator that names no property is ignored").WithFix("write discriminator: NAME")
 		return nil
 	}
 	for _, m := range n.Get("mapping").Entries() {

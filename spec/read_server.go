@@ -52,7 +52,7 @@ func (l *loader) locate(s *Server, url *source.Node) {
 	if i := strings.LastIndexByte(s.Host, '@'); i >= 0 {
 		s.Host = s.Host[i+1:]
 		l.diags.Warnf(url.Pos, "the credentials in the address of server %q are left out of generated code", s.Name).
-			Mend("declare a security scheme, and give the secret when connecting")
+			WithFix("declare a security scheme, and give the secret when connecting")
 	}
 }
 
@@ -107,7 +107,7 @@ func (l *loader) security(n *source.Node) []*SecurityScheme {
 			if declared.Get(m.Key) == nil {
 				l.diags.Warnf(m.KeyPos, "there is no security scheme %q under components", m.Key).Suggest(m.Key, declared.Keys())
 			} else if kind := scheme.Get("type").Str(); len(m.Value.Items) > 0 && kind != "oauth2" && kind != "openIdConnect" {
-				l.diags.Warnf(m.Value.Pos, "a scheme of type %s has no scopes", kind).Mend("write %s: []", m.Key)
+				l.diags.Warnf(m.Value.Pos, "a scheme of type %s has no scopes", kind).WithFix("write %s: []", m.Key)
 			}
 			add(scheme)
 		}

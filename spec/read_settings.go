@@ -30,7 +30,7 @@ func (s settings) allow(what string, known []string) {
 		d := s.diags.Errorf(m.KeyPos, "unknown key %q in %s", m.Key, what).Suggest(m.Key, known)
 		for _, set := range slices.Backward(extensionKeys) {
 			if slices.Contains(set.keys, m.Key) {
-				d.Mend("%s belongs in the x-evgen of %s", m.Key, set.on)
+				d.WithFix("%s belongs in the x-evgen of %s", m.Key, set.on)
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func (s settings) size(key string) int64 {
 			return value * unit
 		}
 	}
-	s.diags.Errorf(n.Pos, "%s must be a size, not %s", key, describe(n)).Mend("write a number of bytes, or a size such as 512MiB or 10GB")
+	s.diags.Errorf(n.Pos, "%s must be a size, not %s", key, describe(n)).WithFix("write a number of bytes, or a size such as 512MiB or 10GB")
 	return 0
 }
 
@@ -135,6 +135,6 @@ func (s settings) duration(key string, n *source.Node) time.Duration {
 		}
 	}
 	s.diags.Errorf(n.Pos, "%s must be a duration above zero, not %s", key, describe(n)).
-		Mend("write a number with its unit, such as 500ms, 30s, 5m, 12h or 7d")
+		WithFix("write a number with its unit, such as 500ms, 30s, 5m, 12h or 7d")
 	return 0
 }

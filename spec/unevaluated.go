@@ -66,9 +66,9 @@ func (l *loader) fold(u *unevaluated) {
 	switch {
 	case draft == "" && (u.keyword == unevaluatedItems || !certain || !everything.Never):
 		l.diags.Warnf(u.pos, "%s is from a later draft of JSON Schema and is not checked here", u.keyword).
-			Mend("declare the draft in this schema or one around it: $schema: https://json-schema.org/draft/2020-12/schema")
+			WithFix("declare the draft in this schema or one around it: $schema: https://json-schema.org/draft/2020-12/schema")
 	case closure == nil || len(u.covers) > maxCovers:
-		l.fault(u.pos, "%s depends on the value in too many ways", u.keyword).Mend("move it into each branch")
+		l.fault(u.pos, "%s depends on the value in too many ways", u.keyword).WithFix("move it into each branch")
 	case certain && everything.Never:
 		u.attach(closure)
 	default:

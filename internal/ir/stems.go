@@ -43,7 +43,7 @@ func distinct[T any](scope *naming.Scope, items []T, candidates func(T) []string
 // claimChosen takes an x-go-name, which must be free.
 func (b *builder) claimChosen(scope *naming.Scope, name string, pos diag.Pos) string {
 	if scope.Has(name) {
-		b.diags.Errorf(pos, "x-go-name %s is taken by another declaration of the package", name).Mend("choose another name")
+		b.diags.Errorf(pos, "x-go-name %s is taken by another declaration of the package", name).WithFix("choose another name")
 	}
 	return scope.Claim(name)
 }

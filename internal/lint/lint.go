@@ -59,7 +59,7 @@ func (l *linter) server(s *spec.Server) {
 	}
 	for _, match := range variable.FindAllStringSubmatch(s.Host+s.Pathname, -1) {
 		if !declared[match[1]] {
-			l.diags.Warnf(s.Pos, "server %q does not declare the variable {%s}", s.Name, match[1]).Mend("add %s under its variables, with a default", match[1])
+			l.diags.Warnf(s.Pos, "server %q does not declare the variable {%s}", s.Name, match[1]).WithFix("add %s under its variables, with a default", match[1])
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
-// check lints a channel that has a parameter and one message. It returns the problems with their mends.
+// check lints a channel that has a parameter and one message. It returns the problems with their fixes.
 func check(t *testing.T, parameter, message string) string {
 	t.Helper()
 	var diags diag.List

@@ -42,12 +42,12 @@ func (l *linter) key(m *spec.Message) {
 		l.diags.Errorf(e.Pos, "the key points at the %s of %q, which has none", e.In, m.Name)
 	case len(f.Schemas) == 0:
 		l.diags.Errorf(e.Pos, "the key points at no field: the %s of %q declares no %q", e.In, m.Name, f.Missing).
-			Mend("declare it under the properties of the message's %s", strings.Replace(string(e.In), "header", "headers", 1)).
+			WithFix("declare it under the properties of the message's %s", strings.Replace(string(e.In), "header", "headers", 1)).
 			Suggest(f.Missing, f.Siblings)
 	case !f.Scalar():
-		l.diags.Errorf(e.Pos, "the key of %q must point at a string, a number or a boolean", m.Name).Mend("point at a field within it")
+		l.diags.Errorf(e.Pos, "the key of %q must point at a string, a number or a boolean", m.Name).WithFix("point at a field within it")
 	case f.Optional:
-		l.diags.Warnf(e.Pos, "the key of %q is not a required field, and an event without it has no order", m.Name).Mend("add it to required")
+		l.diags.Warnf(e.Pos, "the key of %q is not a required field, and an event without it has no order", m.Name).WithFix("add it to required")
 	}
 }
 
@@ -55,7 +55,7 @@ func (l *linter) key(m *spec.Message) {
 func (l *linter) exposed(e *spec.Expression, m *spec.Message, what string) {
 	if e != nil && e.In == spec.InPayload && m.Ext.Encrypt {
 		l.diags.Warnf(e.Pos, "%s of %q comes from an encrypted payload and travels in the clear", what, m.Name).
-			Mend("make sure that the field is no secret; an opaque id is best")
+			WithFix("make sure that the field is no secret; an opaque id is best")
 	}
 }
 

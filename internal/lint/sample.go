@@ -82,8 +82,8 @@ func (l *linter) misfit(s sample, pointer string, fault *event.ValidationError) 
 	}
 	d := l.diags.Warnf(at.Pos, "%s does not fit the schema%s: %s", s.what, pointer, fault.Message)
 	if fault.Rule == "type" && strings.Contains(fault.Message, "string") && (at.Kind == source.Number || at.Kind == source.Bool) {
-		d.Mend("put quotes around it")
+		d.WithFix("put quotes around it")
 	} else {
-		d.Mend("change the value, or the schema at %s", s.schema.Pos)
+		d.WithFix("change the value, or the schema at %s", s.schema.Pos)
 	}
 }

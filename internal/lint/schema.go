@@ -69,7 +69,7 @@ func (l *linter) format(s *spec.Schema) {
 		return
 	}
 	if near, ok := diag.Nearest(s.Format, assertedFormats); ok {
-		l.diags.Warnf(s.KeywordPos("format"), "the format %q is unknown and is not checked", s.Format).Mend("did you mean %q?", near)
+		l.diags.Warnf(s.KeywordPos("format"), "the format %q is unknown and is not checked", s.Format).WithFix("did you mean %q?", near)
 	}
 }
 
@@ -118,12 +118,12 @@ func (l *linter) required(s *spec.Schema) {
 		var d *diag.Diagnostic
 		switch {
 		case closed:
-			d = l.diags.Warnf(s.KeywordPos("required"), "%q is required and additionalProperties forbids it, so no object fits", name).Mend("add it to properties")
+			d = l.diags.Warnf(s.KeywordPos("required"), "%q is required and additionalProperties forbids it, so no object fits", name).WithFix("add it to properties")
 		case ok && len(s.AllOf) == 0:
 			d = l.diags.Warnf(s.KeywordPos("required"), "%q is required and is not among the properties", name)
 		}
 		if d != nil && ok {
-			d.Mend("did you mean %q?", near)
+			d.WithFix("did you mean %q?", near)
 		}
 	}
 }
@@ -131,7 +131,7 @@ func (l *linter) required(s *spec.Schema) {
 func (l *linter) discriminator(s *spec.Schema) {
 	declared := s.Node.Get("discriminator") != nil && s.BaseOf == nil
 	if d := s.Discriminator; d != nil && declared && !s.Requires(d.Property) {
-		l.diags.Warnf(d.Pos, "the discriminator %q is not a required property", d.Property).Mend("add it to required")
+		l.diags.Warnf(d.Pos, "the discriminator %q is not a required property", d.Property).WithFix("add it to required")
 	}
 }
 
@@ -147,8 +147,8 @@ func (l *linter) constant(s *spec.Schema, value *source.Node) {
 	}
 	d := l.diags.Warnf(value.Pos, "this value is %s and the type is %s, so it can never be used", value.Kind, s.Types)
 	if value.Kind == source.Null {
-		d.Mend("add 'null' to the type")
+		d.WithFix("add 'null' to the type")
 	} else if s.Types.Has(spec.TypeString) && value.Kind < source.String {
-		d.Mend("put quotes around it")
+		d.WithFix("put quotes around it")
 	}
 }

@@ -22,9 +22,9 @@ func (b *builder) json() *Node {
 		at := int(fault.Offset) - 1
 		d := b.fail(r.cursor.at(at), "invalid JSON: %v", fault)
 		if b.text[at] == '/' {
-			d.Mend("JSON has no comments: remove it, or write the file in YAML")
+			d.WithFix("JSON has no comments: remove it, or write the file in YAML")
 		} else if strings.IndexByte("}]", b.text[at]) >= 0 && strings.HasSuffix(strings.TrimSpace(b.text[:at]), ",") {
-			d.Mend("remove the comma before it")
+			d.WithFix("remove the comma before it")
 		}
 		return nil
 	}

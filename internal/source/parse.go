@@ -45,7 +45,7 @@ func Text(name string, data []byte, diags *diag.List) (string, bool) {
 	diags.AddSource(name, text)
 	for i, r := range text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
-			diags.Errorf(newCursor(name, text).at(i), "byte 0x%02X is not UTF-8 text", text[i]).Mend("save the file as UTF-8")
+			diags.Errorf(newCursor(name, text).at(i), "byte 0x%02X is not UTF-8 text", text[i]).WithFix("save the file as UTF-8")
 			return "", false
 		}
 	}
@@ -122,7 +122,7 @@ func (b *builder) admit(pos diag.Pos, depth int) bool {
 
 func (b *builder) member(object *Node, m Member) {
 	if first, ok := object.Member(m.Key); ok {
-		b.diags.Errorf(m.KeyPos, "duplicate key %q", m.Key).Mend("remove this one or the one on line %d", first.KeyPos.Line)
+		b.diags.Errorf(m.KeyPos, "duplicate key %q", m.Key).WithFix("remove this one or the one on line %d", first.KeyPos.Line)
 		return
 	}
 	object.add(m)

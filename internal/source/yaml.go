@@ -59,7 +59,7 @@ func (b *builder) yaml() *Node {
 		case root != nil && b.several:
 			b.later = append(b.later, n)
 		case root != nil:
-			b.fail(n.Pos, "the file holds a second YAML document").Mend("give each document a file of its own")
+			b.fail(n.Pos, "the file holds a second YAML document").WithFix("give each document a file of its own")
 		default:
 			root = n
 		}
@@ -125,7 +125,7 @@ var jsonTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!
 
 func (r *yamlReader) expand(alias *yaml.Node, depth int) *Node {
 	if r.open[alias.Alias] && !r.failed {
-		r.fail(r.pos(alias), "the alias %s is inside its own anchor", r.anchors.restore("*"+alias.Value)).Mend("write recursion with $ref")
+		r.fail(r.pos(alias), "the alias %s is inside its own anchor", r.anchors.restore("*"+alias.Value)).WithFix("write recursion with $ref")
 	}
 	if r.alias == nil {
 		r.alias = alias
@@ -143,7 +143,7 @@ func (r *yamlReader) charge(y *yaml.Node) {
 	r.aliasBytes += len(y.Value)
 	if r.aliasValues > MaxAliasValues || r.aliasBytes > MaxBytes {
 		r.fail(r.pos(r.alias), "aliases expand to more than the limit of %d values or %d MiB", MaxAliasValues, MaxBytes>>20).
-			Mend("share large parts with $ref")
+			WithFix("share large parts with $ref")
 	}
 }
 
@@ -159,7 +159,7 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 		r.charge(key)
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			r.diags.Errorf(keyPos, "a key must be a string").Mend("put quotes around text that starts with { or [")
+			r.diags.Errorf(keyPos, "a key must be a string").WithFix("put quotes around text that starts with { or [")
 		case key.Tag == "!!merge":
 			if own == nil {
 				own = r.ownKeys(y.Content[i:])

@@ -36,7 +36,7 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 	}
 	f.SubjectPrefix, f.Subject = r.text(n.Get("subjectPrefix"), "subjectPrefix"), r.text(n.Get("subject"), "subject")
 	if _, err := broker.ParsePattern(f.Subject.Value); err != nil {
-		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).Mend("write it as orders.*.created or orders.>, or use subjectPrefix")
+		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).WithFix("write it as orders.*.created or orders.>, or use subjectPrefix")
 	}
 	r.checkWildcards(f)
 	var conditions []*Condition
@@ -66,13 +66,13 @@ func (r *reader) checkWildcards(f *Filter) {
 	for wildcard, t := range map[*regexp.Regexp]Text{mqttWildcard: f.Subject, ownWildcard: f.SubjectPrefix} {
 		if parameter.MatchString(t.Value) || wildcard.MatchString(t.Value) {
 			r.diags.Errorf(t.Pos, "%q would be compared as it is written, and no event has such an address", t.Value).
-				Mend("wildcards go in subject: * for one level, and a final > for the rest")
+				WithFix("wildcards go in subject: * for one level, and a final > for the rest")
 		}
 	}
 	for _, m := range f.Attributes {
 		for _, t := range append(slices.Clip(m.Exact), m.Prefix, m.Suffix) {
 			if m.Name.Value == "source" && strings.Contains(t.Value, "*") {
-				r.diags.Warnf(t.Pos, "* is no wildcard in a source").Mend("write {prefix: TEXT} or {suffix: TEXT}")
+				r.diags.Warnf(t.Pos, "* is no wildcard in a source").WithFix("write {prefix: TEXT} or {suffix: TEXT}")
 			}
 		}
 	}
@@ -115,7 +115,7 @@ var attributeName = regexp.MustCompile(`^[a-z0-9]+$`)
 
 func (r *reader) attributeName(m source.Member) Text {
 	if !attributeName.MatchString(m.Key) {
-		r.diags.Errorf(m.KeyPos, "%q cannot name a CloudEvents attribute", m.Key).Mend("use lower-case letters and digits only")
+		r.diags.Errorf(m.KeyPos, "%q cannot name a CloudEvents attribute", m.Key).WithFix("use lower-case letters and digits only")
 	}
 	return Text{m.KeyPos, m.Key}
 }
@@ -140,7 +140,7 @@ func (r *reader) conditions(all []*Condition, path []string, m source.Member) []
 	n, c := m.Value, &Condition{Pos: m.KeyPos, Path: path}
 	switch {
 	case n.Kind == source.Array:
-		r.diags.Errorf(n.Pos, "a field is compared with a string, a number, a boolean or null, not with a list").Mend("for one of several values, write {in: [...]}")
+		r.diags.Errorf(n.Pos, "a field is compared with a string, a number, a boolean or null, not with a list").WithFix("for one of several values, write {in: [...]}")
 	case n.Kind != source.Object:
 		c.In = []*source.Node{n}
 	case len(n.Members) == 0:
@@ -168,7 +168,7 @@ func (r *reader) operators(c *Condition, n *source.Node) {
 	for _, value := range c.In {
 		if value.Kind >= source.Array {
 			r.diags.Errorf(value.Pos, "a field is compared with a string, a number, a boolean or null, not with %s", value.Kind).
-				Mend("test a field within it, as in lines.0.sku")
+				WithFix("test a field within it, as in lines.0.sku")
 		}
 	}
 	for _, key := range []string{"min", "max"} {
@@ -177,6 +177,6 @@ func (r *reader) operators(c *Condition, n *source.Node) {
 		}
 	}
 	if c.Absent = !s.Flag("exists") && n.Get("exists").Is(source.Bool); c.Absent && len(n.Members) > 1 {
-		r.diags.Errorf(n.Get("exists").Pos, "a field that does not exist has no value to compare").Mend("to accept either, put each under any")
+		r.diags.Errorf(n.Get("exists").Pos, "a field that does not exist has no value to compare").WithFix("to accept either, put each under any")
 	}
 }

@@ -37,7 +37,7 @@ func (r *reader) knative(n *source.Node) *Trigger {
 	r.broker = cmp.Or(r.broker, name)
 	if name != r.broker {
 		r.diags.Warnf(t.Name.Pos, "this trigger is of the broker %q and an earlier one of %q, yet both see all of the document's events", name, r.broker).
-			Mend("give each broker a document and a trigger file of its own")
+			WithFix("give each broker a document and a trigger file of its own")
 	}
 	if filters := r.list(present(body.Get("filters")), "filters", true); len(filters) > 0 {
 		t.Filter.Pos = filters[0].Pos
@@ -45,7 +45,7 @@ func (r *reader) knative(n *source.Node) *Trigger {
 			t.Filter.All = append(t.Filter.All, r.dialect(item, 1))
 		}
 		if m, ok := body.Member("filter"); ok && len(m.Value.Get("attributes").Entries()) > 0 {
-			r.diags.Warnf(m.KeyPos, "filter is ignored beside filters, as it is in Knative").Mend("move its attributes into filters, under exact")
+			r.diags.Warnf(m.KeyPos, "filter is ignored beside filters, as it is in Knative").WithFix("move its attributes into filters, under exact")
 		}
 	} else if filter := body.Get("filter"); filter != nil {
 		t.Filter = r.attributes(filter)
@@ -110,7 +110,7 @@ func (r *reader) resolveAliases(f *Filter) {
 		case "schemaurl":
 			m.Name.Value = "dataschema"
 		case "datamediatype":
-			r.diags.Warnf(m.Name.Pos, "datamediatype is taken for an extension attribute, and not for the content type").Mend("test datacontenttype")
+			r.diags.Warnf(m.Name.Pos, "datamediatype is taken for an extension attribute, and not for the content type").WithFix("test datacontenttype")
 		}
 	}
 	for _, part := range slices.Concat(f.All, f.Any, []*Filter{f.Not}) {
@@ -123,9 +123,9 @@ func (r *reader) dialect(n *source.Node, depth int) *Filter {
 	r.settings(n, "an entry of filters", "exact", "prefix", "suffix", "all", "any", "not", "cesql")
 	if m, ok := n.Member("cesql"); ok {
 		r.diags.Errorf(m.KeyPos, "cesql is not supported, since it cannot be checked against the document").
-			Mend("write the expression with exact, prefix, suffix, all, any and not")
+			WithFix("write the expression with exact, prefix, suffix, all, any and not")
 	} else if len(n.Members) > 1 {
-		r.diags.Errorf(n.Members[1].KeyPos, "an entry of filters has one dialect, and this has %s already", n.Members[0].Key).Mend("give each an entry of its own")
+		r.diags.Errorf(n.Members[1].KeyPos, "an entry of filters has one dialect, and this has %s already", n.Members[0].Key).WithFix("give each an entry of its own")
 	}
 	return r.logic(n, depth, func(part *source.Node) *Filter { return r.dialect(part, depth+1) })
 }
@@ -138,7 +138,7 @@ func (r *reader) destination(n *source.Node, what, namespace string) *Sink {
 	r.settings(n, what, "ref", "uri", "CACerts", "audience")
 	for _, key := range []string{"CACerts", "audience"} {
 		if m, ok := n.Member(key); ok {
-			r.diags.Errorf(m.KeyPos, "%s is not supported", key).Mend("use a custom sink: a broker.Webhook whose Transport authenticates")
+			r.diags.Errorf(m.KeyPos, "%s is not supported", key).WithFix("use a custom sink: a broker.Webhook whose Transport authenticates")
 		}
 	}
 	s := &Sink{Kind: Webhook, Target: r.text(present(n.Get("uri")), "uri")}
@@ -156,7 +156,7 @@ func (r *reader) destination(n *source.Node, what, namespace string) *Sink {
 		return &Sink{Kind: Channel, Target: name}
 	}
 	if kind.Value != "Service" && kind.Value != "Route" && kind.Value != "" {
-		r.diags.Errorf(kind.Pos, "only the cluster knows the address of a %s", kind.Value).Mend("give the address as uri, or refer to a Service or a Channel")
+		r.diags.Errorf(kind.Pos, "only the cluster knows the address of a %s", kind.Value).WithFix("give the address as uri, or refer to a Service or a Channel")
 	}
 	path, err := url.Parse(s.Target.Value)
 	if err != nil || path.IsAbs() || path.Host != "" {

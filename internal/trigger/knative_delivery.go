@@ -140,6 +140,6 @@ func (r *reader) period(owner *source.Node, key string) (time.Duration, bool) {
 			return total, true
 		}
 	}
-	r.diags.Errorf(n.Pos, "%s must be an ISO 8601 duration, not %s", key, spec.Describe(n)).Mend("write it as PT0.5S, PT30S or PT5M")
+	r.diags.Errorf(n.Pos, "%s must be an ISO 8601 duration, not %s", key, spec.Describe(n)).WithFix("write it as PT0.5S, PT30S or PT5M")
 	return 0, false
 }

@@ -45,7 +45,7 @@ func Read(name string, data []byte, diags *diag.List) []*Trigger {
 	}
 	if len(documents) > 0 && !r.found {
 		diags.Errorf(documents[0].Pos, "the file holds no triggers").
-			Mend("list them under the key triggers, or give manifests of kind Trigger")
+			WithFix("list them under the key triggers, or give manifests of kind Trigger")
 	}
 	return r.triggers
 }
@@ -81,7 +81,7 @@ func (r *reader) add(n *source.Node, read func(*source.Node) *Trigger) {
 	case strings.ContainsFunc(name, unicode.IsControl):
 		r.diags.Errorf(t.Name.Pos, "a trigger's name cannot hold a line break or another control character")
 	case repeated:
-		r.diags.Errorf(t.Name.Pos, "duplicate trigger name %q", name).Mend("rename this one or the one on line %d", first.Line)
+		r.diags.Errorf(t.Name.Pos, "duplicate trigger name %q", name).WithFix("rename this one or the one on line %d", first.Line)
 	default:
 		r.names[name] = t.Name.Pos
 	}

@@ -19,7 +19,7 @@ func (r *reader) sink(n *source.Node) *Sink {
 	r.settings(n, "a sink", string(Channel), string(Handler), string(Custom), string(Log), string(Webhook))
 	if len(n.Members) != 1 {
 		if n.Kind == source.Object || n.Kind == source.Null {
-			r.diags.Errorf(n.Pos, "a sink is exactly one of channel, handler, custom, log and webhook").Mend("give each sink a trigger of its own")
+			r.diags.Errorf(n.Pos, "a sink is exactly one of channel, handler, custom, log and webhook").WithFix("give each sink a trigger of its own")
 		}
 		return nil
 	}
@@ -90,7 +90,7 @@ func (r *reader) checkURL(url Text) {
 		return
 	}
 	if err := (broker.Webhook{URL: url.Value}).Check(); err != nil {
-		r.diags.Errorf(url.Pos, "%v", err).Mend("write it in full, or take it from the environment as '${NAME}'")
+		r.diags.Errorf(url.Pos, "%v", err).WithFix("write it in full, or take it from the environment as '${NAME}'")
 	}
 }
 
@@ -98,10 +98,10 @@ var bareVariable = regexp.MustCompile(`\$([A-Z][A-Z0-9_]+)\b`)
 
 func (r *reader) checkVariables(t Text) {
 	if m := bareVariable.FindStringSubmatch(t.Value); m != nil {
-		r.diags.Warnf(t.Pos, "%s is sent as it is written", m[0]).Mend("for the environment variable, write ${%s}", m[1])
+		r.diags.Warnf(t.Pos, "%s is sent as it is written", m[0]).WithFix("for the environment variable, write ${%s}", m[1])
 	}
 	if strings.Contains(broker.Variable.ReplaceAllString(t.Value, ""), "${") {
-		r.diags.Errorf(t.Pos, "${ does not start an environment variable here").Mend("write ${NAME} or ${NAME:-default}")
+		r.diags.Errorf(t.Pos, "${ does not start an environment variable here").WithFix("write ${NAME} or ${NAME:-default}")
 	}
 }
 

@@ -44,8 +44,8 @@ type Diagnostic struct {
 	format string
 }
 
-// Mend says how to fix the problem.
-func (d *Diagnostic) Mend(format string, args ...any) *Diagnostic {
+// WithFix says how to fix the problem.
+func (d *Diagnostic) WithFix(format string, args ...any) *Diagnostic {
 	d.Fix = fmt.Sprintf(format, args...)
 	return d
 }
@@ -54,10 +54,10 @@ func (d *Diagnostic) Mend(format string, args ...any) *Diagnostic {
 func (d *Diagnostic) Suggest(word string, known []string) *Diagnostic {
 	const few = 16
 	if near, ok := Nearest(word, known); ok {
-		return d.Mend("did you mean %q?", near)
+		return d.WithFix("did you mean %q?", near)
 	}
 	if len(known) > 0 && len(known) <= few {
-		return d.Mend("use one of: %s", strings.Join(known, ", "))
+		return d.WithFix("use one of: %s", strings.Join(known, ", "))
 	}
 	return d
 }

@@ -67,7 +67,7 @@ func TestOneCauseIsPrintedOnceWithItsCount(t *testing.T) {
 	var l diag.List
 	at := func(line int) diag.Pos { return diag.Pos{File: "a.yaml", Line: line, Column: 1} }
 	for line := 1; line <= 130; line++ {
-		l.Warnf(at(line), "p%d has no value", line).Mend("remove it")
+		l.Warnf(at(line), "p%d has no value", line).WithFix("remove it")
 	}
 	for i, word := range []string{"tpye", "fromat", "tpye"} {
 		l.Warnf(at(200+i), "unknown keyword %q", word).Suggest(word, []string{"type", "format"})

@@ -59,12 +59,12 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 	s, err := r.compile(n)
 	if len(r.unresolved) > 0 {
 		if !r.faulty { // else the loader has said why
-			diags.Errorf(r.unresolved[0].Pos, "this reference leads back into the Avro schema that holds it").Mend("write the type's name in its place")
+			diags.Errorf(r.unresolved[0].Pos, "this reference leads back into the Avro schema that holds it").WithFix("write the type's name in its place")
 		}
 		return nil
 	}
 	for _, c := range r.conflicts {
-		diags.Errorf(c.At.Pos, "the Avro type %s is defined twice, in different ways", c.Name).Mend("rename one, or give it another namespace")
+		diags.Errorf(c.At.Pos, "the Avro type %s is defined twice, in different ways", c.Name).WithFix("rename one, or give it another namespace")
 	}
 	if err != nil {
 		if s, _ = (&resolver{library: library, noDefaults: true}).compile(n); s == nil {
@@ -72,10 +72,10 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 			return nil
 		}
 		diags.Warnf(n.Pos, "this Avro schema's defaults are ignored, as one is invalid: %s", strings.TrimPrefix(err.Error(), "avro: ")).
-			Mend("give the default a value of the field's type")
+			WithFix("give the default a value of the field's type")
 	}
 	if endless := findEndless(s.Root); endless != nil {
-		diags.Errorf(n.Pos, "the Avro record %s contains itself, so no value of it ends", endless.Name).Mend(`make the field a union with "null"`)
+		diags.Errorf(n.Pos, "the Avro record %s contains itself, so no value of it ends", endless.Name).WithFix(`make the field a union with "null"`)
 		return nil
 	}
 	return s

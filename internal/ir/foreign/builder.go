@@ -81,7 +81,7 @@ func (b *Builder) Finish() *Set {
 		case w.Avro != nil:
 			avros.Name(w.Avro.Root, w.hint)
 			if own != nil {
-				b.reader.diags.Errorf(own.Pos, "x-go-type cannot replace the type of an Avro payload").Mend("remove it; x-go-name on the record renames its type")
+				b.reader.diags.Errorf(own.Pos, "x-go-type cannot replace the type of an Avro payload").WithFix("remove it; x-go-name on the record renames its type")
 			}
 		case own != nil:
 			w.Message = *own

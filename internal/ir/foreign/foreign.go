@@ -107,7 +107,7 @@ func (r *Reader) compile(m *spec.Message) *Payload {
 			if e == m.Ext.Key {
 				report = r.diags.Errorf // or order by key would be off, unseen
 			}
-			report(e.Pos, "the payload of %s has nothing at %s", m.Name, e.Text).Mend("name the fields as the schema does")
+			report(e.Pos, "the payload of %s has nothing at %s", m.Name, e.Text).WithFix("name the fields as the schema does")
 		}
 	}
 	if p.Encoding == Binary && !m.Ext.Encrypt {
@@ -123,7 +123,7 @@ func (r *Reader) incomplete(p *Payload, m *spec.Message) *Payload {
 	}
 	for _, missing := range p.Avro.Missing {
 		r.diags.Warnf(missing.At.Pos, "the Avro type %s is not defined, so %s", missing.Name, outcome).
-			Mend("list the file that defines it under components.schemas, as NAME: {$ref: FILE.avsc}")
+			WithFix("list the file that defines it under components.schemas, as NAME: {$ref: FILE.avsc}")
 	}
 	if p.Encoding != PlainJSON {
 		return nil
@@ -158,7 +158,7 @@ func (r *Reader) framing(m *spec.Message) *confluent.Framing {
 	f := &confluent.Framing{InHeader: location.Str() == "header", Required: location != nil || layout != nil}
 	if layout != nil && !slices.Contains([]string{"confluent", "apicurio-legacy", "4"}, layout.Str()) {
 		r.diags.Warnf(layout.Pos, "schema ids are written and read in Confluent's four bytes, not as %q", layout.Str()).
-			Mend("set the other clients to Confluent's layout")
+			WithFix("set the other clients to Confluent's layout")
 	}
 	if lookup != nil {
 		name := lookup.Str()[strings.LastIndexByte(lookup.Str(), '.')+1:]

@@ -90,7 +90,7 @@ func (c *compiler) link() protoreflect.FileDescriptor {
 	if err != nil && len(c.missing) > 0 {
 		at, cause := c.place(err)
 		diags.Warnf(at, "the payload stays bytes, as the import %q was not found: %s", c.missing[0], cause).
-			Mend("name the folder that its path starts from, as for protoc -I, at the top of the document: x-evgen: {protoRoots: [FOLDER]}")
+			WithFix("name the folder that its path starts from, as for protoc -I, at the top of the document: x-evgen: {protoRoots: [FOLDER]}")
 		return nil
 	}
 	if err != nil {
@@ -99,7 +99,7 @@ func (c *compiler) link() protoreflect.FileDescriptor {
 	}
 	if len(c.checked) > 0 {
 		diags.Warnf(schema.Pos, "the validation rules in the options of %s are not checked", strings.Join(c.checked, ", ")).
-			Mend("map the message to a type of your own with x-go-type, and run protovalidate in the handler")
+			WithFix("map the message to a type of your own with x-go-type, and run protovalidate in the handler")
 	}
 	return linked[0]
 }
@@ -135,7 +135,7 @@ func (c *compiler) parse(path, text string) bool {
 		return false
 	}
 	if relabel {
-		c.diags.Warnf(c.schema.Pos, "proto3 has no required fields, so those of %s may be absent", path).Mend("remove the label")
+		c.diags.Warnf(c.schema.Pos, "proto3 has no required fields, so those of %s may be absent", path).WithFix("remove the label")
 	}
 	c.files[path] = f
 	file := f.result.FileDescriptorProto()

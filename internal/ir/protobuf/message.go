@@ -85,7 +85,7 @@ func (c *compiler) choose(name string) protoreflect.MessageDescriptor {
 	}
 	first := append(roots, messages[0])[0]
 	c.diags.Warnf(c.schema.Pos, "the Protobuf schema does not say which message is the payload, so it is the first, %s", first.Name()).
-		Mend("put // @RootNode above the message, or refer to the file as FILE.proto#NAME")
+		WithFix("put // @RootNode above the message, or refer to the file as FILE.proto#NAME")
 	return first
 }
 

@@ -87,7 +87,7 @@ func marks(channel *wire.Channel, m *wire.Message) bool {
 func (c *checker) reportUnmarked(r *Route, s *Sink, watcher *Route) {
 	c.diags.Errorf(watcher.Source.Name.Pos, "%q would get an event twice: %q forwards it to %q, where no envelope marks it as a copy",
 		watcher.Source.Name.Value, r.Source.Name.Value, s.Target.Value).
-		Mend("name the channels to watch in from, or give %q an envelope that has room for the mark", s.Target.Value)
+		WithFix("name the channels to watch in from, or give %q an envelope that has room for the mark", s.Target.Value)
 }
 
 func (c *checker) checkCycles(hops []hop, edges map[hop][]edge) {
@@ -126,5 +126,5 @@ func (c *checker) reportCycle(cycle []edge) {
 		fmt.Fprintf(&steps, " -> channel %s -> %s", e.sink.Target.Value, e.to.route.Source.Name.Value)
 	}
 	c.diags.Errorf(last.sink.Target.Pos, "a cycle among triggers forwards %q for ever: %s", last.to.message.Info.Name, steps.String()).
-		Mend("take a channel out of a trigger's from, or forward to another channel")
+		WithFix("take a channel out of a trigger's from, or forward to another channel")
 }

@@ -42,7 +42,7 @@ func (c *checker) checkCondition(condition *trigger.Condition, messages []*wire.
 	}
 	for _, bound := range []*source.Node{condition.Min, condition.Max} {
 		if types := typesOfAll(fields); bound != nil && !types.Has(spec.TypeInteger|spec.TypeNumber) {
-			c.diags.Errorf(bound.Pos, "the field %s is of type %s, and min and max compare numbers", name, types).Mend("use equals or in")
+			c.diags.Errorf(bound.Pos, "the field %s is of type %s, and min and max compare numbers", name, types).WithFix("use equals or in")
 		}
 	}
 }
@@ -73,9 +73,9 @@ func (c *checker) declaring(pos diag.Pos, path []string, messages []*wire.Messag
 	case len(siblings) > 0 || depth == 0:
 		d.Suggest(path[depth], distinct(siblings))
 	case c.field(furthest, path[:depth]).types().Has(spec.TypeArray):
-		d.Mend("an item of a list goes by its index: %s", pathText(slices.Insert(slices.Clone(path), depth, "0")))
+		d.WithFix("an item of a list goes by its index: %s", pathText(slices.Insert(slices.Clone(path), depth, "0")))
 	default:
-		d.Mend("%s has no fields; a condition takes %s", pathText(path[:depth]), strings.Join(trigger.Operators, ", "))
+		d.WithFix("%s has no fields; a condition takes %s", pathText(path[:depth]), strings.Join(trigger.Operators, ", "))
 	}
 	return nil
 }
@@ -130,17 +130,17 @@ func (c *checker) checkValue(value *source.Node, name string, fields []*payloadF
 		d := c.diags.Errorf(value.Pos, "the field %s is of type %s, and this is %s", name, types, value.Kind)
 		switch {
 		case value.Kind == source.Null:
-			d.Mend("for a field that is left out, write {exists: false}")
+			d.WithFix("for a field that is left out, write {exists: false}")
 		case types.Has(spec.TypeString):
-			d.Mend("put quotes around it")
+			d.WithFix("put quotes around it")
 		case value.Kind == source.String && types.Has(spec.TypeInteger|spec.TypeNumber|spec.TypeBoolean):
-			d.Mend("write a value of that type, with no quotes")
+			d.WithFix("write a value of that type, with no quotes")
 		}
 		return
 	}
 	d := c.diags.Errorf(value.Pos, "the field %s is never %s", name, spec.Describe(value))
 	if v, ok := errors.AsType[*event.ValidationError](err); ok {
-		d.Mend("by its schema, it %s", v.Message)
+		d.WithFix("by its schema, it %s", v.Message)
 	}
 	d.Suggest(value.Text, distinct(allowed))
 }
@@ -162,7 +162,7 @@ func (c *checker) checkHeader(match *trigger.Match, messages []*wire.Message) {
 		}
 	}
 	if near, ok := diag.Nearest(name, known); ok && len(fields) == 0 {
-		c.diags.Warnf(match.Name.Pos, "no header %q is declared for %s", name, listed(messages)).Mend("did you mean %q?", near)
+		c.diags.Warnf(match.Name.Pos, "no header %q is declared for %s", name, listed(messages)).WithFix("did you mean %q?", near)
 	}
 	if text && len(fields) == len(messages) {
 		for _, value := range match.Exact {

@@ -53,7 +53,7 @@ func (c *checker) checkAttribute(match *trigger.Match) {
 			known = append(known, a.String())
 		}
 		if near, ok := diag.Nearest(name, known); ok && near != name {
-			c.diags.Warnf(match.Name.Pos, "%q is taken for an extension attribute", name).Mend("did you mean %q?", near)
+			c.diags.Warnf(match.Name.Pos, "%q is taken for an extension attribute", name).WithFix("did you mean %q?", near)
 		}
 		return
 	}
@@ -70,11 +70,11 @@ func (c *checker) checkAttribute(match *trigger.Match) {
 		}
 		d := c.diags.Errorf(value.Pos, "unknown %s %q", key, value.Value)
 		if len(known) == 0 {
-			d.Mend("no message of the document has one: set x-evgen.%s on a message", key)
+			d.WithFix("no message of the document has one: set x-evgen.%s on a message", key)
 		}
 		d.Suggest(value.Value, known)
 		if i := slices.IndexFunc(c.doc.Messages, func(m *wire.Message) bool { return m.Source.Key == value.Value }); i >= 0 && key == "type" {
-			d.Mend("that is the key of the message %q: use its name", c.doc.Messages[i].Info.Name)
+			d.WithFix("that is the key of the message %q: use its name", c.doc.Messages[i].Info.Name)
 		}
 	}
 	if p := match.Prefix; p.Value != "" && !slices.ContainsFunc(known, broker.Prefix(p.Value).Matches) {
@@ -90,7 +90,7 @@ func (c *checker) checkSource(match *trigger.Match) {
 	source := generated.NewDocument(c.doc.Identity, nil, nil).Source()
 	for _, value := range match.Exact {
 		if value.Value == c.doc.Identity && value.Value != source {
-			c.diags.Warnf(value.Pos, "this application's events do not have the source %q, since a source is a URI reference", value.Value).Mend("write %s", source)
+			c.diags.Warnf(value.Pos, "this application's events do not have the source %q, since a source is a URI reference", value.Value).WithFix("write %s", source)
 		}
 	}
 }

@@ -137,10 +137,10 @@ func (c *checker) channel(name trigger.Text) *wire.Channel {
 		}
 		d := c.diags.Errorf(name.Pos, "unknown channel %q", name.Value).Suggest(name.Value, known)
 		if i := slices.IndexFunc(c.doc.Channels, func(other *wire.Channel) bool { return other.Spec.Address == name.Value }); i >= 0 {
-			d.Mend("that is the address of the channel %q: use its name", c.doc.Channels[i].Spec.Name)
+			d.WithFix("that is the address of the channel %q: use its name", c.doc.Channels[i].Spec.Name)
 		}
 	case channel.Spec.Address == "":
-		c.diags.Errorf(name.Pos, "the channel %q has no address until run time", name.Value).Mend("give it an address in the document")
+		c.diags.Errorf(name.Pos, "the channel %q has no address until run time", name.Value).WithFix("give it an address in the document")
 		return nil
 	}
 	return channel
@@ -186,12 +186,12 @@ func (c *checker) checkWatches(r *Route) {
 	for _, w := range r.Watches {
 		if watched := w.Channel.Spec; len(t.From) == 0 && (amqpbinding.Of(&watched).IsQueue || amqpbinding.Of(&watched).Exchange.Type == "default" || watched.Storage.Retention == string(spec.RetainWorkQueue)) {
 			c.diags.Warnf(t.Name.Pos, "%q will not start where %q is a queue, since it would take the events of that queue's consumers", t.Name.Value, watched.Name).
-				Mend("name the channels to watch in from; name a queue there only if the trigger is its one consumer")
+				WithFix("name the channels to watch in from; name a queue there only if the trigger is its one consumer")
 		}
 	}
 	for _, name := range t.From {
 		if len(r.Watches) > 0 && !slices.ContainsFunc(r.Watches, func(w Watch) bool { return w.Channel.Spec.Name == name.Value }) {
-			c.diags.Errorf(name.Pos, "no message of the channel %q can match the filter of %q", name.Value, t.Name.Value).Mend("leave the channel out, or widen the filter")
+			c.diags.Errorf(name.Pos, "no message of the channel %q can match the filter of %q", name.Value, t.Name.Value).WithFix("leave the channel out, or widen the filter")
 		}
 	}
 	if len(r.Watches) > 0 {
@@ -200,16 +200,16 @@ func (c *checker) checkWatches(r *Route) {
 	own := c.channels[t.Sink.Target.Value]
 	if len(t.From) == 0 && own != nil && forwardsOnto(t, own) && len(c.watches(r, []*wire.Channel{own}, true)) > 0 {
 		c.diags.Errorf(t.Sink.Target.Pos, "a cycle among triggers: %q matches events of %q alone, and forwards them to the same channel", t.Name.Value, own.Spec.Name).
-			Mend("forward them to another channel")
+			WithFix("forward them to another channel")
 		return
 	}
 	d := c.diags.Errorf(t.Filter.Pos, "no message can match the filter of %q", t.Name.Value).
-		Mend("keys side by side must all hold of one event; put alternatives under any")
+		WithFix("keys side by side must all hold of one event; put alternatives under any")
 	if len(t.From) > 0 && len(c.watches(r, c.doc.Channels, true)) > 0 {
-		d.Mend("it can match on other channels than those in from")
+		d.WithFix("it can match on other channels than those in from")
 	}
 	if !slices.ContainsFunc(c.doc.Channels, func(other *wire.Channel) bool { return other.Spec.Address != "" && len(other.Messages) > 0 }) {
-		d.Mend("triggers watch channels, and the document has none with both an address and a message")
+		d.WithFix("triggers watch channels, and the document has none with both an address and a message")
 	}
 }
 
@@ -222,7 +222,7 @@ func (c *checker) checkGroups(routes []*Route) {
 	for _, r := range routes {
 		name, group := r.Source.Name, r.Delivery.Group
 		if other, taken := users[group]; taken {
-			c.diags.Errorf(name.Pos, "the trigger %q has the group %q, as %s has", name.Value, group, other).Mend("rename the trigger, or give it a delivery.group of its own")
+			c.diags.Errorf(name.Pos, "the trigger %q has the group %q, as %s has", name.Value, group, other).WithFix("rename the trigger, or give it a delivery.group of its own")
 		}
 		users[group] = "the trigger " + name.Value
 	}
@@ -247,7 +247,7 @@ func (c *checker) checkHandlers(routes []*Route) {
 			if other, ok := first[s.Target.Value]; !ok {
 				first[s.Target.Value] = use{role, s.Target.Pos.Line}
 			} else if other.role != role {
-				c.diags.Errorf(s.Target.Pos, "%q is %s here and %s on line %d", s.Target.Value, role, other.role, other.line).Mend("give each a name of its own")
+				c.diags.Errorf(s.Target.Pos, "%q is %s here and %s on line %d", s.Target.Value, role, other.role, other.line).WithFix("give each a name of its own")
 			}
 		}
 	}

@@ -25,14 +25,14 @@ func (c *checker) sink(r *Route, source *trigger.Sink) *Sink {
 			break
 		}
 		if _, isFilter := (address{s.Channel.Spec.Template()}).head(); isFilter {
-			c.diags.Errorf(source.Target.Pos, "nothing can be published to %s, which has a wildcard", s.Channel.Spec.Address).Mend("write the wildcard as a {parameter}")
+			c.diags.Errorf(source.Target.Pos, "nothing can be published to %s, which has a wildcard", s.Channel.Spec.Address).WithFix("write the wildcard as a {parameter}")
 		} else if c.checkCarries(r, s) {
 			c.fill(r, s)
 		}
 	case trigger.Webhook, trigger.Log:
 		messages := slices.DeleteFunc(r.Messages(), func(m *wire.Message) bool { return !m.Info.Encrypt })
 		if len(messages) > 0 && source.Payload && !r.Source.Decrypt {
-			c.diags.Warnf(source.Target.Pos, "the payload of %s is encrypted, so it is not logged", listed(messages)).Mend("to log it in the clear, set decrypt: true on the trigger")
+			c.diags.Warnf(source.Target.Pos, "the payload of %s is encrypted, so it is not logged", listed(messages)).WithFix("to log it in the clear, set decrypt: true on the trigger")
 		}
 	}
 	return s
@@ -44,9 +44,9 @@ func (c *checker) checkCarries(r *Route, s *Sink) bool {
 		return true
 	}
 	d := c.diags.Errorf(s.Target.Pos, "the channel %q does not carry %s, which %q can match", s.Target.Value, listed(lacking), r.Source.Name.Value).
-		Mend("add it to the channel's messages, or narrow the filter")
+		WithFix("add it to the channel's messages, or narrow the filter")
 	if slices.ContainsFunc(s.Channel.Messages, func(m *wire.Message) bool { return m.Info.Name == lacking[0].Info.Name }) {
-		d.Mend("the channel's message of that name is another one: have both channels refer to one message")
+		d.WithFix("the channel's message of that name is another one: have both channels refer to one message")
 	}
 	return false
 }
@@ -77,7 +77,7 @@ func (c *checker) fill(r *Route, s *Sink) {
 			put(&s.Fill, p.Name, c.located(r, location, s.Target.Pos, p))
 		case lacks >= 0 && p.Default == "":
 			c.diags.Errorf(s.Target.Pos, "the parameter %q of the channel %q cannot be filled for an event of %q", p.Name, s.Target.Value, r.Watches[lacks].Channel.Spec.Name).
-				Mend("write channel: {name: %s, params: {%s: VALUE}}, where VALUE is a constant or $message.payload#/field", s.Target.Value, p.Name)
+				WithFix("write channel: {name: %s, params: {%s: VALUE}}, where VALUE is a constant or $message.payload#/field", s.Target.Value, p.Name)
 		default:
 			c.checkInherited(r, s, p)
 		}
@@ -112,7 +112,7 @@ func (c *checker) checkInherited(r *Route, s *Sink, p provider.Param) {
 			}
 			if !slices.Contains(p.Enum, value) && slices.ContainsFunc(w.Messages, reaches) {
 				c.diags.Errorf(s.Target.Pos, "the parameter %q of the channel %q cannot be %q, as it can on %q", p.Name, s.Target.Value, value, w.Channel.Spec.Name).
-					Mend("narrow the filter with subject, or give the parameter a value under params")
+					WithFix("narrow the filter with subject, or give the parameter a value under params")
 				return
 			}
 		}
@@ -132,12 +132,12 @@ func (c *checker) located(r *Route, at *spec.Expression, pos diag.Pos, p provide
 		case !f.declared():
 			c.diags.Errorf(pos, cannot+"%q has no such field", p.Name, at.Text, m.Info.Name).Suggest(f.Missing, f.Siblings)
 		case !f.types().Has(spec.TypeString | spec.TypeInteger | spec.TypeNumber | spec.TypeBoolean):
-			c.diags.Errorf(pos, cannot+"in %q it is of type %s", p.Name, at.Text, m.Info.Name, f.types()).Mend("point at a string, a number or a boolean")
+			c.diags.Errorf(pos, cannot+"in %q it is of type %s", p.Name, at.Text, m.Info.Name, f.types()).WithFix("point at a string, a number or a boolean")
 		case at.In == spec.InPayload && m.Info.Encrypt && !isKey && !r.Source.Decrypt:
-			c.diags.Errorf(pos, cannot+"%q is encrypted, and an address is not", p.Name, at.Text, m.Info.Name).Mend("if the field is no secret, set decrypt: true on the trigger")
+			c.diags.Errorf(pos, cannot+"%q is encrypted, and an address is not", p.Name, at.Text, m.Info.Name).WithFix("if the field is no secret, set decrypt: true on the trigger")
 		case f.Optional && p.Default == "" && m.Foreign == nil:
 			c.diags.Warnf(pos, "%s is not a required field of %q, and an event without it is a dead letter", at.Text, m.Info.Name).
-				Mend("make it required, or give the parameter a default")
+				WithFix("make it required, or give the parameter a default")
 		}
 	}
 	return broker.Param{At: location}

@@ -236,7 +236,7 @@ func (b *Builder) exhausted(c conjunction) bool {
 	if !b.overBudget {
 		b.overBudget = true
 		b.diags.Warnf(c.parts[0].Pos, "this schema combines with others in too many ways to give each a Go type; the rest stay raw JSON, still validated").
-			Mend("give the combinations that you use names of their own under components.schemas")
+			WithFix("give the combinations that you use names of their own under components.schemas")
 	}
 	return true
 }

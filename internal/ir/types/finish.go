@@ -86,7 +86,7 @@ func (b *Builder) nameTypes(types []*Type) {
 	for _, t := range types {
 		if s := t.source; s != nil && s.GoName == t.hint.text {
 			if t.Name = b.scope.Claim(s.GoName); t.Name != s.GoName {
-				b.diags.Errorf(s.KeywordPos("x-go-name"), "x-go-name %s is taken by another declaration of the package", s.GoName).Mend("choose another name")
+				b.diags.Errorf(s.KeywordPos("x-go-name"), "x-go-name %s is taken by another declaration of the package", s.GoName).WithFix("choose another name")
 			}
 		}
 	}

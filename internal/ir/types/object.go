@@ -203,7 +203,7 @@ func (b *Builder) warnImpossible(m *member) {
 	}
 	b.warned[m.properties[0].Schema.Node] = true
 	b.diags.Warnf(m.properties[0].Pos, "%q is required, but the schemas that apply to it allow no value, so every such object is refused", m.key).
-		Mend("look for types that disagree, or for additionalProperties: false in a part of an allOf, which refuses the keys of the other parts")
+		WithFix("look for types that disagree, or for additionalProperties: false in a part of an allOf, which refuses the keys of the other parts")
 }
 
 // warnRefusedKeys reports optional keys that one part of an allOf declares and another, being closed, refuses.
@@ -233,7 +233,7 @@ func (b *Builder) warnRefusedKeys(members []*member) {
 		subject = "every declared key is"
 	}
 	b.diags.Warnf(closed.Pos, "%s refused (%s), since additionalProperties: false in a part of an allOf refuses the keys of the other parts", subject, codec.List(refused)).
-		Mend("remove it from the parts, and put unevaluatedProperties: false beside the allOf;\nin NJsonSchema, set FlattenInheritanceHierarchy or AlwaysAllowAdditionalObjectProperties")
+		WithFix("remove it from the parts, and put unevaluatedProperties: false beside the allOf;\nin NJsonSchema, set FlattenInheritanceHierarchy or AlwaysAllowAdditionalObjectProperties")
 }
 
 func fieldName(key string) string {
@@ -259,7 +259,7 @@ func (b *Builder) field(m *member, scope *naming.Scope) *Field {
 		maps.Copy(f.Tags, p.GoTags)
 		if p.GoName != "" && f.Name == "" {
 			if f.Name = scope.Claim(p.GoName); f.Name != p.GoName {
-				b.diags.Errorf(p.Pos, "x-go-name %s is taken by another field or a method of this type", p.GoName).Mend("choose another name")
+				b.diags.Errorf(p.Pos, "x-go-name %s is taken by another field or a method of this type", p.GoName).WithFix("choose another name")
 			}
 		}
 	}
@@ -296,7 +296,7 @@ func (b *Builder) defaultOf(m *member) *source.Node {
 	}
 	if !b.warned[value] {
 		b.warned[value] = true
-		b.diags.Warnf(value.Pos, "the default of %q breaks its own schema, so it gets no accessor", m.key).Mend("correct or remove the default")
+		b.diags.Warnf(value.Pos, "the default of %q breaks its own schema, so it gets no accessor", m.key).WithFix("correct or remove the default")
 	}
 	return nil
 }

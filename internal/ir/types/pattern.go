@@ -46,7 +46,7 @@ func (b *Builder) pattern(source string, in *spec.Schema) *Pattern {
 	b.patterns[source] = p
 	if err != nil {
 		b.diags.Errorf(patternPos(source, in), "the pattern is not an ECMA-262 regular expression: %v", err).
-			Mend("write it as JavaScript would read it")
+			WithFix("write it as JavaScript would read it")
 	}
 	return p
 }

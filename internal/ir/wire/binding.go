@@ -45,7 +45,7 @@ func (o *outliner) number(n *source.Node, limit int64) (number int64, ok bool) {
 	}
 	number, err := strconv.ParseInt(n.Str(), 10, 64)
 	if err != nil || number < 0 || number > limit {
-		o.diags.Warnf(n.Pos, "this binding takes a whole number from 0 to %d, so its default is used", limit).Mend("write such a number, or remove the key")
+		o.diags.Warnf(n.Pos, "this binding takes a whole number from 0 to %d, so its default is used", limit).WithFix("write such a number, or remove the key")
 		return 0, false
 	}
 	return number, true

@@ -19,17 +19,17 @@ func (d *Document) Check(diags *diag.List) {
 		switch {
 		case s.Provider == "":
 			diags.Warnf(s.Source.Pos, "there is no provider for the protocol %q, so Connect cannot reach server %q", s.Spec.Protocol, s.Spec.Name).
-				Mend("implement provider.Provider, and pass it to bus.New")
+				WithFix("implement provider.Provider, and pass it to bus.New")
 		case provider.Package(s.Source.Scheme) != "" && !s.Speaks(s.Source.Scheme):
 			diags.Warnf(s.Source.Pos, "server %q has the protocol %s and a %s URL, and Connect goes by the URL", s.Spec.Name, s.Spec.Protocol, s.Source.Scheme).
-				Mend("give the URL of the broker's own port: no provider runs one protocol inside another")
+				WithFix("give the URL of the broker's own port: no provider runs one protocol inside another")
 		case s.Speaks("nats"):
 			d.checkSubjects(s, diags)
 		}
 	}
 	for _, op := range d.Operations {
 		if len(op.Messages) == 0 && !op.Implied {
-			diags.Warnf(op.Source.Pos, "operation %q has no message, so it gets no code", op.Source.Name).Mend("give its channel a message")
+			diags.Warnf(op.Source.Pos, "operation %q has no message, so it gets no code", op.Source.Name).WithFix("give its channel a message")
 		}
 		if op.Reply != nil && op.Reply.Address.In == "" {
 			op.checkReplyParams(diags)
@@ -47,7 +47,7 @@ func (op *Operation) checkReplyParams(diags *diag.List) {
 	for _, p := range op.Reply.Channel.Spec.Params {
 		if p.Default == "" && !slices.ContainsFunc(op.Channel.Spec.Params, func(own provider.Param) bool { return own.Name == p.Name }) {
 			diags.Warnf(op.Source.Reply.Pos, "the reply's address needs {%s}, which the request's address does not have, so a request will fail", p.Name).
-				Mend("use the parameter in both addresses, give it a default, or give the reply an address location")
+				WithFix("use the parameter in both addresses, give it a default, or give the reply an address location")
 		}
 	}
 }
@@ -125,17 +125,17 @@ func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) (war
 	})
 	switch {
 	case a.Info.Name == b.Info.Name && a.Info.Version == b.Info.Version:
-		warn("").Mend("give them different names or versions, or %s", constant)
+		warn("").WithFix("give them different names or versions, or %s", constant)
 	case c.Envelope == spec.EnvelopeStructured || a.Info.Encrypt && b.Info.Encrypt:
 	case c.Envelope == spec.EnvelopeFlat:
 		if a.Info.Entity == b.Info.Entity && a.Info.Action == b.Info.Action {
-			warn("").Mend("give each its own x-evgen entity or action")
+			warn("").WithFix("give each its own x-evgen entity or action")
 		}
 	case c.Envelope == spec.EnvelopeNone || noHeaders || a.Info.ClosedHeaders || b.Info.ClosedHeaders:
-		warn(", since no header carries their type").Mend("%s, or set x-evgen: {envelope: cloudevents-structured}", constant)
+		warn(", since no header carries their type").WithFix("%s, or set x-evgen: {envelope: cloudevents-structured}", constant)
 	case !c.Source.Ext.EnvelopeStated:
 		warn(" unless the sender sets the CloudEvents type header").
-			Mend("%s,\nor say that all senders set it, as evgen's do, with x-evgen: {envelope: cloudevents}", constant)
+			WithFix("%s,\nor say that all senders set it, as evgen's do, with x-evgen: {envelope: cloudevents}", constant)
 	}
 	return warned
 }

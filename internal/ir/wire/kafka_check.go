@@ -14,7 +14,7 @@ func (d *Document) checkKafka(diags *diag.List) {
 		warnOfOtherFields(diags, b, "a server's kafka binding", "schemaRegistryUrl", "schemaRegistryVendor")
 		if m, ok := b.Member("schemaRegistryVendor"); ok && !strings.EqualFold(m.Value.Str(), "confluent") {
 			diags.Warnf(m.KeyPos, "schemaRegistryVendor has no effect, since every registry is reached through Confluent's API").
-				Mend("make schemaRegistryUrl the registry's Confluent-compatible endpoint, and remove the key")
+				WithFix("make schemaRegistryUrl the registry's Confluent-compatible endpoint, and remove the key")
 		}
 	}
 	for _, c := range d.Channels {
@@ -39,7 +39,7 @@ func checkKafkaOperation(op *spec.Operation, diags *diag.List) {
 	}
 	for _, key := range consumerFields {
 		if m, ok := b.Member(key); ok {
-			diags.Warnf(m.KeyPos, "%s has no effect on an operation that sends", key).Mend("move it to the operation that receives")
+			diags.Warnf(m.KeyPos, "%s has no effect on an operation that sends", key).WithFix("move it to the operation that receives")
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 func warnOfOtherFields(diags *diag.List, binding *source.Node, what string, known ...string) {
 	for _, m := range binding.Entries() {
 		if m.Key != "bindingVersion" && !strings.HasPrefix(m.Key, "x-") && !slices.Contains(known, m.Key) {
-			diags.Warnf(m.KeyPos, "%s has no effect in %s", m.Key, what).Mend("remove it").Suggest(m.Key, known)
+			diags.Warnf(m.KeyPos, "%s has no effect in %s", m.Key, what).WithFix("remove it").Suggest(m.Key, known)
 		}
 	}
 }
@@ -28,7 +28,7 @@ func (s *Server) speaksMQTT3() bool {
 func warnOfMQTT5Fields(diags *diag.List, binding *source.Node, keys ...string) {
 	for _, key := range keys {
 		if m, ok := binding.Member(key); ok {
-			diags.Warnf(m.KeyPos, "%s has no effect on a server of MQTT 3.1.1", key).Mend("give the server protocolVersion 5, or remove the key")
+			diags.Warnf(m.KeyPos, "%s has no effect on a server of MQTT 3.1.1", key).WithFix("give the server protocolVersion 5, or remove the key")
 		}
 	}
 }
@@ -37,7 +37,7 @@ func warnOfMQTT5Fields(diags *diag.List, binding *source.Node, keys ...string) {
 func warnOfOpenSchemas(diags *diag.List, binding *source.Node, keys ...string) {
 	for _, key := range keys {
 		if m, ok := binding.Member(key); ok && m.Value.Is(source.Object) && value(m.Value) == nil {
-			diags.Warnf(m.KeyPos, "the schema of %s names no one value, so it has no effect", key).Mend("give it a const or a default")
+			diags.Warnf(m.KeyPos, "the schema of %s names no one value, so it has no effect", key).WithFix("give it a const or a default")
 		}
 	}
 }
@@ -91,11 +91,11 @@ func checkMQTTServer(s *Server, diags *diag.List) {
 	warnOfOtherFields(diags, deprecated, "a server's mqtt5 binding", "sessionExpiryInterval")
 	warnOfOtherFields(diags, b.Get("lastWill"), "lastWill", "topic", "qos", "message", "retain")
 	if m, ok := b.Member("lastWill"); ok && text(m.Value.Get("topic")) == "" {
-		diags.Warnf(m.KeyPos, "lastWill has no topic, so no will is set").Mend("give it a topic")
+		diags.Warnf(m.KeyPos, "lastWill has no topic, so no will is set").WithFix("give it a topic")
 	}
 	if m, ok := b.Member("maximumPacketSize"); ok {
 		diags.Warnf(m.KeyPos, "maximumPacketSize is not sent, since the broker would then drop larger events and tell nobody").
-			Mend("set the limit in the broker, where it makes such a publish fail")
+			WithFix("set the limit in the broker, where it makes such a publish fail")
 	}
 	for _, binding := range []*source.Node{b, deprecated} {
 		warnOfOpenSchemas(diags, binding, "sessionExpiryInterval")
@@ -109,16 +109,16 @@ func checkMQTTMessage(m *Message, isRequest bool, diags *diag.List) {
 	b := m.Source.Bindings["mqtt"]
 	checkMQTTFields(diags, m.Source.Bindings, "a message's", "payloadFormatIndicator", "correlationData", "contentType", "responseTopic")
 	if f, ok := b.Member("payloadFormatIndicator"); ok && text(f.Value) != "0" && text(f.Value) != "1" {
-		diags.Warnf(f.KeyPos, "payloadFormatIndicator is 0 or 1, so this one has no effect").Mend("write 1 for UTF-8 text")
+		diags.Warnf(f.KeyPos, "payloadFormatIndicator is 0 or 1, so this one has no effect").WithFix("write 1 for UTF-8 text")
 	} else if ok && text(f.Value) == "1" && m.Info.Encrypt {
-		diags.Warnf(f.KeyPos, "payloadFormatIndicator has no effect on an encrypted message, whose body is not text").Mend("remove it")
+		diags.Warnf(f.KeyPos, "payloadFormatIndicator has no effect on an encrypted message, whose body is not text").WithFix("remove it")
 	}
 	if f, ok := b.Member("correlationData"); ok {
 		diags.Warnf(f.KeyPos, "correlationData is not checked: requests and replies carry their correlation id there, and other messages nothing").
-			Mend("to choose the id, give the message a correlationId")
+			WithFix("to choose the id, give the message a correlationId")
 	}
 	if f, ok := b.Member("contentType"); ok && !strings.EqualFold(text(f.Value), m.Info.ContentType) {
-		diags.Warnf(f.KeyPos, "the binding's contentType has no effect, since the message's own is sent").Mend("write it as the message's contentType")
+		diags.Warnf(f.KeyPos, "the binding's contentType has no effect, since the message's own is sent").WithFix("write it as the message's contentType")
 	}
 	// A request names its own response topic, which a schema only describes.
 	if !isRequest {

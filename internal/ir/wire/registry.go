@@ -23,7 +23,7 @@ func (d *Document) checkRegistrySubjects(diags *diag.List) {
 				reported[topic] = true
 				diags.Warnf(m.Source.Pos, "messages %q and %q have different types on the topic %q, and under TopicNameStrategy a schema registry refuses the second as incompatible",
 					earlier[topic][i].Info.Name, m.Info.Name, topic).
-					Mend("set schemaLookupStrategy: TopicRecordNameStrategy in the kafka binding of each, and in the other producers")
+					WithFix("set schemaLookupStrategy: TopicRecordNameStrategy in the kafka binding of each, and in the other producers")
 			}
 			earlier[topic] = append(earlier[topic], m)
 		}

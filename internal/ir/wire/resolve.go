@@ -123,10 +123,10 @@ func (r *resolver) checkOpaque(m *Message) {
 	source := m.Source
 	if s := source.Payload; s != nil && (s.Types&^spec.TypeString != 0 || len(s.Properties)+len(s.AllOf)+len(s.OneOf)+len(s.AnyOf) > 0) {
 		r.diags.Warnf(source.Pos, "the payload of %q is %s, which is passed on as it is and not checked against its schema", source.Name, source.ContentType).
-			Mend("if it is JSON, set its contentType to application/json")
+			WithFix("if it is JSON, set its contentType to application/json")
 	}
 	if key := source.Ext.Key; key != nil && key.In == spec.InPayload {
-		r.diags.Errorf(key.Pos, "the key of %q cannot be read from a payload that is passed on as it is", source.Name).Mend("put the key in a header")
+		r.diags.Errorf(key.Pos, "the key of %q cannot be read from a payload that is passed on as it is", source.Name).WithFix("put the key in a header")
 	}
 }
 

@@ -50,7 +50,7 @@ func (d *Document) checkWebSocket(diags *diag.List) {
 		b := c.Source.Bindings["ws"]
 		warnOfOtherFields(diags, b, "a channel's ws binding", "method", "query", "headers")
 		if m, ok := b.Member("method"); ok && !strings.EqualFold(m.Value.Str(), "GET") {
-			diags.Warnf(m.KeyPos, "method has no effect, since a WebSocket handshake is always a GET").Mend("remove it")
+			diags.Warnf(m.KeyPos, "method has no effect, since a WebSocket handshake is always a GET").WithFix("remove it")
 		}
 		checkHandshakeSchema(b.Get("query"), diags)
 		checkHandshakeSchema(b.Get("headers"), diags)
@@ -67,7 +67,7 @@ func checkHandshakeSchema(schema *source.Node, diags *diag.List) {
 	for _, m := range schema.Entries() {
 		if slices.Contains(uncheckedKeywords, m.Key) || m.Key == "additionalProperties" && !m.Value.True() {
 			diags.Warnf(m.KeyPos, "a WebSocket handshake is not checked against %s", m.Key).
-				Mend("required, enum and const are checked; check the rest in your own middleware")
+				WithFix("required, enum and const are checked; check the rest in your own middleware")
 		}
 	}
 	for _, property := range schema.Get("properties").Entries() {

@@ -59,7 +59,7 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Permanent marks an error that reconnecting cannot mend. A [Keeper] gives up
+// Permanent marks an error that reconnecting cannot fix. A [Keeper] gives up
 // when opening a session fails with one, or when a session ends with one.
 func Permanent(err error) error { return permanentError{err} }
 

@@ -25,7 +25,7 @@ func (r *Resolver) Follow(n *source.Node) *source.Node {
 	end, known := r.ends[n]
 	switch ref := n.Get("$ref"); {
 	case end == n:
-		r.diags.Errorf(ref.Pos, "$ref %q leads back to itself", ref.Text).Mend("one of the references in the loop must be a definition")
+		r.diags.Errorf(ref.Pos, "$ref %q leads back to itself", ref.Text).WithFix("one of the references in the loop must be a definition")
 		return nil
 	case known:
 		return end
@@ -74,7 +74,7 @@ func (r *Resolver) resolve(ref *source.Node) *source.Node {
 		return n
 	}
 	r.broken(ref, "$ref %q points at nothing: no schema has the $id #%s", ref.Text, fragment).
-		Mend("a path starts with a slash: %s#/%s", location, fragment)
+		WithFix("a path starts with a slash: %s#/%s", location, fragment)
 	return nil
 }
 
@@ -85,7 +85,7 @@ func (r *Resolver) meantRoot(ref *source.Node, s *scope, key string) *source.Nod
 		for n := r.Parent(ref); n != nil; n = r.Parent(n) {
 			if n.Get(key) != nil {
 				r.diags.Warnf(ref.Pos, "$ref %q is read as relative to the schema around it", ref.Text).
-					Mend("for other tools, write the path from the root of the file")
+					WithFix("for other tools, write the path from the root of the file")
 				return n
 			}
 		}
@@ -150,15 +150,15 @@ func (r *Resolver) unreadable(ref *source.Node, name string, err error) {
 	d := r.broken(ref, "cannot read %s: %v", name, err)
 	switch {
 	case errors.Is(err, errNotFetched) && strings.HasPrefix(name, "http"):
-		d.Mend("map it to a local file with --ref-map %s=FILE,\nor run once with --fetch and commit the folder %s", name, DefaultRemoteDir)
+		d.WithFix("map it to a local file with --ref-map %s=FILE,\nor run once with --fetch and commit the folder %s", name, DefaultRemoteDir)
 	case errors.Is(err, errNotFetched):
-		d.Mend("map it to a local file with --ref-map %s=FILE", name)
+		d.WithFix("map it to a local file with --ref-map %s=FILE", name)
 	case errors.Is(err, errMapped):
-		d.Mend("correct the path in --ref-map, or in refMap of evgen.yaml")
+		d.WithFix("correct the path in --ref-map, or in refMap of evgen.yaml")
 	case errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(ref.Text, "/"):
-		d.Mend("if / is the root of a web site, name its folder with --ref-map /=FOLDER")
+		d.WithFix("if / is the root of a web site, name its folder with --ref-map /=FOLDER")
 	case errors.Is(err, fs.ErrNotExist):
-		d.Mend("a path is relative to the file that holds it, and a place in the same file starts with #/")
+		d.WithFix("a path is relative to the file that holds it, and a place in the same file starts with #/")
 	}
 }
 
@@ -206,7 +206,7 @@ func (r *Resolver) slashedKey(ref, parent *source.Node, tokens []string) int {
 	for length := min(len(tokens), source.MaxDepth); length > 1; length-- {
 		if key := strings.Join(tokens[:length], "/"); parent.Get(key) != nil {
 			r.diags.Warnf(ref.Pos, "$ref %q is read as pointing at the key %q", ref.Text, key).
-				Mend("write a slash within a key as ~1: %s", strings.ReplaceAll(key, "/", "~1"))
+				WithFix("write a slash within a key as ~1: %s", strings.ReplaceAll(key, "/", "~1"))
 			return length
 		}
 	}

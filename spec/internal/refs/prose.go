@@ -20,10 +20,10 @@ func (r *Resolver) Prose(n *source.Node) string {
 	case t == nil:
 		return ""
 	case t.Fragment != "":
-		r.diags.Warnf(ref.Pos, "a part of a text file cannot be picked, so this text is left out").Mend("remove the # and what follows it")
+		r.diags.Warnf(ref.Pos, "a part of a text file cannot be picked, so this text is left out").WithFix("remove the # and what follows it")
 		return ""
 	case t.File == "" && !r.Follow(n).Is(source.String):
-		r.diags.Warnf(ref.Pos, "this $ref does not lead to text, and is ignored").Mend("refer to a string, or to a text file such as notes.md")
+		r.diags.Warnf(ref.Pos, "this $ref does not lead to text, and is ignored").WithFix("refer to a string, or to a text file such as notes.md")
 		return ""
 	}
 	return strings.TrimSpace(t.Content)

@@ -73,7 +73,7 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 		return
 	}
 	if ref := n.Get("$ref"); ref != nil && ref.Kind != source.String {
-		c.diags.Errorf(ref.Pos, "$ref must be a string, not %s", ref.Kind).Mend("put quotes around it: in YAML an unquoted # starts a comment")
+		c.diags.Errorf(ref.Pos, "$ref must be a string, not %s", ref.Kind).WithFix("put quotes around it: in YAML an unquoted # starts a comment")
 		return
 	}
 	if refs.IsRef(n) && f.referable {
@@ -110,9 +110,9 @@ func (c *checker) siblings(n *source.Node, f *form) {
 				c.check(m.Value, m.Key, m.KeyPos, field)
 			}
 		case m.Key == "x-evgen":
-			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").Mend(fix)
+			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside $ref").WithFix(fix)
 		case field != nil && described[m.Key] == nil, f.each != nil && m.Key != "$ref":
-			c.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).Mend(fix)
+			c.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).WithFix(fix)
 		}
 	}
 }
@@ -125,20 +125,20 @@ func (c *checker) wrongKind(n *source.Node, label string, keyPos diag.Pos, f *fo
 		c.diags.Warnf(keyPos, "%s has no value", label)
 	case f.kind == source.Object && n.Kind == source.Array && len(n.Items) == 0 && !f.required:
 		// PHP has one type for both, and writes either as [].
-		c.diags.Warnf(n.Pos, "%s is an empty list, and is read as an empty object", label).Mend("write {}")
+		c.diags.Warnf(n.Pos, "%s is an empty list, and is read as an empty object", label).WithFix("write {}")
 	case f.kind == source.String && n.Kind < source.String && (!f.vital || !f.required):
-		c.diags.Warnf(n.Pos, "%s should be a string, not %s", label, n.Kind).Mend("put quotes around it")
+		c.diags.Warnf(n.Pos, "%s should be a string, not %s", label, n.Kind).WithFix("put quotes around it")
 	default:
 		d := c.report(f, n.Pos, "%s must be %s, not %s", label, f.kind, n.Kind)
 		switch {
 		case n.Kind == source.String && strings.HasPrefix(n.Text, "#/"):
-			d.Mend("write {$ref: '%s'}", n.Text)
+			d.WithFix("write {$ref: '%s'}", n.Text)
 		case refs.IsRef(n):
-			d.Mend("write the value in place: AsyncAPI allows no $ref here")
+			d.WithFix("write the value in place: AsyncAPI allows no $ref here")
 		case f.kind == source.String && n.Kind == source.Object:
-			d.Mend(`put quotes around text that starts with { or holds ": "`)
+			d.WithFix(`put quotes around text that starts with { or holds ": "`)
 		case f.kind == source.String && n.Kind == source.Array:
-			d.Mend("write one value, with quotes around it if it starts with [ or -")
+			d.WithFix("write one value, with quotes around it if it starts with [ or -")
 		}
 	}
 }
@@ -155,7 +155,7 @@ func (c *checker) contents(n *source.Node, label string, keyPos diag.Pos, f *for
 		case f.each != nil:
 			if f.keys != nil && !f.keys.MatchString(m.Key) {
 				c.diags.Warnf(m.KeyPos, "AsyncAPI does not allow the key %q in %s", m.Key, label).
-					Mend("evgen reads it all the same; for other tools, make it match %s", f.keys)
+					WithFix("evgen reads it all the same; for other tools, make it match %s", f.keys)
 			}
 			c.check(m.Value, m.Key, m.KeyPos, f.each)
 		case f.fields[m.Key] != nil:
@@ -181,7 +181,7 @@ func (c *checker) contents(n *source.Node, label string, keyPos diag.Pos, f *for
 
 func (c *checker) unknown(m source.Member, f *form) {
 	if m.Key == "x-evgen" {
-		c.diags.Errorf(m.KeyPos, "x-evgen has no meaning on %s", f.name).Mend("it goes on the document, a channel, a message or a receiving operation")
+		c.diags.Errorf(m.KeyPos, "x-evgen has no meaning on %s", f.name).WithFix("it goes on the document, a channel, a message or a receiving operation")
 		return
 	}
 	near, ok := diag.Nearest(m.Key, slices.Sorted(maps.Keys(f.fields)))
@@ -189,12 +189,12 @@ func (c *checker) unknown(m source.Member, f *form) {
 	case ok && near == "x-evgen":
 		// Ignoring it could send in the clear what was meant to be encrypted.
 		if _, meant := diag.Nearest(strings.TrimPrefix(m.Key, "x-"), []string{"evgen"}); meant || !extension {
-			c.diags.Errorf(m.KeyPos, "unknown key %q in %s", m.Key, f.name).Mend("did you mean %q?", near)
+			c.diags.Errorf(m.KeyPos, "unknown key %q in %s", m.Key, f.name).WithFix("did you mean %q?", near)
 		}
 	case extension:
 	case ok:
-		c.diags.Warnf(m.KeyPos, "unknown key %q in %s is ignored", m.Key, f.name).Mend("did you mean %q?", near)
+		c.diags.Warnf(m.KeyPos, "unknown key %q in %s is ignored", m.Key, f.name).WithFix("did you mean %q?", near)
 	default:
-		c.diags.Warnf(m.KeyPos, "unknown key %q in %s is ignored", m.Key, f.name).Mend("check its indentation, or mark it as your own: x-%s", m.Key)
+		c.diags.Warnf(m.KeyPos, "unknown key %q in %s is ignored", m.Key, f.name).WithFix("check its indentation, or mark it as your own: x-%s", m.Key)
 	}
 }

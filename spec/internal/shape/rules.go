@@ -10,7 +10,7 @@ import (
 
 func checkURI(c *checker, n *source.Node) {
 	if u, err := url.Parse(n.Text); err != nil || u.Scheme == "" {
-		c.diags.Warnf(n.Pos, "%q is not an absolute URI", n.Text).Mend("start it with a scheme, such as https: or urn:")
+		c.diags.Warnf(n.Pos, "%q is not an absolute URI", n.Text).WithFix("start it with a scheme, such as https: or urn:")
 	}
 }
 
@@ -56,7 +56,7 @@ func checkAddress(c *checker, n *source.Node) {
 func checkChannelNames(c *checker, n *source.Node) {
 	for _, m := range n.Members {
 		if strings.Contains(m.Key, "?") {
-			c.diags.Warnf(m.KeyPos, "a channel's name should hold no query").Mend("describe the query in the channel's bindings")
+			c.diags.Warnf(m.KeyPos, "a channel's name should hold no query").WithFix("describe the query in the channel's bindings")
 		}
 	}
 }
@@ -67,9 +67,9 @@ func checkChoice(c *checker, n *source.Node) {
 		switch {
 		case n.Get("oneOf") == nil || m.Key == "oneOf":
 		case m.Key == "x-evgen":
-			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside oneOf").Mend("move it into each of the messages")
+			c.diags.Errorf(m.KeyPos, "x-evgen would be ignored beside oneOf").WithFix("move it into each of the messages")
 		case !strings.HasPrefix(m.Key, "x-"):
-			c.diags.Warnf(m.KeyPos, "%s is ignored beside oneOf", m.Key).Mend("move it into each of the messages")
+			c.diags.Warnf(m.KeyPos, "%s is ignored beside oneOf", m.Key).WithFix("move it into each of the messages")
 		}
 	}
 }
