@@ -31,6 +31,8 @@ type Message struct {
 	HeadersTrait string
 	// KeySchema is the schema of the Kafka binding's key, where that is a string with rules to check. It may be nil.
 	KeySchema *Schema
+	// AvroKey is the schema of that key, where it is Avro. It may be nil.
+	AvroKey *ForeignSchema
 	// CorrelationID may be nil.
 	CorrelationID *Expression
 	Examples      []*Example

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/source"
@@ -10,7 +11,7 @@ import (
 // handler, as in "bookings:Handle". That name is the address in 2.x, and in the 3.x of its older releases.
 func (l *loader) correctAddress(c *Channel, n *source.Node) {
 	if subject := c.Bindings["nats"].Get("subject"); subject.Is(source.String) && subject.Text != "" {
-		c.Address = subject.Text
+		c.Address = nameWildcards(subject.Text)
 		c.AddressPos = subject.Pos
 		return
 	}
@@ -21,6 +22,17 @@ func (l *loader) correctAddress(c *Channel, n *source.Node) {
 	if key := l.routingKeyInName(c, n); key != "" {
 		c.Address = key
 	}
+}
+
+// nameWildcards turns each * of a NATS subject into a parameter that is named after its level.
+func nameWildcards(subject string) string {
+	levels := strings.Split(subject, ".")
+	for i, level := range levels {
+		if level == "*" {
+			levels[i] = fmt.Sprintf("{level%d}", i+1)
+		}
+	}
+	return strings.Join(levels, ".")
 }
 
 // routingKeyInName returns the routing key of an AMQP channel whose address is QUEUE:EXCHANGE:HANDLER or

@@ -10,6 +10,7 @@ import (
 func TestAnAddressWithAHandlersNameInIt(t *testing.T) {
 	for channel, want := range map[string]string{
 		"'bookings.{dock}:Handle': {bindings: {nats: {subject: 'bookings.{dock}'}}}":                                      "bookings.{dock}",
+		"'logs.*:Handle': {bindings: {nats: {subject: 'logs.*'}}}":                                                        "logs.{level2}",
 		"'bookings:Handle': {bindings: {kafka: {topic: bookings}}}":                                                       "bookings",
 		"'bookings:Handle': {bindings: {kafka: {topic: all}}}":                                                            "bookings:Handle",
 		"'tickets:_:Publisher': {bindings: {amqp: {is: routingKey, exchange: {type: default}}}}":                          "tickets",

@@ -60,6 +60,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	l.readPayload(m, n)
 	l.readHeaders(m, n.Get("headers"))
 	m.HeadersTrait, m.KeySchema = l.traitOf(written, n.Get("headers")), l.keySchema(l.get(n, "bindings", "kafka", "key"))
+	m.AvroKey = l.avroKey(m, l.get(n, "bindings", "kafka").Get("key"))
 	l.readExamples(m, n)
 	l.messages[written] = m
 	l.doc.Messages = append(l.doc.Messages, m)

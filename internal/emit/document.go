@@ -148,6 +148,12 @@ func messageVar(m *ir.Message) jen.Code {
 	if m.Foreign != nil && m.Foreign.Framing != nil {
 		info = append(info, literal.Expression{Code: field("Framing", foreigngen.Framing(m.Foreign)), Width: literal.LineWidth})
 	}
+	if m.AvroKey != nil {
+		info = append(info, literal.Expression{Code: field("KeyFormat", jen.Id(m.AvroKey.Var)), Width: literal.LineWidth})
+	}
+	if m.AvroKey != nil && m.AvroKey.Framing != nil {
+		info = append(info, literal.Expression{Code: field("KeyFraming", foreigngen.Framing(m.AvroKey)), Width: literal.LineWidth})
+	}
 	fields := []jen.Code{field("Spec", literal.Composite(literal.Expression{Code: jen.Qual(busPath, "MessageInfo"), Width: 16}, info).Code)}
 	if m.Form != spec.FormNone {
 		fields = append(fields, field("Payload", payloadCodec(m)))

@@ -20,6 +20,11 @@ func eventsFile(file *jen.File, p *ir.Package) {
 	for _, e := range p.Events {
 		declare(file, eventType(e, lookalikes[e]), fmt.Sprintf("%s is %s as it is received, with its envelope.", e.Alias, e.Message.Info.Name))
 	}
+	for _, m := range p.Messages {
+		if m.AvroKey != nil {
+			keyFuncs(file, m)
+		}
+	}
 	for _, r := range p.Replies {
 		reply(file, r)
 	}

@@ -97,7 +97,9 @@ func (o owner) sender(file *jen.File, s *ir.Sender, about string) {
 	}
 	declare(file, o.publishMethod(s), fmt.Sprintf("%s publishes %s to %s.", s.Method, e.Message.Info.Name, place(e.Channel)), about, deprecation(e.Message))
 	batch := fmt.Sprintf("%s is [%s.%s] for many events, sent without waiting for each.", s.Batch, o.typeName, s.Method)
-	if e.Message.NeedsKey() {
+	if e.Message.AvroKey != nil {
+		batch += " Put [" + e.Message.WithKey + "] among the options of each."
+	} else if e.Message.NeedsKey() {
 		batch += " Put [bus.WithKey] among the options of each."
 	}
 	declare(file, o.batchMethod(s), batch, deprecation(e.Message))
@@ -130,7 +132,7 @@ func sendSignature(e *ir.Event, arguments ...jen.Code) signature {
 	s := channelSignature(e.Channel, arguments...)
 	s.add("params", FieldsType(e.Channel.Params), e.Channel.Params != nil)
 	if e.Message.NeedsKey() {
-		s.params, s.options = append(s.params, jen.Id("key").String()), append(s.options, jen.Qual(busPath, "WithKey").Call(jen.Id("key")))
+		s.addKey(e.Message)
 	}
 	s.addMessage(e.Message)
 	s.params = append(s.params, optionsParam("PublishOption"))

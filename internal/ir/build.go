@@ -94,6 +94,10 @@ func (b *builder) addServers() {
 func (b *builder) nameDescriptors() {
 	for _, m := range b.Messages {
 		m.Var = b.Scope.Claim("Message" + m.Stem)
+		if m.Source.AvroKey != nil {
+			m.WithKey = b.Scope.Claim("With" + m.Stem + "Key")
+			m.KeyOf = b.Scope.Claim(m.Stem + "KeyOf")
+		}
 	}
 	for _, c := range b.Channels {
 		c.Var = b.Scope.Claim("Channel" + c.Stem)

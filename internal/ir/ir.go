@@ -68,6 +68,8 @@ type Message struct {
 	Var string
 	// Stem is the message's part of other names.
 	Stem string
+	// WithKey and KeyOf name the functions that give and read an Avro key. They are empty where there is none.
+	WithKey, KeyOf string
 }
 
 // Event is a message on a channel.

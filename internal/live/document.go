@@ -96,6 +96,13 @@ func newMessage(w *wire.Message, diags *diag.List) *Message {
 	if w.KeyType != nil {
 		m.CheckKey = generated.KeyCheck(checked(compile(w.Source.KeySchema, diags).Validate, verbatim))
 	}
+	if w.AvroKey != nil {
+		format, framing := w.AvroKey.DynamicKey()
+		m.Spec.KeyFormat = format
+		if framing != nil {
+			m.Spec.KeyFraming = framing
+		}
+	}
 	unchecked := func([]byte) error { return nil }
 	switch w.Form {
 	case spec.FormJSON:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/runtime/codec/confluent"
 	"github.com/evgen-dev/evgen/runtime/codec/jsonpointer"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -42,6 +43,9 @@ func (m *Message) Read(name string, data []byte, layout Layout, diags *diag.List
 	start := diag.Pos{File: name, Line: 1, Column: 1}
 	if layout == Raw || layout == Whole && m.form == opaque {
 		if _, err := m.Decode(data); err != nil {
+			if m.ToJSON == nil { // the codecs of Avro and Protobuf say so themselves
+				err = confluent.ExplainID(err, data, json.Valid)
+			}
 			diags.Errorf(start, "%s: %v", m.Name(), err)
 			return nil
 		}

@@ -30,6 +30,14 @@ func WithBindings(bindings provider.Bindings) bus.PublishOption {
 	return func(s *core.PublishSettings) { s.Out.Bindings = bindings }
 }
 
+// WithKeyText is [bus.WithKey] for a typed key, given as text. With an error, the publish fails.
+func WithKeyText(text string, err error) bus.PublishOption {
+	return func(s *core.PublishSettings) {
+		s.Envelope.EntityID = text
+		s.KeyErr = err
+	}
+}
+
 // Request publishes a request and waits for its reply, which it validates and gives
 // to the one of replies that takes it. It returns by ctx's deadline, or by the publish timeout.
 func Request[P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], reply *Reply, replies []bus.Handler, params A, headers H, payload P, opts ...bus.PublishOption) error {

@@ -39,6 +39,10 @@ var payloadAudited = avro.New[ShopAudit](avro.Binary, schemaAudited)
 
 var payloadAuditedAsAvroJSON = avro.New[ShopAudit](avro.JSON, schemaAudited)
 
+var payloadCounted = avro.New[int32](avro.Binary, schemaCounted)
+
+var payloadCountedKey = avro.NewKey[Shelf](schemaCountedKey)
+
 var payloadOrderCancelled = avro.New[Cancellation](avro.Binary, schemaOrderCancelled)
 
 var payloadOrderPlaced = avro.New[Order](avro.Binary, schemaOrderPlaced)
@@ -121,6 +125,30 @@ const schemaAudited = `{
 			"type": {
 				"type": "array",
 				"items": "Audit"
+			}
+		}
+	]
+}`
+
+const schemaCounted = `"int"`
+
+const schemaCountedKey = `{
+	"type": "record",
+	"name": "Shelf",
+	"fields": [
+		{
+			"name": "id",
+			"type": "long"
+		},
+		{
+			"name": "side",
+			"type": {
+				"type": "enum",
+				"name": "Side",
+				"symbols": [
+					"LEFT",
+					"RIGHT"
+				]
 			}
 		}
 	]

@@ -9,6 +9,26 @@ import (
 	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
+// Count returns the subscription to counted at stock, for [bus.Bus.Run].
+func Count(handle func(ctx context.Context, e CountedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationCount, []bus.Handler{
+		bus.On(ChannelStock, MessageCounted, handle),
+	}, opts...)
+}
+
+// CountBatch is [Count] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func CountBatch(handle func(ctx context.Context, events []CountedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationCount, []bus.Handler{
+		generated.Gather[CountedEvent](ChannelStock, MessageCounted),
+	}, handle, opts...)
+}
+
+var operationCount = &bus.Operation{
+	Name:     "count",
+	Channel:  &ChannelStock.Channel,
+	Delivery: bus.Delivery{Group: "Shop.count"},
+}
+
 // Note returns the subscription to noted at notes, for [bus.Bus.Run].
 func Note(handle func(ctx context.Context, e NotedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNote, []bus.Handler{

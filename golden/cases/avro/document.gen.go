@@ -9,7 +9,7 @@
 // Handle events until ctx ends. One whose handler returns an error is retried, and in the end kept as a dead
 // letter:
 //
-//	err = b.Run(ctx, avro.Note(func(ctx context.Context, e avro.NotedEvent) error {
+//	err = b.Run(ctx, avro.Count(func(ctx context.Context, e avro.CountedEvent) error {
 //		return nil // use e.Payload here
 //	}))
 //
@@ -34,6 +34,7 @@ var Catalog = generated.NewCatalog(
 	MessageOrderPlaced,
 	MessageOrderCancelled,
 	MessageAudited,
+	MessageCounted,
 	MessageNoted,
 	MessagePlacedAsAvroJSON,
 	MessagePlacedAsJSON,
@@ -46,9 +47,11 @@ var Document = generated.NewDocument(
 	[]*bus.Channel{
 		&ChannelOrders.Channel,
 		&ChannelAudits.Channel,
+		&ChannelStock.Channel,
 		&ChannelNotes.Channel,
 	},
 	[]*bus.Operation{
+		operationCount,
 		operationNote,
 		operationBook,
 		operationAudit,
@@ -68,6 +71,14 @@ var ChannelAudits = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "audits", Address: "audits"},
 		Messages: []bus.Message{MessageAudited},
+	},
+}
+
+// ChannelStock is the channel "stock".
+var ChannelStock = &generated.ChannelOf[bus.None]{
+	Channel: bus.Channel{
+		Spec:     provider.Channel{Name: "stock", Address: "stock"},
+		Messages: []bus.Message{MessageCounted},
 	},
 }
 
@@ -118,6 +129,21 @@ var MessageAudited = &generated.MessageOf[ShopAudit, bus.None]{
 	},
 	Payload: payloadAudited.Codec(),
 	ToJSON:  payloadAudited.JSON,
+}
+
+// MessageCounted is the message "counted".
+var MessageCounted = &generated.MessageOf[int32, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "counted",
+		Unnamed:     true,
+		ContentType: "application/avro",
+		Keyed:       true,
+		Framing:     &confluent.Framing{Format: payloadCounted, InHeader: true, Required: true},
+		KeyFormat:   payloadCountedKey,
+		KeyFraming:  &confluent.Framing{Format: payloadCountedKey, OfKey: true, InHeader: true, Required: true},
+	},
+	Payload: payloadCounted.Codec(),
+	ToJSON:  payloadCounted.JSON,
 }
 
 // MessageNoted is the message "noted".

@@ -19,8 +19,22 @@ type OrderCancelledEvent = bus.Event[Cancellation, bus.None, bus.None]
 // AuditedEvent is audited as it is received, with its envelope.
 type AuditedEvent = bus.Event[ShopAudit, bus.None, bus.None]
 
+// CountedEvent is counted as it is received, with its envelope.
+type CountedEvent = bus.Event[int32, bus.None, bus.None]
+
 // NotedEvent is noted as it is received, with its envelope.
 type NotedEvent = bus.Event[Noted, bus.None, bus.None]
+
+// WithCountedKey gives the key of counted in a batch, or that of a delete.
+func WithCountedKey(key Shelf) bus.PublishOption {
+	return generated.WithKeyText(payloadCountedKey.Text(key))
+}
+
+// CountedKeyOf returns the key of a received counted, or of a delete. It fails if the sender's key does not fit
+// its schema.
+func CountedKeyOf(e bus.AnyEvent) (Shelf, error) {
+	return payloadCountedKey.Parse(e.Metadata().EntityID)
+}
 
 // OrdersHistory yields the events stored at orders, and moves no group. It goes on after a
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
@@ -35,6 +49,11 @@ func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption)
 // [bus.UnreadableError].
 func AuditsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditedEvent, error] {
 	return generated.HistoryOf[AuditedEvent](ctx, b, ChannelAudits, MessageAudited, opts...)
+}
+
+// StockHistory yields the events stored at stock, and moves no group. It goes on after a [bus.UnreadableError].
+func StockHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[CountedEvent, error] {
+	return generated.HistoryOf[CountedEvent](ctx, b, ChannelStock, MessageCounted, opts...)
 }
 
 // NotesHistory yields the events stored at notes, and moves no group. It goes on after a [bus.UnreadableError].

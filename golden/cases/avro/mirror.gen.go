@@ -22,6 +22,17 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 	return &Mirror{bus: b.As(name), name: name}
 }
 
+// SendCounted publishes counted to stock.
+func (m *Mirror) SendCounted(ctx context.Context, key Shelf, payload int32, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return generated.Publish(ctx, m.bus, ChannelStock, MessageCounted, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{WithCountedKey(key)}, opts...)...)
+}
+
+// SendCountedBatch is [Mirror.SendCounted] for many events, sent without waiting for each. Put [WithCountedKey]
+// among the options of each.
+func (m *Mirror) SendCountedBatch(ctx context.Context, events []bus.Outgoing[int32, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return generated.PublishBatch(ctx, m.bus, ChannelStock, MessageCounted, events, opts...)
+}
+
 // SendNoted publishes noted to notes.
 func (m *Mirror) SendNoted(ctx context.Context, payload Noted, opts ...bus.PublishOption) (bus.Receipt, error) {
 	return generated.Publish(ctx, m.bus, ChannelNotes, MessageNoted, bus.None{}, bus.None{}, payload, opts...)

@@ -44,6 +44,12 @@ type Order struct {
 	Urgent bool             `avro:"urgent" json:"urgent"`
 }
 
+// Shelf is the Avro record Shelf.
+type Shelf struct {
+	ID   int64 `avro:"id" json:"id"`
+	Side Side  `avro:"side" json:"side"`
+}
+
 // ShopAudit is the Avro record shop.Audit.
 type ShopAudit struct {
 	ID      string         `avro:"id" json:"id"`
@@ -69,6 +75,15 @@ type ShopAuditValueMapItem struct {
 	Int    *int32  `avro:"int" json:"int,omitempty"`
 	String *string `avro:"string" json:"string,omitempty"`
 }
+
+// Side is the Avro enum Side.
+type Side string
+
+// The symbols of Side.
+const (
+	SideLeft  Side = "LEFT"
+	SideRight Side = "RIGHT"
+)
 
 // Status is the Avro enum shop.Status.
 type Status string

@@ -45,6 +45,7 @@ public class Peer {
         DATA.addLogicalTypeConversion(new TimeConversions.TimestampMillisConversion());
         DATA.addLogicalTypeConversion(new TimeConversions.LocalTimestampMicrosConversion());
         Schema schema = new Schema.Parser().parse(new File("crossing.avsc"));
+        Schema keySchema = new Schema.Parser().parse(new File("route.avsc"));
         String topic = args[1];
         int count = Integer.parseInt(args[2]);
 
@@ -58,9 +59,10 @@ public class Peer {
                 consumer.poll(Duration.ofSeconds(1)).forEach(received::add);
             }
             for (var record : received) {
-                System.out.println(String.join(" | ", new String(record.key(), UTF_8), header(record, "vessel"),
+                GenericRecord key = decode(keySchema, record.key());
+                System.out.println(String.join(" | ", describe(key), header(record, "vessel"),
                         header(record, "attempt"), header(record, "ce_type"), describe(decode(schema, record.value()))));
-                var answer = new ProducerRecord<>(topic, record.key(), encode(crossing(schema)));
+                var answer = new ProducerRecord<>(topic, encode(key), encode(crossing(schema)));
                 answer.headers().add("vessel", "Ærø".getBytes(UTF_8));
                 answer.headers().add("attempt", "2".getBytes(UTF_8));
                 answer.headers().add("empty", null);

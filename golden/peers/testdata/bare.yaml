@@ -13,7 +13,7 @@ channels:
         name: crossing
         bindings:
           kafka:
-            key: {type: string}
+            key: {$ref: route.avsc}
         headers:
           type: object
           required: [vessel, attempt]

@@ -24,10 +24,14 @@ func TestConfluentsSerializers(t *testing.T) {
 	ours := framed.NewPublisher(b)
 	avroPrefix := listen(t, b, framed.OnAvroPrefix)
 	avroHeader := listen(t, b, framed.OnAvroHeader)
+	avroBytes := listen(t, b, framed.OnAvroBytes)
+	avroKeyed := listen(t, b, framed.OnAvroKeyed)
 	protoPrefix := listen(t, b, framed.OnProtoPrefix)
 	protoHeader := listen(t, b, framed.OnProtoHeader)
 	must(ours.SendAvroPrefix(t.Context(), parse[framed.Crossing](crossing)))
 	must(ours.SendAvroHeader(t.Context(), parse[framed.Crossing](crossing)))
+	must(ours.SendAvroBytes(t.Context(), []byte("\x02go")))
+	must(ours.SendAvroKeyed(t.Context(), framed.Route{Port: "go", Number: 7}, parse[framed.Crossing](crossing)))
 	must(ours.SendProtoPrefix(t.Context(), refund("go")))
 	must(ours.SendProtoHeader(t.Context(), &framed.Refund_Denial{Id: "go"}))
 
@@ -38,6 +42,8 @@ func TestConfluentsSerializers(t *testing.T) {
 	equal(t, run(t, python, "serializers.py", strings.Join(kafka.Hosts(), ","), registry.URL, descriptors), []string{
 		"avro.prefix: " + asPython,
 		"avro.header: " + asPython,
+		`avro.bytes: b'\x02go'`,
+		"avro.keyed: go 7",
 		`proto.prefix: id: "go" amount { cents: -1999 } paid_at { seconds: 1772625600 } seats { key: "upper" value: 2 }`,
 		`proto.header: id: "go"`,
 	})
@@ -45,6 +51,8 @@ func TestConfluentsSerializers(t *testing.T) {
 	for _, sender := range []string{"go", "python"} {
 		equal(t, asJSON(avroPrefix.next(t).Payload), crossing)
 		equal(t, asJSON(avroHeader.next(t).Payload), crossing)
+		equal(t, string(avroBytes.next(t).Payload), "\x02"+sender)
+		equal(t, must(framed.AvroKeyedKeyOf(avroKeyed.next(t))), framed.Route{Port: sender, Number: 7})
 		if got := protoPrefix.next(t).Payload; !proto.Equal(got, refund(sender)) {
 			t.Errorf("from %s: got %v", sender, got)
 		}

@@ -18,6 +18,21 @@ channels:
       avroHeader:
         bindings: &header {kafka: {schemaIdLocation: header}}
         payload: {$ref: crossing.avsc}
+  avroBytes:
+    address: avro.bytes
+    bindings: *single
+    messages:
+      avroBytes:
+        bindings: *prefix
+        payload: {schemaFormat: application/vnd.apache.avro;version=1.9.0, schema: bytes}
+  avroKeyed:
+    address: avro.keyed
+    bindings: *single
+    messages:
+      avroKeyed:
+        bindings:
+          kafka: {schemaIdLocation: payload, key: {$ref: route.avsc}}
+        payload: {$ref: crossing.avsc}
   protoPrefix:
     address: proto.prefix
     bindings: *single
@@ -37,3 +52,7 @@ operations:
   onProtoPrefix: {action: receive, channel: {$ref: "#/channels/protoPrefix"}}
   sendProtoHeader: {action: send, channel: {$ref: "#/channels/protoHeader"}}
   onProtoHeader: {action: receive, channel: {$ref: "#/channels/protoHeader"}}
+  sendAvroBytes: {action: send, channel: {$ref: "#/channels/avroBytes"}}
+  onAvroBytes: {action: receive, channel: {$ref: "#/channels/avroBytes"}}
+  sendAvroKeyed: {action: send, channel: {$ref: "#/channels/avroKeyed"}}
+  onAvroKeyed: {action: receive, channel: {$ref: "#/channels/avroKeyed"}}

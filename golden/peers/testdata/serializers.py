@@ -49,21 +49,24 @@ def describe(value):
     return text_format.MessageToString(value, as_one_line=True)
 
 
-def read(topic, deserializer):
+def read(topic, deserializer, field=MessageField.VALUE):
     consumer.assign([TopicPartition(topic, 0, 0)])
     record = consumer.poll(120)
-    value = deserializer(record.value(), SerializationContext(topic, MessageField.VALUE, record.headers()))
+    data = record.key() if field == MessageField.KEY else record.value()
+    value = deserializer(data, SerializationContext(topic, field, record.headers()))
     print(f"{topic}: {describe(value)}")
 
 
-def write(topic, serializer, value, headers=()):
+def write(topic, serializer, value, headers=(), key=None):
     headers = list(headers)
     body = serializer(value, SerializationContext(topic, MessageField.VALUE, headers))
-    producer.produce(topic, body, headers=headers, partition=0)
+    producer.produce(topic, body, key=key, headers=headers, partition=0)
 
 
 read("avro.prefix", AvroDeserializer(registry))
 read("avro.header", AvroDeserializer(registry))
+read("avro.bytes", AvroDeserializer(registry))
+read("avro.keyed", AvroDeserializer(registry), MessageField.KEY)
 read("proto.prefix", ProtobufDeserializer(Refund, {}, registry))
 read("proto.header", ProtobufDeserializer(Refund.Denial, {}, registry))
 
@@ -73,7 +76,13 @@ write("avro.prefix", AvroSerializer(registry, Path("crossing.avsc").read_text())
 # consumed and is sent on still has its old id, to which the serializer appends the new one.
 next_version = IN_HEADER | {"subject.name.strategy": topic_record_subject_name_strategy}
 old_id = [("__value_schema_id", b"\x00\x00\x00\x00\x01")]
-write("avro.header", AvroSerializer(registry, Path("crossing-next.avsc").read_text(), conf=next_version), CROSSING)
+write("avro.header", AvroSerializer(registry, Path("crossing-next.avsc").read_text(), conf=next_version), CROSSING, old_id)
+
+write("avro.bytes", AvroSerializer(registry, '"bytes"'), b"\x02python")
+
+route = AvroSerializer(registry, Path("route.avsc").read_text())
+key = route({"port": "python", "number": 7}, SerializationContext("avro.keyed", MessageField.KEY))
+write("avro.keyed", AvroSerializer(registry, Path("crossing.avsc").read_text()), CROSSING, key=key)
 
 refund = Refund(id="python", amount={"cents": -1999}, paid_at={"seconds": 1772625600}, seats={"upper": 2})
 write("proto.prefix", ProtobufSerializer(Refund, registry), refund)

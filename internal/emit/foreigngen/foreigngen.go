@@ -48,6 +48,9 @@ func Framing(p *foreign.Payload) jen.Code {
 		if name := map[confluent.Strategy]string{confluent.RecordName: "RecordName", confluent.TopicRecordName: "TopicRecordName"}[p.Framing.Strategy]; name != "" {
 			g.Id("Strategy").Op(":").Qual(confluentPackage, name)
 		}
+		if p.Framing.OfKey {
+			g.Id("OfKey").Op(":").True()
+		}
 		if p.Framing.InHeader {
 			g.Id("InHeader").Op(":").True()
 		}
@@ -88,6 +91,9 @@ func nameImports(file *jen.File) {
 }
 
 func avroPayload(p *foreign.Payload) jen.Code {
+	if p.IsKey {
+		return jen.Qual(avroPackage, "NewKey").Types(GoType(p)).Call(jen.Id(p.SchemaVar))
+	}
 	encoding := [...]string{foreign.Binary: "Binary", foreign.OwnJSON: "JSON", foreign.PlainJSON: "PlainJSON"}[p.Encoding]
 	return jen.Qual(avroPackage, "New").Types(GoType(p)).Call(jen.Qual(avroPackage, encoding), jen.Id(p.SchemaVar))
 }

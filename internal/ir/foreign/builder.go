@@ -33,8 +33,8 @@ type Builder struct {
 
 type wanted struct {
 	*Payload
-	message *spec.Message
-	hint    string
+	source *spec.ForeignSchema
+	hint   string
 }
 
 // NewBuilder returns a builder whose names come from scope.
@@ -47,7 +47,7 @@ func NewBuilder(doc *spec.Document, scope *naming.Scope, diags *diag.List) *Buil
 func (b *Builder) Payload(m *spec.Message, hint string) *Payload {
 	p := b.reader.Payload(m)
 	if p != nil && p.JSONSchema == nil {
-		b.wanted = append(b.wanted, wanted{p, m, hint})
+		b.wanted = append(b.wanted, wanted{p, m.Foreign, hint})
 	}
 	return p
 }
@@ -77,7 +77,7 @@ func (b *Builder) Finish() *Set {
 			w.SchemaVar = schemas[text]
 		}
 		var err error
-		switch own := w.message.Foreign.GoType; {
+		switch own := w.source.GoType; {
 		case w.Avro != nil:
 			avros.Name(w.Avro.Root, w.hint)
 			if own != nil {
@@ -89,7 +89,7 @@ func (b *Builder) Finish() *Set {
 			w.Message.Name, err = protos.Name(w.Protobuf)
 		}
 		if err != nil {
-			b.reader.diags.Errorf(w.message.Foreign.Pos, "no Go types can be made of this Protobuf schema: %v", err)
+			b.reader.diags.Errorf(w.source.Pos, "no Go types can be made of this Protobuf schema: %v", err)
 		}
 	}
 	set.AvroTypes, set.ProtobufFiles = avros.Declared(), protos.Declared()

@@ -58,9 +58,16 @@ func dynamic[T any](f format[T], framing *confluent.Framing) Dynamic {
 			return wire.Append(dst, &v)
 		},
 	}}
-	if framing != nil {
-		d.Framing = new(*framing)
-		d.Framing.Format = f
-	}
+	d.Framing = withFormat(framing, f)
 	return d
+}
+
+// withFormat returns a complete copy of a framing, or nil for nil.
+func withFormat(framing *confluent.Framing, f confluent.Format) *confluent.Framing {
+	if framing == nil {
+		return nil
+	}
+	complete := *framing
+	complete.Format = f
+	return &complete
 }

@@ -33,6 +33,8 @@ type Payload struct {
 	// JSONSchema describes a JSON payload whose Avro schema is incomplete. It is typed as any JSON payload is.
 	JSONSchema *spec.Schema
 
+	// IsKey says that this is the key of a Kafka record, and not its value.
+	IsKey    bool
 	Encoding Encoding
 	// ContentType is the message's, else that of the binary encoding.
 	ContentType string
@@ -121,15 +123,19 @@ func (r *Reader) incomplete(p *Payload, m *spec.Message) *Payload {
 	if p.Encoding == PlainJSON {
 		outcome = "its values stay raw JSON"
 	}
-	for _, missing := range p.Avro.Missing {
-		r.diags.Warnf(missing.At.Pos, "the Avro type %s is not defined, so %s", missing.Name, outcome).
-			WithFix("list the file that defines it under components.schemas, as NAME: {$ref: FILE.avsc}")
-	}
+	r.reportMissing(p.Avro, outcome)
 	if p.Encoding != PlainJSON {
 		return nil
 	}
 	p.JSONSchema, p.Avro = p.Avro.JSONSchema(m.Foreign.Pos), nil
 	return p
+}
+
+func (r *Reader) reportMissing(schema *avro.Schema, outcome string) {
+	for _, missing := range schema.Missing {
+		r.diags.Warnf(missing.At.Pos, "the Avro type %s is not defined, so %s", missing.Name, outcome).
+			WithFix("list the file that defines it under components.schemas, as NAME: {$ref: FILE.avsc}")
+	}
 }
 
 func encoding(contentType string) Encoding {

@@ -146,6 +146,7 @@ func (r *resolver) headers(m *Message) {
 }
 
 func (r *resolver) key(m *Message) {
+	m.AvroKey = r.foreign.Key(m.Source, cmp.Or(r.Messages[m], naming.Exported(m.Source.Name)))
 	if schema := m.Source.KeySchema; schema != nil && m.Info.Keyed {
 		m.KeyType = r.types.Check(schema, cmp.Or(r.Messages[m], m.Source.Name)+"Key", "the key of the message "+strconv.Quote(m.Source.Name))
 	}

@@ -68,6 +68,8 @@ type Message struct {
 	Headers *Fields
 	// KeyType is the type of Source.KeySchema, where the sender gives a key. It may be nil.
 	KeyType *types.Type
+	// AvroKey is the key that the sender gives, where the Kafka binding describes it in Avro. It may be nil.
+	AvroKey *foreign.Payload
 	// Correlation leads from the payload or the headers to a correlation id that is a required string. It may be nil.
 	Correlation []*types.Field
 
@@ -167,7 +169,10 @@ func newMessage(m *spec.Message, aliases []string) *Message {
 		Key: location(m.Ext.Key), CorrelationID: location(m.CorrelationID),
 	}}
 	if key := m.Bindings["kafka"].Get("key"); key != nil && m.Ext.Key == nil && key.Get("type").Str() != "null" {
-		message.Info.Keyed, message.Info.DefaultKey = true, text(key)
+		message.Info.Keyed = true
+		if m.AvroKey == nil { // an Avro enum's default is no constant
+			message.Info.DefaultKey = text(key)
+		}
 	}
 	return message
 }

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 
 	"github.com/twmb/avro"
@@ -16,6 +17,15 @@ func (p *Payload[T]) Describe() (language string, schema confluent.Schema, selec
 		schema.Name = p.root().name
 	}
 	return "AVRO", schema, nil
+}
+
+// Trim returns a payload as it follows a schema id: Confluent's serializers write the type bytes with no length.
+func (p *Payload[T]) Trim(payload []byte) []byte {
+	if _, err := p.schema(); err != nil || p.root().kind != "bytes" {
+		return payload
+	}
+	_, size := binary.Varint(payload)
+	return payload[max(size, 0):]
 }
 
 // Adapt implements [confluent.Format] by Avro's rules of schema resolution.
@@ -36,6 +46,9 @@ func (p *Payload[T]) Adapt(written confluent.Schema) (confluent.Adapter, error) 
 	}
 	exact := !r.converts && bytes.Equal(writer.Canonical(), reader.Canonical())
 	return confluent.Adapter{Exact: exact, Read: func(data []byte) ([]byte, error) {
+		if root.kind == "bytes" { // see Trim
+			data = append(binary.AppendVarint(nil, int64(len(data))), data...)
+		}
 		if exact {
 			return data, nil
 		}

@@ -16,8 +16,11 @@ import (
 	"github.com/evgen-dev/evgen/runtime/internal/model"
 )
 
-// Header is the record header that holds the schema id where the payload does not.
-const Header = "__value_schema_id"
+// The record headers that hold the schema id where the payload, or the key, does not.
+const (
+	Header    = "__value_schema_id"
+	KeyHeader = "__key_schema_id"
+)
 
 var (
 	// ErrUnavailable is wrapped where the registry gave no answer about a schema. A later try may succeed.
@@ -43,6 +46,11 @@ type Format interface {
 	Adapt(writer Schema) (Adapter, error)
 }
 
+// trimmer is a [Format] of which some payloads lose a part when they get a schema id.
+type trimmer interface {
+	Trim(payload []byte) []byte
+}
+
 // Adapter reads payloads that were written with one schema.
 type Adapter struct {
 	// Exact says that the writer's schema is the format's own.
@@ -55,7 +63,7 @@ type Adapter struct {
 // Strategy names the subject under which a schema is registered.
 type Strategy uint8
 
-// The strategies give TOPIC-value, the type's full name, and TOPIC-NAME.
+// The strategies give TOPIC-value or TOPIC-key, the type's full name, and TOPIC-NAME.
 const (
 	TopicName Strategy = iota
 	RecordName
@@ -66,7 +74,9 @@ const (
 type Framing struct {
 	Format   Format
 	Strategy Strategy
-	// InHeader puts the schema id in [Header] and leaves the body bare.
+	// OfKey says that this is about the record's key, and not its value.
+	OfKey bool
+	// InHeader puts the schema id in a header and leaves the body bare.
 	InHeader bool
 	// Required refuses a message with no schema id.
 	Required bool
@@ -79,7 +89,17 @@ func (f *Framing) subject(topic, name string) string {
 	case TopicRecordName:
 		return topic + "-" + name
 	}
+	if f.OfKey {
+		return topic + "-key"
+	}
 	return topic + "-value"
+}
+
+func (f *Framing) header() string {
+	if f.OfKey {
+		return KeyHeader
+	}
+	return Header
 }
 
 // The first byte says whether an id of 4 bytes or a GUID of 16 follows.
@@ -116,10 +136,10 @@ func (r *Registry) Prefix(ctx context.Context, f *Framing, topic string) ([]byte
 	})
 }
 
-// Unframe returns a message's payload in the schema of f, whichever compatible
+// Unframe returns the payload of a message on topic in the schema of f, whichever compatible
 // schema it was written with, and whether that was the same one. header is the
 // value of [Header], if there was one.
-func (r *Registry) Unframe(ctx context.Context, f *Framing, header string, body []byte) (payload []byte, exact bool, err error) {
+func (r *Registry) Unframe(ctx context.Context, f *Framing, topic, header string, body []byte) (payload []byte, exact bool, err error) {
 	data := body
 	if header != "" {
 		data = append([]byte(header), body...)
@@ -133,9 +153,9 @@ func (r *Registry) Unframe(ctx context.Context, f *Framing, header string, body 
 	default:
 		return nil, false, errors.New("it does not start with a schema id")
 	}
-	known, err := r.adapters.get(adapterKey{f.Format, path}, func() (adapted, error) {
-		language, _, _ := f.Format.Describe()
-		writer, err := r.lookUp(ctx, path, language)
+	known, err := r.adapters.get(adapterKey{f, topic, path}, func() (adapted, error) {
+		language, own, _ := f.Format.Describe()
+		writer, err := r.lookUp(ctx, path, f.subject(topic, own.Name), language)
 		if errors.Is(err, ErrOtherMessage) {
 			return adapted{refusal: err}, nil
 		} else if err != nil {

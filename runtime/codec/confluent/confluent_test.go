@@ -131,7 +131,7 @@ func TestUnframeAvro(t *testing.T) {
 		"unknown id":     {body: framed(99, ""), failure: "does not have it"},
 		"no id":          {body: []byte("\x02a\x04"), failure: "schema id"},
 	} {
-		got, _, err := registry.Unframe(t.Context(), framing, c.header, c.body)
+		got, _, err := registry.Unframe(t.Context(), framing, "s", c.header, c.body)
 		if string(got) != c.want || (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) || errors.Is(err, confluent.ErrUnavailable) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
@@ -155,16 +155,16 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 	if prefix, err := registry.Prefix(t.Context(), framing, "t"); !slices.Equal(prefix, framed(3, "\x02\x02")) || !fake.registry.SubjectExists("acme/common.proto") {
 		t.Errorf("prefix %v, error %v", prefix, err)
 	}
-	if got, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, "\x02\x02body")); string(got) != "body" {
+	if got, _, err := registry.Unframe(t.Context(), framing, "s", "", framed(theirs, "\x02\x02body")); string(got) != "body" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, body := range [][]byte{framed(theirs, "\x00body"), framed(theirs, "\x02\x7e"), framed(theirs, "\x04\x00\x00"), framed(fake.Register("a", sr.Schema{Schema: `"int"`}), "\x00")} {
-		if _, _, err := registry.Unframe(t.Context(), framing, "", body); !errors.Is(err, confluent.ErrOtherMessage) {
+		if _, _, err := registry.Unframe(t.Context(), framing, "s", "", body); !errors.Is(err, confluent.ErrOtherMessage) {
 			t.Errorf("%q: got %v", body, err)
 		}
 	}
 	for _, indexes := range []string{"", "\x04\x02", "\x01", "\xfe\xff\xff\xff\x0f"} {
-		if _, _, err := registry.Unframe(t.Context(), framing, "", framed(theirs, indexes)); err == nil {
+		if _, _, err := registry.Unframe(t.Context(), framing, "s", "", framed(theirs, indexes)); err == nil {
 			t.Errorf("indexes %q were accepted", indexes)
 		}
 	}
@@ -172,7 +172,7 @@ func TestProtobufIsToldApartByItsMessageIndex(t *testing.T) {
 
 func TestAnOutageIsNotRememberedButAnAnswerIs(t *testing.T) {
 	fake, framing := newFake(t), &confluent.Framing{Format: user}
-	id := fake.Register("s", sr.Schema{Schema: userSchema})
+	id := fake.Register("s-value", sr.Schema{Schema: userSchema})
 	var requests atomic.Int32
 	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if name, password, _ := r.BasicAuth(); requests.Add(1) == 1 || name != "me" || password != "s3cr3t" {
@@ -182,7 +182,7 @@ func TestAnOutageIsNotRememberedButAnAnswerIs(t *testing.T) {
 		fake.ServeHTTP(w, r)
 	}), confluent.Config{URL: "me:s3cr3t@"})
 	read := func() error {
-		_, _, err := registry.Unframe(t.Context(), framing, "", framed(id, "\x02a\x04"))
+		_, _, err := registry.Unframe(t.Context(), framing, "s", "", framed(id, "\x02a\x04"))
 		return err
 	}
 	if err := read(); !errors.Is(err, confluent.ErrUnavailable) || strings.Contains(err.Error(), "s3cr3t") {
@@ -257,5 +257,20 @@ func TestAFramedPayloadThatIsReadAsBareNamesTheID(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "schema id") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestAnIDIsLookedUpUnderItsSubject(t *testing.T) {
+	fake := newFake(t)
+	id := fake.Register("a b-value", sr.Schema{Schema: userSchema})
+	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("subject") != "a b-value" {
+			http.Error(w, "the caller may read one subject", http.StatusForbidden)
+			return
+		}
+		fake.ServeHTTP(w, r)
+	}), confluent.Config{})
+	if got, _, err := registry.Unframe(t.Context(), &confluent.Framing{Format: user}, "a b", "", framed(id, "\x02a\x04")); string(got) != "\x02a\x04" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -33,7 +33,7 @@ func (c Config) OpenRegistry(s model.RegistrySettings) (model.Registry, error) {
 	if c.URL == "" {
 		return r, nil
 	}
-	if c.User == "" && c.Token == "" {
+	if c.User == "" && c.Token == "" && c.TokenFunc == nil {
 		c.User = s.Credentials.User
 		c.Password = s.Credentials.Password
 		c.Token = s.Credentials.Token
@@ -58,42 +58,75 @@ func (r *busRegistry) Frame(ctx context.Context, f model.Framing, m *provider.Ou
 	framing := f.(*Framing)
 	topic := topicOf(m.Channel, m.Address)
 	if m.Reply {
-		topic = cmp.Or(kafkabinding.Of(m.Channel).Topic, m.Channel.Address, m.Channel.Name) // or each requester's address would get a subject
+		topic = replyTopic(m.Channel)
 	}
 	prefix, err := r.client.Prefix(ctx, framing, topic)
-	switch {
-	case err != nil:
+	if err != nil {
 		return scratch, err
-	case framing.InHeader:
-		m.Headers.Set(Header, string(prefix))
-		return scratch, nil
 	}
-	scratch = append(scratch, prefix...)
-	scratch = append(scratch, m.Body...)
-	m.Body = scratch
+	if framing.InHeader {
+		m.Headers.Set(framing.header(), string(prefix))
+		prefix = nil
+	}
+	payload := framing.part(&m.Message)
+	if format, ok := framing.Format.(trimmer); ok {
+		payload = format.Trim(payload)
+	}
+	switch {
+	case framing.OfKey:
+		m.Key = string(prefix) + string(payload)
+	case framing.InHeader:
+		m.Body = payload
+	default:
+		scratch = append(scratch, prefix...)
+		scratch = append(scratch, payload...)
+		m.Body = scratch
+	}
 	return scratch, nil
 }
 
-func (r *busRegistry) Unframe(ctx context.Context, f model.Framing, _ *provider.Channel, m *provider.Message) (model.Unframed, error) {
+// part returns the part of a message that f is about.
+func (f *Framing) part(m *provider.Message) []byte {
+	if f.OfKey {
+		return []byte(m.Key)
+	}
+	return m.Body
+}
+
+func (r *busRegistry) Unframe(ctx context.Context, f model.Framing, c *provider.Channel, m *provider.Message) (model.Unframed, error) {
 	framing := f.(*Framing)
-	header := lastID(m.Headers)
-	if !framing.Applies(header, m.Body) {
+	header := lastHeader(m.Headers, framing.header())
+	data := framing.part(m)
+	if !framing.Applies(header, data) {
 		return model.Unframed{Bare: true}, nil
 	}
-	payload, exact, err := r.client.Unframe(ctx, framing, header, m.Body)
+	payload, exact, err := r.client.Unframe(ctx, framing, readTopic(c, m.Address), header, data)
 	return model.Unframed{Payload: payload, Exact: exact}, err
 }
 
-func (r *busRegistry) OwnsHeader(name string) bool { return name == Header }
+func (r *busRegistry) OwnsHeader(name string) bool { return name == Header || name == KeyHeader }
 
-// lastID returns the value of the last [Header]. Confluent's serializers append theirs to the headers that they are given.
-func lastID(headers provider.Headers) string {
+// lastHeader returns the last value of a header. Confluent's serializers append theirs to the headers that they are given.
+func lastHeader(headers provider.Headers, name string) string {
 	for _, h := range slices.Backward(headers) {
-		if h.Name == Header {
+		if h.Name == name {
 			return h.Value
 		}
 	}
 	return ""
+}
+
+// replyTopic names the subject of a channel's replies. Otherwise each requester's address would get one.
+func replyTopic(c *provider.Channel) string {
+	return cmp.Or(kafkabinding.Of(c).Topic, c.Address, c.Name)
+}
+
+// readTopic returns the topic under whose subject a received message's schema should be.
+func readTopic(c *provider.Channel, address string) string {
+	if c.Address == "" {
+		return replyTopic(c)
+	}
+	return topicOf(c, address)
 }
 
 // topicOf returns the topic that holds a channel's messages at an address.

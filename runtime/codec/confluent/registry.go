@@ -56,8 +56,8 @@ type prefixKey struct {
 }
 
 type adapterKey struct {
-	format Format
-	path   string
+	framing     *Framing
+	topic, path string
 }
 
 type adapted struct {
@@ -166,12 +166,16 @@ type outage struct {
 
 // lookUp is fetch, but fails at once just after the registry has. Otherwise each
 // message of a backlog would wait for its own timeout.
-func (r *Registry) lookUp(ctx context.Context, path, language string) (Schema, error) {
+func (r *Registry) lookUp(ctx context.Context, path, subject, language string) (Schema, error) {
 	if last := r.outage.Load(); last != nil && time.Now().Before(last.until) {
 		return Schema{}, last.err
 	}
 	began := time.Now()
-	s, err := r.fetch(ctx, path, language, 0)
+	// A registry finds an id's context, and checks the caller's rights, by the subject.
+	s, err := r.fetch(ctx, path+"?subject="+url.QueryEscape(subject), language, 0)
+	if errors.Is(err, errNotFound) { // the writer may have another strategy, or the record came from another topic
+		s, err = r.fetch(ctx, path, language, 0)
+	}
 	if errors.Is(err, ErrUnavailable) {
 		r.outage.Store(&outage{err, time.Now().Add(time.Since(began))})
 	}

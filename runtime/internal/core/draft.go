@@ -33,6 +33,8 @@ type PublishSettings struct {
 	Address    string
 	// Dedup says that the caller counts on repeats being dropped.
 	Dedup bool
+	// KeyErr says why a typed key could not be made the entity id.
+	KeyErr error
 }
 
 // draft is one event on its way through the publish pipeline. It is encoded, prepared, intercepted, sealed and sent.
@@ -53,6 +55,8 @@ type draft struct {
 
 	// named says that the caller chose the id.
 	named bool
+	// keyIsEncoded says that Out.Key holds bytes, and no longer the entity id.
+	keyIsEncoded bool
 	// token ties a reply to its request. It is empty for other events.
 	token string
 }
@@ -223,6 +227,9 @@ func (d *draft) prepare(ctx context.Context, encodeErr error) error {
 	if encodeErr != nil {
 		return encodeErr
 	}
+	if d.KeyErr != nil {
+		return failure.Invalid("key", d.KeyErr)
+	}
 	if d.bus.closed.Load() {
 		return errClosed
 	}
@@ -244,7 +251,10 @@ func (d *draft) seal(ctx context.Context) error {
 		return err
 	}
 	if d.message == nil {
-		return d.wrapDelete()
+		if err := d.wrapDelete(); err != nil {
+			return err
+		}
+		return d.encodeKey(ctx)
 	}
 	d.Out.Body = d.payload
 	if err := d.encrypt(); err != nil {
@@ -253,12 +263,19 @@ func (d *draft) seal(ctx context.Context) error {
 	if err := d.wrap(); err != nil {
 		return err
 	}
+	if err := d.encodeKey(ctx); err != nil {
+		return err
+	}
 	return d.frame(ctx)
 }
 
 // stamp completes the envelope from the message and the bus.
 func (d *draft) stamp() {
 	e := &d.Envelope
+	if d.keyIsEncoded { // an interceptor sends the draft again
+		d.Out.Key = ""
+		d.keyIsEncoded = false
+	}
 	defaultKey := ""
 	if d.message != nil {
 		info := d.message.Info()

@@ -24,8 +24,15 @@ type registry struct {
 
 // registryFor returns the registry that frames m on ch, or nil if m travels bare.
 func (b *shared) registryFor(ch *model.Channel, m model.Message) (model.Registry, error) {
-	framing := m.Info().Framing
-	if framing == nil || ch.Wrapper != nil {
+	if ch.Wrapper != nil {
+		return nil, nil
+	}
+	return b.registryOf(m.Info().Framing)
+}
+
+// registryOf returns the registry that applies a framing, or nil if there is no framing or no registry.
+func (b *shared) registryOf(framing model.Framing) (model.Registry, error) {
+	if framing == nil {
 		return nil, nil
 	}
 	r := &b.registry

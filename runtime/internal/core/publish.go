@@ -40,7 +40,7 @@ func PublishDelete[A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], pa
 	defer d.release()
 	d.Out.Key = key
 	err := encodeParams(d, c, &params)
-	if err == nil && key == "" && slices.ContainsFunc(c.Messages, func(m model.Message) bool { return m.Info().HasKey() }) {
+	if err == nil && key == "" && d.Envelope.EntityID == "" && d.KeyErr == nil && slices.ContainsFunc(c.Messages, func(m model.Message) bool { return m.Info().HasKey() }) {
 		err = errors.New("it needs the key of what is deleted")
 	}
 	return d.publish(ctx, err)

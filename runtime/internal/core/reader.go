@@ -112,7 +112,7 @@ func (r *reader) open(ctx context.Context, in *provider.Incoming, e *RawEvent) e
 		return errSkip
 	}
 	if in.Tombstone && !r.isEmptyMessage(e) {
-		return r.openDelete(e)
+		return r.openDelete(ctx, e)
 	}
 	if err := r.bus.unwrap(r.sources[i].channel, &in.Message, e); err != nil {
 		return err
@@ -137,7 +137,7 @@ func (r *reader) open(ctx context.Context, in *provider.Incoming, e *RawEvent) e
 	case m.Info().Encrypt && !e.sealed():
 		return failure.Reject(provider.ReasonUndecryptable, "%s must be encrypted, and this is not ciphertext", e.Type)
 	}
-	return nil
+	return r.decodeKey(ctx, e)
 }
 
 // isEmptyMessage reports whether a tombstone is an event of a message that has no
@@ -149,7 +149,7 @@ func (r *reader) isEmptyMessage(e *RawEvent) bool {
 	})
 }
 
-func (r *reader) openDelete(e *RawEvent) error {
+func (r *reader) openDelete(ctx context.Context, e *RawEvent) error {
 	e.isDelete = true
 	e.EntityID = e.Wire.Key
 	if _, err := r.bus.readAttributes(e.Wire, e); err != nil {
@@ -158,7 +158,7 @@ func (r *reader) openDelete(e *RawEvent) error {
 	if !r.assign(e) {
 		return errSkip
 	}
-	return nil
+	return r.decodeKey(ctx, e)
 }
 
 // pick tells which message an event is.

@@ -55,3 +55,9 @@ type Unframed struct {
 
 // ErrOtherMessage is wrapped where a payload was written as a type that the message does not read.
 var ErrOtherMessage = errors.New("it was written as another type")
+
+// KeyFormat translates between an event's entity id, which is text, and the key of its Kafka record. Package avro implements it.
+type KeyFormat interface {
+	EncodeKey(text string) ([]byte, error)
+	DecodeKey(key []byte) (string, error)
+}

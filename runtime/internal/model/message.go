@@ -50,6 +50,10 @@ type MessageInfo struct {
 	ClosedHeaders bool
 	// Framing ties an Avro or Protobuf payload to a schema registry. It may be nil.
 	Framing Framing
+	// KeyFormat is set where the key has a schema that says how it is written. KeyFraming
+	// ties that to a schema registry, and may be nil.
+	KeyFormat  KeyFormat
+	KeyFraming Framing
 	// Direction is set for a message that travels only one way over a WebSocket.
 	Direction Direction
 	// Constants and Keys, the payload's declared top-level keys, tell the message
