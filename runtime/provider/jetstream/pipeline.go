@@ -129,14 +129,21 @@ func (r *pipeline) write(i int) error {
 
 // receive takes the answers that have come, or waits for one.
 func (r *pipeline) receive(ctx context.Context) {
+	if len(r.answers) == 0 {
+		r.awaitAnswer(ctx)
+	}
+	for len(r.answers) > 0 {
+		r.answered(ctx, <-r.answers)
+	}
+}
+
+// awaitAnswer returns once it has taken an answer, or nothing is in flight.
+func (r *pipeline) awaitAnswer(ctx context.Context) {
 	r.timer.Reset(r.silence)
 	for r.inFlight > 0 {
 		select {
 		case a := <-r.answers:
 			r.answered(ctx, a)
-			for len(r.answers) > 0 {
-				r.answered(ctx, <-r.answers)
-			}
 			return
 		case <-r.violation.filled:
 			r.refuse(ctx, r.violation.err)
