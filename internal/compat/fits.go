@@ -85,7 +85,9 @@ func (c *checker) ruledOut(s shape) bool {
 		return false
 	}
 	in := inspect(shape{kinds: s.kinds, parts: s.parts})
-	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool { return !c.mayLackKey(in, e) && c.exact.compare(in, e) == nil })
+	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool {
+		return !c.mayLackKey(in, e) && !c.leavesKeyFree(in, e) && c.exact.compare(in, e) == nil
+	})
 }
 
 func (t *trial) eachValue(values []string) {

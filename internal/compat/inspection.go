@@ -80,3 +80,11 @@ func (c *checker) mayLackKey(in *inspection, s *spec.Schema) bool {
 func (c *checker) lacksKey(in *inspection, s *spec.Schema) bool {
 	return in.kinds == spec.TypeObject && slices.ContainsFunc(c.requiredKeys(s), func(key string) bool { return !c.sends(in.shape, key) })
 }
+
+// leavesKeyFree reports whether the shape has no rule for a key that s gives a type, so that s is not sure to
+// accept all its objects.
+func (c *checker) leavesKeyFree(in *inspection, s *spec.Schema) bool {
+	return in.kinds == spec.TypeObject && slices.ContainsFunc(s.Properties, func(p *spec.Property) bool {
+		return p.Schema.Types != 0 && c.member(p.Name, in.parts...) == nil
+	})
+}

@@ -58,12 +58,12 @@ func TestKnativeTriggerInheritsItsBrokersDelivery(t *testing.T) {
 		broker("name: anywhere", "retry: 4")
 	const inherited = "3 [1s 2s] 3s http://parked.shop.svc.cluster.local"
 	for spec, want := range map[string]string{
-		"broker: default":                              inherited,
-		"delivery: null":                               inherited,
-		"delivery: {retry: 1}":                         "2 [] -1ns",
-		"delivery: {}":                                 "1 [] -1ns",
-		"broker: anywhere":                             "5 [] -1ns",
-		"broker: absent":                               "0 [] -1ns",
+		"broker: default":      inherited,
+		"delivery: null":       inherited,
+		"delivery: {retry: 1}": "2 [] -1ns",
+		"delivery: {}":         "1 [] -1ns",
+		"broker: anywhere":     "5 [] -1ns",
+		"broker: absent":       "0 [] -1ns",
 		"brokerRef: {name: default, namespace: other}": "10 [] -1ns",
 	} {
 		x := read(t, manifest("subscriber: {uri: 'http://a'}, "+spec)+brokers)[0]
