@@ -77,9 +77,11 @@ func (w *wire3) await(ctx context.Context, token paho.Token) (err error) {
 
 func (w *wire3) send(ctx context.Context, p *packet) (receipt, error) {
 	// The call can outlast this one, and p is the caller's.
-	own := *p
-	own.Body = bytes.Clone(p.Body)
-	token, err := w.begin(ctx, func() paho.Token { return w.client.Publish(own.Address, own.qos, own.retain, own.Body) })
+	topic := p.Address
+	qos := p.qos
+	retain := p.retain
+	body := bytes.Clone(p.Body)
+	token, err := w.begin(ctx, func() paho.Token { return w.client.Publish(topic, qos, retain, body) })
 	if err != nil {
 		return nil, providerkit.Unknown(err)
 	}

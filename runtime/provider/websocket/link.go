@@ -93,6 +93,9 @@ func (l *link) get(ctx context.Context) (*clientConn, error) {
 	if l.dialErr != nil {
 		return nil, l.dialErr
 	}
+	if conn := l.conns.Current(); conn.life.Err() == nil {
+		return conn, nil
+	}
 	conn, err := l.conns.Get(ctx)
 	if errors.Is(err, provider.ErrClosed) {
 		return nil, errLinkStopped
