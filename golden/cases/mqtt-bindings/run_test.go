@@ -2,6 +2,7 @@ package mqttbindings
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/eclipse/paho.golang/paho"
 
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 )
 
@@ -76,5 +78,53 @@ func TestBindingsGovernTheirOwnOperation(t *testing.T) {
 	_, late := watch(t, url, "terminal")
 	if got := string(receive(t, late).Payload); got != `{"up":true}` {
 		t.Errorf("a late subscriber got %s", got)
+	}
+}
+
+// A plain client sends a structured CloudEvent and clears its topic; then evgen deletes one.
+func TestStructuredEventsAndDeletes(t *testing.T) {
+	for _, version := range []string{"5", "3.1.1"} {
+		t.Run(version, func(t *testing.T) {
+			ctx := patient(t)
+			url := mqtttest.Run(t).URL()
+			b, err := Connect(ctx, ServerOld.At(url+"?version="+version))
+			must(t, err)
+			defer b.Close(ctx)
+			seen := make(chan string, 8)
+			onEvent := func(_ context.Context, e DoorEvent) error {
+				seen <- fmt.Sprint(e.Params.Door, " open=", e.Payload.Open, " id=", e.ID)
+				return nil
+			}
+			onDelete := bus.OnDelete(ChannelDoors, func(_ context.Context, d bus.Delete[DoorsParams]) error {
+				seen <- d.Params.Door + " deleted"
+				return nil
+			})
+			_, err = b.Subscribe(ctx, WatchDoors(onEvent, onDelete))
+			must(t, err)
+			expect := func(want string) {
+				t.Helper()
+				if got := receive(t, seen); got != want {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+
+			peer, _ := watch(t, url, "unused")
+			event := &paho.Publish{Topic: "doors/front", QoS: 1, Retain: true}
+			event.Payload = []byte(`{"specversion":"1.0","id":"e1","source":"/lock","type":"door","data":{"open":true}}`)
+			event.Properties = &paho.PublishProperties{ContentType: "application/cloudevents+json"}
+			_, err = peer.Publish(ctx, event)
+			must(t, err)
+			expect("front open=true id=e1")
+			_, err = peer.Publish(ctx, &paho.Publish{Topic: "doors/front", QoS: 1, Retain: true})
+			must(t, err)
+			expect("front deleted")
+
+			_, err = bus.PublishDelete(ctx, b, ChannelDoors, DoorsParams{Door: "back"}, "")
+			must(t, err)
+			expect("back deleted")
+			if n, err := b.DeadLetters(bus.DeadLetterFilter{}).Count(ctx); n != 0 || err != nil {
+				t.Errorf("%d dead letters: %v", n, err)
+			}
+		})
 	}
 }

@@ -42,6 +42,8 @@ type serviceEntry struct {
 	conn     *serviceConn
 	denial   error
 	deniedAt time.Time
+	// confined is set once a group of the service runs without its topics.
+	confined bool
 }
 
 func (s *serviceConns) entry(name service) (*serviceEntry, error) {
@@ -96,6 +98,13 @@ func (e *serviceEntry) closeAndUnlock(ctx context.Context) {
 
 // service returns a live connection for a service's topics, or an error that wraps [errNoAccess].
 func (c *client) service(ctx context.Context, name service) (*serviceConn, error) {
+	return c.serviceOrConfine(ctx, name, false)
+}
+
+// serviceOrConfine is service for a group that, with confine set, will run even without its
+// topics. From then on a refusal wraps [provider.ErrUnsupported] too, which tells the bus not to
+// wait for stored events that the group cannot have.
+func (c *client) serviceOrConfine(ctx context.Context, name service, confine bool) (*serviceConn, error) {
 	e, err := c.services.entry(name)
 	if err != nil {
 		return nil, err
@@ -109,15 +118,20 @@ func (c *client) service(ctx context.Context, name service) (*serviceConn, error
 	if e.conn != nil && e.conn.Context().Err() == nil {
 		return e.conn, nil
 	}
-	if e.denial != nil && time.Since(e.deniedAt) < probeLasts {
-		return nil, e.denial
-	}
-	e.conn, err = c.openService(ctx, name)
-	if errors.Is(err, errNoAccess) {
+	if time.Since(e.deniedAt) >= probeLasts {
+		e.conn, err = c.openService(ctx, name)
+		if !errors.Is(err, errNoAccess) {
+			e.confined = e.confined && err != nil
+			return e.conn, err
+		}
 		e.denial = err
 		e.deniedAt = time.Now()
 	}
-	return e.conn, err
+	e.confined = e.confined || confine
+	if e.confined {
+		return nil, fmt.Errorf("%w: %w", provider.ErrUnsupported, e.denial)
+	}
+	return nil, e.denial
 }
 
 // openService finds out whether the user may use a service's topics, and what the broker retains.

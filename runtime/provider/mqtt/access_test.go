@@ -1,10 +1,13 @@
 package mqtt_test
 
 import (
+	"context"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
@@ -99,5 +102,27 @@ func TestForbiddenReplayIsAnError(t *testing.T) {
 		if p.Store().Replay(rig.Context(t), s.Channel, letter) == nil {
 			t.Error("a replay that the broker dropped has succeeded")
 		}
+	})
+}
+
+// An ordered group looks for its waiting events before it handles any, and this user cannot.
+func TestOrderedGroupRunsWithoutEvgensTopics(t *testing.T) {
+	eachVersion(t, []string{"acl_file " + file(t, "topic readwrite shop/#\n")}, func(t *testing.T, url string) {
+		type order struct{ ID string }
+		ctx := rig.Context(t)
+		orders := bus.Define[order](bus.Def{Type: "order", Address: "shop/orders", Key: "/ID"})
+		b, err := bus.Connect(ctx, orders.Channel.Document(), bus.URL(url))
+		rig.Must(t, err)
+		defer b.Close(ctx)
+		var handled atomic.Bool
+		_, err = b.Subscribe(ctx, orders.Subscribe("g", func(context.Context, bus.Event[order, bus.None, bus.None]) error {
+			handled.Store(true)
+			return nil
+		}))
+		rig.Must(t, err)
+		_, err = orders.Publish(ctx, b, order{ID: "1"})
+		rig.Must(t, err)
+		rig.Eventually(t, "the event", handled.Load)
+		rig.Must(t, b.Health(ctx))
 	})
 }

@@ -82,11 +82,22 @@ func decodeEntry(topic string, body []byte) (entry, error) {
 
 func (e entry) encode() []byte { return fmt.Appendf(nil, entryFormat, e.storedAt, e.parts) }
 
-// storedLetter is an entry, and the way to its letter.
+// storedLetter is an entry, and where its letter is.
 type storedLetter struct {
 	entry
-	// load returns nil for a letter that has been deleted since.
-	load func(context.Context) (*provider.DeadLetter, error)
+	topics letterTopics
+	// conn can read the parts. It is nil where messages holds them already.
+	conn     *serviceConn
+	messages map[string][]byte
+}
+
+// load returns nil for a letter that has been deleted since it was listed.
+func (s storedLetter) load(ctx context.Context) (*provider.DeadLetter, error) {
+	l, err := s.topics.decode(s.entry, s.messages)
+	if err == nil || s.conn == nil {
+		return l, err
+	}
+	return retainedLetters{conn: s.conn, topics: s.topics}.load(ctx, s.entry)
 }
 
 // letterStore keeps one service's letters of one channel.
@@ -157,27 +168,45 @@ func (c *client) yieldLetters(ctx context.Context, ch *provider.Channel, q provi
 		return cmp.Or(cmp.Compare(a.storedAt, b.storedAt), cmp.Compare(a.key, b.key))
 	})
 	seen := map[string]bool{}
-	for _, s := range stored {
-		if seen[s.key] || q.ID != "" && s.key != providerkit.Digest(q.ID) {
-			continue
-		}
+	stored = slices.DeleteFunc(stored, func(s storedLetter) bool {
+		repeated := seen[s.key]
 		seen[s.key] = true
-		l, err := s.load(ctx)
-		if errors.As(err, new(damagedError)) {
+		return repeated || q.ID != "" && s.key != providerkit.Digest(q.ID)
+	})
+	for l, err := range loadAll(ctx, stored) {
+		switch {
+		case errors.As(err, new(damagedError)):
 			if !yield(nil, fmt.Errorf("mqtt: %w", err)) {
 				return false
 			}
-			continue
-		}
-		if err != nil {
-			listErr = err
-			break
-		}
-		if l != nil && q.Matches(l) && !yield(l, nil) {
+		case err != nil:
+			return yield(nil, fmt.Errorf("mqtt: list dead letters: %w", err))
+		case l != nil && q.Matches(l) && !yield(l, nil):
 			return false
 		}
 	}
 	return listErr == nil || yield(nil, fmt.Errorf("mqtt: list dead letters: %w", listErr))
+}
+
+// loadAll reads the letters a few at a time, since each reading costs several round trips.
+func loadAll(ctx context.Context, stored []storedLetter) iter.Seq2[*provider.DeadLetter, error] {
+	return func(yield func(*provider.DeadLetter, error) bool) {
+		for some := range slices.Chunk(stored, maxFilters) {
+			messages, err := readPartsOf(ctx, some)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, s := range some {
+				if s.conn != nil {
+					s.messages = messages
+				}
+				if !yield(s.load(ctx)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // damagedError is that of one letter that cannot be read. The others still can.
@@ -233,8 +262,9 @@ func (c *client) checkReplayRight(ctx context.Context, name, target service) err
 // likeliest first. A session that was last subscribed in format 1 has only that format's topic.
 func (c *client) replayTargets(ctx context.Context, s *serviceConn, ch *provider.Channel, l *provider.DeadLetter, group string) ([]service, error) {
 	name := c.serviceOf(l.Group)
-	if s.retention != retainsFully {
-		return []service{name}, nil // format 1 could store no letter there
+	// Format 1 had no places, and could store no letter where wildcards get none.
+	if l.Place != (provider.Place{}) || s.retention != retainsFully {
+		return []service{name}, nil
 	}
 	found, err := s.retained(ctx, c.sessionTopic(name, group), c.letterTopics(name, ch).entry(providerkit.Digest(l.ID)))
 	switch {

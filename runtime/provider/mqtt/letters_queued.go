@@ -191,8 +191,7 @@ func (l queuedLetters) list(ctx context.Context) ([]storedLetter, error) {
 		if err != nil {
 			return nil, err
 		}
-		load := func(context.Context) (*provider.DeadLetter, error) { return l.topics.decode(e, stored) }
-		letters = append(letters, storedLetter{entry: e, load: load})
+		letters = append(letters, storedLetter{entry: e, topics: l.topics, messages: stored})
 	}
 	return letters, listErr
 }

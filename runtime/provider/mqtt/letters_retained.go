@@ -14,8 +14,8 @@ import (
 const (
 	// pageLimit is half of what Mosquitto queues for a client by default. A fuller page may be missing entries.
 	pageLimit = 500
-	// namesPerRead bounds the topics that are read by name at once.
-	namesPerRead = 64
+	// filtersPerRead bounds the filters that are read at once.
+	filtersPerRead = 64
 	// maxParts is far more than a letter has. It bounds the work that a damaged entry can cause.
 	maxParts  = 1 << 16
 	hexDigits = "0123456789abcdef"
@@ -79,20 +79,37 @@ func (r retainedLetters) notRetained() error {
 	return fmt.Errorf("the broker did not retain it under %s", r.topics.root)
 }
 
-func (r retainedLetters) readParts(ctx context.Context, e entry) (map[string][]byte, error) {
+func (r retainedLetters) partFilters(e entry) []string {
 	if r.conn.retention == retainsFully {
-		return r.conn.retained(ctx, r.topics.parts(e.key)+"+")
+		return []string{r.topics.parts(e.key) + "+"}
 	}
 	var topics []string
 	for i := range min(e.parts, maxParts) {
 		topics = append(topics, r.topics.part(e.key, i))
 	}
-	return r.readByName(ctx, topics)
+	return topics
 }
 
-func (r retainedLetters) readByName(ctx context.Context, topics []string) (map[string][]byte, error) {
+func (r retainedLetters) readParts(ctx context.Context, e entry) (map[string][]byte, error) {
+	return r.readAll(ctx, r.partFilters(e))
+}
+
+// readPartsOf reads the parts of several letters at once. Any connection will do, since all are one user's.
+func readPartsOf(ctx context.Context, letters []storedLetter) (map[string][]byte, error) {
+	var r retainedLetters
+	var filters []string
+	for _, s := range letters {
+		if s.conn != nil {
+			r = retainedLetters{conn: s.conn, topics: s.topics}
+			filters = append(filters, r.partFilters(s.entry)...)
+		}
+	}
+	return r.readAll(ctx, filters)
+}
+
+func (r retainedLetters) readAll(ctx context.Context, topics []string) (map[string][]byte, error) {
 	all := map[string][]byte{}
-	for some := range slices.Chunk(topics, namesPerRead) {
+	for some := range slices.Chunk(topics, filtersPerRead) {
 		found, err := r.conn.retained(ctx, some...)
 		if err != nil {
 			return nil, err
@@ -124,7 +141,7 @@ func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, er
 	for _, digit := range []byte(hexDigits) {
 		topics = append(topics, r.catalog(digit))
 	}
-	pages, err := r.readByName(ctx, topics)
+	pages, err := r.readAll(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +154,7 @@ func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, er
 			entries = append(entries, r.topics.entry(key))
 		}
 	}
-	return r.readByName(ctx, entries)
+	return r.readAll(ctx, entries)
 }
 
 func (r retainedLetters) readEntries(ctx context.Context) (map[string][]byte, error) {
@@ -164,22 +181,24 @@ func (r retainedLetters) list(ctx context.Context) ([]storedLetter, error) {
 }
 
 func (r retainedLetters) stored(e entry) storedLetter {
-	load := func(ctx context.Context) (*provider.DeadLetter, error) {
-		parts, err := r.readParts(ctx, e)
-		if err != nil {
-			return nil, err
-		}
-		l, damage := r.topics.decode(e, parts)
-		if damage == nil {
-			return l, nil
-		}
-		body, err := r.conn.retainedAt(ctx, r.topics.entry(e.key))
-		if err != nil || body == nil {
-			return nil, err
-		}
-		return nil, damage
+	return storedLetter{entry: e, topics: r.topics, conn: r.conn}
+}
+
+// load reads one letter. It returns nil if that has been deleted.
+func (r retainedLetters) load(ctx context.Context, e entry) (*provider.DeadLetter, error) {
+	parts, err := r.readParts(ctx, e)
+	if err != nil {
+		return nil, err
 	}
-	return storedLetter{entry: e, load: load}
+	l, damage := r.topics.decode(e, parts)
+	if damage == nil {
+		return l, nil
+	}
+	body, err := r.conn.retainedAt(ctx, r.topics.entry(e.key))
+	if err != nil || body == nil {
+		return nil, err
+	}
+	return nil, damage
 }
 
 func (r retainedLetters) remove(ctx context.Context, key string) (found bool, err error) {

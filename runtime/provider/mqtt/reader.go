@@ -83,6 +83,7 @@ func (r *reader) newDelivery(p *packet) *delivery {
 	if p.duplicate {
 		d.in.Deliveries = 2
 	}
+	d.in.Volatile = p.qos == 0 || !plan.persistent
 	topic := p.Address
 	if p.retain && topic == strings.ReplaceAll(plan.filter, ".", "/") {
 		topic = plan.filter // RabbitMQ sends a retained message with slashes for its topic's dots

@@ -33,7 +33,9 @@ func TestEveryQoS(t *testing.T) {
 			r := p.Read(rig.Group(c, "g"))
 			p.Send(c, rig.Numbers(0, 100)...)
 			r.Expect(rig.Numbers(0, 99)...)
-			r.Next()
+			if volatile := r.Next().Message().Volatile; volatile != (qos == mqttbinding.AtMostOnce) {
+				t.Errorf("Volatile is %t at QoS setting %d", volatile, qos)
+			}
 			r.Close()
 
 			r = p.Read(rig.Group(c, "g"))

@@ -29,7 +29,7 @@ func (c *client) subscribe(ctx context.Context, s provider.Subscription, outlet 
 	log := c.config.Logger.With("filter", p.filter, "group", s.Group)
 	if p.group != "" {
 		c.services.addOwn(p.service)
-		_, err := c.service(ctx, p.service)
+		_, err := c.serviceOrConfine(ctx, p.service, p.slots <= 1)
 		p.confined = errors.Is(err, errNoAccess) && p.slots <= 1
 		if p.confined {
 			log.Warn("this group can keep no dead letters in the broker, and its instances cannot see each other", "cause", err)
