@@ -35,6 +35,7 @@ type Letters struct {
 	selection Selection
 	// ofAnyGroup is the selection but for its groups.
 	ofAnyGroup bus.DeadLetters
+	filter     bus.DeadLetterFilter
 	query      provider.DeadLetterQuery
 	byName     map[string]*Channel
 }
@@ -74,11 +75,11 @@ func (s *Session) Letters(ctx context.Context, sel Selection) (*Letters, error) 
 		ids[id] = true
 	}
 	// A broker that is asked for one group's letters needs no right to the others'.
-	filter := bus.DeadLetterFilter{Reason: sel.Reason, Group: sel.Groups.only()}
+	l.filter = bus.DeadLetterFilter{Reason: sel.Reason, Group: sel.Groups.only()}
 	if len(ready) == 1 {
-		filter.Channel = ready[0].Spec.Name
+		l.filter.Channel = ready[0].Spec.Name
 	}
-	l.ofAnyGroup = s.bus.DeadLetters(filter).Where(func(d *bus.DeadLetter) bool {
+	l.ofAnyGroup = s.bus.DeadLetters(l.filter).Where(func(d *bus.DeadLetter) bool {
 		return l.query.Channel(d) != nil &&
 			(len(ids) == 0 || ids[d.ID] || d.EventID != "" && ids[d.EventID]) &&
 			(len(sel.Types) == 0 || slices.Contains(sel.Types, d.Type)) &&
@@ -94,14 +95,37 @@ func (l *Letters) All(ctx context.Context) iter.Seq2[*bus.DeadLetter, error] {
 		if len(l.byName) == 0 {
 			return
 		}
+		found := false
 		for d, err := range l.ofAnyGroup.All(ctx) {
 			if err == nil && !l.selection.Groups.has(d.Group) {
 				l.LeftOut[d.Group]++
-			} else if !yield(d, err) {
+				continue
+			}
+			found = true
+			if !yield(d, err) {
 				return
 			}
 		}
+		if found || l.filter.Group != "" {
+			return
+		}
+		if err := l.checkReadable(ctx); err != nil {
+			yield(nil, err)
+		}
 	}
+}
+
+// checkReadable fails if the user may read the letters of none of the selected
+// groups. Kafka hides such letters unless it is asked for their group by name.
+func (l *Letters) checkReadable(ctx context.Context) (err error) {
+	for _, group := range l.selection.Groups.names {
+		filter := l.filter
+		filter.Group = group
+		if _, err = l.session.bus.DeadLetters(filter).Count(ctx); err == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 func (l *Letters) channelOf(d *bus.DeadLetter) *Channel { return l.byName[l.query.Channel(d).Name] }

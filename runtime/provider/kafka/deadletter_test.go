@@ -97,6 +97,14 @@ func TestWithoutCreationTheSharedTopicStillTakesLetters(t *testing.T) {
 	r.equal(ids, "0a")
 }
 
+// Stored letters and users' ACLs depend on this name.
+func TestTheNameOfAGroupsDeadLetterTopic(t *testing.T) {
+	const want = "evgen.dead.by-group.billing.charge.80ba498a20fd.orders.-.6169d6561416"
+	if got := new(conn).deadTopic(&provider.Channel{Address: "orders.{region}"}, "billing.charge"); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheLongestNamesStillMakeALegalTopic(t *testing.T) {
 	long := strings.Repeat("a", 300)
 	c := &conn{application: long}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -118,7 +119,11 @@ func (c *conn) checkLettersVisible(ctx context.Context, channel *provider.Channe
 	}
 	if len(expected) == 0 && len(visible) == 0 {
 		// The groups are not known. The right to the application's name shows that the list is truly empty.
-		expected = []string{c.deadTopic(channel, "")}
+		_, err := c.describe(ctx, c.deadTopic(channel, ""))
+		if isForbidden(err) {
+			return fmt.Errorf("the user may see no topic that begins with %q: %w", deadPrefix, kerr.TopicAuthorizationFailed)
+		}
+		return err
 	}
 	if len(expected) == 0 {
 		return nil

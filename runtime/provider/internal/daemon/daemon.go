@@ -108,7 +108,9 @@ func Start(cmd *exec.Cmd, log, port, hello string) (*Process, error) {
 		return nil, err
 	}
 	defer ended.Close()
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = out, out, []*os.File{alive}
+	cmd.Stdout = out
+	cmd.Stderr = out
+	cmd.ExtraFiles = []*os.File{alive}
 	dieWithParent(cmd)
 	if err := errors.Join(cmd.Start(), alive.Close()); err != nil {
 		return nil, err
