@@ -26,6 +26,8 @@ type attempt struct {
 	takeover    *takeover
 	// member is nil outside a batch.
 	member *batchMember
+	// remote says that another instance makes the call, and counts it.
+	remote bool
 }
 
 func (a *attempt) Value(key any) any {
@@ -58,7 +60,7 @@ func (c *consumer) FindKey(ctx context.Context, in *provider.Incoming) (string, 
 // Identify implements [engine.Handler].
 func (c *consumer) Identify(j *engine.Job) engine.Event {
 	a := c.newAttempt(j)
-	_ = c.bus.unwrap(c.channel, &j.Delivery.Message().Message, &a.event) // for the letter's id and type, if it has them
+	_ = failure.Guard(func() error { return c.open(a, j.Delivery.Message(), &a.event) }) // a letter has as much as could be read
 	return a
 }
 
@@ -148,13 +150,15 @@ func (a *attempt) log() *slog.Logger {
 
 // Acked implements [engine.Event].
 func (a *attempt) Acked(skipped bool) {
-	if skipped {
-		a.series().Add(metrics.Skipped, 1)
-		return
-	}
-	a.series().Add(metrics.Handled, 1)
-	if seen := a.consumer.seen; seen != nil {
+	if seen := a.consumer.seen; seen != nil && !skipped {
 		seen.Add(a.fingerprint)
+	}
+	switch {
+	case a.remote:
+	case skipped:
+		a.series().Add(metrics.Skipped, 1)
+	default:
+		a.series().Add(metrics.Handled, 1)
 	}
 }
 

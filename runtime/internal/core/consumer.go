@@ -10,6 +10,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/internal/dedup"
 	"github.com/evgen-dev/evgen/runtime/internal/engine"
+	"github.com/evgen-dev/evgen/runtime/internal/share"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -25,6 +26,8 @@ type consumer struct {
 	// values lends the subscriber's context values to handlers.
 	values context.Context
 	engine *engine.Engine
+	// sharer is nil unless the group's instances hand work to each other.
+	sharer *share.Sharer
 	health *health
 	// seen is nil where the broker drops repeats itself.
 	seen *dedup.Window
@@ -71,6 +74,7 @@ func (c *consumer) start(ctx context.Context) error {
 	}
 	c.health = newHealth(c)
 	c.sub.Monitor = c.health.report
+	changed := make(chan struct{}, 1)
 	c.engine = engine.New(engine.Config{
 		Handler: c,
 		Policy:  c.plans[0].policy(c.sub),
@@ -78,6 +82,7 @@ func (c *consumer) start(ctx context.Context) error {
 		Durable: c.isDurable(),
 		Store:   c.lineStore(),
 		Trials:  b.trials,
+		Changed: changed,
 		Clock:   b.settings.Clock,
 		Logger:  c.health.log,
 		Monitor: c.sub.Monitor,
@@ -96,6 +101,9 @@ func (c *consumer) start(ctx context.Context) error {
 		return err
 	}
 	c.source = source
+	if network := c.peers(); network != nil {
+		c.sharer = share.Start(c.engine, changed, c, network, c.health.log)
+	}
 	c.unidentified.Add(metrics.Subscribes, 1)
 	return nil
 }
@@ -193,6 +201,9 @@ func (c *consumer) drain(ctx context.Context) error {
 	running, cancel := context.WithDeadline(ctx, began.Add(left/5*4))
 	defer cancel()
 	finished := c.engine.Drain(running, began.Add(left/2))
+	if c.sharer != nil {
+		c.sharer.Close(ctx)
+	}
 	err := c.source.Close(ctx)
 	c.end()
 	if finished || left <= 0 {

@@ -103,6 +103,10 @@ func (e *Engine) settle(batch []*Job) {
 
 func (e *Engine) settleJob(j *Job) {
 	r := &j.Result
+	if loan, ok := j.Delivery.(Loan); ok {
+		e.settleLoan(j, loan)
+		return
+	}
 	if r.Err == nil {
 		r.Event.Acked(r.Skipped)
 		e.ack(j)

@@ -33,7 +33,7 @@ func (e *Engine) runsSingly(j *Job) bool {
 func (e *Engine) batchIsFull() bool {
 	// The provider hands over no more than MaxPending, so a larger batch would never fill.
 	size := min(e.BatchSize, e.MaxPending)
-	if e.scheduled-e.running-e.detached-e.waiting.len < size {
+	if e.scheduled-e.running-e.detached-e.lent-e.waiting.len < size {
 		return false
 	}
 	startable := 0

@@ -32,6 +32,9 @@ type Config struct {
 	// Trials is shared by the engines of a process. See [Trials].
 	Trials *Trials
 
+	// Changed is signalled when there may be jobs to lend. It may be nil.
+	Changed chan<- struct{}
+
 	Clock   Clock
 	Logger  *slog.Logger
 	Monitor provider.Monitor
@@ -110,6 +113,7 @@ func (e *Engine) Pause() {
 		e.paused = true
 		e.pausedAt = time.Now()
 		e.Series.Add(metrics.Paused, 1)
+		e.returnLoans()
 	}
 }
 

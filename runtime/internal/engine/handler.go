@@ -17,7 +17,7 @@ type Handler interface {
 	// Attempt handles the jobs, and sets the Result of each. It sets a failure
 	// first, in case users' code ends the goroutine.
 	Attempt(jobs []*Job)
-	// Identify reads a job's envelope and calls no handler.
+	// Identify reads as much of a job's event as it can, and calls no handler.
 	Identify(j *Job) Event
 }
 

@@ -23,6 +23,8 @@ const (
 	running
 	// detached is with a handler that has taken over, and will give its result later.
 	detached
+	// lent is with another instance of the group.
+	lent
 	// waiting is between two attempts, or between two tries to store its dead letter.
 	waiting
 	// suspected was running when a process died, and waits for a trial.
@@ -31,7 +33,7 @@ const (
 	finished
 )
 
-var stateNames = [...]string{"arrived", "queued", "ready", "running", "detached", "waiting", "suspected", "finished"}
+var stateNames = [...]string{"arrived", "queued", "ready", "running", "detached", "lent", "waiting", "suspected", "finished"}
 
 func (s state) String() string { return stateNames[s] }
 
@@ -39,9 +41,10 @@ func (s state) String() string { return stateNames[s] }
 var transitions = [...]stateSet{
 	arrived:   setOf(queued, ready, waiting, finished),
 	queued:    setOf(ready, running, arrived, finished), // it runs at once in a batch with those before it
-	ready:     setOf(running, arrived, finished),
+	ready:     setOf(running, lent, arrived, finished),
 	running:   setOf(finished, waiting, ready, detached, suspected, queued),
 	detached:  setOf(finished, waiting, ready),
+	lent:      setOf(finished, waiting, ready),
 	waiting:   setOf(ready, arrived, finished),
 	suspected: setOf(running),
 	finished:  setOf(),
@@ -74,6 +77,8 @@ type Job struct {
 	// history is nil until the job fails or is postponed.
 	history *history
 	watch   watch
+	// staysHome says that the job was lent, and came back with no result.
+	staysHome bool
 
 	// previous and next link the list that the state has. behind is the next job with the same key.
 	previous, next, behind *Job

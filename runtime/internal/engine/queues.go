@@ -39,12 +39,14 @@ func (e *Engine) forget(j *Job) {
 	if j.history != nil {
 		e.outage.dismiss(j.history)
 	}
-	if s, ok := j.Delivery.(*storedEvent); ok {
-		e.storedEventEnded(s)
-		return
+	switch d := j.Delivery.(type) {
+	case *storedEvent:
+		e.storedEventEnded(d)
+	case Loan:
+	default:
+		e.held--
+		e.heldBytes -= len(d.Message().Body)
 	}
-	e.held--
-	e.heldBytes -= len(j.Delivery.Message().Body)
 }
 
 // underPressure reports whether the held events take half the room that the provider allows.

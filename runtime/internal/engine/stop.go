@@ -12,6 +12,7 @@ func (e *Engine) Drain(ctx context.Context, startUntil time.Time) bool {
 	e.mu.Lock()
 	e.stopping = true
 	e.resume()
+	e.returnLoans()
 	e.wakeWorker()
 	e.mu.Unlock()
 
@@ -66,7 +67,7 @@ func (e *Engine) AwaitIdle(ctx context.Context) bool {
 }
 
 func (e *Engine) notifyIfIdle() {
-	if e.idle == nil || e.running+e.detached > 0 {
+	if e.idle == nil || e.running+e.detached+e.lent > 0 {
 		return
 	}
 	switch {

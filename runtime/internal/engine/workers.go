@@ -14,7 +14,12 @@ type workers struct {
 	waking bool
 	// running counts the jobs that are with a worker, and detached those that a handler has taken over.
 	running, detached int
-	starts            uint64
+	// lent counts those that are with other instances.
+	lent int
+	// starts counts the calls so far, and loans those of them that were lent.
+	starts, loans uint64
+	// heldBackUntil is set by [Engine.HoldBack].
+	heldBackUntil time.Time
 
 	// alarm wakes a worker at alarmAt, which is zero while it is not set.
 	alarm   *time.Timer
@@ -36,6 +41,8 @@ func (e *Engine) wakeWorker() {
 		e.waking = true
 		e.count++
 		go e.startWorker()
+	default:
+		e.notifyChange()
 	}
 }
 
@@ -105,7 +112,7 @@ func (e *Engine) nextBatch(last []*Job) []*Job {
 
 // take appends the jobs that may start now.
 func (e *Engine) take(batch []*Job) []*Job {
-	if e.paused {
+	if e.paused || e.isHeldBack() {
 		return batch
 	}
 	if e.stopping && e.Durable {

@@ -52,12 +52,11 @@ func newBundle(owner provider.DeadLetter, id string, h Header, events []*provide
 	record := newRecord(owner, id, h)
 	record.Message.Address = events[0].Address
 	for _, in := range events {
-		data, err := (&provider.DeadLetter{Message: in.Message, Position: in.Position, PublishedAt: in.Time}).MarshalBinary()
+		var err error
+		record.Message.Body, err = AppendEvent(record.Message.Body, in)
 		if err != nil {
 			return nil, err
 		}
-		record.Message.Body = binary.AppendUvarint(record.Message.Body, uint64(len(data)))
-		record.Message.Body = append(record.Message.Body, data...)
 	}
 	return record, nil
 }
@@ -102,20 +101,40 @@ func ReadEvents(record *provider.DeadLetter) ([]provider.Incoming, error) {
 	}
 	var events []provider.Incoming
 	for len(events) < h.Events {
-		size, n := binary.Uvarint(rest)
-		if n <= 0 || size > uint64(len(rest)-n) {
-			return nil, damaged(record, errors.New("it is cut short"))
-		}
-		var l provider.DeadLetter
-		if err := l.UnmarshalBinary(rest[n : n+int(size)]); err != nil {
+		var event provider.Incoming
+		event, rest, err = CutEvent(rest)
+		if err != nil {
 			return nil, damaged(record, err)
 		}
-		rest = rest[n+int(size):]
-		events = append(events, provider.Incoming{
-			Message: l.Message, Position: l.Position, Time: l.PublishedAt, Shard: record.Place.Shard, Deliveries: 1, Replay: h.Replay,
-		})
+		event.Shard = record.Place.Shard
+		event.Replay = h.Replay
+		events = append(events, event)
 	}
 	return events, nil
+}
+
+// AppendEvent appends an event as its length and then a dead letter of it, which keeps every byte of the message.
+func AppendEvent(dst []byte, in *provider.Incoming) ([]byte, error) {
+	data, err := (&provider.DeadLetter{Message: in.Message, Position: in.Position, PublishedAt: in.Time}).MarshalBinary()
+	if err != nil {
+		return dst, err
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(data)))
+	return append(dst, data...), nil
+}
+
+// CutEvent reads the event that [AppendEvent] wrote at the start of data.
+func CutEvent(data []byte) (event provider.Incoming, rest []byte, err error) {
+	size, n := binary.Uvarint(data)
+	if n <= 0 || size > uint64(len(data)-n) {
+		return event, nil, errors.New("an event is cut short")
+	}
+	end := n + int(size)
+	var l provider.DeadLetter
+	if err := l.UnmarshalBinary(data[n:end]); err != nil {
+		return event, nil, err
+	}
+	return provider.Incoming{Message: l.Message, Position: l.Position, Time: l.PublishedAt, Deliveries: 1}, data[end:], nil
 }
 
 func damaged(record *provider.DeadLetter, cause error) error {
