@@ -47,6 +47,36 @@ func TestSnippetsCompile(t *testing.T) {
 	}
 }
 
+// released is the commit whose manual users may be following.
+const released = "ab49851"
+
+func TestTheReleasedManualStillCompiles(t *testing.T) {
+	git := func(args ...string) (string, error) {
+		out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", ".."}, args...)...).Output()
+		return string(out), err
+	}
+	listing, err := git("ls-tree", "--name-only", released, "README.md", "docs/")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skipf("it needs git and the commit %s: %v", released, err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	c := newChecker(t)
+	for _, page := range strings.Fields(listing) {
+		if !strings.HasSuffix(page, ".md") || page == "docs/tutorial.md" {
+			continue
+		}
+		text, err := git("show", released+":"+page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.add(page, text)
+	}
+	for _, fault := range c.check(t) {
+		t.Error(fault)
+	}
+}
+
 func TestABrokenSnippetIsFound(t *testing.T) {
 	c := newChecker(t)
 	c.add("page.md", "```go\nunused := b.Close(ctx)\n```\n```go\nb.Shut(ctx)\n```\n```go\nif {\n```\n")
