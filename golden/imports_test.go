@@ -40,6 +40,8 @@ var importRules = []struct{ from, except, forbidden string }{
 
 	{from: `^golden/cases|^examples/[^/]+/`, forbidden: `^(generator|spec|internal/(ir|emit))|` + schemaTools},
 	{from: `^golden/cases/(dispatch|common|sharing)$`, forbidden: brokerClients + `|` + optional},
+	{from: `^runtime/(bus|generated|provider/memory)$|^golden/cases/(dispatch|common)$`, forbidden: `^net/http$|confluent|binding$`},
+	{from: `^runtime/internal/(engine|share|waitlist)$`, forbidden: `^runtime/(bus|codec|internal/core|internal/model)$`},
 	{from: `^golden/cases/formats$`, forbidden: brokerClients},
 	{from: `^golden/cases/bindings$`, forbidden: `nats-io`},
 	{from: `^examples/orders/orders$`, forbidden: `franz-go|amqp091|eclipse/paho|/websocket$|` + optional},
