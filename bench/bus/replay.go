@@ -16,7 +16,9 @@ import (
 func (c channel) replay(r *round) {
 	c.store(r, r.events)
 	b := must.Get(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
-	refusing := must.Get(b.Subscribe(ctx, c.take(func() error { return bus.Permanent(errors.New("refused")) })))
+	// Otherwise only the first event of each key would be a dead letter, and the rest would wait.
+	refuse := c.take(func() error { return bus.Permanent(errors.New("refused")) }, bus.ContinueAfterDeadLetter())
+	refusing := must.Get(b.Subscribe(ctx, refuse))
 	for b.Metrics().Total().Counts[metrics.DeadLetters] < int64(r.events) {
 		time.Sleep(10 * time.Millisecond)
 	}

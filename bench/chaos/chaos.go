@@ -20,11 +20,17 @@ const (
 	maxLead = 6000
 	// downtime is the least time for which a restarted node is away.
 	downtime = 300 * time.Millisecond
+	// outageTime is the least time for which an outage lasts.
+	outageTime = 2 * time.Second
 )
 
 // chaosFault is one step of the schedule.
 type chaosFault struct {
 	killWorkers, restartNode bool
+	// outage makes every handler fail for a while, during which the other faults come.
+	outage bool
+	// join adds a worker, and leave stops one with SIGTERM.
+	join, leave bool
 	// loseNode kills a node for good, if the broker is a cluster.
 	loseNode bool
 }
@@ -33,10 +39,13 @@ type chaosFault struct {
 // in flight however fast the machine is.
 var schedule = []chaosFault{
 	{killWorkers: true},
+	{outage: true},
 	{killWorkers: true},
 	{restartNode: true},
-	{killWorkers: true},
+	{join: true},
+	{killWorkers: true, outage: true},
 	{killWorkers: true, restartNode: true},
+	{join: true, leave: true},
 	{killWorkers: true},
 	{loseNode: true},
 	{killWorkers: true},
@@ -75,6 +84,7 @@ func (r *chaosRun) play() {
 		r.report("lostNodes", r.lostNodes)
 	}()
 	r.replaceWorkers()
+	stopPurging := r.pub.keepPurging()
 	waitForPublisher := r.background(r.publishAll)
 	interval := r.events / (len(schedule) + 2)
 	lead := min(maxLead, interval)
@@ -91,12 +101,37 @@ func (r *chaosRun) play() {
 	}
 	r.allow(r.events)
 	waitForPublisher()
+	r.finish()
+	stopPurging()
+}
+
+// finish waits for the last events. Without healthy ones beside them, those that
+// always fail would be taken for an outage, and never use up their attempts.
+func (r *chaosRun) finish() {
+	stop := r.pub.flow(200 * time.Millisecond)
+	open := func() int { return r.ledger.open(r.events) }
+	r.requireWhile(open, "every event to be handled or purged", func() bool {
+		r.sleep(250 * time.Millisecond)
+		return open() == 0
+	})
+	stop()
 }
 
 func (r *chaosRun) allow(events int) { r.allowed.Store(max(r.allowed.Load(), int64(events))) }
 
 func (r *chaosRun) inflict(fault chaosFault) {
 	r.log.Info("inflicting a fault", "fault", fault, "handled", r.ledger.count())
+	if fault.outage {
+		r.turnOn(downstreamDown)
+		defer r.turnOff(downstreamDown)
+		r.watch(outageTime)
+	}
+	if fault.leave {
+		r.endWorker(r.busyWorker(), syscall.SIGTERM)
+	}
+	if fault.join {
+		r.launchWorker(behavior{})
+	}
 	if fault.killWorkers {
 		busy := r.busyWorker()
 		for _, w := range slices.Clone(r.workers) {

@@ -98,6 +98,12 @@ func hotKey(flags *flag.FlagSet) func(*trial) {
 			t.fail("%d of %d events of other keys were handled in %v", done, others, *limit)
 		}
 		t.turnOn(bugFixed)
+		// On a slow machine the hot key's first event may have used up its attempts by now.
+		t.require("the hot key to recover", func() bool {
+			must.Get(t.pub.bus.DeadLetters(bus.DeadLetterFilter{}).Replay(t.ctx))
+			t.sleep(time.Second)
+			return t.ledger.count() == others+*hot
+		})
 	}
 }
 

@@ -92,6 +92,7 @@ func restarts(flags *flag.FlagSet) func(*trial) {
 	work := flags.Duration("work", time.Second, "how long a handler takes")
 	life := flags.Duration("life", 300*time.Millisecond, "from a process's first event to its signal")
 	blip := flags.Duration("blip", 3*time.Second, "a downstream outage after the restarts")
+	timed := flags.Bool("timed", true, "check how long a stop takes, and the rate afterwards")
 	return func(t *trial) {
 		// Handlers of 20 ms could do this many a second: 16 at once with keys, and one without.
 		backlog, ideal := 10_000, 800
@@ -117,16 +118,31 @@ func restarts(flags *flag.FlagSet) func(*trial) {
 		t.report("firstAttempt", t.ledger.since(from, started)[0].Attempt)
 		t.report("rate", rate)
 		t.report("deadAfterRestarts", t.pub.deadCount())
-		if slowestStop > *work+2*time.Second {
+		if *timed && slowestStop > *work+2*time.Second {
 			t.fail("a stop took %v, and a handler takes %v", slowestStop, *work)
 		}
-		if rate < ideal/2 {
+		if *timed && rate < ideal/2 {
 			t.fail("%d events a second were handled after the restarts, and %d could be", rate, ideal)
+		}
+		if *signal == "term" {
+			t.checkAttempts()
 		}
 		// Events whose attempts the restarts have used up now become dead letters.
 		t.turnOn(downstreamDown)
 		t.watch(*blip)
 		t.turnOff(downstreamDown)
+	}
+}
+
+// checkAttempts fails if an event has been charged with more attempts than its handler has had calls.
+func (t *trial) checkAttempts() {
+	calls := map[int]int{}
+	for _, e := range t.ledger.since(time.Time{}, started) {
+		calls[e.Number]++
+		if e.Attempt > calls[e.Number] {
+			t.fail("event %d was at attempt %d on call %d of its handler", e.Number, e.Attempt, calls[e.Number])
+			return
+		}
 	}
 }
 

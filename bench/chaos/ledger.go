@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/bench/internal/must"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // The ledger is a file of JSON lines that the publisher and every worker append to.
@@ -25,6 +26,7 @@ const (
 	started   action = "started"   // a handler was called
 	failed    action = "failed"    // it returned an error
 	handled   action = "handled"   // it succeeded
+	purged    action = "purged"    // its dead letter is about to be purged
 )
 
 type entry struct {
@@ -33,9 +35,10 @@ type entry struct {
 	Worker int       `json:"worker,omitempty"`
 	Number int       `json:"number"`
 	// Key is empty for an event that is promised no order.
-	Key     string `json:"key,omitempty"`
-	Fate    fate   `json:"fate,omitempty"`
-	Attempt int    `json:"attempt,omitempty"`
+	Key     string          `json:"key,omitempty"`
+	Fate    fate            `json:"fate,omitempty"`
+	Attempt int             `json:"attempt,omitempty"`
+	Reason  provider.Reason `json:"reason,omitempty"`
 
 	// repeat is set on reading, if the event had been handled before this entry.
 	repeat bool
@@ -66,10 +69,11 @@ type ledger struct {
 	// confirmed has the fate of each confirmed event, by number.
 	confirmed map[int]fate
 	handled   map[int]bool
+	purged    letters
 }
 
 func newLedger(path string) *ledger {
-	l := &ledger{ledgerWriter: newLedgerWriter(path), confirmed: map[int]fate{}, handled: map[int]bool{}}
+	l := &ledger{ledgerWriter: newLedgerWriter(path), confirmed: map[int]fate{}, handled: map[int]bool{}, purged: letters{}}
 	l.source = must.Get(os.Open(path))
 	l.reader = bufio.NewReader(l.source)
 	return l
@@ -95,6 +99,8 @@ func (l *ledger) catchUp() {
 			l.confirmed[e.Number] = e.Fate
 		case handled:
 			l.handled[e.Number] = true
+		case purged:
+			l.purged[e.Number] = e.Reason
 		}
 	}
 }
@@ -148,6 +154,20 @@ func (l *ledger) caughtUp(to time.Time) bool {
 		}
 	}
 	return true
+}
+
+// open counts the events below a number that are neither handled nor purged.
+func (l *ledger) open(below int) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.catchUp()
+	open := 0
+	for number := range below {
+		if !l.handled[number] && l.purged[number] == "" {
+			open++
+		}
+	}
+	return open
 }
 
 // longestPause returns the longest time, from a time until now, in which no new event was handled.

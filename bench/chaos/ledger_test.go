@@ -55,6 +55,19 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestPurgedLettersAreJudged(t *testing.T) {
+	l := newLedger(filepath.Join(t.TempDir(), ledgerFile))
+	defer l.close()
+	for number, f := range []fate{refused, healthy} {
+		l.record(entry{Action: confirmed, Number: number, Fate: f})
+		l.record(entry{Action: purged, Number: number, Reason: provider.ReasonPermanent})
+	}
+	want := []string{"event 1 is healthy, and is a dead letter (permanent)"}
+	if v := l.judge(nil); v.lost != 0 || !slices.Equal(v.faults, want) {
+		t.Errorf("got %v with the faults %q", v, v.faults)
+	}
+}
+
 // A worker that acks before its work is done loses events when it stops, and a whole run must say so.
 func TestRunNoticesLoss(t *testing.T) {
 	const events = 20

@@ -180,13 +180,41 @@ func (p *publisher) letters(ctx context.Context) (letters, error) {
 	list, err := p.bus.DeadLetters(bus.DeadLetterFilter{}).List(ctx)
 	dead := letters{}
 	for _, l := range list {
-		number, err := strconv.Atoi(l.EventID)
-		if err != nil {
-			number = -1
-		}
-		dead[number] = l.Reason
+		dead[numberOf(l)] = l.Reason
 	}
 	return dead, err
+}
+
+// numberOf returns the number of a letter's event, or -1 if it has none.
+func numberOf(l *bus.DeadLetter) int {
+	number, err := strconv.Atoi(l.EventID)
+	if err != nil {
+		return -1
+	}
+	return number
+}
+
+// keepPurging purges the dead letters every few seconds, so that the events behind them
+// move on. Each is first recorded in the ledger, to be judged with the rest.
+func (p *publisher) keepPurging() (stop func()) {
+	recorded := p.bus.DeadLetters(bus.DeadLetterFilter{}).Where(func(l *bus.DeadLetter) bool {
+		p.t.ledger.record(entry{Action: purged, Number: numberOf(l), Reason: l.Reason})
+		return true
+	})
+	purging, cancel := context.WithCancel(p.t.ctx)
+	wait := p.t.background(func() {
+		for providerkit.Sleep(purging, 2*time.Second) {
+			ctx, cancel := context.WithTimeout(p.t.ctx, p.t.patience/2)
+			if _, err := recorded.Purge(ctx); err != nil {
+				p.t.log.Warn("a purge failed", "error", err)
+			}
+			cancel()
+		}
+	})
+	return func() {
+		cancel()
+		wait()
+	}
 }
 
 func (p *publisher) deadCount() int { return len(must.Get(p.letters(p.t.ctx))) }

@@ -32,7 +32,7 @@ var (
 
 // The first is the default.
 var scenarios = []scenario{
-	{"chaos", "nothing is lost or reordered while handlers fail, consumers are killed and brokers die", chaos, anyBroker, "nats,kfake", false},
+	{"chaos", "nothing is lost or reordered while handlers fail, consumers come and go, and brokers die", chaos, anyBroker, "nats,kfake", false},
 	{"cluster-default", "confirmed events outlive a node", clusterDefault, clusters, "nats-cluster", false},
 	{"cluster-upgrade", "a group outlives a node once an operator has raised its stream to three replicas", clusterUpgrade, natsCluster, "nats-cluster", false},
 	{"cluster-fault", "work resumes soon after a node dies or freezes, or a link fails or slows", clusterFault, natsCluster, "nats-cluster", false},

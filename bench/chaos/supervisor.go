@@ -52,6 +52,9 @@ func (t *trial) endWorker(w *worker, signal syscall.Signal) time.Duration {
 	t.workers = slices.DeleteFunc(t.workers, func(other *worker) bool { return other == w })
 	t.cleanup(w.Kill)
 	t.log.Info("ending a worker", "worker", w.id, "signal", signal)
+	if signal == syscall.SIGTERM {
+		t.require("a worker to connect", func() bool { return t.ledger.has(w.id, connected) })
+	}
 	from := time.Now()
 	w.Signal(signal)
 	t.require("a worker to exit", w.Exited)
@@ -68,15 +71,24 @@ func (t *trial) killWorkers() {
 	t.workers = nil
 }
 
-// busyWorker returns the running worker that handled an event last. On some brokers it is the only one at work.
+// busyWorker returns the oldest of the workers that have handled events lately.
+// On some brokers that is the one which keeps the group's order.
 func (t *trial) busyWorker() *worker {
+	const lately = 200
+	busy := map[int]bool{}
+	seen := 0
 	for _, e := range slices.Backward(t.ledger.all()) {
-		i := slices.IndexFunc(t.workers, func(w *worker) bool { return w.id == e.Worker })
-		if e.Action == handled && i >= 0 {
-			return t.workers[i]
+		if e.Action != handled {
+			continue
+		}
+		busy[e.Worker] = true
+		seen++
+		if seen == lately {
+			break
 		}
 	}
-	return t.workers[0]
+	oldest := slices.IndexFunc(t.workers, func(w *worker) bool { return busy[w.id] })
+	return t.workers[max(oldest, 0)]
 }
 
 // supervise replaces the workers that have ended by themselves. One may be killed by

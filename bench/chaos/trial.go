@@ -72,6 +72,9 @@ func (t *trial) run(ctx context.Context, play func(*trial)) verdict {
 		t.report("failedStarts", t.failedStarts)
 	}
 	v := t.ledger.judge(t.dead)
+	if v.duplicates > 0 {
+		t.report("duplicateShare", fmt.Sprintf("%.1f%%", 100*float64(v.duplicates)/float64(t.ledger.count())))
+	}
 	v.faults = append(t.faults, v.faults...)
 	return v
 }
@@ -180,16 +183,21 @@ const pollInterval = 10 * time.Millisecond
 // require waits for a condition for as long as new events are handled. It ends
 // the run when that stands still, so a slow machine alone fails nothing.
 func (t *trial) require(what string, reached func() bool) {
+	t.requireWhile(t.ledger.count, what, reached)
+}
+
+// requireWhile waits for a condition for as long as a count keeps changing.
+func (t *trial) requireWhile(progress func() int, what string, reached func() bool) {
 	t.progressedAt = time.Now()
-	lastCount := t.ledger.count()
+	lastCount := progress()
 	for !reached() {
 		t.supervise()
-		if count := t.ledger.count(); count != lastCount {
+		if count := progress(); count != lastCount {
 			lastCount = count
 			t.progressedAt = time.Now()
 		}
 		if time.Since(t.progressedAt) > t.patience {
-			panic(fmt.Errorf("timed out waiting for %s: nothing was handled for %v", what, t.patience))
+			panic(fmt.Errorf("timed out waiting for %s: no progress for %v", what, t.patience))
 		}
 		t.sleep(pollInterval)
 	}

@@ -36,10 +36,13 @@ func (v *verdict) fault(format string, args ...any) {
 
 // judge checks what every scenario promises: each confirmed event is handled, or is
 // poison and a dead letter, and each key's first handlings are in publish order.
-func (l *ledger) judge(dead letters) verdict {
+// stored is the letters that are still in the broker.
+func (l *ledger) judge(stored letters) verdict {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.catchUp()
+	dead := maps.Clone(l.purged)
+	maps.Copy(dead, stored)
 	v := verdict{dead: len(dead)}
 	l.judgeHandlings(&v)
 	l.judgeOutcomes(&v, dead)

@@ -66,7 +66,7 @@ func TestBrokers(t *testing.T) {
 				Condition: func(cond string) (bool, error) { return cond == name, nil },
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "watch": watch, "watched": watched, "consumer": consumer, "consumed": consumed, "registry": registry,
-					"inventory": inventory,
+					"inventory": inventory, "until": until,
 				},
 				Setup: func(env *testscript.Env) error {
 					server, err := brokers[name]()
@@ -189,6 +189,17 @@ func consumed(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Fatalf("only %d events came", i)
 		}
 	}
+}
+
+// until is "until TEXT ARGS...". It runs evgen until its output holds the text.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		ts.Check(ts.Exec("evgen", args[1:]...))
+		if strings.Contains(ts.ReadFile("stdout"), args[0]) {
+			return
+		}
+	}
+	ts.Fatalf("evgen never printed %s", args[0])
 }
 
 // registry starts a schema registry at $REGISTRY.

@@ -146,7 +146,7 @@ func (f *letterFlags) withLetters(cmd *cobra.Command, purpose live.Purpose, sel 
 	})
 }
 
-// printGroups prints a count of letters for each group.
+// printGroups prints a count for each group.
 func printGroups(out io.Writer, counts map[string]int) {
 	for _, group := range slices.Sorted(maps.Keys(counts)) {
 		fmt.Fprintf(out, "%7d  %s\n", counts[group], printable(cmp.Or(group, "(no group)")))

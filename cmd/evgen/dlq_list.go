@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -23,44 +22,75 @@ func newDLQList() *cobra.Command {
 	f.register(cmd)
 	asJSON := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return f.selected(cmd, args, func(letters *live.Letters) error {
-			rows := [][]string{{"ID", "DEAD AT", "CHANNEL", "GROUP", "TYPE", "REASON", "ATTEMPTS", "ERROR"}}
-			out, count := table{out: cmd.OutOrStdout()}, 0
-			// Rows are aligned a page at a time, so that any number fits in memory.
-			const page = 1000
-			flush := func() (err error) {
-				for _, cells := range rows {
-					out.fit(cells...)
-				}
-				for _, cells := range rows {
-					err = cmp.Or(err, out.row(cells...))
-				}
-				rows = slices.Delete(rows, 0, len(rows))
-				return err
-			}
-			for l, err := range letters.All(cmd.Context()) {
-				if err != nil {
-					return err
-				}
-				if count++; asJSON() {
-					err = printJSON(cmd.OutOrStdout(), live.Summary(l))
-				} else if rows = append(rows, []string{
-					l.ID, clock(l.DeadAt), l.Channel, l.Group, cmp.Or(l.Type, "?"), string(l.Reason), strconv.Itoa(l.Attempts), l.Error,
-				}); len(rows) == page {
-					err = flush()
-				}
-				if err != nil {
-					return err
-				}
-			}
-			if count == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "no dead letters")
-			}
-			if count == 0 || asJSON() {
-				return nil
-			}
-			return flush()
-		})
+		return f.selected(cmd, args, func(letters *live.Letters) error { return listLetters(cmd, letters, asJSON()) })
 	}
 	return cmd
+}
+
+func listLetters(cmd *cobra.Command, letters *live.Letters, asJSON bool) error {
+	behindNoLetter, err := letters.CountWaiting(cmd.Context())
+	if err != nil {
+		return err
+	}
+	rows := letterTable{table: table{out: cmd.OutOrStdout()}}
+	show := rows.add
+	if asJSON {
+		show = func(l live.Letter) error { return printJSON(cmd.OutOrStdout(), l) }
+	}
+	count := 0
+	for l, err := range letters.All(cmd.Context()) {
+		if err == nil {
+			err = show(letters.Summary(l))
+		}
+		if err != nil {
+			return err
+		}
+		count++
+	}
+	if err := rows.flush(); err != nil {
+		return err
+	}
+	if count == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "no dead letters")
+	}
+	if len(behindNoLetter) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "events that wait behind a long retry, or are being released:")
+		printGroups(cmd.ErrOrStderr(), behindNoLetter)
+	}
+	return nil
+}
+
+// letterTable aligns its rows a page at a time, so that any number fits in memory.
+type letterTable struct {
+	table
+	started bool
+	page    [][]string
+}
+
+func (t *letterTable) add(l live.Letter) error {
+	const pageSize = 1000
+	if !t.started {
+		t.started = true
+		t.page = [][]string{{"ID", "DEAD AT", "CHANNEL", "GROUP", "TYPE", "REASON", "ATTEMPTS", "WAITING", "ERROR"}}
+	}
+	t.page = append(t.page, []string{
+		l.ID, clock(l.DeadAt), l.Channel, l.Group, cmp.Or(l.Type, "?"), string(l.Reason), strconv.Itoa(l.Attempts), strconv.Itoa(l.Waiting), l.Error,
+	})
+	if len(t.page) < pageSize {
+		return nil
+	}
+	return t.flush()
+}
+
+func (t *letterTable) flush() error {
+	for _, cells := range t.page {
+		t.fit(cells...)
+	}
+	for _, cells := range t.page {
+		if err := t.row(cells...); err != nil {
+			return err
+		}
+	}
+	t.page = nil
+	return nil
 }

@@ -44,6 +44,9 @@ as it is now. So it tells whether an invalid event would pass if it were replaye
 				fmt.Fprintln(cmd.ErrOrStderr(), "no dead letters")
 				return nil
 			}
+			if _, err := letters.CountWaiting(cmd.Context()); err != nil {
+				return err
+			}
 			for l, err := range letters.Counted(census).All(cmd.Context()) {
 				if err == nil {
 					err = show(cmd.OutOrStdout(), letters.Open(l))
@@ -71,6 +74,9 @@ func printLetter(w io.Writer, l live.Letter) (err error) {
 	field("Group", l.Group)
 	field("Reason", fmt.Sprintf("%s, after %s", l.Reason, plural(l.Attempts, "attempt")))
 	field("Error", l.Error)
+	if l.Waiting > 0 {
+		field("Waiting", plural(l.Waiting, "event")+" of its key, until it is replayed or purged")
+	}
 	field("Event", l.EventID)
 	field("Type", cmp.Or(e.Type, l.Type))
 	if e.Version != 0 {

@@ -38,6 +38,8 @@ type Letters struct {
 	filter     bus.DeadLetterFilter
 	query      provider.DeadLetterQuery
 	byName     map[string]*Channel
+	// waiting has the counts of [Letters.CountWaiting], by the letter's id.
+	waiting map[string]int
 }
 
 // Letter is a dead letter. Its JSON is what the commands print.
@@ -52,6 +54,8 @@ type Letter struct {
 	Reason        provider.Reason `json:"reason"`
 	Attempts      int             `json:"attempts"`
 	Error         string          `json:"error"`
+	// Waiting counts the later events of its key, which wait for its replay or purge.
+	Waiting int `json:"waiting,omitempty"`
 	// Event is set by [Letters.Open].
 	Event *Event `json:"event,omitempty"`
 }
@@ -130,11 +134,30 @@ func (l *Letters) checkReadable(ctx context.Context) (err error) {
 
 func (l *Letters) channelOf(d *bus.DeadLetter) *Channel { return l.byName[l.query.Channel(d).Name] }
 
+// CountWaiting finds how many events wait behind each letter, for [Letters.Summary] and [Letters.Open].
+// It returns, by group, the number of those that wait behind no letter.
+func (l *Letters) CountWaiting(ctx context.Context) (others map[string]int, err error) {
+	if len(l.byName) == 0 {
+		return nil, nil
+	}
+	keys, err := l.ofAnyGroup.Waiting(ctx)
+	l.waiting = map[string]int{}
+	others = map[string]int{}
+	for _, key := range keys {
+		if key.Behind != "" {
+			l.waiting[key.Behind] = key.Events
+		} else if l.selection.Groups.has(key.Group) {
+			others[key.Group] += key.Events
+		}
+	}
+	return others, err
+}
+
 // Summary returns a letter without its event.
-func Summary(d *bus.DeadLetter) Letter {
+func (l *Letters) Summary(d *bus.DeadLetter) Letter {
 	return Letter{
 		ID: d.ID, DeadAt: d.DeadAt, FirstFailedAt: d.FirstFailedAt, Channel: d.Channel, Group: d.Group,
-		Type: d.Type, EventID: d.EventID, Reason: d.Reason, Attempts: d.Attempts, Error: d.Error,
+		Type: d.Type, EventID: d.EventID, Reason: d.Reason, Attempts: d.Attempts, Error: d.Error, Waiting: l.waiting[d.ID],
 	}
 }
 
@@ -144,7 +167,7 @@ func (l *Letters) Open(d *bus.DeadLetter) Letter {
 	raw, err := l.session.bus.Examine(&c.Channel, &d.Message)
 	raw.Position = d.Position
 	raw.Time = d.PublishedAt
-	letter := Summary(d)
+	letter := l.Summary(d)
 	letter.Event = new(l.session.describe(c, raw, err))
 	return letter
 }
