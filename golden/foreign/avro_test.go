@@ -194,6 +194,15 @@ func TestJSONWithASchemaID(t *testing.T) {
 	equal(t, r.produce(append(r.frame(schema), `"too long"`...)), any(provider.ReasonInvalid))
 }
 
+func TestJSONWhoseBindingPlacesNoIDIsWrittenBareAndReadEitherWay(t *testing.T) {
+	r := newRig(t, shop.Document, shop.ServerLocal, "memos")
+	must(r.bus.Subscribe(r.ctx, shop.Remember(func(_ context.Context, e shop.MemoEvent) error { return r.note(string(e.Payload)) })))
+	must(shop.NewMirror(r.bus, "till").SendMemo(r.ctx, "ours"))
+	equal(t, r.outcome(), "ours")
+	equal(t, string(r.record().Value), `"ours"`)
+	equal(t, r.produce(append(r.frame(sr.Schema{Type: sr.TypeJSON, Schema: `{}`}), `"theirs"`...)), "theirs")
+}
+
 func TestAFramedMessageNeedsARegistryOnKafkaAlone(t *testing.T) {
 	cluster := must(kafkatest.Start(kafkatest.Options{}))
 	defer cluster.Close()

@@ -8,8 +8,31 @@ import (
 )
 
 var (
+	codecMemo  = codec.New((*Memo).DecodeJSON, (*Memo).EncodeJSON)
 	codecNoted = codec.New((*Noted).DecodeJSON, (*Noted).EncodeJSON)
 )
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Memo) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v Memo) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Memo) UnmarshalJSON(data []byte) error {
+	*v = ""
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Memo) DecodeJSON(d *codec.Decoder) {
+	*v = Memo(d.Text())
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Memo) EncodeJSON(e *codec.Encoder) {
+	e.Text(string(*v))
+}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Noted) Validate() error { return codec.Validate(v.EncodeJSON) }

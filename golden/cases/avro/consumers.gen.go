@@ -49,6 +49,26 @@ var operationNote = &bus.Operation{
 	Delivery: bus.Delivery{Group: "Shop.note"},
 }
 
+// Remember returns the subscription to memo at memos, for [bus.Bus.Run].
+func Remember(handle func(ctx context.Context, e MemoEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return bus.Subscribe(operationRemember, []bus.Handler{
+		bus.On(ChannelMemos, MessageMemo, handle),
+	}, opts...)
+}
+
+// RememberBatch is [Remember] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
+func RememberBatch(handle func(ctx context.Context, events []MemoEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
+	return generated.SubscribeBatch(operationRemember, []bus.Handler{
+		generated.Gather[MemoEvent](ChannelMemos, MessageMemo),
+	}, handle, opts...)
+}
+
+var operationRemember = &bus.Operation{
+	Name:     "remember",
+	Channel:  &ChannelMemos.Channel,
+	Delivery: bus.Delivery{Group: "Shop.remember"},
+}
+
 // BookHandler handles the messages of the operation "book".
 type BookHandler interface {
 	// OnOrderPlaced handles order.placed.

@@ -36,6 +36,7 @@ var Catalog = generated.NewCatalog(
 	MessageAudited,
 	MessageCounted,
 	MessageNoted,
+	MessageMemo,
 	MessagePlacedAsAvroJSON,
 	MessagePlacedAsJSON,
 	MessageAuditedAsAvroJSON,
@@ -49,10 +50,12 @@ var Document = generated.NewDocument(
 		&ChannelAudits.Channel,
 		&ChannelStock.Channel,
 		&ChannelNotes.Channel,
+		&ChannelMemos.Channel,
 	},
 	[]*bus.Operation{
 		operationCount,
 		operationNote,
+		operationRemember,
 		operationBook,
 		operationAudit,
 	},
@@ -87,6 +90,14 @@ var ChannelNotes = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
 		Spec:     provider.Channel{Name: "notes", Address: "notes"},
 		Messages: []bus.Message{MessageNoted},
+	},
+}
+
+// ChannelMemos is the channel "memos".
+var ChannelMemos = &generated.ChannelOf[bus.None]{
+	Channel: bus.Channel{
+		Spec:     provider.Channel{Name: "memos", Address: "memos"},
+		Messages: []bus.Message{MessageMemo},
 	},
 }
 
@@ -155,6 +166,17 @@ var MessageNoted = &generated.MessageOf[Noted, bus.None]{
 		Framing:     &confluent.Framing{Format: confluent.JSON{Name: "noted"}, Strategy: confluent.TopicRecordName},
 	},
 	Payload: codecNoted,
+}
+
+// MessageMemo is the message "memo".
+var MessageMemo = &generated.MessageOf[Memo, bus.None]{
+	Spec: bus.MessageInfo{
+		Name:        "memo",
+		Unnamed:     true,
+		ContentType: "application/json",
+		Framing:     &confluent.Framing{Format: confluent.JSON{Name: "memo"}, ReadOnly: true},
+	},
+	Payload: codecMemo,
 }
 
 // MessagePlacedAsAvroJSON is the message "placedAsAvroJSON".

@@ -25,6 +25,9 @@ type CountedEvent = bus.Event[int32, bus.None, bus.None]
 // NotedEvent is noted as it is received, with its envelope.
 type NotedEvent = bus.Event[Noted, bus.None, bus.None]
 
+// MemoEvent is memo as it is received, with its envelope.
+type MemoEvent = bus.Event[Memo, bus.None, bus.None]
+
 // WithCountedKey gives the key of counted in a batch, or that of a delete.
 func WithCountedKey(key Shelf) bus.PublishOption {
 	return generated.WithKeyText(payloadCountedKey.Text(key))
@@ -59,4 +62,9 @@ func StockHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) 
 // NotesHistory yields the events stored at notes, and moves no group. It goes on after a [bus.UnreadableError].
 func NotesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[NotedEvent, error] {
 	return generated.HistoryOf[NotedEvent](ctx, b, ChannelNotes, MessageNoted, opts...)
+}
+
+// MemosHistory yields the events stored at memos, and moves no group. It goes on after a [bus.UnreadableError].
+func MemosHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[MemoEvent, error] {
+	return generated.HistoryOf[MemoEvent](ctx, b, ChannelMemos, MessageMemo, opts...)
 }

@@ -43,6 +43,16 @@ func (m *Mirror) SendNotedBatch(ctx context.Context, events []bus.Outgoing[Noted
 	return generated.PublishBatch(ctx, m.bus, ChannelNotes, MessageNoted, events, opts...)
 }
 
+// SendMemo publishes memo to memos.
+func (m *Mirror) SendMemo(ctx context.Context, payload Memo, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return generated.Publish(ctx, m.bus, ChannelMemos, MessageMemo, bus.None{}, bus.None{}, payload, opts...)
+}
+
+// SendMemoBatch is [Mirror.SendMemo] for many events, sent without waiting for each.
+func (m *Mirror) SendMemoBatch(ctx context.Context, events []bus.Outgoing[Memo, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return generated.PublishBatch(ctx, m.bus, ChannelMemos, MessageMemo, events, opts...)
+}
+
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
 	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)

@@ -9,6 +9,9 @@ import (
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
 )
 
+// Memo is the payload of the message "memo".
+type Memo string
+
 // Noted is the payload of the message "noted".
 type Noted string
 

@@ -52,14 +52,16 @@ func (b *Builder) Payload(m *spec.Message, hint string) *Payload {
 	return p
 }
 
-// JSONFraming returns the framing of a JSON payload whose binding places a schema
-// id, or nil. JSON never starts as an id does, so a bare payload is read as well.
+// JSONFraming returns the framing of a JSON payload, or nil. JSON never starts as a schema id
+// does, so it is read with one or without. An id is written only where the binding places it.
 func (b *Builder) JSONFraming(m *spec.Message) *confluent.Framing {
 	f := b.reader.framing(m)
-	if f == nil || !f.Required || m.Ext.Encrypt {
+	if f == nil || m.Ext.Encrypt || !f.Required && !b.reader.registriesAreValid {
 		return nil
 	}
-	f.Format, f.Required = confluent.JSON{Name: m.Name}, false
+	f.Format = confluent.JSON{Name: m.Name}
+	f.ReadOnly = !f.Required
+	f.Required = false
 	return f
 }
 

@@ -63,8 +63,10 @@ type Reader struct {
 	library     avro.Library
 	protos      protobuf.Files
 	hasRegistry bool
-	diags       *diag.List
-	read        map[*spec.Message]*Payload
+	// registriesAreValid says that no registry's URL would make a bus fail.
+	registriesAreValid bool
+	diags              *diag.List
+	read               map[*spec.Message]*Payload
 }
 
 // NewReader returns a reader that reports to diags.
@@ -73,7 +75,14 @@ func NewReader(doc *spec.Document, diags *diag.List) *Reader {
 	for _, schema := range doc.AvroSchemas {
 		r.library.Add(schema)
 	}
-	r.hasRegistry = slices.ContainsFunc(doc.Servers, func(s *spec.Server) bool { return s.Bindings["kafka"].Get("schemaRegistryUrl") != nil })
+	r.registriesAreValid = true
+	for _, s := range doc.Servers {
+		if url := s.Bindings["kafka"].Get("schemaRegistryUrl"); url != nil {
+			_, err := confluent.NewRegistry(confluent.Config{URL: url.Str()})
+			r.hasRegistry = true
+			r.registriesAreValid = r.registriesAreValid && err == nil
+		}
+	}
 	return r
 }
 

@@ -80,6 +80,8 @@ type Framing struct {
 	InHeader bool
 	// Required refuses a message with no schema id.
 	Required bool
+	// ReadOnly accepts a schema id, and writes none.
+	ReadOnly bool
 }
 
 func (f *Framing) subject(topic, name string) string {

@@ -56,6 +56,9 @@ func (r *busRegistry) Frames(f model.Framing) (bool, error) {
 
 func (r *busRegistry) Frame(ctx context.Context, f model.Framing, m *provider.Outgoing, scratch []byte) ([]byte, error) {
 	framing := f.(*Framing)
+	if framing.ReadOnly {
+		return scratch, nil
+	}
 	topic := topicOf(m.Channel, m.Address)
 	if m.Reply {
 		topic = replyTopic(m.Channel)
