@@ -2,6 +2,7 @@ package mqtt_test
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -124,5 +125,27 @@ func TestOrderedGroupRunsWithoutEvgensTopics(t *testing.T) {
 		rig.Must(t, err)
 		rig.Eventually(t, "the event", handled.Load)
 		rig.Must(t, b.Health(ctx))
+	})
+}
+
+func TestPeerChannelNeedsTheServicesRights(t *testing.T) {
+	eachVersion(t, []string{"acl_file " + file(t, "topic readwrite evgen/+/billing/#\n")}, func(t *testing.T, url string) {
+		p := rig.Connect(t, strings.Replace(url, "?", "/site/1?", 1))
+		peer := func(group string) (provider.Subscription, *provider.Outgoing) {
+			c := p.Provider.(provider.PeerNamer).PeerChannel(rig.Group(plainChannel(), group))
+			work := rig.Message(c, "work")
+			work.Address = strings.Replace(c.Address, "{peer}", "a1", 1)
+			return provider.Subscription{Channel: c, Address: provider.Literal(work.Address)}, work
+		}
+		s, work := peer("billing.takeOrder")
+		rig.Must(t, p.Try(work))
+		r := p.Read(s)
+		rig.Must(t, p.Try(work))
+		r.Expect("work")
+
+		s, work = peer("shipping.takeOrder")
+		if _, err := p.TryRead(s); !errors.Is(err, provider.ErrUnsupported) || !errors.Is(p.Try(work), provider.ErrUnsupported) {
+			t.Errorf("another service's channel: got %v", err)
+		}
 	})
 }

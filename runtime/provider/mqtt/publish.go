@@ -26,6 +26,13 @@ func (c *client) connectPublisher(ctx context.Context) (*connection, error) {
 }
 
 func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
+	peers, err := c.peerConn(ctx, m.Channel)
+	if err != nil {
+		return provider.Position{}, fmt.Errorf("mqtt: publish: %w", err)
+	}
+	if peers != nil {
+		return provider.Position{}, peers.publish(ctx, newPacket(m.Address, m.Body, false))
+	}
 	return provider.Position{}, c.PublishBatch(ctx, []provider.Outgoing{*m})[0].Err
 }
 

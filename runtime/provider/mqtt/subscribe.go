@@ -22,6 +22,9 @@ func (c *client) subscribe(ctx context.Context, s provider.Subscription, outlet 
 	if err != nil {
 		return nil, err
 	}
+	if _, err := c.peerConn(ctx, s.Channel); err != nil {
+		return nil, err
+	}
 	p, err := c.plan(s, conn.shares)
 	if err != nil {
 		return nil, err

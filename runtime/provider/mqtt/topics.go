@@ -84,7 +84,10 @@ func (c *client) sessionTopic(s service, groupID string) string {
 // address as written is a whole topic already. A parameter's value has no say, or
 // its events would pass by a subscription with a wildcard in its place.
 func (c *client) root(written string) string {
-	if c.base == "" || written == "" || strings.HasPrefix(written, c.base) || strings.HasPrefix(written, c.branch(inboxBranch, noService)) {
+	if c.base == "" || written == "" || strings.HasPrefix(written, c.base) {
+		return ""
+	}
+	if strings.HasPrefix(written, c.branch(inboxBranch, noService)) || strings.HasPrefix(written, c.branch(membersBranch, noService)) {
 		return ""
 	}
 	return c.base
