@@ -22,6 +22,9 @@ func payloadSchema(m *wire.Message) *spec.Schema {
 	return messageView(m.Foreign.Protobuf.Message, map[protoreflect.FullName]*spec.Schema{})
 }
 
+// exactFormat marks a number that no float64 holds, so that a filter may name it with all its digits.
+const exactFormat = "decimal"
+
 var avroTypes = map[string]spec.Types{
 	"null": spec.TypeNull, "boolean": spec.TypeBoolean, "int": spec.TypeInteger, "long": spec.TypeInteger, "float": spec.TypeNumber,
 	"double": spec.TypeNumber, "bytes": spec.TypeString, "string": spec.TypeString, "fixed": spec.TypeString, "enum": spec.TypeString,
@@ -36,6 +39,7 @@ func avroView(t *avro.Type, known map[*avro.Type]*spec.Schema) *spec.Schema {
 	known[t] = s
 	if t.Logical == "decimal" || t.Logical == "big-decimal" {
 		s.Types = spec.TypeNumber
+		s.Format = exactFormat
 	}
 	for _, symbol := range t.Symbols {
 		s.Enum = append(s.Enum, &source.Node{Kind: source.String, Text: symbol})
@@ -94,6 +98,8 @@ func valueView(f protoreflect.FieldDescriptor, known map[protoreflect.FullName]*
 			s.Enum = append(s.Enum, &source.Node{Kind: source.String, Text: string(f.Enum().Values().Get(i).Name())})
 		}
 		return s
+	case protoreflect.FloatKind, protoreflect.DoubleKind:
+		return &spec.Schema{Types: spec.TypeNumber}
 	}
-	return &spec.Schema{Types: spec.TypeNumber}
+	return &spec.Schema{Types: spec.TypeNumber, Format: exactFormat}
 }
