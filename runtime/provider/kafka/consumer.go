@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // consumer is a running subscription.
@@ -22,11 +23,13 @@ type consumer struct {
 	// group is Kafka's group id. It may be empty.
 	group string
 	// replays is the topic that only this subscription reads. It is empty with no group.
-	replays    string
-	clientID   string
-	deliver    func(provider.Delivery)
-	monitor    provider.Monitor
-	maxPending int
+	replays string
+	// letterTopics may hold signals for this subscription. There are none unless it is ordered.
+	letterTopics []string
+	clientID     string
+	deliver      func(provider.Delivery)
+	monitor      provider.Monitor
+	maxPending   int
 
 	// client is that of the current session.
 	client atomic.Pointer[kgo.Client]
@@ -47,6 +50,10 @@ type consumer struct {
 
 	// look asks for a search for new topics.
 	look chan struct{}
+	// lookForSignals asks for a look at letterTopics.
+	lookForSignals chan struct{}
+	// signalAcks counts the acks of signals that are on their way.
+	signalAcks sync.WaitGroup
 	// room says that pending has fallen to wakeAt.
 	room chan struct{}
 	// commitDue says that uncommittedAcks has reached commitAcks.
@@ -134,27 +141,31 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 
 func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(provider.Delivery)) *consumer {
 	s := &consumer{
-		conn:          c,
-		route:         r,
-		group:         r.groupID(sub.Group),
-		clientID:      sub.ClientID,
-		deliver:       deliver,
-		monitor:       sub.Monitor,
-		maxPending:    sub.MaxPending,
-		ready:         make(chan struct{}),
-		done:          make(chan struct{}),
-		look:          make(chan struct{}, 1),
-		room:          make(chan struct{}, 1),
-		commitDue:     make(chan struct{}, 1),
-		metadataLimit: maxMetadata,
-		partitions:    map[partitionID]*partition{},
-		wakeAt:        -1,
+		conn:           c,
+		route:          r,
+		group:          r.groupID(sub.Group),
+		clientID:       sub.ClientID,
+		deliver:        deliver,
+		monitor:        sub.Monitor,
+		maxPending:     sub.MaxPending,
+		ready:          make(chan struct{}),
+		done:           make(chan struct{}),
+		look:           make(chan struct{}, 1),
+		lookForSignals: make(chan struct{}, 1),
+		room:           make(chan struct{}, 1),
+		commitDue:      make(chan struct{}, 1),
+		metadataLimit:  maxMetadata,
+		partitions:     map[partitionID]*partition{},
+		wakeAt:         -1,
 	}
 	if s.maxPending <= 0 {
 		s.maxPending = math.MaxInt32
 	}
 	if sub.Group != "" {
 		s.replays = replayTopic(sub.Channel, sub.Group, sub.Address.String())
+	}
+	if sub.Group != "" && sub.Ordered {
+		s.letterTopics = []string{c.deadTopic(sub.Channel, sub.Group), sharedDeadTopic(sub.Channel)}
 	}
 	return s
 }
@@ -226,6 +237,10 @@ func (s *consumer) Close(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 	err := s.flush(ctx)
+	s.conn.warn("acking signals", providerkit.Await(ctx, func() error {
+		s.signalAcks.Wait()
+		return nil
+	}))
 	s.close()
 	<-s.done
 	s.conn.unregister(s)

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -20,6 +23,10 @@ const (
 	safeInSync        = 2
 	defaultPartitions = 6
 )
+
+// deadSegmentAge lets deleted letters be compacted away soon, as every listing
+// reads past them. Kafka compacts only closed segments, and by default closes one a week.
+const deadSegmentAge = 10 * time.Minute
 
 // topicSpec is a topic as it should be. Zero counts are left to [conn.plan].
 type topicSpec struct {
@@ -56,7 +63,7 @@ func (c *conn) create(ctx context.Context, spec topicSpec) (topicSet, error) {
 	topics, err := c.awaitTopic(ctx, spec.name)
 	for _, s := range c.running() {
 		if s.route.matches(spec.name) || s.replays == spec.name {
-			signal(s.look)
+			wake(s.look)
 		}
 	}
 	return topics, err
@@ -76,6 +83,10 @@ func (c *conn) plan(ctx context.Context, spec topicSpec) topicSpec {
 	}
 	if spec.replicas == 0 {
 		spec.replicas = max(safeReplicas, spec.minReplicas, int(defaults.ReplicationFactor))
+	}
+	if strings.HasPrefix(spec.name, deadPrefix) {
+		spec.config = maps.Clone(spec.config)
+		spec.config["segment.ms"] = strconv.FormatInt(deadSegmentAge.Milliseconds(), 10)
 	}
 	defaultInSync := defaults.Configs[inSyncSetting]
 	spec.minInSync = max(spec.minInSync, count(defaultInSync.MaybeValue()))

@@ -85,11 +85,15 @@ func (c *conn) ensureLetterTopic(ctx context.Context, channel *provider.Channel,
 	return c.ensure(ctx, spec)
 }
 
-// PutDeadLetter falls back on the channel's shared topic where the group's own
-// can be neither found nor made, as in a cluster set up for an earlier release.
 func (c *conn) PutDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
+	return c.putAmongLetters(ctx, channel, l.ID, l)
+}
+
+// putAmongLetters falls back on the channel's shared topic where the group's own
+// can be neither found nor made, as in a cluster set up for an earlier release.
+func (c *conn) putAmongLetters(ctx context.Context, channel *provider.Channel, key string, l *provider.DeadLetter) error {
 	topic := c.deadTopic(channel, l.Group)
-	err := c.putLetter(ctx, channel, topic, l)
+	err := c.putLetter(ctx, channel, topic, key, l)
 	if !errors.Is(err, errNoTopic) && !isForbidden(err) {
 		return err
 	}
@@ -97,7 +101,7 @@ func (c *conn) PutDeadLetter(ctx context.Context, channel *provider.Channel, l *
 	if exists, _ := c.isVisible(ctx, shared); !exists {
 		return err
 	}
-	return c.putLetter(ctx, channel, shared, l)
+	return c.putLetter(ctx, channel, shared, key, l)
 }
 
 // isVisible reports whether a topic exists and the user may see it.
@@ -110,7 +114,10 @@ func (c *conn) Replay(ctx context.Context, channel *provider.Channel, l *provide
 	if l.Group == "" {
 		return fmt.Errorf("kafka: replay to a subscription with no group: %w", provider.ErrUnsupported)
 	}
-	return c.putLetter(ctx, channel, replayTopic(channel, l.Group, l.Subscription), l)
+	if l.Place.Shard != "" {
+		return c.sendSignal(ctx, channel, l)
+	}
+	return c.putLetter(ctx, channel, replayTopic(channel, l.Group, l.Subscription), l.ID, l)
 }
 
 func (c *conn) DeleteDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
@@ -152,13 +159,13 @@ func holdsLettersOf(topic string, channel *provider.Channel) bool {
 	return strings.HasPrefix(topic, deadPrefix) && strings.HasSuffix(topic, "."+deadSuffix(channel))
 }
 
-func (c *conn) putLetter(ctx context.Context, channel *provider.Channel, topic string, l *provider.DeadLetter) error {
+func (c *conn) putLetter(ctx context.Context, channel *provider.Channel, topic, key string, l *provider.DeadLetter) error {
 	value, err := l.MarshalBinary()
 	if err != nil {
 		return fmt.Errorf("kafka: %w", err)
 	}
 	storedAt := kgo.RecordHeader{Key: storedAtHeader, Value: strconv.AppendInt(nil, time.Now().UnixNano(), 10)}
-	return c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(l.ID), Value: value, Headers: []kgo.RecordHeader{storedAt}})
+	return c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(key), Value: value, Headers: []kgo.RecordHeader{storedAt}})
 }
 
 func (c *conn) put(ctx context.Context, channel *provider.Channel, r kgo.Record) error {

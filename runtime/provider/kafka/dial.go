@@ -123,6 +123,7 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 		buffer:       semaphore.NewWeighted(bufferBytes),
 		consumers:    map[*consumer]struct{}{},
 		held:         map[string]offsets{},
+		indexes:      map[string]*letterIndex{},
 		letterTopics: map[string]struct{}{},
 	}
 	if mechanism != nil {

@@ -133,6 +133,7 @@ func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
 		d.deliveries = left.deliveries + 1
 		d.crashes = left.crashes
 		d.message.Deliveries = d.deliveries
+		d.message.Shard = p.shard
 		p.link(d)
 		batch.deliveries = append(batch.deliveries, d)
 		if known || r.Offset < p.backlogEnd {
@@ -197,6 +198,6 @@ func (s *consumer) free(n, bytes int) {
 	s.bytes -= bytes
 	if s.pending <= s.wakeAt {
 		s.wakeAt = -1
-		signal(s.room)
+		wake(s.room)
 	}
 }

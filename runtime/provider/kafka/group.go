@@ -83,6 +83,7 @@ func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.Offs
 		}
 	}
 	n.report(partGroup, nil)
+	wake(n.lookForSignals)
 	return nil
 }
 

@@ -51,6 +51,42 @@ func TestCommitStopsAtTheOldestUnackedRecord(t *testing.T) {
 	}
 }
 
+func TestASignalFollowsItsPartitionUntilItIsAcked(t *testing.T) {
+	r := anyCluster(t)
+	c := r.dial()
+	s := r.group(r.channel("", 2))
+	send := func(s provider.Subscription, index int32, body string) {
+		l := letter(s, "0a", []byte(body))
+		l.Place = provider.Place{Line: "line", Shard: partitionID{s.Channel.Address, index}.shard()}
+		r.must(c.Replay(r.ctx, s.Channel, l))
+	}
+	first := r.subscribe(r.dial(), s)
+	r.publish(c, s.Channel, "event")
+	event := first.expect("event")[0]
+	index := event.Message().Position.Partition
+	send(s, index, "same")
+	if d := first.take(1)[0]; d.Lease() != event.Lease() || d.Message().Shard != event.Message().Shard || !d.Message().Replay {
+		t.Errorf("the signal is %+v, and the event %+v", d.Message(), event.Message())
+	}
+	send(s, 1-index, "other")
+	first.take(1)
+	ids, err := r.letters(c, s.Channel)
+	r.must(err)
+	r.equal(ids)
+
+	second := r.subscribe(r.dial(), s)
+	moved := second.take(1)[0]
+	moved.Ack()
+	first.finish()
+	second.expect(map[string]string{"same": "other", "other": "same"}[string(moved.Message().Body)])
+	second.finish()
+
+	last := r.subscribe(r.dial(), s)
+	send(s, 0, "last")
+	last.expect("last")
+	last.finish()
+}
+
 func TestAStuckConsumerNeitherBlocksARebalanceNorIsEvicted(t *testing.T) {
 	r := anyCluster(t)
 	c, channel := r.dial(), r.channel("", 2)

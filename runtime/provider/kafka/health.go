@@ -17,10 +17,11 @@ import (
 
 // The parts of a consumer that it reports on.
 const (
-	partGroup  = "group"
-	partTopics = "topics"
-	partFetch  = "fetch"
-	partCommit = "commit"
+	partGroup   = "group"
+	partTopics  = "topics"
+	partFetch   = "fetch"
+	partCommit  = "commit"
+	partSignals = "signals for waiting events"
 )
 
 // fetchErrorLife is how long a broker's refusal counts. The client repeats a

@@ -60,6 +60,8 @@ type conn struct {
 	held map[string]offsets
 	// letterTopics are the dead-letter topics of this application's own groups.
 	letterTopics map[string]struct{}
+	// indexes has what was read of each dead-letter topic.
+	indexes map[string]*letterIndex
 	// diagnosed is when a publish that timed out was last looked into.
 	diagnosed time.Time
 }
@@ -154,10 +156,10 @@ func isTemporary(err error) bool {
 	return unreachable || kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err)
 }
 
-// signal wakes the reader of a channel with room for one, and never blocks.
-func signal(wake chan<- struct{}) {
+// wake wakes the reader of a channel with room for one, and never blocks.
+func wake(reader chan<- struct{}) {
 	select {
-	case wake <- struct{}{}:
+	case reader <- struct{}{}:
 	default:
 	}
 }

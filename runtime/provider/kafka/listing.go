@@ -35,11 +35,7 @@ func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yiel
 	if err != nil {
 		return err
 	}
-	e, err := c.extent(ctx, topics)
-	if err != nil {
-		return err
-	}
-	current, err := c.indexLetters(ctx, e, q.ID)
+	current, e, err := c.locateLetters(ctx, topics, q.ID)
 	if err != nil {
 		return err
 	}
@@ -81,7 +77,15 @@ func (c *conn) noteOwnGroup(s provider.Subscription) {
 // deadTopicsFor returns the existing topics that can hold letters for q.
 // Those of other services, which the user may not see, are left out.
 func (c *conn) deadTopicsFor(ctx context.Context, q provider.DeadLetterQuery) (topicSet, error) {
-	visible, err := c.describe(ctx)
+	// With a group the names are known, which spares a list of all the cluster's topics.
+	var names []string
+	for _, channel := range q.Channels {
+		if q.Group != "" {
+			names = append(names, c.deadTopic(channel, q.Group), sharedDeadTopic(channel))
+		}
+	}
+	slices.Sort(names)
+	visible, _, err := c.lookUp(ctx, slices.Compact(names)...)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +99,7 @@ func (c *conn) deadTopicsFor(ctx context.Context, q provider.DeadLetterQuery) (t
 			return nil, err
 		}
 		for name, info := range visible {
-			wanted := q.Group == "" || name == c.deadTopic(channel, q.Group) || name == sharedDeadTopic(channel)
-			if wanted && holdsLettersOf(name, channel) {
+			if holdsLettersOf(name, channel) {
 				topics[name] = info
 			}
 		}
@@ -125,42 +128,52 @@ func (c *conn) checkLettersVisible(ctx context.Context, channel *provider.Channe
 		}
 		return err
 	}
+	expected = slices.DeleteFunc(expected, func(name string) bool { return visible[name].partitions > 0 })
 	if len(expected) == 0 {
 		return nil
 	}
 	_, err := c.describe(ctx, expected...)
 	if _, usesShared := visible[sharedDeadTopic(channel)]; usesShared && isForbidden(err) {
-		c.warn("listing only the dead letters in the shared topic", err)
+		c.log.Debug("kafka: listing only the dead letters in the shared topic", "error", err)
 		return nil
 	}
 	return err
 }
 
-// letterIndex has, for each topic, the offset of each letter that is not deleted, by its id.
-type letterIndex map[string]map[string]int64
+// letterOffsets has, for each topic, the offset of each letter that is not deleted, by its id.
+type letterOffsets map[string]map[string]int64
 
-// indexLetters finds the record that counts for each id, since compaction runs late.
-func (c *conn) indexLetters(ctx context.Context, e extent, onlyID string) (letterIndex, error) {
-	index := letterIndex{}
-	for r, err := range c.scan(ctx, e) {
+// locateLetters returns the letters in topics, and the part of the topics that holds them.
+func (c *conn) locateLetters(ctx context.Context, topics topicSet, onlyID string) (letterOffsets, extent, error) {
+	current := letterOffsets{}
+	e := extent{first: offsets{}, end: offsets{}}
+	for topic, info := range topics {
+		err := c.readLetterState(ctx, topic, info, func(state letterState) { current[topic] = maps.Clone(state.letters) })
 		if err != nil {
-			return nil, err
+			return nil, e, err
 		}
-		if index[r.Topic] == nil {
-			index[r.Topic] = map[string]int64{}
+		maps.DeleteFunc(current[topic], func(id string, _ int64) bool { return onlyID != "" && id != onlyID })
+		stored := slices.Collect(maps.Values(current[topic]))
+		if len(stored) == 0 {
+			continue
 		}
-		id := string(r.Key)
-		if r.Value == nil {
-			delete(index[r.Topic], id)
-		} else if onlyID == "" || onlyID == id {
-			index[r.Topic][id] = r.Offset
+		if info.partitions == 1 {
+			e.first[partitionID{topic: topic}] = slices.Min(stored)
+			e.end[partitionID{topic: topic}] = slices.Max(stored) + 1
+			continue
 		}
+		whole, err := c.extent(ctx, topicSet{topic: info})
+		if err != nil {
+			return nil, e, err
+		}
+		maps.Copy(e.first, whole.first)
+		maps.Copy(e.end, whole.end)
 	}
-	return index, nil
+	return current, e, nil
 }
 
 // topicsByChannel groups the topics that have letters by the hash that ends their names.
-func (index letterIndex) topicsByChannel() [][]string {
+func (index letterOffsets) topicsByChannel() [][]string {
 	byHash := map[string][]string{}
 	for topic, letters := range index {
 		if len(letters) > 0 {
@@ -182,7 +195,7 @@ type letterCursor struct {
 }
 
 // mergeLetters yields the indexed records of topics, oldest first.
-func (c *conn) mergeLetters(ctx context.Context, e extent, index letterIndex, topics []string) iter.Seq2[*kgo.Record, error] {
+func (c *conn) mergeLetters(ctx context.Context, e extent, index letterOffsets, topics []string) iter.Seq2[*kgo.Record, error] {
 	return func(yield func(*kgo.Record, error) bool) {
 		var cursors []*letterCursor
 		for _, topic := range topics {
@@ -210,7 +223,7 @@ func (c *conn) mergeLetters(ctx context.Context, e extent, index letterIndex, to
 }
 
 // fill reads up to the next indexed record, unless the cursor has one or its topic has ended.
-func (cursor *letterCursor) fill(index letterIndex) error {
+func (cursor *letterCursor) fill(index letterOffsets) error {
 	for cursor.record == nil {
 		r, err, more := cursor.next()
 		if err != nil || !more {

@@ -13,8 +13,12 @@ import (
 type partition struct {
 	consumer *consumer
 	id       partitionID
-	lease    context.Context
-	end      context.CancelFunc
+	// shard is empty with no group.
+	shard string
+	// signalled has the signals that were delivered under this lease.
+	signalled map[signalID]bool
+	lease     context.Context
+	end       context.CancelFunc
 
 	oldest, newest *delivery
 	held, bytes    int
@@ -43,6 +47,10 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 		old.release()
 	}
 	taken := &partition{consumer: s, id: id, next: p.offset, checked: earliest, ahead: p.spans, crashed: p.open}
+	if s.group != "" {
+		taken.shard = id.shard()
+		taken.signalled = map[signalID]bool{}
+	}
 	taken.lease, taken.end = s.newLease()
 	s.partitions[id] = taken
 	return taken
@@ -148,16 +156,26 @@ func (d *delivery) Ack() {
 	p.unlink(d)
 	s.uncommittedAcks++
 	if s.uncommittedAcks == commitAcks {
-		signal(s.commitDue)
+		wake(s.commitDue)
 	}
 }
 
 func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
+	return d.changeCrashCount(ctx, 1)
+}
+
+func (d *delivery) LowerCrashCount(ctx context.Context) error {
+	_, err := d.changeCrashCount(ctx, -1)
+	return err
+}
+
+// changeCrashCount returns the new count once it is committed. Calls at the same time share a commit.
+func (d *delivery) changeCrashCount(ctx context.Context, by int) (int, error) {
 	p := d.partition
 	s := p.consumer
 	s.mu.Lock()
 	if !p.ended {
-		d.crashes++
+		d.crashes += by
 		p.dirty = true
 	}
 	crashes := d.crashes
@@ -171,18 +189,7 @@ func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 		err = p.lease.Err()
 	}
 	if err != nil {
-		return 0, fmt.Errorf("kafka: raise the crash count: %w", err)
+		return 0, fmt.Errorf("kafka: store the crash count: %w", err)
 	}
 	return crashes, nil
-}
-
-func (d *delivery) LowerCrashCount(context.Context) error {
-	p := d.partition
-	p.consumer.mu.Lock()
-	defer p.consumer.mu.Unlock()
-	if !p.ended {
-		d.crashes--
-		p.dirty = true
-	}
-	return nil
 }

@@ -127,6 +127,9 @@ func (n *session) serve() error {
 	if n.group != "" {
 		work.Go(n.commitLoop)
 	}
+	if n.letterTopics != nil {
+		work.Go(func() { n.watchSignals(fetching) })
+	}
 	<-n.ctx.Done()
 	n.dropAll()
 	work.Wait()
