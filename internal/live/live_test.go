@@ -106,7 +106,6 @@ func TestBesideGeneratedCode(t *testing.T) {
 		t.Errorf("the trigger got %+v", got)
 	}
 	second := must(orders.NewPublisher(app).CompletePayment(ctx, got.Headers, got.Payload, bus.WithSource("evgen")))
-	fail(2)
 	var lines [2]string
 	for i := range lines {
 		e := next(t, events)
@@ -117,9 +116,16 @@ func TestBesideGeneratedCode(t *testing.T) {
 		t.Errorf("the tail saw\n%s\n%s", lines[0], lines[1])
 	}
 
-	// The second letter came after the count, and so outlives the purge.
-	if n := must(letters.Counted(census).Purge(ctx)) + must(letters.Counted(must(letters.Census(ctx))).Replay(ctx)); n != 2 {
-		t.Errorf("%d letters were purged or replayed", n)
+	// The second event waits behind the first one's letter. Its own comes after the count, and so outlives a purge.
+	if n := must(letters.Counted(census).Purge(ctx)); n != 1 {
+		t.Errorf("%d letters were purged", n)
+	}
+	_, later := fail(1)
+	if n := must(letters.Counted(census).Purge(ctx)); n != 0 {
+		t.Errorf("%d letters that came after the count were purged", n)
+	}
+	if n := must(letters.Counted(later).Replay(ctx)); n != 1 {
+		t.Errorf("%d letters were replayed", n)
 	}
 	if e := next(t, payments); e.ID != second.ID {
 		t.Errorf("the replay brought %s, want %s", e.ID, second.ID)
