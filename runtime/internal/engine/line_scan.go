@@ -236,6 +236,8 @@ func (e *Engine) loadShard(sh *shard, index *waitlist.Index) {
 	}
 }
 
+func compareBundles(a, b *bundle) int { return waitlist.Compare(&a.Bundle, &b.Bundle) }
+
 // adopt puts a bundle that a scan has found at its place in a line.
 func (e *Engine) adopt(l *line, found *waitlist.Bundle) *bundle {
 	b := &bundle{Bundle: *found, saved: found.Done}
@@ -246,7 +248,7 @@ func (e *Engine) adopt(l *line, found *waitlist.Bundle) *bundle {
 	} else {
 		// A bundle that has started stays first.
 		at += min(l.active, 1)
-		further, _ := slices.BinarySearchFunc(l.bundles[at:], b, func(x, y *bundle) int { return waitlist.Compare(&x.Bundle, &y.Bundle) })
+		further, _ := slices.BinarySearchFunc(l.bundles[at:], b, compareBundles)
 		at += further
 		l.address = b.Address
 	}
@@ -267,6 +269,8 @@ func (e *Engine) applyReleases(sh *shard, releases []release, index *waitlist.In
 		e.keepToken(sh, r.delivery)
 		if l := sh.lines[r.Line]; l != nil {
 			delete(l.blockers, r.Letter)
+			// A replay that came late was put behind the bundle that had started.
+			slices.SortStableFunc(l.bundles[l.spent+min(l.active, 1):], compareBundles)
 		}
 		stored := index.Lines()[r.Line]
 		if stored == nil {

@@ -38,16 +38,25 @@ func (c *connection) unreliably(call func() error) error {
 	return err
 }
 
+// change makes an unreliable call about a stored record.
+func (c *connection) change(verb string, l *provider.DeadLetter, call func() error) error {
+	return c.unreliably(func() error {
+		err := call()
+		c.world.trace("%p %s %s (%s) at %+v: %v: %v %.60q", c, verb, l.ID, l.Reason, l.Place, err, l.Message.Headers, l.Message.Body)
+		return err
+	})
+}
+
 func (c *connection) PutDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	return c.unreliably(func() error { return c.Provider.PutDeadLetter(ctx, ch, l) })
+	return c.change("stores", l, func() error { return c.Provider.PutDeadLetter(ctx, ch, l) })
 }
 
 func (c *connection) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	return c.unreliably(func() error { return c.Provider.DeleteDeadLetter(ctx, ch, l) })
+	return c.change("deletes", l, func() error { return c.Provider.DeleteDeadLetter(ctx, ch, l) })
 }
 
 func (c *connection) Replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	return c.unreliably(func() error { return c.Provider.Replay(ctx, ch, l) })
+	return c.change("replays", l, func() error { return c.Provider.Replay(ctx, ch, l) })
 }
 
 func (c *connection) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {

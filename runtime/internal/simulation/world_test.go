@@ -19,7 +19,10 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/memory"
 )
 
-var schedules = flag.Int("schedules", 2000, "how many seeds to run")
+var (
+	schedules = flag.Int("schedules", 2000, "how many seeds to run")
+	tracing   = flag.Bool("steps", false, "print each step of a schedule that fails")
+)
 
 // coverage counts the schedules that reached each of the engine's ways, so that the test cannot pass by missing them.
 type coverage struct{ waited, lent, outages, repeated int }
@@ -113,6 +116,12 @@ func newWorld(t *testing.T, seed uint64, seen *coverage) *world {
 		bus.MaxDeliver(pick(w, 1, 3, 6)), bus.Backoff(pick(w, 0, 200*time.Millisecond, 3*time.Second)),
 	}
 	return w
+}
+
+func (w *world) trace(format string, args ...any) {
+	if *tracing {
+		w.t.Log(time.Now().Format("04:05.000"), fmt.Sprintf(format, args...))
+	}
 }
 
 func (w *world) below(n int) int {
@@ -242,6 +251,7 @@ func (w *world) start() {
 	if _, err := i.Subscribe(context.Background(), sub); err != nil {
 		w.t.Fatal(err)
 	}
+	w.trace("%p starts", i.connection)
 	w.instances = append(w.instances, i)
 }
 
@@ -258,6 +268,7 @@ func (w *world) takeOne() *instance {
 
 func (w *world) stop() {
 	if i := w.takeOne(); i != nil {
+		w.trace("%p stops", i.connection)
 		w.leaving.Go(func() { _ = i.Close(context.Background()) }) // it fails if the broker is failing
 	}
 }
@@ -267,6 +278,7 @@ func (w *world) crash() {
 	if i == nil {
 		return
 	}
+	w.trace("%p crashes", i.connection)
 	i.connection.losesAcks.Store(true)
 	time.Sleep(w.upTo(50 * time.Millisecond))
 	_ = i.connection.Provider.Close(context.Background()) // from here on, nothing that it does reaches the broker
@@ -349,6 +361,7 @@ func (w *world) handle(ctx context.Context, s step) error {
 	case s.Fate == refused && !w.fixed:
 		return bus.Permanent(errHandler)
 	case s.N == w.firstOpen(s.Key):
+		w.trace("is done with %+v", s)
 		w.next[s.Key]++
 	default:
 		w.reached.repeated = 1
@@ -360,6 +373,7 @@ func (w *world) handle(ctx context.Context, s step) error {
 func (w *world) enter(ctx context.Context, s step) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.trace("handles %+v", s)
 	if open := w.firstOpen(s.Key); s.N > open {
 		w.t.Errorf("key %s: event %d has started before %d is done", s.Key, s.N, open)
 	}
