@@ -98,7 +98,8 @@ func (b *Broker) extend(routes []*route, triggers []Trigger, save bool) ([]*rout
 		if err != nil {
 			return nil, fmt.Errorf("trigger %q: %w", t.Name, err)
 		}
-		routes, names[t.Name] = append(routes, r), true
+		routes = append(routes, r)
+		names[t.Name] = true
 	}
 	return routes, nil
 }
@@ -180,7 +181,8 @@ func (b *Broker) SetFilter(ctx context.Context, name string, f Filter) error {
 	old := b.table.Load()
 	filters := map[string]savedFilter{}
 	maps.Copy(filters, old.filters)
-	if filters[name] = saved; len(saved.matcher.root.parts) == 0 {
+	filters[name] = saved
+	if len(saved.matcher.root.parts) == 0 {
 		delete(filters, name)
 	}
 	return b.commit(ctx, &table{old.routes, filters, old.index})

@@ -102,7 +102,8 @@ func (c Channel) params(e *Event, reserved string) (map[string]string, error) {
 	if e.Channel != nil {
 		inherited = e.Params()
 	}
-	params, address := map[string]string{}, c.To.Spec.Template()
+	params := map[string]string{}
+	address := c.To.Spec.Template()
 	var values []string
 	for _, p := range address.Params() {
 		given, ok := c.Params[p.Name]
@@ -119,7 +120,8 @@ func (c Channel) params(e *Event, reserved string) (map[string]string, error) {
 		if value == "" || len(p.Enum) > 0 && !slices.Contains(p.Enum, value) {
 			return nil, fmt.Errorf("the event has no fitting value for parameter %s", p.Name)
 		}
-		params[p.Name], values = value, append(values, value)
+		params[p.Name] = value
+		values = append(values, value)
 	}
 	_, err := address.Fill(values, reserved)
 	return params, err

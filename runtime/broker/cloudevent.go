@@ -19,16 +19,20 @@ import (
 
 // writeCloudEvent puts an event into a request, by the HTTP binding of CloudEvents.
 func writeCloudEvent(r *http.Request, e *Event, structured bool) (err error) {
-	attributes, body, contentType := e.Envelope, e.Payload, e.ContentType
+	attributes := e.Envelope
+	body := e.Payload
+	contentType := e.ContentType
 	attributes.Type = cmp.Or(attributes.Type, "evgen.unknown") // a dead letter may have none
 	if contentType == "" || e.DeadLetter != nil && strings.Contains(contentType, "json") {
-		if contentType = "application/octet-stream"; json.Valid(body) {
+		contentType = "application/octet-stream"
+		if json.Valid(body) {
 			contentType = cmp.Or(e.ContentType, "application/json")
 		}
 	}
 	extra := extensions(e)
 	if structured {
-		if body, contentType, err = envelope.Structured.Wrap(nil, &attributes, body, contentType); err != nil {
+		body, contentType, err = envelope.Structured.Wrap(nil, &attributes, body, contentType)
+		if err != nil {
 			return err
 		}
 		for _, name := range slices.Sorted(maps.Keys(extra)) {

@@ -120,7 +120,8 @@ func (x *index) add(trigger int32, t *test) {
 func (x *index) step(k key) *index {
 	i := slices.IndexFunc(x.branches, func(b *branch) bool { return b.field == k.field })
 	if i < 0 {
-		i, x.branches = len(x.branches), append(x.branches, &branch{field: k.field, exact: map[string]*index{}})
+		i = len(x.branches)
+		x.branches = append(x.branches, &branch{field: k.field, exact: map[string]*index{}})
 	}
 	b := x.branches[i]
 	if k.how == keyExact {
@@ -129,7 +130,8 @@ func (x *index) step(k key) *index {
 		}
 		return b.exact[k.text]
 	}
-	t, open := &b.forward, k.how != keyPattern
+	t := &b.forward
+	open := k.how != keyPattern
 	if k.how == keySuffix {
 		t = &b.backward
 	}
@@ -166,7 +168,8 @@ func (t *trie) child(c byte) *trie {
 
 func (t *trie) grow(c byte) *trie {
 	if t.child(c) == nil {
-		t.labels, t.next = append(t.labels, c), append(t.next, new(trie))
+		t.labels = append(t.labels, c)
+		t.next = append(t.next, new(trie))
 	}
 	return t.child(c)
 }
@@ -174,7 +177,8 @@ func (t *trie) grow(c byte) *trie {
 func (t *trie) growStar(separator byte) *trie {
 	i := slices.IndexFunc(t.stars, func(s star) bool { return s.separator == separator })
 	if i < 0 {
-		i, t.stars = len(t.stars), append(t.stars, star{separator, new(trie)})
+		i = len(t.stars)
+		t.stars = append(t.stars, star{separator, new(trie)})
 	}
 	return t.stars[i].next
 }
@@ -192,7 +196,8 @@ func (x *index) collect(found []int32, v *view) []int32 {
 		}
 		found = b.forward.collect(b.exact[text].collect(found, v), v, text)
 		for t, i := &b.backward, len(text)-1; i >= 0; i-- {
-			if t = t.child(text[i]); t == nil {
+			t = t.child(text[i])
+			if t == nil {
 				break
 			}
 			found = t.open.collect(found, v)

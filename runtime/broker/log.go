@@ -20,7 +20,8 @@ type Log struct {
 func (l Log) Deliver(ctx context.Context, e *Event) error {
 	logger := l.Logger
 	if logger == nil {
-		if logger = slog.Default(); core.BusOf(&e.RawEvent) != nil {
+		logger = slog.Default()
+		if core.BusOf(&e.RawEvent) != nil {
 			logger = core.BusOf(&e.RawEvent).Logger()
 		}
 	}

@@ -55,7 +55,8 @@ func (b *Broker) Route(ctx context.Context, e *bus.RawEvent) (result Result, err
 			failures = append(failures, fmt.Errorf("trigger %q: %w", r.Name, err))
 		}
 	})
-	result.Delivered, result.Failed = result.Matched-len(failures), len(failures)
+	result.Delivered = result.Matched - len(failures)
+	result.Failed = len(failures)
 	return result, errors.Join(failures...)
 }
 
@@ -83,7 +84,8 @@ func (r *route) letter(e *bus.RawEvent, err error) *bus.DeadLetter {
 		l.Message.Body = e.Ciphertext
 	}
 	if e.Channel != nil {
-		l.Channel, l.Subscription = e.Channel.Spec.Name, e.Channel.Spec.Address
+		l.Channel = e.Channel.Spec.Name
+		l.Subscription = e.Channel.Spec.Address
 	}
 	if bus.IsPermanent(err) {
 		l.Reason = provider.ReasonPermanent

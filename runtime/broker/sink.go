@@ -48,12 +48,15 @@ func (r *route) newEvent(raw *bus.RawEvent, to Sink) *Event {
 	e := &Event{RawEvent: *raw, Trigger: r.Name, ContentType: (&view{RawEvent: raw}).contentType(), decrypted: r.Decrypt}
 	e.Hops++
 	e.ID = raw.StableID()
-	e.Source, e.CorrelationID = cmp.Or(e.Source, "evgen"), cmp.Or(e.CorrelationID, e.ID)
+	e.Source = cmp.Or(e.Source, "evgen")
+	e.CorrelationID = cmp.Or(e.CorrelationID, e.ID)
 	switch to.(type) {
 	case handlers, Parked, Channel: // They stay in the process, or encrypt again.
 	default:
 		if !r.Decrypt && isSecret(raw) {
-			e.Payload, e.Sealed, e.ContentType = raw.Ciphertext, true, bus.SealedContentType
+			e.Payload = raw.Ciphertext
+			e.Sealed = true
+			e.ContentType = bus.SealedContentType
 		}
 	}
 	return e
@@ -89,7 +92,8 @@ func (e *Event) deliver(ctx context.Context, to Sink) error {
 // prepare looks up a named sink, and finds at the start what would make a sink fail every event.
 func prepare(s Sink, named map[string]Sink) (Sink, error) {
 	if name, ok := s.(Named); ok {
-		if s = named[string(name)]; s == nil {
+		s = named[string(name)]
+		if s == nil {
 			return nil, fmt.Errorf("Config.Sinks has no %q", string(name))
 		}
 	}

@@ -119,7 +119,8 @@ type savedFilter struct {
 }
 
 func newSavedFilter(f Filter) (s savedFilter, err error) {
-	if s.matcher, err = f.Compile(); err == nil {
+	s.matcher, err = f.Compile()
+	if err == nil {
 		s.json, err = json.Marshal(f)
 	}
 	return s, err
@@ -139,7 +140,8 @@ func (b *Broker) restore(ctx context.Context, routes []*route) (_ *table, err er
 	if b.store == nil {
 		return newTable(routes, nil), nil
 	}
-	if b.stored, err = b.store.Load(ctx); errors.Is(err, fs.ErrNotExist) {
+	b.stored, err = b.store.Load(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
 		return newTable(routes, nil), nil
 	} else if err != nil {
 		return nil, err

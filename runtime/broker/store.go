@@ -71,7 +71,8 @@ func (f FileStore) Save(_ context.Context, state []byte) error {
 	}
 	// This makes the rename outlast a power cut. Not every system can sync a folder, and the state is in place either way.
 	if folder, err := os.Open(dir); err == nil {
-		_, _ = folder.Sync(), folder.Close()
+		_ = folder.Sync()
+		_ = folder.Close()
 	}
 	return nil
 }

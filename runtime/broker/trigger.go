@@ -75,12 +75,15 @@ func newRoute(t Trigger, named map[string]Sink) (r *route, err error) {
 	if t.MaxHops < 0 {
 		return nil, errors.New("MaxHops cannot be negative")
 	}
-	t.From, t.MaxHops = slices.Clone(t.From), cmp.Or(t.MaxHops, DefaultMaxHops)
+	t.From = slices.Clone(t.From)
+	t.MaxHops = cmp.Or(t.MaxHops, DefaultMaxHops)
 	t.Delivery.Start.Policy = cmp.Or(t.Delivery.Start.Policy, provider.StartNew)
-	if t.Sink, err = prepare(t.Sink, named); err != nil {
+	t.Sink, err = prepare(t.Sink, named)
+	if err != nil {
 		return nil, fmt.Errorf("sink: %w", err)
 	}
-	if t.DeadLetter, err = prepare(t.DeadLetter, named); err != nil {
+	t.DeadLetter, err = prepare(t.DeadLetter, named)
+	if err != nil {
 		return nil, fmt.Errorf("dead-letter sink: %w", err)
 	}
 	r = &route{Trigger: t}
@@ -170,15 +173,18 @@ func (r *route) deadLetters() bus.DeadLetterHandler {
 		raw := bus.Received(ctx)
 		if raw == nil {
 			raw = &bus.RawEvent{Meta: bus.Meta{Address: l.Message.Address, Position: l.Position}, Wire: &l.Message}
-			raw.ID, raw.Type = l.EventID, l.Type
+			raw.ID = l.EventID
+			raw.Type = l.Type
 		}
 		e := r.newEvent(raw, r.DeadLetter)
 		// The letter of an event at the limit gets one hop more, and cannot start a loop of its own.
 		if _, forwards := r.DeadLetter.(Channel); forwards && raw.Hops > r.MaxHops {
 			return bus.Permanent(bus.Disclose(ErrHopLimit))
 		}
-		if e.DeadLetter = l; raw.Message == nil && len(raw.Payload) == 0 {
-			e.Payload, e.ContentType = l.Message.Body, l.Message.ContentType
+		e.DeadLetter = l
+		if raw.Message == nil && len(raw.Payload) == 0 {
+			e.Payload = l.Message.Body
+			e.ContentType = l.Message.ContentType
 		}
 		return e.deliver(ctx, r.DeadLetter)
 	})

@@ -70,7 +70,8 @@ func (v *view) text(f *field) (text string, ok bool) {
 	}
 	// The document outranks the sender, so that what generation worked out is what happens.
 	if v.Message != nil {
-		if text = f.fixed(v.Message.Info()); text != "" {
+		text = f.fixed(v.Message.Info())
+		if text != "" {
 			return text, true
 		}
 	}

@@ -119,7 +119,8 @@ func (w Webhook) request(ctx context.Context) (*http.Request, error) {
 		return nil, errors.Unwrap(err)
 	}
 	for name, value := range w.Headers {
-		if value, err = w.expand(value); err != nil {
+		value, err = w.expand(value)
+		if err != nil {
 			return nil, fmt.Errorf("webhook header %s: %w", name, err)
 		}
 		if !headerName.MatchString(name) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {

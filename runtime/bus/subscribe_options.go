@@ -13,13 +13,20 @@ type SubscribeOption = core.SubscribeOption
 
 // Group names the consumer group. The instances of one group share its events.
 func Group(name string) SubscribeOption {
-	return core.PlanOption(func(p *core.Plan) { p.Group, p.Observe = name, false })
+	return core.PlanOption(func(p *core.Plan) {
+		p.Group = name
+		p.Observe = false
+	})
 }
 
 // Observe consumes with no group: the subscription sees every event, takes none
 // from any group, and leaves nothing behind, not even dead letters.
 func Observe() SubscribeOption {
-	return core.PlanOption(func(p *core.Plan) { p.Group, p.Observe, p.DiscardDeadLetters = "", true, true })
+	return core.PlanOption(func(p *core.Plan) {
+		p.Group = ""
+		p.Observe = true
+		p.DiscardDeadLetters = true
+	})
 }
 
 // MaxDeliver sets the number of failed calls of the handler after which an event is a dead letter. The default is 6.
@@ -139,5 +146,8 @@ func Filter(keep func(*RawEvent) bool) SubscribeOption {
 
 // DeadLettersTo gives this subscription's dead letters to h.
 func DeadLettersTo(h DeadLetterHandler) SubscribeOption {
-	return core.PlanOption(func(p *core.Plan) { p.DeadLetters, p.DiscardDeadLetters = h, false })
+	return core.PlanOption(func(p *core.Plan) {
+		p.DeadLetters = h
+		p.DiscardDeadLetters = false
+	})
 }

@@ -65,7 +65,8 @@ func (r *Keyring) Open(frame []byte) (plaintext []byte, eventID, eventType strin
 			return nil, "", "", errDamaged
 		}
 		start := end + 2
-		if end = start + int(binary.BigEndian.Uint16(frame[end:])); len(frame) < end {
+		end = start + int(binary.BigEndian.Uint16(frame[end:]))
+		if len(frame) < end {
 			return nil, "", "", errDamaged
 		}
 		fields[i] = frame[start:end]
@@ -78,7 +79,8 @@ func (r *Keyring) Open(frame []byte) (plaintext []byte, eventID, eventType strin
 	if err != nil {
 		return nil, "", "", err
 	}
-	if plaintext, err = sub.aead.Open(nil, nil, frame[end:], frame[:end]); err != nil {
+	plaintext, err = sub.aead.Open(nil, nil, frame[end:], frame[:end])
+	if err != nil {
 		return nil, "", "", fmt.Errorf("the frame was changed, or key %s has another secret here", key.id)
 	}
 	var both strings.Builder // one allocation for the two strings

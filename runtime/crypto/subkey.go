@@ -73,13 +73,16 @@ func (m *master) forSealing() (*subkey, error) {
 
 // forOpening returns the subkey for a salt.
 func (m *master) forOpening(salt [saltSize]byte) (s *subkey, err error) {
-	if s = m.recent.Load(); s != nil && s.salt == salt {
+	s = m.recent.Load()
+	if s != nil && s.salt == salt {
 		return s, nil
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if s = m.opened[salt]; s == nil {
-		if s, err = m.derive(salt); err != nil {
+	s = m.opened[salt]
+	if s == nil {
+		s, err = m.derive(salt)
+		if err != nil {
 			return nil, err
 		}
 		if m.opened == nil || len(m.opened) >= maxOpened {

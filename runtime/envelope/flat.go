@@ -78,11 +78,13 @@ func (flat) Unwrap(body []byte, e *event.Envelope) ([]byte, error) {
 	case payload[0] != '"':
 		return payload, nil
 	}
-	if payload, err = jx.DecodeBytes(payload).StrAppend(make([]byte, 0, len(payload))); err != nil {
+	payload, err = jx.DecodeBytes(payload).StrAppend(make([]byte, 0, len(payload)))
+	if err != nil {
 		return nil, errors.New("its payload is not a valid string")
 	}
 	if encoded, ok := bytes.CutPrefix(payload, []byte(binaryPrefix)); ok {
-		if payload, err = base64.StdEncoding.AppendDecode(nil, encoded); err != nil {
+		payload, err = base64.StdEncoding.AppendDecode(nil, encoded)
+		if err != nil {
 			return nil, errors.New("its payload is not base64")
 		}
 	}

@@ -79,7 +79,8 @@ func (structured) Unwrap(body []byte, e *event.Envelope) ([]byte, error) {
 	case version != event.SpecVersion:
 		return nil, fmt.Errorf("it is not a CloudEvent with specversion %s", event.SpecVersion)
 	case encoded != nil && string(encoded) != "null":
-		if data, err = jx.DecodeBytes(encoded).Base64(); err != nil {
+		data, err = jx.DecodeBytes(encoded).Base64()
+		if err != nil {
 			return nil, errors.New("data_base64 is not base64")
 		}
 	case !isJSON(contentType):

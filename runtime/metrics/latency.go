@@ -60,7 +60,9 @@ func (l Latency) Average() time.Duration {
 }
 
 func (l *Latency) add(other Latency) {
-	l.Count, l.Sum, l.Max = l.Count+other.Count, l.Sum+other.Sum, max(l.Max, other.Max)
+	l.Count = l.Count + other.Count
+	l.Sum = l.Sum + other.Sum
+	l.Max = max(l.Max, other.Max)
 	for i, n := range other.Buckets {
 		l.Buckets[i] += n
 	}

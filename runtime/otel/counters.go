@@ -19,14 +19,16 @@ func Observe(bus metrics.Source, meters metric.MeterProvider) (metric.Registrati
 	var all []metric.Observable
 	var failure error
 	for c := range metrics.Counters {
-		name, help := "evgen."+c.String(), metric.WithDescription(c.Help())
+		name := "evgen." + c.String()
+		help := metric.WithDescription(c.Help())
 		var err error
 		if c.IsGauge() {
 			instruments[c], err = meter.Int64ObservableUpDownCounter(name, help)
 		} else {
 			instruments[c], err = meter.Int64ObservableCounter(name, help)
 		}
-		all, failure = append(all, instruments[c]), errors.Join(failure, err)
+		all = append(all, instruments[c])
+		failure = errors.Join(failure, err)
 	}
 	if failure != nil {
 		return nil, fmt.Errorf("otel: %w", failure)

@@ -82,7 +82,8 @@ type tracer struct {
 // Publishing continues the caller's span, or else that of the event which this one copies or follows from.
 func (t *tracer) Publishing(ctx context.Context, s bus.Span, e *event.Envelope) func(error) {
 	// A dead-letter sink runs outside any attempt, so its context may hold the span in which the subscription started.
-	from, current := sender(e), trace.SpanContextFromContext(ctx)
+	from := sender(e)
+	current := trace.SpanContextFromContext(ctx)
 	if !current.IsValid() || e.Forwarded && from.IsValid() && from.TraceID() != current.TraceID() {
 		ctx = trace.ContextWithSpanContext(ctx, from)
 	}
@@ -90,7 +91,8 @@ func (t *tracer) Publishing(ctx context.Context, s bus.Span, e *event.Envelope) 
 	if trace.SpanContextFromContext(ctx).IsValid() {
 		carrier := propagation.MapCarrier{}
 		propagation.TraceContext{}.Inject(ctx, carrier)
-		e.TraceParent, e.TraceState = carrier["traceparent"], carrier["tracestate"]
+		e.TraceParent = carrier["traceparent"]
+		e.TraceState = carrier["tracestate"]
 	}
 	return done
 }
@@ -111,7 +113,8 @@ func sender(e *event.Envelope) trace.SpanContext {
 }
 
 func (t *tracer) start(ctx context.Context, op *operation, s bus.Span, e *event.Envelope, opts ...trace.SpanStartOption) (context.Context, func(error)) {
-	labels, started := op.labels(s, e), time.Now()
+	labels := op.labels(s, e)
+	started := time.Now()
 	ctx, span := t.Start(ctx, op.name+" "+cmp.Or(s.Template, s.Channel), append(opts, trace.WithSpanKind(op.kind), trace.WithAttributes(labels...))...)
 	if span.IsRecording() {
 		span.SetAttributes(present(

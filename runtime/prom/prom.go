@@ -81,7 +81,8 @@ func (w writer) value(d *prometheus.Desc, kind prometheus.ValueType, value float
 }
 
 func (w writer) latency(d latency, l metrics.Latency) {
-	buckets, below := map[float64]uint64{}, uint64(0)
+	buckets := map[float64]uint64{}
+	below := uint64(0)
 	for i, n := range l.Buckets[:metrics.Buckets-1] {
 		below += n
 		buckets[metrics.BucketBound(i).Seconds()] = below

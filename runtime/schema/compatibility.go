@@ -59,9 +59,11 @@ func (c Compatibility) check(e *entry, registered []*entry) error {
 				reasons = append(reasons, cmp.Or(r.Pointer, "payload")+": "+r.Explain(name(writer), name(reader)))
 			}
 		}
-		older, newer := other, e
+		older := other
+		newer := e
 		if e.version < other.version {
-			older, newer = e, other
+			older = e
+			newer = other
 		}
 		if c == Backward || c == Full {
 			flow(older, newer)

@@ -34,7 +34,8 @@ func newEntry(m *spec.Message) (*entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.Name, err)
 	}
-	e.schema, e.validate = m.Payload, v.Validate
+	e.schema = m.Payload
+	e.validate = v.Validate
 	if e.form == spec.FormPlain {
 		e.validate = v.ValidateText
 	}

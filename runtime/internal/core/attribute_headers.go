@@ -40,7 +40,8 @@ func attributeHeadersOf(m model.Message) []attributeHeader {
 // fillAttributeHeaders sets the required ones that are empty in headers, a pointer to a
 // generated struct. That comes before validation, which would refuse them.
 func (d *draft) fillAttributeHeaders(headers reflect.Value) {
-	if headers = headers.Elem(); headers.Kind() != reflect.Struct {
+	headers = headers.Elem()
+	if headers.Kind() != reflect.Struct {
 		return
 	}
 	known := d.Envelope

@@ -110,7 +110,8 @@ func (e *RawEvent) Attributes() (attributes provider.Headers) {
 func (e *RawEvent) Extension(name string) (value string, ok bool) {
 	e.extensions(func(n, v string) {
 		if n == name {
-			value, ok = v, true
+			value = v
+			ok = true
 		}
 	})
 	return value, ok

@@ -54,7 +54,8 @@ func (m *MemoryDeadLetters) HandleDeadLetter(_ context.Context, l *provider.Dead
 	if m.byID == nil {
 		m.byID = map[string]*list.Element{}
 	}
-	m.byID[l.ID], m.size = m.letters.PushBack(l), m.size+letterSize(l)
+	m.byID[l.ID] = m.letters.PushBack(l)
+	m.size = m.size + letterSize(l)
 	return nil
 }
 

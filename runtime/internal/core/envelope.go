@@ -27,13 +27,15 @@ func (d *draft) envelopeInHeaders() bool {
 // wrap adds the envelope, to the body or to the headers. A header of the
 // message's own wins over the attribute of the same name.
 func (d *draft) wrap() (err error) {
-	info, out := d.message.Info(), &d.Out
+	info := d.message.Info()
+	out := &d.Out
 	contentType := info.ContentType
 	if info.Encrypt {
 		contentType = SealedContentType
 	}
 	if w := d.channel.Wrapper; w != nil {
-		if d.wrapped, contentType, err = w.Wrap(d.wrapped, &d.Envelope, out.Body, contentType); err != nil {
+		d.wrapped, contentType, err = w.Wrap(d.wrapped, &d.Envelope, out.Body, contentType)
+		if err != nil {
 			return fmt.Errorf("envelope: %w", err)
 		}
 		out.Body = d.wrapped
@@ -167,7 +169,8 @@ func (e *RawEvent) headersFor(m model.Message) provider.Headers {
 		}
 		value, ok := e.Wire.Headers.Get(f.Name)
 		if strings.EqualFold(f.Name, contentTypeHeader) && !ok {
-			value, ok = e.Wire.ContentType, e.Wire.ContentType != ""
+			value = e.Wire.ContentType
+			ok = e.Wire.ContentType != ""
 		}
 		if ok {
 			headers = append(headers, provider.Header{Name: f.Name, Value: value})
@@ -180,8 +183,11 @@ func (e *RawEvent) headersFor(m model.Message) provider.Headers {
 func (e *RawEvent) complete(m model.Message) {
 	info := m.Info()
 	e.Message, e.Headers = m, e.headersFor(m)
-	e.Type, e.Version, e.Category = info.Name, cmp.Or(e.Version, info.Version), cmp.Or(e.Category, info.Category)
-	e.EntityType, e.Action = cmp.Or(e.EntityType, info.Entity), cmp.Or(e.Action, info.Action)
+	e.Type = info.Name
+	e.Version = cmp.Or(e.Version, info.Version)
+	e.Category = cmp.Or(e.Category, info.Category)
+	e.EntityType = cmp.Or(e.EntityType, info.Entity)
+	e.Action = cmp.Or(e.Action, info.Action)
 	if e.EntityID == "" {
 		e.EntityID = info.Key.Read(m, e.Headers, e.Payload)
 	}

@@ -40,7 +40,8 @@ func History(ctx context.Context, b *Bus, cases []Handler, opts []SubscribeOptio
 			return
 		}
 		var typed AnyEvent
-		r, caseCtx := b.newReader(sub.Address, "", []Plan{p}), context.WithValue(ctx, caseKey{}, &typed)
+		r := b.newReader(sub.Address, "", []Plan{p})
+		caseCtx := context.WithValue(ctx, caseKey{}, &typed)
 		for in, err := range historian.History(ctx, sub.Channel, sub.Address, sub.Start) {
 			if err != nil {
 				yield(nil, fmt.Errorf("history of %s: %w", ch.Spec.Name, err))

@@ -75,7 +75,9 @@ func (r *requests) acquire(ctx context.Context, l *listener, subscribe func(cont
 	running := r.listeners[l.key]
 	if running == nil || l.private {
 		running = l
-		l.ready, l.turn, l.waiters = make(chan struct{}), make(chan struct{}, 1), map[string]*waiter{}
+		l.ready = make(chan struct{})
+		l.turn = make(chan struct{}, 1)
+		l.waiters = map[string]*waiter{}
 		if !l.private {
 			r.listeners[l.key] = l
 		}
@@ -140,7 +142,8 @@ func (l *listener) add(w *waiter) error {
 	if l.waiters[w.tokens[0]] != nil || l.waiters[w.tokens[1]] != nil {
 		return errors.New("another request with the same correlation id is waiting")
 	}
-	l.waiters[w.tokens[0]], l.waiters[w.tokens[1]] = w, w
+	l.waiters[w.tokens[0]] = w
+	l.waiters[w.tokens[1]] = w
 	l.count++
 	return nil
 }
@@ -188,7 +191,8 @@ func (l *listener) search(in *provider.Incoming) *waiter {
 		}
 		tried[w.reader.channel] = true
 		var e RawEvent
-		if _ = failure.Guard(func() error { return w.reader.open(l.life, in, &e) }); e.Message == nil {
+		_ = failure.Guard(func() error { return w.reader.open(l.life, in, &e) })
+		if e.Message == nil {
 			continue
 		}
 		at := e.Message.Info().CorrelationID

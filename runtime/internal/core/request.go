@@ -33,7 +33,8 @@ func Request[P, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m 
 		d.Out.DedupID = uuid.NewString()
 	}
 	// The correlation id is shared by all that follows from one event, so a request needs a token of its own.
-	if d.token = d.Envelope.ID; m.Spec.NumericCorrelation {
+	d.token = d.Envelope.ID
+	if m.Spec.NumericCorrelation {
 		d.token = strconv.Itoa(1 + int(rand.Int32N(1<<31-1)))
 	}
 	if err := encodeEvent(d, c, m, e); err != nil {
@@ -104,7 +105,8 @@ func (d *draft) call(ctx context.Context, reply *model.Reply, replies []Handler)
 // address that the caller put in the request, at an inbox where the address is
 // dynamic, or on the reply channel.
 func (d *draft) listen(ctx context.Context, reply *model.Reply) (*listener, error) {
-	b, ch := d.bus, reply.Channel
+	b := d.bus
+	ch := reply.Channel
 	own := reply.Address.Read(d.message, d.Out.Headers, d.payload)
 	inboxer, hasInbox := b.provider.(provider.Inboxer)
 	if dynamic := reply.Address.In != "" || ch.Spec.Address == ""; dynamic && own == "" && hasInbox {
@@ -136,7 +138,8 @@ func (d *draft) replyPlace(ctx context.Context, ch *model.Channel, own string) (
 		spec.Address = own
 		return &spec, own, provider.CheckAddress(own, d.bus.caps.Wildcards)
 	case own == "" && ch.Spec.Address == "":
-		ch, own = d.channel, d.Address // a connection answers where it was asked
+		ch = d.channel
+		own = d.Address // a connection answers where it was asked
 	}
 	spec, template, err := d.bus.place(ctx, ch, own)
 	if err != nil {

@@ -42,18 +42,21 @@ func sendAnswer(ctx context.Context, r *model.Reply, request *RawEvent, answer A
 	wire := request.Wire
 	d.token = cmp.Or(request.Message.Info().CorrelationID.Read(request.Message, request.Headers, request.Payload), wire.CorrelationID, request.ID)
 	d.params = append(d.params, request.Params()...)
-	d.Out.Peer, d.Out.Address = wire.Peer, cmp.Or(r.Address.Read(request.Message, request.Headers, request.Payload), wire.ReplyTo)
+	d.Out.Peer = wire.Peer
+	d.Out.Address = cmp.Or(r.Address.Read(request.Message, request.Headers, request.Payload), wire.ReplyTo)
 	if d.Out.Address == "" && r.Channel.Spec.Address == "" {
 		if wire.Peer == "" && request.bus.caps.Headers {
 			return failure.Reject(provider.ReasonInvalid, "the request names no address for its reply")
 		}
 		d.Out.Address = request.Address // a connection answers where it was asked
 	}
-	if d.Out.Reply = d.Out.Address != "" || r.Channel.Spec.Address == ""; provider.CheckAddress(d.Out.Address, d.bus.caps.Wildcards) != nil {
+	d.Out.Reply = d.Out.Address != "" || r.Channel.Spec.Address == ""
+	if provider.CheckAddress(d.Out.Address, d.bus.caps.Wildcards) != nil {
 		return failure.Reject(provider.ReasonInvalid, "the request's reply address is not a plain address")
 	}
 	err := answer.encode(d)
-	if d.Out.CorrelationID = wire.CorrelationID; wire.CorrelationID == "" && request.Message.Info().SharesCorrelation() {
+	d.Out.CorrelationID = wire.CorrelationID
+	if wire.CorrelationID == "" && request.Message.Info().SharesCorrelation() {
 		d.Out.CorrelationID = d.token
 	}
 	_, sendErr := d.publish(ctx, err)

@@ -40,7 +40,8 @@ func (b *shared) provisionDocument(ctx context.Context, d *model.Document, group
 	var places []placement
 	for _, ch := range d.Channels() {
 		if b.serves(ch) {
-			t.Channels, places = append(t.Channels, &ch.Spec), append(places, placement{ch, ch.Spec.Address})
+			t.Channels = append(t.Channels, &ch.Spec)
+			places = append(places, placement{ch, ch.Spec.Address})
 		}
 	}
 	for _, op := range d.Operations() {
@@ -73,7 +74,8 @@ func (b *shared) provision(ctx context.Context, t provider.Topology, places []pl
 	var drift []provider.Drift
 	if p, ok := b.provider.(provider.Provisioner); ok && len(t.Channels) > 0 {
 		var err error
-		if drift, err = p.Provision(ctx, t); err != nil {
+		drift, err = p.Provision(ctx, t)
+		if err != nil {
 			return err
 		}
 	}
@@ -98,7 +100,8 @@ func (b *shared) provision(ctx context.Context, t provider.Topology, places []pl
 // place returns the channel as the provider sees it, provisioned. address is
 // the caller's, for a channel that has none.
 func (b *shared) place(ctx context.Context, ch *model.Channel, address string) (*provider.Channel, provider.Template, error) {
-	spec, template := &ch.Spec, ch.Template()
+	spec := &ch.Spec
+	template := ch.Template()
 	switch {
 	case spec.Address == "" && address == "":
 		return nil, template, fmt.Errorf("channel %s has no address in the document: pass bus.WithAddress or bus.At", spec.Name)
@@ -110,11 +113,13 @@ func (b *shared) place(ctx context.Context, ch *model.Channel, address string) (
 		}
 		at := *spec
 		at.Address = address
-		spec, template = &at, provider.Literal(address)
+		spec = &at
+		template = provider.Literal(address)
 	}
 	here := placement{ch, spec.Address}
 	b.topology.mu.Lock()
-	ready, known := b.topology.ready[here], slices.Contains(b.topology.documents, ch.Document())
+	ready := b.topology.ready[here]
+	known := slices.Contains(b.topology.documents, ch.Document())
 	b.topology.mu.Unlock()
 	if !known {
 		if err := b.provisionDocument(ctx, ch.Document(), false); err != nil {

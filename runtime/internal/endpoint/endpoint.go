@@ -84,7 +84,8 @@ func parseURL(raw, protocol string) (*url.URL, []string, error) {
 	}
 	rest = strings.ReplaceAll(strings.ReplaceAll(rest, ", ", ","), ","+scheme+"://", ",")
 	end := strings.IndexAny(rest+"/", "/?#")
-	authority, tail := rest[:end], rest[end:]
+	authority := rest[:end]
+	tail := rest[end:]
 	user := authority[:strings.IndexByte(authority, '@')+1]
 	hosts := strings.Split(authority[len(user):], ",")
 	for i, host := range hosts {

@@ -175,7 +175,8 @@ func (e *Engine) writeBundle(l *line) {
 	var record *provider.DeadLetter
 	stored := len(events) == 0 || e.persist(l.shard.lease, func(ctx context.Context) (err error) {
 		if record == nil {
-			if record, err = waitlist.NewBundle(owner, events); err != nil {
+			record, err = waitlist.NewBundle(owner, events)
+			if err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,8 @@ func FindField(fields []Field, name string) (found Field, ok bool) {
 			return f, true
 		}
 		if !ok && strings.EqualFold(f.Name, name) {
-			found, ok = f, true
+			found = f
+			ok = true
 		}
 	}
 	return found, ok
@@ -131,7 +132,8 @@ func lookupField(fields []Field, values provider.Headers, name string) (value st
 			return h.Value, true
 		}
 		if field, _ := FindField(fields, h.Name); !ok && field.Name == name {
-			value, ok = h.Value, true
+			value = h.Value
+			ok = true
 		}
 	}
 	return value, ok

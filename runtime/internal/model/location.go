@@ -39,7 +39,8 @@ func (l Location) Read(m Message, headers provider.Headers, payload []byte) stri
 		if len(path) == 1 {
 			return value
 		}
-		json, path = []byte(value), path[1:]
+		json = []byte(value)
+		path = path[1:]
 	default:
 		return ""
 	}

@@ -14,7 +14,8 @@ func Encode(value string) string {
 	done := 0
 	for i := range len(value) {
 		if b := value[i]; b <= ' ' || b > '~' || b == '"' || b == '%' {
-			out, done = fmt.Appendf(append(out, value[done:i]...), "%%%02X", b), i+1
+			out = fmt.Appendf(append(out, value[done:i]...), "%%%02X", b)
+			done = i + 1
 		}
 	}
 	if out == nil {

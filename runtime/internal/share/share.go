@@ -117,7 +117,8 @@ func (s *Sharer) run() {
 	defer ticker.Stop()
 	for {
 		// An idle instance waits for its engine or for a call. One that is watching its load waits for the next tick.
-		ticks, changed := ticker.C, s.changed
+		ticks := ticker.C
+		changed := s.changed
 		switch {
 		case s.helping != nil || len(s.holder.sessions) > 0:
 		case s.holder.watching:

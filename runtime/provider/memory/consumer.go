@@ -109,7 +109,8 @@ func (c *consumer) hand(e entry) {
 		d.message = &again
 	}
 	c.held = append(c.held, d)
-	if c.outbox = append(c.outbox, d); len(c.outbox) == 1 {
+	c.outbox = append(c.outbox, d)
+	if len(c.outbox) == 1 {
 		c.wake.Signal()
 	}
 }
@@ -171,10 +172,12 @@ func (d *delivery) Ack() {
 	if d.settled {
 		return
 	}
-	d.settled, d.record.acked = true, true
+	d.settled = true
+	d.record.acked = true
 	end := len(c.held) - 1
 	last := c.held[end]
-	c.held[d.index], last.index = last, d.index
+	c.held[d.index] = last
+	last.index = d.index
 	c.held[end], c.held = nil, c.held[:end]
 	b.release(d.record)
 	c.group.dispatch()

@@ -12,7 +12,8 @@ func (q *fifo[T]) push(v T) {
 	if len(q.items) == cap(q.items) && q.head > len(q.items)/2 {
 		n := copy(q.items, q.items[q.head:])
 		clear(q.items[n:])
-		q.items, q.head = q.items[:n], 0
+		q.items = q.items[:n]
+		q.head = 0
 	}
 	q.items = append(q.items, v)
 }

@@ -78,7 +78,9 @@ func (b *Broker) place(g *group, s provider.Subscription) error {
 		return err
 	}
 	b.discard(g)
-	g.address, g.start, g.stream = s.Address, s.Start, b.stream(s.Channel, !s.Channel.Transient)
+	g.address = s.Address
+	g.start = s.Start
+	g.stream = b.stream(s.Channel, !s.Channel.Transient)
 	g.listening = true
 	for _, r := range backlog {
 		g.enqueue(r)
@@ -135,7 +137,8 @@ func (g *group) next() *consumer {
 		members = members[:1]
 	}
 	for range members {
-		if g.turn++; g.turn >= len(members) {
+		g.turn++
+		if g.turn >= len(members) {
 			g.turn = 0
 		}
 		if c := members[g.turn]; c.running() && len(c.held) < c.maxPending {
@@ -156,10 +159,12 @@ func (b *Broker) leave(c *consumer) {
 			entries = append(entries, entry{d.record, d.message.Deliveries})
 		}
 		slices.SortFunc(entries, func(x, y entry) int { return cmp.Compare(x.record.serial, y.record.serial) })
-		g.queue.items, c.held = entries, nil
+		g.queue.items = entries
+		c.held = nil
 	}
 	if len(g.members) == 0 && (g.key.name == "" || g.stream == nil || !g.stream.stored) {
-		if b.discard(g); g.queue.len() == 0 {
+		b.discard(g)
+		if g.queue.len() == 0 {
 			delete(b.groups, g.key)
 		}
 	}

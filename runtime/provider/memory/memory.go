@@ -105,7 +105,8 @@ func (p *Provider) Close(ctx context.Context) error {
 	b := p.broker
 	b.mu.Lock()
 	open := p.consumers
-	p.closed, p.consumers = true, nil
+	p.closed = true
+	p.consumers = nil
 	b.notify()
 	b.mu.Unlock()
 

@@ -20,13 +20,16 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 		return provider.Position{}, fmt.Errorf("expected sequence on a channel that is not durable: %w", provider.ErrUnsupported)
 	}
 	r := &record{size: size + overhead}
-	r.Message, r.Deliveries, r.Time = m.Clone(), 1, time.Now()
+	r.Message = m.Clone()
+	r.Deliveries = 1
+	r.Time = time.Now()
 
 	if err := p.lock(ctx); err != nil {
 		return provider.Position{}, err
 	}
 	defer b.mu.Unlock()
-	s, id := b.stream(m.Channel, stored), identity{m.DedupID, m.Address}
+	s := b.stream(m.Channel, stored)
+	id := identity{m.DedupID, m.Address}
 	for {
 		if sequence, ok := s.seen.find(id, r.Time); ok {
 			return provider.Position{Sequence: sequence, Duplicate: true}, nil
@@ -92,12 +95,15 @@ func (b *Broker) check(m *provider.Outgoing, s *stream) error {
 // accept stores r and queues it for every group that listens to its address.
 func (b *Broker) accept(r *record, s *stream) {
 	b.serial++
-	r.serial, r.stream, r.subject = b.serial, s, b.subject(r.Address)
+	r.serial = b.serial
+	r.stream = s
+	r.subject = b.subject(r.Address)
 	r.subject.records++
 	s.unread += r.size
 	if s.stored {
 		s.last++
-		r.Position.Sequence, r.subject.last = s.last, s.last
+		r.Position.Sequence = s.last
+		r.subject.last = s.last
 		s.log = append(s.log, r)
 	}
 	for _, g := range r.subject.groups {

@@ -101,7 +101,8 @@ func (b *Broker) subject(address string) *subject {
 		b.subjects[address] = at
 	}
 	if at.routing != b.routing {
-		at.groups, at.routing = nil, b.routing
+		at.groups = nil
+		at.routing = b.routing
 		for _, g := range b.groups {
 			if g.listening && matches(g.address, address) {
 				at.groups = append(at.groups, g)
@@ -119,7 +120,8 @@ func matches(t provider.Template, address string) bool {
 
 // release ends one group's claim on r.
 func (b *Broker) release(r *record) {
-	if r.owed--; r.owed == 0 && r.stream != nil {
+	r.owed--
+	if r.owed == 0 && r.stream != nil {
 		b.retire(r)
 	}
 }
@@ -158,7 +160,8 @@ func (b *Broker) retire(r *record) {
 }
 
 func (b *Broker) forget(r *record) {
-	if r.subject.records--; r.subject.records == 0 {
+	r.subject.records--
+	if r.subject.records == 0 {
 		delete(b.subjects, r.Address)
 	}
 }
