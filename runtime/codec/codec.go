@@ -30,6 +30,17 @@ type Codec[T any] struct {
 	// Append adds the encoding of *v to dst. After an error it returns dst at its old length.
 	// It may write anywhere in the spare capacity of dst.
 	Append func(dst []byte, v *T) ([]byte, error)
+	// Migration is nil for an encoding that has never changed.
+	Migration Migration
+}
+
+// Migration reads payloads of the first revision, which an earlier release has left in brokers.
+type Migration interface {
+	// Revised reports whether this schema's payloads are written otherwise now.
+	Revised() bool
+	// Migrate returns such a payload as it is written now, or unchanged if it is not
+	// one. framed says that it came with a schema id.
+	Migrate(payload []byte, framed bool) []byte
 }
 
 // New makes a JSON codec of two generated functions.

@@ -43,6 +43,7 @@ type format[T any] interface {
 func dynamic[T any](f format[T], framing *confluent.Framing) Dynamic {
 	wire := f.Codec()
 	d := Dynamic{Codec: codec.Codec[json.RawMessage]{
+		Migration: wire.Migration,
 		Decode: func(data []byte, view *json.RawMessage) (err error) {
 			var v T
 			if err = wire.Decode(data, &v); err == nil {

@@ -76,6 +76,7 @@ var javaNames = avro.WithLaxNames(avro.JavaNaming)
 // Codec returns the codec for the payload's encoding.
 func (p *Payload[T]) Codec() codec.Codec[T] {
 	return codec.Codec[T]{
+		Migration: migration[T]{p},
 		Decode: func(data []byte, v *T) error {
 			err := p.decode(p.encoding, data, v)
 			if err != nil && p.encoding == Binary {

@@ -68,6 +68,7 @@ func (d *draft) wrap() (err error) {
 			out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
 		}
 	}
+	d.markRevision()
 	if err := d.addExtensions(all || some); err != nil {
 		return err
 	}
@@ -182,7 +183,8 @@ func (e *RawEvent) headersFor(m model.Message) provider.Headers {
 // complete fills what the envelope lacks from the message that e turned out to be.
 func (e *RawEvent) complete(m model.Message) {
 	info := m.Info()
-	e.Message, e.Headers = m, e.headersFor(m)
+	e.Message = m
+	e.Headers = e.headersFor(m)
 	e.Type = info.Name
 	e.Version = cmp.Or(e.Version, info.Version)
 	e.Category = cmp.Or(e.Category, info.Category)

@@ -37,6 +37,8 @@ type RawEvent struct {
 	bus *Bus
 	// structured says that Wire's body is a CloudEvent.
 	structured bool
+	// framed says that the payload came with a schema id.
+	framed bool
 	// isDelete says that Wire is a tombstone which stands for no message.
 	isDelete bool
 	// attempt is nil outside a subscription's handler.

@@ -105,9 +105,11 @@ func (r *reader) unframe(ctx context.Context, e *RawEvent, candidates []model.Me
 	switch {
 	case len(exact) > 0:
 		e.Payload = exactPayload
+		e.framed = true
 		return exact, nil
 	case len(adapted) == 1:
 		e.Payload = adaptedPayload
+		e.framed = true
 		return adapted, nil
 	case len(adapted) > 1:
 		return nil, failure.Reject(provider.ReasonAmbiguous, "its schema could be read as any of %s", dispatch.Names(adapted))

@@ -127,6 +127,7 @@ func (r *reader) open(ctx context.Context, in *provider.Incoming, e *RawEvent) e
 	if err != nil {
 		return err
 	}
+	e.migrate(m)
 	e.complete(m)
 	taken := r.assign(e)
 	switch {

@@ -23,6 +23,7 @@ type Message interface {
 	headerFields() []Field
 	checkHeaders(provider.Headers) error
 	hasPayload() bool
+	migration() codec.Migration
 }
 
 // MessageInfo is the plain data of a message.
@@ -92,6 +93,14 @@ func CheckHeaders(m Message, headers provider.Headers) error { return m.checkHea
 
 // HasPayload reports whether m has a body.
 func HasPayload(m Message) bool { return m.hasPayload() }
+
+// MigrationOf returns nil unless m's payloads have an earlier revision.
+func MigrationOf(m Message) codec.Migration {
+	if migration := m.migration(); migration != nil && migration.Revised() {
+		return migration
+	}
+	return nil
+}
 
 // Constant is a value that a message always has. Value is a string's content,
 // or the JSON of another scalar.
@@ -173,6 +182,8 @@ func (m *MessageOf[P, H]) Append(dst []byte, v *P) ([]byte, error) {
 
 func (m *MessageOf[P, H]) hasPayload() bool      { return m.Payload.Decode != nil }
 func (m *MessageOf[P, H]) headerFields() []Field { return m.Headers.Fields }
+
+func (m *MessageOf[P, H]) migration() codec.Migration { return m.Payload.Migration }
 
 func (m *MessageOf[P, H]) checkHeaders(h provider.Headers) error {
 	return m.Headers.Check(h)
