@@ -153,8 +153,9 @@ func (c *client) openService(ctx context.Context, name service) (*serviceConn, e
 		if try == probeTries {
 			return s, nil
 		}
-		s.retention, err = s.probeRetention(ctx)
+		level, err := s.probeRetention(ctx)
 		if err == nil {
+			s.setRetention(level)
 			return s, nil
 		}
 		refused := s.wasRefused(ctx, err, witness)

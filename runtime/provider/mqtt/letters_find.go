@@ -121,16 +121,24 @@ func (c *client) readDirectory(ctx context.Context, s *serviceConn, name service
 	if s.retention == retainsNothing {
 		return nil, nil
 	}
-	var names []service
-	_, err := c.ifAllowed(ctx, name, func(trial *serviceConn) error {
-		body, err := trial.retainedAt(ctx, c.directoryTopic(ch))
-		for _, member := range decodeSet(body) {
-			// Other services write this set, and a member becomes a level of a filter.
-			if checkTopic("", member) == nil && !strings.Contains(member, "/") {
-				names = append(names, service(member))
-			}
-		}
+	topic := c.directoryTopic(ch)
+	var body []byte
+	read := func(conn *serviceConn) (err error) {
+		body, err = conn.retainedAt(ctx, topic)
 		return err
-	})
+	}
+	allowed, err := c.mayUse(ctx, name, topic+"/")
+	if allowed {
+		err = read(s)
+	} else if err == nil {
+		_, err = c.ifAllowed(ctx, name, read) // the user may still have the right to read it
+	}
+	var names []service
+	for _, member := range decodeSet(body) {
+		// Other services write this set, and a member becomes a level of a filter.
+		if checkTopic("", member) == nil && !strings.Contains(member, "/") {
+			names = append(names, service(member))
+		}
+	}
 	return names, err
 }

@@ -15,7 +15,7 @@ const (
 	// pageLimit is half of what Mosquitto queues for a client by default. A fuller page may be missing entries.
 	pageLimit = 500
 	// filtersPerRead bounds the filters that are read at once.
-	filtersPerRead = 64
+	filtersPerRead = 40
 	// maxParts is far more than a letter has. It bounds the work that a damaged entry can cause.
 	maxParts  = 1 << 16
 	hexDigits = "0123456789abcdef"

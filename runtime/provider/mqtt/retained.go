@@ -18,6 +18,8 @@ const (
 	markerInterval = 250 * time.Millisecond
 	// setTries bounds the rewrites of a set that others keep changing.
 	setTries = 50
+	// maxKept bounds the subscriptions that are kept for the next reading.
+	maxKept = 2048
 )
 
 // serviceConn is a connection for the work on one service's own topics. It is not the
@@ -31,10 +33,16 @@ type serviceConn struct {
 	retention retention
 	// watching is a lock that is held for the length of a watch.
 	watching chan struct{}
+	// kept holds the topics that stay subscribed between watches, and keepLimit bounds them. RabbitMQ writes
+	// to disk for each subscription that comes or goes, but not for one that is repeated. watching guards both.
+	kept      map[string]bool
+	keepLimit int
 	// listed holds the directories in which the service is known to be.
 	listed sync.Map
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// wanted is nil unless a watch runs. It is true for each of its filters.
+	wanted   map[string]bool
 	received []*packet
 	marker   string
 	// markerBack is closed when marker has come back.
@@ -53,7 +61,7 @@ const (
 
 // connectService fails if the user may not use the service's topics.
 func (c *client) connectService(ctx context.Context, name service) (*serviceConn, error) {
-	s := &serviceConn{markerTopic: c.branch(syncBranch, name) + randomToken(), watching: make(chan struct{}, 1)}
+	s := &serviceConn{markerTopic: c.branch(syncBranch, name) + randomToken(), watching: make(chan struct{}, 1), kept: map[string]bool{}}
 	var err error
 	s.connection, err = c.connect(ctx, c.connectOptions(s.receive))
 	if err != nil {
@@ -100,7 +108,10 @@ func (s *serviceConn) receive(p *packet) {
 	defer s.mu.Unlock()
 	switch {
 	case p.Address != s.markerTopic:
-		s.received = append(s.received, p)
+		// Only topics with no wildcard are kept subscribed, so their names tell them from a watch's own.
+		if s.wanted != nil && (s.wanted[p.Address] || s.retention != retainsByName) {
+			s.received = append(s.received, p)
+		}
 	case string(p.Body) == s.marker && s.markerBack != nil:
 		close(s.markerBack)
 		s.markerBack = nil
@@ -113,6 +124,23 @@ func (s *serviceConn) takeReceived() []*packet {
 	received := s.received
 	s.received = nil
 	return received
+}
+
+// setRetention is called once, before the connection is shared.
+func (s *serviceConn) setRetention(r retention) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retention = r
+	if r == retainsByName {
+		s.keepLimit = maxKept
+	}
+}
+
+func (s *serviceConn) setWanted(wanted map[string]bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wanted = wanted
+	s.received = nil
 }
 
 // withLock runs f by itself. f runs to its end even if the caller leaves, or its messages would reach the next one.
@@ -133,17 +161,42 @@ func (s *serviceConn) withLock(ctx context.Context, f func(context.Context) erro
 // watch runs f while it is subscribed to the topics. f gets their messages from flush.
 func (s *serviceConn) watch(ctx context.Context, topics []string, f func(context.Context) error) error {
 	filters := make([]filter, len(topics))
+	wanted := map[string]bool{}
 	for i, topic := range topics {
 		filters[i].topic = topic
+		wanted[topic] = true
 	}
 	return s.withLock(ctx, func(ctx context.Context) error {
-		s.takeReceived()
+		s.setWanted(wanted)
+		defer s.setWanted(nil)
 		err := s.subscribe(ctx, filters...)
+		maps.Copy(s.kept, wanted)
+		if errors.Is(err, errRefused) && len(s.kept) > len(wanted) {
+			// The broker may allow only so many subscriptions, so keep none from now on.
+			s.keepLimit = 0
+			if s.trimKept(ctx, 0) == nil {
+				err = s.subscribe(ctx, filters...)
+				maps.Copy(s.kept, wanted)
+			}
+		}
 		if err == nil {
 			err = f(ctx)
 		}
-		return errors.Join(err, s.unsubscribe(ctx, topics...))
+		return errors.Join(err, s.trimKept(ctx, s.keepLimit))
 	})
+}
+
+// trimKept unsubscribes from arbitrary topics until limit are left.
+func (s *serviceConn) trimKept(ctx context.Context, limit int) error {
+	var surplus []string
+	for topic := range s.kept {
+		if len(s.kept) <= limit {
+			break
+		}
+		delete(s.kept, topic)
+		surplus = append(surplus, topic)
+	}
+	return s.unsubscribe(ctx, surplus...)
 }
 
 // flush returns all that the broker has had for this connection since the last call.
