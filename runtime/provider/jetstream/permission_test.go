@@ -66,15 +66,13 @@ func as(name string) func(*provider.Config) {
 // The suite's user has every right but those over all letters, so it takes the way of a scoped user.
 func TestSuiteWithDocumentedPermissions(t *testing.T) {
 	const streams = 150
-	rows := []string{"Connect", "Consume", "Create", "Read history", "Respond"}
-	forStream := func(name string) *server.User {
-		rename := strings.NewReplacer(billingConsumer, "*", "INFO.ORDERS.billing", "INFO."+name+".*", "ORDERS", name)
-		return documented(t, "billing", rename, append(rows, "Publish")...)
-	}
-	user := forStream("_SHARED")
+	anyName := strings.NewReplacer(billingConsumer, "*", "INFO.ORDERS.billing", "INFO.*.*", "ORDERS_EVGEN", "*", "ORDERS", "*")
+	user := documented(t, "billing", anyName, "Connect", "Publish", "Consume", "Create", "Read history", "Respond")
 	rights := user.Permissions
+	// The wildcard for a stream's name must not open the companions.
+	rights.Publish.Deny = []string{"$JS.API.STREAM.MSG.GET._SHARED_EVGEN"}
 	for i := range streams {
-		rights.Publish.Allow = append(rights.Publish.Allow, forStream(fmt.Sprint("S", i)).Permissions.Publish.Allow...)
+		rights.Publish.Deny = append(rights.Publish.Deny, fmt.Sprintf("$JS.API.STREAM.MSG.GET.S%d_EVGEN", i))
 	}
 	rights.Publish.Allow = append(rights.Publish.Allow, "*.events", "*.events.>")
 	rights.Subscribe.Allow = append(rights.Subscribe.Allow, "*.events", "*.events.>")
@@ -87,6 +85,22 @@ func TestSuiteWithDocumentedPermissions(t *testing.T) {
 		b.Prepare = func(c *provider.Channel) { c.Storage.Stream = fmt.Sprint("S", last.Add(1)) }
 		return b
 	})
+}
+
+func TestDocumentedPermissionsToCreateAndRead(t *testing.T) {
+	w := newWorld(t, users(
+		documented(t, "billing", strings.NewReplacer(), "Connect", "Publish", "Consume", "Create"),
+		documented(t, "evgen", strings.NewReplacer("billing", "evgen"), "Connect", "Read history"),
+	))
+	w.p = w.dial(as("billing"))
+	w.provisionGroup(w.p, w.group(ordered, func(s *provider.Subscription) { s.Start.Policy = provider.StartNew }))
+	w.provision(&provider.Channel{Name: "audit", Address: "audit", Storage: w.orders.Storage})
+	w.publish("1")
+	w.subscribe(w.p, w.group(ordered)).expect("1")
+
+	w.p = w.dial(as("evgen"), noCreate)
+	equal(t, "history", w.history(w.orders), []string{"1"})
+	w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.Group = "" })).expect("1")
 }
 
 func TestServicesAreKeptApart(t *testing.T) {
