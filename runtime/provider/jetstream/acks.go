@@ -111,10 +111,11 @@ func (s *session) stopFetching() (err error) {
 	}
 	s.drain(pulls)
 	if s.order == nil {
-		for _, d := range s.waiting {
+		for _, d := range slices.Concat(s.waiting, s.redelivered) {
 			d.settle(ackRedeliver)
 		}
 		s.waiting = nil
+		s.redelivered = nil
 	}
 	return nil
 }
@@ -141,7 +142,7 @@ func (s *session) drain(sub *nats.Subscription) {
 
 // finish ends the lease and gives back what is held, oldest first.
 func (s *session) finish() {
-	s.lease.end()
+	s.endLease()
 	s.drain(s.sub)
 	s.starved.Store(false)
 	s.mu.Lock()
@@ -163,7 +164,7 @@ func (s *session) finish() {
 			handed++
 		}
 		// After a lapse they may be with another instance, which a return would disturb.
-		if s.order != nil || s.life.Err() != nil {
+		if s.shared != nil || s.life.Err() != nil {
 			unsent = append(unsent, ack{held[sequence].ackSubject, ackRedeliver})
 		}
 	}

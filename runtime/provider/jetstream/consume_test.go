@@ -26,7 +26,7 @@ func TestDeferralSurvivesCloseAndRestart(t *testing.T) {
 	const delay = 2500 * time.Millisecond
 	d := r.next()
 	due := time.Now().Add(delay)
-	d.(provider.Deferrer).Defer(delay)
+	d.(provider.Retrier).Retry(delay, 1)
 	check(t, r.Close(w.ctx))
 	check(t, w.srv.Restart())
 
@@ -43,9 +43,41 @@ func TestDeferredMessagesDoNotBlockOthers(t *testing.T) {
 	w.publish(append(numbers(1, 50), "healthy")...)
 	r := w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.MaxPending = 4 }))
 	for range 50 {
-		r.next().(provider.Deferrer).Defer(time.Hour)
+		r.next().(provider.Retrier).Retry(time.Hour, 1)
 	}
 	r.expect("healthy")
+}
+
+func TestRestartsDoNotCountAsFailures(t *testing.T) {
+	w := newWorld(t)
+	w.publish("1")
+	r := w.subscribe(w.p, w.group())
+	r.next().(provider.Retrier).Retry(0, 2)
+	for range 2 {
+		equal(t, "failures", r.next().Message().Failures, 2)
+		check(t, r.Close(w.ctx))
+		r = w.subscribe(w.p, w.group())
+	}
+	r.expect("1")
+	w.eventually("the count's removal", func() bool { return w.stream("ORDERS_EVGEN").CachedInfo().State.Msgs == 0 })
+}
+
+func TestOrderedEventsAndReplaysShareALease(t *testing.T) {
+	w := newWorld(t)
+	w.publish("event")
+	check(t, w.p.Replay(w.ctx, w.orders, w.letter("0a", "replay")))
+	r := w.subscribe(w.p, w.group(ordered))
+	for range 2 {
+		first := r.next()
+		second := r.next()
+		for first.Lease().Err() != nil { // a busy machine has lost the lease
+			first = second
+			second = r.next()
+		}
+		equal(t, "one lease", first.Lease() == second.Lease(), true)
+		check(t, w.srv.Restart())
+		w.eventually("the end of the lease", func() bool { return first.Lease().Err() != nil })
+	}
 }
 
 func TestOperatorsLimitOnUnacked(t *testing.T) {

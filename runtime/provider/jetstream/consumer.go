@@ -36,6 +36,9 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 		p.log.Debug("nats: a resource is used as it is", "resource", d.Resource, "setting", d.Setting, "want", d.Want, "have", d.Have)
 	}
 	c := p.newConsumer(g.window, s.Monitor, deliver)
+	if g.ordered {
+		c.shared = &sharedLease{}
+	}
 	events := c.addFeed(&feed{part: partConsumer, inspect: g.inspect, ordered: g.ordered, gaps: &gaps{group: g}})
 	if !g.durable {
 		return c, c.start(func() {
@@ -47,7 +50,9 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 	events.home = g.home
 	events.id = g.id
 	replays := &replaySource{home: g.home, id: g.id, ackWait: g.config.AckWait, existed: g.hasReplays}
-	c.addFeed(replays.feed())
+	events.retries = !g.ordered && g.hasReplays
+	replayFeed := c.addFeed(replays.feed())
+	replayFeed.retries = !g.ordered
 	return c, c.start(func() {
 		var following sync.WaitGroup
 		defer following.Wait()
@@ -60,6 +65,12 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 	})
 }
 
+// PeerChannel implements [provider.PeerNamer]. No stream captures its subjects.
+func (*Provider) PeerChannel(s provider.Subscription) *provider.Channel {
+	address := "_EVGEN_PEERS." + consumerName(s.Group, s.Address.String()) + ".{peer}"
+	return &provider.Channel{Name: address, Address: address, Transient: true}
+}
+
 // consumer is a running subscription: the feeds that fetch for it, and the limit
 // that they share on deliveries handed over.
 type consumer struct {
@@ -68,7 +79,9 @@ type consumer struct {
 	monitor  provider.Monitor
 	failOnce sync.Once
 	feeds    []*feed
-	window   int
+	// shared is nil unless the subscription is ordered.
+	shared *sharedLease
+	window int
 	// free counts the slots of the window that no delivery has.
 	free atomic.Int64
 

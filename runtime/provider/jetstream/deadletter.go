@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -86,9 +87,6 @@ func (p *Provider) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) 
 					yield(nil, err)
 					return
 				}
-				if isTombstone(head.Header) {
-					continue
-				}
 				l, _, err := listing.home.readLetter(ctx, head)
 				if errors.Is(err, errPartGone) && listing.home.deleted(ctx, head.Subject) {
 					continue
@@ -105,7 +103,7 @@ func (p *Provider) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) 
 }
 
 func (c *companion) deleted(ctx context.Context, subject string) bool {
-	m, err := ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
+	m, err := c.readRetrying(ctx, subject)
 	return err == nil && (m.Sequence == 0 || isTombstone(m.Header))
 }
 
@@ -162,6 +160,10 @@ func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery)
 	return func(yield func(*nats.Msg, error) bool) {
 		for _, s := range scans {
 			for m, err := range s.messages(ctx) {
+				if err == nil && isTombstone(m.Header) {
+					c.discard(record{m.Subject, m.sequence}) // its writer had no right to delete
+					continue
+				}
 				if !yield(m.Msg, err) {
 					return
 				}
@@ -173,34 +175,34 @@ func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery)
 // getLetters is scanLetters for a user who may read only some subjects. If q may
 // select a letter that the user cannot read, that error follows the others.
 func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*nats.Msg, error], error) {
-	read := func(subject string) (*natsjs.RawStreamMsg, error) {
-		return ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
-	}
 	subjects, err := c.letterSubjects(ctx, q)
 	if err != nil {
 		return nil, err
 	}
 	var records []record
 	var refusal error
-	refusedOwners := map[string]bool{}
+	byOwner := map[string][]string{}
 	for _, subject := range subjects {
-		if refusedOwners[c.ownerOf(subject)] {
-			continue
-		}
-		switch m, err := read(subject); {
+		owner := c.ownerOf(subject)
+		byOwner[owner] = append(byOwner[owner], subject)
+	}
+	for owner, subjects := range byOwner {
+		found, err := c.locate(ctx, subjects)
+		switch {
+		case forbidden(err) && owner == "" && q.Group != "":
+			// An error would keep an ordered group from starting, over letters that may be another's.
+			c.p.log.Warn("nats: dead letters of an earlier release are left out, since they cannot be read by group", "stream", c.name, "error", err)
 		case forbidden(err):
-			refusedOwners[c.ownerOf(subject)] = true
 			refusal = fmt.Errorf("nats: list dead letters: %w", err)
 		case err != nil:
 			return nil, err
-		case m.Sequence > 0 && !isTombstone(m.Header):
-			records = append(records, record{subject, m.Sequence})
 		}
+		records = append(records, found...)
 	}
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.sequence, b.sequence) })
 	return func(yield func(*nats.Msg, error) bool) {
 		for _, r := range records {
-			m, err := read(r.subject)
+			m, err := c.readRetrying(ctx, r.subject)
 			if err != nil {
 				yield(nil, fmt.Errorf("nats: list dead letters: %w", err))
 				return
@@ -213,6 +215,31 @@ func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) 
 			yield(nil, refusal)
 		}
 	}, nil
+}
+
+// locate finds the letters on one owner's subjects. It reads the first alone, since all may be forbidden.
+func (c *companion) locate(ctx context.Context, subjects []string) (records []record, err error) {
+	for n := 1; len(subjects) > 0; n = min(len(subjects), parallelReads) {
+		found := make([]record, n)
+		errs := make([]error, n)
+		var reading sync.WaitGroup
+		for i, subject := range subjects[:n] {
+			reading.Go(func() {
+				var m *natsjs.RawStreamMsg
+				m, errs[i] = c.readRetrying(ctx, subject)
+				if errs[i] == nil && !isTombstone(m.Header) {
+					found[i] = record{subject, m.Sequence}
+				}
+			})
+		}
+		reading.Wait()
+		if err := cmp.Or(errs...); err != nil {
+			return nil, err
+		}
+		records = append(records, slices.DeleteFunc(found, func(r record) bool { return r.sequence == 0 })...)
+		subjects = subjects[n:]
+	}
+	return records, nil
 }
 
 // letterSubjects leaves out the letters whose subjects show that they are another group's.

@@ -25,10 +25,7 @@ type delivery struct {
 	crashes int
 }
 
-var _ interface {
-	provider.Deferrer
-	provider.CrashCounter
-} = (*delivery)(nil)
+var _ provider.CrashCounter = (*delivery)(nil)
 
 func fill(in *provider.Incoming, msg *nats.Msg, r receipt) {
 	decode(&in.Message, msg)
@@ -46,10 +43,6 @@ func (d *delivery) Ack() {
 	if held && len(d.records) > 0 {
 		d.session.home.discard(d.records...)
 	}
-}
-
-func (d *delivery) Defer(delay time.Duration) {
-	d.settle(fmt.Sprintf(`%s {"delay":%d}`, ackRedeliver, delay))
 }
 
 // settle queues an ack and lets go, unless the session has given the message back.
@@ -99,11 +92,13 @@ func (d *delivery) LowerCrashCount(ctx context.Context) error {
 	return d.storeCrashCount(ctx, d.crashes-1)
 }
 
-// crashCountSubject has the message's time in it, which tells it from a replay,
+func (d *delivery) crashCountSubject() string { return d.recordSubject("trial") }
+
+// recordSubject has the message's time in it, which tells it from a replay,
 // or a message of an earlier stream, with the same sequence.
-func (d *delivery) crashCountSubject() string {
+func (d *delivery) recordSubject(kind string) string {
 	s := d.session
-	return s.home.subject("trial", s.id, fmt.Sprint(d.in.Position.Sequence, "-", d.in.Time.UnixNano()))
+	return s.home.subject(kind, s.id, fmt.Sprint(d.in.Position.Sequence, "-", d.in.Time.UnixNano()))
 }
 
 func (d *delivery) storeCrashCount(ctx context.Context, crashes int) error {

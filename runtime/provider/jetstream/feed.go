@@ -17,6 +17,8 @@ type feed struct {
 	inspect func(context.Context) (*natsjs.ConsumerInfo, error)
 	timeout quickTimeout
 	ordered bool
+	// retries says that the server times the retries of the deliveries.
+	retries bool
 	// replays is set where the messages are stored letters, and gaps where they are events.
 	replays *replaySource
 	gaps    *gaps

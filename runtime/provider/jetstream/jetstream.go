@@ -49,6 +49,7 @@ var _ interface {
 	provider.Historian
 	provider.Inboxer
 	provider.Inspector
+	provider.PeerNamer
 	provider.Pinger
 } = (*Provider)(nil)
 

@@ -155,6 +155,21 @@ func TestServicesAreKeptApart(t *testing.T) {
 	_, err = shipping.Subscribe(w.ctx, provider.Subscription{Channel: &provider.Channel{Transient: true}, Address: provider.Literal(inbox)}, nil)
 	wantError(t, err, `no permission to subscribe to "_INBOX.billing.`)
 
+	peers := billing.PeerChannel(w.group(ordered))
+	peer := provider.Subscription{Channel: peers, Address: provider.Literal(strings.Replace(peers.Address, "{peer}", "a", 1))}
+	r := w.subscribe(billing, peer)
+	_, err = billing.Publish(w.ctx, &provider.Outgoing{Channel: peers, Message: provider.Message{Address: peer.Address.String(), Body: []byte("work")}})
+	check(t, err)
+	r.expect("work")
+	_, err = shipping.Subscribe(w.ctx, peer, nil)
+	wantError(t, err, "no permission")
+
+	// Old letters that it cannot read do not keep a group from listing its own.
+	_, err = w.js.Publish(w.ctx, "_EVGEN.ORDERS.dead.0f", nil)
+	check(t, err)
+	_, err = list(billing, "billing")
+	check(t, errors.Join(err, w.p.DeleteDeadLetter(w.ctx, w.orders, w.letter("0f", ""))))
+
 	tool := w.dial(as("evgen"), noCreate)
 	all, err := list(tool, "")
 	check(t, err)

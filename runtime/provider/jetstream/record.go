@@ -79,6 +79,10 @@ func (c *companion) read(ctx context.Context, subject string) (*natsjs.RawStream
 	return m, err
 }
 
+func (c *companion) readRetrying(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
+	return ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
+}
+
 func (c *companion) readAsPermitted(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
 	if c.scoped.Load() {
 		return c.readDirect(ctx, subject)
@@ -104,10 +108,8 @@ func (c *companion) learnScope(ctx context.Context, subject string) error {
 	if c.scoped.Load() || c.unscoped.Load() {
 		return nil
 	}
-	return c.p.retry(ctx, func(ctx context.Context) error {
-		_, err := c.read(ctx, subject)
-		return err
-	})
+	_, err := c.readRetrying(ctx, subject)
+	return err
 }
 
 // readDirect may be answered by a replica that lags. Writes that depend on it are therefore conditional.

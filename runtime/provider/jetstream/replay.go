@@ -132,7 +132,7 @@ func (s *session) openReplay(d *delivery, head *nats.Msg) bool {
 			s.p.log.Error("nats: cannot read a replay", "error", err)
 			delay = replayPoll
 		}
-		d.Defer(delay)
+		d.redeliverAfter(delay)
 		return false
 	}
 	d.in.Message = l.Message

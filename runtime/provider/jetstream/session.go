@@ -35,6 +35,8 @@ type session struct {
 
 	// waiting is what has been received and not handed over.
 	waiting []*delivery
+	// redelivered is what joins waiting once its failures have been read.
+	redelivered []*delivery
 	// credit counts the messages that are requested and not received.
 	credit                     int
 	pulled, renewed, inspected time.Time
@@ -65,7 +67,9 @@ func (f *feed) newSession(ownership context.Context, info *natsjs.ConsumerInfo) 
 	s.flusher.Stop()
 	if f.ordered {
 		s.order = newOrder(info)
-		s.lease = leaseWithin(ownership)
+	}
+	if f.shared != nil {
+		s.lease = f.shared.within(ownership)
 	} else {
 		s.lease = renewedLease(ownership, info.Config.AckWait)
 	}
@@ -73,11 +77,11 @@ func (f *feed) newSession(ownership context.Context, info *natsjs.ConsumerInfo) 
 }
 
 func (s *session) run() (err error) {
-	defer s.lease.end()
 	link := s.p.link()
 	reconnects := s.p.nc.Stats().Reconnects
 	violation := s.p.violations.upcoming()
 	if s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox); err != nil {
+		s.endLease()
 		return err
 	}
 	defer s.finish()
@@ -87,6 +91,9 @@ func (s *session) run() (err error) {
 	s.renew()
 	stopped := s.fetching.Done()
 	for err == nil {
+		if len(s.redelivered) > 0 && s.fetching.Err() == nil {
+			s.loadFailures()
+		}
 		s.handOver()
 		s.pull()
 		select {
@@ -119,6 +126,16 @@ func (s *session) run() (err error) {
 		}
 	}
 	return err
+}
+
+// endLease spares a shared lease where only a session of replays has ended, and it holds none.
+func (s *session) endLease() {
+	s.mu.Lock()
+	idle := len(s.held) == 0
+	s.mu.Unlock()
+	if s.shared == nil || s.replays == nil || !idle {
+		s.lease.end()
+	}
 }
 
 // checkViolation returns err if it keeps this session from working.
@@ -162,7 +179,11 @@ func (s *session) receive(msg *nats.Msg) error {
 		if s.replays != nil && !s.openReplay(d, msg) {
 			return nil
 		}
-		s.waiting = append(s.waiting, d)
+		if s.retries && r.deliveries > 1 {
+			s.redelivered = append(s.redelivered, d)
+		} else {
+			s.waiting = append(s.waiting, d)
+		}
 	}
 	if s.order != nil && !s.order.admit(r, repeated) {
 		return fmt.Errorf("a delivery was lost: %w", errAgain)
@@ -222,8 +243,13 @@ func (s *session) handOver() {
 	s.starved.Store(true) // before the last look at the free slots, so that no wake-up is missed
 	n := 0
 	for ; n < len(s.waiting) && s.takeSlot(); n++ {
-		s.waiting[n].handed = true
-		s.deliver(s.waiting[n])
+		d := s.waiting[n]
+		d.handed = true
+		if s.retries {
+			s.deliver(retryable{d})
+		} else {
+			s.deliver(d)
+		}
 	}
 	s.waiting = slices.Delete(s.waiting, 0, n)
 	s.starved.Store(len(s.waiting) > 0)

@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
@@ -25,6 +26,22 @@ func leaseWithin(ownership context.Context) *sessionLease {
 	l := &sessionLease{parent: ownership}
 	l.Context, l.end = context.WithCancel(ownership)
 	return l
+}
+
+// sharedLease gives the events and the replays of an ordered group one lease.
+// When either session ends it, both start again under the next.
+type sharedLease struct {
+	mu      sync.Mutex
+	current *sessionLease
+}
+
+func (s *sharedLease) within(ownership context.Context) *sessionLease {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == nil || s.current.Err() != nil {
+		s.current = leaseWithin(ownership)
+	}
+	return s.current
 }
 
 // renewedLease returns a lease that ends just before the server would offer the messages to another instance.

@@ -58,7 +58,7 @@ func Capture(c *provider.Channel) ([]string, error) {
 	}
 	for _, s := range subjects {
 		switch first(s) {
-		case "$JS", "$JSC", "$NRG", "$SYS", "$KV", "$O", "_INBOX", "_EVGEN":
+		case "$JS", "$JSC", "$NRG", "$SYS", "$KV", "$O", "_INBOX", "_EVGEN", "_EVGEN_PEERS":
 			return nil, fmt.Errorf("subjects under %s are reserved", first(s))
 		case "*":
 			if s != "*" {
