@@ -210,13 +210,15 @@ func busSizeLimit(f *fixture) {
 	i := f.consume(d, "g", untilFixed(&fixed, &done))
 	// Two events of each size share a key, so that one is a dead letter and the other waits behind it.
 	accepted := 0
+	// The text of a time varies in length, which would put only one of the two over the limit.
+	now := bus.WithTime(time.Now())
 	text := func(b []byte) string { return base64.StdEncoding.EncodeToString(b)[:len(b)] }
 	largest := f.largest(func(body []byte) error {
 		s := step{Key: fmt.Sprintf("%02d", accepted), Text: text(body)}
-		_, err := d.Publish(f.ctx, i.Bus, s)
+		_, err := d.Publish(f.ctx, i.Bus, s, now)
 		if err == nil {
 			accepted++
-			_, second := d.Publish(f.ctx, i.Bus, s)
+			_, second := d.Publish(f.ctx, i.Bus, s, now)
 			f.must(second)
 		}
 		return err
