@@ -86,7 +86,7 @@ func (o *outliner) operationBindings(op *spec.Operation) provider.Bindings {
 
 // SendBindings returns the bindings with which the operation's message m is published, by either side.
 func (op *Operation) SendBindings(m *Message) provider.Bindings {
-	return slices.Concat(op.Bindings, stated(mqttMessage(m)))
+	return slices.Concat(op.Bindings, stated(amqpMessage(m), mqttMessage(m)))
 }
 
 // bindMessages gives each message of a channel the bindings for a publish that names no operation, such as

@@ -36,6 +36,7 @@ func (d *Document) Check(diags *diag.List) {
 		}
 	}
 	d.checkKafka(diags)
+	d.checkAMQP(diags)
 	d.checkMQTT(diags)
 	d.checkWebSocket(diags)
 	d.checkDispatch(diags)

@@ -2,19 +2,17 @@
 // registers the protocols amqp and amqps.
 //
 // Publishes are confirmed, and one that reaches no queue is an error. Each
-// group has a quorum queue; its retries wait in the broker, and its dead
-// letters are kept in a queue of the channel.
+// group has a quorum queue, and further queues for its retries and its dead letters.
 package amqp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"net/url"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/rabbitmq/amqp091-go"
 
@@ -24,25 +22,28 @@ import (
 
 func init() { provider.Register(Dial, "amqp", "amqps") }
 
-const (
-	defaultHeartbeat = 10 * time.Second
-	// frameSize is RabbitMQ's default. All of a message's headers travel in one frame.
-	frameSize = 128 << 10
-)
-
 type client struct {
 	config     provider.Config
+	options    urlOptions
 	endpoint   providerkit.Endpoint
 	vhost      string
 	publishers *providerkit.Keeper[*publisher]
+	// transientDenied is set once the broker has refused a shared queue that is not durable.
+	transientDenied atomic.Bool
+	// unreadable holds the names of the letter queues that a listing has been refused.
+	unreadable sync.Map
+	// deleting has an element while a dead letter is deleted outside a listing.
+	deleting chan struct{}
 
 	mu sync.Mutex
 	// channels are those provisioned, to tell whose a fanned-out message is.
 	channels []*provider.Channel
 	// consumers are the open ones.
 	consumers map[*consumer]struct{}
-	// browsers holds the listing in progress of each dead-letter queue.
-	browsers map[string]*browser
+	// letterOwners holds, by a channel's index queue, the groups that this client has seen.
+	letterOwners map[string][]string
+	// listings are those in progress.
+	listings map[*listing]struct{}
 }
 
 // Dial connects to the virtual host that the URL's path names, by default "/".
@@ -51,14 +52,22 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 		return nil, fmt.Errorf("amqp: protocol version %s: only 0-9-1 is spoken: %w", config.Server.ProtocolVersion, provider.ErrUnsupported)
 	}
 	config.Logger = config.Logger.With("provider", "amqp")
-	c := &client{
-		config:    config,
-		endpoint:  providerkit.NewEndpoint(config, config.URL.Scheme == "amqps" || config.Server.Protocol == "amqps", "5672", "5671"),
-		vhost:     strings.TrimPrefix(config.URL.Path, "/"),
-		consumers: map[*consumer]struct{}{},
-		browsers:  map[string]*browser{},
+	secure := config.URL.Scheme == "amqps" || config.Server.Protocol == "amqps"
+	options, err := readURLOptions(&config, secure)
+	if err != nil {
+		return nil, fmt.Errorf("amqp: the URL's query: %w", err)
 	}
-	var err error
+	c := &client{
+		config:       config,
+		options:      options,
+		endpoint:     providerkit.NewEndpoint(config, secure, "5672", "5671"),
+		vhost:        strings.TrimPrefix(config.URL.Path, "/"),
+		deleting:     make(chan struct{}, 1),
+		consumers:    map[*consumer]struct{}{},
+		letterOwners: map[string][]string{},
+		listings:     map[*listing]struct{}{},
+	}
+	c.endpoint.Timeout = options.connectionTimeout
 	if c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher); err != nil {
 		return nil, fmt.Errorf("amqp: connect: %w", err)
 	}
@@ -84,7 +93,7 @@ func (c *client) Ping(ctx context.Context) error {
 	if err := c.publishers.Current().Context().Err(); err != nil {
 		return fmt.Errorf("amqp: %w", providerkit.ErrLost)
 	}
-	return c.ask(ctx, func(a *admin) error {
+	return c.onPublisher(ctx, func(a *admin) error {
 		return a.do(func(*amqp091.Channel) error { return nil })
 	})
 }
@@ -94,63 +103,13 @@ func (c *client) Close(ctx context.Context) error {
 	return nil
 }
 
-// connection is one AMQP connection. Its context ends with it.
-type connection struct {
-	*providerkit.Conn
-	amqp *amqp091.Connection
-}
-
-func (c *client) connect(ctx context.Context, purpose string, heartbeat time.Duration) (connection, error) {
-	return providerkit.Open(ctx, c.endpoint, func(socket *providerkit.Conn) (connection, error) {
-		properties := amqp091.NewConnectionProperties()
-		properties.SetClientConnectionName(strings.TrimSpace(c.config.Application + " " + purpose))
-		conn, err := amqp091.Open(socket, amqp091.Config{
-			SASL: c.mechanisms(), Vhost: cmp.Or(c.vhost, "/"), Heartbeat: heartbeat,
-			FrameSize: frameSize, Properties: properties, Locale: "en_US",
-		})
-		return connection{socket, conn}, err
-	})
-}
-
-// mechanisms is called for each connection, because the client wipes the password that it used.
-func (c *client) mechanisms() []amqp091.Authentication {
-	secrets, tls := c.config.Credentials, c.config.TLS
-	if password := cmp.Or(secrets.Password, secrets.Token); secrets.User != "" || password != "" {
-		return []amqp091.Authentication{&amqp091.PlainAuth{Username: secrets.User, Password: password}}
-	}
-	list := []amqp091.Authentication{&amqp091.PlainAuth{Username: "guest", Password: "guest"}}
-	if tls != nil && (len(tls.Certificates) > 0 || tls.GetClientCertificate != nil) {
-		list = slices.Insert(list, 0, amqp091.Authentication(&amqp091.ExternalAuth{}))
-	}
-	return list
-}
-
-// close says goodbye if it can. The broker gives back what was unacked either way.
-func (c connection) close(ctx context.Context) {
-	_ = c.Within(ctx, c.amqp.Close)
-	c.Abort(provider.ErrClosed)
-}
-
-// ask runs a short exchange on the publishing connection.
-func (c *client) ask(ctx context.Context, f func(*admin) error) error {
-	p, err := c.publishers.Get(ctx)
+// application returns the program's identity as its groups spell it. The bus passes it as a URI reference.
+func (c *client) application() string {
+	name, err := url.PathUnescape(c.config.Application)
 	if err != nil {
-		return err
+		return c.config.Application
 	}
-	return providerkit.Await(ctx, func() error { return c.administer(p.connection, f) })
-}
-
-// apart runs f on a connection of its own, which no alarm blocks before it publishes.
-func (c *client) apart(ctx context.Context, purpose string, f func(*admin) error) error {
-	if _, err := c.publishers.Get(ctx); err != nil {
-		return err
-	}
-	conn, err := c.connect(ctx, purpose, defaultHeartbeat)
-	if err != nil {
-		return err
-	}
-	defer conn.close(ctx)
-	return conn.Within(ctx, func() error { return c.administer(conn, f) })
+	return name
 }
 
 // refusal returns the broker's reason if err is a refusal with the given code.
@@ -164,4 +123,20 @@ func refusal(err error, code int) (reason string, ok bool) {
 func refused(err error, code int) bool {
 	_, ok := refusal(err, code)
 	return ok
+}
+
+// forbidden reports whether the user lacks a permission.
+func forbidden(err error) bool { return refused(err, amqp091.AccessRefused) }
+
+// notFound reports whether a queue or exchange does not exist. RabbitMQ
+// uses the same code for a queue that exists and cannot be reached.
+func notFound(err error) bool {
+	reason, ok := refusal(err, amqp091.NotFound)
+	return ok && strings.HasPrefix(reason, "NOT_FOUND - no ")
+}
+
+// channelRefusal reports whether the broker refused one request and kept the connection.
+func channelRefusal(err error) bool {
+	e, ok := errors.AsType[*amqp091.Error](err)
+	return ok && e.Server && e.Recover
 }

@@ -1,140 +1,191 @@
 package amqp
 
 import (
-	"context"
-	"sync"
+	"fmt"
+	"slices"
+	"sort"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
-
-	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// browser reads a queue without emptying it: it takes each message, acks those
-// to be removed, and gives the rest back. A lock keeps a second browser from
-// seeing the queue with messages missing.
+const (
+	// browserBytes bounds the bodies that a listing has read ahead, and again those that it has shown.
+	browserBytes = 16 << 20
+	// maxReadAhead bounds the number of messages that are read ahead.
+	maxReadAhead = 4096
+	// messageOverhead is about what a held message takes in memory beside its body.
+	messageOverhead = 512
+	// settleTime is how long a browser waits for the queue to apply acks and returns.
+	settleTime = 10 * time.Second
+)
+
+// browser is one pass over one queue of a listing. Giving a message back would count towards
+// the queue's delivery limit, so it publishes a copy of each message that is kept, and acks the original.
+// Messages that arrive meanwhile land among the copies. Reading ahead lets the next pass sort that out.
 type browser struct {
-	ch *amqp091.Channel
-
-	mu sync.Mutex
-	// tags holds the delivery of each message id seen, or zero once it is removed.
-	tags map[string]uint64
-	// kept counts the deliveries to give back.
-	kept     int
-	finished bool
+	listing *listing
+	admin   *admin
+	queue   queue
+	ch      *amqp091.Channel
+	// others counts the consumers that the queue had at the start: those of a dead node.
+	others int
+	// budget bounds aheadBytes and shownBytes.
+	budget int
+	// unread counts what was in the queue at the start and has not been read. It is -1 before the first read.
+	unread int
+	// redelivered is set if a message has been given back before.
+	redelivered bool
+	// ahead holds the messages to show, oldest first. shown holds those to put back.
+	ahead, shown           []*heldMessage
+	aheadBytes, shownBytes int
+	// copyErr is the first failure to put messages back. The rest are then given back.
+	copyErr error
 }
 
-// browse shows visit each message id once, until visit returns false.
-func (c *client) browse(ctx context.Context, name string, visit func(*browser, *amqp091.Delivery) bool) error {
-	return c.apart(ctx, "dead letters", func(a *admin) error {
-		for {
-			if locked, err := a.lock(name); err != nil {
-				return err
-			} else if locked {
-				break
-			}
-			providerkit.Sleep(a.conn.Context(), pollEvery)
-		}
-		_, err := a.inspect(name)
-		if refused(err, amqp091.NotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		b := &browser{tags: map[string]uint64{}}
-		if b.ch, err = a.conn.amqp.Channel(); err != nil {
-			return err
-		}
-		c.setBrowser(name, b)
-		defer c.setBrowser(name, nil)
-		if err := b.walk(name, visit); err != nil {
-			return err
-		}
-		return b.finish(a, name)
-	})
+// heldMessage is an unacked message of a listing.
+type heldMessage struct {
+	id       string
+	ch       *amqp091.Channel
+	tag      uint64
+	storedAt time.Time
+	// delivery is nil once the message has been put back.
+	delivery *amqp091.Delivery
+	// claimed is set once it is acked or being copied. It is guarded by the listing's lock.
+	claimed bool
 }
 
-func (c *client) setBrowser(name string, b *browser) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.browsers[name] = b
+func (m *heldMessage) size() int { return len(m.delivery.Body) + messageOverhead }
+
+func openBrowser(l *listing, a *admin, q queue, budget int) (*browser, error) {
+	// The messages of a listing that was killed come back a moment after its lock is free.
+	others, err := a.awaitConsumers(q.name, 0, electionTime)
+	if err != nil {
+		return nil, err
+	}
+	ch, err := a.conn.amqp.Channel()
+	if err != nil {
+		return nil, err
+	}
+	b := &browser{listing: l, admin: a, queue: q, ch: ch, others: others, budget: budget, unread: -1}
+	return b, b.readAhead()
 }
 
-// walk reads to the end even when visit has had enough: a quorum queue would
-// otherwise put what comes back behind what came back last time.
-//
-// The first message says where the end is. The count in a declaration's answer
-// will not do, as it can be zero for a queue that is busy or has just restarted.
-func (b *browser) walk(name string, visit func(*browser, *amqp091.Delivery) bool) error {
-	more := true
-	for n, last := uint32(0), uint32(0); n <= last; n++ {
-		d, ok, err := b.ch.Get(name, false)
+func (b *browser) readAhead() error {
+	for b.unread != 0 && len(b.ahead) < maxReadAhead && b.aheadBytes <= b.budget {
+		d, ok, err := b.ch.Get(b.queue.name, false)
 		if err != nil || !ok {
+			b.unread = 0
 			return err
 		}
-		if n == 0 {
-			last = d.MessageCount
+		if b.unread < 0 {
+			// The count in a declaration's answer will not do: it is zero for a queue that is busy.
+			b.unread = 1 + int(d.MessageCount)
 		}
-		if fresh, err := b.hold(&d); err != nil {
+		b.unread--
+		if err := b.hold(&d); err != nil {
 			return err
-		} else if fresh && more {
-			more = visit(b, &d)
 		}
 	}
 	return nil
 }
 
-// hold keeps d, or drops it if it is removed or a copy of one that is kept.
-func (b *browser) hold(d *amqp091.Delivery) (fresh bool, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if _, seen := b.tags[d.MessageId]; seen && d.MessageId != "" {
-		return false, d.Ack(false)
+func (b *browser) hold(d *amqp091.Delivery) error {
+	m := &heldMessage{id: d.MessageId, ch: b.ch, tag: d.DeliveryTag, storedAt: storedAt(d), delivery: d}
+	if !b.listing.admit(m) {
+		return d.Ack(false)
 	}
-	b.tags[d.MessageId] = d.DeliveryTag
-	b.kept++
-	return true, nil
+	b.redelivered = b.redelivered || d.Redelivered
+	i := sort.Search(len(b.ahead), func(i int) bool { return b.ahead[i].storedAt.After(m.storedAt) })
+	b.ahead = slices.Insert(b.ahead, i, m)
+	b.aheadBytes += m.size()
+	return nil
 }
 
-// remove drops the message with the id, now or when it comes by. It reports
-// false if there is no browse under way to do so.
-func (b *browser) remove(id string) (done bool, err error) {
-	if b == nil {
-		return false, nil
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.finished {
-		return false, nil
-	}
-	tag := b.tags[id]
-	if b.tags[id] = 0; tag == 0 {
-		return true, nil
-	}
-	b.kept--
-	return true, b.ch.Ack(tag, false)
-}
-
-// finish gives the kept messages back, and holds the lock until they can be seen again.
-func (b *browser) finish(a *admin, name string) error {
-	b.mu.Lock()
-	b.finished = true
-	b.mu.Unlock()
-	// A get is answered only after the queue has stored the acks before it. What
-	// it may bring is newer than all the rest, and goes back last.
-	if _, ok, err := b.ch.Get(name, false); err != nil {
-		return err
-	} else if ok {
-		b.kept++
-	}
-	if err := b.ch.Close(); err != nil {
-		return err
-	}
-	var pause providerkit.Backoff
-	for start := time.Now(); time.Since(start) < providerkit.SetupTimeout; pause.Wait(a.conn.Context()) {
-		if q, err := a.inspect(name); err != nil || q.Messages >= b.kept {
+// advance moves past the first message of ahead. Shown messages are put back as late as
+// memory allows, so that removing one is a plain ack, and a kill leaves the order as it was.
+func (b *browser) advance() error {
+	m := b.ahead[0]
+	b.ahead = b.ahead[1:]
+	b.aheadBytes -= m.size()
+	b.shown = append(b.shown, m)
+	b.shownBytes += m.size()
+	if b.shownBytes > b.budget {
+		if err := b.putBack((len(b.shown) + 1) / 2); err != nil {
 			return err
 		}
+	}
+	return b.readAhead()
+}
+
+// putBack replaces the first n shown messages with copies at the back of the queue.
+func (b *browser) putBack(n int) error {
+	batch := b.shown[:n]
+	b.shown = b.shown[n:]
+	defer func() {
+		for _, m := range batch {
+			b.shownBytes -= m.size()
+			m.delivery = nil
+		}
+	}()
+	if b.copyErr != nil {
+		return nil
+	}
+	for chunk := range slices.Chunk(batch, copyBatchSize) {
+		kept := b.listing.claim(chunk)
+		b.copyErr = b.storeCopies(kept)
+		if b.copyErr != nil {
+			b.listing.unclaim(kept)
+			return nil
+		}
+		for _, m := range kept {
+			if err := b.ch.Ack(m.tag, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *browser) storeCopies(messages []*heldMessage) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	copies := make([]amqp091.Publishing, len(messages))
+	for i, m := range messages {
+		original := propertiesOf(m.delivery)
+		copies[i] = original.copyWith(m.delivery.Body)
+		for _, name := range []string{headerLetter, headerStored} {
+			if value, ok := original.Headers[name]; ok {
+				copies[i].Headers[name] = value
+			}
+		}
+	}
+	return b.admin.client.enqueueCopies(b.admin.conn.Context(), b.queue, false, copies)
+}
+
+// close puts back the rest, and returns once the next pass will see the queue whole.
+func (b *browser) close() error {
+	if err := b.putBack(len(b.shown)); err != nil {
+		return err
+	}
+	if b.copyErr != nil {
+		if err := b.ch.Close(); err != nil {
+			return err
+		}
+	}
+	// A channel that is closed can lose the acks which it has not passed on.
+	if _, err := b.admin.awaitConsumers(b.queue.name, b.others, settleTime); err != nil {
+		return err
+	}
+	_ = b.ch.Close() // it holds nothing
+	if forbidden(b.copyErr) {
+		return fmt.Errorf("listing queue %s needs the permission to write its messages back: %w", b.queue.name, b.copyErr)
+	}
+	if b.copyErr != nil {
+		// Letters must stay listable during a disk or memory alarm, since purging them may end it.
+		b.admin.client.config.Logger.Warn("could not write dead letters back, so this listing counts towards their queue's delivery limit",
+			"queue", b.queue.name, "cause", b.copyErr)
 	}
 	return nil
 }

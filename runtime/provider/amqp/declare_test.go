@@ -133,13 +133,14 @@ func TestCredentialsAndVirtualHost(t *testing.T) {
 		t.Errorf("the binding's virtual host is not the URL's: got %v", err)
 	}
 
-	// This user has the rights that the docs list, and no more.
-	p, s := rig.Connect(t, shop, as("secret")), rig.Group(c, "g")
+	// These permissions were documented for the first release, and still do.
+	p := rig.Connect(t, shop, as("secret"))
+	s := rig.Group(c, "g")
 	_, err := p.Provision(c, s)
 	rig.Must(t, err)
 	p.Send(c, "a")
 	r := p.Read(s)
-	r.Next().(provider.Deferrer).Defer(time.Millisecond)
+	r.Next().(provider.Retrier).Retry(time.Millisecond, 1)
 	r.Expect("a")
 	p.Bury(s, "letter")
 	p.ExpectLetters(c, "letter")
@@ -150,4 +151,28 @@ func TestVersion1IsRefused(t *testing.T) {
 	if !errors.Is(err, provider.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func onTransientQueue() *provider.Channel {
+	c := onQueue()
+	provider.Rebind(&c.Bindings, func(b *amqpbinding.Channel) { b.Queue.Transient = true })
+	return c
+}
+
+func TestQueueThatIsNotDurable(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, url string) {
+		p := rig.Connect(t, url)
+		c := onTransientQueue()
+		drift, err := p.Provision(c)
+		rig.Must(t, err)
+		var want []provider.Drift
+		if url != broker(t) { // RabbitMQ 4 is set to deny such a queue
+			want = []provider.Drift{{Resource: "queue " + c.Address, Setting: "durable", Want: "false", Have: "true"}}
+		}
+		if !slices.Equal(drift, want) {
+			t.Errorf("got %+v, want %+v", drift, want)
+		}
+		rig.Connect(t, url).Send(c, "a")
+		rig.Connect(t, url).Read(rig.Group(c, "g")).Expect("a")
+	})
 }

@@ -2,7 +2,6 @@ package amqp
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -14,27 +13,54 @@ import (
 )
 
 type delivery struct {
-	session *session
-	in      provider.Incoming
-	tag     uint64
-	id      string
-	// trace names the queue that counts its trials, once it has one.
-	trace string
+	session    *session
+	in         provider.Incoming
+	properties properties
+	tag        uint64
+	// failures is what a copy carries as its [provider.Incoming.Failures].
+	failures int
+	// size is the memory that the body takes, when it is not in the spool.
+	size int
+	// crashes is its crash count, as far as it has been read. crashStem starts the names of the queues that hold it.
+	crashes   int
+	crashStem string
+
+	// These are the backlog's.
+	inBacklog bool
+	spooled   *spooled
+	nearLimit bool
+	// rank is its place in an ordered group's front queue, or zero.
+	rank int64
 }
 
 // lastingDelivery comes from a durable queue, beside which more may be created.
-type lastingDelivery struct{ delivery }
+type lastingDelivery struct{ *delivery }
 
-func (s *session) receive(raw *amqp091.Delivery) provider.Delivery {
-	k := s.consumer
-	d := &lastingDelivery{delivery{session: s, tag: raw.DeliveryTag, id: raw.MessageId}}
-	if addressed := unpack(raw, &d.in); !addressed {
+func (s *session) newDelivery(raw *amqp091.Delivery, fromFront bool) *delivery {
+	d := &delivery{session: s, properties: propertiesOf(raw), tag: raw.DeliveryTag, size: cap(raw.Body)}
+	addressed := unpack(raw, &d.in)
+	if !addressed {
 		d.in.Address = s.address(raw)
 	}
-	if k.queue.lasting() && !k.client.config.NoCreate {
-		return d
+	d.failures = d.in.Failures
+	d.in.Native = &d.properties
+	d.nearLimit = returnCount(raw) >= maxReturns
+	if fromFront && s.consumer.ordered() {
+		d.rank, _ = raw.Headers[headerRank].(int64)
+		if d.rank == 0 {
+			d.rank = time.Now().UnixNano() // somebody else has put it there
+		}
 	}
-	return &d.delivery
+	return d
+}
+
+// forBus returns d with the optional interfaces that its queue allows.
+func (d *delivery) forBus() provider.Delivery {
+	k := d.session.consumer
+	if k.queue.lasting() && !k.client.config.NoCreate {
+		return lastingDelivery{d}
+	}
+	return d
 }
 
 // address returns where a message counts as having arrived. A routing key that
@@ -49,7 +75,8 @@ func (s *session) address(raw *amqp091.Delivery) string {
 		return raw.RoutingKey
 	}
 	copies, _ := raw.Headers["CC"].([]any)
-	switch i := slices.IndexFunc(copies, func(key any) bool { return fits(text(key)) }); {
+	i := slices.IndexFunc(copies, func(key any) bool { return fits(text(key)) })
+	switch {
 	case i >= 0:
 		return text(copies[i])
 	case len(sub.Address.Params()) == 0:
@@ -83,91 +110,79 @@ func (d *delivery) Ack() {
 	if s.lease.Err() != nil {
 		return
 	}
-	// These fail only on a closed channel, whose messages come again.
-	_ = s.ch.Ack(d.tag, false)
-	if d.trace != "" {
-		_, _ = s.ch.QueueDelete(d.trace, false, false, true)
-	}
-	s.held.Add(-1)
+	s.backlog.settle(d)
+	_ = s.ch.Ack(d.tag, false) // fails only on a closed channel, whose messages come again
+	d.clearCrashCount()
 }
 
-// Defer copies the message to a wait queue, and acks it once the copy is confirmed.
-func (d *lastingDelivery) Defer(delay time.Duration) {
-	s, k, due := d.session, d.session.consumer, time.Now().Add(delay)
-	s.deferring.Go(func() {
-		err := d.postpone(delay)
-		if err == nil {
-			d.trace = "" // the count goes on with the copy
-			d.Ack()
+// copy returns the message as it came, marked as having had that many deliveries.
+func (d *delivery) copy(deliveries int) amqp091.Publishing {
+	out := d.properties.copyWith(d.in.Body)
+	out.Headers[headerAddress] = d.in.Address
+	out.Headers[headerDeliveries] = int64(deliveries)
+	out.Headers[headerFailures] = int64(d.failures)
+	out.Headers[headerNonce] = strconv.FormatUint(d.in.Nonce, 10)
+	if d.in.Replay {
+		out.Headers[headerReplay] = true
+	}
+	return out
+}
+
+// Retry copies the message to a wait queue, and acks it once the copy is confirmed.
+func (d lastingDelivery) Retry(delay time.Duration, failures int) {
+	d.failures = failures
+	s := d.session
+	due := time.Now().Add(delay)
+	if d.properties.Expiration != "" && delay > 0 {
+		// A wait queue uses up the expiration, and the retry would have none.
+		s.consumer.running.Go(func() { d.retryAt(due) })
+		return
+	}
+	s.finishing.Go(func() {
+		err := d.replaceWithRetry(delay)
+		if err != nil && s.lease.Err() == nil {
+			s.consumer.log.Warn("a retry waits in this process, since the broker did not take it", "cause", err)
+			s.consumer.running.Go(func() { d.retryAt(due) })
 		}
-		if err == nil || s.lease.Err() != nil {
-			return
-		}
-		k.client.config.Logger.Warn("a retry waits in this process, since the broker did not take it", "queue", k.queue.name, "cause", err)
-		k.running.Go(func() {
-			if providerkit.Sleep(s.lease, time.Until(due)) {
-				_ = s.ch.Reject(d.tag, true) // a closed channel gives it back too
-				s.held.Add(-1)
-			}
-		})
 	})
 }
 
-func (d *lastingDelivery) postpone(delay time.Duration) error {
+// retryAt holds the delivery until it is due, and then gives it back to its queue.
+func (d lastingDelivery) retryAt(due time.Time) {
+	s := d.session
+	if !providerkit.Sleep(s.lease, time.Until(due)) {
+		return
+	}
+	if err := d.replaceWithRetry(0); err != nil {
+		s.backlog.settle(d.delivery)
+		_ = s.ch.Reject(d.tag, true) // a closed channel gives it back too
+	}
+}
+
+// replaceWithRetry stores a copy that arrives after delay, and acks the delivery.
+func (d lastingDelivery) replaceWithRetry(delay time.Duration) error {
 	k := d.session.consumer
-	p, err := pack(&d.in.Message, d.id)
-	if err != nil {
-		return err
-	}
-	p.Timestamp = d.in.Time
-	p.Headers[headerAddress], p.Headers[headerDeliveries] = d.in.Address, int64(d.in.Deliveries)
-	p.Headers[headerNonce] = strconv.FormatUint(d.in.Nonce, 10)
-	if d.in.Replay {
-		p.Headers[headerReplay] = true
-	}
 	// A queue with no leader neither confirms nor refuses.
 	ctx, cancel := context.WithTimeout(d.session.lease, providerkit.SetupTimeout)
 	defer cancel()
-	if delay <= 0 {
-		return k.client.enqueue(ctx, k.queue, false, p)
+	retry := d.copy(d.in.Deliveries)
+	target := k.queue
+	if delay > 0 {
+		p, err := k.client.publishers.Get(ctx)
+		if err != nil {
+			return err
+		}
+		back, err := k.client.findRoute(ctx, p, k.queue, false)
+		if err != nil {
+			return err
+		}
+		target = waitQueue(k.queue, back, delay)
+		retry.Expiration = milliseconds(delay)
 	}
-	p.Expiration = milliseconds(delay)
-	return k.client.enqueue(ctx, waitQueue(k.queue.name, delay), true, p)
-}
-
-// RaiseCrashCount keeps the count as the length of a queue named after the message.
-func (d *lastingDelivery) RaiseCrashCount(ctx context.Context) (int, error) {
-	k := d.session.consumer
-	q := queue{name: ownName("trial", "message", k.queue.name, d.id, d.in.Address, string(d.in.Body)), durable: true, args: expiring(24 * time.Hour)}
-	var before amqp091.Queue
-	// On the consuming channel, so that the broker has read the earlier acks when it answers.
-	err := providerkit.Await(ctx, func() (err error) {
-		d.session.call.Lock()
-		defer d.session.call.Unlock()
-		before, err = d.session.ch.QueueDeclare(q.name, q.durable, false, false, false, q.args)
+	if err := k.client.enqueue(ctx, target, delay > 0, retry); err != nil {
 		return err
-	})
-	if err == nil {
-		d.trace = q.name
-		err = k.client.enqueue(ctx, q, false, parcel{Publishing: amqp091.Publishing{DeliveryMode: amqp091.Persistent}})
 	}
-	if err != nil {
-		return 0, fmt.Errorf("amqp: count trial: %w", err)
-	}
-	return before.Messages + 1, nil
-}
-
-// LowerCrashCount shortens the queue that counts the trials.
-func (d *lastingDelivery) LowerCrashCount(ctx context.Context) error {
-	trace := d.trace
-	err := providerkit.Await(ctx, func() error {
-		d.session.call.Lock()
-		defer d.session.call.Unlock()
-		_, _, err := d.session.ch.Get(trace, true)
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("amqp: take back a trial: %w", err)
-	}
+	d.crashes = 0 // the count goes on with the copy
+	d.Ack()
 	return nil
 }

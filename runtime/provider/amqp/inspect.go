@@ -20,23 +20,40 @@ func (c *client) ChannelStats(ctx context.Context, ch *provider.Channel) (provid
 // Lag adds what this process holds to the queue's ready messages. AMQP does not
 // tell what other instances hold.
 func (c *client) Lag(ctx context.Context, s provider.Subscription) (uint64, error) {
-	name := groupQueue(s.Channel, s.Address.String(), s.Group).name
-	n, err := c.depth(ctx, name)
+	q := groupQueue(s.Channel, s.Address.String(), s.Group)
+	lag, err := c.depth(ctx, q.name)
+	if err != nil {
+		return 0, err
+	}
+	if s.Ordered && q.lasting() {
+		front, err := c.depth(ctx, frontQueue(q).name)
+		if err != nil && !channelRefusal(err) {
+			return 0, err
+		}
+		lag += front
+	}
+	return lag + c.heldFrom(q.name), nil
+}
+
+// heldFrom counts the messages of a queue that this client's consumers hold.
+func (c *client) heldFrom(name string) uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var held uint64
 	for k := range c.consumers {
-		if k.queue.name == name && k.sessions != nil {
-			if s := k.sessions.Current(); s.lease.Err() == nil {
-				n += uint64(s.held.Load())
-			}
+		if k.queue.name != name || k.sessions == nil {
+			continue
+		}
+		if s := k.sessions.Current(); s.lease.Err() == nil {
+			held += uint64(s.backlog.held())
 		}
 	}
-	return n, err
+	return held
 }
 
 func (c *client) depth(ctx context.Context, name string) (uint64, error) {
 	var n uint64
-	err := c.ask(ctx, func(a *admin) error {
+	err := c.onPublisher(ctx, func(a *admin) error {
 		q, err := a.inspect(name)
 		n = uint64(q.Messages)
 		return err

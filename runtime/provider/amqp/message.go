@@ -22,7 +22,11 @@ const (
 	headerAddress = ownPrefix + "address"
 	// headerDeliveries counts the deliveries before a retry.
 	headerDeliveries = ownPrefix + "deliveries"
-	headerReplay     = ownPrefix + "replay"
+	// headerFailures holds [provider.Incoming.Failures].
+	headerFailures = ownPrefix + "failures"
+	headerReplay   = ownPrefix + "replay"
+	// headerRank holds a message's place in a front queue.
+	headerRank = ownPrefix + "rank"
 	// headerNonce holds the [provider.Incoming.Nonce] of a retry, in decimal.
 	headerNonce = ownPrefix + "nonce"
 )
@@ -36,21 +40,21 @@ func brokersOwn(name string) bool {
 	return strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
 }
 
-// parcel is one basic.publish.
-type parcel struct {
+// publishing is one basic.publish.
+type publishing struct {
 	exchange, key string
 	// optional allows it to reach no queue.
 	optional bool
 	amqp091.Publishing
 }
 
-func pack(m *provider.Message, id string) (parcel, error) {
-	p := parcel{key: m.Address, Publishing: amqp091.Publishing{
+func pack(m *provider.Message, id string) (publishing, error) {
+	p := publishing{key: m.Address, Publishing: amqp091.Publishing{
 		MessageId: id, ContentType: m.ContentType, ReplyTo: m.ReplyTo, CorrelationId: m.CorrelationID,
 		DeliveryMode: amqp091.Persistent, Headers: make(amqp091.Table, len(m.Headers)), Body: m.Body,
 	}}
 	if len(id) > maxName {
-		p.MessageId = ownName("id", "long", id)
+		p.MessageId = "evgen.id." + newStem("long", id)
 	}
 	for _, h := range m.Headers {
 		if brokersOwn(h.Name) {
@@ -68,18 +72,22 @@ func pack(m *provider.Message, id string) (parcel, error) {
 	return p, nil
 }
 
-func packOutgoing(m *provider.Outgoing) (parcel, error) {
+func packOutgoing(m *provider.Outgoing) (publishing, error) {
 	if m.Expect.Scope != provider.ExpectNothing {
-		return parcel{}, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)
+		return publishing{}, fmt.Errorf("expected sequence: %w", provider.ErrUnsupported)
 	}
 	p, err := pack(&m.Message, m.DedupID)
+	if err != nil {
+		return p, err
+	}
+	p.Type = provider.BindingOf[amqpbinding.Message](m.Bindings).Type
 	if m.Reply {
-		// The requester may have given up, and taken its queue with it.
-		p.optional, p.DeliveryMode = true, amqp091.Transient
+		err = p.makeReply()
 		return p, err
 	}
 	c := m.Channel
-	if p.exchange = exchangeOf(c); p.exchange == "" {
+	p.exchange = exchangeOf(c)
+	if p.exchange == "" {
 		p.key = queueName(c, m.Address)
 	}
 	// RabbitMQ returns a direct reply as unroutable although it delivers it.
@@ -97,11 +105,25 @@ func packOutgoing(m *provider.Outgoing) (parcel, error) {
 	if op.Expiration > 0 {
 		p.Expiration = milliseconds(op.Expiration)
 	}
-	return p, err
+	return p, nil
+}
+
+// makeReply sends p to the requester's queue that its key names.
+func (p *publishing) makeReply() error {
+	if holdsEvents(p.key) {
+		// The requester would be writing there with the responder's permissions.
+		return fmt.Errorf("the reply address %s is a queue of evgen's own", p.key)
+	}
+	if strings.HasPrefix(p.key, replyPrefix) {
+		p.exchange = p.key
+	}
+	p.optional = true // the requester may have given up, and taken its queue with it
+	p.DeliveryMode = amqp091.Transient
+	return nil
 }
 
 // alsoRoute lists further routing keys in one of the two headers that RabbitMQ routes by.
-func (p *parcel) alsoRoute(header string, keys []string) {
+func (p *publishing) alsoRoute(header string, keys []string) {
 	if len(keys) == 0 {
 		return
 	}
@@ -117,9 +139,9 @@ func milliseconds(d time.Duration) string {
 	return strconv.FormatInt((d + time.Millisecond - 1).Milliseconds(), 10)
 }
 
-// check refuses a parcel that would cost the whole connection. It leaves room
+// check refuses a publishing that would cost the whole connection. It leaves room
 // in the frame for the properties and for the headers that the broker adds.
-func (p *parcel) check(frame int) error {
+func (p *publishing) check(frame int) error {
 	size := 2048
 	for name, value := range p.Headers {
 		if err := checkNames("a header's name", name); err != nil {
@@ -132,7 +154,7 @@ func (p *parcel) check(frame int) error {
 	}
 	return cmp.Or(
 		checkNames("the address", p.key), checkNames("the content type", p.ContentType),
-		checkNames("the reply address", p.ReplyTo), checkNames("the correlation id", p.CorrelationId))
+		checkNames("the message type", p.Type), checkNames("the reply address", p.ReplyTo), checkNames("the correlation id", p.CorrelationId))
 }
 
 // unpack fills in from d. The address is the routing key, unless evgen sent it straight to the queue.
@@ -140,7 +162,12 @@ func unpack(d *amqp091.Delivery, in *provider.Incoming) (addressed bool) {
 	in.Message = provider.Message{
 		Address: d.RoutingKey, ContentType: d.ContentType, ReplyTo: d.ReplyTo, CorrelationID: d.CorrelationId, Body: d.Body,
 	}
-	in.Time, in.Deliveries, in.Nonce = d.Timestamp, 1, rand.Uint64()
+	in.Time = d.Timestamp
+	in.Deliveries = 1 + returnCount(d)
+	if d.Redelivered {
+		in.Deliveries = max(in.Deliveries, 2) // only quorum queues count
+	}
+	in.Nonce = rand.Uint64()
 	if len(d.Headers) > 0 {
 		in.Headers = make(provider.Headers, 0, len(d.Headers))
 	}
@@ -149,20 +176,30 @@ func unpack(d *amqp091.Delivery, in *provider.Incoming) (addressed bool) {
 		case !brokersOwn(name):
 			in.Headers = append(in.Headers, provider.Header{Name: name, Value: text(value)})
 		case name == headerAddress:
-			in.Address, addressed = text(value), true
+			in.Address = text(value)
+			addressed = true
 		case name == headerReplay:
 			in.Replay = true
 		case name == headerNonce:
 			in.Nonce, _ = strconv.ParseUint(text(value), 10, 64) // for zero the bus draws one
 		case name == headerDeliveries:
 			in.Deliveries += count(value)
+			// The first release counted only deliveries. Each retry followed a failure.
+			in.Failures = count(value)
+			if failures, ok := d.Headers[headerFailures]; ok {
+				in.Failures = count(failures)
+			}
 		}
 	}
-	if d.Redelivered {
-		// Only quorum queues count.
-		in.Deliveries += max(1, count(d.Headers["x-delivery-count"]), count(d.Headers["x-acquired-count"]))
-	}
 	return addressed
+}
+
+// returnCount says how often a quorum queue has taken the message back from a consumer.
+func returnCount(d *amqp091.Delivery) int {
+	if !d.Redelivered {
+		return 0
+	}
+	return max(count(d.Headers["x-delivery-count"]), count(d.Headers["x-acquired-count"]))
 }
 
 func count(value any) int {

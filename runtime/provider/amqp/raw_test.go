@@ -17,12 +17,16 @@ type raw struct {
 // both returns a provider and a plain client, for a test that runs beside others.
 func both(t *testing.T) (rig.Client, raw) {
 	t.Parallel()
-	conn, err := amqp091.Dial(broker(t))
+	return clients(t, broker(t))
+}
+
+func clients(t *testing.T, url string) (rig.Client, raw) {
+	conn, err := amqp091.Dial(url)
 	rig.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	ch, err := conn.Channel()
 	rig.Must(t, err)
-	return rig.Connect(t, broker(t)), raw{ch, t}
+	return rig.Connect(t, url), raw{ch, t}
 }
 
 // listen returns a new queue that is bound to the exchange with key.

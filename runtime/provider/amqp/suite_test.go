@@ -1,9 +1,6 @@
 package amqp_test
 
 import (
-	"fmt"
-	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,61 +10,47 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providertest"
 )
 
-const sizeLimit = 100000
-
-var (
-	server *amqptest.Server
-	start  = sync.OnceValue(func() error {
-		users, err := filepath.Abs("testdata/definitions.json")
-		if err == nil {
-			server, err = amqptest.Start(fmt.Sprint("max_message_size = ", sizeLimit), "load_definitions = "+users)
-		}
-		return err
-	})
-)
-
-func TestMain(m *testing.M) {
-	m.Run()
-	if server != nil {
-		server.Close()
+func suiteBroker(url string, changes ...func(*provider.Config)) providertest.Broker {
+	return providertest.Broker{
+		Connect: func(t *testing.T) provider.Provider {
+			p, err := rig.Dial(t, url, changes...)
+			rig.Must(t, err)
+			return p
+		},
+		MaxMessageSize: sizeLimit, AckWait: 3 * time.Second, CountsDeliveries: true,
 	}
 }
 
-// broker returns the URL of the one node that the tests share.
-func broker(t *testing.T) string {
-	amqptest.Require(t, start())
-	return server.URL()
+// The suites run before the parallel tests, so their restarts disturb none.
+func TestSuite(t *testing.T) {
+	for _, n := range nodes {
+		t.Run(n.version, func(t *testing.T) {
+			server := n.require(t)
+			b := suiteBroker(server.URL())
+			b.Restart = func(t *testing.T) { crash(t, server) }
+			providertest.Run(t, func(*testing.T) providertest.Broker { return b })
+		})
+	}
 }
 
-func TestSuite(t *testing.T) {
-	url := broker(t)
-	// The suite runs before the parallel tests, so its restart disturbs none.
-	providertest.Run(t, func(*testing.T) providertest.Broker {
-		return providertest.Broker{
-			Connect: func(t *testing.T) provider.Provider {
-				p, err := rig.Dial(t, url)
-				rig.Must(t, err)
-				return p
-			},
-			Restart:        crash,
-			MaxMessageSize: sizeLimit, AckWait: 3 * time.Second, CountsDeliveries: true,
-		}
-	})
+func TestSuiteWithDocumentedPermissions(t *testing.T) {
+	b := suiteBroker(rabbit4.require(t).URL(), as("anyone"))
+	providertest.Run(t, func(*testing.T) providertest.Broker { return b })
 }
 
 // crash kills the node with an event, a waiting retry and a dead letter in it, and finds them after its restart.
-func crash(t *testing.T) {
-	p := rig.Connect(t, broker(t))
+func crash(t *testing.T, server *amqptest.Server) {
+	p := rig.Connect(t, server.URL())
 	c := onExchange("topic", "a")
 	s := rig.Group(c, "g")
 	r := p.Read(s)
 	const delay = 4 * time.Second
 	p.Send(c, "warm-up", "retry")
-	r.Next().(provider.Deferrer).Defer(delay)
+	r.Next().(provider.Retrier).Retry(delay, 1)
 	retry := r.Next()
 	// By now the queues are on disk, which RabbitMQ does not wait for when it declares one.
 	r.Expect("warm-up")
-	retry.(provider.Deferrer).Defer(delay)
+	retry.(provider.Retrier).Retry(delay, 1)
 	r.Close()
 	p.Bury(s, "letter")
 	p.Send(c, "waiting")
@@ -83,7 +66,4 @@ func crash(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
-	t.Parallel()
-	rig.Faults(t, broker(t))
-}
+func TestFaults(t *testing.T) { onEachVersion(t, rig.Faults) }

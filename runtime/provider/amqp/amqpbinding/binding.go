@@ -38,6 +38,15 @@ type Operation struct {
 	Timestamp bool
 }
 
+// Message is a message's binding.
+type Message struct {
+	// Type is messageType, which sets the property type.
+	Type string
+}
+
+// Protocol implements [provider.Binding].
+func (Message) Protocol() string { return "amqp" }
+
 // Protocol implements [provider.Binding].
 func (Channel) Protocol() string { return "amqp" }
 

@@ -1,0 +1,74 @@
+package amqp_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+)
+
+// The first node leads every queue and has every connection, since clients try it first.
+func TestClusterLosesItsFirstNode(t *testing.T) {
+	cluster, err := amqptest.StartCluster()
+	amqptest.Require(t, err)
+	t.Cleanup(cluster.Close)
+	connect := func() rig.Client {
+		return rig.Connect(t, cluster.Nodes[0].URL(), func(c *provider.Config) {
+			c.Hosts = strings.Split(strings.TrimPrefix(cluster.URL(), "amqp://"), ",")
+		})
+	}
+	p := connect()
+	keyed := rig.Group(&provider.Channel{Name: "keyed", Address: "keyed"}, "g")
+	keyed.Ordered = true
+	keyed.MaxPending = 50
+	keyed.AckWait = 9 * time.Second
+	await := monitor(t, &keyed)
+	plain := rig.Group(&provider.Channel{Name: "plain", Address: "plain"}, "g")
+
+	observer := p.Read(rig.Group(keyed.Channel, ""))
+	replies := make(chan provider.Delivery, 1<<12)
+	reply := rig.Message(plain.Channel, "reply")
+	reply.Reply = true
+	var inbox provider.Consumer
+	reply.Address, inbox, err = p.Provider.(provider.Inboxer).Inbox(t.Context(), func(d provider.Delivery) { replies <- d })
+	rig.Must(t, err)
+	defer inbox.Close(rig.Context(t))
+	owner := p.Read(keyed)
+	p.Send(keyed.Channel, rig.Numbers(0, 200)...)
+	held := owner.Next()
+	retrying := p.Read(plain)
+	p.Send(plain.Channel, "retry")
+	retrying.Next().(provider.Retrier).Retry(3*time.Second, 1)
+	retrying.Close()
+	p.Bury(plain, "letter")
+
+	cluster.Nodes[0].Kill()
+	<-held.Lease().Done()
+	publish := func(m *provider.Outgoing) bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		_, err := p.Publish(ctx, m)
+		return err == nil
+	}
+	rig.Eventually(t, "a publish to another node", func() bool { return publish(rig.Message(keyed.Channel, "200")) })
+	owner.Expect(rig.Numbers(0, 201)...)
+	rig.Eventually(t, "a reply", func() bool { return publish(reply) && len(replies) > 0 })
+	p.Send(keyed.Channel, "observed")
+	for string(observer.Next().Message().Body) != "observed" {
+	}
+	p.Read(plain).Expect("retry")
+	p.Bury(plain, "second letter")
+	connect().ExpectLetters(plain.Channel, "letter", "second letter")
+
+	// The clients are now on the second node. Without the third, its queues have no majority.
+	cluster.Nodes[2].Kill()
+	if err := await(provider.StatusFailing, "queue"); !strings.Contains(err.Error(), "replicas") {
+		t.Errorf("got %v", err)
+	}
+	rig.Must(t, cluster.Nodes[2].Restart())
+	rig.Must(t, await(provider.StatusWorking, "queue"))
+}

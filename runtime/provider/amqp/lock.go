@@ -1,0 +1,139 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/rabbitmq/amqp091-go"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
+)
+
+// A lock is an exclusive queue. RabbitMQ 4 keeps such a queue when its node dies, until the node returns
+// or is removed from the cluster. So a lock has spare names, and an exchange through which to see if it is dead.
+
+const (
+	// pollEvery is how often a client looks whether the lock that it wants is free.
+	pollEvery = 200 * time.Millisecond
+	// lockNames is how many names a lock has. A cluster of five survives two dead nodes.
+	lockNames = 3
+	// probeTimeout bounds the wait for a probe's confirm.
+	probeTimeout = 5 * time.Second
+)
+
+func lockName(base string, i int) string {
+	if i == 0 {
+		return base
+	}
+	return base + "." + strconv.Itoa(i)
+}
+
+// tryLock takes q's locks for as long as the connection lives, and reports whether it has them all.
+func (a *admin) tryLock(q queue) (bool, error) {
+	for i := range lockNames {
+		name := lockName(q.locks[0], i)
+		lock := queue{name: name, exchange: name, exclusive: true}
+		err := a.declareLock(name)
+		if refused(err, amqp091.ResourceLocked) {
+			if a.onDeadNode(lock) {
+				continue
+			}
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		if err := a.declareOwnExchange(lock); err != nil && !channelRefusal(err) {
+			return false, err
+		}
+		if i > 0 {
+			return true, nil // the further locks have died with the first
+		}
+		return a.tryOptionalLocks(q.locks[1:])
+	}
+	return false, nil
+}
+
+func (a *admin) tryOptionalLocks(names []string) (bool, error) {
+	for _, name := range names {
+		err := a.declareLock(name)
+		if refused(err, amqp091.ResourceLocked) {
+			return false, nil
+		}
+		if err != nil && !forbidden(err) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (a *admin) declareLock(name string) error {
+	return a.do(func(ch *amqp091.Channel) error {
+		_, err := ch.QueueDeclare(name, false, false, true, false, amqp091.Table{"x-max-length": int32(0)}) // it drops the probes
+		return err
+	})
+}
+
+// lock waits for q's locks.
+func (a *admin) lock(ctx context.Context, q queue) error {
+	for {
+		locked, err := a.tryLock(q)
+		if locked || err != nil {
+			return err
+		}
+		if !providerkit.Sleep(ctx, rand.N(pollEvery)) {
+			return ctx.Err()
+		}
+	}
+}
+
+// lockIsAlive reports whether a connection to a live node holds q's lock, under any of its names.
+func (a *admin) lockIsAlive(q queue) bool {
+	for i := range lockNames {
+		err := a.probe(lockName(q.locks[0], i))
+		deadOrFree := errors.Is(err, errNacked) || errors.Is(err, ErrUnroutable) || channelRefusal(err)
+		if !deadOrFree {
+			return true
+		}
+	}
+	return false
+}
+
+// onDeadNode reports whether the node of another connection's exclusive queue is down.
+// A queue that is being deleted refuses a probe too, but not for long.
+func (a *admin) onDeadNode(q queue) bool {
+	if !errors.Is(a.probe(q.exchange), errNacked) {
+		return false
+	}
+	providerkit.Sleep(a.conn.Context(), time.Second)
+	return errors.Is(a.probe(q.exchange), errNacked)
+}
+
+// probe publishes an empty message to a queue's own exchange. The broker nacks it if the queue's node is down.
+func (a *admin) probe(exchange string) error {
+	ctx, cancel := context.WithTimeout(a.conn.Context(), probeTimeout)
+	defer cancel()
+	p, err := a.client.publishers.Get(ctx)
+	if err != nil {
+		return err
+	}
+	if p.blocked.Load() {
+		return errBlocked
+	}
+	return p.sendOne(ctx, publishing{exchange: exchange})
+}
+
+// awaitConsumers waits until a quorum queue has at most that many consumers, or until limit has passed,
+// and returns how many it has. Whoever holds a message counts, also after a basic.get or on a dead node.
+func (a *admin) awaitConsumers(name string, atMost int, limit time.Duration) (int, error) {
+	var backoff providerkit.Backoff
+	for start := time.Now(); ; backoff.Wait(a.conn.Context()) {
+		q, err := a.inspect(name)
+		if err != nil || q.Consumers <= atMost || time.Since(start) > limit {
+			return q.Consumers, err
+		}
+	}
+}

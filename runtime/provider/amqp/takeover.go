@@ -1,0 +1,116 @@
+package amqp
+
+import (
+	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
+)
+
+// electionTime is how long a quorum queue may take to replace a leader that
+// has died, and to take back the messages of that node's consumers.
+const electionTime = 5 * time.Second
+
+// takeOver makes an ordered consumer the group's only one, and starts it at the oldest message.
+// RabbitMQ's single active consumer would do the same, but is fixed when a queue is declared,
+// and order can be asked of a queue that exists.
+func (s *session) takeOver(a *admin) error {
+	if _, err := s.inspectFront(a); err != nil {
+		return err
+	}
+	if err := s.awaitLock(a); err != nil {
+		return err
+	}
+	front, err := s.inspectFront(a)
+	if err != nil {
+		return err
+	}
+	// A front queue that looks empty may be electing a leader. The wait covers that too.
+	steps := []func(*admin) error{s.awaitVacancy, s.drainFront}
+	if front.Messages > 0 {
+		steps = []func(*admin) error{s.drainFront, s.awaitVacancy}
+	}
+	for _, step := range steps {
+		if err := step(a); err != nil {
+			return err
+		}
+	}
+	return s.consumeMain()
+}
+
+// awaitLock returns once this instance has the queue's locks.
+func (s *session) awaitLock(a *admin) error {
+	const probeEvery = 5 // polls
+	k := s.consumer
+	for polls := 0; ; polls++ {
+		worthTrying, err := s.looksAbandoned(a, polls%probeEvery == 0)
+		if err != nil {
+			return err
+		}
+		if worthTrying && !k.stopped.Load() {
+			locked, err := a.tryLock(k.queue)
+			if locked || err != nil {
+				return err
+			}
+		}
+		if polls == 1 {
+			k.log.Info("standing by: the queue has another consumer, and order allows one")
+			k.sub.Monitor.Working(queuePart)
+		}
+		if !providerkit.Sleep(s.lease, pollEvery) {
+			return s.lease.Err()
+		}
+	}
+}
+
+// looksAbandoned reports whether the queue seems to have no owner. The broker logs each failed try for a lock.
+// A quorum queue goes on counting the consumers of a dead node, so while messages wait, it can probe the lock.
+func (s *session) looksAbandoned(a *admin, probe bool) (bool, error) {
+	queue := s.consumer.queue
+	q, err := a.inspect(queue.name)
+	if err != nil || q.Consumers == 0 {
+		return true, err
+	}
+	if !probe {
+		return false, nil
+	}
+	if q.Messages == 0 && s.hasFront.Load() {
+		if q, err = s.inspectFront(a); err != nil {
+			return false, err
+		}
+	}
+	return q.Messages > 0 && !a.lockIsAlive(queue), nil
+}
+
+// awaitVacancy returns once the last owner's messages are back in their places, and nobody else consumes.
+// That is certain when the queue has messages and no consumer. Two states must last for a while instead:
+//   - It has neither. So answers a queue that is electing a leader.
+//   - It has both, and nobody takes a message. The consumers are then those of a dead node.
+func (s *session) awaitVacancy(a *admin) error {
+	queue := s.consumer.queue
+	last, err := a.inspect(queue.name)
+	since := time.Now()
+	for q := last; err == nil; q, err = a.inspect(queue.name) {
+		if q.Consumers == 0 && (q.Messages > 0 || !queue.lasting()) {
+			return nil
+		}
+		keepsUp := q.Consumers > 0 && q.Messages == 0
+		if keepsUp || q.Messages < last.Messages || q.Consumers != last.Consumers {
+			since = time.Now()
+		}
+		if time.Since(since) > electionTime {
+			if q.Consumers > 0 {
+				s.consumer.log.Warn("taking over a queue whose other consumers take nothing: their node seems to be down")
+			}
+			return nil
+		}
+		last = q
+		pause := pollEvery
+		if q.Consumers == 0 {
+			pause = 25 * time.Millisecond // the first event waits for this
+		}
+		if !providerkit.Sleep(s.lease, pause) {
+			return s.lease.Err()
+		}
+	}
+	return err
+}
