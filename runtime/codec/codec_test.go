@@ -24,7 +24,7 @@ func optionalKeys(names ...string) *Keys {
 	for _, name := range names {
 		declared = append(declared, Key{Name: name})
 	}
-	return NewKeys(declared)
+	return DeclareKeys(declared)
 }
 
 // FuzzSyntax holds the reader to encoding/json, and runs the code that looks ahead on text that may be malformed.
@@ -80,7 +80,7 @@ func TestKeysInAnyOrder(t *testing.T) {
 	for i, name := range names {
 		declared = append(declared, Key{Name: name, Required: i == 1 || i == last})
 	}
-	keys := NewKeys(declared)
+	keys := DeclareKeys(declared)
 	read := func(order ...int) error {
 		var members []string
 		for _, i := range order {

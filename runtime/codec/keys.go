@@ -45,7 +45,7 @@ const (
 var (
 	// noKey belongs to no object, so it is the guess that is always wrong.
 	noKey  key
-	noKeys = NewKeys(nil)
+	noKeys = DeclareKeys(nil)
 	// slots deals out the places of guesses. Keys that share one only cost each other time.
 	slots atomic.Uint32
 )
@@ -56,8 +56,8 @@ type Key struct {
 	Required bool
 }
 
-// NewKeys prepares the keys of an object. [Members.Index] counts them in this order, from 0.
-func NewKeys(declared []Key) *Keys {
+// DeclareKeys prepares the keys of an object. [Members.Index] counts them in this order, from 0.
+func DeclareKeys(declared []Key) *Keys {
 	names := make([]string, len(declared))
 	for i, key := range declared {
 		names[i] = key.Name

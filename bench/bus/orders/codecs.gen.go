@@ -17,7 +17,7 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysLine = codec.NewKeys([]codec.Key{
+var keysLine = codec.DeclareKeys([]codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
@@ -103,7 +103,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]codec.Key{
+var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},

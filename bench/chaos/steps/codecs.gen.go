@@ -8,7 +8,7 @@ var (
 	codecStep = codec.New((*Step).DecodeJSON, (*Step).EncodeJSON)
 )
 
-var keysStep = codec.NewKeys([]codec.Key{
+var keysStep = codec.DeclareKeys([]codec.Key{
 	{Name: "key", Required: true},
 	{Name: "number", Required: true},
 	{Name: "fate", Required: true},

@@ -91,7 +91,7 @@ func (v *Action) EncodeJSON(e *codec.Encoder) {
 	}
 }
 
-var keysActionClick = codec.NewKeys([]codec.Key{
+var keysActionClick = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "x", Required: true},
 	{Name: "y", Required: true},
@@ -166,7 +166,7 @@ func (v *ActionClick) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysActionPurchase = codec.NewKeys([]codec.Key{
+var keysActionPurchase = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "sku", Required: true},
 	{Name: "amount", Required: true},
@@ -235,7 +235,7 @@ func (v *ActionPurchase) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysActionView = codec.NewKeys([]codec.Key{
+var keysActionView = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "path", Required: true},
 	{Name: "millis", Required: true},
@@ -304,7 +304,7 @@ func (v *ActionView) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCommit = codec.NewKeys([]codec.Key{
+var keysCommit = codec.DeclareKeys([]codec.Key{
 	{Name: "id", Required: true},
 	{Name: "author", Required: true},
 	{Name: "changes", Required: true},
@@ -392,7 +392,7 @@ func (v *Commit) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCommitAuthor = codec.NewKeys([]codec.Key{
+var keysCommitAuthor = codec.DeclareKeys([]codec.Key{
 	{Name: "name", Required: true},
 	{Name: "account", Required: true},
 })
@@ -447,7 +447,7 @@ func (v *CommitAuthor) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCommitAuthorAccount = codec.NewKeys([]codec.Key{
+var keysCommitAuthorAccount = codec.DeclareKeys([]codec.Key{
 	{Name: "id", Required: true},
 	{Name: "admin", Required: true},
 })
@@ -502,7 +502,7 @@ func (v *CommitAuthorAccount) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCommitChangesItem = codec.NewKeys([]codec.Key{
+var keysCommitChangesItem = codec.DeclareKeys([]codec.Key{
 	{Name: "path", Required: true},
 	{Name: "lines", Required: true},
 })
@@ -557,7 +557,7 @@ func (v *CommitChangesItem) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCommitChangesItemLines = codec.NewKeys([]codec.Key{
+var keysCommitChangesItemLines = codec.DeclareKeys([]codec.Key{
 	{Name: "added", Required: true},
 	{Name: "removed", Required: true},
 })
@@ -614,7 +614,7 @@ func (v *CommitChangesItemLines) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysLine = codec.NewKeys([]codec.Key{
+var keysLine = codec.DeclareKeys([]codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
@@ -700,7 +700,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]codec.Key{
+var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},
@@ -849,7 +849,7 @@ func (v OrderStatus) known() bool {
 	return true
 }
 
-var keysPush = codec.NewKeys([]codec.Key{
+var keysPush = codec.DeclareKeys([]codec.Key{
 	{Name: "ref", Required: true},
 	{Name: "commits", Required: true},
 })
@@ -911,7 +911,7 @@ func (v *Push) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysSession = codec.NewKeys([]codec.Key{
+var keysSession = codec.DeclareKeys([]codec.Key{
 	{Name: "user", Required: true},
 	{Name: "actions", Required: true},
 })
@@ -971,7 +971,7 @@ func (v *Session) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysThread = codec.NewKeys([]codec.Key{
+var keysThread = codec.DeclareKeys([]codec.Key{
 	{Name: "topic", Required: true},
 	{Name: "posts", Required: true},
 })
@@ -1033,7 +1033,7 @@ func (v *Thread) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysThreadPostsItem = codec.NewKeys([]codec.Key{
+var keysThreadPostsItem = codec.DeclareKeys([]codec.Key{
 	{Name: "from", Required: true},
 	{Name: "text", Required: true},
 })
@@ -1094,7 +1094,7 @@ func (v *ThreadPostsItem) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTicket = codec.NewKeys([]codec.Key{
+var keysTicket = codec.DeclareKeys([]codec.Key{
 	{Name: "id", Required: true},
 	{Name: "number", Required: true},
 	{Name: "state", Required: true},
@@ -1264,7 +1264,7 @@ func (v TicketState) known() bool {
 	return true
 }
 
-var keysTrack = codec.NewKeys([]codec.Key{
+var keysTrack = codec.DeclareKeys([]codec.Key{
 	{Name: "device", Required: true},
 	{Name: "points", Required: true},
 })
@@ -1324,7 +1324,7 @@ func (v *Track) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTrackPointsItem = codec.NewKeys([]codec.Key{
+var keysTrackPointsItem = codec.DeclareKeys([]codec.Key{
 	{Name: "t", Required: true},
 	{Name: "lat", Required: true},
 	{Name: "lon", Required: true},

@@ -11,7 +11,7 @@ var (
 	codecReadingTaken = codec.New((*ReadingTaken).DecodeJSON, (*ReadingTaken).EncodeJSON)
 )
 
-var keysReadingTaken = codec.NewKeys([]codec.Key{
+var keysReadingTaken = codec.DeclareKeys([]codec.Key{
 	{Name: "sensor", Required: true},
 	{Name: "takenAt", Required: true},
 	{Name: "celsius", Required: true},

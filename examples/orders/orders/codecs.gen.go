@@ -22,7 +22,7 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCard = codec.NewKeys([]codec.Key{
+var keysCard = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "last4", Required: true},
 })
@@ -83,7 +83,7 @@ func (v *Card) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysLine = codec.NewKeys([]codec.Key{
+var keysLine = codec.DeclareKeys([]codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
@@ -169,7 +169,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.NewKeys([]codec.Key{
+var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},
@@ -282,7 +282,7 @@ func (v *Order) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.NewKeys([]codec.Key{
+var keysOrderCancelled = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "reason", Required: true},
 })
@@ -380,7 +380,7 @@ func (v OrderStatus) known() bool {
 	return true
 }
 
-var keysOrdersParams = codec.NewKeys([]codec.Key{
+var keysOrdersParams = codec.DeclareKeys([]codec.Key{
 	{Name: "region", Required: true},
 })
 
@@ -426,7 +426,7 @@ func (v *OrdersParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysPaymentCompleted = codec.NewKeys([]codec.Key{
+var keysPaymentCompleted = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "method", Required: true},
 })
@@ -481,7 +481,7 @@ func (v *PaymentCompleted) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysPaymentCompletedHeaders = codec.NewKeys([]codec.Key{
+var keysPaymentCompletedHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "tenant", Required: true},
 })
 
@@ -619,7 +619,7 @@ func (v Region) known() bool {
 	return true
 }
 
-var keysTransfer = codec.NewKeys([]codec.Key{
+var keysTransfer = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "iban", Required: true},
 })

@@ -11,7 +11,7 @@ var (
 	codecTotal   = codec.New((*Total).DecodeJSON, (*Total).EncodeJSON)
 )
 
-var keysItem = codec.NewKeys([]codec.Key{
+var keysItem = codec.DeclareKeys([]codec.Key{
 	{Name: "cents", Required: true},
 })
 
@@ -58,7 +58,7 @@ func (v *Item) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysPayment = codec.NewKeys([]codec.Key{
+var keysPayment = codec.DeclareKeys([]codec.Key{
 	{Name: "card", Required: true},
 })
 
@@ -105,7 +105,7 @@ func (v *Payment) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysStatus = codec.NewKeys([]codec.Key{
+var keysStatus = codec.DeclareKeys([]codec.Key{
 	{Name: "up", Required: true},
 })
 
@@ -152,7 +152,7 @@ func (v *Status) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTotal = codec.NewKeys([]codec.Key{
+var keysTotal = codec.DeclareKeys([]codec.Key{
 	{Name: "cents", Required: true},
 })
 

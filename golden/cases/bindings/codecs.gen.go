@@ -9,7 +9,7 @@ var (
 	codecReading          = codec.New((*Reading).DecodeJSON, (*Reading).EncodeJSON)
 )
 
-var keysInspectedHeaders = codec.NewKeys([]codec.Key{
+var keysInspectedHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "round"},
 })
 
@@ -58,7 +58,7 @@ func (v *InspectedHeaders) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysReading = codec.NewKeys([]codec.Key{
+var keysReading = codec.DeclareKeys([]codec.Key{
 	{Name: "lumens", Required: true},
 })
 

@@ -8,7 +8,7 @@ var (
 	codecLine = codec.New((*Line).DecodeJSON, (*Line).EncodeJSON)
 )
 
-var keysLine = codec.NewKeys([]codec.Key{
+var keysLine = codec.DeclareKeys([]codec.Key{
 	{Name: "text", Required: true},
 })
 

@@ -12,7 +12,7 @@ var (
 	codecPublisherPayload   = codec.New((*PublisherPayload).DecodeJSON, (*PublisherPayload).EncodeJSON)
 )
 
-var keysAMinusBParams = codec.NewKeys([]codec.Key{
+var keysAMinusBParams = codec.DeclareKeys([]codec.Key{
 	{Name: "type", Required: true},
 	{Name: "at", Required: true},
 })
@@ -98,7 +98,7 @@ func (v AMinusBParamsType) known() bool {
 	return true
 }
 
-var keysAUnderscoreBParams = codec.NewKeys([]codec.Key{
+var keysAUnderscoreBParams = codec.DeclareKeys([]codec.Key{
 	{Name: "type", Required: true},
 })
 

@@ -66,7 +66,7 @@ func (v *DocumentSchema) EncodeJSON(e *codec.Encoder) {
 	e.Text(string(*v))
 }
 
-var keysMoney = codec.NewKeys([]codec.Key{
+var keysMoney = codec.DeclareKeys([]codec.Key{
 	{Name: "cents", Required: true},
 	{Name: "currency", Required: true},
 })

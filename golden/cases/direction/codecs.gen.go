@@ -9,7 +9,7 @@ var (
 	codecReceipt = codec.New((*Receipt).DecodeJSON, (*Receipt).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]codec.Key{
+var keysProbe = codec.DeclareKeys([]codec.Key{
 	{Name: "kilos", Required: true},
 })
 
@@ -56,7 +56,7 @@ func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysReceipt = codec.NewKeys([]codec.Key{
+var keysReceipt = codec.DeclareKeys([]codec.Key{
 	{Name: "drum", Required: true},
 })
 

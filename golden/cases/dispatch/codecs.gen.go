@@ -9,7 +9,7 @@ var (
 	codecProbe  = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysHalted = codec.NewKeys([]codec.Key{
+var keysHalted = codec.DeclareKeys([]codec.Key{
 	{Name: "event", Required: true},
 	{Name: "cause", Required: true},
 })
@@ -68,7 +68,7 @@ func (v *Halted) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysProbe = codec.NewKeys([]codec.Key{
+var keysProbe = codec.DeclareKeys([]codec.Key{
 	{Name: "event", Required: true},
 	{Name: "chair", Required: true},
 })

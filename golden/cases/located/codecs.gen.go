@@ -24,7 +24,7 @@ var (
 	patternWeighedKey = pattern.MustCompile("^[A-Z]+$")
 )
 
-var keysHiveHiveKeeperSeasonParams = codec.NewKeys([]codec.Key{
+var keysHiveHiveKeeperSeasonParams = codec.DeclareKeys([]codec.Key{
 	{Name: "hive"},
 	{Name: "keeper"},
 	{Name: "season", Required: true},
@@ -90,7 +90,7 @@ func (v *HiveHiveKeeperSeasonParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysSignedHeaders = codec.NewKeys([]codec.Key{
+var keysSignedHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "keeper"},
 })
 
@@ -140,7 +140,7 @@ func (v *SignedHeaders) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysWeighed = codec.NewKeys([]codec.Key{
+var keysWeighed = codec.DeclareKeys([]codec.Key{
 	{Name: "hive", Required: true},
 })
 

@@ -11,7 +11,7 @@ var (
 	codecStatus      = codec.New((*Status).DecodeJSON, (*Status).EncodeJSON)
 )
 
-var keysDoor = codec.NewKeys([]codec.Key{
+var keysDoor = codec.DeclareKeys([]codec.Key{
 	{Name: "open", Required: true},
 })
 
@@ -58,7 +58,7 @@ func (v *Door) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysDoorsParams = codec.NewKeys([]codec.Key{
+var keysDoorsParams = codec.DeclareKeys([]codec.Key{
 	{Name: "door", Required: true},
 })
 
@@ -104,7 +104,7 @@ func (v *DoorsParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysPayment = codec.NewKeys([]codec.Key{
+var keysPayment = codec.DeclareKeys([]codec.Key{
 	{Name: "card", Required: true},
 })
 
@@ -151,7 +151,7 @@ func (v *Payment) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysStatus = codec.NewKeys([]codec.Key{
+var keysStatus = codec.DeclareKeys([]codec.Key{
 	{Name: "up", Required: true},
 })
 

@@ -8,7 +8,7 @@ var (
 	codecRingHeaders = codec.New((*RingHeaders).DecodeJSON, (*RingHeaders).EncodeJSON)
 )
 
-var keysRingHeaders = codec.NewKeys([]codec.Key{
+var keysRingHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "door", Required: true},
 })
 

@@ -8,7 +8,7 @@ var (
 	codecProbe = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]codec.Key{
+var keysProbe = codec.DeclareKeys([]codec.Key{
 	{Name: "ring", Required: true},
 })
 

@@ -9,7 +9,7 @@ var (
 	codecProbe      = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysMainParams = codec.NewKeys([]codec.Key{
+var keysMainParams = codec.DeclareKeys([]codec.Key{
 	{Name: "row", Required: true},
 	{Name: "bay", Required: true},
 	{Name: "side"},
@@ -70,7 +70,7 @@ func (v *MainParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysProbe = codec.NewKeys([]codec.Key{
+var keysProbe = codec.DeclareKeys([]codec.Key{
 	{Name: "crates", Required: true},
 })
 

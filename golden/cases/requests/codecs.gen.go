@@ -12,7 +12,7 @@ var (
 	codecFull          = codec.New((*Full).DecodeJSON, (*Full).EncodeJSON)
 )
 
-var keysBookedHeaders = codec.NewKeys([]codec.Key{
+var keysBookedHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "deck", Required: true},
 })
 
@@ -81,7 +81,7 @@ func (v *Booking) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysFareAsked = codec.NewKeys([]codec.Key{
+var keysFareAsked = codec.DeclareKeys([]codec.Key{
 	{Name: "ticket", Required: true},
 	{Name: "wheels", Required: true},
 })
@@ -138,7 +138,7 @@ func (v *FareAsked) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysFareQuoted = codec.NewKeys([]codec.Key{
+var keysFareQuoted = codec.DeclareKeys([]codec.Key{
 	{Name: "ticket", Required: true},
 	{Name: "cents", Required: true},
 })

@@ -19,7 +19,7 @@ var (
 	codecTillsTillSalesParams = codec.New((*TillsTillSalesParams).DecodeJSON, (*TillsTillSalesParams).EncodeJSON)
 )
 
-var keysSale = codec.NewKeys([]codec.Key{
+var keysSale = codec.DeclareKeys([]codec.Key{
 	{Name: "price", Required: true},
 	{Name: "receipt"},
 })
@@ -75,7 +75,7 @@ func (v *Sale) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTillsTillSalesParams = codec.NewKeys([]codec.Key{
+var keysTillsTillSalesParams = codec.DeclareKeys([]codec.Key{
 	{Name: "till", Required: true},
 })
 

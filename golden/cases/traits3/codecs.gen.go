@@ -9,7 +9,7 @@ var (
 	codecProbeHeaders = codec.New((*ProbeHeaders).DecodeJSON, (*ProbeHeaders).EncodeJSON)
 )
 
-var keysProbe = codec.NewKeys([]codec.Key{
+var keysProbe = codec.DeclareKeys([]codec.Key{
 	{Name: "strokes", Required: true},
 })
 
@@ -56,7 +56,7 @@ func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysProbeHeaders = codec.NewKeys([]codec.Key{
+var keysProbeHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "tower"},
 	{Name: "ringer"},
 })

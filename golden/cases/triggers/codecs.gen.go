@@ -23,7 +23,7 @@ var (
 	patternOrderCreatedCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCustomersParams = codec.NewKeys([]codec.Key{
+var keysCustomersParams = codec.DeclareKeys([]codec.Key{
 	{Name: "customer", Required: true},
 })
 
@@ -69,7 +69,7 @@ func (v *CustomersParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysEuropeParams = codec.NewKeys([]codec.Key{
+var keysEuropeParams = codec.DeclareKeys([]codec.Key{
 	{Name: "region", Required: true},
 })
 
@@ -121,7 +121,7 @@ func (v *EuropeParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.NewKeys([]codec.Key{
+var keysOrderCancelled = codec.DeclareKeys([]codec.Key{
 	{Name: "reason", Required: true},
 })
 
@@ -168,7 +168,7 @@ func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrderCreated = codec.NewKeys([]codec.Key{
+var keysOrderCreated = codec.DeclareKeys([]codec.Key{
 	{Name: "customer", Required: true},
 	{Name: "total", Required: true},
 	{Name: "currency"},
@@ -275,7 +275,7 @@ func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysOrderCreatedHeaders = codec.NewKeys([]codec.Key{
+var keysOrderCreatedHeaders = codec.DeclareKeys([]codec.Key{
 	{Name: "tenant"},
 })
 
@@ -359,7 +359,7 @@ func (v OrderCreatedHeadersTenant) known() bool {
 	return true
 }
 
-var keysOrderCreatedLinesItem = codec.NewKeys([]codec.Key{
+var keysOrderCreatedLinesItem = codec.DeclareKeys([]codec.Key{
 	{Name: "sku"},
 })
 
@@ -443,7 +443,7 @@ func (v OrderCreatedStatus) known() bool {
 	return true
 }
 
-var keysOrdersParams = codec.NewKeys([]codec.Key{
+var keysOrdersParams = codec.DeclareKeys([]codec.Key{
 	{Name: "region", Required: true},
 })
 
@@ -523,7 +523,7 @@ func (v OrdersParamsRegion) known() bool {
 	return true
 }
 
-var keysPaymentCompleted = codec.NewKeys([]codec.Key{
+var keysPaymentCompleted = codec.DeclareKeys([]codec.Key{
 	{Name: "card", Required: true},
 })
 

@@ -11,7 +11,7 @@ var (
 	codecOpened         = codec.New((*Opened).DecodeJSON, (*Opened).EncodeJSON)
 )
 
-var keysAnswersParams = codec.NewKeys([]codec.Key{
+var keysAnswersParams = codec.DeclareKeys([]codec.Key{
 	{Name: "asker", Required: true},
 })
 
@@ -57,7 +57,7 @@ func (v *AnswersParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysAnywhereParams = codec.NewKeys([]codec.Key{
+var keysAnywhereParams = codec.DeclareKeys([]codec.Key{
 	{Name: "tenant", Required: true},
 })
 

@@ -70,7 +70,7 @@ func keys(t *types.Type) jen.Code {
 	for _, f := range slices.Concat(t.Fields, t.Forbidden) {
 		declared = append(declared, codec.Key{Name: f.Key, Required: f.Required})
 	}
-	return jen.Qual(codecPath, "NewKeys").Call(tables{}.value(declared))
+	return jen.Qual(codecPath, "DeclareKeys").Call(tables{}.value(declared))
 }
 
 func methods(file *jen.File, t *types.Type, set *types.Set) {

@@ -44,7 +44,7 @@ var (
 	patternStatesTagsItem = backtrack.MustCompile(`^(?!-)\S+$`)
 )
 
-var keysCar = codec.NewKeys([]codec.Key{
+var keysCar = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "seats"},
 })
@@ -106,7 +106,7 @@ func (v *Car) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCard = codec.NewKeys([]codec.Key{
+var keysCard = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "last4", Required: true},
 })
@@ -167,7 +167,7 @@ func (v *Card) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysCredit = codec.NewKeys([]codec.Key{
+var keysCredit = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 })
 
@@ -216,7 +216,7 @@ func (v *Credit) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysDebit = codec.NewKeys([]codec.Key{
+var keysDebit = codec.DeclareKeys([]codec.Key{
 	{Name: "kind"},
 	{Name: "route"},
 })
@@ -474,7 +474,7 @@ func (v *ExpressionInteger) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysExpressionProduct = codec.NewKeys([]codec.Key{
+var keysExpressionProduct = codec.DeclareKeys([]codec.Key{
 	{Name: "of"},
 	{Name: "times"},
 })
@@ -533,7 +533,7 @@ func (v *ExpressionProduct) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysExpressionSum = codec.NewKeys([]codec.Key{
+var keysExpressionSum = codec.DeclareKeys([]codec.Key{
 	{Name: "of"},
 	{Name: "plus"},
 })
@@ -592,7 +592,7 @@ func (v *ExpressionSum) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysHeir = codec.NewKeys([]codec.Key{
+var keysHeir = codec.DeclareKeys([]codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "gift", Required: true},
@@ -720,7 +720,7 @@ func (v *Labels) EncodeJSON(e *codec.Encoder) {
 	e.Check(mark, &schemaLabels)
 }
 
-var keysLine = codec.NewKeys([]codec.Key{
+var keysLine = codec.DeclareKeys([]codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "gift"},
@@ -786,7 +786,7 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysLoose = codec.NewKeys([]codec.Key{
+var keysLoose = codec.DeclareKeys([]codec.Key{
 	{Name: "name"},
 	{Name: "zip"},
 })
@@ -853,7 +853,7 @@ func (v *Loose) EncodeJSON(e *codec.Encoder) {
 	e.Check(mark, &schemaLoose)
 }
 
-var keysMemo = codec.NewKeys([]codec.Key{
+var keysMemo = codec.DeclareKeys([]codec.Key{
 	{Name: "text", Required: true},
 })
 
@@ -900,7 +900,7 @@ func (v *Memo) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysNumbers = codec.NewKeys([]codec.Key{
+var keysNumbers = codec.DeclareKeys([]codec.Key{
 	{Name: "count"},
 	{Name: "small"},
 	{Name: "ticks"},
@@ -1057,7 +1057,7 @@ func (v NumbersLevel) known() bool {
 	return true
 }
 
-var keysOrder = codec.NewKeys([]codec.Key{
+var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "status", Required: true},
 	{Name: "placedAt", Required: true},
@@ -1354,7 +1354,7 @@ func (v *Shape) EncodeJSON(e *codec.Encoder) {
 	e.Unambiguous(start, &unionShape)
 }
 
-var keysShapeBox = codec.NewKeys([]codec.Key{
+var keysShapeBox = codec.DeclareKeys([]codec.Key{
 	{Name: "w", Required: true},
 })
 
@@ -1401,7 +1401,7 @@ func (v *ShapeBox) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysShapeCircle = codec.NewKeys([]codec.Key{
+var keysShapeCircle = codec.DeclareKeys([]codec.Key{
 	{Name: "r", Required: true},
 })
 
@@ -1509,7 +1509,7 @@ func (v *ShapeList) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 }
 
-var keysStates = codec.NewKeys([]codec.Key{
+var keysStates = codec.DeclareKeys([]codec.Key{
 	{Name: "holder", Required: true},
 	{Name: "days"},
 	{Name: "tags"},
@@ -1655,7 +1655,7 @@ func (v States) TagsOrDefault() []string {
 	return value
 }
 
-var keysTaxi = codec.NewKeys([]codec.Key{
+var keysTaxi = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "seats"},
 	{Name: "plate"},
@@ -1726,7 +1726,7 @@ func (v *Taxi) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTransfer = codec.NewKeys([]codec.Key{
+var keysTransfer = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "iban", Required: true},
 })
@@ -1785,7 +1785,7 @@ func (v *Transfer) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysTree = codec.NewKeys([]codec.Key{
+var keysTree = codec.DeclareKeys([]codec.Key{
 	{Name: "next"},
 	{Name: "children"},
 })
@@ -1938,7 +1938,7 @@ func (v *Vehicle) EncodeJSON(e *codec.Encoder) {
 	}
 }
 
-var keysVehicleBase = codec.NewKeys([]codec.Key{
+var keysVehicleBase = codec.DeclareKeys([]codec.Key{
 	{Name: "kind", Required: true},
 })
 
