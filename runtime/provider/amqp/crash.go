@@ -15,6 +15,18 @@ import (
 // A message's crash count is the number of empty queues that are named after it. Creating or
 // deleting one is a single request, which is durable when it is answered, and they expire by themselves.
 
+// spareChannels bounds the requests about crash counts that run at once.
+const spareChannels = 32
+
+// newSpares returns a pool of admins. Each opens its channel when it is first used.
+func newSpares(c *client, conn connection) chan *admin {
+	spares := make(chan *admin, spareChannels)
+	for range spareChannels {
+		spares <- &admin{client: c, conn: conn}
+	}
+	return spares
+}
+
 // crashQueue returns the name of the queue that stands for the message's nth crash.
 func (d *delivery) crashQueue(n int) string {
 	if d.crashStem == "" {
@@ -30,7 +42,9 @@ func (d *delivery) crashQueue(n int) string {
 // onSpareChannel runs a request beside the consuming channel, which a refusal would close.
 func (s *session) onSpareChannel(ctx context.Context, request func(*amqp091.Channel) error) error {
 	return providerkit.Await(ctx, func() error {
-		return s.consumer.client.administer(s.connection, func(a *admin) error { return a.do(request) })
+		a := <-s.spares
+		defer func() { s.spares <- a }()
+		return a.do(request)
 	})
 }
 

@@ -34,6 +34,8 @@ type session struct {
 	ch      *amqp091.Channel
 	lease   *providerkit.Lease
 	backlog *backlog
+	// spares are channels for requests that the broker may refuse.
+	spares chan *admin
 	// keyless is set where the routing key need not be the address.
 	keyless bool
 	// cancelled is set once this side has cancelled its consumers.
@@ -57,7 +59,7 @@ func (k *consumer) openSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{connection: conn, consumer: k, source: k.queue.name, consuming: map[string]bool{}}
+	s := &session{connection: conn, consumer: k, source: k.queue.name, spares: newSpares(k.client, conn), consuming: map[string]bool{}}
 	err = conn.Within(ctx, func() error { return k.client.administer(conn, s.setUp) })
 	if err != nil {
 		conn.close(ctx)
