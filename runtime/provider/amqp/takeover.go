@@ -99,7 +99,8 @@ func (s *session) awaitVacancy(a *admin) error {
 		}
 		if time.Since(since) > electionTime {
 			if q.Consumers > 0 {
-				s.consumer.log.Warn("taking over a queue whose other consumers take nothing: their node seems to be down")
+				s.consumer.log.Warn("taking over a queue whose other consumers take nothing: their node seems to be down",
+					"advice", "let the backlog drain before that node starts again, or a few events can overtake others")
 			}
 			return nil
 		}
