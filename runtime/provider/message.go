@@ -132,7 +132,7 @@ type Incoming struct {
 	// Replay marks a message that came from [DeadLetterStore.Replay]. Its
 	// Position is unique to that replay, or zero.
 	Replay bool
-	// Nonce tells apart messages that have no Position. A [Deferrer] of such messages
+	// Nonce tells apart messages that have no Position. A [Retrier] of such messages
 	// draws it at random and keeps it through their retries; others leave it zero.
 	Nonce uint64
 }

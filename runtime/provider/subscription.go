@@ -90,14 +90,6 @@ type Delivery interface {
 	Ack()
 }
 
-// Deferrer is a delivery whose broker can time a retry, so that the wait and
-// the count survive a restart. Otherwise the bus holds the delivery and waits.
-type Deferrer interface {
-	// Defer, in place of Ack, has the message delivered again after delay with a
-	// higher [Incoming.Deliveries].
-	Defer(delay time.Duration)
-}
-
 // Retrier is a delivery whose broker can time a retry, so that a long wait takes
 // no place under MaxPending and survives a restart. Otherwise the bus holds the delivery.
 type Retrier interface {
