@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
@@ -44,7 +45,7 @@ func channelTopic(channel *provider.Channel, name string) topicSpec {
 	return topicSpec{name: name, partitions: binding.Partitions, replicas: binding.Replicas, config: binding.Config}
 }
 
-// create makes a topic, and returns it once a broker knows of it.
+// create makes a topic, and returns it once the brokers know of it.
 func (c *conn) create(ctx context.Context, spec topicSpec) (topicSet, error) {
 	if spec.foreign {
 		return nil, fmt.Errorf("topic %s %w", spec.name, errNoTopic)
@@ -61,6 +62,9 @@ func (c *conn) create(ctx context.Context, spec topicSpec) (topicSet, error) {
 		return nil, fmt.Errorf("topic %s %w, and creating it failed: %w", spec.name, errNoTopic, err)
 	}
 	topics, err := c.awaitTopic(ctx, spec.name)
+	if err == nil {
+		c.awaitAllBrokers(ctx, spec.name)
+	}
 	for _, s := range c.running() {
 		if s.route.matches(spec.name) || s.replays == spec.name {
 			wake(s.look)
@@ -147,4 +151,25 @@ func (c *conn) awaitTopic(ctx context.Context, name string) (topics topicSet, er
 		return err
 	})
 	return topics, err
+}
+
+// metadataLag bounds the wait for a broker to learn what another already knows.
+const metadataLag = 5 * time.Second
+
+// awaitAllBrokers keeps the next request, which may go to any broker, from taking a
+// new topic for a missing one. It passes over a broker that does not answer.
+func (c *conn) awaitAllBrokers(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, metadataLag)
+	defer cancel()
+	for _, broker := range c.client.DiscoveredBrokers() {
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+		_ = retry(ctx, isMissing, func() error {
+			response, err := request.RequestWith(ctx, broker)
+			if err != nil || len(response.Topics) == 0 {
+				return err
+			}
+			return kerr.ErrorForCode(response.Topics[0].ErrorCode)
+		})
+	}
 }

@@ -129,6 +129,29 @@ func TestStartingAtTheEndKeepsWhatComesDuringDowntime(t *testing.T) {
 	}
 }
 
+func TestABrokerThatHasNotHeardOfATopicDoesNotMoveTheStart(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	c := r.dial()
+	s := r.group(r.channel("", 1))
+	s.Start.Policy = provider.StartNew
+	r.publish(c, s.Channel, "old")
+	r.must(c.ensureLetterTopic(r.ctx, s.Channel, replayTopic(s.Channel, s.Group, s.Channel.Address)))
+	r.fake.Fake().ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		topics := request.(*kmsg.MetadataRequest).Topics
+		if len(topics) != 2 {
+			return nil, nil, false
+		}
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		for _, topic := range topics {
+			response.Topics = append(response.Topics, kmsg.MetadataResponseTopic{Topic: topic.Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code})
+		}
+		return response, nil, true
+	})
+	r.subscribe(c, s).finish()
+	r.publish(c, s.Channel, "while down")
+	r.subscribe(c, s).expect("while down")
+}
+
 func TestOneGroupIDOnSeveralChannels(t *testing.T) {
 	r := anyCluster(t)
 	c, a, b := r.dial(), r.channel("-a", 2), r.channel("-b", 2)

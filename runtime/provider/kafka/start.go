@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // A group has started once it has a commit for any topic of its subscription,
@@ -35,7 +37,7 @@ func (o offsets) commits(metadata string) commits {
 // an instance that finds no commit has offsets from before any other's Subscribe
 // returned, so it skips nothing if it overwrites that one's.
 func (c *conn) survey(ctx context.Context, r *route, group, replays string, start provider.Start) (extent, commits, error) {
-	topics, err := c.topicsOf(ctx, r, replays)
+	topics, err := c.settledTopicsOf(ctx, r, replays)
 	if err != nil {
 		return extent{}, nil, err
 	}
@@ -57,6 +59,24 @@ func (c *conn) survey(ctx context.Context, r *route, group, replays string, star
 	maps.Copy(topics, own)
 	stored, err := c.committed(ctx, group, topics)
 	return e, stored, err
+}
+
+// settledTopicsOf is topicsOf, but asks again while a topic that this connection has
+// seen is missing. A broker may not have heard of one that another instance has just
+// made, and a group that commits nothing for it would later skip to its end.
+func (c *conn) settledTopicsOf(ctx context.Context, r *route, replays string) (topicSet, error) {
+	var backoff providerkit.Backoff
+	deadline := time.Now().Add(metadataLag)
+	for {
+		topics, err := c.topicsOf(ctx, r, replays)
+		lacks := func(name string) bool { return c.knows(name) && topics[name].partitions == 0 }
+		if err != nil || !lacks(replays) && !lacks(r.topics.String()) || time.Now().After(deadline) {
+			return topics, err
+		}
+		if !backoff.Wait(ctx) {
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // hold keeps the present end for a group that will start from new messages.
