@@ -25,6 +25,12 @@ func (f *fixture) needWaiting() {
 // awaitWaiting waits until n events wait in the broker.
 func (i *instance) awaitWaiting(n int) {
 	i.f.Helper()
+	seen := 0
+	defer func() {
+		if seen != n {
+			i.f.Logf("%d events waited at the last look, want %d", seen, n)
+		}
+	}()
 	i.f.eventually("the events that wait", func() bool {
 		lines, err := i.DeadLetters(bus.DeadLetterFilter{}).Waiting(i.f.ctx)
 		i.f.must(err)
@@ -32,6 +38,7 @@ func (i *instance) awaitWaiting(n int) {
 		for _, line := range lines {
 			total += line.Events
 		}
+		seen = total
 		return total == n
 	})
 }
