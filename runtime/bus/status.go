@@ -113,3 +113,7 @@ func (b *Bus) Stats(ctx context.Context) (Stats, error) {
 	}
 	return stats, nil
 }
+
+// Lag counts the events that an operation's group has not acked. The group need not run on
+// this bus. The error wraps [ErrUnsupported] where the broker keeps no such figure.
+func (b *Bus) Lag(ctx context.Context, op *Operation) (uint64, error) { return b.core().Lag(ctx, op) }

@@ -22,6 +22,9 @@ func (c *client) ChannelStats(ctx context.Context, ch *provider.Channel) (provid
 func (c *client) Lag(ctx context.Context, s provider.Subscription) (uint64, error) {
 	q := groupQueue(s.Channel, s.Address.String(), s.Group)
 	lag, err := c.depth(ctx, q.name)
+	if notFound(err) && c.config.NoCreate {
+		return 0, fmt.Errorf("%w: %w", err, provider.ErrNoCreate)
+	}
 	if err != nil {
 		return 0, err
 	}

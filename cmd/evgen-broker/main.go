@@ -1,0 +1,93 @@
+// Evgen-broker runs a local broker to develop against: NATS with JetStream, or a stand-in for Kafka.
+//
+// It is a program of its own so that evgen does not have to build a server.
+// It exits 0 once it is interrupted, 1 if the broker cannot start and 2 on a wrong call.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+)
+
+const usage = `Evgen-broker runs a local broker until it is interrupted. It is for development:
+it has no users and no TLS, and listens on loopback unless told otherwise.
+
+Usage:
+  evgen-broker [nats|kafka] [flags]
+
+Flags:
+`
+
+// usageError is a wrong call.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	switch {
+	case err == nil || errors.Is(err, pflag.ErrHelp):
+	case errors.As(err, new(usageError)):
+		fmt.Fprintf(os.Stderr, "evgen-broker: %v\nRun 'evgen-broker --help' for usage.\n", err)
+		os.Exit(2)
+	default:
+		fmt.Fprintln(os.Stderr, "evgen-broker:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := pflag.NewFlagSet("evgen-broker", pflag.ContinueOnError)
+	listen := flags.String("listen", "", "the `HOST:PORT` to listen on (default 127.0.0.1:4222, or 127.0.0.1:9092 for kafka)")
+	store := flags.String("store", "", "keep the events in `DIR` for the next run; by default they end with this one")
+	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		return err
+	} else if err != nil {
+		return usageError{err}
+	}
+	kind, known := kinds[cmp.Or(flags.Arg(0), "nats")]
+	if !known || flags.NArg() > 1 {
+		names := slices.Sorted(maps.Keys(kinds))
+		return usageError{fmt.Errorf("there is no broker %q: use %s", strings.Join(flags.Args(), " "), strings.Join(names, " or "))}
+	}
+	address, err := resolve(cmp.Or(*listen, ":"+kind.port))
+	if err != nil {
+		return usageError{fmt.Errorf("--listen: %w", err)}
+	}
+
+	url, stop, err := kind.start(address, *store)
+	if err != nil && strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) { // nats-server gives only the text
+		return fmt.Errorf("%s is in use, perhaps by a broker that runs already: stop that, or pass --listen", address)
+	}
+	if err != nil {
+		return err
+	}
+	if !address.IP.IsLoopback() {
+		fmt.Fprintln(stderr, "warning: whoever can reach this address can read and write every event")
+	}
+	fmt.Fprintln(stdout, "listening on", url)
+	<-ctx.Done()
+	return stop()
+}
+
+// resolve reads HOST:PORT. With no host it means loopback, and not every interface.
+func resolve(hostPort string) (*net.TCPAddr, error) {
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, err
+	}
+	return net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+}
