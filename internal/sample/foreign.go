@@ -12,6 +12,9 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
+// int32Rules keep a number within what any integer type of Avro and Protobuf holds.
+var int32Rules = rules{{Minimum: "0", Maximum: "2147483647"}}
+
 func (d *drawer) list(depth int, element func() *source.Node) *source.Node {
 	list := &source.Node{Kind: source.Array}
 	for range d.length(depth) {
@@ -39,6 +42,8 @@ func (d *drawer) avro(name string, depth int, t *avro.Type) *source.Node {
 		return text(d.formatted("uuid"))
 	case t.Logical == "decimal":
 		return number(strconv.Itoa(d.choose(10)))
+	case t.Logical == "date":
+		return number(strconv.FormatInt(d.instant().Unix()/(24*3600), 10))
 	case strings.HasSuffix(t.Logical, "timestamp-millis"):
 		return number(strconv.FormatInt(d.instant().UnixMilli(), 10))
 	case strings.HasSuffix(t.Logical, "timestamp-micros"):
@@ -48,10 +53,12 @@ func (d *drawer) avro(name string, depth int, t *avro.Type) *source.Node {
 	switch t.Kind {
 	case "boolean":
 		return d.boolean()
-	case "int", "long":
-		return d.number(nil, true)
+	case "int":
+		return d.quantity(name, int32Rules, true)
+	case "long":
+		return d.quantity(name, nil, true)
 	case "float", "double":
-		return d.number(nil, false)
+		return d.quantity(name, nil, false)
 	case "string", "bytes":
 		return text(d.word(name))
 	case "fixed":
@@ -67,7 +74,7 @@ func (d *drawer) avro(name string, depth int, t *avro.Type) *source.Node {
 	case "union":
 		others := slices.DeleteFunc(slices.Clone(t.Branches), func(b *avro.Type) bool { return b.Kind == "null" })
 		if len(others) > 0 && (len(others) == len(t.Branches) || d.includes(depth)) {
-			return d.avro(name, depth, pick(d, others...))
+			return d.avroBranch(name, depth, pick(d, others...))
 		}
 	case "record":
 		var members []source.Member
@@ -77,6 +84,14 @@ func (d *drawer) avro(name string, depth int, t *avro.Type) *source.Node {
 		return source.NewObject(diag.Pos{}, members)
 	}
 	return null()
+}
+
+func (d *drawer) avroBranch(name string, depth int, t *avro.Type) *source.Node {
+	value := d.avro(name, depth, t)
+	if !d.avroJSON {
+		return value
+	}
+	return source.NewObject(diag.Pos{}, []source.Member{{Key: t.Tag(), Value: value}})
 }
 
 // protobufMessage draws the JSON view of a Protobuf message.
@@ -152,7 +167,9 @@ func (d *drawer) protobufSingle(depth int, f protoreflect.FieldDescriptor) *sour
 	case protoreflect.BytesKind:
 		return text(d.formatted("byte"))
 	case protoreflect.FloatKind, protoreflect.DoubleKind:
-		return d.number(nil, false)
+		return d.quantity(string(f.Name()), nil, false)
+	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
+		return d.quantity(string(f.Name()), nil, true)
 	}
-	return d.number(nil, true)
+	return d.quantity(string(f.Name()), int32Rules, true)
 }

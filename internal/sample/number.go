@@ -2,9 +2,32 @@ package sample
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/spec"
 )
+
+// quantity draws a number that is usual for its name, if the limits allow one.
+func (d *drawer) quantity(name string, r rules, whole bool) *source.Node {
+	usualLeast, usualMost := usualSpan(name)
+	if usualLeast == nil {
+		return d.number(r, whole)
+	}
+	usual := &spec.Schema{Minimum: spec.Number(usualLeast.RatString()), Maximum: spec.Number(usualMost.RatString())}
+	step := r.step(whole)
+	least, most := slices.Concat(r, rules{usual}).multiples(step)
+	size := new(big.Int).Sub(most, least)
+	if size.Sign() < 0 || !size.IsInt64() {
+		return d.number(r, whole)
+	}
+	offset := size.Int64() / 3
+	if !d.plain {
+		offset = d.random.Int64N(size.Int64() + 1)
+	}
+	count := least.Add(least, big.NewInt(offset))
+	return decimal(new(big.Rat).Mul(step, new(big.Rat).SetInt(count)))
+}
 
 // number draws a small multiple of a step, and moves it within the limits.
 func (d *drawer) number(r rules, whole bool) *source.Node {

@@ -24,6 +24,7 @@ type Source struct {
 	validate func(value []byte) error
 	// examples are the document's own. They may be invalid.
 	examples []*source.Node
+	checker  checker
 }
 
 // OfSchema returns the source of a JSON schema, such as that of a payload, of headers or of parameters.
@@ -56,6 +57,21 @@ func OfForeign(p *foreign.Payload) *Source {
 	return s
 }
 
+// ofAvroKey returns the source of a Kafka key, whose values are in Avro's own JSON.
+func ofAvroKey(p *foreign.Payload) *Source {
+	format, _ := p.DynamicKey()
+	return &Source{
+		draw: func(d *drawer) *source.Node {
+			d.avroJSON = true
+			return d.avro("id", 0, p.Avro.Root)
+		},
+		validate: func(value []byte) error {
+			_, err := format.EncodeKey(string(value))
+			return err
+		},
+	}
+}
+
 // OfMessage returns the source of a message's payload, or nil if it has none.
 func OfMessage(m *wire.Message) *Source {
 	var s *Source
@@ -82,7 +98,11 @@ func (s *Source) Validate(value []byte) error { return s.validate(value) }
 
 // Draw returns a valid value, which is always the same for a seed. It reports false if it found none.
 func (s *Source) Draw(seed uint64) ([]byte, bool) {
-	return s.search(&drawer{random: rand.New(rand.NewPCG(seed, 0))})
+	value, err := s.find(rand.New(rand.NewPCG(seed, 0)))
+	if err != nil {
+		return nil, false
+	}
+	return value.JSON(), true
 }
 
 // Example returns a short valid value for people to read: the document's own example, if that is valid.
@@ -93,22 +113,37 @@ func (s *Source) Example() ([]byte, bool) {
 			return value, true
 		}
 	}
-	d := &drawer{random: rand.New(rand.NewPCG(0, 0)), plain: true}
+	d := &drawer{random: rand.New(rand.NewPCG(0, 0)), checker: &s.checker, plain: true}
 	if value := s.draw(d).JSON(); s.validate(value) == nil {
 		return value, true
 	}
 	return s.Draw(0)
 }
 
-func (s *Source) search(d *drawer) ([]byte, bool) {
+// find returns a valid value, which is now and then one of the document's examples. The error is the validator's last.
+func (s *Source) find(random *rand.Rand) (*source.Node, error) {
+	const oneIn = 10
+	if len(s.examples) > 0 && random.IntN(oneIn) == 0 {
+		if example := s.examples[random.IntN(len(s.examples))]; s.validate(example.JSON()) == nil {
+			return example, nil
+		}
+	}
+	d := &drawer{random: random, checker: &s.checker}
+	var err error
 	for attempt := range attempts {
 		d.sparse = attempt >= attempts/3 // what is left out cannot be wrong
 		d.values = 0
-		if value := s.draw(d).JSON(); s.validate(value) == nil {
-			return value, true
+		value := s.draw(d)
+		if err = s.validate(value.JSON()); err == nil {
+			return value, nil
 		}
 	}
-	return nil, false
+	for _, example := range s.examples {
+		if s.validate(example.JSON()) == nil {
+			return example, nil
+		}
+	}
+	return nil, err
 }
 
 const (
@@ -125,6 +160,12 @@ type drawer struct {
 	random *rand.Rand
 	// plain takes the first of every choice, and sparse leaves out all that is optional.
 	plain, sparse bool
+	// checker may be nil.
+	checker *checker
+	// avoid holds the characters that a text should not have.
+	avoid string
+	// avroJSON writes a union as Avro's own JSON does, under the name of its branch.
+	avroJSON bool
 	// values counts those drawn so far.
 	values int
 }

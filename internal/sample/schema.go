@@ -2,11 +2,9 @@ package sample
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 // rules are the schemas whose own keywords a value is to follow, once every union is decided.
@@ -48,12 +46,30 @@ func tagged(property string, v spec.Variant) []*spec.Schema {
 	return []*spec.Schema{{Properties: []*spec.Property{tag}, Required: []string{property}}, v.Schema}
 }
 
-// value draws a value of all the schemas, for the property called name.
+// value draws a value of all the schemas, for the property called name. Where following the rules is no
+// proof, it asks the validator here: in a large value, some such part would be wrong on every attempt.
 func (d *drawer) value(name string, depth int, schemas ...*spec.Schema) *source.Node {
-	if d.exhausted(depth) {
-		return null()
+	const tries = 8
+	value := null()
+	for range tries {
+		if d.exhausted(depth) {
+			break
+		}
+		r := d.decide(schemas)
+		value = d.follow(name, depth, r)
+		isSure := !slices.ContainsFunc(r, canRefuse) && !slices.Contains(r.suggested(), value) && r.allowsKind(value)
+		if isSure || d.checker.accepts(schemas, value) {
+			break
+		}
+		if apart := d.setApart(schemas, r, value); apart != nil {
+			return apart
+		}
 	}
-	r := d.decide(schemas)
+	return value
+}
+
+// follow draws a value by the keywords of the rules.
+func (d *drawer) follow(name string, depth int, r rules) *source.Node {
 	if len(r) > 0 && r[0].Nullable && (depth >= fullDepth || d.choose(8) == 7) {
 		return null()
 	}
@@ -71,9 +87,9 @@ func (d *drawer) value(name string, depth int, schemas ...*spec.Schema) *source.
 	case spec.TypeString:
 		return text(d.text(name, r))
 	case spec.TypeNumber:
-		return d.number(r, false)
+		return d.quantity(name, r, false)
 	case spec.TypeInteger:
-		return d.number(r, true)
+		return d.quantity(name, r, true)
 	case spec.TypeBoolean:
 		return d.boolean()
 	}
@@ -160,135 +176,4 @@ func (r rules) within(n int, limits func(*spec.Schema) (least, most *int)) int {
 		}
 	}
 	return min(n, maxValues)
-}
-
-func propertyLimits(s *spec.Schema) (least, most *int) { return s.MinProperties, s.MaxProperties }
-
-func itemLimits(s *spec.Schema) (least, most *int) { return s.MinItems, s.MaxItems }
-
-func (d *drawer) object(r rules, depth int) *source.Node {
-	keys := d.keys(r, depth)
-	for _, s := range r {
-		for _, dependency := range s.Dependencies {
-			if slices.Contains(keys, dependency.Name) {
-				r = slices.Concat(r, d.decide([]*spec.Schema{dependency.Schema}))
-				keys = append(keys, dependency.Required...)
-			}
-		}
-	}
-	for _, s := range r {
-		keys = append(keys, s.Required...)
-	}
-	var members []source.Member
-	seen := map[string]bool{}
-	for _, key := range keys {
-		if !seen[key] {
-			seen[key] = true
-			members = append(members, source.Member{Key: key, Value: d.value(key, depth+1, r.schemasOf(key)...)})
-		}
-	}
-	return source.NewObject(diag.Pos{}, members)
-}
-
-// keys picks the declared keys that an object has, in the document's order, and makes up those of a map.
-func (d *drawer) keys(r rules, depth int) []string {
-	var keys, left []string
-	for _, s := range r {
-		for _, p := range s.Properties {
-			required := slices.ContainsFunc(r, func(s *spec.Schema) bool { return slices.Contains(s.Required, p.Name) })
-			switch {
-			case slices.Contains(keys, p.Name), slices.ContainsFunc(r.schemasOf(p.Name), isNever):
-			case required || d.includes(depth):
-				keys = append(keys, p.Name)
-			default:
-				left = append(left, p.Name)
-			}
-		}
-	}
-	count := len(keys)
-	if count+len(left) == 0 && !slices.ContainsFunc(r.schemasOf(""), isNever) {
-		count = d.length(depth)
-	}
-	count = r.within(count, propertyLimits)
-	for len(left) > 0 && len(keys) < count {
-		keys = append(keys, left[0])
-		left = left[1:]
-	}
-	for len(keys) < count {
-		keys = append(keys, d.newKey(r, len(keys)))
-	}
-	return keys[:count]
-}
-
-func isNever(s *spec.Schema) bool { return s.Never }
-
-func (d *drawer) newKey(r rules, index int) string {
-	for _, s := range r {
-		if len(s.PatternProperties) > 0 {
-			return d.matching(pick(d, s.PatternProperties...).Pattern)
-		}
-		if s.PropertyNames != nil {
-			return d.value("key", 0, s.PropertyNames, &spec.Schema{Types: spec.TypeString}).Str()
-		}
-	}
-	return "key" + strconv.Itoa(index+1)
-}
-
-// schemasOf returns the schemas that apply to the value of a key.
-func (r rules) schemasOf(key string) (schemas []*spec.Schema) {
-	for _, s := range r {
-		before := len(schemas)
-		if p := s.Property(key); p != nil {
-			schemas = append(schemas, p.Schema)
-		}
-		for _, p := range s.PatternProperties {
-			if matches(p.Pattern, key) {
-				schemas = append(schemas, p.Schema)
-			}
-		}
-		if len(schemas) == before && s.AdditionalProperties != nil {
-			schemas = append(schemas, s.AdditionalProperties)
-		}
-	}
-	return schemas
-}
-
-func (d *drawer) array(name string, r rules, depth int) *source.Node {
-	length := d.length(depth)
-	for _, s := range r {
-		length = max(length, len(s.Tuple), containsNeeded(s))
-		if s.Items != nil && s.Items.Never {
-			length = len(s.Tuple)
-		}
-	}
-	list := &source.Node{Kind: source.Array}
-	for i := range r.within(length, itemLimits) {
-		list.Items = append(list.Items, d.value(name, depth+1, r.schemasAt(i)...))
-	}
-	return list
-}
-
-// schemasAt returns the schemas that an element is to follow.
-func (r rules) schemasAt(index int) (schemas []*spec.Schema) {
-	for _, s := range r {
-		if index < len(s.Tuple) {
-			schemas = append(schemas, s.Tuple[index])
-		} else {
-			schemas = append(schemas, s.Items)
-		}
-		if index < containsNeeded(s) {
-			schemas = append(schemas, s.Contains)
-		}
-	}
-	return schemas
-}
-
-func containsNeeded(s *spec.Schema) int {
-	switch {
-	case s.Contains == nil:
-		return 0
-	case s.MinContains != nil:
-		return *s.MinContains
-	}
-	return 1
 }
