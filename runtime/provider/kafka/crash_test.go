@@ -72,3 +72,15 @@ func TestDeliveriesAndTrialsAreCountedThroughCrashes(t *testing.T) {
 		t.Errorf("lag %d, want 1: a trial makes earlier acks durable", lag)
 	}
 }
+
+func TestARaiseThatIsNotConfirmedCountsNoCrash(t *testing.T) {
+	d := &delivery{deliveries: 3, raising: true}
+	p := &partition{oldest: d, newest: d, next: 1}
+	if got := p.progress().spans[0].crashes; got != 1 {
+		t.Errorf("the commit of a raise has the count %d", got)
+	}
+	p.ended = true
+	if got := p.progress().spans[0].crashes; got != 0 {
+		t.Errorf("the last commit before a rebalance has the count %d", got)
+	}
+}

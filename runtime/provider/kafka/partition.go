@@ -121,7 +121,12 @@ func (p *partition) progress() progress {
 	out := progress{open: !p.ended}
 	for d := p.oldest; d != nil; d = d.newer {
 		out.extend(span{end: d.offset})
-		out.extend(span{end: d.offset + 1, deliveries: d.deliveries, crashes: d.crashes})
+		crashes := d.crashes
+		// A raise is stored only while its attempt can still start, since nobody would lower it otherwise.
+		if d.raising && !p.ended {
+			crashes++
+		}
+		out.extend(span{end: d.offset + 1, deliveries: d.deliveries, crashes: crashes})
 	}
 	out.extend(span{end: p.next})
 	for _, s := range p.ahead {
@@ -137,6 +142,8 @@ type delivery struct {
 	serial, offset      int64
 	deliveries, crashes int
 	acked               bool
+	// raising says that a raise of crashes is being committed.
+	raising bool
 }
 
 var _ provider.CrashCounter = (*delivery)(nil)
@@ -161,35 +168,50 @@ func (d *delivery) Ack() {
 }
 
 func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
-	return d.changeCrashCount(ctx, 1)
+	p := d.partition
+	s := p.consumer
+	s.mu.Lock()
+	d.raising = true
+	p.dirty = p.dirty || !p.ended
+	s.mu.Unlock()
+
+	err := p.commitCrashCounts(ctx)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d.raising = false
+	if err != nil {
+		// It may have been stored all the same, which the next commit undoes.
+		p.dirty = p.dirty || !p.ended
+		return 0, err
+	}
+	d.crashes++
+	return d.crashes, nil
 }
 
 func (d *delivery) LowerCrashCount(ctx context.Context) error {
-	_, err := d.changeCrashCount(ctx, -1)
-	return err
-}
-
-// changeCrashCount returns the new count once it is committed. Calls at the same time share a commit.
-func (d *delivery) changeCrashCount(ctx context.Context, by int) (int, error) {
 	p := d.partition
 	s := p.consumer
 	s.mu.Lock()
 	if !p.ended {
-		d.crashes += by
+		d.crashes--
 		p.dirty = true
 	}
-	crashes := d.crashes
 	s.mu.Unlock()
+	return p.commitCrashCounts(ctx)
+}
 
+// commitCrashCounts returns once the counts are stored. Calls at the same time share a commit.
+func (p *partition) commitCrashCounts(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.lease, cancel)()
-	err := s.flush(ctx)
+	err := p.consumer.flush(ctx)
 	if err == nil {
 		err = p.lease.Err()
 	}
 	if err != nil {
-		return 0, fmt.Errorf("kafka: store the crash count: %w", err)
+		return fmt.Errorf("kafka: store the crash count: %w", err)
 	}
-	return crashes, nil
+	return nil
 }
