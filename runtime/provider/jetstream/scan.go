@@ -77,6 +77,10 @@ func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 	if len(batch) > 0 {
 		_ = setStart(&s.config, provider.Start{Policy: provider.StartSequence, Sequence: batch[len(batch)-1].sequence + 1})
 	}
+	if err == nil && s.done && (len(batch) == 0 || batch[len(batch)-1].sequence < s.end) {
+		err = s.confirmEnd(ctx)
+		s.done = err == nil
+	}
 	if err != nil {
 		s.dropConsumer()
 		if len(batch) == 0 {
@@ -84,6 +88,22 @@ func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 		}
 	}
 	return batch, nil
+}
+
+// confirmEnd asks the stream's leader whether the scan has missed anything. In a
+// cluster the consumer may be on a replica that has yet to get the last messages.
+func (s *scan) confirmEnd(ctx context.Context) error {
+	if policy := s.config.DeliverPolicy; policy != natsjs.DeliverAllPolicy && policy != natsjs.DeliverByStartSequencePolicy {
+		return nil // the leader cannot be asked from such a start
+	}
+	next, err := s.get(ctx, query{From: max(s.config.OptStartSeq, 1), Next: s.config.FilterSubject})
+	switch {
+	case errors.Is(err, natsjs.ErrMsgNotFound):
+		return nil
+	case err == nil && next.Sequence <= s.end:
+		return fmt.Errorf("the temporary consumer is behind its stream: %w", errAgain)
+	}
+	return err
 }
 
 func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
