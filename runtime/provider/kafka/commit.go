@@ -16,8 +16,8 @@ import (
 const (
 	commitInterval = 200 * time.Millisecond
 	commitAcks     = 64
-	// commitPause bounds the load on the group's coordinator.
-	commitPause = 10 * time.Millisecond
+	// commitPause bounds what commits cost the consumer and the coordinator.
+	commitPause = 25 * time.Millisecond
 )
 
 // commit stores the ledgers that have changed. The caller holds s.committing.
