@@ -139,12 +139,13 @@ func (e *Engine) beginWatch(j *Job) bool {
 	return true
 }
 
-// endWatch follows an attempt that the process has survived. After a success the ack makes the count moot.
+// endWatch follows an attempt that the process has survived. After a success the ack makes the count moot,
+// but an ack can be lost. So that such losses do not add up, a suspect's count is lowered even then.
 func (e *Engine) endWatch(j *Job, result error) {
 	if !j.watch.raised {
 		return
 	}
-	if result != nil || j.Result.Later != nil {
+	if result != nil || j.Result.Later != nil || j.watch.crashes > 0 {
 		e.lowerCrashCount(j)
 	}
 	j.watch = watch{decided: true}

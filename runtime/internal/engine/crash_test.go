@@ -101,6 +101,19 @@ func TestKillsFromOutsideBlameNoEvent(t *testing.T) {
 	}
 }
 
+func TestLostAcksBlameNoEvent(t *testing.T) {
+	b := newBacklog(10, 5*time.Millisecond)
+	for range 20 {
+		b.process(t, time.Hour)
+		for _, m := range b.events {
+			m.acked = false
+		}
+	}
+	if blamed := b.blamed(); len(blamed) > 0 {
+		t.Errorf("blamed %v", blamed)
+	}
+}
+
 func TestAHungSuspectHoldsUpNoOtherGroupForLong(t *testing.T) {
 	simulate(t, nil, func(r *rig) {
 		other := New(r.Config)

@@ -24,7 +24,14 @@ func (s *storedEvent) Lease() context.Context      { return s.line.shard.lease }
 func (s *storedEvent) Ack()                        { s.acked = true }
 
 func (s *storedEvent) RaiseCrashCount(ctx context.Context) (int, error) {
-	return s.changeCrashCount(ctx, 1)
+	count, err := s.changeCrashCount(ctx, 1)
+	if err != nil {
+		// Nobody will lower it, so a later record must not store it.
+		s.engine.mu.Lock()
+		s.bundle.Crashes--
+		s.engine.mu.Unlock()
+	}
+	return count, err
 }
 
 func (s *storedEvent) LowerCrashCount(ctx context.Context) error {
