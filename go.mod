@@ -41,6 +41,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+
 require (
 	github.com/twmb/franz-go/pkg/sr v1.9.0
 	golang.org/x/sys v0.51.0 // indirect

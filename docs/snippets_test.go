@@ -97,7 +97,7 @@ func newChecker(t *testing.T) *checker {
 	const format = "{{.Name}} {{.ImportPath}}"
 	ours := []string{"./runtime/...", "./examples/...", "./spec/...", "./generator"}
 	// The first package of a name wins.
-	for _, args := range [][]string{ours, {"math/rand/v2", "text/template", "std"}, append([]string{"-deps"}, ours...)} {
+	for _, args := range [][]string{{"net/http"}, ours, {"math/rand/v2", "text/template", "std"}, append([]string{"-deps"}, ours...)} {
 		for name, path := range goList(t, format, args...) {
 			if c.paths[name] == "" {
 				c.paths[name] = path

@@ -36,7 +36,7 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^runtime`, forbidden: generatorPackages},
 	{from: `^runtime`, except: `^runtime/schema`, forbidden: specPackages + `|` + schemaTools},
 	{from: `^runtime/(bus|bustest|broker|event|codec|envelope|crypto|metrics|provider|provider/memory)$`, forbidden: brokerClients + `|` + optional},
-	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|websocket)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
+	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|websocket|http)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
 
 	{from: `^golden/cases|^examples/[^/]+/`, forbidden: `^(generator|spec|internal/(ir|emit))|` + schemaTools},
 	{from: `^golden/cases/(dispatch|common|sharing)$`, forbidden: brokerClients + `|` + optional},

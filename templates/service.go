@@ -15,8 +15,8 @@ type Service struct {
 	// Server is the variable of the server to connect to, if there is one. Local says that it is on this machine.
 	Server string
 	Local  bool
-	// WebSocket says that the service listens, and connects to nothing.
-	WebSocket           bool
+	// Serves is "WebSocket" or "HTTP" for a service that listens, and connects to nothing.
+	Serves              string
 	Encrypts, Publishes bool
 	Receivers           []Receiver
 	// StandardImports and Imports are the import specs of the handlers, less that of Events.

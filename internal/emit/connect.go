@@ -22,6 +22,11 @@ func connectFile(file *jen.File, p *ir.Package) {
 			"NewWebSocketServer returns the application's end of its WebSocket connections: "+
 				"a bus, and the handler to mount. Subscribe before the handler is served.")
 	}
+	if p.HTTP {
+		declare(file, httpServerFunc(p.Servers),
+			"NewHTTPServer returns the end that takes webhooks and serves event streams: "+
+				"a bus, and the handler to mount. To send webhooks or read a stream, call [Connect].")
+	}
 	for _, s := range p.Servers {
 		declare(file, jen.Var().Id(s.Var).Op("=").Add(Literal(s.Spec)),
 			fmt.Sprintf("%s is the server %q.", s.Var, s.Spec.Name), prose("", s.Source.Summary, s.Source.Description))
@@ -51,15 +56,32 @@ func connectFunc() jen.Code {
 }
 
 func webSocketServerFunc() jen.Code {
-	return jen.Func().Id("NewWebSocketServer").Params(contextParam(), jen.Id("settings").Qual(webSocketPath, "Options"), optionsParam("Option")).
-		Params(jen.Op("*").Qual(busPath, "Bus"), jen.Op("*").Qual(webSocketPath, "Server"), jen.Error()).
-		Block(
-			jen.Id("server").Op(":=").Qual(webSocketPath, "NewServer").Call(jen.Id("settings")),
+	return serverFunc("NewWebSocketServer", webSocketPath,
+		jen.Id("server").Op(":=").Qual(webSocketPath, "NewServer").Call(jen.Id("settings")))
+}
+
+func httpServerFunc(servers []*ir.Server) jen.Code {
+	arguments := []jen.Code{jen.Id("settings")}
+	for _, s := range servers {
+		if s.Speaks("http") {
+			arguments = append(arguments, jen.Id(s.Var))
+		}
+	}
+	return serverFunc("NewHTTPServer", httpPath,
+		jen.List(jen.Id("server"), jen.Err()).Op(":=").Qual(httpPath, "NewServer").Call(arguments...),
+		jen.If(jen.Err().Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Nil(), jen.Err())))
+}
+
+// serverFunc returns a function that puts a bus on the server which newServer declares.
+func serverFunc(name, providerPackage string, newServer ...jen.Code) jen.Code {
+	return jen.Func().Id(name).Params(contextParam(), jen.Id("settings").Qual(providerPackage, "Options"), optionsParam("Option")).
+		Params(jen.Op("*").Qual(busPath, "Bus"), jen.Op("*").Qual(providerPackage, "Server"), jen.Error()).
+		Block(append(newServer,
 			jen.Id("b").Op(":=").Qual(busPath, "New").Call(jen.Id("server"), options("Option")),
 			jen.If(jen.Err().Op(":=").Id("b").Dot("Prepare").Call(jen.Id("ctx"), jen.Id("Document")), jen.Err().Op("!=").Nil()).Block(
 				jen.Return(jen.Nil(), jen.Nil(), jen.Qual("errors", "Join").Call(jen.Err(), jen.Id("b").Dot("Close").Call(jen.Id("ctx"))))),
 			jen.Return(jen.Id("b"), jen.Id("server"), jen.Nil()),
-		)
+		)...)
 }
 
 func bundleFile(file *jen.File, p *ir.Package) {

@@ -27,11 +27,13 @@ const (
 	codecPath     = runtimePath + "codec"
 	envelopePath  = runtimePath + "envelope"
 	providerPath  = runtimePath + "provider"
+	httpPath      = providerPath + "/http"
 	webSocketPath = providerPath + "/websocket"
 )
 
 var bindingPaths = []string{
-	providerPath + "/amqp/amqpbinding", providerPath + "/kafka/kafkabinding", providerPath + "/mqtt/mqttbinding", webSocketPath + "/wsbinding",
+	providerPath + "/amqp/amqpbinding", providerPath + "/kafka/kafkabinding", providerPath + "/mqtt/mqttbinding",
+	webSocketPath + "/wsbinding", httpPath + "/httpbinding",
 }
 
 // File is a generated file. Name has no folder.
@@ -83,7 +85,7 @@ func NewFile(packageName string) *jen.File {
 	file := jen.NewFile(packageName)
 	file.NoFormat = true
 	file.HeaderComment(Header)
-	for _, p := range slices.Concat([]string{busPath, generatedPath, codecPath, envelopePath, providerPath, webSocketPath}, bindingPaths) {
+	for _, p := range slices.Concat([]string{busPath, generatedPath, codecPath, envelopePath, providerPath, webSocketPath, httpPath}, bindingPaths) {
 		file.ImportName(p, path.Base(p))
 	}
 	return file

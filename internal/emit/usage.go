@@ -59,6 +59,9 @@ func usage(p *ir.Package) []step {
 		server = p.Name + "." + p.Servers[i].Var
 	}
 	steps := []step{{"Connect to a broker:", []string{fmt.Sprintf("b, err := %s.Connect(ctx, %s)", p.Name, server)}}}
+	if p.HTTP {
+		steps[0].text = "To be the HTTP server, call [NewHTTPServer]. Otherwise connect:"
+	}
 	if p.WebSocket {
 		steps[0].text = "To be the WebSocket server, call [NewWebSocketServer]. Otherwise connect:"
 	}

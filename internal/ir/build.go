@@ -15,7 +15,7 @@ import (
 // reserved holds the names that the API has whatever the document says. They are taken also where a
 // flag leaves them out, so that no flag renames a type.
 var reserved = []string{
-	"Catalog", "Connect", "Document", "Publisher", "NewPublisher", "Mirror", "NewMirror", "NewWebSocketServer",
+	"Catalog", "Connect", "Document", "Publisher", "NewPublisher", "Mirror", "NewMirror", "NewWebSocketServer", "NewHTTPServer",
 	"AsyncAPI", "AsyncAPIHandler", "Triggers", "Sinks", "SinkHandlers", "SinksOf",
 }
 
@@ -88,6 +88,7 @@ func (b *builder) addServers() {
 			b.Providers = append(b.Providers, s.Provider)
 		}
 		b.WebSocket = b.WebSocket || s.Speaks("ws")
+		b.HTTP = b.HTTP || s.Speaks("http")
 	}
 }
 
@@ -158,6 +159,8 @@ func (b *builder) trim(opts Options) {
 	case opts.Only == Application || len(b.Wire.Source.Operations) == 0: // implied operations are their own mirror
 		b.Mirror = nil
 	case opts.Only == Mirror:
-		b.Application, b.WebSocket = nil, false
+		b.Application = nil
+		b.WebSocket = false
+		b.HTTP = false
 	}
 }

@@ -30,8 +30,8 @@ type Package struct {
 	Triggers *Triggers
 	// Providers lists the import paths of those that Connect needs.
 	Providers []string
-	// WebSocket says that the application is a WebSocket server.
-	WebSocket bool
+	// WebSocket and HTTP say that the application can be such a server.
+	WebSocket, HTTP bool
 	// Bundle is the document as one JSON file, where it is to be embedded.
 	Bundle []byte
 }

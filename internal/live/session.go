@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 
 	// A document may name any broker. Package amqp is linked by name.
+	_ "github.com/evgen-dev/evgen/runtime/provider/http"
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"

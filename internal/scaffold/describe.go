@@ -55,14 +55,20 @@ func describe(s *templates.Service, p *ir.Package) error {
 	return nil
 }
 
-// chooseServer prefers a broker on this machine to one elsewhere, and any broker to serving WebSocket.
+// chooseServer prefers a broker on this machine to one elsewhere, and any broker to serving WebSocket or HTTP.
 func chooseServer(s *templates.Service, p *ir.Package) {
 	for _, server := range p.Servers {
-		if local := isLocal(server.Spec); server.Provider != "" && !server.Speaks("ws") && (s.Server == "" || local && !s.Local) {
+		if local := isLocal(server.Spec); server.Provider != "" && !server.IsDirect() && (s.Server == "" || local && !s.Local) {
 			s.Server, s.Local = server.Var, local
 		}
 	}
-	s.WebSocket = p.WebSocket && s.Server == ""
+	switch {
+	case s.Server != "":
+	case p.WebSocket:
+		s.Serves = "WebSocket"
+	case p.HTTP:
+		s.Serves = "HTTP"
+	}
 }
 
 func isLocal(server provider.Server) bool {

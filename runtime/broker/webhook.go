@@ -5,23 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/internal/web"
 )
 
 const (
 	defaultWebhookTimeout = 10 * time.Second
 	defaultMaxRetryAfter  = time.Hour
-	// maxDrained is how much of a response is read so that its connection can be used again.
-	maxDrained = 64 << 10
 )
 
 // Webhook is a sink that posts each event as a CloudEvent. A 2xx status is success. A transport error and the
@@ -44,10 +41,7 @@ type Webhook struct {
 	Transport http.RoundTripper `json:"-"`
 }
 
-// sharedTransport keeps enough connections for a trigger's concurrent deliveries, where the standard one keeps two.
-var sharedTransport http.RoundTripper = &http.Transport{
-	Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second,
-}
+var sharedTransport http.RoundTripper = web.NewTransport()
 
 // Deliver implements [Sink].
 func (w Webhook) Deliver(ctx context.Context, e *Event) error {
@@ -66,35 +60,20 @@ func (w Webhook) Deliver(ctx context.Context, e *Event) error {
 	if err != nil {
 		return bus.Permanent(bus.Disclose(err))
 	}
-	client := http.Client{
-		Transport:     cmp.Or(w.Transport, sharedTransport),
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	response, err := client.Do(request)
+	response, err := web.Do(cmp.Or(w.Transport, sharedTransport), request)
 	if err != nil {
-		return bus.Disclose(fmt.Errorf("webhook %s: %w", request.URL.Host, errors.Unwrap(err)))
+		return bus.Disclose(fmt.Errorf("webhook %w", err))
 	}
-	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, maxDrained) // the status has decided already
-	status := response.StatusCode
-	if status/100 == 2 {
+	web.Discard(response)
+	refusal := web.CheckStatus(request, response)
+	if refusal == nil {
 		return nil
 	}
-	err = bus.Disclose(fmt.Errorf("webhook %s answered %d %s", request.URL.Host, status, http.StatusText(status)))
-	switch {
-	case status >= http.StatusInternalServerError, status == http.StatusNotFound, status == http.StatusRequestTimeout,
-		status == http.StatusConflict, status == http.StatusTooManyRequests:
-		return bus.RetryAfter(err, min(retryAfter(response.Header.Get("Retry-After")), cmp.Or(w.MaxRetryAfter, defaultMaxRetryAfter)))
+	err = bus.Disclose(fmt.Errorf("webhook %w", refusal))
+	if refusal.IsBusy() || refusal.Status == http.StatusNotFound || refusal.Status == http.StatusConflict {
+		return bus.RetryAfter(err, min(refusal.RetryAfter, cmp.Or(w.MaxRetryAfter, defaultMaxRetryAfter)))
 	}
 	return bus.Permanent(err)
-}
-
-func retryAfter(value string) time.Duration {
-	if date, err := http.ParseTime(value); err == nil {
-		return time.Until(date)
-	}
-	seconds, _ := strconv.ParseUint(value, 10, 32) // zero if unreadable, and the largest if too large
-	return time.Duration(seconds) * time.Second
 }
 
 // Check reports a URL or a header that no request could be made with. A trigger calls it before it starts.
@@ -102,8 +81,6 @@ func (w Webhook) Check() error {
 	_, err := w.request(context.Background())
 	return err
 }
-
-var headerName = regexp.MustCompile("^[-\\w!#$%&'*+.^`|~]+$")
 
 // request returns the part of a request that is the same for every event.
 func (w Webhook) request(ctx context.Context) (*http.Request, error) {
@@ -123,8 +100,8 @@ func (w Webhook) request(ctx context.Context) (*http.Request, error) {
 		if err != nil {
 			return nil, fmt.Errorf("webhook header %s: %w", name, err)
 		}
-		if !headerName.MatchString(name) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
-			return nil, fmt.Errorf("webhook header %q: HTTP does not allow a character in its name or value", name)
+		if err := web.CheckHeader(name, value); err != nil {
+			return nil, fmt.Errorf("webhook %w", err)
 		}
 		request.Header.Set(name, value)
 	}

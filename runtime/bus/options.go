@@ -109,12 +109,12 @@ func WithCredentialsFunc(f func(context.Context) (provider.Credentials, error)) 
 	return func(s *core.Settings) { s.Dial.RenewCredentials = f }
 }
 
-// WithHandshakeQuery adds a query parameter to a WebSocket handshake.
+// WithHandshakeQuery adds a query parameter to each HTTP request, or to a WebSocket handshake.
 func WithHandshakeQuery(name, value string) Option {
 	return func(s *core.Settings) { s.Dial.Query.Add(name, value) }
 }
 
-// WithHandshakeHeader adds a header to a WebSocket handshake.
+// WithHandshakeHeader adds a header to each HTTP request, or to a WebSocket handshake.
 func WithHandshakeHeader(name, value string) Option {
 	return func(s *core.Settings) { textproto.MIMEHeader(s.Dial.Header).Add(name, value) }
 }

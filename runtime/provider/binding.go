@@ -1,6 +1,9 @@
 package provider
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Binding is what a document says of a server, a channel or an operation for one
 // kind of broker. Each provider defines its own, in a package of plain data that
@@ -34,4 +37,23 @@ func Rebind[T Binding](all *Bindings, change func(*T)) {
 		return same
 	})
 	*all = append(others, edited)
+}
+
+// Field is a query parameter or a header that a binding describes.
+type Field struct {
+	Param
+	Required bool
+}
+
+// Check returns an error if a request's values break the field's rules. kind says what the field is.
+func (f Field) Check(kind string, values []string) error {
+	if f.Required && len(values) == 0 {
+		return fmt.Errorf("the request needs the %s %s", kind, f.Name)
+	}
+	for _, v := range values {
+		if len(f.Enum) > 0 && !slices.Contains(f.Enum, v) {
+			return fmt.Errorf("the %s %s must be one of %q", kind, f.Name, f.Enum)
+		}
+	}
+	return nil
 }

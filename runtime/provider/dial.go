@@ -31,7 +31,7 @@ type Server struct {
 // To drop the document's path, end the URL with a slash.
 func (s Server) At(url string) Server {
 	given, own := splitURL(url), splitURL(s.URL)
-	if given.path == "" && Package(cmp.Or(given.scheme, own.scheme)) == Package(own.scheme) {
+	if given.path == "" && Package(ProtocolOf(own.scheme, cmp.Or(given.scheme, own.scheme))) == Package(own.scheme) {
 		url = given.origin + own.path + given.rest
 	}
 	s.URL = url
@@ -85,7 +85,7 @@ type Config struct {
 	Credentials Credentials
 	// RenewCredentials is nil unless the caller's credentials can change.
 	RenewCredentials func(context.Context) (Credentials, error)
-	// Query and Header are added to an HTTP handshake.
+	// Query and Header are added to each HTTP request or handshake.
 	Query  url.Values
 	Header map[string][]string
 	// Application is the identity of the connecting program.
@@ -154,6 +154,21 @@ func HasPaths(scheme string) bool {
 	return !slices.Contains([]string{"nats", "tls", "kafka", "kafka-secure"}, scheme)
 }
 
+// ProtocolOf returns the protocol by which to reach a URL. Its scheme wins over the
+// document's protocol: that is how a document moves. An http URL says less, since
+// documents also give one for a WebSocket or a broker.
+func ProtocolOf(protocol, scheme string) string {
+	switch {
+	case protocol == "":
+		return scheme
+	case Package(scheme) == "", Package(scheme) == Package(protocol):
+		return protocol
+	case Package(scheme) == Package("http"):
+		return protocol
+	}
+	return scheme
+}
+
 // Package returns the import path of evgen's provider for an AsyncAPI protocol
 // or URL scheme, or "" if there is none.
 func Package(protocol string) string {
@@ -169,6 +184,8 @@ func Package(protocol string) string {
 		return root + "mqtt"
 	case "ws", "wss", "websocket", "websockets":
 		return root + "websocket"
+	case "http", "https", "sse":
+		return root + "http"
 	case "memory":
 		return root + "memory"
 	}

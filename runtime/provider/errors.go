@@ -13,6 +13,8 @@ var (
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 	// ErrTooLarge is wrapped by a publish that passes the broker's size limit.
 	ErrTooLarge = errors.New("message too large")
+	// ErrRefused is wrapped by a publish that its receiver has refused for good.
+	ErrRefused = errors.New("refused")
 	// ErrNoCreate is wrapped where a channel's stream, topic, exchange or queue is
 	// missing, and [Config.NoCreate] forbids creating it.
 	ErrNoCreate = errors.New("creation is turned off")

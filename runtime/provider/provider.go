@@ -50,6 +50,9 @@ type Capabilities struct {
 	EscapeAttributes bool
 	// Directed is true where a connection has two ends, and neither receives what it sends.
 	Directed bool
+	// Exchanges is true where a reply is the response to its request. It comes to the
+	// requester's inbox, whatever address the document gives it.
+	Exchanges bool
 	// Reserved lists the characters that a parameter value may not hold, beyond
 	// those that [Template.Fill] refuses everywhere.
 	Reserved string

@@ -98,6 +98,22 @@ type Retrier interface {
 	Retry(delay time.Duration, failures int)
 }
 
+// Refuser is a delivery whose sender waits for the outcome, and keeps the message
+// until that is a success. The bus then makes one attempt, and no dead letter.
+type Refuser interface {
+	// Refuse is called in place of Ack.
+	Refuse(Refusal)
+}
+
+// Refusal says why a message was not handled.
+type Refusal struct {
+	// Reason is empty where the sender should try again, after RetryAfter if that is set.
+	Reason     Reason
+	RetryAfter time.Duration
+	// Err says what is wrong with the message. It is nil where a handler has failed.
+	Err error
+}
+
 // CrashCounter is a delivery that can keep a durable count of the times that
 // the process died while handling it. The bus runs a message that has used up
 // its deliveries by itself, and uses the count to tell one that kills the

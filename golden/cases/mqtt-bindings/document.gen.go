@@ -106,11 +106,11 @@ var ChannelFeed = &generated.ChannelOf[bus.None]{
 			Bindings: provider.Bindings{
 				wsbinding.Channel{
 					Method: "POST",
-					Query: []wsbinding.Field{
+					Query: []provider.Field{
 						{Param: provider.Param{Name: "depth"}},
 						{Param: provider.Param{Name: "key"}, Required: true},
 					},
-					Headers: []wsbinding.Field{
+					Headers: []provider.Field{
 						{
 							Param: provider.Param{
 								Name:    "Sec-WebSocket-Protocol",

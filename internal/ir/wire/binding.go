@@ -81,12 +81,12 @@ func (o *outliner) channelBindings(c *spec.Channel) provider.Bindings {
 }
 
 func (o *outliner) operationBindings(op *spec.Operation) provider.Bindings {
-	return stated(o.amqpOperation(op.Bindings["amqp"]), o.mqttOperation(op.Bindings["mqtt"], op.Channel.Bindings["mqtt"]))
+	return stated(o.amqpOperation(op.Bindings["amqp"]), o.mqttOperation(op.Bindings["mqtt"], op.Channel.Bindings["mqtt"]), httpOperation(op))
 }
 
 // SendBindings returns the bindings with which the operation's message m is published, by either side.
 func (op *Operation) SendBindings(m *Message) provider.Bindings {
-	return slices.Concat(op.Bindings, stated(amqpMessage(m), mqttMessage(m)))
+	return slices.Concat(op.Bindings, stated(amqpMessage(m), mqttMessage(m), httpMessage(m)))
 }
 
 // bindMessages gives each message of a channel the bindings for a publish that names no operation, such as

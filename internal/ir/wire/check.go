@@ -20,7 +20,7 @@ func (d *Document) Check(diags *diag.List) {
 		case s.Provider == "":
 			diags.Warnf(s.Source.Pos, "there is no provider for the protocol %q, so Connect cannot reach server %q", s.Spec.Protocol, s.Spec.Name).
 				WithFix("implement provider.Provider, and pass it to bus.New")
-		case provider.Package(s.Source.Scheme) != "" && !s.Speaks(s.Source.Scheme):
+		case !s.Speaks(provider.ProtocolOf(s.Spec.Protocol, s.Source.Scheme)):
 			diags.Warnf(s.Source.Pos, "server %q has the protocol %s and a %s URL, and Connect goes by the URL", s.Spec.Name, s.Spec.Protocol, s.Source.Scheme).
 				WithFix("give the URL of the broker's own port: no provider runs one protocol inside another")
 		case s.Speaks("nats"):
@@ -39,6 +39,7 @@ func (d *Document) Check(diags *diag.List) {
 	d.checkAMQP(diags)
 	d.checkMQTT(diags)
 	d.checkWebSocket(diags)
+	d.checkHTTP(diags)
 	d.checkDispatch(diags)
 	d.checkRegistrySubjects(diags)
 }

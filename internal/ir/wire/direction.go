@@ -7,9 +7,9 @@ import (
 	"github.com/evgen-dev/evgen/spec"
 )
 
-// markDirections notes the messages that only one end of a WebSocket sends.
+// markDirections notes the messages that only one end of a direct connection sends.
 func (d *Document) markDirections() {
-	if !slices.ContainsFunc(d.Servers, func(s *Server) bool { return s.Speaks("ws") }) {
+	if !slices.ContainsFunc(d.Servers, (*Server).IsDirect) {
 		return
 	}
 	sent := map[*Message]bool{}
@@ -38,8 +38,8 @@ func (d *Document) markDirections() {
 	}
 }
 
-// passEachOther reports whether two messages of a channel travel only over WebSockets, in opposite directions.
+// passEachOther reports whether two messages of a channel travel only over direct connections, in opposite directions.
 func (d *Document) passEachOther(c *Channel, a, b *Message) bool {
 	opposite := a.Info.Direction != "" && b.Info.Direction != "" && a.Info.Direction != b.Info.Direction
-	return opposite && !slices.ContainsFunc(d.Servers, func(s *Server) bool { return s.serves(c) && !s.Speaks("ws") })
+	return opposite && !slices.ContainsFunc(d.Servers, func(s *Server) bool { return s.serves(c) && !s.IsDirect() })
 }

@@ -70,6 +70,7 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 	for _, op := range d.Operations {
 		op.lendCorrelation()
 	}
+	d.bindHTTPChannels()
 }
 
 // lendCorrelation gives a reply that states no correlation id the location of its request's, if its payload

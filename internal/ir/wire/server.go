@@ -44,7 +44,7 @@ func (d *Document) secureServers() {
 // providerOf goes by the protocol. Some documents call a WebSocket's that of its handshake.
 func providerOf(s *spec.Server) string {
 	if s.Protocol == "http" || s.Protocol == "https" {
-		return provider.Package(s.Scheme)
+		return provider.Package(provider.ProtocolOf(s.Protocol, s.Scheme))
 	}
 	return provider.Package(s.Protocol)
 }
@@ -56,3 +56,6 @@ func (s *Server) serves(c *Channel) bool {
 
 // Speaks reports whether the server's provider is the one for a protocol.
 func (s *Server) Speaks(protocol string) bool { return s.Provider == provider.Package(protocol) }
+
+// IsDirect reports whether the server is the application or its peer, with no broker between them.
+func (s *Server) IsDirect() bool { return s.Speaks("ws") || s.Speaks("http") }

@@ -171,5 +171,8 @@ func (a *attempt) Retried(err error, wait time.Duration) {
 	a.log().Warn("an event failed and will be retried", "error", a.Redact(err), "wait", wait)
 }
 
+// Refused implements [engine.Event].
+func (a *attempt) Refused(err error) { a.log().Warn("an event was refused", "error", a.Redact(err)) }
+
 // Redact implements [engine.Event].
 func (a *attempt) Redact(err error) error { return a.event.Redact(err) }

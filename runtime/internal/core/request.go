@@ -64,7 +64,7 @@ func (d *draft) call(ctx context.Context, reply *model.Reply, replies []Handler)
 	defer b.requests.release(ctx, l)
 	if l.inbox {
 		d.Out.ReplyTo = l.address.String()
-		if reply.Address.In != "" && !d.inject(reply.Address, d.Out.ReplyTo, false) {
+		if reply.Address.In != "" && !b.caps.Exchanges && !d.inject(reply.Address, d.Out.ReplyTo, false) {
 			return errors.New("its schema does not admit an inbox as the reply address: set the address in the request")
 		}
 	}
@@ -109,7 +109,8 @@ func (d *draft) listen(ctx context.Context, reply *model.Reply) (*listener, erro
 	ch := reply.Channel
 	own := reply.Address.Read(d.message, d.Out.Headers, d.payload)
 	inboxer, hasInbox := b.provider.(provider.Inboxer)
-	if dynamic := reply.Address.In != "" || ch.Spec.Address == ""; dynamic && own == "" && hasInbox {
+	dynamic := reply.Address.In != "" || ch.Spec.Address == ""
+	if hasInbox && (dynamic && own == "" || b.caps.Exchanges) {
 		l := &listener{inbox: true, private: b.caps.InboxPerRequest}
 		return b.requests.acquire(ctx, l, func(ctx context.Context) (provider.Consumer, error) {
 			address, c, err := inboxer.Inbox(ctx, l.deliver)

@@ -25,10 +25,7 @@ func Configure(c provider.Config, server provider.Server, variables map[string]s
 		return c, err
 	}
 	c.Server = server
-	// A URL of another broker wins over the document's protocol: that is how a document moves.
-	if other := provider.Package(c.URL.Scheme); server.Protocol == "" || other != "" && other != provider.Package(server.Protocol) {
-		c.Server.Protocol = c.URL.Scheme
-	}
+	c.Server.Protocol = provider.ProtocolOf(server.Protocol, c.URL.Scheme)
 	if c.Credentials == (provider.Credentials{}) {
 		c.Credentials = Credentials(server, c.URL.User)
 	}

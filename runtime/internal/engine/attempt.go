@@ -120,6 +120,11 @@ func (e *Engine) settleJob(j *Job) {
 		j.step = step{kind: stepEnd}
 		return
 	}
+	if refuser, ok := j.Delivery.(provider.Refuser); ok {
+		refuser.Refuse(refusalOf(r))
+		j.step = step{kind: stepEnd}
+		return
+	}
 	if p, ok := errors.AsType[*failure.Postponed](r.Err); ok && !failure.IsPermanent(r.Err) {
 		r.Event.Postponed()
 		e.retry(j, p.Delay, p.Delay >= time.Second)

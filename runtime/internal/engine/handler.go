@@ -39,6 +39,8 @@ type Event interface {
 	Postponed()
 	// Retried says that the attempt failed, and that another follows after wait.
 	Retried(err error, wait time.Duration)
+	// Refused says that the event goes back to its sender, and is not worth sending again.
+	Refused(err error)
 	// Redact returns err as it may be recorded.
 	Redact(err error) error
 	// NewLetter returns the event's dead letter.

@@ -157,6 +157,7 @@ func (m *message) Message() *provider.Incoming  { return &m.Incoming }
 func (m *message) Lease() context.Context       { return m.rig.lease }
 func (m *message) Acked(bool)                   {}
 func (m *message) Postponed()                   {}
+func (m *message) Refused(error)                {}
 func (m *message) Retried(error, time.Duration) {}
 func (m *message) Redact(err error) error       { return err }
 

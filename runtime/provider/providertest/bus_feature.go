@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,6 +55,9 @@ func busHeaders(f *fixture) {
 	_, err := i.PublishRaw(f.ctx, &d.Channel.Channel, d.Message, nil, provider.Headers{sent}, []byte(`{"key":"a"}`))
 	if f.granted(f.caps.Headers, "headers", err) {
 		f.eventually("the event", func() bool { return got.len() > 0 })
+		if f.broker.LowersHeaders {
+			sent.Name = strings.ToLower(sent.Name)
+		}
 		if headers := got.all()[0]; !slices.Equal(headers, provider.Headers{sent}) {
 			f.Errorf("got the headers %q, want only %q", headers, sent)
 		}

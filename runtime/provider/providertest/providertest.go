@@ -37,6 +37,8 @@ type Broker struct {
 	AckWait time.Duration
 	// Keys says that [provider.Message.Key] travels.
 	Keys bool
+	// LowersHeaders says that the names of headers arrive in lower case.
+	LowersHeaders bool
 	// CountsDeliveries says that [provider.Incoming.Deliveries] grows when a
 	// message that was given back is delivered again.
 	CountsDeliveries bool

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -68,6 +69,9 @@ func (f *fixture) sameMessage(got, want *provider.Message) {
 	}
 	lines := func(h provider.Headers) (all []string) {
 		for _, h := range h {
+			if f.broker.LowersHeaders {
+				h.Name = strings.ToLower(h.Name)
+			}
 			all = append(all, h.Name+"="+h.Value)
 		}
 		return sorted(all)

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evgen-dev/evgen/runtime/internal/web"
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func init() { provider.Register(Dialer(Options{}), "ws", "wss", "websocket", "websockets") }
@@ -30,7 +32,7 @@ type client struct {
 // only at a path's first subscription or publish, which fails if that does.
 func Dialer(o Options) provider.Dialer {
 	return func(_ context.Context, config provider.Config) (provider.Provider, error) {
-		if _, err := chooseScheme(config, config.Credentials); err != nil {
+		if _, err := providerkit.ChooseScheme(config, config.Credentials, web.CanCarry); err != nil {
 			return nil, fmt.Errorf("websocket: %w", err)
 		}
 		c := &client{config: config, hosts: config.Hosts, links: map[string]*link{}}

@@ -93,11 +93,11 @@ func TestClientHandshake(t *testing.T) {
 	handler, visitors := host(t)
 	address := listen(t, handler)
 	feed := &provider.Channel{Name: "feed", Address: "/feed", Bindings: provider.Bindings{wsbinding.Channel{
-		Query:   []wsbinding.Field{{Param: provider.Param{Name: "depth", Default: "5"}, Required: true}},
-		Headers: []wsbinding.Field{{Param: provider.Param{Name: "X-Tenant"}, Required: true}},
+		Query:   []provider.Field{{Param: provider.Param{Name: "depth", Default: "5"}, Required: true}},
+		Headers: []provider.Field{{Param: provider.Param{Name: "X-Tenant"}, Required: true}},
 	}}}
 	_, err := connect(t, websocket.Options{}, config(t, address)).Publish(t.Context(), message(feed, ""))
-	if err == nil || !strings.Contains(err.Error(), "channel feed: the handshake needs the header X-Tenant") {
+	if err == nil || !strings.Contains(err.Error(), "channel feed: the request needs the header X-Tenant") {
 		t.Errorf("got %v", err)
 	}
 

@@ -16,8 +16,8 @@ import (
 )
 
 func speaking(required bool, preferred string, subprotocols ...string) *provider.Channel {
-	field := wsbinding.Field{Param: provider.Param{Name: "Sec-WebSocket-Protocol", Default: preferred, Enum: subprotocols}, Required: required}
-	return &provider.Channel{Name: "ocpp", Address: "/ocpp", Bindings: provider.Bindings{wsbinding.Channel{Headers: []wsbinding.Field{field}}}}
+	field := provider.Field{Param: provider.Param{Name: "Sec-WebSocket-Protocol", Default: preferred, Enum: subprotocols}, Required: required}
+	return &provider.Channel{Name: "ocpp", Address: "/ocpp", Bindings: provider.Bindings{wsbinding.Channel{Headers: []provider.Field{field}}}}
 }
 
 func TestClientOffersTheBindingsSubprotocol(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/evgen-dev/evgen/runtime/internal/web"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
@@ -194,16 +195,15 @@ func (l *link) handshake(ctx context.Context) (handshake, error) {
 	c := l.client
 	ctx, cancel := context.WithTimeout(ctx, providerkit.SetupTimeout)
 	defer cancel()
-	h := newHandshake(c.config)
+	var h handshake
+	h.query, h.header = web.Additions(c.config)
 	secrets, err := c.config.CurrentCredentials(ctx)
 	if err != nil {
 		return h, err
 	}
-	scheme, err := chooseScheme(c.config, secrets)
-	if err != nil {
+	if err := web.AddCredentials(h.query, h.header, c.config, secrets); err != nil {
 		return h, err
 	}
-	h.addCredentials(secrets, scheme)
 	h.offer(c.options.Subprotocols)
 	for _, channel := range l.channels {
 		if err := h.complete(wsbinding.Of(channel)); err != nil {

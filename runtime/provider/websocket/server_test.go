@@ -85,8 +85,8 @@ func TestFrameKindFollowsContentType(t *testing.T) {
 func TestServerChecksHandshakes(t *testing.T) {
 	server, address := serve(t, websocket.Options{Origins: []string{"*.shop.test"}})
 	feed := &provider.Channel{Address: "/feed", Bindings: provider.Bindings{wsbinding.Channel{
-		Query:   []wsbinding.Field{{Param: provider.Param{Name: "depth", Enum: []string{"1", "5"}}}},
-		Headers: []wsbinding.Field{{Param: provider.Param{Name: "x-tenant"}, Required: true}},
+		Query:   []provider.Field{{Param: provider.Param{Name: "depth", Enum: []string{"1", "5"}}}},
+		Headers: []provider.Field{{Param: provider.Param{Name: "x-tenant"}, Required: true}},
 	}}}
 	_, err := server.Provision(t.Context(), provider.Topology{Channels: []*provider.Channel{feed, chat}})
 	must(t, err)

@@ -13,7 +13,7 @@ import (
 // subprotocolHeader lists what a client can speak. The server answers with the one that it picks.
 const subprotocolHeader = "Sec-WebSocket-Protocol"
 
-func isSubprotocol(f wsbinding.Field) bool { return strings.EqualFold(f.Name, subprotocolHeader) }
+func isSubprotocol(f provider.Field) bool { return strings.EqualFold(f.Name, subprotocolHeader) }
 
 // splitList returns the distinct items of comma-separated header values.
 func splitList(values ...string) []string {
@@ -28,7 +28,7 @@ func splitList(values ...string) []string {
 }
 
 // subprotocolsOf returns those that a binding names, its default first.
-func subprotocolsOf(f wsbinding.Field) []string {
+func subprotocolsOf(f provider.Field) []string {
 	return splitList(append([]string{f.Default}, f.Enum...)...)
 }
 
@@ -41,11 +41,11 @@ func (h handshake) offer(subprotocols []string) {
 }
 
 // checkSubprotocols asks only that one of the offers fits, since the server picks among them.
-func checkSubprotocols(f wsbinding.Field, offers []string) error {
+func checkSubprotocols(f provider.Field, offers []string) error {
 	allowed := splitList(f.Enum...)
 	fits := func(name string) bool { return slices.Contains(allowed, name) }
 	if len(allowed) == 0 || len(offers) == 0 {
-		return checkField("header", f, offers)
+		return f.Check("header", offers)
 	}
 	if !slices.ContainsFunc(offers, fits) {
 		return fmt.Errorf("the header %s must offer one of %q", f.Name, allowed)

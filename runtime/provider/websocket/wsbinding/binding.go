@@ -6,13 +6,7 @@ import "github.com/evgen-dev/evgen/runtime/provider"
 // Channel is a channel's binding.
 type Channel struct {
 	Method         string
-	Query, Headers []Field
-}
-
-// Field is a query parameter or header of the handshake.
-type Field struct {
-	provider.Param
-	Required bool
+	Query, Headers []provider.Field
 }
 
 // Protocol implements [provider.Binding].
