@@ -79,7 +79,17 @@ var ChannelScans = &generated.ChannelOf[ScansParams]{
 // ChannelLabels is the channel "labels".
 var ChannelLabels = &generated.ChannelOf[bus.None]{
 	Channel: bus.Channel{
-		Spec:     provider.Channel{Name: "labels", Address: "/labels"},
+		Spec: provider.Channel{
+			Name:    "labels",
+			Address: "/labels",
+			Bindings: provider.Bindings{
+				httpbinding.Channel{
+					ContentType: "application/json",
+					Headers:     []string{"X-Printer"},
+					OnlyThose:   true,
+				},
+			},
+		},
 		Messages: []bus.Message{MessageLabel},
 		SendBindings: map[bus.Message]provider.Bindings{
 			MessageLabel: {
