@@ -35,7 +35,7 @@ func TestLetterOfFormat1(t *testing.T) {
 	}
 	for want, data := range map[string][]byte{
 		"not an evgen dead letter": []byte("{}"),
-		"needs a newer evgen":      bytes.Replace(stored, []byte("/1\n"), []byte("/2\n"), 1),
+		"needs a newer evgen":      bytes.Replace(stored, []byte("/1\n"), []byte("/3\n"), 1),
 		"the body has":             stored[:len(stored)-1],
 	} {
 		if err := l.UnmarshalBinary(data); err == nil || !strings.Contains(err.Error(), want) {

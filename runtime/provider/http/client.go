@@ -31,7 +31,7 @@ type client struct {
 	end
 	config    provider.Config
 	transport *http.Transport
-	// inboxes holds the outlet of each request that waits for its response, by address.
+	// inboxes holds that of each request that waits for its response, by address.
 	inboxes sync.Map
 }
 
@@ -77,7 +77,7 @@ func (c *client) newRequest(ctx context.Context, method, address string, fields 
 	if err := web.AddCredentials(query, header, c.config, secrets); err != nil {
 		return nil, nil, err
 	}
-	addDefaults(func(name string) []string { return query[name] }, query.Set, fields)
+	web.AddDefaults(query, nil, fields, nil)
 	if err := checkFields(query, nil, fields, nil); err != nil {
 		return nil, nil, fmt.Errorf("%w: pass bus.WithHandshakeQuery", err)
 	}
@@ -233,20 +233,24 @@ func readDetail(response *http.Response) string {
 }
 
 // Inbox implements [provider.Inboxer]. It gets the response to the request that names it.
-func (c *client) Inbox(ctx context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
-	i := &inbox{Outlet: providerkit.NewOutlet(deliver), client: c, address: "response-" + rand.Text()}
+func (c *client) Inbox(_ context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
+	feed, err := providerkit.NewFeed(c.life, provider.Subscription{}, deliver)
+	if err != nil {
+		return "", nil, err
+	}
+	i := &inbox{feed, c, "response-" + rand.Text()}
 	c.inboxes.Store(i.address, i)
 	return i.address, i, nil
 }
 
 type inbox struct {
-	*providerkit.Outlet
+	*providerkit.Feed
 	client  *client
 	address string
 }
 
 func (i *inbox) Close(context.Context) error {
-	i.Stop()
+	i.End()
 	i.client.inboxes.Delete(i.address)
 	return nil
 }
@@ -263,6 +267,6 @@ func (c *client) deliverReply(request *provider.Outgoing, response *http.Respons
 	reply := readMessage(response.Header, body, httpbinding.Of(request.Channel))
 	reply.Address = request.ReplyTo
 	reply.CorrelationID = request.CorrelationID
-	waiting.(*inbox).Deliver(&streamDelivery{provider.Incoming{Message: reply, Deliveries: 1}, c.life, func() {}})
+	waiting.(*inbox).Offer(reply)
 	return nil
 }

@@ -57,7 +57,7 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 		return nil, errors.Join(err, sub.Close(ctx))
 	}
 	sub.running.Go(func() {
-		<-sub.active.Done()
+		<-sub.Active.Done()
 		<-keeper.Stop().life.Done()
 	})
 	return sub, nil
@@ -79,7 +79,7 @@ func (f *follower) connect(ctx context.Context) (connection, error) {
 	if f.retry > 0 && !providerkit.Sleep(ctx, f.retry) {
 		return connection{}, ctx.Err()
 	}
-	reading, abort := context.WithCancelCause(f.active)
+	reading, abort := context.WithCancelCause(f.Active)
 	setup, cancel := context.WithTimeout(ctx, providerkit.SetupTimeout)
 	defer cancel()
 	detach := context.AfterFunc(setup, func() { abort(setup.Err()) })
@@ -163,16 +163,8 @@ func (f *follower) take(b *block) error {
 	if b.missed {
 		f.Monitor.Missed(1, errMissed)
 	}
-	if len(b.data) > 0 {
-		m := f.messageOf(b)
-		for !f.reserve(len(m.Body)) {
-			select {
-			case <-f.freed:
-			case <-f.active.Done():
-				return f.active.Err()
-			}
-		}
-		f.outlet.Deliver(&streamDelivery{provider.Incoming{Message: m, Deliveries: 1}, f.lease, func() { f.release(len(m.Body)) }})
+	if len(b.data) > 0 && !f.Offer(f.messageOf(b)) {
+		return f.Active.Err()
 	}
 	if b.hasID {
 		f.lastID = b.id
@@ -189,14 +181,3 @@ func (f *follower) messageOf(b *block) provider.Message {
 	m.Address = f.address
 	return m
 }
-
-// streamDelivery is an event that nobody else can be given, so its lease outlasts the connection.
-type streamDelivery struct {
-	message provider.Incoming
-	lease   context.Context
-	ack     func()
-}
-
-func (d *streamDelivery) Message() *provider.Incoming { return &d.message }
-func (d *streamDelivery) Lease() context.Context      { return d.lease }
-func (d *streamDelivery) Ack()                        { d.ack() }

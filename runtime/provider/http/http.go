@@ -52,7 +52,8 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-func capabilities() provider.Capabilities {
+// Capabilities implements [provider.Provider].
+func (*end) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "http", Headers: true, AttributePrefix: "ce-", EscapeAttributes: true,
 		Directed: true, Exchanges: true, InboxPerRequest: true,

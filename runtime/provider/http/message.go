@@ -31,7 +31,7 @@ func headerOf(m *provider.Outgoing, maxSize int) (http.Header, error) {
 		}
 		header.Add(h.Name, h.Value)
 	}
-	addDefaults(header.Values, header.Set, provider.BindingOf[httpbinding.Message](m.Bindings).Headers)
+	web.AddDefaults(nil, header, nil, provider.BindingOf[httpbinding.Message](m.Bindings).Headers)
 	contentType = cmp.Or(contentType, header.Get("Content-Type"), httpbinding.Of(m.Channel).ContentType)
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
@@ -54,15 +54,6 @@ func checkHeader(header http.Header) error {
 		}
 	}
 	return nil
-}
-
-// addDefaults gives the required fields that are missing their default.
-func addDefaults(get func(name string) []string, set func(name, value string), fields []provider.Field) {
-	for _, f := range fields {
-		if f.Required && f.Default != "" && len(get(f.Name)) == 0 {
-			set(f.Name, f.Default)
-		}
-	}
 }
 
 // checkFields holds a request to a binding.

@@ -62,18 +62,18 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, takers []*subsc
 	s.exchanges.Store(x.id, x)
 	defer s.exchanges.Delete(x.id)
 	for _, sub := range takers {
-		if !sub.reserve(len(body)) {
+		if !sub.Reserve(len(body)) {
 			return unavailable(time.Second)
 		}
-		defer sub.release(len(body))
-		detach := context.AfterFunc(sub.lease, cancel)
+		defer sub.Release(len(body))
+		detach := context.AfterFunc(sub.Lease, cancel)
 		defer detach()
 	}
 	for _, sub := range takers {
 		m := readMessage(header, body, httpbinding.Of(sub.Channel))
 		m.Address, _ = addressAt(sub.Address, pathOf(r.URL.Path))
 		m.Peer = x.id
-		sub.outlet.Deliver(&webhookDelivery{provider.Incoming{Message: m, Deliveries: 1}, ctx, x})
+		sub.Deliver(&webhookDelivery{provider.Incoming{Message: m, Deliveries: 1}, ctx, x})
 	}
 	if p := x.await(ctx, len(takers)); p != nil {
 		return p

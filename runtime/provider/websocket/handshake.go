@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evgen-dev/evgen/runtime/internal/web"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/websocket/wsbinding"
 )
@@ -20,25 +21,17 @@ type handshake struct {
 // complete adds the defaults of the binding's required fields, and returns an
 // error if the handshake still breaks the binding.
 func (h handshake) complete(b wsbinding.Channel) error {
-	for _, f := range b.Query {
-		if f.Required && f.Default != "" && !h.query.Has(f.Name) {
-			h.query.Set(f.Name, f.Default)
-		}
-	}
 	// The library adds the protocol's own headers later, although a binding may list them.
 	b.Headers = slices.DeleteFunc(slices.Clone(b.Headers), func(f provider.Field) bool {
 		name := http.CanonicalHeaderKey(f.Name)
 		return name == "Connection" || name == "Upgrade" || strings.HasPrefix(name, "Sec-Websocket-") && !isSubprotocol(f)
 	})
 	for _, f := range b.Headers {
-		switch {
-		case h.header.Values(f.Name) != nil:
-		case isSubprotocol(f):
+		if isSubprotocol(f) && h.header.Values(f.Name) == nil {
 			h.offer(subprotocolsOf(f))
-		case f.Required && f.Default != "":
-			h.header.Set(f.Name, f.Default)
 		}
 	}
+	web.AddDefaults(h.query, h.header, b.Query, b.Headers)
 	return h.check(b)
 }
 

@@ -1,13 +1,10 @@
 package websocket
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
@@ -77,20 +74,8 @@ func (h *hub) frame(ctx context.Context, m *provider.Outgoing) (frame, error) {
 
 // subscriber gets the messages of every connection that carries its address.
 type subscriber struct {
-	hub     *hub
-	address provider.Template
-	monitor provider.Monitor
-	// pending and pendingBytes count the deliveries that are not acked.
-	pending, pendingBytes atomic.Int64
-	maxPending            int64
-	// acked has an element when there may be room again.
-	acked chan struct{}
-
-	active, lease  context.Context
-	stop, endLease context.CancelFunc
-	// delivering is held around deliver, so that Stop can wait for it.
-	delivering sync.Mutex
-	deliver    func(provider.Delivery)
+	*providerkit.Feed
+	hub *hub
 }
 
 // newSubscriber ignores the group: each process reads its own connections.
@@ -98,13 +83,11 @@ func (h *hub) newSubscriber(ctx context.Context, s provider.Subscription, delive
 	if err := h.usable(ctx); err != nil {
 		return nil, err
 	}
-	if err := providerkit.CheckStart(s.Start); err != nil {
+	feed, err := providerkit.NewFeed(h.closing, s, deliver)
+	if err != nil {
 		return nil, fmt.Errorf("websocket: %w", err)
 	}
-	sub := &subscriber{hub: h, address: s.Address, monitor: s.Monitor, deliver: deliver, maxPending: int64(cmp.Or(s.MaxPending, math.MaxInt32)), acked: make(chan struct{}, 1)}
-	sub.lease, sub.endLease = context.WithCancel(context.Background())
-	sub.active, sub.stop = context.WithCancel(h.closing)
-	return sub, nil
+	return &subscriber{feed, h}, nil
 }
 
 // add needs the lock.
@@ -113,32 +96,8 @@ func (h *hub) add(s *subscriber) { h.subscribers = append(slices.Clip(h.subscrib
 // offer waits until the subscriber has room, and reports whether it took the
 // message. The connection is not read meanwhile, which slows its sender.
 func (s *subscriber) offer(p Peer, body []byte) bool {
-	address, ok := addressAt(s.address, p.Path)
-	if !ok {
-		return false
-	}
-	s.delivering.Lock()
-	defer s.delivering.Unlock()
-	for s.pending.Load() >= s.maxPending || s.pendingBytes.Load() >= provider.MaxPendingBytes {
-		select {
-		case <-s.acked:
-		case <-s.active.Done():
-			return false
-		}
-	}
-	if s.active.Err() != nil {
-		return false
-	}
-	s.pending.Add(1)
-	s.pendingBytes.Add(int64(len(body)))
-	s.deliver(&delivery{s, len(body), provider.Incoming{Message: provider.Message{Address: address, Peer: p.ID, Body: body}, Deliveries: 1}})
-	return true
-}
-
-func (s *subscriber) Stop() {
-	s.stop()
-	s.delivering.Lock()
-	defer s.delivering.Unlock()
+	address, ok := addressAt(s.Address, p.Path)
+	return ok && s.Offer(provider.Message{Address: address, Peer: p.ID, Body: body})
 }
 
 func (s *subscriber) Close(context.Context) error {
@@ -147,31 +106,9 @@ func (s *subscriber) Close(context.Context) error {
 }
 
 func (s *subscriber) close() {
-	s.Stop()
-	s.endLease()
+	s.End()
 	h := s.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.subscribers = slices.DeleteFunc(slices.Clone(h.subscribers), func(o *subscriber) bool { return o == s })
-}
-
-type delivery struct {
-	subscriber *subscriber
-	size       int
-	message    provider.Incoming
-}
-
-func (d *delivery) Message() *provider.Incoming { return &d.message }
-
-// Lease outlasts the connection, since no other instance can be given the message.
-func (d *delivery) Lease() context.Context { return d.subscriber.lease }
-
-func (d *delivery) Ack() {
-	s := d.subscriber
-	s.pending.Add(-1)
-	s.pendingBytes.Add(-int64(d.size))
-	select {
-	case s.acked <- struct{}{}:
-	default:
-	}
 }

@@ -123,14 +123,14 @@ func (l *link) report(status provider.Status) {
 	subscribers := c.subscribers
 	c.mu.Unlock()
 	for _, s := range subscribers {
-		if s.monitor != nil && l.feeds(s) {
-			s.monitor(status)
+		if s.Monitor != nil && l.feeds(s) {
+			s.Monitor(status)
 		}
 	}
 }
 
 func (l *link) feeds(s *subscriber) bool {
-	_, ok := addressAt(s.address, l.path)
+	_, ok := addressAt(s.Address, l.path)
 	return ok
 }
 

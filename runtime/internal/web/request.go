@@ -82,3 +82,17 @@ func ReadCredentials(r *http.Request, scheme provider.SecurityScheme) provider.C
 	}
 	return provider.Credentials{Token: token}
 }
+
+// AddDefaults gives the required fields of a binding their default, where the request lacks them.
+func AddDefaults(query url.Values, header http.Header, queryFields, headerFields []provider.Field) {
+	for _, f := range queryFields {
+		if f.Required && f.Default != "" && !query.Has(f.Name) {
+			query.Set(f.Name, f.Default)
+		}
+	}
+	for _, f := range headerFields {
+		if f.Required && f.Default != "" && header.Values(f.Name) == nil {
+			header.Set(f.Name, f.Default)
+		}
+	}
+}
