@@ -42,6 +42,8 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^golden/cases/(dispatch|common|sharing)$`, forbidden: brokerClients + `|` + optional},
 	{from: `^runtime/(bus|generated|provider/memory)$|^golden/cases/(dispatch|common)$`, forbidden: `^net/http$|confluent|binding$`},
 	{from: `^runtime/internal/(engine|share|waitlist)$`, forbidden: `^runtime/(bus|codec|internal/core|internal/model)$`},
+	{from: `^cmd|^runtime/(bus|bustest|outbox)$`, forbidden: `modernc|jackc|go-sql-driver`},
+	{from: `^runtime/outbox/pgxbox$`, forbidden: `modernc|go-sql-driver`},
 	{from: `^golden/cases/formats$`, forbidden: brokerClients},
 	{from: `^golden/cases/bindings$`, forbidden: `nats-io`},
 	{from: `^examples/orders/orders$`, forbidden: `franz-go|amqp091|eclipse/paho|/websocket$|` + optional},

@@ -34,6 +34,8 @@ type Kit struct {
 	// payloads holds each dead letter's decoded payload, by the letter's id.
 	payloads map[string]any
 	waits    []time.Duration
+	// failures are the errors of the next publishes.
+	failures []error
 }
 
 // New returns a kit for a document, which is closed when the test ends. The bus
@@ -41,7 +43,7 @@ type Kit struct {
 func New(t testing.TB, d *bus.Document, opts ...bus.Option) *Kit {
 	t.Helper()
 	k := &Kit{t: t, provider: memory.New(), payloads: map[string]any{}}
-	k.Bus = bus.New(k.provider, append([]bus.Option{
+	k.Bus = bus.New(failingProvider{k.provider, k}, append([]bus.Option{
 		bus.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))),
 		bus.WithClock(clock{k}),
 		bus.WithDeadLetterHandler(bus.DeadLetterFunc(k.keepLetter)),
@@ -81,11 +83,12 @@ func (k *Kit) Start(subs ...bus.Subscription) *bus.Running {
 
 // Wait returns once every running subscription has handled or dead-lettered
 // each of its events, those that handlers published on the way included.
+// If an outbox's relay runs, it also waits for what is committed and due.
 func (k *Kit) Wait() {
 	k.t.Helper()
 	ctx, cancel := context.WithTimeout(k.t.Context(), patience)
 	defer cancel()
-	if k.provider.Broker().WaitIdle(ctx) != nil {
+	if k.waitIdle(ctx) != nil {
 		k.t.Fatalf("bustest: the bus is still busy after %v: a handler is blocked, has not settled an event that it took over, or publishes in a loop", patience)
 	}
 }

@@ -19,6 +19,7 @@ type input struct {
 	channel, message string
 	params           map[string]string
 	headers          provider.Headers
+	typedHeaders     any
 	publish          []bus.PublishOption
 }
 
@@ -37,6 +38,9 @@ func Param(name string, value any) Option {
 
 // Header gives a header, as it is on the wire.
 func Header(name, value string) Option { return func(in *input) { in.headers.Set(name, value) } }
+
+// Headers gives the headers as the message's generated type, or a pointer to one. [Header] adds to them.
+func Headers(headers any) Option { return func(in *input) { in.typedHeaders = headers } }
 
 // Channel picks, by name, one of several channels that carry the payload's type.
 func Channel(name string) Option { return func(in *input) { in.channel = name } }
@@ -62,7 +66,12 @@ func (k *Kit) Deliver(payload any, opts ...Option) bus.Receipt {
 	k.must(err)
 	body, err := m.Encode(payload)
 	k.must(err)
-	receipt, err := k.Bus.PublishRaw(context.WithValue(k.t.Context(), deliveredKey{}, true), c, m, in.params, in.headers, body, in.publish...)
+	headers, err := encodeHeaders(m, in.typedHeaders)
+	k.must(err)
+	for _, h := range in.headers {
+		headers.Set(h.Name, h.Value)
+	}
+	receipt, err := k.Bus.PublishRaw(context.WithValue(k.t.Context(), deliveredKey{}, true), c, m, in.params, headers, body, in.publish...)
 	k.must(err)
 	k.Wait()
 	return receipt
@@ -117,6 +126,25 @@ func (k *Kit) find(payload reflect.Type, in *input) (channel *bus.Channel, messa
 		}
 	}
 	return channel, message, nil
+}
+
+// encodeHeaders validates a value of the H of a [generated.MessageOf], and returns it as it travels. v may be nil.
+func encodeHeaders(m bus.Message, v any) (provider.Headers, error) {
+	if v == nil {
+		return nil, nil
+	}
+	encode := reflect.ValueOf(m).Elem().FieldByName("Headers").Addr().MethodByName("Encode")
+	headers := reflect.New(encode.Type().In(1).Elem())
+	value := reflect.Indirect(reflect.ValueOf(v))
+	if !value.IsValid() || value.Type() != headers.Elem().Type() {
+		return nil, fmt.Errorf("the headers of %s are a %v, and bustest.Headers was given a %T", m.Name(), headers.Elem().Type(), v)
+	}
+	headers.Elem().Set(value)
+	results := encode.Call([]reflect.Value{reflect.ValueOf(provider.Headers(nil)), headers})
+	if err, failed := results[1].Interface().(error); failed {
+		return nil, fmt.Errorf("the headers of %s: %w", m.Name(), err)
+	}
+	return results[0].Interface().(provider.Headers), nil
 }
 
 // payloadType returns the P of a [generated.MessageOf], which its codec decodes into.

@@ -24,6 +24,9 @@ var counterHelp = [Counters]string{
 	Missed:           "Events that the broker dropped before the group had read them.",
 	Paused:           "Consumers that are paused now, by an outage or by a call.",
 	Waiting:          "Events that wait in the broker now, behind a dead letter or a long retry.",
+	OutboxBacklog:    "Events in the outbox now, which are committed and not yet sent.",
+	OutboxAge:        "Seconds that the oldest event in the outbox has waited.",
+	OutboxRefused:    "Events in the outbox that the broker has refused.",
 }
 
 // Help describes the counter in a sentence.
@@ -35,6 +38,9 @@ func (c Counter) Help() string { return counterHelp[c] }
 func (s *Sample) Has(c Counter) bool {
 	if s.Counts[c] != 0 {
 		return true
+	}
+	if c.isOutbox() || s.Channel == OutboxChannel {
+		return c.isOutbox() && s.Channel == OutboxChannel
 	}
 	// An observer consumes with no group.
 	consumes := s.Group != "" || s.HandlerLatency.Count > 0

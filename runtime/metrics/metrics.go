@@ -41,6 +41,9 @@ const (
 	Missed                          // events that the broker dropped before the group had read them
 	Paused                          // consumers that are paused now, by an outage or by a call
 	Waiting                         // events that wait in the broker now, behind a dead letter or a long retry
+	OutboxBacklog                   // events in the outbox now
+	OutboxAge                       // seconds that the oldest of them has waited
+	OutboxRefused                   // those of them that the broker has refused
 	// Counters is their number, for ranging over them.
 	Counters
 )
@@ -49,13 +52,19 @@ var counterNames = [Counters]string{
 	"published", "publish_errors", "subscribes", "unsubscribes", "handled", "retried", "skipped",
 	"dead_letters", "validation_errors", "encryptions", "decryptions", "in_flight",
 	"postponed", "missed", "paused", "waiting",
+	"outbox_backlog", "outbox_age_seconds", "outbox_refused",
 }
 
 // String returns the counter's name in snake case.
 func (c Counter) String() string { return counterNames[c] }
 
 // IsGauge reports whether the count can fall.
-func (c Counter) IsGauge() bool { return c == InFlight || c == Paused || c == Waiting }
+func (c Counter) IsGauge() bool { return c == InFlight || c == Paused || c == Waiting || c.isOutbox() }
+
+func (c Counter) isOutbox() bool { return c == OutboxBacklog || c == OutboxAge || c == OutboxRefused }
+
+// OutboxChannel is the channel label of an outbox's gauges. Their group label is the prefix of its tables.
+const OutboxChannel = "(outbox)"
 
 // Series is the live counters of one set of labels.
 type Series struct {

@@ -28,6 +28,8 @@ type attempt struct {
 	member *batchMember
 	// remote says that another instance makes the call, and counts it.
 	remote bool
+	// repeated says that the inbox had the event already.
+	repeated bool
 }
 
 func (a *attempt) Value(key any) any {
@@ -84,7 +86,7 @@ func (c *consumer) newAttempt(j *engine.Job) *attempt {
 
 func (a *attempt) run(result *engine.Result) {
 	err := failure.Guard(a.openAndHandle)
-	result.Skipped = isSkip(err)
+	result.Skipped = isSkip(err) || err == nil && a.repeated
 	if result.Skipped {
 		err = nil
 	}

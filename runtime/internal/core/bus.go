@@ -55,6 +55,7 @@ type shared struct {
 	mu sync.Mutex
 	// consumers holds those that run, by their position in the broker.
 	consumers map[string][]*consumer
+	tasks     []Task
 	// failed gets the error of the first consumer that ends by itself.
 	failed   chan error
 	closing  chan struct{}
@@ -121,6 +122,7 @@ func (b *Bus) Close(ctx context.Context) error {
 		close(b.closing)
 		b.mu.Unlock()
 		err := stopAll(ctx, b.running())
+		err = errors.Join(err, b.stopTasks(ctx, b.Tasks()))
 		b.closed.Store(true)
 		b.closeErr = errors.Join(err, b.requests.close(ctx), b.provider.Close(ctx))
 	})

@@ -35,6 +35,9 @@ type PublishSettings struct {
 	Dedup bool
 	// KeyErr says why a typed key could not be made the entity id.
 	KeyErr error
+	// Sink takes the event in place of the provider, and Due delays it there.
+	Sink Sink
+	Due  time.Time
 }
 
 // draft is one event on its way through the publish pipeline. It is encoded, prepared, intercepted, sealed and sent.
@@ -88,6 +91,9 @@ func (b *Bus) newDraft(ctx context.Context, c *model.Channel, m model.Message, o
 	d.Out.Bindings = d.route.bindings
 	if cause := Received(ctx); cause != nil {
 		d.follow(cause)
+	}
+	if anyJoined.Load() {
+		d.joinContext(ctx)
 	}
 	d.apply(opts)
 	return d
@@ -170,6 +176,9 @@ func (d *draft) sealAndSend(ctx context.Context) provider.Result {
 	if err := d.seal(ctx); err != nil {
 		return provider.Result{Err: err}
 	}
+	if d.Sink != nil {
+		return provider.Result{Err: store(ctx, d)}
+	}
 	position, err := d.bus.provider.Publish(ctx, &d.Out)
 	return provider.Result{Position: position, Err: err}
 }
@@ -235,6 +244,11 @@ func (d *draft) prepare(ctx context.Context, encodeErr error) error {
 	}
 	if err := d.adoptAttributeHeaders(); err != nil {
 		return err
+	}
+	if d.isDeferred() {
+		if err := d.prepareDeferred(); err != nil {
+			return err
+		}
 	}
 	d.stamp()
 	if d.message != nil {
@@ -334,6 +348,9 @@ func (d *draft) direct(ctx context.Context) (err error) {
 		d.Out.Channel = spec
 		return provider.CheckAddress(d.Out.Address, d.bus.caps.Wildcards)
 	}
+	if d.Sink != nil {
+		return d.directDeferred()
+	}
 	if d.Address != "" || !d.route.provisioned.Load() {
 		spec, template, err = d.bus.place(ctx, d.channel, d.Address)
 		if err != nil {
@@ -388,6 +405,9 @@ func (d *draft) finish(ctx context.Context, result provider.Result) (Receipt, er
 			err = errors.Unwrap(err)
 		}
 		return receipt, fmt.Errorf("publish %s: %w", d.name(), err)
+	}
+	if d.Sink != nil {
+		return receipt, nil // it is counted and shown when it is sent
 	}
 	series.Add(metrics.Published, 1)
 	series.PublishLatency.Observe(time.Since(d.started))

@@ -47,6 +47,7 @@ type RawEvent struct {
 	nonce uint64
 	// target is the first that takes the event.
 	target *target
+	turn   turn
 }
 
 func (e *RawEvent) sealed() bool { return e.Ciphertext != nil }

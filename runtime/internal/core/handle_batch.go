@@ -25,6 +25,7 @@ func (e BatchErrors) Error() string { return fmt.Sprint(errors.Join(e...)) }
 // batchMember is an event's part in a batch.
 type batchMember struct {
 	join  func() error
+	key   string
 	event AnyEvent
 	// ctx is what the interceptors made of the event's context.
 	ctx context.Context
@@ -74,7 +75,7 @@ func (c *consumer) attemptBatch(jobs []*engine.Job) {
 			j.Result.Err = errBehindFailure
 			return
 		}
-		attempts[i].member = &batchMember{join: join}
+		attempts[i].member = &batchMember{join: join, key: j.Key()}
 		attempts[i].run(&j.Result)
 		failedKeys[j.Key()] = j.Result.Err != nil
 	}
@@ -83,15 +84,18 @@ func (c *consumer) attemptBatch(jobs []*engine.Job) {
 		for i, index := range members {
 			joined[i] = attempts[index]
 		}
-		return c.callBatch(joined)
+		if c.plans[0].Inbox != nil {
+			return c.callBatchOnce(joined)
+		}
+		return c.callBatch(c.values, joined)
 	})
 }
 
 type batchKey struct{}
 
 // callBatch calls the user's handler, and returns each event's outcome.
-func (c *consumer) callBatch(attempts []*attempt) []error {
-	ctx, cancel := context.WithCancel(context.WithValue(c.values, batchKey{}, attempts))
+func (c *consumer) callBatch(values context.Context, attempts []*attempt) []error {
+	ctx, cancel := context.WithCancel(context.WithValue(values, batchKey{}, attempts))
 	defer cancel()
 	events := make([]AnyEvent, len(attempts))
 	for i, a := range attempts {

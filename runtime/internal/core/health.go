@@ -153,10 +153,11 @@ func (b *Bus) Health(ctx context.Context) error {
 	for _, c := range b.running() {
 		errs = append(errs, c.health.err())
 	}
-	if pinger, ok := b.provider.(provider.Pinger); ok && errors.Join(errs...) == nil {
-		ctx, cancel := context.WithTimeout(ctx, b.settings.PublishTimeout)
-		defer cancel()
-		return pinger.Ping(ctx)
+	if errors.Join(errs...) == nil {
+		errs = append(errs, b.Ping(ctx))
+	}
+	for _, t := range b.Tasks() {
+		errs = append(errs, t.Health())
 	}
 	return errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -31,6 +32,7 @@ type Plan struct {
 	Filter       func(*RawEvent) bool
 	DeadLetters  DeadLetterHandler
 	Interceptors []Interceptor
+	Inbox        Inbox
 	BatchSize    int
 	BatchWait    time.Duration
 	// Err keeps the subscription from starting.
@@ -42,6 +44,8 @@ type Plan struct {
 	batch batchFunc
 	// sharing says that the plan reads all of a destination that other channels use too.
 	sharing bool
+	// task is set in a plan that consumes nothing, and starts background work.
+	task func(context.Context, *Bus) Task
 }
 
 // SubscribeOption changes a subscription.

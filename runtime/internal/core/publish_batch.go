@@ -45,7 +45,15 @@ func (b *Bus) publishBatch(ctx context.Context, c *model.Channel, m model.Messag
 			if d.named || d.Out.DedupID != "" {
 				return nil, fmt.Errorf("publish %s: one id would make every event of the batch a repeat; put bus.WithID in each event's Options", m.Name())
 			}
-			sending.add(d, encode(d, start+i))
+			sink := d.Sink
+			err := encode(d, start+i)
+			if d.Sink != sink {
+				err = errEventsSink
+			}
+			if sink != nil && d.interceptors.publish == nil {
+				d.interceptors = passThrough
+			}
+			sending.add(d, err)
 		}
 		sending.finish()
 	}
@@ -116,6 +124,9 @@ func (c *chunk) sendIntercepted() {
 		})
 	}
 	together(len(drafts), around, func(members []int) []error {
+		if drafts[0].Sink != nil {
+			return storeMembers(c.ctx, drafts, members)
+		}
 		part := make([]provider.Outgoing, len(members))
 		for i, member := range members {
 			part[i] = drafts[member].Out

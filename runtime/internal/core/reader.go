@@ -75,7 +75,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []Plan) *
 		if p.sharing {
 			r.sources = append(r.sources, source{p.Channel.Template(), p.Channel})
 		}
-		interceptors := b.interceptors.with(p.Interceptors)
+		interceptors := b.interceptors.with(p.allInterceptors())
 		for _, m := range p.taken() {
 			handlers := slices.DeleteFunc(slices.Clone(p.handlers), func(h Handler) bool { return !h.takes(m) })
 			r.targets[m] = append(r.targets[m], &target{p, handlers, interceptors, series(p.Channel, m.Name())})
@@ -255,7 +255,7 @@ func isEncrypted(m model.Message) bool { return m.Info().Encrypt }
 // handle runs the handlers of an opened event. It returns errSkip if every filter refused it.
 func (r *reader) handle(ctx context.Context, e *RawEvent) error {
 	result := errSkip
-	for _, t := range r.targetsOf(e) {
+	for i, t := range r.targetsOf(e) {
 		if p := t.plan; !p.reaches(e.Wire) || p.Filter != nil && !e.isDelete && !p.Filter(e) {
 			continue
 		}
@@ -270,7 +270,8 @@ func (r *reader) handle(ctx context.Context, e *RawEvent) error {
 		}
 		result = nil
 		e.target = t
-		for _, h := range t.handlers {
+		for j, h := range t.handlers {
+			e.turn = turn{int32(i), int32(j)}
 			if err := h.run(ctx, e, interceptors); err != nil {
 				return err
 			}

@@ -17,14 +17,16 @@ import (
 type Running struct {
 	bus       *shared
 	consumers []*consumer
+	tasks     []Task
 }
 
 // Subscribe starts subscriptions. Those of one group at one address share a consumer.
 func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, error) {
 	var consumers []*consumer
 	positions := map[string]*consumer{}
-	for _, p := range Join(subs...).plans {
-		if p.Alongside && !b.serves(p.Channel) {
+	plans := Join(subs...).plans
+	for _, p := range plans {
+		if p.task != nil || p.Alongside && !b.serves(p.Channel) {
 			continue
 		}
 		c, err := b.newConsumer(ctx, p)
@@ -40,18 +42,20 @@ func (b *Bus) Subscribe(ctx context.Context, subs ...Subscription) (*Running, er
 	}
 	for i, c := range consumers {
 		if err := c.start(ctx); err != nil {
-			started := &Running{b.shared, consumers[:i]}
+			started := &Running{bus: b.shared, consumers: consumers[:i]}
 			return nil, errors.Join(fmt.Errorf("subscribe %s: %w", c.plans[0].Name, err), started.Stop(context.WithoutCancel(ctx)))
 		}
 	}
-	return &Running{b.shared, consumers}, nil
+	running := &Running{bus: b.shared, consumers: consumers}
+	return running.startTasks(ctx, b, plans)
 }
 
 // Stop ends the subscriptions, and leaves the bus open.
 func (r *Running) Stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, r.bus.settings.ShutdownTimeout)
 	defer cancel()
-	return stopAll(ctx, r.consumers)
+	err := stopAll(ctx, r.consumers)
+	return errors.Join(err, r.bus.stopTasks(ctx, r.tasks))
 }
 
 // SetPaused pauses or resumes the subscriptions.
@@ -100,7 +104,7 @@ func (b *shared) running() []*consumer {
 // resolve checks a plan and returns what it asks of the provider.
 func (b *Bus) resolve(ctx context.Context, p *Plan) (provider.Subscription, error) {
 	var none provider.Subscription
-	if err := cmp.Or(p.Err, p.check(), b.checkStart(p.Start)); err != nil {
+	if err := cmp.Or(p.Err, p.check(), p.checkInbox(), b.checkStart(p.Start)); err != nil {
 		return none, err
 	}
 	for _, m := range p.taken() {

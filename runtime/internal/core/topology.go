@@ -97,9 +97,8 @@ func (b *shared) provision(ctx context.Context, t provider.Topology, places []pl
 	return nil
 }
 
-// place returns the channel as the provider sees it, provisioned. address is
-// the caller's, for a channel that has none.
-func (b *shared) place(ctx context.Context, ch *model.Channel, address string) (*provider.Channel, provider.Template, error) {
+// locate returns the channel as the provider sees it. address is the caller's, for a channel that has none.
+func (b *shared) locate(ch *model.Channel, address string) (*provider.Channel, provider.Template, error) {
 	spec := &ch.Spec
 	template := ch.Template()
 	switch {
@@ -115,6 +114,15 @@ func (b *shared) place(ctx context.Context, ch *model.Channel, address string) (
 		at.Address = address
 		spec = &at
 		template = provider.Literal(address)
+	}
+	return spec, template, nil
+}
+
+// place is locate for a channel that must be provisioned.
+func (b *shared) place(ctx context.Context, ch *model.Channel, address string) (*provider.Channel, provider.Template, error) {
+	spec, template, err := b.locate(ch, address)
+	if err != nil {
+		return nil, template, err
 	}
 	here := placement{ch, spec.Address}
 	b.topology.mu.Lock()
