@@ -54,7 +54,7 @@ func TestMariaDB(t *testing.T) {
 }
 
 func startPostgres(t *testing.T) *dbtest.Server {
-	server, err := dbtest.StartPostgres("fsync=off", "max_connections=200")
+	server, err := dbtest.StartPostgres("fsync=off", "max_connections=200", "max_prepared_transactions=1")
 	dbtest.Require(t, err)
 	t.Cleanup(server.Close)
 	return server

@@ -100,7 +100,8 @@ func TestEveryCounterAndBucketIsExported(t *testing.T) {
 	var lines []string
 	for c := range metrics.Counters {
 		series.Add(c, int64(c)+1)
-		gauges := strings.NewReplacer("in_flight_total", "in_flight", "paused_total", "paused", "waiting_total", "waiting")
+		gauges := strings.NewReplacer("in_flight_total", "in_flight", "paused_total", "paused", "waiting_total", "waiting",
+			"backlog_total", "backlog", "seconds_total", "seconds", "refused_total", "refused")
 		lines = append(lines, gauges.Replace(fmt.Sprintf("evgen_%s_total%s} %d", c, labels, c+1)))
 	}
 	for _, d := range []time.Duration{time.Microsecond, 20 * time.Microsecond, time.Minute} {
