@@ -67,6 +67,7 @@ func TestBrokers(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "watch": watch, "watched": watched, "consumer": consumer, "consumed": consumed, "registry": registry,
 					"inventory": inventory, "until": until,
+					"mock": startMock, "mocked": mocked, "interrupt": interrupt,
 				},
 				Setup: func(env *testscript.Env) error {
 					server, err := brokers[name]()
@@ -90,6 +91,7 @@ type stage struct {
 	server    testServer
 	tails     []func() (stdout string, code int)
 	consumers map[string]chan string
+	mock      *exec.Cmd
 }
 
 func stageOf(ts *testscript.TestScript) *stage { return ts.Value(scene{}).(*stage) }

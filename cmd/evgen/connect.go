@@ -62,6 +62,9 @@ type brokerFlags struct {
 	noCreate, decrypt        bool
 	timeout                  time.Duration
 
+	// extra holds a command's own options of the bus.
+	extra []bus.Option
+
 	// open sets these.
 	doc    *live.Document
 	server provider.Server
@@ -127,7 +130,7 @@ func (f *brokerFlags) connected(cmd *cobra.Command, purpose live.Purpose, work f
 	holdSignals(cmd)
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
 	defer cancel()
-	session, err := f.doc.Connect(ctx, purpose, f.server, f.keys, opts...)
+	session, err := f.doc.Connect(ctx, purpose, f.server, f.keys, append(opts, f.extra...)...)
 	if err == nil {
 		session.Reveal = f.decrypt
 		session.RequireChannels = f.noCreate

@@ -20,7 +20,7 @@ It exits 0 on success, 1 on a finding and 2 on a wrong call.`,
 	root.AddCommand(newDiff())
 	root.AddCommand(newGenerate())
 	root.AddCommand(newValidate(), newPub(), newTail(), newDLQ())
-	root.AddCommand(newStatus())
+	root.AddCommand(newStatus(), newMock())
 	root.AddCommand(newVersion())
 	return root
 }

@@ -53,7 +53,8 @@ func (d *drawer) keys(r rules, depth int) []string {
 		}
 	}
 	count := len(keys)
-	if count+len(left) == 0 && !slices.ContainsFunc(r.schemasOf(""), isNever) {
+	hasRequired := slices.ContainsFunc(r, func(s *spec.Schema) bool { return len(s.Required) > 0 })
+	if count+len(left) == 0 && !hasRequired && !slices.ContainsFunc(r.schemasOf(""), isNever) {
 		count = d.length(depth)
 	}
 	count = r.within(count, propertyLimits)

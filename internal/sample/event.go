@@ -17,8 +17,12 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
-// notInAddress holds what some broker reads as a wildcard or refuses in a name.
-const notInAddress = "*>+# :@"
+const (
+	// notInAddress holds what some broker reads as a wildcard or refuses in a name.
+	notInAddress = "*>+# :@"
+	// notInParameter adds what separates the levels of an address.
+	notInParameter = notInAddress + "./"
+)
 
 // Events gives whole events of one message on one channel. It is safe for concurrent use.
 type Events struct {
@@ -35,7 +39,7 @@ func OfEvent(c *wire.Channel, m *wire.Message) *Events {
 		s.headers = ofFields(m.Headers.Schema, "")
 	}
 	if c.Params != nil {
-		s.params = ofFields(c.Params.Schema, notInAddress+"./")
+		s.params = ofFields(c.Params.Schema, notInParameter)
 	}
 	return s
 }
@@ -175,6 +179,7 @@ func (e *Event) locate(name string, isGiven bool) error {
 	located := e.source.channel.Located
 	i := slices.IndexFunc(located, func(p generated.LocatedParam) bool { return p.Name == name })
 	if i < 0 {
+		e.agree(name, isGiven)
 		return nil
 	}
 	at := located[i].At
@@ -186,6 +191,17 @@ func (e *Event) locate(name string, isGiven bool) error {
 		return nil
 	}
 	return errors.New("found no value of the parameter " + name + " that is valid at its location too")
+}
+
+// agree gives a parameter and the payload's key of the same name one value, where one suits both.
+func (e *Event) agree(name string, isGiven bool) {
+	own := e.payload.Get(name)
+	if own == nil || setText(e.source.payload, &e.payload, []string{name}, textOf(e.params.Get(name))) {
+		return
+	}
+	if !isGiven && own.Str() != "" && !strings.ContainsAny(own.Str(), notInParameter) {
+		setText(e.source.params, &e.params, []string{name}, own.Str())
+	}
 }
 
 // part returns the value that a location points into, and its source. Both are nil where the event has none.

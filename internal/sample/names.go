@@ -34,7 +34,7 @@ func endsWith(parts []string, listed string) bool {
 	return false
 }
 
-func isID(parts []string) bool { return endsWith(parts, "id uuid guid key ref reference") }
+func isID(parts []string) bool { return endsWith(parts, "id uuid guid ref reference") }
 
 var (
 	words      = strings.Fields("amber birch cedar delta ember fjord grove harbor iris juniper kestrel lagoon maple nova orchid pine")
@@ -108,7 +108,7 @@ func (d *drawer) word(name string) string {
 		return strconv.Itoa(10_000 + d.choose(89_999))
 	case endsWith(parts, "version"):
 		return fmt.Sprintf("1.%d.%d", d.choose(10), d.choose(10))
-	case endsWith(parts, "token hash sha checksum signature secret"):
+	case endsWith(parts, "token hash sha checksum signature secret apikey"):
 		return fmt.Sprintf("%016x", d.random.Uint64())
 	case endsWith(parts, moneyNames):
 		return fmt.Sprintf("%d.%02d", 1+d.choose(500), d.choose(100))

@@ -11,7 +11,7 @@ import (
 // quantity draws a number that is usual for its name, if the limits allow one.
 func (d *drawer) quantity(name string, r rules, whole bool) *source.Node {
 	usualLeast, usualMost := usualSpan(name)
-	if usualLeast == nil {
+	if usualLeast == nil || d.sparse {
 		return d.number(r, whole)
 	}
 	usual := &spec.Schema{Minimum: spec.Number(usualLeast.RatString()), Maximum: spec.Number(usualMost.RatString())}
@@ -38,6 +38,9 @@ func (d *drawer) number(r rules, whole bool) *source.Node {
 		least, most = r.multiples(step)
 	}
 	count := big.NewInt(int64(1 + d.choose(pick(d, 10, 100, 10_000))))
+	if d.sparse { // small numbers have been refused, perhaps by a not
+		count.Mul(count, big.NewInt(pick[int64](d, 1, 0, -1, 1e4, 1e9, -1e9)))
+	}
 	if !whole && d.plain && !step.IsInt() {
 		count = floor(new(big.Rat).Quo(big.NewRat(3, 2), step))
 	}
@@ -47,9 +50,9 @@ func (d *drawer) number(r rules, whole bool) *source.Node {
 		count.Mod(count, size.Add(size, big.NewInt(1)))
 		count.Add(count, least)
 	case least != nil && count.Cmp(least) < 0:
-		count.Add(count, least)
+		count.Add(least, count.Abs(count))
 	case most != nil && count.Cmp(most) > 0:
-		count.Sub(most, count)
+		count.Sub(most, count.Abs(count))
 	}
 	return decimal(new(big.Rat).Mul(step, new(big.Rat).SetInt(count)))
 }

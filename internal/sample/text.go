@@ -20,6 +20,9 @@ func (d *drawer) text(name string, r rules) string {
 	if formatted != "" && r.fitsText(formatted) {
 		return formatted
 	}
+	if short := d.shortlyFormatted(r); short != "" && r.fitsText(short) {
+		return short
+	}
 	if word := d.word(name); formatted == "" && fits(word) {
 		return word
 	}
@@ -43,6 +46,18 @@ func (d *drawer) formattedBy(r rules) string {
 		}
 		if s.ContentEncoding == "base64" {
 			return d.formatted("byte")
+		}
+	}
+	return ""
+}
+
+// shortForms are for the formats whose usual texts a maxLength may rule out.
+var shortForms = map[string]string{"email": "%c@x.test", "hostname": "%c.test", "uri": "urn:x:%c", "uri-reference": "/%c"}
+
+func (d *drawer) shortlyFormatted(r rules) string {
+	for _, s := range r {
+		if form, ok := shortForms[s.Format]; ok {
+			return fmt.Sprintf(form, 'a'+d.choose(26))
 		}
 	}
 	return ""
