@@ -33,8 +33,10 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^internal/ir/types$`, forbidden: `^internal/oracle$`}, // the oracle checks what this package decides
 	{from: `^internal/emit`, forbidden: `^generator$`},
 	{from: `^generator$|^internal/(ir|emit)`, forbidden: brokerClients},
-	{from: `^runtime`, forbidden: generatorPackages},
-	{from: `^runtime`, except: `^runtime/schema`, forbidden: specPackages + `|` + schemaTools},
+	{from: `^runtime`, except: `^runtime/bustest/samples$`, forbidden: generatorPackages},
+	{from: `^runtime/bustest/samples$`, forbidden: `^generator$|^internal/emit|jennifer|` + brokerClients},
+	{from: `^cmd/evgen$`, forbidden: `nats-server|kfake`}, // or generate would be slower to build
+	{from: `^runtime`, except: `^runtime/(schema|bustest/samples)`, forbidden: specPackages + `|` + schemaTools},
 	{from: `^runtime/(bus|bustest|broker|event|codec|envelope|crypto|metrics|provider|provider/memory)$`, forbidden: brokerClients + `|` + optional},
 	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|websocket|http)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
 

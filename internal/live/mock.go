@@ -56,7 +56,7 @@ func WithoutRegistry(server provider.Server) (provider.Server, bool) {
 
 // BusOptions returns what the mock's session must be connected with.
 func (m *Mock) BusOptions() []bus.Option {
-	return []bus.Option{bus.WithApplication(mockName), bus.WithInterceptors(bus.Interceptor{Publish: m.own.record})}
+	return []bus.Option{bus.WithApplication(mockName), bus.WithInterceptors(bus.Interceptor{Publish: m.recordOwn})}
 }
 
 // Start returns once the mock is watching and answering. It does so until the session closes.

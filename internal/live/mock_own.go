@@ -3,67 +3,75 @@ package live
 import (
 	"context"
 	"crypto/sha256"
-	"slices"
 	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 )
 
-// ownEvents remembers what the mock has sent lately, to tell that from the application's events on a channel that both use.
-// The zero value is ready.
+// ownEvents counts what the mock has sent and will see again, to tell that from the application's events
+// on a channel that both use. The zero value is ready.
 type ownEvents struct {
 	mu sync.Mutex
-	// Each holds the names of the channels that an event was sent on. When recent is full it replaces older.
-	recent, older map[fingerprint][]string
-	// count is the number of events in recent.
-	count int
+	// When recent is full it replaces older, which bounds what is kept of events that never come back.
+	recent, older map[ownEvent]int
 }
 
-// fingerprint stands for an event: by its id, or by its payload where no envelope travels.
-type fingerprint struct {
+// ownEvent is an event as one watched channel gets it. It goes by its id, or by its payload where no envelope travels.
+type ownEvent struct {
+	seenOn  *Channel
 	id      string
 	payload [sha256.Size]byte
 }
 
-func payloadPrint(decoded any) fingerprint {
+func payloadSum(decoded any) [sha256.Size]byte {
 	payload, _ := decoded.(view) // a message with no payload has none
-	return fingerprint{payload: sha256.Sum256(payload)}
+	return sha256.Sum256(payload)
 }
 
-// record is an interceptor. It runs before the publish, since the event may arrive before that returns.
-func (o *ownEvents) record(next bus.PublishFunc) bus.PublishFunc {
+// recordOwn is an interceptor. It runs before the publish, since the event may arrive before that returns.
+func (m *Mock) recordOwn(next bus.PublishFunc) bus.PublishFunc {
 	return func(ctx context.Context, p *bus.Publishing) error {
-		o.add(p.Channel.Spec.Name, fingerprint{id: p.Envelope.ID}, payloadPrint(p.Payload()))
+		for _, w := range m.watches {
+			if m.comesBack(p, w.channel) {
+				m.own.add(ownEvent{seenOn: w.channel, id: p.Envelope.ID})
+				m.own.add(ownEvent{seenOn: w.channel, payload: payloadSum(p.Payload())})
+			}
+		}
 		return next(ctx, p)
 	}
 }
 
-func (o *ownEvents) add(channel string, prints ...fingerprint) {
-	const limit = 50_000
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.recent == nil || o.count >= limit {
-		o.older = o.recent
-		o.recent = map[fingerprint][]string{}
-		o.count = 0
-	}
-	o.count++
-	for _, key := range prints {
-		o.recent[key] = append(o.recent[key], channel)
-	}
+// comesBack reports whether a reader of c gets what is being published.
+func (m *Mock) comesBack(p *bus.Publishing, c *Channel) bool {
+	caps := m.session.bus.Capabilities()
+	topic := kafkabinding.Of(&c.Spec).Topic
+	sharesTopic := caps.System == "kafka" && topic != "" && topic == kafkabinding.Of(&p.Channel.Spec).Topic
+	return !caps.Directed && (sharesTopic || c.matches(p.Address))
 }
 
-// take reports whether the mock sent an event on a channel that fits, and then forgets that one.
-func (o *ownEvents) take(raw *bus.RawEvent, fits func(channel string) bool) bool {
-	key := fingerprint{id: raw.ID}
+func (o *ownEvents) add(e ownEvent) {
+	const limit = 100_000
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.recent == nil || len(o.recent) >= limit {
+		o.older = o.recent
+		o.recent = map[ownEvent]int{}
+	}
+	o.recent[e]++
+}
+
+// take reports whether the mock sent an event that arrived on c. Each counts once, since the application may send the same.
+func (o *ownEvents) take(c *Channel, raw *bus.RawEvent) bool {
+	e := ownEvent{seenOn: c, id: raw.ID}
 	if raw.ID == "" {
-		key = payloadPrint(decodedOrRaw(raw))
+		e.payload = payloadSum(decodedOrRaw(raw))
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, sent := range []map[fingerprint][]string{o.older, o.recent} {
-		if i := slices.IndexFunc(sent[key], fits); i >= 0 {
-			sent[key] = slices.Delete(sent[key], i, i+1)
+	for _, counts := range []map[ownEvent]int{o.older, o.recent} {
+		if counts[e] > 0 {
+			counts[e]--
 			return true
 		}
 	}

@@ -36,7 +36,7 @@ func (l strictListener) Received(e Event) {
 func (l strictListener) Failed(err error) { l.t.Error(err) }
 
 // TestMockOnPublicDocuments sends, on a broker in memory, an event of all that each application receives.
-// A consumer must then take it for the message that it is, unless another on its channel has the same name.
+// A consumer must then take it for the message that it is, unless another at its address has the same name.
 func TestMockOnPublicDocuments(t *testing.T) {
 	const corpus = "../../../shared/corpus"
 	index, err := os.ReadFile(filepath.Join(corpus, "index.tsv"))
@@ -79,8 +79,10 @@ func sendAll(t *testing.T, path string, sent *atomic.Int64) {
 	}
 	defer s.Close(t.Context())
 	s.bus.Tap(func(_ context.Context, raw *bus.RawEvent) {
-		isNamesake := func(m bus.Message) bool { return m != raw.Message && m.Name() == raw.Type }
-		if slices.ContainsFunc(raw.Channel.Messages, isNamesake) {
+		hasNamesake := func(c *Channel) bool {
+			return c.matches(raw.Address) && slices.ContainsFunc(c.Messages, func(m bus.Message) bool { return m != raw.Message && m.Name() == raw.Type })
+		}
+		if slices.ContainsFunc(channels, hasNamesake) {
 			return
 		}
 		if read, err := s.bus.Examine(raw.Channel, raw.Wire); err != nil || read.Message != raw.Message {

@@ -91,7 +91,7 @@ func (w *watcher) subscription(group bus.SubscribeOption) bus.Subscription {
 // elsewhere, and one that the mock has sent itself.
 func (w *watcher) show(raw *bus.RawEvent, err error) (isOwn bool) {
 	c := w.plan.channel
-	if w.own.take(raw, func(sentOn string) bool { return named(w.config.Channels, sentOn).reaches(c, raw) }) {
+	if w.own.take(c, raw) {
 		return true
 	}
 	isSeen := slices.ContainsFunc(w.earlier, func(other *watchPlan) bool { return other.channel.sees(c, raw) })
@@ -100,11 +100,6 @@ func (w *watcher) show(raw *bus.RawEvent, err error) (isOwn bool) {
 		w.listener.Received(w.session.describe(c, raw, err))
 	}
 	return false
-}
-
-// reaches reports whether what is sent on c, which may be nil, can be the event that arrived on other.
-func (c *Channel) reaches(other *Channel, raw *bus.RawEvent) bool {
-	return c == nil || c == other || c.sees(other, raw)
 }
 
 // refused is given an event that cannot be read or is invalid, or a request whose reply could not be sent.
