@@ -118,7 +118,7 @@ func TestTutorial(t *testing.T) {
 		file, language, text, want := m[1], m[2], m[3], m[4]
 		script := strings.NewReplacer("go tool evgen", "evgen", " && go mod tidy", "").Replace(strings.TrimSpace(text))
 		switch {
-		case language == "go":
+		case language == "go", language == "yaml":
 			w.must(os.WriteFile(filepath.Join(w.dir, file), []byte(text), 0o666))
 		case language == "diff":
 			w.patch(text)

@@ -44,7 +44,7 @@ func (t *trial) array() {
 		if i == rest {
 			step = "*"
 		}
-		t.add(under(step, t.within(t.item(i), itemAt(r, i))))
+		t.add(t.under(step, t.within(t.item(i), itemAt(r, i))))
 	}
 	t.size("Items", "a length", least, most, r.MinItems, r.MaxItems)
 	if r.UniqueItems && most > 1 && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool { return p.UniqueItems }) {

@@ -42,6 +42,34 @@ type Reason struct {
 	Writer, Reader diag.Pos
 	// Unsure marks a rule that could be neither proved nor disproved.
 	Unsure bool
+	// Trail leads to the values that the reason is about.
+	Trail *Trail
+}
+
+// Trail describes one level of the writer's values, from which a value that shows a reason can be built.
+type Trail struct {
+	// Type is the values' one type, and Parts are the writer's schemas that apply to them, with each union decided.
+	Type  spec.Types
+	Parts []*spec.Schema
+	// Inner is the next level, which is under Key. At the last level, Reader is the schema whose Keyword refuses.
+	Key     string
+	Inner   *Trail
+	Reader  *spec.Schema
+	Keyword string
+}
+
+// Last returns the level that the reason's pointer leads to.
+func (t *Trail) Last() *Trail {
+	for t.Inner != nil {
+		t = t.Inner
+	}
+	return t
+}
+
+// sameAs reports whether two reasons read alike.
+func (r Reason) sameAs(other Reason) bool {
+	r.Trail = other.Trail
+	return r == other
 }
 
 // Explain words the reason, given what to call the two sides.
@@ -77,6 +105,8 @@ type Comparer struct {
 	required    map[*spec.Schema][]string
 	variants    map[*spec.Schema]*variants
 	annotations bool
+	// openEnums lets a reader's open enum accept other values.
+	openEnums bool
 }
 
 // New returns a comparer, for one goroutine and for schemas that no longer change.
@@ -93,6 +123,18 @@ func NewWithAnnotations() *Comparer {
 	c := New()
 	c.annotations = true
 	return c
+}
+
+// ForReceivers makes the comparer take each reader for the application that receives, which may have open enums.
+// A reader that stands for other applications has none.
+func (c *Comparer) ForReceivers() *Comparer {
+	c.openEnums = true
+	return c
+}
+
+// CheckStrict is [Comparer.Check] with none of the package's assumptions, so that any value can test its yes.
+func (c *Comparer) CheckStrict(writer, reader *spec.Schema) Result {
+	return c.check(writer, reader, true)
 }
 
 // Check reports whether reader accepts every value that writer describes. A nil
@@ -119,7 +161,9 @@ func (c *Comparer) Digest(s *spec.Schema) string {
 }
 
 func (c *Comparer) check(writer, reader *spec.Schema, strict bool) Result {
-	reasons := c.newChecker(strict).within([]*spec.Schema{writer}, reader)
+	checker := c.newChecker()
+	checker.strict = strict
+	reasons := checker.within([]*spec.Schema{writer}, reader)
 	switch {
 	case len(reasons) == 0:
 		return Result{Verdict: Yes}
@@ -148,11 +192,15 @@ type checker struct {
 	separating map[string]bool
 }
 
-func (c *Comparer) newChecker(strict bool) *checker {
-	one := &checker{Comparer: c, strict: strict, ids: map[*spec.Schema]int{}, answers: map[string][]Reason{}, separating: map[string]bool{}}
-	if one.exact = one; !strict {
-		one.exact = c.newChecker(true)
+func (c *Comparer) newChecker() *checker {
+	blank := func() *checker {
+		return &checker{Comparer: c, ids: map[*spec.Schema]int{}, answers: map[string][]Reason{}, separating: map[string]bool{}}
 	}
+	exact := blank()
+	exact.strict = true
+	exact.exact = exact
+	one := blank()
+	one.exact = exact
 	return one
 }
 
@@ -189,9 +237,9 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 	return reasons
 }
 
-// enough reports whether to stop looking for further reasons. A strict checker is only asked whether there is one.
+// enough reports whether to stop looking for further reasons. The exact checker is only asked whether there is one.
 func (c *checker) enough(reasons []Reason) bool {
-	return len(reasons) == MaxReasons || c.strict && len(reasons) > 0
+	return len(reasons) == MaxReasons || c == c.exact && len(reasons) > 0
 }
 
 func (c *checker) includes(list []*spec.Schema, s *spec.Schema) bool {
@@ -236,16 +284,17 @@ func (c *checker) accepts(s *spec.Schema, value string) (yes, no bool) {
 
 func merge(reasons, more []Reason) []Reason {
 	for _, r := range more {
-		if len(reasons) < MaxReasons && !slices.Contains(reasons, r) {
+		if len(reasons) < MaxReasons && !slices.ContainsFunc(reasons, r.sameAs) {
 			reasons = append(reasons, r)
 		}
 	}
 	return reasons
 }
 
-func under(step string, reasons []Reason) (moved []Reason) {
+func (t *trial) under(step string, reasons []Reason) (moved []Reason) {
 	for _, r := range reasons {
 		r.Pointer = jsonpointer.Of(step) + r.Pointer
+		r.Trail = &Trail{Type: t.kinds, Parts: t.parts, Key: step, Inner: r.Trail}
 		moved = append(moved, r)
 	}
 	return moved

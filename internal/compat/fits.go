@@ -26,7 +26,8 @@ func (t *trial) doubt(keyword, sent, rule string)  { t.add(t.reason(keyword, sen
 func (t *trial) add(reasons []Reason)              { t.reasons = merge(t.reasons, reasons) }
 
 func (t *trial) reason(keyword, sent, rule string, unsure bool) []Reason {
-	return []Reason{{Sent: sent, Rule: rule, Writer: t.pos(), Reader: t.reader.KeywordPos(keyword), Unsure: unsure}}
+	trail := &Trail{Type: t.kinds, Parts: t.parts, Reader: t.reader, Keyword: keyword}
+	return []Reason{{Sent: sent, Rule: rule, Writer: t.pos(), Reader: t.reader.KeywordPos(keyword), Unsure: unsure, Trail: trail}}
 }
 
 var kindNames = map[spec.Types]string{
@@ -114,7 +115,7 @@ func (t *trial) eachValue(values []string) {
 func (t *trial) ownKeywords() {
 	if t.reader.Const != nil {
 		t.refuse("const", "other values", "requires "+string(t.reader.Const.JSON()))
-	} else if t.reader.Enum != nil {
+	} else if t.reader.Enum != nil && !t.enumIsOpen() {
 		t.refuse("enum", "other values", "allows only those of its enum")
 	}
 	switch t.kinds {
@@ -127,6 +128,10 @@ func (t *trial) ownKeywords() {
 	default:
 		t.object()
 	}
+}
+
+func (t *trial) enumIsOpen() bool {
+	return t.openEnums && t.reader.OpenEnum && t.kinds.Has(spec.TypeString|spec.TypeNumber)
 }
 
 // size compares the range of a count with the reader's minNOUN and maxNOUN.
@@ -160,6 +165,9 @@ func (t *trial) text() {
 	t.size("Length", "a length", least, most, r.MinLength, r.MaxLength)
 
 	if format.Lookup(r.Format) != nil && !slices.ContainsFunc(t.parts, func(p *spec.Schema) bool {
+		if t.strict && p.LenientTime && !r.LenientTime {
+			return false // the writer's times may be lenient ones
+		}
 		return p.Format == r.Format || p.Format == "uri" && r.Format == "uri-reference"
 	}) {
 		t.refuse("format", "other text", "requires the format "+r.Format)

@@ -93,7 +93,7 @@ func (t *trial) object() {
 	r := t.reader
 	for _, key := range r.Required {
 		if !t.fieldOf(t.inspection, key).required {
-			t.add(under(key, t.reason("required", "the field to be missing", "requires it", t.loose)))
+			t.add(t.under(key, t.reason("required", "the field to be missing", "requires it", t.loose)))
 		}
 	}
 	if t.limitsOtherKeys(r) {
@@ -148,15 +148,16 @@ func (t *trial) field(key string, writers []*spec.Schema) {
 	for _, rule := range t.member(key, t.reader) {
 		reasons := t.within(writers, rule)
 		if reasons != nil && never(rule) {
-			reasons = []Reason{{Sent: "the field", Rule: "does not", Writer: reasons[0].Writer, Reader: rule.Pos, Unsure: t.loose}}
+			first := reasons[0]
+			reasons = []Reason{{Sent: "the field", Rule: "does not", Writer: first.Writer, Reader: rule.Pos, Unsure: t.loose, Trail: first.Trail}}
 		}
-		t.add(under(key, reasons))
+		t.add(t.under(key, reasons))
 	}
 	if t.reader.PropertyNames == nil {
 		return
 	}
 	if yes, _ := t.accepts(t.reader.PropertyNames, quote(key)); !yes {
-		t.add(under(key, t.reason("propertyNames", "the field", "refuses its name", t.loose)))
+		t.add(t.under(key, t.reason("propertyNames", "the field", "refuses its name", t.loose)))
 	}
 }
 
@@ -174,7 +175,7 @@ func (t *trial) otherKeys() {
 			}
 		}
 		if same != nil {
-			t.add(under("*", t.within(same, rule.Schema)))
+			t.add(t.under("*", t.within(same, rule.Schema)))
 		} else {
 			t.unnamed(rule.Schema, nil)
 		}
@@ -218,7 +219,7 @@ func (t *trial) unnamed(rule *spec.Schema, except []*spec.PatternProperty) {
 		if reasons != nil && never(rule) {
 			t.refuse("additionalProperties", "other fields", "is closed")
 		} else {
-			t.add(under("*", reasons))
+			t.add(t.under("*", reasons))
 		}
 	}
 }
@@ -239,7 +240,7 @@ func (t *trial) dependency(d *spec.Dependency) {
 		t.add(t.fits(s, d.Schema))
 		for _, key := range d.Required {
 			if !t.requires(s, key) {
-				t.add(under(key, t.reason("dependencies", "the field to be missing", "requires it beside "+quote(d.Name), t.loose)))
+				t.add(t.under(key, t.reason("dependencies", "the field to be missing", "requires it beside "+quote(d.Name), t.loose)))
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func TestNoValueRefutesAYes(t *testing.T) {
 		}
 		for _, p := range [][2]side{{a, b}, {b, a}} {
 			writer, reader := p[0], p[1]
-			if compat.New().Equal(writer.schema, reader.schema) || compat.CheckStrict(writer.schema, reader.schema).Verdict != compat.Yes {
+			if compat.New().Equal(writer.schema, reader.schema) || compat.New().CheckStrict(writer.schema, reader.schema).Verdict != compat.Yes {
 				continue
 			}
 			for i := range 100 {

@@ -32,7 +32,7 @@ func (s scope) avro(payloads match[*foreign.Payload], f flow) {
 	broken := false
 	check := func(direction flow, writer, reader *avro.Schema) {
 		if fault, ok := errors.AsType[*avro.CompatibilityError](avro.CheckCompatibility(writer, reader)); ok && f&direction != 0 {
-			s.add(Breaking, "payload", "%s, %s: %s", place("payload", fault.Path), direction, fault.Detail)
+			s.add(Breaking, "payload", "%s: %s", s.directed(place("payload", fault.Path), direction), fault.Detail)
 			broken = true
 		}
 	}
@@ -43,10 +43,19 @@ func (s scope) avro(payloads match[*foreign.Payload], f flow) {
 	}
 	identified := payloads.before.Framing != nil && payloads.after.Framing != nil
 	if identified || string(before.Canonical()) == string(after.Canonical()) {
-		s.add(Compatible, "payload", "payload, %s: the Avro schema changed, and readers can resolve it", f)
+		s.add(Compatible, "payload", "%s: the Avro schema changed, and readers can resolve it", s.directed("payload", f))
 	} else {
-		s.add(Unknown, "payload", "payload, %s: only readers that know the writer's Avro schema can resolve the change, and events carry no schema id", f)
+		s.add(Unknown, "payload", "%s: only readers that know the writer's Avro schema can resolve the change, and events carry no schema id",
+			s.directed("payload", f))
 	}
+}
+
+// directed adds the direction to a place, where there can be more than one.
+func (s scope) directed(place string, f flow) string {
+	if s.delivery {
+		return place
+	}
+	return place + ", " + f.String()
 }
 
 // avroField is a field of a record, or the root of a schema.
@@ -89,7 +98,7 @@ func avroFieldsOf(schema *source.Node) []*avroField {
 func (s scope) avroFields(before, after []*avroField, f flow) (breaks bool) {
 	note := func(impact Impact, field *avroField, format string, args ...any) {
 		s.add(impact, "payload", "%s: "+format, append([]any{place("payload", field.path())}, args...)...)
-		breaks = breaks || impact != Compatible
+		breaks = breaks || impact.Breaks()
 	}
 	inRecord := by(func(field *avroField) string { return field.record })
 	pairs, removed, _ := pairUp(before, after,
@@ -110,10 +119,13 @@ func (s scope) avroFields(before, after []*avroField, f flow) (breaks bool) {
 	for _, field := range removed {
 		// The fields of a record that is gone from a union are not missed.
 		recordKept := slices.ContainsFunc(after, func(other *avroField) bool { return other.record == field.record })
-		if f&sent != 0 && (recordKept || len(after) == 1) {
-			note(Breaking, field, lostField)
-		} else {
+		switch {
+		case f&sent == 0 || !recordKept && len(after) > 1:
 			note(Compatible, field, "the field was removed")
+		case s.delivery:
+			note(Lossy, field, neverSent)
+		default:
+			note(Breaking, field, lostField)
 		}
 	}
 	return breaks

@@ -28,7 +28,18 @@ const (
 	Unchecked  Impact = "unchecked"
 )
 
-func (i Impact) breaks() bool { return i == Breaking || i == Unknown }
+// The impacts that [Compare] never gives.
+const (
+	// Tolerated is a breaking change that the applications which it concerns are known to accept.
+	Tolerated Impact = "tolerated"
+	// Waived is one that a person has reviewed.
+	Waived Impact = "waived"
+	// Lossy is what a receiver accepts, though it misses or misreads some data.
+	Lossy Impact = "lossy"
+)
+
+// Breaks reports whether a change with this impact breaks something, or may.
+func (i Impact) Breaks() bool { return i == Breaking || i == Unknown }
 
 // Change is one difference.
 type Change struct {
@@ -42,6 +53,8 @@ type Change struct {
 	Text    string
 	// Old and New are the places in the two documents. One may be zero.
 	Old, New diag.Pos
+	// OfRule marks a change in what a JSON schema accepts or declares, and not in what a value means.
+	OfRule bool
 }
 
 // Report holds the changes, breaking ones first.
@@ -69,9 +82,14 @@ func Compare(before, after *spec.Document) Report {
 	s.routes(routesOf(before, readers.before), routesOf(after, readers.after))
 	s.groups(wire.Outline(before, &ignored), wire.Outline(after, &ignored))
 	s.spareMessages(before, after)
-	rank := map[Impact]int{Breaking: 0, Unknown: 1, Compatible: 2, Unchecked: 3}
-	slices.SortStableFunc(report, func(a, b Change) int { return rank[a.Impact] - rank[b.Impact] })
+	report.Sort()
 	return report
+}
+
+// Sort puts the changes in the order of their impacts.
+func (r Report) Sort() {
+	order := []Impact{Breaking, Unknown, Waived, Tolerated, Compatible, Unchecked}
+	slices.SortStableFunc(r, func(a, b Change) int { return slices.Index(order, a.Impact) - slices.Index(order, b.Impact) })
 }
 
 // scope is the thing being compared.
@@ -85,6 +103,8 @@ type scope struct {
 	schemas, meanings *compat.Comparer
 	// joined holds the schemas that stand for several, by their addresses.
 	joined map[string]*spec.Schema
+	// delivery says that the old schema is a receiver's and the new one a sender's, and neither follows the other.
+	delivery bool
 	Change
 }
 

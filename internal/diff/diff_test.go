@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/evgen-dev/evgen/internal/diff"
+	"github.com/evgen-dev/evgen/internal/printout"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -378,8 +379,8 @@ func TestTextStaysText(t *testing.T) {
 	if md := report.Markdown(); !strings.Contains(md, `| a\|b\\x1b\[2J | \<img\>\\n\# x |`) {
 		t.Errorf("Markdown: %s", md)
 	}
-	var parsed struct{ Changes []struct{ Message string } }
-	if err := json.Unmarshal([]byte(report.JSON()), &parsed); err != nil || parsed.Changes[0].Message != report[0].Message {
+	var parsed []struct{ Message string }
+	if err := json.Unmarshal([]byte(printout.JSON(report)), &parsed); err != nil || parsed[0].Message != report[0].Message {
 		t.Errorf("JSON: %v, %v", parsed, err)
 	}
 }

@@ -35,7 +35,7 @@ func (s scope) foreign(a, b *spec.Message, f flow) {
 		s.avro(payloads, f)
 	case compiled(was) && compiled(is):
 		s.protobuf(payloads, match[*spec.ForeignSchema]{before, after}, f)
-	case !sameSource(before, after) || compiled(was) != compiled(is):
+	case !SameSource(before, after) || compiled(was) != compiled(is):
 		s.add(Unknown, "payload", "payload: cannot tell what the change to its %s schema does", language(after))
 	case after.Language != spec.UnknownLanguage:
 		s.add(Unchecked, "payload", "payload: its %s schema is incomplete, so the types that it lacks were not compared; evgen lint names them", language(after))
@@ -45,7 +45,8 @@ func (s scope) foreign(a, b *spec.Message, f flow) {
 // compiled reports whether all of a payload's schema is known.
 func compiled(p *foreign.Payload) bool { return p != nil && (p.Avro != nil || p.Protobuf != nil) }
 
-func sameSource(a, b *spec.ForeignSchema) bool {
+// SameSource reports whether two schemas that are not JSON Schema are written alike, but for their prose.
+func SameSource(a, b *spec.ForeignSchema) bool {
 	return bare(a.Node) == bare(b.Node) && a.Text == b.Text && a.Fragment == b.Fragment && maps.Equal(a.Imports, b.Imports)
 }
 

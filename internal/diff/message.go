@@ -73,8 +73,8 @@ func (s scope) message(a, b *traffic) {
 	s.setting(Breaking, "content-type", "the content type", mediaType(a.Message), mediaType(b.Message))
 	s.setting(Breaking, "envelope", "the envelope", string(a.envelope), string(b.envelope))
 	s.setting(breaksIf(a.replyTo != ""), "reply", "the reply address", a.replyTo, b.replyTo)
-	was := expression(a.CorrelationID)
-	s.setting(breaksIf(was != ""), "correlation-id", "the correlation id", was, expression(b.CorrelationID))
+	was := Expression(a.CorrelationID)
+	s.setting(breaksIf(was != ""), "correlation-id", "the correlation id", was, Expression(b.CorrelationID))
 
 	for _, key := range []string{"schemaIdLocation", "schemaIdPayloadEncoding"} {
 		s.setting(Breaking, "envelope", "the Kafka binding's "+key, a.Bindings["kafka"].Get(key).Str(), b.Bindings["kafka"].Get(key).Str())
@@ -84,7 +84,7 @@ func (s scope) message(a, b *traffic) {
 	}
 
 	ext := s.at(a.Ext.Pos, b.Ext.Pos)
-	ext.setting(Breaking, "key", "the key", expression(a.Ext.Key), expression(b.Ext.Key))
+	ext.setting(Breaking, "key", "the key", Expression(a.Ext.Key), Expression(b.Ext.Key))
 	ext.setting(Breaking, "encryption", "encrypt", fmt.Sprint(a.Ext.Encrypt), fmt.Sprint(b.Ext.Encrypt))
 	ext.setting(Breaking, "version", "the version", shown(version(a)), shown(version(b)))
 	ext.setting(Compatible, "category", "the category", a.Ext.Category, b.Ext.Category)
@@ -119,7 +119,8 @@ func mediaType(m *spec.Message) string {
 	return cmp.Or(strings.ToLower(strings.TrimSpace(name)), "application/json")
 }
 
-func expression(e *spec.Expression) string {
+// Expression spells a runtime expression in one way, and gives "" for nil.
+func Expression(e *spec.Expression) string {
 	if e == nil {
 		return ""
 	}

@@ -26,14 +26,17 @@ func (s scope) protobuf(payloads match[*foreign.Payload], schemas match[*spec.Fo
 	before, after := payloads.before.Protobuf.Message, payloads.after.Protobuf.Message
 	d := protoDiff{
 		scope: s, flow: f, json: payloads.after.Encoding != foreign.Binary,
-		visited: map[match[protoreflect.FullName]]bool{}, edited: !sameSource(schemas.before, schemas.after),
+		visited: map[match[protoreflect.FullName]]bool{}, edited: !SameSource(schemas.before, schemas.after),
 	}
-	if before.FullName() != after.FullName() {
+	// Only a schema id puts the message's name on the wire.
+	named := !s.delivery || payloads.before.Framing != nil && payloads.after.Framing != nil
+	if named && before.FullName() != after.FullName() {
 		s.add(Breaking, "payload", "payload: the Protobuf message changed from %s to %s", before.FullName(), after.FullName())
 		return
 	}
 	d.message(before, after)
-	if d.edited && !slices.Equal(validationRules(schemas.before), validationRules(schemas.after)) {
+	rules := validationRules(schemas.before)
+	if d.edited && !slices.Equal(rules, validationRules(schemas.after)) && (!s.delivery || rules != nil) {
 		s.add(Unknown, "payload", "payload: cannot tell what the change to the validation rules in its Protobuf options does")
 	}
 }
@@ -61,10 +64,14 @@ func (d protoDiff) firstVisit(before, after protoreflect.Descriptor) bool {
 
 // unknownTo judges a field or a value that readers do not know where data flows in the given direction.
 func (d protoDiff) unknownTo(direction flow) (Impact, string) {
-	if d.json && d.flow&direction != 0 {
-		return Unknown, ", and Protobuf's JSON readers refuse what they do not know unless they are set to ignore it"
+	const why = ", and Protobuf's JSON readers refuse what they do not know unless they are set to ignore it"
+	switch {
+	case !d.json || d.flow&direction == 0:
+		return Compatible, ""
+	case d.delivery:
+		return Lossy, why // evgen's are
 	}
-	return Compatible, ""
+	return Unknown, why
 }
 
 func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
@@ -85,7 +92,7 @@ func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
 		field := after.Fields().Get(i)
 		switch {
 		case before.Fields().ByNumber(field.Number()) != nil, before.Fields().ByName(field.Name()) != nil:
-		case field.Cardinality() == protoreflect.Required:
+		case field.Cardinality() == protoreflect.Required && !d.delivery:
 			d.note(Breaking, field, "a required field was added")
 		default:
 			impact, why := d.unknownTo(sent)
@@ -102,6 +109,8 @@ func (d protoDiff) removedField(old protoreflect.FieldDescriptor, after protoref
 	switch {
 	case old.Cardinality() == protoreflect.Required:
 		d.note(Breaking, old, "a required field was removed")
+	case d.delivery:
+		d.note(Lossy, old, neverSent)
 	case !after.ReservedRanges().Has(old.Number()):
 		d.note(Breaking, old, "the field was removed, and its number %d is not reserved", old.Number())
 	case d.json && !after.ReservedNames().Has(old.Name()):
@@ -118,7 +127,7 @@ func (d protoDiff) field(before, after protoreflect.FieldDescriptor) {
 			d.note(impact, before, "%s changed from %v to %v", what, was, is)
 		}
 	}
-	changed(breaksIf(d.json), "the field's name", before.Name(), after.Name())
+	changed(d.renamed(), "the field's name", before.Name(), after.Name())
 	if d.json && before.Name() == after.Name() {
 		changed(Breaking, "the field's JSON name", before.JSONName(), after.JSONName())
 	}
@@ -129,14 +138,47 @@ func (d protoDiff) field(before, after protoreflect.FieldDescriptor) {
 		changed(Breaking, "the default", defaultText(before), defaultText(after))
 	}
 	changed(breaksIf(!d.readable(before, after)), "the type", typeName(before), typeName(after))
+	if d.delivery && !d.json && d.readable(before, after) && before.Kind() != after.Kind() && !holds(before.Kind(), after.Kind()) {
+		d.note(Lossy, before, "a %s that does not fit is read as another %s", after.Kind(), before.Kind())
+	}
 	switch {
-	case before.IsMap() && after.IsMap(), before.Message() != nil && typeName(before) == typeName(after):
+	case before.IsMap() && after.IsMap(), before.Message() != nil && typeName(before) == typeName(after), d.bothMessages(before, after):
 		d.message(before.Message(), after.Message())
 	case before.Message() != nil && after.Message() != nil && before.IsMap() != after.IsMap():
 		d.message(before.Message(), after.Message()) // a map is a list of entries
 	case before.Enum() != nil && after.Enum() != nil:
 		d.enum(before.Enum(), after.Enum())
 	}
+}
+
+// renamed judges another name for a number. Between two applications, it suggests that they mean different things.
+func (d protoDiff) renamed() Impact {
+	if d.delivery && !d.json {
+		return Lossy
+	}
+	return breaksIf(d.json)
+}
+
+// bothMessages reports whether two applications' fields hold messages, whose names are not on the wire.
+func (d protoDiff) bothMessages(before, after protoreflect.FieldDescriptor) bool {
+	if !d.delivery || before.Kind() != protoreflect.MessageKind || after.Kind() != protoreflect.MessageKind || before.IsMap() != after.IsMap() {
+		return false
+	}
+	// The well-known types have JSON forms and meanings of their own.
+	return !slices.Contains([]protoreflect.FullName{before.Message().ParentFile().Package(), after.Message().ParentFile().Package()}, "google.protobuf")
+}
+
+// holds reports whether a reader's kind has every value of a writer's kind with the same encoding.
+func holds(reader, writer protoreflect.Kind) bool {
+	switch writer {
+	case protoreflect.BoolKind, protoreflect.StringKind:
+		return true
+	case protoreflect.Int32Kind:
+		return reader == protoreflect.Int64Kind
+	case protoreflect.Uint32Kind:
+		return reader == protoreflect.Int64Kind || reader == protoreflect.Uint64Kind
+	}
+	return writer == protoreflect.Sint32Kind
 }
 
 func oneofName(f protoreflect.FieldDescriptor) protoreflect.Name {
@@ -196,9 +238,14 @@ var (
 func (d protoDiff) readable(before, after protoreflect.FieldDescriptor) bool {
 	was, is := before.Kind(), after.Kind()
 	families := binaryFamilies
+	if d.delivery {
+		was, is = is, was // the rules below are of what is written as was and read as is
+	}
 	switch {
+	case d.bothMessages(before, after):
+		return true
 	case was == protoreflect.EnumKind && is == protoreflect.EnumKind:
-		return before.Enum().Name() == after.Enum().Name()
+		return d.delivery || before.Enum().Name() == after.Enum().Name()
 	case d.json:
 		families = jsonFamilies
 	case was == protoreflect.StringKind && is == protoreflect.BytesKind, was == is && before.IsMap() != after.IsMap():
@@ -219,7 +266,8 @@ func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
 			d.note(Breaking, before, "the number of %s changed from %d to %d", old.Name(), old.Number(), named.Number())
 		case named != nil:
 		case numbered != nil:
-			d.note(breaksIf(d.json), before, "the value %s was renamed to %s", old.Name(), numbered.Name())
+			d.note(d.renamed(), before, "the value %s was renamed to %s", old.Name(), numbered.Name())
+		case d.delivery:
 		case !after.ReservedRanges().Has(old.Number()):
 			d.note(Breaking, before, "the value %s was removed, and its number %d is not reserved", old.Name(), old.Number())
 		case d.json && !after.ReservedNames().Has(old.Name()):
@@ -233,6 +281,9 @@ func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
 		value := after.Values().Get(i)
 		if before.Values().ByNumber(value.Number()) == nil && before.Values().ByName(value.Name()) == nil {
 			impact, why := d.unknownTo(sent)
+			if d.delivery {
+				impact = Lossy
+			}
 			d.note(impact, after, "the value %s was added%s", value.Name(), why)
 		}
 	}
@@ -260,6 +311,9 @@ func enumRanges(e protoreflect.EnumDescriptor) (all []numbers) {
 
 // reserved reports what is no longer reserved, since stored events may still hold it with its old meaning.
 func (d protoDiff) reserved(about protoreflect.Descriptor, before, after []numbers, namesBefore, namesAfter protoreflect.Names) {
+	if d.delivery {
+		return
+	}
 	for _, old := range before {
 		for n := old.first; n <= old.last; {
 			i := slices.IndexFunc(after, func(r numbers) bool { return r.first <= n && n <= r.last })

@@ -104,7 +104,7 @@ func routesOf(d *spec.Document, reader *foreign.Reader) (routes []*route) {
 		}
 		use(back, op.Reply.Messages, flowOf(op.Action)^(sent|received))
 		for _, t := range requests {
-			t.replyTo = cmp.Or(expression(op.Reply.Address), back.Address, "the requester")
+			t.replyTo = cmp.Or(Expression(op.Reply.Address), back.Address, "the requester")
 		}
 	}
 	for _, r := range routes {
@@ -218,7 +218,7 @@ func (s scope) parameters(a, b *spec.Channel, f flow) {
 		q := b.Parameters[i]
 		s := s.at(p.Pos, q.Pos)
 		s.schema("parameter", "parameter "+q.Name, asText(p.Schema), asText(q.Schema), f)
-		s.setting(Breaking, "parameter", "the location of parameter "+q.Name, expression(p.Location), expression(q.Location))
+		s.setting(Breaking, "parameter", "the location of parameter "+q.Name, Expression(p.Location), Expression(q.Location))
 	}
 }
 

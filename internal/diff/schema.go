@@ -70,12 +70,14 @@ func (r schemaReport) reason(s scope, reason compat.Reason, direction flow, text
 	}
 	r.listed[reason.Pointer] = true
 	s.Pointer = reason.Pointer
+	s.OfRule = true
 	s.add(impact, r.kind, "%s, %s: %s", place(r.subject, reason.Pointer), direction, text)
 }
 
 func (r schemaReport) edit(e edit) {
 	s := r.at(e.before, e.after)
 	s.Pointer = e.pointer
+	s.OfRule = e.text == lostField
 	s.add(e.impact, r.kind, "%s: %s", place(r.subject, e.pointer), e.text)
 }
 

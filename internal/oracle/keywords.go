@@ -64,7 +64,7 @@ func (g *graph) listed(s *spec.Schema) keyword {
 		}
 	}
 	return func(ctx jsonschema.ValidationContext, v any) error {
-		if key, ok := scalarKey(v); ok && (scalars[key] || s.OpenEnum) || !ok && others.Enum != nil && ctx.Validate(others, "", v, "") == nil {
+		if key, ok := scalarKey(v); ok && (scalars[key] || s.OpenEnum && !g.validator.sending) || !ok && others.Enum != nil && ctx.Validate(others, "", v, "") == nil {
 			return nil
 		}
 		return ctx.Error("enum", "enum failed")

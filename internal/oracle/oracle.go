@@ -23,6 +23,8 @@ import (
 // Validator checks values against one schema. It is safe for concurrent use.
 type Validator struct {
 	schema *spec.Schema
+	// sending closes the open enums.
+	sending bool
 	// A graph holds the state of one validation, so each goroutine borrows its own.
 	// The first stays out of the pool, which would lose it and have it built again.
 	first  atomic.Pointer[graph]
@@ -33,8 +35,14 @@ type Validator struct {
 
 // Compile prepares s, which must not change afterwards. A nil schema accepts
 // any JSON. It fails only on an invalid pattern.
-func Compile(s *spec.Schema) (*Validator, error) {
-	v := &Validator{schema: s}
+func Compile(s *spec.Schema) (*Validator, error) { return compile(&Validator{schema: s}) }
+
+// CompileForSender is [Compile] for values that are sent, which must be listed even where an enum is open.
+func CompileForSender(s *spec.Schema) (*Validator, error) {
+	return compile(&Validator{schema: s, sending: true})
+}
+
+func compile(v *Validator) (*Validator, error) {
 	g := newGraph(v)
 	if g.err != nil {
 		return nil, g.err

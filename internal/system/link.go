@@ -1,12 +1,11 @@
 package system
 
 import (
-	"cmp"
-	"path"
 	"slices"
+	"strings"
 
-	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
-	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
+	"github.com/evgen-dev/evgen/internal/oracle"
+	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -17,118 +16,181 @@ type Link struct {
 	Transport string
 	// Address is one at which they meet. It is empty for a reply that goes where its request says.
 	Address string
+
+	others []string
 }
+
+// Transports returns Transport, and the others on which the two endpoints meet.
+func (l *Link) Transports() []string { return append([]string{l.Transport}, l.others...) }
 
 func (s *System) link() {
-	receivers := s.Endpoints(spec.Receive)
-	linked := map[[2]*Endpoint]bool{}
-	add := func(l *Link) {
-		if !linked[[2]*Endpoint{l.From, l.To}] {
-			linked[[2]*Endpoint{l.From, l.To}] = true
-			s.Links = append(s.Links, l)
-		}
-	}
+	receivers := newDirectory(s.Endpoints(spec.Receive))
+	var found []*Link
+	// requests holds, for each endpoint that awaits a reply, the endpoints that its request reaches.
+	requests := map[*Endpoint][]*Link{}
 	for _, from := range s.Endpoints(spec.Send) {
-		for _, to := range receivers {
-			l := meet(from, to)
-			if l == nil {
-				continue
-			}
-			add(l)
-			if from.Reply != nil && to.Reply != nil && (to.Reply.answersAnywhere() || from.Reply.answersAnywhere()) {
-				add(&Link{From: to.Reply, To: from.Reply, Transport: l.Transport})
-			}
-		}
-	}
-}
-
-// answersAnywhere reports whether the address of a reply is chosen at run time.
-func (e *Endpoint) answersAnywhere() bool {
-	return e.Channel.Spec.Address == "" || e.Operation.Source.Reply.Address != nil
-}
-
-// place is where an endpoint is on one transport.
-type place struct {
-	transport string
-	// assumed is set where the document names no server for the channel, which may then be on any transport.
-	assumed bool
-	// space holds the names: an AMQP exchange, or the queues, of a virtual host.
-	space string
-	// names has several patterns for a sender whose parameters list their values.
-	names []pattern
-}
-
-func meet(from, to *Endpoint) *Link {
-	for i := range from.places {
-		for j := range to.places {
-			a, b := &from.places[i], &to.places[j]
-			if a.transport != b.transport || a.space != b.space || a.assumed && b.assumed && a.transport != assumedTransport(from, to) {
-				continue
-			}
-			for _, sent := range a.names {
-				if address, ok := sent.intersect(b.names[0]); ok {
-					return &Link{From: from, To: to, Transport: a.transport, Address: address}
+		for _, to := range receivers.near(from) {
+			for _, l := range Meet(from, to) {
+				found = append(found, l)
+				if from.Reply != nil {
+					requests[from.Reply] = append(requests[from.Reply], l)
+				}
+				if from.Reply != nil && to.Reply != nil && (to.Reply.AnswersAnywhere() || from.Reply.AnswersAnywhere()) {
+					found = append(found, &Link{From: to.Reply, To: from.Reply, Transport: l.Transport})
 				}
 			}
 		}
 	}
-	return nil
+	linked := map[[2]*Endpoint]*Link{}
+	for _, l := range found {
+		pair := [2]*Endpoint{l.From, l.To}
+		switch first := linked[pair]; {
+		case l.To.Request != nil && !answers(l.From, requests[l.To]):
+		case first == nil:
+			linked[pair] = l
+			s.Links = append(s.Links, l)
+		case !slices.Contains(first.Transports(), l.Transport):
+			first.others = append(first.others, l.Transport)
+		}
+	}
 }
 
-// assumedTransport guesses from their bindings what two endpoints with no servers use.
-func assumedTransport(a, b *Endpoint) string {
-	for _, transport := range []string{"kafka", "amqp"} {
-		if a.Channel.Source.Bindings[transport] != nil || b.Channel.Source.Bindings[transport] != nil {
-			return transport
+// answers reports whether an endpoint may answer one of the requests. A requester passes over the replies to others.
+func answers(e *Endpoint, requests []*Link) bool {
+	for _, request := range requests {
+		if request.To == e.Request || e.Request == nil && request.To.Application == e.Application {
+			return true
 		}
 	}
-	return ""
+	return false
 }
 
-// Transports returns the transports of the servers that the endpoint's channel is on.
-func (e *Endpoint) Transports() []string {
-	var transports []string
-	for _, server := range e.Application.Document.Servers {
-		if len(e.Channel.Servers) > 0 && !slices.Contains(e.Channel.Servers, server.Source.Name) {
-			continue
-		}
-		transport := server.Source.Protocol
-		if server.Provider != "" {
-			transport = path.Base(server.Provider)
-		}
-		if !slices.Contains(transports, transport) {
-			transports = append(transports, transport)
-		}
-	}
-	return transports
+// AnswersAnywhere reports whether the address of a reply's endpoint is chosen at run time.
+func (e *Endpoint) AnswersAnywhere() bool {
+	return e.Channel.Spec.Address == "" || e.Operation.Source.Reply.Address != nil
 }
 
-func placesOf(e *Endpoint) []place {
-	if e.Channel.Spec.Address == "" {
-		return nil
-	}
-	transports := e.Transports()
-	assumed := len(transports) == 0
-	if assumed {
-		transports = []string{"", "kafka", "amqp", "jetstream", "mqtt", "websocket"}
-	}
-	var places []place
-	for _, transport := range transports {
-		p := place{transport: transport, assumed: assumed}
-		name := e.Channel.Spec.Address
-		switch transport {
-		case "kafka":
-			name = cmp.Or(kafkabinding.Of(&e.Channel.Spec).Topic, name)
-		case "amqp":
-			binding := amqpbinding.Of(&e.Channel.Spec)
-			p.space = "exchange " + cmp.Or(binding.Exchange.Name, "amq.topic")
-			if binding.IsQueue && binding.Exchange.Name == "" || binding.Exchange.Type == "default" {
-				p.space = "queues"
-				name = cmp.Or(binding.Queue.Name, name)
+// Meet returns a link for each place in which two endpoints have an address in common. Both may be receivers.
+func Meet(from, to *Endpoint) []*Link {
+	var links []*Link
+	for i := range from.places {
+		a := &from.places[i]
+		for j := range to.places {
+			b := &to.places[j]
+			if !a.sharesSpace(b) || a.assumed && b.assumed && a.transport != assumedTransport(from, to) {
+				continue
+			}
+			address, ok := a.meet(b, from)
+			transport := a.transport
+			if transport == anyProtocol {
+				transport = strings.TrimPrefix(b.transport, anyProtocol)
+			}
+			if ok {
+				links = append(links, &Link{From: from, To: to, Transport: transport, Address: address})
 			}
 		}
-		p.names = patternsOf(e, name)
-		places = append(places, p)
 	}
-	return places
+	return links
+}
+
+// SharedAddress returns an address that the channels of both ends have. There may be none where they meet in a
+// Kafka topic, a queue or a fanout exchange.
+func (l *Link) SharedAddress() (string, bool) {
+	return commonAddress(patternsOf(l.From, l.From.Channel.Spec.Address, true), patternsOf(l.To, l.To.Channel.Spec.Address, false), l.From)
+}
+
+func commonAddress(sent, received []pattern, from *Endpoint) (string, bool) {
+	for _, p := range sent {
+		for _, q := range received {
+			if address, ok := p.intersect(q); ok && from.mayUse(address) {
+				return strings.ReplaceAll(address, free, "x"), true
+			}
+		}
+	}
+	return "", false
+}
+
+// mayUse reports whether a sender's schemas allow the parameter values that the other side has fixed in an address.
+func (e *Endpoint) mayUse(address string) bool {
+	if e.Action != spec.Send || e.Channel.Params == nil {
+		return true
+	}
+	template := e.Channel.Spec.Template()
+	values, ok := template.Match(nil, address)
+	if !ok {
+		return true
+	}
+	for i, value := range values {
+		if !strings.Contains(value, free) && !e.allows(template.Params()[i], value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *Endpoint) allows(param provider.Param, value string) bool {
+	declared := e.Channel.Params.Schema.Property(param.Name)
+	if declared == nil {
+		return true
+	}
+	validator, err := oracle.CompileForSender(declared.Schema)
+	return err != nil || validator.ValidateText([]byte(value)) == nil || validator.Validate([]byte(value)) == nil
+}
+
+// directory finds the receivers that a sender may reach, without trying them all.
+type directory struct {
+	all []*Endpoint
+	// exact holds the indexes of receivers by each address that has no wildcard, and wide those that have one.
+	exact map[string][]int
+	wide  []int
+}
+
+func newDirectory(receivers []*Endpoint) *directory {
+	d := &directory{all: receivers, exact: map[string][]int{}}
+	for i, e := range receivers {
+		addresses, exact := e.exactAddresses()
+		if !exact {
+			d.wide = append(d.wide, i)
+			continue
+		}
+		for _, address := range addresses {
+			d.exact[address] = append(d.exact[address], i)
+		}
+	}
+	return d
+}
+
+func (d *directory) near(sender *Endpoint) []*Endpoint {
+	addresses, exact := sender.exactAddresses()
+	if !exact {
+		return d.all
+	}
+	indexes := slices.Clone(d.wide)
+	for _, address := range addresses {
+		indexes = append(indexes, d.exact[address]...)
+	}
+	slices.Sort(indexes)
+	var near []*Endpoint
+	for _, i := range slices.Compact(indexes) {
+		near = append(near, d.all[i])
+	}
+	return near
+}
+
+// exactAddresses returns all of the endpoint's addresses, unless it has a wildcard.
+func (e *Endpoint) exactAddresses() (addresses []string, exact bool) {
+	for _, p := range e.places {
+		if p.everything {
+			return nil, false
+		}
+		for _, name := range slices.Concat(p.names, p.rooted) {
+			address, ok := name.exact()
+			if !ok {
+				return nil, false
+			}
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses), true
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // pattern is a set of addresses. Its steps are bytes that stand for themselves, and the wildcards below.
@@ -21,12 +21,18 @@ const (
 	anything                     // any number of bytes
 )
 
+// noSeparator is no byte, and is the separator of an address that has no levels.
+const noSeparator step = 256
+
 // maxPatterns limits how many combinations of listed parameter values are told apart.
 const maxPatterns = 256
 
-// patternsOf returns the addresses that an endpoint sends to or receives from, given the template of its name on a broker.
-// A broker gives a receiver every value of a parameter, whatever its schema lists.
-func patternsOf(e *Endpoint, name string) []pattern {
+// free stands in an address for a byte that both patterns leave open.
+const free = "\x00"
+
+// patternsOf returns the addresses that a name with the endpoint's parameters stands for.
+// If listed is set, a parameter has only the values that the document lists.
+func patternsOf(e *Endpoint, name string, listed bool) []pattern {
 	channel := e.Channel.Spec
 	channel.Address = name
 	template := channel.Template()
@@ -35,12 +41,12 @@ func patternsOf(e *Endpoint, name string) []pattern {
 		separator = '/'
 	}
 	if channel.Flat {
-		separator = 0
+		separator = noSeparator
 	}
 	all := [][]step{literal(template.Literals()[0])}
 	for i, p := range template.Params() {
 		choices := [][]step{{oneInLevel, restOfLevel}}
-		if values := e.sentValues(p.Name, p.Enum); len(values) > 0 && len(values)*len(all) <= maxPatterns {
+		if values := e.ListedValues(p); listed && len(values) > 0 && len(values)*len(all) <= maxPatterns {
 			choices = nil
 			for _, value := range values {
 				choices = append(choices, literal(value))
@@ -61,19 +67,16 @@ func patternsOf(e *Endpoint, name string) []pattern {
 	return patterns
 }
 
-// sentValues returns the only values that a sender gives a parameter, or nil.
-func (e *Endpoint) sentValues(name string, enum []string) []string {
-	if e.Action != spec.Send {
-		return nil
-	}
+// ListedValues returns the only values that the endpoint gives a parameter, or nil.
+func (e *Endpoint) ListedValues(param provider.Param) []string {
 	if e.Sink != nil {
 		for _, p := range e.Sink.Params {
-			if p.Name.Value == name && p.At == nil {
+			if p.Name.Value == param.Name && p.At == nil {
 				return []string{p.Value.Value}
 			}
 		}
 	}
-	return enum
+	return param.Enum
 }
 
 func literal(text string) []step {
@@ -143,7 +146,7 @@ func (p pattern) intersect(q pattern) (string, bool) {
 		}
 		b := max(p.steps[at.p], q.steps[at.q])
 		if b < 0 {
-			b = 'x'
+			b = step(free[0])
 		}
 		nextP, inP := p.advance(at.p, b)
 		nextQ, inQ := q.advance(at.q, b)
@@ -169,4 +172,16 @@ func (p pattern) advance(i int, b step) (int, bool) {
 		return i + 1, b != p.separator
 	}
 	return i + 1, b == p.steps[i]
+}
+
+// exact returns the pattern's address, if it has only one.
+func (p pattern) exact() (string, bool) {
+	address := make([]byte, len(p.steps))
+	for i, s := range p.steps {
+		if s < 0 {
+			return "", false
+		}
+		address[i] = byte(s)
+	}
+	return string(address), true
 }

@@ -1,0 +1,299 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/internal/diff"
+	"github.com/evgen-dev/evgen/internal/ir/wire"
+	"github.com/evgen-dev/evgen/internal/printout"
+	"github.com/evgen-dev/evgen/internal/system"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Rollout is a change to one document, and what it does to the other applications.
+type Rollout struct {
+	Changes diff.Report
+	// Findings are those that the change brings about, and the waivers of changes that apply to nothing.
+	Findings []Finding
+	// Broken names the applications that the change breaks, and Steps gives the order in which to deploy.
+	Broken []string
+	Steps  []Step
+
+	// application is the name of the one that changes. The others were checked only if withOthers is set.
+	application string
+	withOthers  bool
+}
+
+// Step is the deployment of applications, in any order.
+type Step struct {
+	Applications []string `json:"applications"`
+	// Update says that their documents and code must be changed first.
+	Update bool   `json:"update"`
+	Text   string `json:"text"`
+}
+
+// Breaks reports whether the change breaks something, or may.
+func (r *Rollout) Breaks() bool { return r.Changes.Breaking() > 0 || len(r.Broken) > 0 }
+
+// Diff lists the changes between two versions of a document, with no regard to other applications.
+func Diff(before, after *spec.Document, waivers Waivers) *Rollout {
+	r := &Rollout{Changes: diff.Compare(before, after), application: cmp.Or(after.Title, after.ID)}
+	r.waiveChanges(waivers)
+	return r
+}
+
+// DiffAmong is [Diff], and checks both versions against the other applications.
+func DiffAmong(before, after *system.Application, others []*system.Application, waivers Waivers) *Rollout {
+	oldSystem := system.New(append([]*system.Application{before}, others...))
+	newSystem := system.New(append([]*system.Application{after}, others...))
+	before.Name = after.Name
+	was, is := run(oldSystem), run(newSystem)
+
+	r := &Rollout{Changes: diff.Compare(before.Document.Source, after.Document.Source), application: after.Name, withOthers: true}
+	r.Findings = append(r.onlyIn(is, was), r.lostDeliveries(was, is)...)
+	for i := range r.Findings {
+		// A receiver that reads a field which is no longer declared loses its data.
+		if f := &r.Findings[i]; f.Severity == Warning && f.Sender == r.application && r.losesField(*f) {
+			f.Severity = Error
+		}
+	}
+	tolerant := r.tolerate(was)
+	newLedger(waivers.findings).waive(r.Findings)
+	r.plan(tolerant, where(r.onlyIn(was, is), func(f Finding) bool { return f.Severity.fails() }))
+	r.waiveChanges(waivers)
+	return r
+}
+
+// onlyIn returns the findings about the changing application that one check has and the other has not.
+func (r *Rollout) onlyIn(c, other *checker) []Finding {
+	type key struct {
+		Subject
+		text string
+	}
+	known := map[key]bool{}
+	for _, f := range other.findings {
+		known[key{f.Subject, f.Text}] = true
+	}
+	return where(c.findings, func(f Finding) bool {
+		// The change may also reach others through a trigger, so every new finding counts.
+		return !known[key{f.Subject, f.Text}] && (f.Sender != "" && f.Receiver != "" || f.Sender+f.Receiver == r.application)
+	})
+}
+
+// lostDeliveries returns a finding for each message that reached a handler before the change, and no longer does.
+func (r *Rollout) lostDeliveries(was, is *checker) []Finding {
+	// The other application's message is the same in both systems.
+	type key struct {
+		other   *system.Endpoint
+		message *wire.Message
+	}
+	keyOf := func(d delivery) key {
+		if d.link.From.Application.Name == r.application {
+			return key{d.link.To, d.taken}
+		}
+		return key{d.link.From, d.sent}
+	}
+	concerned := func(d delivery) bool {
+		return d.link.From.Application.Name == r.application || d.link.To.Application.Name == r.application
+	}
+	kept := map[key]bool{}
+	for _, d := range where(is.deliveries, concerned) {
+		kept[keyOf(d)] = true
+	}
+	var lost []Finding
+	for _, d := range where(was.deliveries, concerned) {
+		subject := subjectOf(d.link)
+		subject.Message = d.sent.Info.Name
+		explained := slices.ContainsFunc(is.findings, func(f Finding) bool {
+			return f.Severity.fails() && f.Sender == subject.Sender && f.Receiver == subject.Receiver && f.Message == subject.Message
+		})
+		if kept[keyOf(d)] || explained {
+			continue
+		}
+		kept[keyOf(d)] = true
+		subject.Kind = "lost"
+		f := Finding{Severity: Error, Subject: subject, Text: "the receiver handles the message, and would no longer get it", ReceiverAt: d.link.To.Pos}
+		if subject.Receiver == r.application {
+			f = Finding{Severity: Error, Subject: subject, Text: "the message is still sent, and the receiver would no longer handle it", SenderAt: d.link.From.Pos}
+		}
+		lost = append(lost, f)
+	}
+	return lost
+}
+
+func (r *Rollout) losesField(f Finding) bool {
+	return slices.ContainsFunc(r.Changes, func(c diff.Change) bool {
+		return c.Impact == diff.Breaking && c.Channel == f.Channel && c.Message == f.Message &&
+			(f.Kind == "undeclared" && c.Pointer == f.Pointer || f.Kind == "payload" && strings.HasPrefix(c.Text, "payload "+f.Pointer+":"))
+	})
+}
+
+// isChecked reports whether a check of the new document would find all that a change can break.
+func isChecked(c diff.Change) bool {
+	return c.OfRule || slices.Contains([]string{"message-renamed", "message-removed", "version", "envelope", "encryption", "content-type", "direction"}, c.Kind)
+}
+
+// tolerate marks the breaking changes that concern some of the other applications and break none. It returns those applications.
+func (r *Rollout) tolerate(was *checker) (tolerant []string) {
+	for i := range r.Changes {
+		c := &r.Changes[i]
+		if !c.Impact.Breaks() || !isChecked(*c) {
+			continue
+		}
+		var users []string
+		for _, l := range where(was.system.Links, isExternal) {
+			own, other := l.From, l.To
+			if other.Application.Name == r.application {
+				own, other = other, own
+			}
+			if own.Application.Name == r.application && own.Label() == c.Channel {
+				users = append(users, other.Application.Name)
+			}
+		}
+		if len(users) == 0 || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.fails() && r.mayFollowFrom(f, *c, users) }) {
+			continue
+		}
+		users = distinct(users)
+		c.Impact = diff.Tolerated
+		c.Text += "; accepted by " + strings.Join(users, ", ")
+		tolerant = append(tolerant, users...)
+	}
+	return tolerant
+}
+
+// mayFollowFrom reports whether a change on a channel with these users may be the cause of a finding.
+// Only a finding about another field is sure not to be.
+func (r *Rollout) mayFollowFrom(f Finding, c diff.Change, users []string) bool {
+	if f.Sender == r.application && f.Channel != c.Channel && f.Kind != "lost" || f.Receiver == r.application && !slices.Contains(users, f.Sender) {
+		return false
+	}
+	return !c.OfRule || !strings.HasPrefix(f.Pointer, "/") || strings.HasPrefix(f.Pointer, c.Pointer) || strings.HasPrefix(c.Pointer, f.Pointer) ||
+		f.Kind == "parameter" || strings.Contains(f.Pointer+c.Pointer, "*")
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// othersIn names the other application of each finding.
+func (r *Rollout) othersIn(findings []Finding) []string {
+	var names []string
+	for _, f := range findings {
+		if f.Receiver == r.application {
+			names = append(names, f.Sender)
+		} else {
+			names = append(names, f.Receiver)
+		}
+	}
+	return distinct(names)
+}
+
+// plan orders the deployments. Whoever does not work with the new version goes before it, and whoever does not work
+// with the old one goes after it.
+func (r *Rollout) plan(tolerant []string, fixed []Finding) {
+	r.Broken = r.othersIn(where(r.Findings, func(f Finding) bool { return f.Severity.fails() }))
+	dependent := r.othersIn(fixed)
+	isBroken := func(name string) bool { return slices.Contains(r.Broken, name) }
+	isDependent := func(name string) bool { return slices.Contains(dependent, name) }
+	add := func(names []string, update bool, format string) {
+		if len(names) > 0 {
+			r.Steps = append(r.Steps, Step{names, update, fmt.Sprintf(format, strings.Join(names, ", "), r.application)})
+		}
+	}
+	add(r.Broken, true, "Change %s to work with both the old and the new %s, and deploy that.")
+	add(where(distinct(tolerant), func(name string) bool { return !isBroken(name) && !isDependent(name) }), false,
+		"Deploy %s, unless that is done: the new %s works with what is in the documents given, not with older ones.")
+	// The running version of such an application fits the old document, and its next version only the new one.
+	opposed := where(distinct(tolerant), func(name string) bool { return isDependent(name) && !isBroken(name) })
+	add(opposed, true, "Deploy a version of %s that works with both the old and the new %s, since the document given works only with the new.")
+	if len(r.Changes) > 0 {
+		add([]string{r.application}, false, "Deploy %[1]s.")
+	}
+	add(where(dependent, func(name string) bool { return !isBroken(name) }), false, "Deploy %s, which needs the new %s.")
+}
+
+func (r *Rollout) waiveChanges(waivers Waivers) {
+	l := newLedger(where(waivers.changes, func(w *waiver) bool { return w.Sender == r.application || w.Sender == "*" }))
+	for i := range r.Changes {
+		c := &r.Changes[i]
+		if !c.Impact.Breaks() {
+			continue
+		}
+		if reason := l.reasonFor(Subject{Kind: c.Kind, Sender: r.application, Channel: c.Channel, Message: c.Message, Pointer: c.Pointer}); reason != "" {
+			c.Impact = diff.Waived
+			c.Text += "; reason: " + reason
+		}
+	}
+	r.Changes.Sort()
+	r.Findings = append(r.Findings, l.stale()...)
+	sortFindings(r.Findings)
+}
+
+func (r *Rollout) verdict() string {
+	if len(r.Broken) == 0 {
+		return "Breaks none of the other applications."
+	}
+	return "Breaks " + strings.Join(r.Broken, ", ") + "."
+}
+
+// order returns the verdict and the numbered steps, or nothing if no other application was checked.
+func (r *Rollout) order() []string {
+	if !r.withOthers {
+		return nil
+	}
+	lines := []string{r.verdict()}
+	if len(r.Steps) == 1 {
+		return append(lines, "Deploy in any order.")
+	}
+	for i, step := range r.Steps {
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, step.Text))
+	}
+	return lines
+}
+
+// Text returns the rollout for a terminal.
+func (r *Rollout) Text() string {
+	text := r.Changes.Text()
+	if r.withOthers {
+		text += "\n"
+	}
+	text += findingsText(r.Findings)
+	for _, line := range r.order() {
+		text += printout.Line(line) + "\n"
+	}
+	return text
+}
+
+// Markdown returns the rollout for a pull request.
+func (r *Rollout) Markdown() string {
+	text := r.Changes.Markdown()
+	if lines := r.order(); lines != nil {
+		text += "\n**" + printout.Markdown(lines[0]) + "**\n\n"
+		for _, line := range lines[1:] {
+			text += printout.Markdown(line) + "\n"
+		}
+	}
+	return text + findingsMarkdown(r.Findings)
+}
+
+// GitHub returns the rollout as annotations of GitHub Actions.
+func (r *Rollout) GitHub() string {
+	text := r.Changes.GitHub() + findingsGitHub(r.Findings)
+	if r.withOthers {
+		text += printout.Annotation("notice", diag.Pos{}, "evgen diff: deploy order", r.order()...)
+	}
+	return text
+}
+
+// JSON returns the rollout for tools.
+func (r *Rollout) JSON() string {
+	return printout.JSON(struct {
+		Breaking bool        `json:"breaking"`
+		Changes  diff.Report `json:"changes"`
+		Findings []Finding   `json:"findings,omitempty"`
+		Broken   []string    `json:"breaks,omitempty"`
+		Steps    []Step      `json:"deploy,omitempty"`
+	}{r.Breaks(), append(diff.Report{}, r.Changes...), r.Findings, r.Broken, r.Steps})
+}

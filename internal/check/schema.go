@@ -1,0 +1,182 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evgen-dev/evgen/internal/compat"
+	"github.com/evgen-dev/evgen/internal/oracle"
+	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+type schemaPair struct{ sender, receiver *spec.Schema }
+
+// mismatch is one way in which a receiver's schema may refuse a sender's value.
+type mismatch struct {
+	severity               Severity
+	pointer, text, example string
+	senderAt, receiverAt   diag.Pos
+}
+
+// list reports the mismatches of a part of a message, which is called subject.
+func (s scope) list(kind, subject string, mismatches []mismatch) {
+	for _, m := range mismatches {
+		s := s.at(m.senderAt, m.receiverAt)
+		s.Pointer = m.pointer
+		s.Example = m.example
+		findingKind := kind
+		if m.severity == Warning {
+			findingKind = "undeclared"
+		}
+		s.add(m.severity, findingKind, "%s: %s", strings.TrimSpace(subject+" "+m.pointer), m.text)
+	}
+}
+
+func accepts(s *spec.Schema, value []byte, sending bool) bool {
+	compile := oracle.Compile
+	if sending {
+		compile = oracle.CompileForSender
+	}
+	validator, err := compile(s)
+	return err == nil && validator.Validate(value) == nil
+}
+
+// mismatches compares the schemas of two JSON values.
+func (c *checker) mismatches(sender, receiver *spec.Schema) []mismatch {
+	pair := schemaPair{sender, receiver}
+	found, known := c.compared[pair]
+	if !known {
+		found = c.compareSchemas(pair, refusedBetween(pair))
+		c.compared[pair] = found
+	}
+	return found
+}
+
+// refusedBetween returns the test of a counterexample: the sender's validator accepts it, and the receiver's refuses it.
+func refusedBetween(pair schemaPair) func(value []byte) bool {
+	sender := sync.OnceValues(func() (*oracle.Validator, error) { return oracle.CompileForSender(pair.sender) })
+	receiver := sync.OnceValues(func() (*oracle.Validator, error) { return oracle.Compile(pair.receiver) })
+	return func(value []byte) bool {
+		writer, errWriter := sender()
+		reader, errReader := receiver()
+		return errWriter == nil && errReader == nil && writer.Validate(value) == nil && reader.Validate(value) != nil
+	}
+}
+
+// compareSchemas lists what the receiver may refuse. A mismatch is an error once confirm has passed an example of it.
+// What can happen only if the sender goes beyond what it declares is a warning.
+func (c *checker) compareSchemas(pair schemaPair, confirm func(value []byte) bool) []mismatch {
+	if c.meanings.Equal(pair.sender, pair.receiver) {
+		return nil
+	}
+	reasons := c.schemas.Check(pair.sender, pair.receiver).Reasons
+	found := explain(pair, reasons, confirm)
+	if len(reasons) == compat.MaxReasons {
+		text := fmt.Sprintf("only the first %d mismatches are listed", compat.MaxReasons)
+		return append(found, mismatch{severity: Unknown, text: text, senderAt: pair.sender.Pos, receiverAt: pair.receiver.Pos})
+	}
+	comparer := c.schemas
+	if hasLenientTime(pair.sender) && !hasLenientTime(pair.receiver) {
+		comparer = c.meanings
+	}
+	further := where(comparer.CheckStrict(pair.sender, pair.receiver).Reasons, func(r compat.Reason) bool {
+		return !slices.ContainsFunc(reasons, func(known compat.Reason) bool { return strings.HasPrefix(r.Pointer+"/", known.Pointer+"/") })
+	})
+	return append(found, warnings(pair, further, confirm)...)
+}
+
+func hasLenientTime(root *spec.Schema) bool {
+	seen := map[*spec.Schema]bool{root: true}
+	for queue := []*spec.Schema{root}; len(queue) > 0; queue = queue[1:] {
+		if queue[0].LenientTime {
+			return true
+		}
+		for _, s := range queue[0].Subschemas() {
+			if !seen[s] {
+				seen[s] = true
+				queue = append(queue, s)
+			}
+		}
+	}
+	return false
+}
+
+// grouped puts the reasons that have one key together.
+func grouped(reasons []compat.Reason, key func(compat.Reason) string) [][]compat.Reason {
+	var groups [][]compat.Reason
+	indexes := map[string]int{}
+	for _, r := range reasons {
+		i, known := indexes[key(r)]
+		if !known {
+			i = len(groups)
+			indexes[key(r)] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], r)
+	}
+	return groups
+}
+
+// firstConfirmed returns the first of the reasons that has a counterexample, or else the first with no example.
+func firstConfirmed(reasons []compat.Reason, confirm func([]byte) bool) (compat.Reason, string) {
+	const tried = 6 // one for each type of value
+	for _, r := range reasons[:min(len(reasons), tried)] {
+		if example := counterexample(r.Trail, confirm); example != nil {
+			return r, string(example)
+		}
+	}
+	return reasons[0], ""
+}
+
+func newMismatch(pair schemaPair, severity Severity, r compat.Reason, example string) mismatch {
+	r.Unsure = r.Unsure && example == ""
+	return mismatch{
+		severity: severity, pointer: r.Pointer, text: r.Explain("the sender", "the receiver"), example: example,
+		senderAt: cmp.Or(r.Writer, declaringPos(r.Trail), pair.sender.Pos), receiverAt: cmp.Or(r.Reader, pair.receiver.Pos),
+	}
+}
+
+// declaringPos returns the place of the innermost schema that the sender has on the way to a value.
+func declaringPos(t *compat.Trail) (pos diag.Pos) {
+	for ; t != nil; t = t.Inner {
+		for _, part := range t.Parts {
+			pos = cmp.Or(part.Pos, pos)
+		}
+	}
+	return pos
+}
+
+func explain(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool) []mismatch {
+	var found []mismatch
+	for _, group := range grouped(reasons, func(r compat.Reason) string { return r.Pointer + " " + r.Rule }) {
+		r, example := firstConfirmed(group, confirm)
+		m := newMismatch(pair, Error, r, example)
+		if example == "" {
+			m.severity = Unknown
+		}
+		if example == "" && !r.Unsure {
+			m.text += "; cannot tell whether it happens, since no example was found"
+		}
+		found = append(found, m)
+	}
+	return found
+}
+
+func warnings(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool) []mismatch {
+	var found []mismatch
+	for _, group := range grouped(reasons, func(r compat.Reason) string { return r.Pointer }) {
+		r, example := firstConfirmed(group, confirm)
+		m := newMismatch(pair, Warning, r, example)
+		if declaringPos(r.Trail.Last()) == (diag.Pos{}) && r.Pointer != "" {
+			m.text = "the receiver reads the field, but the sender does not declare it, and so may send anything there"
+		} else {
+			m.text += ", if the sender goes beyond what it declares"
+		}
+		found = append(found, m)
+	}
+	return found
+}
