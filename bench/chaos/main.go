@@ -2,6 +2,7 @@
 // code with default settings, against a ledger that is kept outside the bus.
 //
 //	go -C bench run ./chaos [SCENARIO] [flags]
+//	go -C bench run ./chaos -outbox [flags]
 //
 // With no scenario it is the chaos run. docs/faults.md describes them all.
 // Everything that it starts listens on loopback, and ends with it.
@@ -45,6 +46,9 @@ type command struct {
 
 func main() {
 	serveChildren()
+	if len(os.Args) > 1 && os.Args[1] == "-outbox" {
+		os.Exit(outboxMain(os.Args[2:]))
+	}
 	c, err := parse(os.Args[1:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
@@ -67,6 +71,7 @@ func main() {
 func serveChildren() {
 	broker.Serve()
 	child.Serve(workerRole, runWorker)
+	child.Serve(bankRole, runTeller)
 }
 
 func parse(args []string) (command, error) {
@@ -83,7 +88,7 @@ func parse(args []string) (command, error) {
 
 	flags := flag.NewFlagSet(c.name, flag.ExitOnError)
 	flags.Usage = func() {
-		fmt.Fprintf(os.Stderr, "usage: chaos [SCENARIO] [flags]\n\n%s\nflags of %s:\n", listScenarios(), c.name)
+		fmt.Fprintf(os.Stderr, "usage: chaos [SCENARIO] [flags]\n       chaos -outbox [flags]\n\n%s\nflags of %s:\n", listScenarios(), c.name)
 		flags.PrintDefaults()
 	}
 	names := flags.String("broker", s.defaultBrokers, fmt.Sprintf("the brokers to run on side by side, with commas between: any of %v", s.brokers))
