@@ -104,6 +104,7 @@ func newChecker(t *testing.T) *checker {
 			}
 		}
 	}
+	delete(c.paths, "box") // in the manual it is an outbox, and not NaCl's package
 	return c
 }
 

@@ -44,6 +44,7 @@ func (b *Bus) PublishRawBatch(ctx context.Context, c *Channel, m Message, params
 }
 
 // Tap calls see after each successful publish of this bus, on the publisher's goroutine, until remove is called.
+// An event in an outbox is seen by the bus whose relay sends it, when it does.
 func (b *Bus) Tap(see func(ctx context.Context, e *RawEvent)) (remove func()) {
 	return b.core().Tap(see)
 }

@@ -41,9 +41,10 @@ func (l *lease) renew(ctx context.Context) (took bool, err error) {
 	}
 	var mine, free []int64
 	for shard := range int64(shards) {
-		if owners[shard] == l.relay {
+		switch owners[shard] {
+		case l.relay:
 			mine = append(mine, shard)
-		} else if owners[shard] == 0 {
+		case 0:
 			free = append(free, shard)
 		}
 	}

@@ -121,7 +121,8 @@ func testLimitedRightsAndACrash(t *testing.T, server *dbtest.Server) {
 	must(openDB(t, server.Driver, server.DSN).Exec(fixture("postgres") + `
 		CREATE USER app;
 		GRANT SELECT ON evgen_outbox_version TO app;
-		GRANT SELECT, INSERT, UPDATE, DELETE ON evgen_outbox, evgen_outbox_leases, evgen_outbox_refused, evgen_delayed, evgen_inbox TO app`))
+		GRANT SELECT, INSERT, DELETE ON evgen_outbox TO app;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON evgen_outbox_leases, evgen_outbox_refused, evgen_delayed, evgen_inbox TO app`))
 	r := rigOn(t, openDB(t, server.Driver, strings.Replace(server.DSN, "postgres@", "app@", 1)), outbox.PostgreSQL)
 	r.start(r.bus, r.box.Relay(), changed.Subscribe("g", func(ctx context.Context, e changeEvent) error {
 		_, err := followed.Publish(ctx, r.bus, change{Key: "b", Version: e.Payload.Version}, outbox.After(time.Millisecond))

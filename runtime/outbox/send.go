@@ -22,7 +22,8 @@ type failedRow struct {
 
 // isFinal reports whether another try would fail in the same way.
 func (f failedRow) isFinal() bool {
-	return errors.Is(f.err, provider.ErrTooLarge) || errors.Is(f.err, provider.ErrUnsupported) || errors.Is(f.err, errUnreadable)
+	final := []error{provider.ErrTooLarge, provider.ErrRefused, provider.ErrUnsupported, errUnreadable}
+	return slices.ContainsFunc(final, func(err error) bool { return errors.Is(f.err, err) })
 }
 
 var errUnreadable = errors.New("cannot read the row")
