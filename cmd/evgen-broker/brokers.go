@@ -3,9 +3,12 @@ package main
 import (
 	"cmp"
 	"net"
+	"net/http"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
@@ -13,10 +16,12 @@ import (
 
 // kind is a kind of broker.
 type kind struct {
-	port string
-	// start returns once clients can connect. With an empty store, nothing outlives stop.
-	start func(address *net.TCPAddr, store string) (url string, stop func() error, err error)
+	port  string
+	start startFunc
 }
+
+// startFunc returns once clients can connect. With an empty store, nothing outlives stop.
+type startFunc func(address *net.TCPAddr, store string) (url string, stop func() error, err error)
 
 var kinds = map[string]kind{
 	"nats":  {port: "4222", start: startNATS},
@@ -45,4 +50,14 @@ func startKafka(address *net.TCPAddr, store string) (url string, stop func() err
 		return nil
 	}
 	return cluster.URL(), stop, nil
+}
+
+func startRegistry(address *net.TCPAddr, _ string) (url string, stop func() error, err error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return "", nil, err
+	}
+	web := &http.Server{Handler: srfake.NewRegistry().Handler(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = web.Serve(listener) }() // it ends when it is closed
+	return "http://" + listener.Addr().String(), web.Close, nil
 }

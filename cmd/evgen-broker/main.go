@@ -52,6 +52,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := pflag.NewFlagSet("evgen-broker", pflag.ContinueOnError)
 	listen := flags.String("listen", "", "the `HOST:PORT` to listen on (default 127.0.0.1:4222, or 127.0.0.1:9092 for kafka)")
 	store := flags.String("store", "", "keep the events in `DIR` for the next run; by default they end with this one")
+	registry := flags.String("registry", "", "also run a stand-in for Confluent's schema registry on this `HOST:PORT`, such as :8081")
 	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
 	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
 		return err
@@ -67,20 +68,46 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return usageError{fmt.Errorf("--listen: %w", err)}
 	}
+	servers := []local{{"listening on", address, kind.start}}
+	if *registry != "" {
+		if *store != "" {
+			return usageError{errors.New("--registry keeps its schemas in memory, so the events in --store could not be read again")}
+		}
+		if address, err = resolve(*registry); err != nil {
+			return usageError{fmt.Errorf("--registry: %w", err)}
+		}
+		servers = append(servers, local{"schema registry on", address, startRegistry})
+	}
+	return serve(ctx, servers, *store, stdout, stderr)
+}
 
-	url, stop, err := kind.start(address, *store)
-	if err != nil && strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) { // nats-server gives only the text
-		return fmt.Errorf("%s is in use, perhaps by a broker that runs already: stop that, or pass --listen", address)
+// local is a server to run.
+type local struct {
+	label   string
+	address *net.TCPAddr
+	start   startFunc
+}
+
+// serve runs the servers until ctx ends.
+func serve(ctx context.Context, servers []local, store string, stdout, stderr io.Writer) (err error) {
+	var announcement strings.Builder
+	for _, s := range servers {
+		url, stop, startErr := s.start(s.address, store)
+		if startErr != nil && strings.Contains(startErr.Error(), syscall.EADDRINUSE.Error()) { // nats-server gives only the text
+			return fmt.Errorf("%s is in use, perhaps by a broker that runs already: stop that, or choose another port", s.address)
+		}
+		if startErr != nil {
+			return startErr
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+		if !s.address.IP.IsLoopback() {
+			fmt.Fprintf(stderr, "warning: whoever can reach %s can read and write all that is there\n", url)
+		}
+		fmt.Fprintln(&announcement, s.label, url)
 	}
-	if err != nil {
-		return err
-	}
-	if !address.IP.IsLoopback() {
-		fmt.Fprintln(stderr, "warning: whoever can reach this address can read and write every event")
-	}
-	fmt.Fprintln(stdout, "listening on", url)
+	fmt.Fprint(stdout, announcement.String())
 	<-ctx.Done()
-	return stop()
+	return nil
 }
 
 // resolve reads HOST:PORT. With no host it means loopback, and not every interface.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
@@ -85,5 +86,20 @@ func TestAPortInUseIsNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), address+" is in use") {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestTheRegistryKeepsSchemas(t *testing.T) {
+	address, err := resolve(":0")
+	check(t, err)
+	url, stop, err := startRegistry(address, "")
+	check(t, err)
+	defer func() { check(t, stop()) }()
+	client, err := sr.NewClient(sr.URLs(url))
+	check(t, err)
+	created, err := client.CreateSchema(t.Context(), "notes-value", sr.Schema{Schema: `"string"`})
+	check(t, err)
+	if read, err := client.SchemaByID(t.Context(), created.ID); err != nil || read.Schema != `"string"` {
+		t.Errorf("got %q, %v", read.Schema, err)
 	}
 }

@@ -93,7 +93,9 @@ func (m *mockCommand) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		m.announce(cmd, mock)
-		mock.Send(cmd.Context(), m.rate, m.count)
+		if behind := mock.Send(cmd.Context(), m.rate, m.count); behind > time.Second {
+			fmt.Fprintf(cmd.ErrOrStderr(), "note: the rate was not kept: the sending fell %v behind\n", behind.Round(time.Second))
+		}
 		m.linger(cmd.Context(), out.activity)
 		return nil
 	})

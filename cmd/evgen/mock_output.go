@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,7 +43,7 @@ func newMockOutput(cmd *cobra.Command, asJSON, quiet bool) *mockOutput {
 func (o *mockOutput) fit(channels []*live.Channel) {
 	for _, c := range channels {
 		for _, m := range c.Messages {
-			o.rows.fit(time.TimeOnly, fromMock, c.Spec.Address, m.Name(), string(live.Invalid))
+			o.rows.fit(time.TimeOnly, fromMock, c.Spec.Address, m.Name(), string(live.Unchecked))
 		}
 	}
 }
@@ -80,7 +81,9 @@ func (o *mockOutput) Failed(err error) {
 		o.recentFailures = map[string]bool{}
 		o.recentSince = time.Now()
 	}
-	if text := err.Error(); !o.recentFailures[text] {
+	// The mock does not use the document's registry, so that is no remedy here.
+	text := strings.Replace(err.Error(), "set schemaRegistryUrl in the server's binding, or ", "", 1)
+	if !o.recentFailures[text] {
 		o.recentFailures[text] = true
 		fmt.Fprintln(o.cmd.ErrOrStderr(), "error:", printable(asFlags.Replace(text)))
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -61,4 +62,20 @@ func interrupt(ts *testscript.TestScript, _ bool, args []string) {
 	if code := cmd.ProcessState.ExitCode(); strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
+}
+
+// outage stops NATS until the running mock has reported a failure, and then waits until the mock sends again.
+func outage(ts *testscript.TestScript, _ bool, _ []string) {
+	server := stageOf(ts).server.(natsServer)
+	server.Stop()
+	awaitMatches(ts, mockStderr, "(?m)^error: ", 1)
+	sent := strings.Count(ts.ReadFile(mockStdout), "\n")
+	ts.Check(server.Restart())
+	awaitMatches(ts, mockStdout, "\n", sent+1)
+}
+
+// expand is "expand FILE". It puts the script's $URL and $REGISTRY into the file.
+func expand(ts *testscript.TestScript, _ bool, args []string) {
+	values := strings.NewReplacer("${URL}", ts.Getenv("URL"), "${REGISTRY}", ts.Getenv("REGISTRY"))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(values.Replace(ts.ReadFile(args[0]))), 0o600))
 }

@@ -32,10 +32,12 @@ type Mock struct {
 	watches   []*watchPlan
 	replyOnly map[*Message]bool
 
+	own        ownEvents
+	unreported unreported
+
 	// Start sets these.
 	session  *Session
 	listener MockListener
-	own      ownEvents
 }
 
 // MockListener is told what happens, from several goroutines.
@@ -56,7 +58,7 @@ func WithoutRegistry(server provider.Server) (provider.Server, bool) {
 
 // BusOptions returns what the mock's session must be connected with.
 func (m *Mock) BusOptions() []bus.Option {
-	return []bus.Option{bus.WithApplication(mockName), bus.WithInterceptors(bus.Interceptor{Publish: m.recordOwn})}
+	return []bus.Option{bus.WithApplication(mockName), bus.WithInterceptors(bus.Interceptor{Publish: m.recordOwn}, bus.Interceptor{Publish: m.unreported.hold})}
 }
 
 // Start returns once the mock is watching and answering. It does so until the session closes.
@@ -68,6 +70,7 @@ func (m *Mock) Start(ctx context.Context, s *Session, listener MockListener) err
 	}
 	s.bus.Tap(func(_ context.Context, raw *bus.RawEvent) {
 		listener.Sent(s.describe(named(m.document.channels, raw.Channel.Spec.Name), raw, nil))
+		m.unreported.release(raw.ID)
 	})
 	return m.subscribe(ctx)
 }
@@ -96,10 +99,10 @@ const (
 )
 
 // Send sends count events, or with zero until ctx ends, at a rate a second. The messages take turns.
-// It returns once each request has its reply or has timed out.
-func (m *Mock) Send(ctx context.Context, rate float64, count uint64) {
+// It returns once each request has its reply or has timed out, with the time by which the sending fell behind.
+func (m *Mock) Send(ctx context.Context, rate float64, count uint64) (behind time.Duration) {
 	if len(m.targets) == 0 {
-		return
+		return 0
 	}
 	var requests sync.WaitGroup
 	defer requests.Wait()
@@ -109,7 +112,7 @@ func (m *Mock) Send(ctx context.Context, rate float64, count uint64) {
 	due := time.Now()
 	for n := uint64(0); count == 0 || n < count; n++ {
 		if !providerkit.Sleep(ctx, time.Until(due)) || ctx.Err() != nil {
-			return
+			break
 		}
 		t := m.targets[n%uint64(len(m.targets))]
 		seed := seeds.Uint64()
@@ -124,9 +127,11 @@ func (m *Mock) Send(ctx context.Context, rate float64, count uint64) {
 		}
 		due = due.Add(interval)
 		if earliest := time.Now().Add(-maxCatchUp); due.Before(earliest) {
+			behind += earliest.Sub(due)
 			due = earliest
 		}
 	}
+	return behind
 }
 
 // report passes on a failure, unless an interrupt caused it.
@@ -178,7 +183,7 @@ func (m *Mock) request(ctx context.Context, t *target, e *sample.Event) error {
 		return slices.ContainsFunc(t.reply.messages, func(reply *Message) bool { return reply.Info() == info })
 	}
 	show := bus.OnRaw(isReply, func(_ context.Context, raw *bus.RawEvent) error {
-		m.listener.Received(m.session.describe(t.reply.channel, raw, nil))
+		m.received(m.session.describe(t.reply.channel, raw, nil))
 		return nil
 	})
 	return generated.Request(ctx, m.session.bus, &t.channel.ChannelOf, t.message.MessageOf, &t.reply.Reply, []bus.Handler{show},

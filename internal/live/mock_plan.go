@@ -55,8 +55,8 @@ type watchPlan struct {
 	channel *Channel
 	// requests holds the reply to each message that wants one.
 	requests map[*Message]*replyPlan
-	// received says that the application consumes the channel too.
-	received bool
+	// isReceived says that the application consumes the channel too.
+	isReceived bool
 }
 
 var errNothingToMock = errors.New("there is nothing to send or to watch")
@@ -75,7 +75,7 @@ func (d *Document) NewMock(config MockConfig) (*Mock, error) {
 	}
 	m.markReplies()
 	for _, w := range m.watches {
-		w.received = slices.ContainsFunc(m.targets, func(t *target) bool { return t.channel.Spec.Address == w.channel.Spec.Address })
+		w.isReceived = slices.ContainsFunc(m.targets, func(t *target) bool { return t.channel.Spec.Address == w.channel.Spec.Address })
 	}
 	return m, m.narrow()
 }

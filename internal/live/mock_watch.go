@@ -22,7 +22,7 @@ func (m *Mock) subscribe(ctx context.Context) error {
 		name := w.channel.Spec.Name
 		group := bus.Observe()
 		switch isQueue := m.isQueue(w.channel); {
-		case isQueue && w.received:
+		case isQueue && w.isReceived:
 			m.note("channel %s is not watched: it is a queue, whose messages the application receives itself", name)
 			continue
 		case isQueue:
@@ -97,7 +97,7 @@ func (w *watcher) show(raw *bus.RawEvent, err error) (isOwn bool) {
 	isSeen := slices.ContainsFunc(w.earlier, func(other *watchPlan) bool { return other.channel.sees(c, raw) })
 	isReply := raw.Message != nil && w.replyOnly[w.document.byInfo[raw.Message.Info()]]
 	if !isSeen && !isReply {
-		w.listener.Received(w.session.describe(c, raw, err))
+		w.received(w.session.describe(c, raw, err))
 	}
 	return false
 }

@@ -138,6 +138,9 @@ func (d *drawer) typeOf(r rules, depth int) spec.Types {
 	if implied := r.impliedTypes(); allowed == spec.AnyType && implied != 0 && !d.sparse {
 		allowed = implied
 	}
+	if allowed == spec.AnyType && !d.sparse && d.choose(8) < 7 {
+		allowed = usualType(depth)
+	}
 	if allowed.Has(spec.TypeNull) && depth >= fullDepth {
 		return spec.TypeNull
 	}
@@ -146,6 +149,14 @@ func (d *drawer) typeOf(r rules, depth int) spec.Types {
 		return spec.TypeNull
 	}
 	return pick(d, types...)
+}
+
+// usualType is what a value mostly is whose schema says nothing.
+func usualType(depth int) spec.Types {
+	if depth == 0 {
+		return spec.TypeObject
+	}
+	return spec.TypeString
 }
 
 func (r rules) impliedTypes() (types spec.Types) {
