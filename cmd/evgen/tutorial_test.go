@@ -114,16 +114,19 @@ func TestTutorial(t *testing.T) {
 	w.must(err)
 	steps, _, _ := strings.Cut(string(page), "\n## Other ways to install")
 	stop := func() {}
+	const defaultHost = "127.0.0.1:4222"
+	host := defaultHost
 	for _, m := range block.FindAllStringSubmatch(steps, -1)[1:] {
 		file, language, text, want := m[1], m[2], m[3], m[4]
-		script := strings.NewReplacer("go tool evgen", "evgen", " && go mod tidy", "").Replace(strings.TrimSpace(text))
+		script := strings.NewReplacer("go tool evgen", "evgen", " && go mod tidy", "", defaultHost, host).Replace(strings.TrimSpace(text))
 		switch {
 		case language == "go", language == "yaml":
 			w.must(os.WriteFile(filepath.Join(w.dir, file), []byte(text), 0o666))
 		case language == "diff":
 			w.patch(text)
-		case strings.Contains(script, "nats-server"):
-			w.edit("asyncapi.yaml", "127.0.0.1:4222", strings.TrimPrefix(natstest.Run(t).URL(), "nats://"))
+		case strings.Contains(script, "evgen-broker"):
+			host = strings.TrimPrefix(natstest.Run(t).URL(), "nats://")
+			w.edit("asyncapi.yaml", defaultHost, host)
 			w.sh("go generate ./...")
 		case script == "go run .":
 			stop()
