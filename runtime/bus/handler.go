@@ -12,6 +12,8 @@ import (
 type Subscription = core.Subscription
 
 // Subscribe returns the subscription of an operation. A generated package has a function that calls it for each.
+//
+//go:noinline
 func Subscribe(op *Operation, handlers []Handler, opts ...SubscribeOption) Subscription {
 	return core.Subscribe(op, handlers, opts)
 }

@@ -24,12 +24,15 @@ const (
 
 // Codec turns bytes into a T and back. Both directions validate, and report a
 // value that breaks its schema as an [*event.ValidationError].
-type Codec[T any] struct {
+type Codec[T any] = Funcs[*T]
+
+// Funcs is a [Codec] by its pointer type. Go compiles generic code once for all pointers, and again for each struct.
+type Funcs[Pointer any] struct {
 	// Decode replaces *v, which never aliases data. After an error *v is zero.
-	Decode func(data []byte, v *T) error
+	Decode func(data []byte, v Pointer) error
 	// Append adds the encoding of *v to dst. After an error it returns dst at its old length.
 	// It may write anywhere in the spare capacity of dst.
-	Append func(dst []byte, v *T) ([]byte, error)
+	Append func(dst []byte, v Pointer) ([]byte, error)
 	// Migration is nil for an encoding that has never changed.
 	Migration Migration
 }

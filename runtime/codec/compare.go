@@ -7,9 +7,11 @@ func CompareNumbers(a []byte, b string) int { return parseDecimal(view(a)).compa
 
 // Equal reports whether a generated encoder writes the same JSON value for a and b, with times taken as instants.
 // Values that it refuses are equal only if they are so field by field.
-func Equal[T any](a, b T, encode func(*T, *Encoder)) bool {
+//
+//go:noinline
+func Equal[Pointer any](a, b Pointer, encode func(Pointer, *Encoder)) bool {
 	var digests [2]digest
-	for i, v := range [...]*T{&a, &b} {
+	for i, v := range [...]Pointer{a, b} {
 		write := func(e *Encoder) {
 			e.comparing = true
 			encode(v, e)

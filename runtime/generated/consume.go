@@ -10,6 +10,8 @@ import (
 )
 
 // Mirror derives the group from the name of a program that talks to the application.
+//
+//go:noinline
 func Mirror(name string) bus.SubscribeOption {
 	return core.PlanOption(func(p *core.Plan) {
 		if name == "" {
@@ -21,12 +23,20 @@ func Mirror(name string) bus.SubscribeOption {
 
 // Gather returns the handler that adds a message's events to a batch, as values of E.
 func Gather[E core.EventOf[P, H, A], P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) bus.Handler {
-	return core.Gather[E](c, m)
+	return core.Gather[*E](c, m)
 }
 
 // SubscribeBatch returns the subscription of an operation whose handlers come from [Gather].
+//
+//go:noinline
 func SubscribeBatch[E bus.AnyEvent](op *bus.Operation, handlers []bus.Handler, handle func(context.Context, []E) error, opts ...bus.SubscribeOption) bus.Subscription {
-	return core.SubscribeBatch(op, handlers, handle, opts)
+	return core.SubscribeBatch(op, handlers, func(ctx context.Context, events []bus.AnyEvent) error {
+		typed := make([]E, len(events))
+		for i, e := range events {
+			typed[i] = e.(E)
+		}
+		return handle(ctx, typed)
+	}, opts)
 }
 
 // Answer is a reply to send. The zero value sends none.
@@ -44,7 +54,7 @@ func OnRequest[P, H, A any, E core.EventOf[P, H, A]](c *ChannelOf[A], m *Message
 
 // Case names a message that [History] is to yield, as an E.
 func Case[E core.EventOf[P, H, A], P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) bus.Handler {
-	return core.Case[E](c, m)
+	return core.Case[*E](c, m)
 }
 
 // History yields the stored events of the cases, which are of one channel, from
@@ -61,8 +71,9 @@ func History(ctx context.Context, b *bus.Bus, cases []bus.Handler, opts ...bus.S
 //
 //go:noinline
 func HistoryOf[E core.EventOf[P, H, A], P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], opts ...bus.SubscribeOption) iter.Seq2[E, error] {
+	all := History(ctx, b, []bus.Handler{core.Case[*E](c, m)}, opts...)
 	return func(yield func(E, error) bool) {
-		History(ctx, b, []bus.Handler{core.Case[E](c, m)}, opts...)(func(e bus.AnyEvent, err error) bool {
+		all(func(e bus.AnyEvent, err error) bool {
 			typed, _ := e.(E)
 			return yield(typed, err)
 		})

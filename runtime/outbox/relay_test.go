@@ -45,10 +45,7 @@ func testCommitAndRollback[Tx any](r *rig[Tx]) {
 }
 
 func publishBatch(ctx context.Context, b *bus.Bus, events []bus.Outgoing[change, bus.None, bus.None], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	event := func(i int) core.Outgoing[change, bus.None, bus.None] {
-		return core.Outgoing[change, bus.None, bus.None](events[i])
-	}
-	return core.PublishBatch(ctx, (*core.Bus)(b), changed.Channel, changed.Message, len(events), event, opts)
+	return generated.PublishBatch(ctx, b, changed.Channel, changed.Message, events, opts...)
 }
 
 // changes returns n events over some keys, each key's with rising versions.

@@ -33,7 +33,7 @@ func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Line) Equal(other Line) bool {
-	return codec.Equal(v, other, (*Line).EncodeJSON)
+	return codec.Equal(&v, &other, (*Line).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -122,7 +122,7 @@ func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Order) Equal(other Order) bool {
-	return codec.Equal(v, other, (*Order).EncodeJSON)
+	return codec.Equal(&v, &other, (*Order).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

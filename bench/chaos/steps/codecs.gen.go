@@ -23,7 +23,7 @@ func (v Step) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Step) Equal(other Step) bool {
-	return codec.Equal(v, other, (*Step).EncodeJSON)
+	return codec.Equal(&v, &other, (*Step).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

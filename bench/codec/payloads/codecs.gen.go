@@ -38,7 +38,7 @@ func (v Action) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Action) Equal(other Action) bool {
-	return codec.Equal(v, other, (*Action).EncodeJSON)
+	return codec.Equal(&v, &other, (*Action).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -106,7 +106,7 @@ func (v ActionClick) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v ActionClick) Equal(other ActionClick) bool {
-	return codec.Equal(v, other, (*ActionClick).EncodeJSON)
+	return codec.Equal(&v, &other, (*ActionClick).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -180,7 +180,7 @@ func (v ActionPurchase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.E
 
 // Equal reports whether v and other are the same JSON value.
 func (v ActionPurchase) Equal(other ActionPurchase) bool {
-	return codec.Equal(v, other, (*ActionPurchase).EncodeJSON)
+	return codec.Equal(&v, &other, (*ActionPurchase).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -249,7 +249,7 @@ func (v ActionView) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encod
 
 // Equal reports whether v and other are the same JSON value.
 func (v ActionView) Equal(other ActionView) bool {
-	return codec.Equal(v, other, (*ActionView).EncodeJSON)
+	return codec.Equal(&v, &other, (*ActionView).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -319,7 +319,7 @@ func (v Commit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Commit) Equal(other Commit) bool {
-	return codec.Equal(v, other, (*Commit).EncodeJSON)
+	return codec.Equal(&v, &other, (*Commit).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -405,7 +405,7 @@ func (v CommitAuthor) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v CommitAuthor) Equal(other CommitAuthor) bool {
-	return codec.Equal(v, other, (*CommitAuthor).EncodeJSON)
+	return codec.Equal(&v, &other, (*CommitAuthor).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -460,7 +460,7 @@ func (v CommitAuthorAccount) MarshalJSON() ([]byte, error) { return codec.Marsha
 
 // Equal reports whether v and other are the same JSON value.
 func (v CommitAuthorAccount) Equal(other CommitAuthorAccount) bool {
-	return codec.Equal(v, other, (*CommitAuthorAccount).EncodeJSON)
+	return codec.Equal(&v, &other, (*CommitAuthorAccount).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -515,7 +515,7 @@ func (v CommitChangesItem) MarshalJSON() ([]byte, error) { return codec.Marshal(
 
 // Equal reports whether v and other are the same JSON value.
 func (v CommitChangesItem) Equal(other CommitChangesItem) bool {
-	return codec.Equal(v, other, (*CommitChangesItem).EncodeJSON)
+	return codec.Equal(&v, &other, (*CommitChangesItem).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -570,7 +570,7 @@ func (v CommitChangesItemLines) MarshalJSON() ([]byte, error) { return codec.Mar
 
 // Equal reports whether v and other are the same JSON value.
 func (v CommitChangesItemLines) Equal(other CommitChangesItemLines) bool {
-	return codec.Equal(v, other, (*CommitChangesItemLines).EncodeJSON)
+	return codec.Equal(&v, &other, (*CommitChangesItemLines).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -630,7 +630,7 @@ func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Line) Equal(other Line) bool {
-	return codec.Equal(v, other, (*Line).EncodeJSON)
+	return codec.Equal(&v, &other, (*Line).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -719,7 +719,7 @@ func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Order) Equal(other Order) bool {
-	return codec.Equal(v, other, (*Order).EncodeJSON)
+	return codec.Equal(&v, &other, (*Order).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -862,7 +862,7 @@ func (v Push) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Push) Equal(other Push) bool {
-	return codec.Equal(v, other, (*Push).EncodeJSON)
+	return codec.Equal(&v, &other, (*Push).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -924,7 +924,7 @@ func (v Session) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Session) Equal(other Session) bool {
-	return codec.Equal(v, other, (*Session).EncodeJSON)
+	return codec.Equal(&v, &other, (*Session).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -984,7 +984,7 @@ func (v Thread) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Thread) Equal(other Thread) bool {
-	return codec.Equal(v, other, (*Thread).EncodeJSON)
+	return codec.Equal(&v, &other, (*Thread).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1046,7 +1046,7 @@ func (v ThreadPostsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.
 
 // Equal reports whether v and other are the same JSON value.
 func (v ThreadPostsItem) Equal(other ThreadPostsItem) bool {
-	return codec.Equal(v, other, (*ThreadPostsItem).EncodeJSON)
+	return codec.Equal(&v, &other, (*ThreadPostsItem).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1116,7 +1116,7 @@ func (v Ticket) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Ticket) Equal(other Ticket) bool {
-	return codec.Equal(v, other, (*Ticket).EncodeJSON)
+	return codec.Equal(&v, &other, (*Ticket).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1277,7 +1277,7 @@ func (v Track) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Track) Equal(other Track) bool {
-	return codec.Equal(v, other, (*Track).EncodeJSON)
+	return codec.Equal(&v, &other, (*Track).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1340,7 +1340,7 @@ func (v TrackPointsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.
 
 // Equal reports whether v and other are the same JSON value.
 func (v TrackPointsItem) Equal(other TrackPointsItem) bool {
-	return codec.Equal(v, other, (*TrackPointsItem).EncodeJSON)
+	return codec.Equal(&v, &other, (*TrackPointsItem).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -28,7 +28,7 @@ func (v ReadingTaken) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v ReadingTaken) Equal(other ReadingTaken) bool {
-	return codec.Equal(v, other, (*ReadingTaken).EncodeJSON)
+	return codec.Equal(&v, &other, (*ReadingTaken).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -35,7 +35,7 @@ func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Card) Equal(other Card) bool {
-	return codec.Equal(v, other, (*Card).EncodeJSON)
+	return codec.Equal(&v, &other, (*Card).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -99,7 +99,7 @@ func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Line) Equal(other Line) bool {
-	return codec.Equal(v, other, (*Line).EncodeJSON)
+	return codec.Equal(&v, &other, (*Line).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -188,7 +188,7 @@ func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Order) Equal(other Order) bool {
-	return codec.Equal(v, other, (*Order).EncodeJSON)
+	return codec.Equal(&v, &other, (*Order).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -295,7 +295,7 @@ func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.E
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderCancelled) Equal(other OrderCancelled) bool {
-	return codec.Equal(v, other, (*OrderCancelled).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderCancelled).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -392,7 +392,7 @@ func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrdersParams) Equal(other OrdersParams) bool {
-	return codec.Equal(v, other, (*OrdersParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrdersParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -439,7 +439,7 @@ func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
-	return codec.Equal(v, other, (*PaymentCompleted).EncodeJSON)
+	return codec.Equal(&v, &other, (*PaymentCompleted).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -493,7 +493,7 @@ func (v PaymentCompletedHeaders) MarshalJSON() ([]byte, error) { return codec.Ma
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompletedHeaders) Equal(other PaymentCompletedHeaders) bool {
-	return codec.Equal(v, other, (*PaymentCompletedHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*PaymentCompletedHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -541,7 +541,7 @@ func (v PaymentCompletedMethod) MarshalJSON() ([]byte, error) { return codec.Mar
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompletedMethod) Equal(other PaymentCompletedMethod) bool {
-	return codec.Equal(v, other, (*PaymentCompletedMethod).EncodeJSON)
+	return codec.Equal(&v, &other, (*PaymentCompletedMethod).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -632,7 +632,7 @@ func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJ
 
 // Equal reports whether v and other are the same JSON value.
 func (v Transfer) Equal(other Transfer) bool {
-	return codec.Equal(v, other, (*Transfer).EncodeJSON)
+	return codec.Equal(&v, &other, (*Transfer).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

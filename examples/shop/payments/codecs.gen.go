@@ -23,7 +23,7 @@ func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Order) Equal(other Order) bool {
-	return codec.Equal(v, other, (*Order).EncodeJSON)
+	return codec.Equal(&v, &other, (*Order).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -86,7 +86,7 @@ func (v OrderRef) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJ
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderRef) Equal(other OrderRef) bool {
-	return codec.Equal(v, other, (*OrderRef).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderRef).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -23,7 +23,7 @@ func (v Item) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Item) Equal(other Item) bool {
-	return codec.Equal(v, other, (*Item).EncodeJSON)
+	return codec.Equal(&v, &other, (*Item).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -70,7 +70,7 @@ func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(v, other, (*Payment).EncodeJSON)
+	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -117,7 +117,7 @@ func (v Status) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Status) Equal(other Status) bool {
-	return codec.Equal(v, other, (*Status).EncodeJSON)
+	return codec.Equal(&v, &other, (*Status).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -164,7 +164,7 @@ func (v Total) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Total) Equal(other Total) bool {
-	return codec.Equal(v, other, (*Total).EncodeJSON)
+	return codec.Equal(&v, &other, (*Total).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -21,7 +21,7 @@ func (v InspectedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v
 
 // Equal reports whether v and other are the same JSON value.
 func (v InspectedHeaders) Equal(other InspectedHeaders) bool {
-	return codec.Equal(v, other, (*InspectedHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*InspectedHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -70,7 +70,7 @@ func (v Reading) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Reading) Equal(other Reading) bool {
-	return codec.Equal(v, other, (*Reading).EncodeJSON)
+	return codec.Equal(&v, &other, (*Reading).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -25,7 +25,7 @@ func (v AMinusBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v AMinusBParams) Equal(other AMinusBParams) bool {
-	return codec.Equal(v, other, (*AMinusBParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*AMinusBParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -110,7 +110,7 @@ func (v AUnderscoreBParams) MarshalJSON() ([]byte, error) { return codec.Marshal
 
 // Equal reports whether v and other are the same JSON value.
 func (v AUnderscoreBParams) Equal(other AUnderscoreBParams) bool {
-	return codec.Equal(v, other, (*AUnderscoreBParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*AUnderscoreBParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

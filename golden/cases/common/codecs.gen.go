@@ -79,7 +79,7 @@ func (v Money) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Money) Equal(other Money) bool {
-	return codec.Equal(v, other, (*Money).EncodeJSON)
+	return codec.Equal(&v, &other, (*Money).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

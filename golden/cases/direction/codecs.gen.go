@@ -21,7 +21,7 @@ func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(v, other, (*Probe).EncodeJSON)
+	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -68,7 +68,7 @@ func (v Receipt) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Receipt) Equal(other Receipt) bool {
-	return codec.Equal(v, other, (*Receipt).EncodeJSON)
+	return codec.Equal(&v, &other, (*Receipt).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -22,7 +22,7 @@ func (v Halted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Halted) Equal(other Halted) bool {
-	return codec.Equal(v, other, (*Halted).EncodeJSON)
+	return codec.Equal(&v, &other, (*Halted).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -81,7 +81,7 @@ func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(v, other, (*Probe).EncodeJSON)
+	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -38,7 +38,7 @@ func (v HiveHiveKeeperSeasonParams) MarshalJSON() ([]byte, error) { return codec
 
 // Equal reports whether v and other are the same JSON value.
 func (v HiveHiveKeeperSeasonParams) Equal(other HiveHiveKeeperSeasonParams) bool {
-	return codec.Equal(v, other, (*HiveHiveKeeperSeasonParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*HiveHiveKeeperSeasonParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -102,7 +102,7 @@ func (v SignedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v SignedHeaders) Equal(other SignedHeaders) bool {
-	return codec.Equal(v, other, (*SignedHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*SignedHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -152,7 +152,7 @@ func (v Weighed) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Weighed) Equal(other Weighed) bool {
-	return codec.Equal(v, other, (*Weighed).EncodeJSON)
+	return codec.Equal(&v, &other, (*Weighed).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -23,7 +23,7 @@ func (v Door) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Door) Equal(other Door) bool {
-	return codec.Equal(v, other, (*Door).EncodeJSON)
+	return codec.Equal(&v, &other, (*Door).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -70,7 +70,7 @@ func (v DoorsParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v DoorsParams) Equal(other DoorsParams) bool {
-	return codec.Equal(v, other, (*DoorsParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*DoorsParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -116,7 +116,7 @@ func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(v, other, (*Payment).EncodeJSON)
+	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -163,7 +163,7 @@ func (v Status) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Status) Equal(other Status) bool {
-	return codec.Equal(v, other, (*Status).EncodeJSON)
+	return codec.Equal(&v, &other, (*Status).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -20,7 +20,7 @@ func (v RingHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v RingHeaders) Equal(other RingHeaders) bool {
-	return codec.Equal(v, other, (*RingHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*RingHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

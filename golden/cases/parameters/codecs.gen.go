@@ -23,7 +23,7 @@ func (v MainParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encod
 
 // Equal reports whether v and other are the same JSON value.
 func (v MainParams) Equal(other MainParams) bool {
-	return codec.Equal(v, other, (*MainParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*MainParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -82,7 +82,7 @@ func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(v, other, (*Probe).EncodeJSON)
+	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -24,7 +24,7 @@ func (v BookedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v BookedHeaders) Equal(other BookedHeaders) bool {
-	return codec.Equal(v, other, (*BookedHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*BookedHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -94,7 +94,7 @@ func (v FareAsked) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encode
 
 // Equal reports whether v and other are the same JSON value.
 func (v FareAsked) Equal(other FareAsked) bool {
-	return codec.Equal(v, other, (*FareAsked).EncodeJSON)
+	return codec.Equal(&v, &other, (*FareAsked).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -151,7 +151,7 @@ func (v FareQuoted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encod
 
 // Equal reports whether v and other are the same JSON value.
 func (v FareQuoted) Equal(other FareQuoted) bool {
-	return codec.Equal(v, other, (*FareQuoted).EncodeJSON)
+	return codec.Equal(&v, &other, (*FareQuoted).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -32,7 +32,7 @@ func (v Sale) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Sale) Equal(other Sale) bool {
-	return codec.Equal(v, other, (*Sale).EncodeJSON)
+	return codec.Equal(&v, &other, (*Sale).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -87,7 +87,7 @@ func (v TillsTillSalesParams) MarshalJSON() ([]byte, error) { return codec.Marsh
 
 // Equal reports whether v and other are the same JSON value.
 func (v TillsTillSalesParams) Equal(other TillsTillSalesParams) bool {
-	return codec.Equal(v, other, (*TillsTillSalesParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*TillsTillSalesParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

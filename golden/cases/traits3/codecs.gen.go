@@ -21,7 +21,7 @@ func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(v, other, (*Probe).EncodeJSON)
+	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -69,7 +69,7 @@ func (v ProbeHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v ProbeHeaders) Equal(other ProbeHeaders) bool {
-	return codec.Equal(v, other, (*ProbeHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*ProbeHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -35,7 +35,7 @@ func (v CustomersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.
 
 // Equal reports whether v and other are the same JSON value.
 func (v CustomersParams) Equal(other CustomersParams) bool {
-	return codec.Equal(v, other, (*CustomersParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*CustomersParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -81,7 +81,7 @@ func (v EuropeParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v EuropeParams) Equal(other EuropeParams) bool {
-	return codec.Equal(v, other, (*EuropeParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*EuropeParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -133,7 +133,7 @@ func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.E
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderCancelled) Equal(other OrderCancelled) bool {
-	return codec.Equal(v, other, (*OrderCancelled).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderCancelled).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -185,7 +185,7 @@ func (v OrderCreated) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderCreated) Equal(other OrderCreated) bool {
-	return codec.Equal(v, other, (*OrderCreated).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderCreated).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -287,7 +287,7 @@ func (v OrderCreatedHeaders) MarshalJSON() ([]byte, error) { return codec.Marsha
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderCreatedHeaders) Equal(other OrderCreatedHeaders) bool {
-	return codec.Equal(v, other, (*OrderCreatedHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderCreatedHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -371,7 +371,7 @@ func (v OrderCreatedLinesItem) MarshalJSON() ([]byte, error) { return codec.Mars
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrderCreatedLinesItem) Equal(other OrderCreatedLinesItem) bool {
-	return codec.Equal(v, other, (*OrderCreatedLinesItem).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrderCreatedLinesItem).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -455,7 +455,7 @@ func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v OrdersParams) Equal(other OrdersParams) bool {
-	return codec.Equal(v, other, (*OrdersParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*OrdersParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -535,7 +535,7 @@ func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
-	return codec.Equal(v, other, (*PaymentCompleted).EncodeJSON)
+	return codec.Equal(&v, &other, (*PaymentCompleted).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

@@ -23,7 +23,7 @@ func (v AnswersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v AnswersParams) Equal(other AnswersParams) bool {
-	return codec.Equal(v, other, (*AnswersParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*AnswersParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -69,7 +69,7 @@ func (v AnywhereParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.E
 
 // Equal reports whether v and other are the same JSON value.
 func (v AnywhereParams) Equal(other AnywhereParams) bool {
-	return codec.Equal(v, other, (*AnywhereParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*AnywhereParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

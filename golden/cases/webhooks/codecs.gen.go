@@ -23,7 +23,7 @@ func (v LabelHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v LabelHeaders) Equal(other LabelHeaders) bool {
-	return codec.Equal(v, other, (*LabelHeaders).EncodeJSON)
+	return codec.Equal(&v, &other, (*LabelHeaders).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -70,7 +70,7 @@ func (v Parcel) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Parcel) Equal(other Parcel) bool {
-	return codec.Equal(v, other, (*Parcel).EncodeJSON)
+	return codec.Equal(&v, &other, (*Parcel).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -127,7 +127,7 @@ func (v Price) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Price) Equal(other Price) bool {
-	return codec.Equal(v, other, (*Price).EncodeJSON)
+	return codec.Equal(&v, &other, (*Price).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -174,7 +174,7 @@ func (v ScansParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v ScansParams) Equal(other ScansParams) bool {
-	return codec.Equal(v, other, (*ScansParams).EncodeJSON)
+	return codec.Equal(&v, &other, (*ScansParams).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.

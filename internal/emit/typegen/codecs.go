@@ -93,7 +93,7 @@ func methods(file *jen.File, t *types.Type, set *types.Set) {
 	onValue("MarshalJSON", marshalDoc).Params().Params(jen.Index().Byte(), jen.Error()).Values(run("Marshal", encode)).Line()
 	if hasEqual(t) {
 		onValue("Equal", "reports whether v and other are the same JSON value.").Params(jen.Id("other").Id(t.Name)).Bool().
-			Block(run("Equal", jen.Id("v"), jen.Id("other"), jen.Parens(jen.Op("*").Id(t.Name)).Dot("EncodeJSON"))).Line()
+			Block(run("Equal", jen.Op("&").Id("v"), jen.Op("&").Id("other"), jen.Parens(jen.Op("*").Id(t.Name)).Dot("EncodeJSON"))).Line()
 	}
 	onPointer("UnmarshalJSON", "validates data and replaces v with it.").Params(jen.Id("data").Index().Byte()).Error().
 		Block(receiver.code().Op("=").Add(zero(t)), run("Unmarshal", jen.Id("data"), decode)).Line()
@@ -126,7 +126,12 @@ func known(t *types.Type) jen.Code {
 	if t.Open {
 		doc = Comment("Known reports whether v is one of the constants of " + t.Name + ".")
 	}
-	return doc.Func().Params(jen.Id("v").Id(t.Name)).Id(knownMethod(t)).Params().Bool().Block(
+	method := doc.Func().Params(jen.Id("v").Id(t.Name)).Id(knownMethod(t)).Params().Bool()
+	if len(t.Enum) > longestSwitch {
+		set := jen.Id("constants" + t.Name)
+		return method.Values(jen.Return(set.Clone().Index(jen.Id("v")))).Line().Line().Var().Add(set).Op("=").Add(setOfConstants(t))
+	}
+	return method.Block(
 		jen.Switch(jen.Id("v")).BlockFunc(func(g *jen.Group) {
 			for _, c := range t.Enum {
 				g.Case(jen.Id(c.Name))
@@ -135,4 +140,16 @@ func known(t *types.Type) jen.Code {
 		}),
 		jen.Return(jen.True()),
 	)
+}
+
+// longestSwitch bounds the cases of a switch, whose compile time grows faster than their number.
+const longestSwitch = 256
+
+func setOfConstants(t *types.Type) jen.Code {
+	oneALine := jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}
+	return jen.Qual(codecPath, "SetOf").Call(jen.Index().Id(t.Name).CustomFunc(oneALine, func(g *jen.Group) {
+		for _, c := range t.Enum {
+			g.Id(c.Name)
+		}
+	}))
 }

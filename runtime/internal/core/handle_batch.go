@@ -31,31 +31,25 @@ type batchMember struct {
 	ctx context.Context
 }
 
-// Gather returns the handler that adds a message's events to a batch, as values of E.
+// Gather returns the handler that adds a message's events to a batch. EP points at their type.
 //
 //go:noinline
-func Gather[E EventOf[P, H, A], P, H, A any](c *model.ChannelOf[A], m *model.MessageOf[P, H]) Handler {
-	return On(c, m, func(ctx context.Context, e E) error {
+func Gather[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H]) Handler {
+	return on(c, m, func(ctx context.Context, e EP) error {
 		member := Received(ctx).attempt.member
-		member.event = e
+		member.event = copyOf(e)
 		member.ctx = ctx
 		return member.join()
 	})
 }
 
 // SubscribeBatch returns the subscription of an operation whose handlers come from [Gather].
-func SubscribeBatch[E AnyEvent](op *model.Operation, handlers []Handler, handle func(context.Context, []E) error, opts []SubscribeOption) Subscription {
+func SubscribeBatch(op *model.Operation, handlers []Handler, handle func(context.Context, []AnyEvent) error, opts []SubscribeOption) Subscription {
 	p := newPlan(op, handlers, opts)
 	if len(p.handlers) > len(handlers) {
 		p.Err = errors.New("a batch handler cannot have other handlers beside it, since they would overtake its events")
 	}
-	p.batch = func(ctx context.Context, events []AnyEvent) error {
-		typed := make([]E, len(events))
-		for i, e := range events {
-			typed[i] = e.(E)
-		}
-		return handle(ctx, typed)
-	}
+	p.batch = handle
 	return Subscription{[]Plan{p}}
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/event"
@@ -40,46 +41,68 @@ type EventOf[P, H, A any] interface {
 	AnyEvent
 }
 
-type eventFields[P, H, A any] struct {
-	event.Meta
-	Payload P
-	Headers H
-	Params  A
-}
-
 // On returns the handler of one message of a channel.
 //
-// Generated code calls this for each message. Inlined, it and its like would have their closures compiled again at each call.
+// It is compiled for each event type, so it leaves all that it can to [on]. Inlined, it
+// and its like would have their closures compiled again at each call.
 //
 //go:noinline
 func On[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.MessageOf[P, H], handle func(context.Context, E) error) Handler {
-	// The handler gets a copy, so the place that an event is decoded in can serve the next.
-	places := &sync.Pool{New: func() any { return new(eventFields[P, H, A]) }}
+	return on(c, m, func(ctx context.Context, e *E) error { return handle(ctx, *e) })
+}
+
+// place is where an event is decoded. EP points at a struct of the shape [EventOf], and the others at its fields.
+type place[EP, PP, H, A any] struct {
+	event   EP
+	value   reflect.Value
+	meta    *event.Meta
+	payload PP
+	headers *H
+	params  *A
+}
+
+func newPlace[EP, PP, H, A any]() *place[EP, PP, H, A] {
+	pointer := reflect.New(reflect.TypeFor[EP]().Elem())
+	value := pointer.Elem()
+	field := func(i int) any { return value.Field(i).Addr().Interface() }
+	return &place[EP, PP, H, A]{pointer.Interface().(EP), value, field(0).(*event.Meta), field(1).(PP), field(2).(*H), field(3).(*A)}
+}
+
+// on returns a handler whose event, at e, is valid only during the call.
+//
+//go:noinline
+func on[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H], handle func(ctx context.Context, e EP) error) Handler {
+	places := &sync.Pool{New: func() any { return newPlace[EP, PP, H, A]() }}
 	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
-		e := places.Get().(*eventFields[P, H, A])
-		defer func() {
-			*e = eventFields[P, H, A]{}
-			places.Put(e)
-		}()
-		e.Meta = raw.Meta
-		if err := decodeParams(c, raw, &e.Params); err != nil {
+		p := places.Get().(*place[EP, PP, H, A])
+		if !t.intercepts() { // an interceptor may keep the call, and so the place
+			defer func() {
+				p.value.SetZero()
+				places.Put(p)
+			}()
+		}
+		*p.meta = raw.Meta
+		if err := decodeParams(c, raw, p.params); err != nil {
 			return t.invalid(ctx, raw, err)
 		}
 		if raw.hasHeaders() {
-			if err := m.Headers.Decode(raw.Headers, &e.Headers); err != nil {
+			if err := m.Headers.Decode(raw.Headers, p.headers); err != nil {
 				return t.invalid(ctx, raw, failure.Invalid("headers", err))
 			}
 		}
-		if err := m.DecodeInto(raw.Payload, &e.Payload); err != nil {
+		if err := m.DecodeInto(raw.Payload, p.payload); err != nil {
 			return t.invalid(ctx, raw, failure.Invalid("payload", err))
 		}
 		if !t.intercepts() {
-			return handle(ctx, E(*e))
+			return handle(ctx, p.event)
 		}
-		typed := E(*e)
-		return t.intercept(ctx, raw, typed, e.Payload, func(ctx context.Context) error { return handle(ctx, typed) })
+		call := func(ctx context.Context) error { return handle(ctx, p.event) }
+		return t.intercept(ctx, raw, copyOf(p.event), reflect.ValueOf(p.payload).Elem().Interface(), call)
 	}}
 }
+
+// copyOf returns the event that a pointer points at.
+func copyOf(pointer any) AnyEvent { return reflect.ValueOf(pointer).Elem().Interface().(AnyEvent) }
 
 func decodeParams[A any](c *model.ChannelOf[A], raw *RawEvent, params *A) error {
 	if c.Params.Codec.Decode == nil || raw.Address == "" {

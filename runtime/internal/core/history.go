@@ -12,17 +12,19 @@ import (
 
 type caseKey struct{}
 
-// Case names a message that [History] is to yield, as an E.
+// Case names a message that [History] is to yield. EP points at its event type.
 //
 //go:noinline
-func Case[E EventOf[P, H, A], P, H, A any](c *model.ChannelOf[A], m *model.MessageOf[P, H]) Handler {
-	return On(c, m, func(ctx context.Context, e E) error {
-		*ctx.Value(caseKey{}).(*AnyEvent) = e
+func Case[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H]) Handler {
+	return on(c, m, func(ctx context.Context, e EP) error {
+		*ctx.Value(caseKey{}).(*AnyEvent) = copyOf(e)
 		return nil
 	})
 }
 
 // History yields the stored events of the cases, which are of one channel.
+//
+//go:noinline
 func History(ctx context.Context, b *Bus, cases []Handler, opts []SubscribeOption) iter.Seq2[AnyEvent, error] {
 	return func(yield func(AnyEvent, error) bool) {
 		if len(cases) == 0 {

@@ -18,17 +18,15 @@ type Receipt struct {
 	provider.Position
 }
 
-// Outgoing is one event to publish.
-type Outgoing[P, H, A any] struct {
-	Params  A
-	Headers H
-	Payload P
-	// Options apply to this event, after those of the call.
-	Options []PublishOption
+// Outgoing points at the parts of one event to publish. PP is as in [model.Typed].
+type Outgoing[PP, H, A any] struct {
+	Params  *A
+	Headers *H
+	Payload PP
 }
 
 // Publish validates an event and returns once the broker has it.
-func Publish[P, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.MessageOf[P, H], e *Outgoing[P, H, A], opts []PublishOption) (Receipt, error) {
+func Publish[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], e Outgoing[PP, H, A], opts []PublishOption) (Receipt, error) {
 	d := b.newDraft(ctx, &c.Channel, m, opts)
 	defer d.release()
 	return d.publish(ctx, encodeEvent(d, c, m, e))
@@ -69,11 +67,11 @@ func (d *draft) encodeRaw(params map[string]string, headers provider.Headers, pa
 	return nil
 }
 
-func encodeEvent[P, H, A any](d *draft, c *model.ChannelOf[A], m *model.MessageOf[P, H], e *Outgoing[P, H, A]) error {
-	if err := encodeParams(d, c, &e.Params); err != nil {
+func encodeEvent[PP, H, A any](d *draft, c *model.ChannelOf[A], m *model.Typed[PP, H], e Outgoing[PP, H, A]) error {
+	if err := encodeParams(d, c, e.Params); err != nil {
 		return err
 	}
-	if err := encodeMessage(d, m, &e.Headers, &e.Payload); err != nil {
+	if err := encodeMessage(d, m, e.Headers, e.Payload); err != nil {
 		return err
 	}
 	filled, err := d.locateParams(c.Located)
@@ -112,7 +110,7 @@ func (d *draft) locateParams(located []model.LocatedParam) (filled bool, err err
 	return filled, nil
 }
 
-func encodeMessage[P, H any](d *draft, m *model.MessageOf[P, H], headers *H, payload *P) (err error) {
+func encodeMessage[PP, H any](d *draft, m *model.Typed[PP, H], headers *H, payload PP) (err error) {
 	// Where only bodies travel, headers that the caller left empty are not demanded.
 	withHeaders := d.bus.caps.Headers || !reflect.ValueOf(headers).Elem().IsZero()
 	if m.Correlation != nil {

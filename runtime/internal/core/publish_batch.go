@@ -21,13 +21,13 @@ const (
 	partSize = 256
 )
 
-// PublishBatch publishes n events without waiting for each. event returns a copy of the one at an index.
-func PublishBatch[P, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.MessageOf[P, H], n int, event func(i int) Outgoing[P, H, A], opts []PublishOption) ([]Outcome, error) {
-	var e Outgoing[P, H, A]
+// PublishBatch publishes n events without waiting for each. load copies the one at an index to e, and returns its options.
+//
+//go:noinline
+func PublishBatch[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], n int, e Outgoing[PP, H, A], load func(i int) []PublishOption, opts []PublishOption) ([]Outcome, error) {
 	return b.publishBatch(ctx, &c.Channel, m, n, opts, func(d *draft, i int) error {
-		e = event(i)
-		d.apply(e.Options)
-		return encodeEvent(d, c, m, &e)
+		d.apply(load(i))
+		return encodeEvent(d, c, m, e)
 	})
 }
 

@@ -24,7 +24,7 @@ func Into[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.Messa
 }
 
 // Request publishes a request and waits for its reply, which it validates and gives to the one of replies that takes it.
-func Request[P, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.MessageOf[P, H], reply *model.Reply, replies []Handler, e *Outgoing[P, H, A], opts []PublishOption) error {
+func Request[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], reply *model.Reply, replies []Handler, e Outgoing[PP, H, A], opts []PublishOption) error {
 	d := b.newDraft(withoutSink(ctx), &c.Channel, m, opts)
 	defer d.release()
 	if d.isDeferred() {

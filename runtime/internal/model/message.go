@@ -1,8 +1,6 @@
 package model
 
 import (
-	"fmt"
-
 	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -107,84 +105,4 @@ func MigrationOf(m Message) codec.Migration {
 type Constant struct {
 	At    Location
 	Value string
-}
-
-// MessageOf is a message with a payload P and headers H.
-type MessageOf[P, H any] struct {
-	Spec MessageInfo
-	// Payload is zero for a message with none: it sends an empty body and accepts any.
-	Payload codec.Codec[P]
-	Headers Fields[H]
-	// ToJSON gives the JSON view of a payload that is encoded otherwise.
-	ToJSON func(*P) ([]byte, error)
-	// Find is a short cut past ToJSON to the text at a path. It returns "" where it has none.
-	Find func(payload *P, path []string) string
-	// Correlation points at the correlation id where that is a required string, so
-	// that the bus can fill it before validation.
-	Correlation func(*P, *H) *string
-	// CheckKey validates the key that a publish gives. It may be nil.
-	CheckKey func(key string) error
-}
-
-// Name implements [Message].
-func (m *MessageOf[P, H]) Name() string { return m.Spec.Name }
-
-// Info implements [Message].
-func (m *MessageOf[P, H]) Info() *MessageInfo { return &m.Spec }
-
-// Decode implements [Message].
-func (m *MessageOf[P, H]) Decode(payload []byte) (any, error) {
-	var v P
-	if err := m.DecodeInto(payload, &v); err != nil {
-		return nil, err
-	}
-	return v, nil
-}
-
-// Encode implements [Message].
-func (m *MessageOf[P, H]) Encode(v any) ([]byte, error) {
-	if p, ok := v.(*P); ok && p != nil {
-		return m.Append(nil, p)
-	}
-	if p, ok := v.(P); ok {
-		return m.Append(nil, &p)
-	}
-	return nil, fmt.Errorf("message %s takes a %T, not a %T", m.Spec.Name, *new(P), v)
-}
-
-// JSON implements [Message].
-func (m *MessageOf[P, H]) JSON(payload []byte) ([]byte, error) {
-	if m.ToJSON == nil {
-		return payload, nil
-	}
-	var v P
-	if err := m.DecodeInto(payload, &v); err != nil {
-		return nil, err
-	}
-	return m.ToJSON(&v)
-}
-
-// DecodeInto validates a payload and stores it in v.
-func (m *MessageOf[P, H]) DecodeInto(payload []byte, v *P) error {
-	if !m.hasPayload() {
-		return nil
-	}
-	return m.Payload.Decode(payload, v)
-}
-
-// Append validates v and appends its payload.
-func (m *MessageOf[P, H]) Append(dst []byte, v *P) ([]byte, error) {
-	if !m.hasPayload() {
-		return dst, nil
-	}
-	return m.Payload.Append(dst, v)
-}
-
-func (m *MessageOf[P, H]) hasPayload() bool      { return m.Payload.Decode != nil }
-func (m *MessageOf[P, H]) headerFields() []Field { return m.Headers.Fields }
-
-func (m *MessageOf[P, H]) migration() codec.Migration { return m.Payload.Migration }
-
-func (m *MessageOf[P, H]) checkHeaders(h provider.Headers) error {
-	return m.Headers.Check(h)
 }

@@ -57,7 +57,7 @@ func (v Car) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) 
 
 // Equal reports whether v and other are the same JSON value.
 func (v Car) Equal(other Car) bool {
-	return codec.Equal(v, other, (*Car).EncodeJSON)
+	return codec.Equal(&v, &other, (*Car).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -119,7 +119,7 @@ func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Card) Equal(other Card) bool {
-	return codec.Equal(v, other, (*Card).EncodeJSON)
+	return codec.Equal(&v, &other, (*Card).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -179,7 +179,7 @@ func (v Credit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Credit) Equal(other Credit) bool {
-	return codec.Equal(v, other, (*Credit).EncodeJSON)
+	return codec.Equal(&v, &other, (*Credit).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -229,7 +229,7 @@ func (v Debit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Debit) Equal(other Debit) bool {
-	return codec.Equal(v, other, (*Debit).EncodeJSON)
+	return codec.Equal(&v, &other, (*Debit).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -310,7 +310,7 @@ func (v Entry) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Entry) Equal(other Entry) bool {
-	return codec.Equal(v, other, (*Entry).EncodeJSON)
+	return codec.Equal(&v, &other, (*Entry).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -395,7 +395,7 @@ func (v Expression) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encod
 
 // Equal reports whether v and other are the same JSON value.
 func (v Expression) Equal(other Expression) bool {
-	return codec.Equal(v, other, (*Expression).EncodeJSON)
+	return codec.Equal(&v, &other, (*Expression).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -487,7 +487,7 @@ func (v ExpressionProduct) MarshalJSON() ([]byte, error) { return codec.Marshal(
 
 // Equal reports whether v and other are the same JSON value.
 func (v ExpressionProduct) Equal(other ExpressionProduct) bool {
-	return codec.Equal(v, other, (*ExpressionProduct).EncodeJSON)
+	return codec.Equal(&v, &other, (*ExpressionProduct).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -546,7 +546,7 @@ func (v ExpressionSum) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v ExpressionSum) Equal(other ExpressionSum) bool {
-	return codec.Equal(v, other, (*ExpressionSum).EncodeJSON)
+	return codec.Equal(&v, &other, (*ExpressionSum).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -608,7 +608,7 @@ func (v Heir) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Heir) Equal(other Heir) bool {
-	return codec.Equal(v, other, (*Heir).EncodeJSON)
+	return codec.Equal(&v, &other, (*Heir).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -683,7 +683,7 @@ func (v Labels) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v Labels) Equal(other Labels) bool {
-	return codec.Equal(v, other, (*Labels).EncodeJSON)
+	return codec.Equal(&v, &other, (*Labels).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -734,7 +734,7 @@ func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Line) Equal(other Line) bool {
-	return codec.Equal(v, other, (*Line).EncodeJSON)
+	return codec.Equal(&v, &other, (*Line).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -799,7 +799,7 @@ func (v Loose) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Loose) Equal(other Loose) bool {
-	return codec.Equal(v, other, (*Loose).EncodeJSON)
+	return codec.Equal(&v, &other, (*Loose).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -865,7 +865,7 @@ func (v Memo) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Memo) Equal(other Memo) bool {
-	return codec.Equal(v, other, (*Memo).EncodeJSON)
+	return codec.Equal(&v, &other, (*Memo).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -918,7 +918,7 @@ func (v Numbers) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Numbers) Equal(other Numbers) bool {
-	return codec.Equal(v, other, (*Numbers).EncodeJSON)
+	return codec.Equal(&v, &other, (*Numbers).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1073,7 +1073,7 @@ func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Order) Equal(other Order) bool {
-	return codec.Equal(v, other, (*Order).EncodeJSON)
+	return codec.Equal(&v, &other, (*Order).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1186,7 +1186,7 @@ func (v Pair) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Pair) Equal(other Pair) bool {
-	return codec.Equal(v, other, (*Pair).EncodeJSON)
+	return codec.Equal(&v, &other, (*Pair).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1229,7 +1229,7 @@ func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(v, other, (*Payment).EncodeJSON)
+	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1292,7 +1292,7 @@ func (v Shape) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON
 
 // Equal reports whether v and other are the same JSON value.
 func (v Shape) Equal(other Shape) bool {
-	return codec.Equal(v, other, (*Shape).EncodeJSON)
+	return codec.Equal(&v, &other, (*Shape).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1366,7 +1366,7 @@ func (v ShapeBox) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJ
 
 // Equal reports whether v and other are the same JSON value.
 func (v ShapeBox) Equal(other ShapeBox) bool {
-	return codec.Equal(v, other, (*ShapeBox).EncodeJSON)
+	return codec.Equal(&v, &other, (*ShapeBox).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1413,7 +1413,7 @@ func (v ShapeCircle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v ShapeCircle) Equal(other ShapeCircle) bool {
-	return codec.Equal(v, other, (*ShapeCircle).EncodeJSON)
+	return codec.Equal(&v, &other, (*ShapeCircle).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1456,7 +1456,7 @@ func (v ShapeDateTime) MarshalJSON() ([]byte, error) { return codec.Marshal(v.En
 
 // Equal reports whether v and other are the same JSON value.
 func (v ShapeDateTime) Equal(other ShapeDateTime) bool {
-	return codec.Equal(v, other, (*ShapeDateTime).EncodeJSON)
+	return codec.Equal(&v, &other, (*ShapeDateTime).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1483,7 +1483,7 @@ func (v ShapeList) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encode
 
 // Equal reports whether v and other are the same JSON value.
 func (v ShapeList) Equal(other ShapeList) bool {
-	return codec.Equal(v, other, (*ShapeList).EncodeJSON)
+	return codec.Equal(&v, &other, (*ShapeList).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1526,7 +1526,7 @@ func (v States) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSO
 
 // Equal reports whether v and other are the same JSON value.
 func (v States) Equal(other States) bool {
-	return codec.Equal(v, other, (*States).EncodeJSON)
+	return codec.Equal(&v, &other, (*States).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1669,7 +1669,7 @@ func (v Taxi) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Taxi) Equal(other Taxi) bool {
-	return codec.Equal(v, other, (*Taxi).EncodeJSON)
+	return codec.Equal(&v, &other, (*Taxi).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1739,7 +1739,7 @@ func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJ
 
 // Equal reports whether v and other are the same JSON value.
 func (v Transfer) Equal(other Transfer) bool {
-	return codec.Equal(v, other, (*Transfer).EncodeJSON)
+	return codec.Equal(&v, &other, (*Transfer).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1798,7 +1798,7 @@ func (v Tree) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON)
 
 // Equal reports whether v and other are the same JSON value.
 func (v Tree) Equal(other Tree) bool {
-	return codec.Equal(v, other, (*Tree).EncodeJSON)
+	return codec.Equal(&v, &other, (*Tree).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1881,7 +1881,7 @@ func (v Vehicle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJS
 
 // Equal reports whether v and other are the same JSON value.
 func (v Vehicle) Equal(other Vehicle) bool {
-	return codec.Equal(v, other, (*Vehicle).EncodeJSON)
+	return codec.Equal(&v, &other, (*Vehicle).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -1950,7 +1950,7 @@ func (v VehicleBase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enco
 
 // Equal reports whether v and other are the same JSON value.
 func (v VehicleBase) Equal(other VehicleBase) bool {
-	return codec.Equal(v, other, (*VehicleBase).EncodeJSON)
+	return codec.Equal(&v, &other, (*VehicleBase).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
