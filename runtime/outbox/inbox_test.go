@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/internal/core"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/outbox"
@@ -168,8 +169,8 @@ func testInboxBatch[Tx any](r *rig[Tx]) {
 		return errs
 	}
 	op := &bus.Operation{Name: "batch", Channel: &changed.Channel.Channel, Delivery: bus.Delivery{Group: "g"}}
-	gather := []bus.Handler{core.Gather[changeEvent](changed.Channel, changed.Message)}
-	r.start(r.bus, core.SubscribeBatch(op, gather, handle, []bus.SubscribeOption{r.box.Once(), bus.DeliverAll(), bus.BatchWait(300 * time.Millisecond)}))
+	gather := []bus.Handler{generated.Gather[changeEvent](changed.Channel, changed.Message)}
+	r.start(r.bus, generated.SubscribeBatch(op, gather, handle, r.box.Once(), bus.DeliverAll(), bus.BatchWait(300*time.Millisecond)))
 	r.await("the good events", func() bool { return r.rows("effects") >= 2 })
 	r.expectEffects(2)
 	if n := r.number(r.driver.Pool(), "SELECT count(DISTINCT name) FROM t_effects WHERE name IN ('a1', 'b1')"); n != 2 {

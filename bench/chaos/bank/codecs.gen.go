@@ -21,7 +21,7 @@ func (v MoneyArrived) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Enc
 
 // Equal reports whether v and other are the same JSON value.
 func (v MoneyArrived) Equal(other MoneyArrived) bool {
-	return codec.Equal(v, other, (*MoneyArrived).EncodeJSON)
+	return codec.Equal(&v, &other, (*MoneyArrived).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -72,7 +72,7 @@ func (v MoneySent) MarshalJSON() ([]byte, error) { return codec.Marshal(v.Encode
 
 // Equal reports whether v and other are the same JSON value.
 func (v MoneySent) Equal(other MoneySent) bool {
-	return codec.Equal(v, other, (*MoneySent).EncodeJSON)
+	return codec.Equal(&v, &other, (*MoneySent).EncodeJSON)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
