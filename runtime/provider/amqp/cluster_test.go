@@ -3,6 +3,8 @@ package amqp_test
 import (
 	"context"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -71,4 +73,60 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	}
 	rig.Must(t, cluster.Nodes[2].Restart())
 	rig.Must(t, await(provider.StatusWorking, "queue"))
+}
+
+// When a node returns, a quorum queue serves its dead consumers until it has found them dead.
+func TestNodeReturnsUnderABacklog(t *testing.T) {
+	const backlog = 200
+	cluster, err := amqptest.StartCluster()
+	amqptest.Require(t, err)
+	t.Cleanup(cluster.Close)
+	c := &provider.Channel{Name: "keyed", Address: "keyed"}
+	current := rig.Group(c, "current")
+	current.Ordered = true
+	current.MaxPending = backlog / 4
+	// An older queue has no single active consumer. Its backlog fits its prefetch.
+	older := rig.Group(c, "older")
+	survivor := rig.Connect(t, cluster.Nodes[1].URL())
+	_, err = survivor.Provision(c, current, older)
+	rig.Must(t, err)
+	older.Ordered = true
+
+	doomed := rig.Connect(t, cluster.Nodes[0].URL())
+	owners := []*rig.Reader{doomed.Read(current), doomed.Read(older)}
+	survivor.Send(c, rig.Numbers(0, backlog)...)
+	for _, owner := range owners {
+		owner.Next()
+	}
+	cluster.Nodes[0].Kill()
+	for _, owner := range owners {
+		owner.Close()
+	}
+	readers := []*rig.Reader{survivor.Read(current), survivor.Read(older)}
+	handled := 0
+	advance := func() {
+		const step = 4
+		survivor.Send(c, rig.Numbers(backlog+handled, backlog+handled+step)...)
+		for _, r := range readers {
+			r.Expect(rig.Numbers(handled, handled+step)...)
+		}
+		handled += step
+	}
+	advance()
+
+	var restart sync.WaitGroup
+	var back atomic.Bool
+	defer restart.Wait()
+	restart.Go(func() {
+		defer back.Store(true)
+		if err := cluster.Nodes[0].Restart(); err != nil {
+			t.Error(err)
+		}
+	})
+	for !back.Load() {
+		advance()
+	}
+	for range backlog {
+		advance()
+	}
 }

@@ -59,6 +59,9 @@ func (c *client) queueFor(s provider.Subscription) (queue, error) {
 	case s.Group == "" && exchangeOf(s.Channel) != "":
 		return tapQueue(c.application()), nil
 	case !isQueue(s.Channel):
+		// When a dead node returns, a quorum queue takes that node's consumers for alive until it has
+		// asked. If they may compete, they get a prefetch each, which the messages behind it overtake.
+		q.singleActive = s.Ordered && q.lasting()
 	case s.Alongside:
 		return q, fmt.Errorf("channel %s is a queue, so reading it would take its messages from their consumers: %w", s.Channel.Name, provider.ErrUnsupported)
 	case len(s.Address.Params()) > 0:

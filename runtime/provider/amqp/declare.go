@@ -3,6 +3,7 @@ package amqp
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -131,6 +132,9 @@ func (a *admin) declareQueue(q queue) error {
 		}
 	}
 	settings := map[string]string{"durable": strconv.FormatBool(q.durable), "auto_delete": strconv.FormatBool(q.autoDelete)}
+	if q.singleActive {
+		settings[singleActiveArg] = "true"
+	}
 	drift, err := resource{
 		name:     "queue " + q.name,
 		create:   create,
@@ -141,11 +145,19 @@ func (a *admin) declareQueue(q queue) error {
 		},
 		declare: func() error {
 			return a.do(func(ch *amqp091.Channel) error {
-				_, err := ch.QueueDeclare(q.name, settings["durable"] == "true", settings["auto_delete"] == "true", q.exclusive, false, q.args)
+				args := maps.Clone(q.args)
+				if settings[singleActiveArg] == "true" {
+					args[singleActiveArg] = true
+				}
+				_, err := ch.QueueDeclare(q.name, settings["durable"] == "true", settings["auto_delete"] == "true", q.exclusive, false, args)
 				return err
 			})
 		},
 	}.ensure()
+	if q.singleActive {
+		// An older queue lacks it. The locks keep that one to one consumer.
+		drift = slices.DeleteFunc(drift, func(d provider.Drift) bool { return d.Setting == singleActiveArg })
+	}
 	a.addDrift(drift...)
 	return err
 }

@@ -44,7 +44,11 @@ func (s *session) newDelivery(raw *amqp091.Delivery, fromFront bool) *delivery {
 	}
 	d.failures = d.in.Failures
 	d.in.Native = &d.properties
-	d.nearLimit = returnCount(raw) >= maxReturns
+	limit := maxReturns
+	if !fromFront {
+		limit = s.returnLimit
+	}
+	d.nearLimit = returnCount(raw) >= limit
 	if fromFront && s.consumer.ordered() {
 		d.rank, _ = raw.Headers[headerRank].(int64)
 		if d.rank == 0 {

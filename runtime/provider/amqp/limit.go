@@ -18,6 +18,9 @@ import (
 const (
 	// maxReturns is the count at which a message is replaced. It keeps to any limit of at least this.
 	maxReturns = 2
+	// maxReturnsWhenShared replaces it beside a reader that does not know the front queue,
+	// and would overtake what is there. It keeps to RabbitMQ's default limit of 20.
+	maxReturnsWhenShared = 16
 	// frontPrefetch is the largest prefetch. A front queue is read whole, and sorted by rank.
 	frontPrefetch = 1<<16 - 1
 	// gatherTime is how long to wait for more returned messages, before a handler gets the chance to crash.

@@ -31,8 +31,19 @@ func lockName(base string, i int) string {
 	return base + "." + strconv.Itoa(i)
 }
 
-// tryLock takes q's locks for as long as the connection lives, and reports whether it has them all.
-func (a *admin) tryLock(q queue) (bool, error) {
+// lockState is how far a try for a queue's locks has got.
+type lockState int
+
+const (
+	// lockBusy says that another connection has the first lock.
+	lockBusy lockState = iota
+	// lockShared says that this connection has the first, and evgen's first release or another group has a further one.
+	lockShared
+	lockHeld
+)
+
+// tryLock takes q's locks for as long as the connection lives.
+func (a *admin) tryLock(q queue) (lockState, error) {
 	for i := range lockNames {
 		name := lockName(q.locks[0], i)
 		lock := queue{name: name, exchange: name, exclusive: true}
@@ -41,33 +52,33 @@ func (a *admin) tryLock(q queue) (bool, error) {
 			if a.onDeadNode(lock) {
 				continue
 			}
-			return false, nil
+			return lockBusy, nil
 		}
 		if err != nil {
-			return false, err
+			return lockBusy, err
 		}
 		if err := a.declareOwnExchange(lock); err != nil && !channelRefusal(err) {
-			return false, err
+			return lockBusy, err
 		}
 		if i > 0 {
-			return true, nil // the further locks have died with the first
+			return lockHeld, nil // the further locks have died with the first
 		}
 		return a.tryOptionalLocks(q.locks[1:])
 	}
-	return false, nil
+	return lockBusy, nil
 }
 
-func (a *admin) tryOptionalLocks(names []string) (bool, error) {
+func (a *admin) tryOptionalLocks(names []string) (lockState, error) {
 	for _, name := range names {
 		err := a.declareLock(name)
 		if refused(err, amqp091.ResourceLocked) {
-			return false, nil
+			return lockShared, nil
 		}
 		if err != nil && !forbidden(err) {
-			return false, err
+			return lockBusy, err
 		}
 	}
-	return true, nil
+	return lockHeld, nil
 }
 
 func (a *admin) declareLock(name string) error {
@@ -80,8 +91,8 @@ func (a *admin) declareLock(name string) error {
 // lock waits for q's locks.
 func (a *admin) lock(ctx context.Context, q queue) error {
 	for {
-		locked, err := a.tryLock(q)
-		if locked || err != nil {
+		state, err := a.tryLock(q)
+		if state == lockHeld || err != nil {
 			return err
 		}
 		if !providerkit.Sleep(ctx, rand.N(pollEvery)) {
@@ -96,6 +107,19 @@ func (a *admin) lockIsAlive(q queue) bool {
 		err := a.probe(lockName(q.locks[0], i))
 		deadOrFree := errors.Is(err, errNacked) || errors.Is(err, ErrUnroutable) || channelRefusal(err)
 		if !deadOrFree {
+			return true
+		}
+	}
+	return false
+}
+
+// spareLockIsHeld reports whether another live connection holds q's lock under a spare
+// name. It keeps that when the dead node returns, and the first name is free again.
+func (a *admin) spareLockIsHeld(q queue) bool {
+	for i := 1; i < lockNames; i++ {
+		name := lockName(q.locks[0], i)
+		_, err := a.inspect(name)
+		if refused(err, amqp091.ResourceLocked) && !a.onDeadNode(queue{name: name, exchange: name}) {
 			return true
 		}
 	}

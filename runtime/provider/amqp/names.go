@@ -21,6 +21,8 @@ const (
 	replyPrefix = "evgen.reply."
 	// consumerTimeout replaces RabbitMQ's 30 minutes for an ack, where a client may replace them.
 	consumerTimeout = 24 * time.Hour
+	// singleActiveArg is the queue argument with which the broker serves one consumer at a time.
+	singleActiveArg = "x-single-active-consumer"
 )
 
 // queue is a declaration.
@@ -28,6 +30,8 @@ type queue struct {
 	name                           string
 	durable, autoDelete, exclusive bool
 	args                           amqp091.Table
+	// singleActive asks for a single active consumer, if the queue has to be created.
+	singleActive bool
 	// stem is shared by a group's queue and the queues that go with it.
 	stem string
 	// exchange names a fanout exchange that leads to this queue alone. The default
@@ -93,6 +97,9 @@ func groupQueue(c *provider.Channel, address, group string) queue {
 
 // sharedLock names the lock that every service and every release of evgen takes on a queue.
 func sharedLock(queue string) string { return "evgen.lock." + newStem("queue", queue) }
+
+// sharedLockSign names the queue whose existence says that a reader with no front queue has lately held the shared lock.
+func sharedLockSign(group queue) string { return "evgen.lock." + group.stem + ".shared" }
 
 // frontQueue holds the oldest messages of an ordered group, once they have been moved out of its queue.
 func frontQueue(group queue) queue { return consumedQueue("evgen.front." + group.stem) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,10 @@ type session struct {
 	spares chan *admin
 	// keyless is set where the routing key need not be the address.
 	keyless bool
+	// priority is its consumer's on the group's queue, and returnLimit the count of returns at which a
+	// message of that queue is replaced with a copy. Both are set before the queue is consumed.
+	priority    int64
+	returnLimit int
 	// cancelled is set once this side has cancelled its consumers.
 	cancelled atomic.Bool
 	// hasFront is set once the group is known to have a front queue.
@@ -59,7 +64,14 @@ func (k *consumer) openSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{connection: conn, consumer: k, source: k.queue.name, spares: newSpares(k.client, conn), consuming: map[string]bool{}}
+	s := &session{
+		connection:  conn,
+		consumer:    k,
+		source:      k.queue.name,
+		spares:      newSpares(k.client, conn),
+		returnLimit: maxReturns,
+		consuming:   map[string]bool{},
+	}
 	err = conn.Within(ctx, func() error { return k.client.administer(conn, s.setUp) })
 	if err != nil {
 		conn.close(ctx)
@@ -116,6 +128,10 @@ func (s *session) declare(a *admin) error {
 	}
 	if err := a.declareSource(k.sub, k.queue); err != nil || !k.queue.lasting() {
 		return err
+	}
+	if slices.ContainsFunc(a.drift, func(d provider.Drift) bool { return d.Setting == singleActiveArg }) && !k.ordered() {
+		k.log.Warn("the queue has a single active consumer, so only one instance of this unordered group gets events",
+			"advice", "state order: none in the document, and delete the queue when it is empty")
 	}
 	return a.declareCompanions(k.sub, k.queue)
 }
@@ -190,6 +206,9 @@ func (s *session) consume(queue, tag string, prefetch int) error {
 	}
 	// RabbitMQ reads this from 4.3 on, also for a queue that was declared without it.
 	args := amqp091.Table{"x-consumer-timeout": consumerTimeout.Milliseconds()}
+	if tag == mainTag && s.priority != 0 {
+		args["x-priority"] = s.priority
+	}
 	deliveries, err := s.ch.Consume(queue, tag, false, false, false, false, args)
 	if err != nil {
 		return err

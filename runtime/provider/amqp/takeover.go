@@ -3,6 +3,8 @@ package amqp
 import (
 	"time"
 
+	"github.com/rabbitmq/amqp091-go"
+
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
@@ -10,14 +12,20 @@ import (
 // has died, and to take back the messages of that node's consumers.
 const electionTime = 5 * time.Second
 
+// sharedLockMemory is how long a group allows for a reader that was seen to hold the shared lock.
+const sharedLockMemory = time.Hour
+
 // takeOver makes an ordered consumer the group's only one, and starts it at the oldest message.
-// RabbitMQ's single active consumer would do the same, but is fixed when a queue is declared,
-// and order can be asked of a queue that exists.
+// RabbitMQ's single active consumer is not enough: it is fixed when a queue is
+// declared, order can be asked of a queue that exists, and the front queue comes first.
 func (s *session) takeOver(a *admin) error {
 	if _, err := s.inspectFront(a); err != nil {
 		return err
 	}
 	if err := s.awaitLock(a); err != nil {
+		return err
+	}
+	if err := s.chooseReturnLimit(a); err != nil {
 		return err
 	}
 	front, err := s.inspectFront(a)
@@ -41,14 +49,22 @@ func (s *session) takeOver(a *admin) error {
 func (s *session) awaitLock(a *admin) error {
 	const probeEvery = 5 // polls
 	k := s.consumer
+	shared := false
 	for polls := 0; ; polls++ {
 		worthTrying, err := s.looksAbandoned(a, polls%probeEvery == 0)
 		if err != nil {
 			return err
 		}
-		if worthTrying && !k.stopped.Load() {
-			locked, err := a.tryLock(k.queue)
-			if locked || err != nil {
+		if !worthTrying && polls == 0 {
+			worthTrying = !a.lockIsAlive(k.queue) // to find out whether the owner has the shared lock alone
+		}
+		if worthTrying && !k.stopped.Load() && !a.spareLockIsHeld(k.queue) {
+			state, err := a.tryLock(k.queue)
+			shared = shared || state == lockShared
+			if err == nil && shared {
+				err = s.noteSharedLock(a)
+			}
+			if state == lockHeld || err != nil {
 				return err
 			}
 		}
@@ -60,6 +76,32 @@ func (s *session) awaitLock(a *admin) error {
 			return s.lease.Err()
 		}
 	}
+}
+
+// noteSharedLock tells the group's next owners that a reader which does not know the front queue is about.
+func (s *session) noteSharedLock(a *admin) error {
+	args := expiring(sharedLockMemory)
+	args["x-queue-type"] = "classic"
+	err := a.do(func(ch *amqp091.Channel) error {
+		_, err := ch.QueueDeclare(sharedLockSign(s.consumer.queue), true, false, false, false, args)
+		return err
+	})
+	if channelRefusal(err) {
+		return nil
+	}
+	return err
+}
+
+// chooseReturnLimit keeps messages out of the front queue for as long as it can, if such a reader may take over next.
+func (s *session) chooseReturnLimit(a *admin) error {
+	_, err := a.inspect(sharedLockSign(s.consumer.queue))
+	if channelRefusal(err) {
+		return nil
+	}
+	if err == nil {
+		s.returnLimit = maxReturnsWhenShared
+	}
+	return err
 }
 
 // looksAbandoned reports whether the queue seems to have no owner. The broker logs each failed try for a lock.
@@ -99,8 +141,11 @@ func (s *session) awaitVacancy(a *admin) error {
 		}
 		if time.Since(since) > electionTime {
 			if q.Consumers > 0 {
+				// The queue has no single active consumer, so they compete for a moment when their node returns.
+				// Below this consumer's priority they get nothing, unless its prefetch is full.
+				s.priority = time.Now().Unix()
 				s.consumer.log.Warn("taking over a queue whose other consumers take nothing: their node seems to be down",
-					"advice", "let the backlog drain before that node starts again, or a few events can overtake others")
+					"advice", "start that node again while the lag is below maxAckPending, or a few events can overtake others")
 			}
 			return nil
 		}

@@ -1,0 +1,119 @@
+package amqp_test
+
+import (
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
+)
+
+// logWatch notes whether a log has had a line with the text.
+type logWatch struct {
+	text string
+	seen atomic.Bool
+}
+
+func (w *logWatch) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), w.text) {
+		w.seen.Store(true)
+	}
+	return len(line), nil
+}
+
+func (w *logWatch) attach(c *provider.Config) { c.Logger = slog.New(slog.NewTextHandler(w, nil)) }
+
+// orderedGroup returns a subscription, and the stem of its queues' names.
+func orderedGroup() (s provider.Subscription, stem string) {
+	s = rig.Group(&provider.Channel{Name: "c", Address: rig.Name()}, "g")
+	s.Ordered = true
+	return s, "g." + s.Channel.Address + "." + providerkit.Digest("amq.topic", s.Channel.Address, "g")
+}
+
+// The first release reads only the group's queue, so the oldest events must stay there.
+func TestFirstReleaseTakesOverInOrder(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, url string) {
+		s, stem := orderedGroup()
+		queue := "evgen.group." + stem
+		lock := "evgen.lock.queue." + providerkit.Digest(queue)
+		standby := &logWatch{text: "standing by"}
+		p := rig.Connect(t, url, standby.attach)
+		_, err := p.Provision(s.Channel, rig.Group(s.Channel, "g"))
+		rig.Must(t, err)
+
+		_, old := clients(t, url)
+		_, err = old.QueueDeclare(lock, false, false, true, false, nil)
+		rig.Must(t, err)
+		_, err = old.Consume(queue, "", false, false, false, false, nil)
+		rig.Must(t, err)
+		r := p.Read(s)
+		rig.Eventually(t, "a standby", standby.seen.Load)
+		r.Close()
+		_, err = old.QueueDelete(lock, false, false, false)
+		rig.Must(t, err)
+		rig.Must(t, old.Close())
+
+		p.Send(s.Channel, "oldest")
+		for range 4 {
+			restart(p, s, 1)
+		}
+		_, old = clients(t, url)
+		if got := string(old.get(queue).Body); got != "oldest" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+// An owner keeps a spare name of the lock after the node that had the first name has returned.
+func TestSpareLockKeepsOthersOut(t *testing.T) {
+	t.Parallel()
+	s, stem := orderedGroup()
+	standby := &logWatch{text: "standing by"}
+	p := rig.Connect(t, broker(t), standby.attach)
+	_, owner := clients(t, broker(t))
+	spare := "evgen.lock." + stem + ".1"
+	_, err := owner.QueueDeclare(spare, false, false, true, false, nil)
+	rig.Must(t, err)
+
+	r := p.Read(s)
+	p.Send(s.Channel, "a")
+	rig.Eventually(t, "a standby", standby.seen.Load)
+	if len(r.Deliveries) > 0 {
+		t.Fatal("a second instance consumes")
+	}
+	_, err = owner.QueueDelete(spare, false, false, false)
+	rig.Must(t, err)
+	r.Expect("a")
+}
+
+func TestSingleActiveConsumerIsDriftOnlyWithoutOrder(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, url string) {
+		warning := &logWatch{text: "single active consumer"}
+		p := rig.Connect(t, url, warning.attach)
+		provision := func(s provider.Subscription, ordered bool) []provider.Drift {
+			s.Ordered = ordered
+			drift, err := p.Provision(s.Channel, s)
+			rig.Must(t, err)
+			return drift
+		}
+		older, _ := orderedGroup()
+		provision(older, false)
+		if drift := provision(older, true); len(drift) > 0 {
+			t.Errorf("an older queue has drift %+v", drift)
+		}
+
+		s, _ := orderedGroup()
+		provision(s, true)
+		if drift := provision(s, false); len(drift) != 1 || drift[0].Setting != "x-single-active-consumer" {
+			t.Errorf("got drift %+v", drift)
+		}
+		s.Ordered = false
+		p.Read(s)
+		if !warning.seen.Load() {
+			t.Error("no warning")
+		}
+	})
+}
