@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -19,6 +20,8 @@ const (
 	// settleTime is how long a browser waits for the queue to apply acks and returns.
 	settleTime = 10 * time.Second
 )
+
+var errOtherReader = errors.New("another reader holds some of its messages, or did when its node died: try again")
 
 // browser is one pass over one queue of a listing. Giving a message back would count towards
 // the queue's delivery limit, so it publishes a copy of each message that is kept, and acks the original.
@@ -68,7 +71,16 @@ func openBrowser(l *listing, a *admin, q queue, budget int) (*browser, error) {
 		return nil, err
 	}
 	b := &browser{listing: l, admin: a, queue: q, ch: ch, others: others, budget: budget, unread: -1}
-	return b, b.readAhead()
+	if err := b.readAhead(); err != nil {
+		return nil, err
+	}
+	// A queue that was busy or had no leader may have hidden its readers. It counts each held message as one.
+	expected := others + len(b.ahead)
+	readers, err := a.awaitConsumers(q.name, expected, settleTime)
+	if err == nil && readers > expected {
+		err = errOtherReader
+	}
+	return b, err
 }
 
 func (b *browser) readAhead() error {

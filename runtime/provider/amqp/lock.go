@@ -60,6 +60,13 @@ func (a *admin) tryLock(q queue) (lockState, error) {
 		if err := a.declareOwnExchange(lock); err != nil && !channelRefusal(err) {
 			return lockBusy, err
 		}
+		held, err := a.heldUnderAnotherName(q.locks[0], i)
+		if err != nil {
+			return lockBusy, err
+		}
+		if held {
+			return lockBusy, a.releaseLock(name)
+		}
 		if i > 0 {
 			return lockHeld, nil // the further locks have died with the first
 		}
@@ -113,17 +120,31 @@ func (a *admin) lockIsAlive(q queue) bool {
 	return false
 }
 
-// spareLockIsHeld reports whether another live connection holds q's lock under a spare
-// name. It keeps that when the dead node returns, and the first name is free again.
-func (a *admin) spareLockIsHeld(q queue) bool {
-	for i := 1; i < lockNames; i++ {
-		name := lockName(q.locks[0], i)
+// heldUnderAnotherName reports whether a connection to a live node has the lock under a name other than the own one.
+// It keeps a spare name when the dead node returns, and the first name is free again. Everybody asks
+// after taking a name, so of two that take different ones, at least one sees the other.
+func (a *admin) heldUnderAnotherName(base string, own int) (bool, error) {
+	for i := range lockNames {
+		if i == own {
+			continue
+		}
+		name := lockName(base, i)
 		_, err := a.inspect(name)
-		if refused(err, amqp091.ResourceLocked) && !a.onDeadNode(queue{name: name, exchange: name}) {
-			return true
+		if refused(err, amqp091.ResourceLocked) && !errors.Is(a.probe(name), errNacked) {
+			return true, nil
+		}
+		if err != nil && !channelRefusal(err) {
+			return false, err
 		}
 	}
-	return false
+	return false, nil
+}
+
+func (a *admin) releaseLock(name string) error {
+	return a.do(func(ch *amqp091.Channel) error {
+		_, err := ch.QueueDelete(name, false, false, false)
+		return err
+	})
 }
 
 // onDeadNode reports whether the node of another connection's exclusive queue is down.

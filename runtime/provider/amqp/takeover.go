@@ -58,7 +58,7 @@ func (s *session) awaitLock(a *admin) error {
 		if !worthTrying && polls == 0 {
 			worthTrying = !a.lockIsAlive(k.queue) // to find out whether the owner has the shared lock alone
 		}
-		if worthTrying && !k.stopped.Load() && !a.spareLockIsHeld(k.queue) {
+		if worthTrying && !k.stopped.Load() {
 			state, err := a.tryLock(k.queue)
 			shared = shared || state == lockShared
 			if err == nil && shared {

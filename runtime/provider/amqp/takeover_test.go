@@ -1,10 +1,12 @@
 package amqp_test
 
 import (
+	"context"
 	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
@@ -87,6 +89,33 @@ func TestSpareLockKeepsOthersOut(t *testing.T) {
 	_, err = owner.QueueDelete(spare, false, false, false)
 	rig.Must(t, err)
 	r.Expect("a")
+}
+
+// A listing that went on beside the lock's holder would miss the letters which that one holds.
+func TestSpareLockKeepsListingsOut(t *testing.T) {
+	p, other := both(t)
+	s, _ := orderedGroup()
+	c := s.Channel
+	p.Bury(s, "letter")
+	spare := "evgen.lock.g." + c.Address + "." + providerkit.Digest("letters", "amq.topic", c.Address, "g") + ".1"
+	_, err := other.QueueDeclare(spare, false, false, true, false, nil)
+	rig.Must(t, err)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+	defer cancel()
+	var failure error
+	for l, err := range p.Store().DeadLetters(ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{c}, Group: "g"}) {
+		if err == nil {
+			t.Fatalf("listed %s without the lock", l.ID)
+		}
+		failure = err
+	}
+	if failure == nil {
+		t.Fatal("the listing ended with no error")
+	}
+	_, err = other.QueueDelete(spare, false, false, false)
+	rig.Must(t, err)
+	p.ExpectLetters(c, "letter")
 }
 
 func TestSingleActiveConsumerIsDriftOnlyWithoutOrder(t *testing.T) {
