@@ -11,6 +11,7 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/compat"
 	"github.com/evgen-dev/evgen/internal/ir/wire"
+	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/internal/system"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -31,6 +32,8 @@ type checker struct {
 	// schemas compares rules, and meanings also how leniently times are written.
 	schemas, meanings *compat.Comparer
 	compared          map[schemaPair][]mismatch
+	validators        map[use]*oracle.Validator
+	payloads          map[form][][]byte
 	// hints counts the addresses for which a similar one was looked for.
 	hints int
 }
@@ -46,6 +49,7 @@ func run(s *system.System) *checker {
 		system: s, seen: map[Finding]bool{},
 		incoming: map[*system.Endpoint][]*system.Link{}, outgoing: map[*system.Endpoint][]*system.Link{},
 		schemas: compat.New().ForReceivers(), meanings: compat.NewWithAnnotations().ForReceivers(), compared: map[schemaPair][]mismatch{},
+		validators: map[use]*oracle.Validator{}, payloads: map[form][][]byte{},
 	}
 	for _, l := range s.Links {
 		c.incoming[l.To] = append(c.incoming[l.To], l)

@@ -55,7 +55,12 @@ func TestPayloads(t *testing.T) {
 		return "{type: object, required: [kind, " + kind + "], properties: {kind: {const: " + kind + "}, " + kind + ": {type: " + amount + "}}}"
 	}
 	runPairs(t, []pairCase{
-		{"narrower", "", field("{type: integer, maximum: 5}"), field("{type: number}"), ""},
+		{"narrower", "", field("{type: integer, minimum: 0, maximum: 500}"), field("{type: number}"), ""},
+		{"more digits than a float64", "", field("{type: integer}"), field("{type: number}"), "warning payload /f ="},
+		{
+			"a tag that only the receiver knows", "", payload("{type: object, required: [kind], properties: {kind: {type: string}}}"),
+			payload("{discriminator: kind, anyOf: [" + variant("x", "string") + ", {type: object}]}"), "warning undeclared /x =",
+		},
 		{"type", "", field("{type: string}"), field("{type: integer}"), "error payload /f ="},
 		{"null", "", field("{type: [string, 'null']}"), field("{type: string}"), "error payload /f ="},
 		{"fraction", "", field("{type: number, minimum: 0, maximum: 9}"), field("{type: integer}"), "error payload /f ="},
@@ -178,7 +183,7 @@ func TestKeysAndReplies(t *testing.T) {
 		{"no key on Kafka", "kafka", keyed(""), keyed("a"), "error key"},
 		{"no key on NATS", "nats", keyed(""), keyed("a"), ""},
 		{"key schema", "kafka", keySchema("{type: string}"), keySchema("{type: string, format: uuid}"), "error key ="},
-		{"reply", "nats", request("null", "{type: number}"), request("null", "{type: integer}"), ""},
+		{"reply", "nats", request("null", "{type: string}"), request("null", "{enum: [a]}"), ""},
 		{"reply elsewhere", "nats", request("r", "{}"), request("q", "{}"), "error reply"},
 		{"no reply", "kafka", request("r", "{}"), side{}, "error reply"},
 		{"no request", "nats", side{}, request("null", "{}"), "error reply"},

@@ -16,6 +16,8 @@ type form struct {
 	*wire.Message
 	// schema is the message's own, or a narrower one for a forwarded copy. It is nil if the payload has no JSON schema.
 	schema *spec.Schema
+	// first is the message as it was first sent, whose headers and key a forwarded copy keeps.
+	first *wire.Message
 	// origin names the application that first sent a forwarded copy, if that is another.
 	origin string
 }
@@ -25,13 +27,11 @@ type form struct {
 func (h hop) formsOf(sent *wire.Message) []form { return h.forms(h.from, sent, nil) }
 
 func (c *checker) forms(from *system.Endpoint, sent *wire.Message, visited []*system.Endpoint) []form {
-	own := form{Message: sent, schema: sent.Schema}
-	if from.Route == nil || sent.Schema == nil || slices.Contains(visited, from) {
+	own := form{Message: sent, schema: sent.Schema, first: sent}
+	if from.Route == nil || slices.Contains(visited, from) {
 		return []form{own}
 	}
-	if filter, _ := filterSchema(from.Route.Source.Filter); filter != nil {
-		own.schema = both(own.schema, filter)
-	}
+	own.schema = filtered(own.schema, from)
 	var forms []form
 	for _, watch := range from.Application.Endpoints {
 		if watch.Route != from.Route || watch.Action != spec.Receive || !slices.Contains(watch.Messages, sent) {
@@ -46,7 +46,7 @@ func (c *checker) forms(from *system.Endpoint, sent *wire.Message, visited []*sy
 					if upstream.origin == "" && isExternal(l) {
 						upstream.origin = l.From.Application.Name
 					}
-					forms = append(forms, form{sent, both(own.schema, upstream.schema), upstream.origin})
+					forms = append(forms, form{sent, both(own.schema, upstream.schema), upstream.first, upstream.origin})
 				}
 			}
 		}
@@ -57,8 +57,21 @@ func (c *checker) forms(from *system.Endpoint, sent *wire.Message, visited []*sy
 	return forms
 }
 
+// both returns the schema of what a and b accept. If one is nil it returns a.
 func both(a, b *spec.Schema) *spec.Schema {
+	if a == nil || b == nil {
+		return a
+	}
 	return &spec.Schema{Pos: a.Pos, AllOf: []*spec.Schema{a, b}}
+}
+
+// filtered narrows a schema to the payloads that an endpoint lets pass, if it is a trigger's.
+func filtered(s *spec.Schema, e *system.Endpoint) *spec.Schema {
+	if e.Route == nil {
+		return s
+	}
+	filter, _ := filterSchema(e.Route.Source.Filter)
+	return both(s, filter)
 }
 
 // filterSchema returns a schema that accepts each payload which a filter lets pass, or nil for any payload.

@@ -13,10 +13,10 @@ import (
 // compare checks a sent message against the one that the receiver takes it for.
 func (h hop) compare(sent form, taken *wire.Message) {
 	h.encryption(sent.Message, taken)
-	h.key(sent.Message, taken)
+	h.key(sent.first, taken)
 	h.correlation(sent.Message, taken)
 	if h.hasHeaders {
-		h.headers(sent.Message, taken)
+		h.headers(sent.first, taken)
 	}
 	if h.contentType(sent.Message, taken) {
 		h.payload(sent, taken)

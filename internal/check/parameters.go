@@ -35,7 +35,7 @@ func (h hop) parameters() {
 		confirm := func(value []byte) bool {
 			sent := textOf(parse(value))
 			_, err := template.Narrow(param.Name, sent, "")
-			return err == nil && acceptsText(schema, written, sent, true) && !acceptsText(declared.Schema, read, sent, false)
+			return err == nil && h.sends(schema, valueOf(written, sent)) && h.refuses(declared.Schema, valueOf(read, sent))
 		}
 		found := h.compareSchemas(pair, confirm)
 		for j := range found {
@@ -45,11 +45,12 @@ func (h hop) parameters() {
 	}
 }
 
-func acceptsText(s *spec.Schema, field generated.Field, value string, sending bool) bool {
+// valueOf returns the JSON that a field's text stands for.
+func valueOf(field generated.Field, value string) []byte {
 	if field.JSON && json.Valid([]byte(value)) {
-		return accepts(s, []byte(value), sending)
+		return []byte(value)
 	}
-	return accepts(s, text(value).JSON(), sending)
+	return text(value).JSON()
 }
 
 // sentParameter returns what the sender puts where the receiver has a parameter. In one address that they share, that is value.

@@ -21,7 +21,7 @@ func (h hop) payload(sent form, taken *wire.Message) {
 	}
 	switch {
 	case sent.schema != nil && taken.Schema != nil:
-		h.list("payload", subject, h.mismatches(sent.schema, taken.Schema))
+		h.list("payload", subject, h.mismatches(filtered(sent.schema, h.to), taken.Schema))
 	case sent.Form == spec.FormForeign && taken.Form == spec.FormForeign && sameLanguage(sent.Foreign, taken.Foreign):
 		h.foreign("payload", payloadOf(sent.Message), payloadOf(taken))
 	case sent.Form == spec.FormText && taken.Form == spec.FormPlain:
@@ -51,7 +51,7 @@ func language(m *wire.Message) string {
 func (h hop) acrossLanguages(sent form, taken *wire.Message) {
 	s := h.at(sent.Source.Pos, taken.Source.Pos)
 	if sent.Form == spec.FormJSON || sent.Form == spec.FormForeign {
-		s.Example = firstPayload(sent, func(payload []byte) bool {
+		s.Example = h.firstPayload(sent, func(payload []byte) bool {
 			body, err := encode(sent.Foreign, payload)
 			if err != nil {
 				return false
@@ -59,7 +59,7 @@ func (h hop) acrossLanguages(sent form, taken *wire.Message) {
 			if taken.Foreign != nil {
 				return !decodes(taken.Foreign, body)
 			}
-			return taken.Form == spec.FormJSON && !acceptsJSON(taken, body)
+			return taken.Form == spec.FormJSON && !h.acceptsJSON(taken, body)
 		})
 	}
 	if s.Example == "" {

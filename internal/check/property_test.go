@@ -51,7 +51,11 @@ func asApplications(schema draw.Object) (d drawn, ok bool) {
 func TestNoPayloadRefutesAPass(t *testing.T) {
 	var passed, tried int
 	counts := map[check.Severity]int{}
+	drawnSeeds := []uint64{1312, 1617, 1670, 1988} // these have refuted a pass
 	for seed := range *seeds {
+		drawnSeeds = append(drawnSeeds, seed)
+	}
+	for _, seed := range drawnSeeds {
 		source := draw.New(seed)
 		a, okA := asApplications(source.Schema())
 		b, okB := asApplications(source.Variant(a.schema))

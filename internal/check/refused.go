@@ -16,6 +16,9 @@ func refusedValues(t *compat.Trail, drawn int) []*source.Node {
 	if t.Keyword == "required" || t.Keyword == "dependencies" {
 		return []*source.Node{nil}
 	}
+	if t.Keyword == compat.Precision {
+		return parse([]byte("[9007199254740993,-9007199254740993,9223372036854775807,1e400]")).Items
+	}
 	refusal := &spec.Schema{Not: ruleOf(t)}
 	allowed := sample.OfSchema(levelSchema(t))
 	refused := sample.OfSchema(levelSchema(t, refusal))

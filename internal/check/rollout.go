@@ -8,10 +8,8 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/diff"
 	"github.com/evgen-dev/evgen/internal/ir/wire"
-	"github.com/evgen-dev/evgen/internal/printout"
 	"github.com/evgen-dev/evgen/internal/system"
 	"github.com/evgen-dev/evgen/spec"
-	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 // Rollout is a change to one document, and what it does to the other applications.
@@ -61,7 +59,7 @@ func DiffAmong(before, after *system.Application, others []*system.Application, 
 			f.Severity = Error
 		}
 	}
-	tolerant := r.tolerate(was)
+	tolerant := r.tolerate(was, slices.Concat(r.Findings, is.findings))
 	newLedger(waivers.findings).waive(r.Findings)
 	r.plan(tolerant, where(r.onlyIn(was, is), func(f Finding) bool { return f.Severity.fails() }))
 	r.waiveChanges(waivers)
@@ -119,6 +117,10 @@ func (r *Rollout) lostDeliveries(was, is *checker) []Finding {
 		f := Finding{Severity: Error, Subject: subject, Text: "the receiver handles the message, and would no longer get it", ReceiverAt: d.link.To.Pos}
 		if subject.Receiver == r.application {
 			f = Finding{Severity: Error, Subject: subject, Text: "the message is still sent, and the receiver would no longer handle it", SenderAt: d.link.From.Pos}
+			stillHandled := slices.ContainsFunc(is.deliveries, func(other delivery) bool { return other.link.From == d.link.From && other.sent == d.sent })
+			if stillHandled {
+				f.Severity = Warning
+			}
 		}
 		lost = append(lost, f)
 	}
@@ -134,11 +136,11 @@ func (r *Rollout) losesField(f Finding) bool {
 
 // isChecked reports whether a check of the new document would find all that a change can break.
 func isChecked(c diff.Change) bool {
-	return c.OfRule || slices.Contains([]string{"message-renamed", "message-removed", "version", "envelope", "encryption", "content-type", "direction"}, c.Kind)
+	return c.OfRule || slices.Contains([]string{"channel-removed", "message-renamed", "message-removed", "version", "envelope", "encryption", "content-type", "direction"}, c.Kind)
 }
 
 // tolerate marks the breaking changes that concern some of the other applications and break none. It returns those applications.
-func (r *Rollout) tolerate(was *checker) (tolerant []string) {
+func (r *Rollout) tolerate(was *checker, findings []Finding) (tolerant []string) {
 	for i := range r.Changes {
 		c := &r.Changes[i]
 		if !c.Impact.Breaks() || !isChecked(*c) {
@@ -154,7 +156,7 @@ func (r *Rollout) tolerate(was *checker) (tolerant []string) {
 				users = append(users, other.Application.Name)
 			}
 		}
-		if len(users) == 0 || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.fails() && r.mayFollowFrom(f, *c, users) }) {
+		if len(users) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity.fails() && r.mayFollowFrom(f, *c, users) }) {
 			continue
 		}
 		users = distinct(users)
@@ -168,7 +170,10 @@ func (r *Rollout) tolerate(was *checker) (tolerant []string) {
 // mayFollowFrom reports whether a change on a channel with these users may be the cause of a finding.
 // Only a finding about another field is sure not to be.
 func (r *Rollout) mayFollowFrom(f Finding, c diff.Change, users []string) bool {
-	if f.Sender == r.application && f.Channel != c.Channel && f.Kind != "lost" || f.Receiver == r.application && !slices.Contains(users, f.Sender) {
+	switch {
+	case f.Sender == r.application && f.Channel != c.Channel:
+		return false
+	case f.Sender != r.application && !slices.Contains(users, f.Sender): // one of the users may forward what it gets
 		return false
 	}
 	return !c.OfRule || !strings.HasPrefix(f.Pointer, "/") || strings.HasPrefix(f.Pointer, c.Pointer) || strings.HasPrefix(c.Pointer, f.Pointer) ||
@@ -229,71 +234,4 @@ func (r *Rollout) waiveChanges(waivers Waivers) {
 	r.Changes.Sort()
 	r.Findings = append(r.Findings, l.stale()...)
 	sortFindings(r.Findings)
-}
-
-func (r *Rollout) verdict() string {
-	if len(r.Broken) == 0 {
-		return "Breaks none of the other applications."
-	}
-	return "Breaks " + strings.Join(r.Broken, ", ") + "."
-}
-
-// order returns the verdict and the numbered steps, or nothing if no other application was checked.
-func (r *Rollout) order() []string {
-	if !r.withOthers {
-		return nil
-	}
-	lines := []string{r.verdict()}
-	if len(r.Steps) == 1 {
-		return append(lines, "Deploy in any order.")
-	}
-	for i, step := range r.Steps {
-		lines = append(lines, fmt.Sprintf("%d. %s", i+1, step.Text))
-	}
-	return lines
-}
-
-// Text returns the rollout for a terminal.
-func (r *Rollout) Text() string {
-	text := r.Changes.Text()
-	if r.withOthers {
-		text += "\n"
-	}
-	text += findingsText(r.Findings)
-	for _, line := range r.order() {
-		text += printout.Line(line) + "\n"
-	}
-	return text
-}
-
-// Markdown returns the rollout for a pull request.
-func (r *Rollout) Markdown() string {
-	text := r.Changes.Markdown()
-	if lines := r.order(); lines != nil {
-		text += "\n**" + printout.Markdown(lines[0]) + "**\n\n"
-		for _, line := range lines[1:] {
-			text += printout.Markdown(line) + "\n"
-		}
-	}
-	return text + findingsMarkdown(r.Findings)
-}
-
-// GitHub returns the rollout as annotations of GitHub Actions.
-func (r *Rollout) GitHub() string {
-	text := r.Changes.GitHub() + findingsGitHub(r.Findings)
-	if r.withOthers {
-		text += printout.Annotation("notice", diag.Pos{}, "evgen diff: deploy order", r.order()...)
-	}
-	return text
-}
-
-// JSON returns the rollout for tools.
-func (r *Rollout) JSON() string {
-	return printout.JSON(struct {
-		Breaking bool        `json:"breaking"`
-		Changes  diff.Report `json:"changes"`
-		Findings []Finding   `json:"findings,omitempty"`
-		Broken   []string    `json:"breaks,omitempty"`
-		Steps    []Step      `json:"deploy,omitempty"`
-	}{r.Breaks(), append(diff.Report{}, r.Changes...), r.Findings, r.Broken, r.Steps})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/evgen-dev/evgen/internal/compat"
 	"github.com/evgen-dev/evgen/internal/oracle"
@@ -17,7 +16,9 @@ type schemaPair struct{ sender, receiver *spec.Schema }
 
 // mismatch is one way in which a receiver's schema may refuse a sender's value.
 type mismatch struct {
-	severity               Severity
+	severity Severity
+	// undeclared says that it takes a sender that goes beyond what it declares.
+	undeclared             bool
 	pointer, text, example string
 	senderAt, receiverAt   diag.Pos
 }
@@ -29,20 +30,45 @@ func (s scope) list(kind, subject string, mismatches []mismatch) {
 		s.Pointer = m.pointer
 		s.Example = m.example
 		findingKind := kind
-		if m.severity == Warning {
+		if m.undeclared {
 			findingKind = "undeclared"
 		}
 		s.add(m.severity, findingKind, "%s: %s", strings.TrimSpace(subject+" "+m.pointer), m.text)
 	}
 }
 
-func accepts(s *spec.Schema, value []byte, sending bool) bool {
-	compile := oracle.Compile
-	if sending {
-		compile = oracle.CompileForSender
+// use is a schema in the hands of a sender or of a receiver.
+type use struct {
+	schema *spec.Schema
+	action spec.Action
+}
+
+// validate judges a value as the validator of a sender or of a receiver does. With an invalid pattern, neither can.
+func (c *checker) validate(s *spec.Schema, action spec.Action, value []byte) (accepted, refused bool) {
+	validator, known := c.validators[use{s, action}]
+	if !known {
+		compile := oracle.Compile
+		if action == spec.Send {
+			compile = oracle.CompileForSender
+		}
+		validator, _ = compile(s)
+		c.validators[use{s, action}] = validator
 	}
-	validator, err := compile(s)
-	return err == nil && validator.Validate(value) == nil
+	if validator == nil {
+		return false, false
+	}
+	accepted = validator.Validate(value) == nil
+	return accepted, !accepted
+}
+
+func (c *checker) sends(s *spec.Schema, value []byte) bool {
+	accepted, _ := c.validate(s, spec.Send, value)
+	return accepted
+}
+
+func (c *checker) refuses(s *spec.Schema, value []byte) bool {
+	_, refused := c.validate(s, spec.Receive, value)
+	return refused
 }
 
 // mismatches compares the schemas of two JSON values.
@@ -50,21 +76,10 @@ func (c *checker) mismatches(sender, receiver *spec.Schema) []mismatch {
 	pair := schemaPair{sender, receiver}
 	found, known := c.compared[pair]
 	if !known {
-		found = c.compareSchemas(pair, refusedBetween(pair))
+		found = c.compareSchemas(pair, func(value []byte) bool { return c.sends(sender, value) && c.refuses(receiver, value) })
 		c.compared[pair] = found
 	}
 	return found
-}
-
-// refusedBetween returns the test of a counterexample: the sender's validator accepts it, and the receiver's refuses it.
-func refusedBetween(pair schemaPair) func(value []byte) bool {
-	sender := sync.OnceValues(func() (*oracle.Validator, error) { return oracle.CompileForSender(pair.sender) })
-	receiver := sync.OnceValues(func() (*oracle.Validator, error) { return oracle.Compile(pair.receiver) })
-	return func(value []byte) bool {
-		writer, errWriter := sender()
-		reader, errReader := receiver()
-		return errWriter == nil && errReader == nil && writer.Validate(value) == nil && reader.Validate(value) != nil
-	}
 }
 
 // compareSchemas lists what the receiver may refuse. A mismatch is an error once confirm has passed an example of it.
@@ -171,9 +186,13 @@ func warnings(pair schemaPair, reasons []compat.Reason, confirm func([]byte) boo
 	for _, group := range grouped(reasons, func(r compat.Reason) string { return r.Pointer }) {
 		r, example := firstConfirmed(group, confirm)
 		m := newMismatch(pair, Warning, r, example)
-		if declaringPos(r.Trail.Last()) == (diag.Pos{}) && r.Pointer != "" {
+		m.undeclared = true
+		switch last := r.Trail.Last(); {
+		case declaringPos(last) == diag.Pos{} && r.Pointer != "" && last.Keyword != "required":
 			m.text = "the receiver reads the field, but the sender does not declare it, and so may send anything there"
-		} else {
+		case last.Keyword == compat.Precision:
+			m.undeclared = false
+		default:
 			m.text += ", if the sender goes beyond what it declares"
 		}
 		found = append(found, m)

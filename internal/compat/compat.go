@@ -104,6 +104,7 @@ type Comparer struct {
 	taggings    map[**spec.Schema]*tagging
 	required    map[*spec.Schema][]string
 	variants    map[*spec.Schema]*variants
+	tagSchemas  map[spec.Tag]*spec.Schema
 	annotations bool
 	// openEnums lets a reader's open enum accept other values.
 	openEnums bool
@@ -114,7 +115,7 @@ func New() *Comparer {
 	return &Comparer{
 		validators: map[*spec.Schema]*oracle.Validator{}, same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{},
 		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
-		required: map[*spec.Schema][]string{}, variants: map[*spec.Schema]*variants{},
+		required: map[*spec.Schema][]string{}, variants: map[*spec.Schema]*variants{}, tagSchemas: map[spec.Tag]*spec.Schema{},
 	}
 }
 

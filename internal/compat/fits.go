@@ -71,6 +71,7 @@ func (c *checker) try(in *inspection, reader *spec.Schema) []Reason {
 	default:
 		t.ownKeywords()
 		t.applicators()
+		t.rareCases()
 	}
 	return t.reasons
 }
@@ -89,6 +90,17 @@ func (c *checker) ruledOut(s shape) bool {
 	return slices.ContainsFunc(s.excluded, func(e *spec.Schema) bool {
 		return !c.mayLackKey(in, e) && !c.leavesKeyFree(in, e) && c.exact.compare(in, e) == nil
 	})
+}
+
+// rareCases checks what a writer's schema allows though writers hardly do it. Only [Comparer.CheckStrict] asks.
+func (t *trial) rareCases() {
+	switch {
+	case !t.strict || t.checker == t.exact:
+	case t.kinds == spec.TypeNumber:
+		t.precision()
+	case t.kinds == spec.TypeObject && t.reader.Discriminator != nil:
+		t.strayTags()
+	}
 }
 
 func (t *trial) eachValue(values []string) {

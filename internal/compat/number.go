@@ -2,6 +2,7 @@ package compat
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -94,10 +95,11 @@ func (n numbers) list() (values []string, finite bool) {
 	if n.step == nil {
 		return []string{decimal(at)}, at.Cmp(n.high.at) >= 0
 	}
+	span := new(big.Rat).Sub(n.high.at, at)
+	if span.Quo(span, n.step).Cmp(big.NewRat(most, 1)) >= 0 {
+		return nil, false
+	}
 	for ; at.Cmp(n.high.at) <= 0; at.Add(at, n.step) {
-		if len(values) == most {
-			return nil, false
-		}
 		values = append(values, decimal(at))
 	}
 	return values, true
@@ -123,6 +125,30 @@ func (t *trial) number() {
 	}
 	if !sent.negatedLow.within(wanted.negatedLow) {
 		t.refuse("minimum", "a lower number", limitText(neg(wanted.negatedLow.at), wanted.negatedLow.open, "at least", "more than"))
+	}
+}
+
+// Precision is the keyword of a reason that no keyword has: generated code refuses a number that its float64 would change.
+const Precision = "precision"
+
+// isFloat reports whether a number that is subject to the schemas is held in a float64.
+func isFloat(schemas []*spec.Schema) bool {
+	keepsDigits := func(s *spec.Schema) bool {
+		bits, _ := s.IntegerSize()
+		return s.GoType != nil || bits != 0 || s.KeepsDigits()
+	}
+	return slices.ContainsFunc(schemas, func(s *spec.Schema) bool { return s.Types.Has(spec.TypeNumber) }) && !slices.ContainsFunc(schemas, keepsDigits)
+}
+
+// precision checks that the reader has no fewer digits than the writer.
+func (t *trial) precision() {
+	if isFloat(t.parts) || !slices.ContainsFunc(spec.Applied([]*spec.Schema{t.reader}, nil), func(s *spec.Schema) bool { return isFloat([]*spec.Schema{s}) }) {
+		return
+	}
+	sent := numbersOf(t.parts...)
+	exact := bound{at: big.NewRat(1<<53, 1)}
+	if !sent.high.within(exact) || !sent.negatedLow.within(exact) {
+		t.doubt(Precision, "a whole number beyond 2^53", "reads a float64, which cannot hold it")
 	}
 }
 

@@ -3,6 +3,7 @@ package compat
 import (
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec"
 )
 
@@ -63,6 +64,48 @@ func (t *trial) writersTags(property string) (tags []string, only bool) {
 		}
 	}
 	return nil, false
+}
+
+// strayTags checks the objects that have a tag which means something only to the reader.
+func (t *trial) strayTags() {
+	d := t.reader.Discriminator
+	tags := slices.Clone(d.Excluded)
+	for _, variant := range t.reader.Variants() {
+		tags = append(tags, variant.Tags...)
+	}
+	for _, tag := range tags {
+		if t.enough(t.reasons) || t.writerKnows(d.Property, tag) {
+			continue
+		}
+		tagged := t.with(t.tagSchema(spec.Tag{Property: d.Property, Value: tag}))
+		variant := t.variantsOf(t.reader).byTag[tag]
+		switch {
+		case !t.sends(t.shape, d.Property) || t.clash(d.Property, tagged, t.shape, false):
+		case variant == nil:
+			t.doubt("discriminator", "the tag "+quote(tag), "does not")
+		case slices.Contains(t.parts, tagged.parts[len(t.parts)]): // a variant has led back to its parent
+			t.add(t.compare(t.inspection, variant))
+		default:
+			t.add(t.fits(tagged, variant))
+		}
+	}
+}
+
+// writerKnows reports whether a discriminator of the writer's has a variant for a tag, or refuses it.
+func (t *trial) writerKnows(property, tag string) bool {
+	return slices.ContainsFunc(t.parts, func(p *spec.Schema) bool {
+		d := p.Discriminator
+		return d != nil && d.Property == property && (t.variantsOf(p).byTag[tag] != nil || slices.Contains(d.Excluded, tag))
+	})
+}
+
+// tagSchema returns the one schema of the objects that have a tag.
+func (c *Comparer) tagSchema(tag spec.Tag) *spec.Schema {
+	if c.tagSchemas[tag] == nil {
+		value := &spec.Schema{Const: &source.Node{Kind: source.String, Text: tag.Value}}
+		c.tagSchemas[tag] = &spec.Schema{Required: []string{tag.Property}, Properties: []*spec.Property{{Name: tag.Property, Schema: value}}}
+	}
+	return c.tagSchemas[tag]
 }
 
 // namedVariants compares the shape with the reader's variants that its tags name. It reports whether they decide

@@ -80,7 +80,7 @@ func Meet(from, to *Endpoint) []*Link {
 			if !a.sharesSpace(b) || a.assumed && b.assumed && a.transport != assumedTransport(from, to) {
 				continue
 			}
-			address, ok := a.meet(b, from)
+			address, ok := a.meet(b, from, to)
 			transport := a.transport
 			if transport == anyProtocol {
 				transport = strings.TrimPrefix(b.transport, anyProtocol)

@@ -46,14 +46,22 @@ func (p *place) sharesSpace(q *place) bool {
 
 func (p *place) isForeign() bool { return !p.assumed && !slices.Contains(knownTransports, p.transport) }
 
-func (p *place) meet(q *place, from *Endpoint) (string, bool) {
+func (p *place) meet(q *place, from, to *Endpoint) (string, bool) {
 	switch {
-	case p.everything || q.everything:
+	case (p.everything || q.everything) && !to.leavesToOtherChannel(q.exchange, from.Channel.Spec.Address):
 		return from.Channel.Spec.Address, true
 	case p.rooted != nil && q.rooted != nil:
 		return commonAddress(p.rooted, q.rooted, from)
 	}
 	return commonAddress(p.names, q.names, from)
+}
+
+// leavesToOtherChannel reports whether a routing key is that of another of the application's channels on an exchange.
+func (e *Endpoint) leavesToOtherChannel(exchange, key string) bool {
+	return slices.ContainsFunc(e.Application.Document.Channels, func(c *wire.Channel) bool {
+		_, fits := c.Spec.Template().Match(nil, key)
+		return fits && c != e.Channel && amqpbinding.Of(&c.Spec).Exchange.Name == exchange
+	})
 }
 
 // assumedTransport guesses from their bindings what two endpoints with no servers use.

@@ -39,6 +39,10 @@ func TestEndpointsMeetByWhatIsOnTheWire(t *testing.T) {
 		{"kafka", "address: a, bindings: {kafka: {topic: t}}", "address: t", "t"},
 		{"kafka", "address: a, bindings: {kafka: {topic: t}}", "address: a", ""},
 		{"amqp", "address: a, bindings: {amqp: {exchange: {name: e}}}", "address: a", ""},
+		{"amqp", "address: a, bindings: {amqp: {exchange: {name: e, type: fanout}}}", "address: b, bindings: {amqp: {exchange: {name: e}}}", "a"},
+		{"amqp", "address: a, bindings: {amqp: {exchange: {name: e, vhost: x}}}", "address: a, bindings: {amqp: {exchange: {name: e, vhost: y}}}", ""},
+		{"mqtt, pathname: /plant", "address: a", "address: plant/a", "plant/a"},
+		{"stomp", "address: a", "address: a", "a"},
 		{"amqp", "address: a, bindings: {amqp: {is: queue, queue: {name: q}}}", "address: q, bindings: {amqp: {is: queue}}", "q"},
 	} {
 		s := system.New([]*system.Application{application(t, "send", c.protocol, c.sender), application(t, "receive", c.protocol, c.receiver)})
