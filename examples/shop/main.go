@@ -91,7 +91,7 @@ type service struct {
 
 // open creates a database with the service's own tables and the outbox's.
 func (s *service) open(ctx context.Context, dir, name, tables string) (err error) {
-	s.db, err = sql.Open("sqlite", filepath.Join(dir, name)+"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)")
+	s.db, err = sql.Open("sqlite", filepath.Join(dir, name)+"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_txlock=immediate")
 	if err != nil {
 		return err
 	}

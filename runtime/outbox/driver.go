@@ -98,7 +98,7 @@ func checkBusyTimeout(ctx context.Context, db *sql.DB) error {
 		return fmt.Errorf("outbox: read SQLite's busy_timeout: %w", err)
 	}
 	if milliseconds == 0 && db.Stats().MaxOpenConnections != 1 {
-		return errors.New("outbox: SQLite needs a busy timeout, since the relay writes too: with modernc.org/sqlite, end the file's name with ?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)")
+		return errors.New("outbox: SQLite needs a busy timeout, since the relay writes too: with modernc.org/sqlite, end the file's name with ?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_txlock=immediate")
 	}
 	return nil
 }
