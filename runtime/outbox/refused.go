@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -113,6 +115,8 @@ func (r *relay) retryRefused(ctx context.Context) (more bool, err error) {
 	if err := ignoreFull(err); err != nil || len(b.rows) == 0 {
 		return false, err
 	}
+	// One that uses up the time must not always come before the same others.
+	rand.Shuffle(len(b.rows), reflect.Swapper(b.rows))
 	sent, failed := r.sendWave(ctx, b.rows)
 	if err := r.tables.deleteSent(ctx, sent); err != nil {
 		return false, err

@@ -71,6 +71,21 @@ func testBatch[Tx any](r *rig[Tx]) {
 	r.expectInOrder(2503)
 }
 
+func testDelete[Tx any](r *rig[Tx]) {
+	tx := r.begin()
+	r.publish(tx, "a", 1)
+	must(bus.PublishDelete(r.Context(), r.bus, changed.Channel, bus.None{}, "a", r.box.In(tx)))
+	r.commit(tx)
+	if n := r.number(r.driver.Pool(), "SELECT count(DISTINCT key_hash) FROM t_outbox"); n != 1 {
+		r.Error("the delete is not ordered with its key's events")
+	}
+	r.start(r.bus, r.box.Relay())
+	r.awaitEmpty()
+	if sent := r.messages(); len(sent) != 2 || !sent[1].Tombstone || sent[1].Key != "a" || sent[1].Body != nil {
+		r.Errorf("got %+v", sent)
+	}
+}
+
 func (c change) Validate() error {
 	if c.Version < 0 {
 		return errors.New("negative version")
@@ -87,7 +102,10 @@ func testBadPublishes[Tx any](r *rig[Tx]) {
 	mixed := changes(1, 1)
 	mixed[0].Options = []bus.PublishOption{r.box.In(tx)}
 	_, mixedErr := publishBatch(r.Context(), r.bus, mixed)
+	request := &core.Outgoing[change, bus.None, bus.None]{}
+	requestErr := core.Request(r.Context(), (*core.Bus)(r.bus), changed.Channel, changed.Message, nil, nil, request, []bus.PublishOption{r.box.In(tx)})
 	for want, err := range map[string]error{
+		"waits for the reply":  requestErr,
 		"negative version":     publish(change{Version: -1}, r.box.In(tx)),
 		"expected sequence":    publish(change{}, r.box.In(tx), bus.WithExpectedSequence(1)),
 		"needs a transaction":  publish(change{}, outbox.After(time.Hour)),
@@ -272,6 +290,35 @@ func testBrokerOutage[Tx any](r *rig[Tx]) {
 	r.link.restore()
 	r.expect("a1 a2 a3")
 	r.await("health", func() bool { return r.bus.Health(r.Context()) == nil && r.gauge(metrics.OutboxBacklog) == 0 })
+}
+
+// The broker takes five events of each wave before the time is up.
+func testSlowBroker[Tx any](r *rig[Tx]) {
+	tx := r.begin()
+	must(publishBatch(r.Context(), r.bus, changes(120, 60), r.box.In(tx)))
+	r.commit(tx)
+	timedOut := map[string]bool{}
+	taken := 0
+	r.link.intercept(func(m *provider.Outgoing) error {
+		switch {
+		case m == nil:
+			return nil
+		case timedOut[m.DedupID] && taken >= 5: // a new wave has begun
+			clear(timedOut)
+			taken = 0
+		case taken >= 5:
+			timedOut[m.DedupID] = true
+			return context.DeadlineExceeded
+		}
+		taken++
+		return nil
+	})
+	r.start(r.bus, r.box.Relay())
+	r.await("the events", func() bool { return r.rows("outbox_refused") > 0 || r.rows("outbox") == 0 })
+	if r.rows("outbox_refused") > 0 {
+		r.Fatal("events were taken for refused")
+	}
+	r.expectInOrder(120)
 }
 
 func testRefused[Tx any](r *rig[Tx]) {

@@ -27,9 +27,11 @@ import (
 
 func TestSQLite(t *testing.T) {
 	t.Parallel()
-	runSuite(t, outbox.SQLite, func(t *testing.T, opts ...outbox.Option) (*outbox.Box[*sql.Tx], error) {
-		return outbox.Open(t.Context(), openSQLite(t), outbox.SQLite, opts...)
-	})
+	runSuite(t, outbox.SQLite, onSQLite)
+}
+
+func onSQLite(t *testing.T, opts ...outbox.Option) (*outbox.Box[*sql.Tx], error) {
+	return outbox.Open(t.Context(), openSQLite(t), outbox.SQLite, opts...)
 }
 
 func TestPostgreSQL(t *testing.T) {
@@ -288,6 +290,7 @@ func runSuite[Tx any](t *testing.T, d outbox.Dialect, open opener[Tx]) {
 	tests := map[string]func(*rig[Tx]){
 		"CommitAndRollback":        testCommitAndRollback[Tx],
 		"Batch":                    testBatch[Tx],
+		"Delete":                   testDelete[Tx],
 		"BadPublishes":             testBadPublishes[Tx],
 		"Encrypted":                testEncrypted[Tx],
 		"LateCommit":               testLateCommit[Tx],
@@ -296,6 +299,7 @@ func runSuite[Tx any](t *testing.T, d outbox.Dialect, open opener[Tx]) {
 		"ManyWritersAndRelays":     testManyWritersAndRelays[Tx],
 		"FrozenRelay":              testFrozenRelay[Tx],
 		"BrokerOutage":             testBrokerOutage[Tx],
+		"SlowBroker":               testSlowBroker[Tx],
 		"Refused":                  testRefused[Tx],
 		"UnreadableRow":            testUnreadableRow[Tx],
 		"ChangedDocument":          testChangedDocument[Tx],

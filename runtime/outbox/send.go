@@ -26,6 +26,8 @@ func (f failedRow) isFinal() bool {
 	return slices.ContainsFunc(final, func(err error) bool { return errors.Is(f.err, err) })
 }
 
+func (f failedRow) timedOut() bool { return errors.Is(f.err, context.DeadlineExceeded) }
+
 var errUnreadable = errors.New("cannot read the row")
 
 // send sends rows, and deletes those that the broker took. It reports whether it got to the end of them.
@@ -38,6 +40,12 @@ func (r *relay) send(ctx context.Context, rows []row) (finished bool, err error)
 		wave, rows = splitWave(rows)
 		ids, failed := r.sendWave(ctx, wave)
 		sent = append(sent, ids...)
+		if len(ids) > 0 && ids[0] == wave[0].id && slices.ContainsFunc(failed, failedRow.timedOut) {
+			// The broker may only be too slow for a whole wave. A row that is at fault will be the first of a later one.
+			r.strikes = 0
+			rows = wave
+			break
+		}
 		err = r.judge(ctx, failed)
 		for _, f := range failed {
 			rows = slices.DeleteFunc(rows, func(later row) bool { return later.keyHash == f.keyHash })
