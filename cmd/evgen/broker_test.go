@@ -67,7 +67,7 @@ func TestBrokers(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "watch": watch, "watched": watched, "consumer": consumer, "consumed": consumed, "registry": registry,
 					"inventory": inventory, "until": until,
-					"mock": startMock, "mocked": mocked, "interrupt": interrupt, "outage": outage, "expand": expand,
+					"mock": startMock, "mocked": mocked, "interrupt": interrupt, "outage": outage, "expand": expand, "reader": reader,
 				},
 				Setup: func(env *testscript.Env) error {
 					server, err := brokers[name]()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -131,16 +132,25 @@ func statusRow(g live.GroupStatus) []string {
 	if g.Lag != nil {
 		lag = strconv.FormatUint(*g.Lag, 10)
 	}
-	note := ""
+	counts := []string{"?", "?", "?"}
+	if g.LetterCounts != nil {
+		counts = []string{strconv.Itoa(g.WaitingKeys), strconv.Itoa(g.WaitingEvents), strconv.Itoa(g.DeadLetters)}
+	}
+	return slices.Concat([]string{g.Group, g.Address, lag}, counts, []string{statusNote(g)})
+}
+
+func statusNote(g live.GroupStatus) string {
 	switch {
 	case g.Error != "":
-		return []string{g.Group, g.Address, lag, "?", "?", "?", "could not be read"}
+		return "could not be read"
+	case g.SetAside != nil:
+		return fmt.Sprintf("%d dead or waiting; telling them apart needs the right to write", *g.SetAside)
 	case g.Absent:
-		note = "not on the broker yet"
+		return "not on the broker yet"
 	case g.DeadLetters > 0:
-		note = "oldest dead letter " + clock(g.OldestDeadLetter)
+		return "oldest dead letter " + clock(g.OldestDeadLetter)
 	}
-	return []string{g.Group, g.Address, lag, strconv.Itoa(g.WaitingKeys), strconv.Itoa(g.WaitingEvents), strconv.Itoa(g.DeadLetters), note}
+	return ""
 }
 
 func reportUnread(cmd *cobra.Command, groups []live.GroupStatus) (verdict error) {

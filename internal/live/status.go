@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rabbitmq/amqp091-go"
+
 	"github.com/evgen-dev/evgen/internal/ir/routing"
 	"github.com/evgen-dev/evgen/internal/trigger"
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -64,13 +66,21 @@ type GroupStatus struct {
 	Absent bool `json:"absent,omitempty"`
 	// Lag counts the events that the group has not acked. It is nil where the broker cannot tell.
 	Lag *uint64 `json:"lag"`
+	// LetterCounts is nil if the letters could not be read.
+	*LetterCounts
+	// SetAside then stands in for it, where the broker can count dead letters and waiting events as one figure.
+	SetAside *uint64 `json:"setAside,omitempty"`
+	// Error says why the figures could not all be read.
+	Error string `json:"error,omitempty"`
+}
+
+// LetterCounts describes what a group has set aside.
+type LetterCounts struct {
 	// WaitingKeys are held up behind a dead letter or a long retry, with WaitingEvents in all.
 	WaitingKeys      int       `json:"waitingKeys"`
 	WaitingEvents    int       `json:"waitingEvents"`
 	DeadLetters      int       `json:"deadLetters"`
 	OldestDeadLetter time.Time `json:"oldestDeadLetter,omitzero"`
-	// Error says why the figures could not all be read.
-	Error string `json:"error,omitempty"`
 }
 
 // Status measures each group. One that cannot be read keeps no other from being measured.
@@ -91,6 +101,7 @@ func (s *Session) Status(ctx context.Context, channels []*Channel, members []Mem
 		}
 		if c := named(ready, m.channel); c == nil {
 			status.Absent = true
+			status.LetterCounts = new(LetterCounts)
 		} else if err := s.measure(ctx, c, m, &status); err != nil {
 			status.Error = err.Error()
 		}
@@ -109,7 +120,8 @@ func named(channels []*Channel, name string) *Channel {
 }
 
 func (s *Session) measure(ctx context.Context, c *Channel, m Member, status *GroupStatus) error {
-	lag, lagErr := s.bus.Lag(ctx, &bus.Operation{Channel: &c.Channel, Delivery: m.delivery, Bindings: m.bindings})
+	op := &bus.Operation{Channel: &c.Channel, Delivery: m.delivery, Bindings: m.bindings}
+	lag, lagErr := s.bus.Lag(ctx, op)
 	switch {
 	case lagErr == nil:
 		status.Lag = &lag
@@ -119,24 +131,35 @@ func (s *Session) measure(ctx context.Context, c *Channel, m Member, status *Gro
 	case errors.Is(lagErr, bus.ErrUnsupported):
 		lagErr = nil
 	}
-	letters := s.bus.DeadLetters(bus.DeadLetterFilter{Channel: c.Spec.Name, Group: m.delivery.Group})
-	return cmp.Or(countLetters(ctx, letters, status), lagErr)
+	var err error
+	status.LetterCounts, err = countLetters(ctx, s.bus.DeadLetters(bus.DeadLetterFilter{Channel: c.Spec.Name, Group: m.delivery.Group}))
+	if refusal, ok := errors.AsType[*amqp091.Error](err); ok && refusal.Code == amqp091.AccessRefused {
+		var count uint64
+		if count, err = s.bus.SetAside(ctx, op); err == nil {
+			status.SetAside = &count
+		}
+	}
+	return cmp.Or(err, lagErr)
 }
 
-func countLetters(ctx context.Context, letters bus.DeadLetters, status *GroupStatus) error {
+func countLetters(ctx context.Context, letters bus.DeadLetters) (*LetterCounts, error) {
+	counts := new(LetterCounts)
 	for l, err := range letters.All(ctx) {
 		if err != nil {
-			return err
+			return nil, err
 		}
-		status.DeadLetters++
-		if status.OldestDeadLetter.IsZero() || l.DeadAt.Before(status.OldestDeadLetter) {
-			status.OldestDeadLetter = l.DeadAt
+		counts.DeadLetters++
+		if counts.OldestDeadLetter.IsZero() || l.DeadAt.Before(counts.OldestDeadLetter) {
+			counts.OldestDeadLetter = l.DeadAt
 		}
 	}
 	keys, err := letters.Waiting(ctx)
-	status.WaitingKeys = len(keys)
-	for _, key := range keys {
-		status.WaitingEvents += key.Events
+	if err != nil {
+		return nil, err
 	}
-	return err
+	counts.WaitingKeys = len(keys)
+	for _, key := range keys {
+		counts.WaitingEvents += key.Events
+	}
+	return counts, nil
 }

@@ -117,3 +117,9 @@ func (b *Bus) Stats(ctx context.Context) (Stats, error) {
 // Lag counts the events that an operation's group has not acked. The group need not run on
 // this bus. The error wraps [ErrUnsupported] where the broker keeps no such figure.
 func (b *Bus) Lag(ctx context.Context, op *Operation) (uint64, error) { return b.core().Lag(ctx, op) }
+
+// SetAside counts the dead letters and the waiting events of an operation's group as one figure. It is for
+// RabbitMQ, where listing them needs the right to write. Elsewhere the error wraps [ErrUnsupported].
+func (b *Bus) SetAside(ctx context.Context, op *Operation) (uint64, error) {
+	return b.core().SetAside(ctx, op)
+}

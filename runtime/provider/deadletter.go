@@ -88,6 +88,12 @@ type DeadLetterStore interface {
 	DeleteDeadLetter(ctx context.Context, c *Channel, l *DeadLetter) error
 }
 
+// LetterCounter is a [DeadLetterStore] whose listings need more than the right to read.
+type LetterCounter interface {
+	// CountLetters counts a group's records, those of waiting events included, without reading them.
+	CountLetters(ctx context.Context, c *Channel, group string) (uint64, error)
+}
+
 // Matches reports whether q selects l.
 func (q DeadLetterQuery) Matches(l *DeadLetter) bool {
 	return (len(q.Channels) == 0 || q.Channel(l) != nil) &&

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/evgen-dev/evgen/runtime/internal/model"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // Lag counts the events that an operation's group has not acked, wherever that group runs.
@@ -23,4 +24,13 @@ func (b *Bus) Lag(ctx context.Context, op *model.Operation) (uint64, error) {
 	s := newSubscription(op.Delivery, spec, address, op.Channel.Messages)
 	s.Bindings = op.Bindings
 	return inspector.Lag(ctx, s)
+}
+
+// SetAside counts the dead letters and the waiting events of an operation's group, without reading them.
+func (b *Bus) SetAside(ctx context.Context, op *model.Operation) (uint64, error) {
+	counter, ok := b.provider.(provider.LetterCounter)
+	if !ok {
+		return 0, b.unsupported("counting dead letters without reading them")
+	}
+	return counter.CountLetters(ctx, &op.Channel.Spec, op.Delivery.Group)
 }

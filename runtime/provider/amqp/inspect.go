@@ -38,6 +38,15 @@ func (c *client) Lag(ctx context.Context, s provider.Subscription) (uint64, erro
 	return lag + c.heldFrom(q.name), nil
 }
 
+// CountLetters implements [provider.LetterCounter]. It misses what a listing holds at that moment.
+func (c *client) CountLetters(ctx context.Context, ch *provider.Channel, group string) (uint64, error) {
+	n, err := c.depth(ctx, letterQueue(ch, group).name)
+	if notFound(err) {
+		return 0, nil
+	}
+	return n, err
+}
+
 // heldFrom counts the messages of a queue that this client's consumers hold.
 func (c *client) heldFrom(name string) uint64 {
 	c.mu.Lock()
