@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -130,7 +131,7 @@ func (a *admin) heldUnderAnotherName(base string, own int) (bool, error) {
 		}
 		name := lockName(base, i)
 		_, err := a.inspect(name)
-		if refused(err, amqp091.ResourceLocked) && !errors.Is(a.probe(name), errNacked) {
+		if refused(err, amqp091.ResourceLocked) && !a.looksDead(name) {
 			return true, nil
 		}
 		if err != nil && !channelRefusal(err) {
@@ -150,11 +151,20 @@ func (a *admin) releaseLock(name string) error {
 // onDeadNode reports whether the node of another connection's exclusive queue is down.
 // A queue that is being deleted refuses a probe too, but not for long.
 func (a *admin) onDeadNode(q queue) bool {
-	if !errors.Is(a.probe(q.exchange), errNacked) {
+	if !a.looksDead(q.exchange) {
 		return false
 	}
 	providerkit.Sleep(a.conn.Context(), time.Second)
-	return errors.Is(a.probe(q.exchange), errNacked)
+	return a.looksDead(q.exchange)
+}
+
+// looksDead probes an exclusive queue. One that is not bound to its exchange counts as dead, since its node may
+// have died before the binding. If its owner lives, that has yet to ask whether the lock is held under another name.
+// The exception is a shared lock, which the first release does not bind.
+func (a *admin) looksDead(exchange string) bool {
+	err := a.probe(exchange)
+	unbound := errors.Is(err, ErrUnroutable) || notFound(err)
+	return errors.Is(err, errNacked) || unbound && !strings.HasPrefix(exchange, sharedLockPrefix)
 }
 
 // probe publishes an empty message to a queue's own exchange. The broker nacks it if the queue's node is down.

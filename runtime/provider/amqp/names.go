@@ -18,7 +18,8 @@ import (
 // the group or application that owns them, so that permissions can be given by service.
 
 const (
-	replyPrefix = "evgen.reply."
+	replyPrefix      = "evgen.reply."
+	sharedLockPrefix = "evgen.lock.queue."
 	// consumerTimeout replaces RabbitMQ's 30 minutes for an ack, where a client may replace them.
 	consumerTimeout = 24 * time.Hour
 	// singleActiveArg is the queue argument with which the broker serves one consumer at a time.
@@ -96,7 +97,7 @@ func groupQueue(c *provider.Channel, address, group string) queue {
 }
 
 // sharedLock names the lock that every service and every release of evgen takes on a queue.
-func sharedLock(queue string) string { return "evgen.lock." + newStem("queue", queue) }
+func sharedLock(queue string) string { return sharedLockPrefix + providerkit.Digest(queue) }
 
 // sharedLockSign names the queue whose existence says that a reader with no front queue has lately held the shared lock.
 func sharedLockSign(group queue) string { return "evgen.lock." + group.stem + ".shared" }

@@ -35,6 +35,31 @@ func orderedGroup() (s provider.Subscription, stem string) {
 	return s, "g." + s.Channel.Address + "." + providerkit.Digest("amq.topic", s.Channel.Address, "g")
 }
 
+// holdLock takes one name of a lock, as another instance would.
+func (r raw) holdLock(name string) {
+	_, err := r.QueueDeclare(name, false, false, true, false, nil)
+	rig.Must(r.t, err)
+	rig.Must(r.t, r.ExchangeDeclare(name, "fanout", false, true, false, false, nil))
+	rig.Must(r.t, r.QueueBind(name, "", name, false, nil))
+}
+
+// A node can die after a lock's queue is declared and before it is bound.
+func TestHalfTakenLockStopsNobody(t *testing.T) {
+	p, dead := both(t)
+	s, stem := orderedGroup()
+	c := s.Channel
+	p.Bury(s, "letter")
+	index := "evgen.index." + c.Address + "." + providerkit.Digest("amq.topic", c.Address)
+	for _, lock := range []string{index + ".lock", "evgen.lock." + stem} {
+		_, err := dead.QueueDeclare(lock, false, false, true, false, nil)
+		rig.Must(t, err)
+	}
+	p.ExpectLetters(c, "letter")
+	r := p.Read(s)
+	p.Send(c, "a")
+	r.Expect("a")
+}
+
 // The first release reads only the group's queue, so the oldest events must stay there.
 func TestFirstReleaseTakesOverInOrder(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, url string) {
@@ -77,8 +102,7 @@ func TestSpareLockKeepsOthersOut(t *testing.T) {
 	p := rig.Connect(t, broker(t), standby.attach)
 	_, owner := clients(t, broker(t))
 	spare := "evgen.lock." + stem + ".1"
-	_, err := owner.QueueDeclare(spare, false, false, true, false, nil)
-	rig.Must(t, err)
+	owner.holdLock(spare)
 
 	r := p.Read(s)
 	p.Send(s.Channel, "a")
@@ -86,7 +110,7 @@ func TestSpareLockKeepsOthersOut(t *testing.T) {
 	if len(r.Deliveries) > 0 {
 		t.Fatal("a second instance consumes")
 	}
-	_, err = owner.QueueDelete(spare, false, false, false)
+	_, err := owner.QueueDelete(spare, false, false, false)
 	rig.Must(t, err)
 	r.Expect("a")
 }
@@ -98,8 +122,7 @@ func TestSpareLockKeepsListingsOut(t *testing.T) {
 	c := s.Channel
 	p.Bury(s, "letter")
 	spare := "evgen.lock.g." + c.Address + "." + providerkit.Digest("letters", "amq.topic", c.Address, "g") + ".1"
-	_, err := other.QueueDeclare(spare, false, false, true, false, nil)
-	rig.Must(t, err)
+	other.holdLock(spare)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 	defer cancel()
@@ -113,7 +136,7 @@ func TestSpareLockKeepsListingsOut(t *testing.T) {
 	if failure == nil {
 		t.Fatal("the listing ended with no error")
 	}
-	_, err = other.QueueDelete(spare, false, false, false)
+	_, err := other.QueueDelete(spare, false, false, false)
 	rig.Must(t, err)
 	p.ExpectLetters(c, "letter")
 }
