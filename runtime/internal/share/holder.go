@@ -44,7 +44,7 @@ const (
 	// shortestCall is the handler's time below which lending costs more than it saves.
 	shortestCall = time.Millisecond
 	// roundTrip is the delay that a helper's queue of loans is to cover.
-	roundTrip = 50 * time.Millisecond
+	roundTrip = 200 * time.Millisecond
 	// A message stays below any broker's limit.
 	maxEventBytes   = 64 << 10
 	maxMessageBytes = 128 << 10
