@@ -22,7 +22,7 @@ const (
 // The two stages of the command: reading documents, and making code of them.
 const (
 	specPackages      = `^spec|^internal/(classname|compat|field|lint|oracle|source|trigger)`
-	generatorPackages = `^generator|^internal/(ir|emit|diff|graph|groups|live|sample|scaffold|system|check)`
+	generatorPackages = `^generator|^internal/(ir|emit|diff|graph|groups|live|sample|scaffold|site|system|check)`
 )
 
 // importRules says what the packages that match from may not link, directly or not. Those of the module go by their folder.

@@ -18,6 +18,8 @@ type Document struct {
 	ID                          string
 	Title, Version, Description string
 	Tags                        []string
+	// Contact, License and ExternalDocs are zero where the document has none.
+	Contact, License, ExternalDocs Reference
 	// Envelope is the document's x-evgen.envelope, or EnvelopeCloudEvents.
 	Envelope Envelope
 
@@ -32,6 +34,9 @@ type Document struct {
 	// components.schemas, and the lists that a reference picks a schema from. References are replaced by their targets.
 	AvroSchemas []*source.Node
 }
+
+// Reference names something outside the document. Any of its fields may be empty.
+type Reference struct{ Name, URL, Email string }
 
 // Bindings holds an object's bindings by protocol ("kafka", "amqp"), with references replaced by their targets.
 // Look into one with Get, which accepts a missing binding: ch.Bindings["kafka"].Get("topic").Str().

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"regexp"
@@ -118,6 +119,9 @@ func (l *loader) document() *Document {
 		Title: info.Get("title").Str(), Version: info.Get("version").Str(), Description: l.prose(info, "description"),
 		Tags: append(l.tags(l.root), l.tags(info)...), Envelope: l.documentExt(),
 	}
+	l.doc.Contact = reference(l.get(info, "contact"), "name")
+	l.doc.License = reference(l.get(info, "license"), "name")
+	l.doc.ExternalDocs = reference(cmp.Or(l.get(info, "externalDocs"), l.get(l.root, "externalDocs")), "description")
 	l.nameComponents("schemas")
 	l.nameComponents("messages")
 	for _, m := range l.entries(l.root, "servers") {
@@ -192,6 +196,10 @@ func (l *loader) get(n *source.Node, keys ...string) *source.Node {
 		n = l.refs.Follow(n.Get(key))
 	}
 	return n
+}
+
+func reference(n *source.Node, nameKey string) Reference {
+	return Reference{Name: n.Get(nameKey).Str(), URL: n.Get("url").Str(), Email: n.Get("email").Str()}
 }
 
 // prose returns the description or summary under a key of n, which may be a reference to its text.

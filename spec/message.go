@@ -15,7 +15,9 @@ type Message struct {
 	// Unnamed says that Name comes from the message's place in a channel.
 	Unnamed bool
 	// Key is the key under components.messages, else the 2.x messageId, else the key in the channel. It may be empty.
-	Key                         string
+	Key string
+	// Component says that the message is listed under components.messages.
+	Component                   bool
 	GoName                      string
 	Title, Summary, Description string
 	Deprecated                  bool

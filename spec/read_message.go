@@ -56,6 +56,7 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 		CorrelationID: l.looseExpression(l.get(n, "correlationId", "location")),
 		Tags:          l.tags(n), Bindings: l.bindings(n),
 	}
+	m.Component = componentKey != ""
 	m.Ext = l.messageExt(n, m)
 	l.readPayload(m, n)
 	l.readHeaders(m, n.Get("headers"))

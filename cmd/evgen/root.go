@@ -17,6 +17,7 @@ It exits 0 on success, 1 on a finding and 2 on a wrong call.`,
 	root.AddCommand(newInit())
 	root.AddCommand(newLint())
 	root.AddCommand(newGraph())
+	root.AddCommand(newDocs())
 	root.AddCommand(newDiff(), newCheck())
 	root.AddCommand(newGenerate())
 	root.AddCommand(newValidate(), newPub(), newTail(), newDLQ())

@@ -171,13 +171,13 @@ func (d *drawing) sink(s *routing.Sink) *templates.Node {
 	case trigger.Channel:
 		return d.channels[s.Channel].Node
 	case trigger.Webhook:
-		target = webhookName(target)
+		target = WebhookName(target)
 	}
 	return d.node(templates.Sink, strings.TrimSpace(string(s.Kind)+" "+target))
 }
 
-// webhookName keeps a URL's secrets out of a diagram, which gets published. Many keep theirs in the path.
-func webhookName(address string) string {
+// WebhookName keeps a URL's secrets out of a diagram, which gets published. Many keep theirs in the path.
+func WebhookName(address string) string {
 	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		return u.Host
 	}

@@ -66,7 +66,12 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 	if diags.HasErrors() {
 		return nil
 	}
-	d := &Document{wire: wire.Describe(model, diags), byInfo: map[*bus.MessageInfo]*Message{}}
+	return New(wire.Describe(model, diags), diags)
+}
+
+// New readies a document that has been described. It returns nil if diags has errors.
+func New(described *wire.Document, diags *diag.List) *Document {
+	d := &Document{wire: described, byInfo: map[*bus.MessageInfo]*Message{}}
 	messages := map[*wire.Message]bus.Message{}
 	for _, w := range d.wire.Messages {
 		m := newMessage(w, diags)
@@ -90,6 +95,9 @@ func Load(path string, opts spec.Options, diags *diag.List) *Document {
 	d.described = generated.NewDocument(d.wire.Identity, each(d.channels, func(c *Channel) *bus.Channel { return &c.Channel }), nil)
 	return d
 }
+
+// All returns the channels and the messages, each in the order of the [wire.Document].
+func (d *Document) All() ([]*Channel, []*Message) { return d.channels, d.messages }
 
 func newMessage(w *wire.Message, diags *diag.List) *Message {
 	m := &Message{model: w.Source, MessageOf: &generated.MessageOf[view, view]{Spec: w.Info, Headers: fields(w.Headers, diags)}}

@@ -83,6 +83,30 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 	return outer
 }
 
+// eagerNodes is the size past which a graph grows only as values need it.
+const eagerNodes = 128
+
+// property is [graph.node] for the schema of a property. In a large graph, it builds a named schema at its first use.
+// Otherwise each of many messages would pay for all the schemas that they share.
+func (g *graph) property(s *spec.Schema) *jsonschema.Schema {
+	if len(g.nodes)+len(s.Properties) < eagerNodes || g.nodes[s] != nil || s.Name == "" && len(s.Subschemas()) == 0 {
+		return g.node(s)
+	}
+	var built *jsonschema.Schema
+	wrapper := g.blank(s)
+	extend(wrapper, "deferred", func(ctx jsonschema.ValidationContext, v any) error {
+		if built == nil {
+			built = g.node(s)
+		}
+		if g.err != nil {
+			g.gaveUp = g.err
+			return nil
+		}
+		return ctx.Validate(built, "", v, "")
+	})
+	return wrapper
+}
+
 func (g *graph) each(list []*spec.Schema) (nodes []*jsonschema.Schema) {
 	for _, s := range list {
 		nodes = append(nodes, g.node(s))

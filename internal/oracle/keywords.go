@@ -150,7 +150,7 @@ func (g *graph) members(s *spec.Schema) keyword {
 	}
 	declared := map[string]*jsonschema.Schema{}
 	for _, p := range s.Properties {
-		declared[p.Name] = g.node(p.Schema)
+		declared[p.Name] = g.property(p.Schema)
 	}
 	var patterns []patterned
 	for _, p := range s.PatternProperties {

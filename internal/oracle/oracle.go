@@ -34,7 +34,7 @@ type Validator struct {
 }
 
 // Compile prepares s, which must not change afterwards. A nil schema accepts
-// any JSON. It fails only on an invalid pattern.
+// any JSON. It fails only on an invalid pattern. Deep in a very large schema, Validate reports that.
 func Compile(s *spec.Schema) (*Validator, error) { return compile(&Validator{schema: s}) }
 
 // CompileForSender is [Compile] for values that are sent, which must be listed even where an enum is open.

@@ -3,6 +3,7 @@ package oracle_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -77,6 +78,25 @@ func TestRecursiveUnion(t *testing.T) {
 
 // outOfReach matches a schema that needs the network, or references that only a running validator can follow.
 var outOfReach = regexp.MustCompile(`"\$ref": "https?://json-schema.org/|"\$dynamicRef"`)
+
+// A schema this large is built as values reach into it.
+func TestLongChain(t *testing.T) {
+	const length = 300
+	var definitions strings.Builder
+	for i := range length {
+		fmt.Fprintf(&definitions, "S%d: {properties: {next: {$ref: '#/definitions/S%d'}}}, ", i, i+1)
+	}
+	v := compile(t, fmt.Sprintf("{allOf: [{$ref: '#/definitions/S0'}], definitions: {%s S%d: {maximum: 5}}}", &definitions, length))
+	nested := func(value string) []byte {
+		return []byte(strings.Repeat(`{"next":`, length) + value + strings.Repeat("}", length))
+	}
+	if err := v.Validate(nested("5")); err != nil {
+		t.Error(err)
+	}
+	if err := v.Validate(nested("6")); err == nil || !strings.Contains(err.Error(), strings.Repeat("/next", length)) {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestOfficialSuite(t *testing.T) {
 	files, _ := filepath.Glob("../../../shared/suites/json-schema-*/*.json")

@@ -140,13 +140,21 @@ func header(name string) bus.Location { return bus.Location{In: bus.InHeader, Pa
 
 // SetAttribute is [Event.Set] for each header that holds a CloudEvents attribute, as ce_id holds id.
 func (e *Event) SetAttribute(attribute, value string) {
+	for _, name := range e.attributeHeaders(attribute) {
+		e.Set(header(name), value)
+	}
+}
+
+func (e *Event) attributeHeaders(attribute string) []string {
+	var names []string
 	for _, name := range e.headers.Keys() {
 		for _, prefix := range []string{"ce_", "ce-", "cloudevents_", "cloudevents:"} {
 			if strings.EqualFold(name, prefix+attribute) {
-				e.Set(header(name), value)
+				names = append(names, name)
 			}
 		}
 	}
+	return names
 }
 
 // settleAddress applies the given parameters, and makes each that has a location agree with the message.

@@ -130,12 +130,16 @@ func (s *Source) find(random *rand.Rand) (*source.Node, error) {
 	}
 	d := &drawer{random: random, checker: &s.checker}
 	var err error
-	for attempt := range attempts {
-		d.sparse = attempt >= attempts/3 // what is left out cannot be wrong
+	cutOff := 0
+	for attempt := 0; attempt < attempts && cutOff < 3; attempt++ {
+		d.sparse = attempt >= attempts/3 || cutOff > 0 // what is left out cannot be wrong
 		d.values = 0
 		value := s.draw(d)
 		if err = s.validate(value.JSON()); err == nil {
 			return value, nil
+		}
+		if d.values > maxValues {
+			cutOff++ // such a draw is slow, and the next is likely to end the same way
 		}
 	}
 	for _, example := range s.examples {

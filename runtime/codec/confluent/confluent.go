@@ -84,7 +84,8 @@ type Framing struct {
 	ReadOnly bool
 }
 
-func (f *Framing) subject(topic, name string) string {
+// Subject returns the subject under which the schema of that name is registered for a topic.
+func (f *Framing) Subject(topic, name string) string {
 	switch f.Strategy {
 	case RecordName:
 		return name
@@ -129,7 +130,7 @@ func ExplainID(err error, data []byte, isPayload func(rest []byte) bool) error {
 func (r *Registry) Prefix(ctx context.Context, f *Framing, topic string) ([]byte, error) {
 	return r.prefixes.get(prefixKey{f, topic}, func() ([]byte, error) {
 		language, schema, selector := f.Format.Describe()
-		stored, err := r.register(ctx, f.subject(topic, schema.Name), language, schema)
+		stored, err := r.register(ctx, f.Subject(topic, schema.Name), language, schema)
 		if errors.Is(err, errIncompatible) && f.Strategy == TopicName {
 			err = fmt.Errorf("%w; under TopicNameStrategy a topic has one type, so if this one has several, "+
 				"set schemaLookupStrategy to TopicRecordNameStrategy in each message's Kafka binding", err)
@@ -157,7 +158,7 @@ func (r *Registry) Unframe(ctx context.Context, f *Framing, topic, header string
 	}
 	known, err := r.adapters.get(adapterKey{f, topic, path}, func() (adapted, error) {
 		language, own, _ := f.Format.Describe()
-		writer, err := r.lookUp(ctx, path, f.subject(topic, own.Name), language)
+		writer, err := r.lookUp(ctx, path, f.Subject(topic, own.Name), language)
 		if errors.Is(err, ErrOtherMessage) {
 			return adapted{refusal: err}, nil
 		} else if err != nil {

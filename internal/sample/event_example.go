@@ -1,0 +1,75 @@
+package sample
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/evgen-dev/evgen/internal/source"
+	"github.com/evgen-dev/evgen/runtime/generated"
+	"github.com/evgen-dev/evgen/spec/diag"
+)
+
+// Example returns an event for people to read, around a valid payload that it leaves as it is.
+// The event has the given headers if they are valid, and else short ones.
+func (s *Events) Example(payload []byte, headers *source.Node) (*Event, error) {
+	e := &Event{source: s, payload: parsed(payload), headers: headers}
+	random := rand.New(rand.NewPCG(0, 0))
+	var err error
+	if e.key, err = s.key.short(random); err != nil {
+		return nil, err
+	}
+	if s.headers == nil || headers == nil || s.headers.validate(headers.JSON()) != nil {
+		if e.headers, err = s.headers.short(random); err != nil {
+			return nil, err
+		}
+		e.alignEnvelope()
+	}
+	if e.params, err = s.params.short(random); err != nil {
+		return nil, err
+	}
+	for _, name := range e.params.Keys() {
+		if own := e.ownValue(name); own != "" {
+			setText(s.params, &e.params, []string{name}, own)
+		}
+	}
+	return e, nil
+}
+
+// ownValue returns what the message says that a parameter is, at its location or under its name, or "".
+func (e *Event) ownValue(parameter string) string {
+	located := e.source.channel.Located
+	if i := slices.IndexFunc(located, func(p generated.LocatedParam) bool { return p.Name == parameter }); i >= 0 {
+		return e.Get(located[i].At)
+	}
+	if own := e.payload.Get(parameter).Str(); !strings.ContainsAny(own, notInParameter) {
+		return own
+	}
+	return ""
+}
+
+// Attribute returns the value of the header that holds a CloudEvents attribute, or "" if there is none.
+func (e *Event) Attribute(attribute string) string {
+	if names := e.attributeHeaders(attribute); len(names) > 0 {
+		return e.Get(header(names[0]))
+	}
+	return ""
+}
+
+// short returns a short valid value, or nil for a nil source.
+func (s *Source) short(random *rand.Rand) (*source.Node, error) {
+	if s == nil {
+		return nil, nil
+	}
+	if value, ok := s.Example(); ok {
+		return parsed(value), nil
+	}
+	return s.find(random) // for its error
+}
+
+func parsed(json []byte) *source.Node {
+	if json == nil {
+		return nil
+	}
+	return source.Parse("example.json", json, new(diag.List))
+}
