@@ -152,6 +152,7 @@ func TestIdentifying(t *testing.T) {
 		{"no type is sent", "nats", side{top: none, message: "name: x"}, side{message: "name: y"}, ""},
 		{"by constants", "ws", side{message: tagged("x")}, side{message: "name: y, " + tagged("x"), others: "n: {" + tagged("z") + "}"}, ""},
 		{"fits none", "ws", side{message: "name: x, " + tagged("x")}, side{message: tagged("y"), others: "n: {" + tagged("z") + "}"}, "error unknown-message ="},
+		{"its namesake is meant", "ws", field("{type: string}"), side{message: field("{type: integer}").message, others: "n: {payload: {}}"}, "error payload /f ="},
 		{"fits two", "ws", side{message: text}, side{message: text, others: "n: {" + text + "}"}, "error ambiguous ="},
 		{"version", "nats", extension("version: 2"), extension("version: 1"), "error version"},
 		{"any version", "nats", extension("version: 2"), side{}, ""},

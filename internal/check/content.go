@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -21,17 +20,20 @@ func (h hop) byContent(sent form, candidates []*wire.Message) []*wire.Message {
 	if len(possible) == 0 && h.to.Delivery().SkipUnknown {
 		return nil
 	}
-	fitting := where(possible, func(m *wire.Message) bool { return h.fits(sent, m) })
-	likely := slices.Concat(
-		where(fitting, func(m *wire.Message) bool { return m.Info.Name == sent.Info.Name }),
-		where(fitting, func(m *wire.Message) bool { return declaresKeysOf(m, sent.Message) }),
-		fitting)
-	if len(likely) > 0 {
+	// Another message may happen to accept the payload too, but the one of the same name is meant.
+	namesakes := where(candidates, func(m *wire.Message) bool { return m.Info.Name == sent.Info.Name })
+	meant := possible
+	if len(namesakes) > 0 {
+		meant = namesakes
+	}
+	fitting := where(meant, func(m *wire.Message) bool { return h.fits(sent, m) })
+	if len(fitting) > 0 {
+		likely := append(where(fitting, func(m *wire.Message) bool { return declaresKeysOf(m, sent.Message) }), fitting...)
 		h.rivals(sent, likely[0], possible)
 		return likely[:1]
 	}
-	if namesakes := where(candidates, func(m *wire.Message) bool { return m.Info.Name == sent.Info.Name }); len(namesakes) > 0 {
-		return []*wire.Message{cmp.Or(append(where(namesakes, h.takes), namesakes[0])...)}
+	if len(namesakes) > 0 {
+		return append(where(namesakes, h.takes), namesakes...)[:1]
 	}
 	if len(possible) == 1 && len(possible[0].Info.Constants) > 0 && len(sent.Info.Constants) > 0 {
 		return possible

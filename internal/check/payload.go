@@ -138,6 +138,7 @@ func (h hop) foreign(kind string, sender, receiver diff.Schema) {
 	if changes.Breaking() > 0 {
 		example = h.foreignExample(sender.Payload, receiver.Payload)
 	}
+	changes.Sort() // the example goes with the gravest
 	for _, change := range changes {
 		severity, matters := severityOf[change.Impact]
 		if !matters {
@@ -149,6 +150,7 @@ func (h hop) foreign(kind string, sender, receiver diff.Schema) {
 		if severity.fails() && example != "" {
 			severity = Error
 			s.Example = example
+			example = ""
 		}
 		s.add(severity, kind, "%s: %s", strings.TrimSpace(kind+" "+s.Pointer), text)
 	}

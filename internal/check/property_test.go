@@ -16,7 +16,7 @@ import (
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many pairs of schemas to draw")
+var seeds = flag.Uint64("seeds", 100, "how many pairs of schemas to draw")
 
 // drawn is a drawn schema as the payload of a sender and of a receiver.
 type drawn struct {

@@ -59,12 +59,19 @@ func DiffAmong(before, after *system.Application, others []*system.Application, 
 			f.Severity = Error
 		}
 	}
-	tolerant := r.tolerate(was, slices.Concat(r.Findings, is.findings))
+	fixed := where(r.onlyIn(was, is), fails)
+	tolerant := r.tolerate(was.system, where(slices.Concat(r.Findings, is.findings), fails), fixed)
 	newLedger(waivers.findings).waive(r.Findings)
-	r.plan(tolerant, where(r.onlyIn(was, is), func(f Finding) bool { return f.Severity.fails() }))
 	r.waiveChanges(waivers)
+	var opposed []string
+	for _, c := range where(r.Changes, func(c diff.Change) bool { return c.Impact.Breaks() }) {
+		opposed = append(opposed, r.opposedTo(c, was.system, fixed)...)
+	}
+	r.plan(tolerant, opposed, r.othersIn(fixed))
 	return r
 }
+
+func fails(f Finding) bool { return f.Severity.fails() }
 
 // onlyIn returns the findings about the changing application that one check has and the other has not.
 func (r *Rollout) onlyIn(c, other *checker) []Finding {
@@ -139,43 +146,58 @@ func isChecked(c diff.Change) bool {
 	return c.OfRule || slices.Contains([]string{"channel-removed", "message-renamed", "message-removed", "version", "envelope", "encryption", "content-type", "direction"}, c.Kind)
 }
 
-// tolerate marks the breaking changes that concern some of the other applications and break none. It returns those applications.
-func (r *Rollout) tolerate(was *checker, findings []Finding) (tolerant []string) {
+// tolerate marks the breaking changes that concern some of the other applications and cause none of the faults.
+// It returns those applications.
+func (r *Rollout) tolerate(old *system.System, faults, fixed []Finding) []string {
+	var tolerant []string
 	for i := range r.Changes {
 		c := &r.Changes[i]
 		if !c.Impact.Breaks() || !isChecked(*c) {
 			continue
 		}
-		var users []string
-		for _, l := range where(was.system.Links, isExternal) {
-			own, other := l.From, l.To
-			if other.Application.Name == r.application {
-				own, other = other, own
-			}
-			if own.Application.Name == r.application && own.Label() == c.Channel {
-				users = append(users, other.Application.Name)
-			}
+		users := r.usersOf(c.Channel, old)
+		breaks := slices.ContainsFunc(faults, func(f Finding) bool { return r.isAmong(f, c.Channel, users) && mayFollowFrom(f, *c) })
+		if len(users) > 0 && !breaks && len(r.opposedTo(*c, old, fixed)) == 0 {
+			c.Impact = diff.Tolerated
+			c.Text += "; accepted by " + strings.Join(users, ", ")
+			tolerant = append(tolerant, users...)
 		}
-		if len(users) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity.fails() && r.mayFollowFrom(f, *c, users) }) {
-			continue
-		}
-		users = distinct(users)
-		c.Impact = diff.Tolerated
-		c.Text += "; accepted by " + strings.Join(users, ", ")
-		tolerant = append(tolerant, users...)
 	}
-	return tolerant
+	return distinct(tolerant)
 }
 
-// mayFollowFrom reports whether a change on a channel with these users may be the cause of a finding.
-// Only a finding about another field is sure not to be.
-func (r *Rollout) mayFollowFrom(f Finding, c diff.Change, users []string) bool {
-	switch {
-	case f.Sender == r.application && f.Channel != c.Channel:
-		return false
-	case f.Sender != r.application && !slices.Contains(users, f.Sender): // one of the users may forward what it gets
-		return false
+// opposedTo names the applications on a breaking change's channel whose documents do not fit the old version, as when
+// they share a file with it. Such a document is not what runs today, so it is no proof that the change is accepted.
+func (r *Rollout) opposedTo(c diff.Change, old *system.System, fixed []Finding) []string {
+	users := r.usersOf(c.Channel, old)
+	return r.othersIn(where(fixed, func(f Finding) bool { return r.isAmong(f, c.Channel, users) }))
+}
+
+// usersOf names the other applications that are linked to a channel of the changing one.
+func (r *Rollout) usersOf(channel string, s *system.System) []string {
+	var users []string
+	for _, l := range where(s.Links, isExternal) {
+		own, other := l.From, l.To
+		if other.Application.Name == r.application {
+			own, other = other, own
+		}
+		if own.Application.Name == r.application && own.Label() == channel {
+			users = append(users, other.Application.Name)
+		}
 	}
+	return distinct(users)
+}
+
+// isAmong reports whether a finding is about a channel with these users, or about what one of them may forward.
+func (r *Rollout) isAmong(f Finding, channel string, users []string) bool {
+	if f.Sender == r.application {
+		return f.Channel == channel
+	}
+	return slices.Contains(users, f.Sender)
+}
+
+// mayFollowFrom reports whether a change may be the cause of a finding. Only one about another field is sure not to be.
+func mayFollowFrom(f Finding, c diff.Change) bool {
 	return !c.OfRule || !strings.HasPrefix(f.Pointer, "/") || strings.HasPrefix(f.Pointer, c.Pointer) || strings.HasPrefix(c.Pointer, f.Pointer) ||
 		f.Kind == "parameter" || strings.Contains(f.Pointer+c.Pointer, "*")
 }
@@ -197,26 +219,24 @@ func (r *Rollout) othersIn(findings []Finding) []string {
 
 // plan orders the deployments. Whoever does not work with the new version goes before it, and whoever does not work
 // with the old one goes after it.
-func (r *Rollout) plan(tolerant []string, fixed []Finding) {
-	r.Broken = r.othersIn(where(r.Findings, func(f Finding) bool { return f.Severity.fails() }))
-	dependent := r.othersIn(fixed)
-	isBroken := func(name string) bool { return slices.Contains(r.Broken, name) }
-	isDependent := func(name string) bool { return slices.Contains(dependent, name) }
+func (r *Rollout) plan(tolerant, opposed, dependent []string) {
+	r.Broken = distinct(append(r.othersIn(where(r.Findings, fails)), opposed...))
 	add := func(names []string, update bool, format string) {
 		if len(names) > 0 {
 			r.Steps = append(r.Steps, Step{names, update, fmt.Sprintf(format, strings.Join(names, ", "), r.application)})
 		}
 	}
 	add(r.Broken, true, "Change %s to work with both the old and the new %s, and deploy that.")
-	add(where(distinct(tolerant), func(name string) bool { return !isBroken(name) && !isDependent(name) }), false,
+	add(without(without(tolerant, r.Broken), dependent), false,
 		"Deploy %s, unless that is done: the new %s works with what is in the documents given, not with older ones.")
-	// The running version of such an application fits the old document, and its next version only the new one.
-	opposed := where(distinct(tolerant), func(name string) bool { return isDependent(name) && !isBroken(name) })
-	add(opposed, true, "Deploy a version of %s that works with both the old and the new %s, since the document given works only with the new.")
 	if len(r.Changes) > 0 {
 		add([]string{r.application}, false, "Deploy %[1]s.")
 	}
-	add(where(dependent, func(name string) bool { return !isBroken(name) }), false, "Deploy %s, which needs the new %s.")
+	add(without(dependent, r.Broken), false, "Deploy %s, which needs the new %s.")
+}
+
+func without(names, others []string) []string {
+	return where(names, func(name string) bool { return !slices.Contains(others, name) })
 }
 
 func (r *Rollout) waiveChanges(waivers Waivers) {

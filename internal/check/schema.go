@@ -8,6 +8,7 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/compat"
 	"github.com/evgen-dev/evgen/internal/oracle"
+	"github.com/evgen-dev/evgen/internal/sample"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -177,6 +178,17 @@ func explain(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool
 			m.text += "; cannot tell whether it happens, since no example was found"
 		}
 		found = append(found, m)
+	}
+	if len(found) == 0 || slices.ContainsFunc(found, func(m mismatch) bool { return m.severity == Error }) {
+		return found
+	}
+	// A drawn value may show what no reason has led to.
+	values := valuesOf(sample.OfSchema(pair.sender), draws)
+	if i := slices.IndexFunc(values, confirm); i >= 0 {
+		found = append(found, mismatch{
+			severity: Error, text: "the sender allows a value that the receiver refuses", example: string(values[i]),
+			senderAt: pair.sender.Pos, receiverAt: pair.receiver.Pos,
+		})
 	}
 	return found
 }

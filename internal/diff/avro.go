@@ -42,11 +42,13 @@ func (s scope) avro(payloads match[*foreign.Payload], f flow) {
 		return
 	}
 	identified := payloads.before.Framing != nil && payloads.after.Framing != nil
-	if identified || string(before.Canonical()) == string(after.Canonical()) {
-		s.add(Compatible, "payload", "%s: the Avro schema changed, and readers can resolve it", s.directed("payload", f))
-	} else {
-		s.add(Unknown, "payload", "%s: only readers that know the writer's Avro schema can resolve the change, and events carry no schema id",
-			s.directed("payload", f))
+	switch {
+	case identified || string(before.Canonical()) == string(after.Canonical()):
+		s.add(Compatible, "payload", "payload, %s: the Avro schema changed, and readers can resolve it", f)
+	case s.delivery:
+		s.add(Unknown, "payload", "payload: the Avro schemas differ, and with no schema id the receiver cannot learn the sender's")
+	default:
+		s.add(Unknown, "payload", "payload, %s: only readers that know the writer's Avro schema can resolve the change, and events carry no schema id", f)
 	}
 }
 
@@ -110,7 +112,7 @@ func (s scope) avroFields(before, after []*avroField, f flow) (breaks bool) {
 	for _, p := range pairs {
 		// Resolution is blind to logical types, although milliseconds read as microseconds are wrong.
 		if p.before.logical != p.after.logical {
-			note(Unknown, p.after, "the logical type changed from %s to %s", cmp.Or(p.before.logical, "none"), cmp.Or(p.after.logical, "none"))
+			note(Unknown, p.after, "%s", s.changed("the logical type", cmp.Or(p.before.logical, "none"), cmp.Or(p.after.logical, "none")))
 		}
 		if was, is := spelling(p.before.fallback), spelling(p.after.fallback); was != is {
 			note(Compatible, p.after, "the default changed from %s to %s", cmp.Or(was, "none"), cmp.Or(is, "none"))

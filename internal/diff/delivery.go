@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"fmt"
+
 	"github.com/evgen-dev/evgen/internal/ir/foreign"
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -26,4 +28,20 @@ func Delivery(sender, receiver Schema) Report {
 		s.protobuf(payloads, match[*spec.ForeignSchema]{receiver.Source, sender.Source}, sent)
 	}
 	return report
+}
+
+// changed words a difference between the old schema and the new.
+func (s scope) changed(what string, was, is any) string {
+	if s.delivery {
+		return fmt.Sprintf("%s is %v for the sender, but %v for the receiver", what, is, was)
+	}
+	return fmt.Sprintf("%s changed from %v to %v", what, was, is)
+}
+
+// added words what is true of a part that only the new schema has.
+func (s scope) added() string {
+	if s.delivery {
+		return "is unknown to the receiver"
+	}
+	return "was added"
 }

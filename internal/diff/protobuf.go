@@ -31,7 +31,7 @@ func (s scope) protobuf(payloads match[*foreign.Payload], schemas match[*spec.Fo
 	// Only a schema id puts the message's name on the wire.
 	named := !s.delivery || payloads.before.Framing != nil && payloads.after.Framing != nil
 	if named && before.FullName() != after.FullName() {
-		s.add(Breaking, "payload", "payload: the Protobuf message changed from %s to %s", before.FullName(), after.FullName())
+		s.add(Breaking, "payload", "payload: %s", s.changed("the Protobuf message", before.FullName(), after.FullName()))
 		return
 	}
 	d.message(before, after)
@@ -81,7 +81,7 @@ func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
 	for i := range before.Fields().Len() {
 		old := before.Fields().Get(i)
 		if moved := after.Fields().ByName(old.Name()); moved != nil && moved.Number() != old.Number() {
-			d.note(Breaking, old, "the field's number changed from %d to %d", old.Number(), moved.Number())
+			d.note(Breaking, old, "%s", d.changed("the field's number", old.Number(), moved.Number()))
 		} else if kept := after.Fields().ByNumber(old.Number()); kept != nil {
 			d.field(old, kept)
 		} else {
@@ -96,7 +96,7 @@ func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
 			d.note(Breaking, field, "a required field was added")
 		default:
 			impact, why := d.unknownTo(sent)
-			d.note(impact, field, "the field was added%s", why)
+			d.note(impact, field, "the field %s%s", d.added(), why)
 		}
 	}
 	d.reserved(after, fieldRanges(before), fieldRanges(after), before.ReservedNames(), after.ReservedNames())
@@ -107,6 +107,8 @@ func (d protoDiff) message(before, after protoreflect.MessageDescriptor) {
 
 func (d protoDiff) removedField(old protoreflect.FieldDescriptor, after protoreflect.MessageDescriptor) {
 	switch {
+	case old.Cardinality() == protoreflect.Required && d.delivery:
+		d.note(Breaking, old, "the receiver requires the field, which the sender does not have")
 	case old.Cardinality() == protoreflect.Required:
 		d.note(Breaking, old, "a required field was removed")
 	case d.delivery:
@@ -124,7 +126,7 @@ func (d protoDiff) removedField(old protoreflect.FieldDescriptor, after protoref
 func (d protoDiff) field(before, after protoreflect.FieldDescriptor) {
 	changed := func(impact Impact, what string, was, is any) {
 		if was != is {
-			d.note(impact, before, "%s changed from %v to %v", what, was, is)
+			d.note(impact, before, "%s", d.changed(what, was, is))
 		}
 	}
 	changed(d.renamed(), "the field's name", before.Name(), after.Name())
@@ -263,8 +265,10 @@ func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
 		named, numbered := after.Values().ByName(old.Name()), after.Values().ByNumber(old.Number())
 		switch {
 		case named != nil && named.Number() != old.Number():
-			d.note(Breaking, before, "the number of %s changed from %d to %d", old.Name(), old.Number(), named.Number())
+			d.note(Breaking, before, "%s", d.changed("the number of "+string(old.Name()), old.Number(), named.Number()))
 		case named != nil:
+		case numbered != nil && d.delivery:
+			d.note(d.renamed(), before, "%s", d.changed(fmt.Sprint("the value ", old.Number()), old.Name(), numbered.Name()))
 		case numbered != nil:
 			d.note(d.renamed(), before, "the value %s was renamed to %s", old.Name(), numbered.Name())
 		case d.delivery:
@@ -284,7 +288,7 @@ func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
 			if d.delivery {
 				impact = Lossy
 			}
-			d.note(impact, after, "the value %s was added%s", value.Name(), why)
+			d.note(impact, after, "the value %s %s%s", value.Name(), d.added(), why)
 		}
 	}
 	d.reserved(after, enumRanges(before), enumRanges(after), before.ReservedNames(), after.ReservedNames())
