@@ -217,6 +217,28 @@ func TestConsumerDropsRepeatsWhereTheBrokerDoesNot(t *testing.T) {
 	}
 }
 
+func TestABatchHoldsNoRepeat(t *testing.T) {
+	s := newShop()
+	got := new(list[string])
+	b := newBus(t, bare(provider.Capabilities{Headers: true, AttributePrefix: "ce-"}))
+	handle := func(ctx context.Context, events []orderEvent) error {
+		var ids []string
+		for _, e := range events {
+			ids = append(ids, e.ID)
+		}
+		return got.add(ctx, fmt.Sprint(ids))
+	}
+	gather := []bus.Handler{generated.Gather[orderEvent](s.orders, s.created)}
+	ok(b.Subscribe(t.Context(), generated.SubscribeBatch(s.notify, gather, handle, bus.BatchSize(3), bus.BatchWait(time.Minute))))(t)
+	for i, id := range []string{"a", "a", "b"} {
+		ok(s.create(t.Context(), b, order{"o1", i}, bus.WithID(id), bus.WithDedupID(fmt.Sprint(i))))(t)
+	}
+	eventually(t, "a batch", func() bool { return len(got.all()) > 0 })
+	if first := got.all()[0]; first != "[a b]" {
+		t.Errorf("got %s", first)
+	}
+}
+
 // asking notes what the bus asks of its provider.
 type asking struct {
 	provider.Provider

@@ -115,7 +115,7 @@ func (a *attempt) openAndHandle() error {
 	// A request that is repeated must be answered again.
 	if c.seen != nil && !e.target.handlers[0].answers {
 		a.fingerprint = c.seen.Fingerprint(e.ID, e.Source, e.Address)
-		if !in.Replay && c.seen.Has(a.fingerprint) {
+		if !in.Replay && (c.seen.Has(a.fingerprint) || a.member.isRepeat(a.fingerprint)) {
 			return errSkip
 		}
 	}

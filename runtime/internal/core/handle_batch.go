@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evgen-dev/evgen/runtime/internal/dedup"
 	"github.com/evgen-dev/evgen/runtime/internal/engine"
 	"github.com/evgen-dev/evgen/runtime/internal/failure"
 	"github.com/evgen-dev/evgen/runtime/internal/model"
@@ -29,6 +30,18 @@ type batchMember struct {
 	event AnyEvent
 	// ctx is what the interceptors made of the event's context.
 	ctx context.Context
+	// seen holds the events that have come before it in the batch, where repeats are dropped.
+	seen map[dedup.Fingerprint]bool
+}
+
+// isRepeat reports whether an earlier event of the batch has the same fingerprint. m may be nil.
+func (m *batchMember) isRepeat(f dedup.Fingerprint) bool {
+	if m == nil || f == (dedup.Fingerprint{}) {
+		return false
+	}
+	repeat := m.seen[f]
+	m.seen[f] = true
+	return repeat
 }
 
 // Gather returns the handler that adds a message's events to a batch. EP points at their type.
@@ -63,13 +76,14 @@ func (c *consumer) attemptBatch(jobs []*engine.Job) {
 	}
 	// failedKeys holds those with an event that failed before it could join.
 	failedKeys := map[string]bool{}
+	seen := map[dedup.Fingerprint]bool{}
 	around := func(i int, join func() error) {
 		j := jobs[i]
 		if j.Key() != "" && failedKeys[j.Key()] {
 			j.Result.Err = errBehindFailure
 			return
 		}
-		attempts[i].member = &batchMember{join: join, key: j.Key()}
+		attempts[i].member = &batchMember{join: join, key: j.Key(), seen: seen}
 		attempts[i].run(&j.Result)
 		failedKeys[j.Key()] = j.Result.Err != nil
 	}
