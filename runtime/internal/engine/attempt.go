@@ -264,12 +264,12 @@ func (e *Engine) apply(j *Job) {
 		e.releasePlace(j, next.blocker)
 		e.finish(j)
 	case stepWait:
-		e.noteStall(j)
 		if next.delay > 0 || !e.outage.paused && j.history != nil && j.history.failures > 0 {
 			e.wait(j, next.delay)
 		} else {
 			e.makeReady(j)
 		}
+		e.noteStall(j)
 	case stepDetach:
 		j.moveTo(detached)
 		e.detached++

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/internal/failure"
@@ -18,6 +19,9 @@ import (
 // A process that is killed from outside dies in those controls, and not in the trial.
 type crashWatch struct {
 	suspects jobList
+	// inCall holds the jobs whose handler runs while their count is raised. The channel
+	// is nil unless a stop lowers that count, and closes once it has.
+	inCall map[*Job]chan struct{}
 	// redelivered counts the jobs that were delivered before, and watched those of them that were picked.
 	redelivered, watched int
 
@@ -62,6 +66,8 @@ const (
 	// longestTurnWait bounds the wait for another group's trial.
 	longestTurnWait = 2 * time.Second
 	countTimeout    = 10 * time.Second
+	// excuseTimeout is short, since the time for the stop has nearly run out.
+	excuseTimeout = 500 * time.Millisecond
 )
 
 // Trials keeps the suspects of different groups from running at once, so that one
@@ -123,7 +129,6 @@ func (e *Engine) beginWatch(j *Job) bool {
 		e.Logger.Debug("could not raise an event's crash count", "error", err)
 		return true
 	}
-	j.watch.raised = true
 	j.watch.crashes = uint8(min(count-1, crashesToBlame))
 	switch {
 	case j.watch.crashes == crashesToBlame:
@@ -132,10 +137,14 @@ func (e *Engine) beginWatch(j *Job) bool {
 		e.giveUp(j, e.Handler.Identify(j), provider.ReasonCrashed, cause, crashesToBlame)
 		return false
 	case j.watch.crashes > j.watch.cleared:
-		e.lowerCrashCount(j)
+		e.lowerCrashCount(j, countTimeout)
 		j.step = step{kind: stepSuspect}
 		return false
 	}
+	j.watch.raised = true
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.crashes.inCall[j] = nil
 	return true
 }
 
@@ -145,15 +154,36 @@ func (e *Engine) endWatch(j *Job, result error) {
 	if !j.watch.raised {
 		return
 	}
-	if result != nil || j.Result.Later != nil || j.watch.crashes > 0 {
-		e.lowerCrashCount(j)
+	e.mu.Lock()
+	excused := e.crashes.inCall[j]
+	delete(e.crashes.inCall, j)
+	e.mu.Unlock()
+	if excused != nil {
+		<-excused
+	} else if result != nil || j.Result.Later != nil || j.watch.crashes > 0 {
+		e.lowerCrashCount(j, countTimeout)
 	}
 	j.watch = watch{decided: true}
 }
 
-func (e *Engine) lowerCrashCount(j *Job) {
-	j.watch.raised = false
-	ctx, cancel := context.WithTimeout(j.Delivery.Lease(), countTimeout)
+// excuseRunning lowers the counts of the jobs whose handlers outlast a stop, which would otherwise look like a crash.
+func (e *Engine) excuseRunning() {
+	e.mu.Lock()
+	var lowering sync.WaitGroup
+	for j := range e.crashes.inCall {
+		excused := make(chan struct{})
+		e.crashes.inCall[j] = excused
+		lowering.Go(func() {
+			defer close(excused)
+			e.lowerCrashCount(j, excuseTimeout)
+		})
+	}
+	e.mu.Unlock()
+	lowering.Wait()
+}
+
+func (e *Engine) lowerCrashCount(j *Job, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(j.Delivery.Lease(), timeout)
 	defer cancel()
 	if err := j.Delivery.(provider.CrashCounter).LowerCrashCount(ctx); err != nil {
 		e.Logger.Debug("could not reset an event's crash count", "error", err)

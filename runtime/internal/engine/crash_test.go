@@ -142,3 +142,28 @@ func TestAHungSuspectHoldsUpNoOtherGroupForLong(t *testing.T) {
 		r.expect("its own group", []*message{own}, 1, 0)
 	})
 }
+
+func TestAHandlerThatOutlastsAStopIsNoCrash(t *testing.T) {
+	simulate(t, nil, func(r *rig) {
+		r.handle = func(m *message) error {
+			<-m.Lease().Done()
+			return m.Lease().Err()
+		}
+		m := r.message("k", "slow")
+		m.Deliveries = watchFrom
+		crashCount := func() int {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			return m.crashes
+		}
+		r.Deliver(m)
+		r.sleep(time.Second)
+		during := crashCount()
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		r.Drain(ctx, time.Now())
+		if after := crashCount(); during != 1 || after != 0 {
+			t.Errorf("the crash count is %d during the call and %d after the stop, want 1 and 0", during, after)
+		}
+	})
+}

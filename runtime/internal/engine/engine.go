@@ -100,6 +100,7 @@ func New(c Config) *Engine {
 	e := &Engine{Config: c}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.newest = map[string]*Job{}
+	e.crashes.inCall = map[*Job]chan struct{}{}
 	e.wakeup.L = &e.mu
 	e.outage.enabled = c.Durable && c.MaxAttempts > 1
 	return e

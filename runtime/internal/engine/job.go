@@ -79,6 +79,8 @@ type Job struct {
 	watch   watch
 	// staysHome says that the job was lent, and came back with no result.
 	staysHome bool
+	// followsSuccess says that the job before it in its key's queue succeeded.
+	followsSuccess bool
 
 	// previous and next link the list that the state has. behind is the next job with the same key.
 	previous, next, behind *Job
@@ -98,6 +100,8 @@ type history struct {
 	// failedInOutage says that one of its failures began or prolonged the latest pause.
 	failedInOutage bool
 
+	// firstWait is when it first had to wait, after a failure or at its handler's request.
+	firstWait time.Time
 	// due is the end of the current wait, which wake cuts short.
 	due  time.Time
 	wake func()

@@ -12,7 +12,7 @@ import (
 
 // Load is what an engine has to do.
 type Load struct {
-	// Holder says that it has deliveries of its own.
+	// Holder says that it has events of its own, from the broker or in lines.
 	Holder bool
 	// Open says that it is neither paused nor stopping.
 	Open bool
@@ -30,7 +30,7 @@ func (e *Engine) Load() Load {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return Load{
-		Holder: e.held > 0,
+		Holder: e.isHolder(),
 		Open:   !e.paused && !e.stopping && !e.halted,
 		Busy:   e.isBusy() && !e.outage.paused && e.crashes.suspects.len == 0 && !e.ready.front.leaseEnded(),
 		Active: e.ready.len + e.running + e.lent,
@@ -38,6 +38,8 @@ func (e *Engine) Load() Load {
 		Calls:  e.starts - e.loans,
 	}
 }
+
+func (e *Engine) isHolder() bool { return e.held > 0 || e.lines.waiting > 0 }
 
 func (e *Engine) isBusy() bool { return e.ready.len > 0 && e.sleeping == 0 && e.count == e.Concurrency }
 
@@ -164,7 +166,7 @@ func (e *Engine) HoldBack(t time.Time) {
 }
 
 func (e *Engine) isHeldBack() bool {
-	if e.held == 0 || e.heldBackUntil.IsZero() {
+	if e.heldBackUntil.IsZero() || !e.isHolder() {
 		return false
 	}
 	if e.waitsUntil(e.heldBackUntil) {

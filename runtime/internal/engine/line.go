@@ -67,6 +67,10 @@ type line struct {
 	spent   int
 	// pending are held events that come after the bundles.
 	pending []*Job
+	// pendingSince is when pending last stopped being empty, or was last stored.
+	pendingSince time.Time
+	// toStore counts those that are to be stored although the line moves. overflow counts all that ever were.
+	toStore, overflow int
 	// nextNumber is the place of the first of them.
 	nextNumber int64
 	writing    bool
@@ -121,6 +125,9 @@ func (e *Engine) joinLine(j *Job) bool {
 	l := s.lines[e.lineID(s.name, j.key)]
 	if l == nil {
 		return false
+	}
+	if len(l.pending) == 0 {
+		l.pendingSince = time.Now()
 	}
 	l.pending = append(l.pending, j)
 	e.advance(l)

@@ -74,7 +74,8 @@ func (e *Engine) scheduleBundle(l *line, b *bundle) {
 		if b.inherited {
 			stored.message.Deliveries = watchFrom
 		}
-		j := &Job{Delivery: stored, key: "\x00" + l.id}
+		e.arrivals++
+		j := &Job{Delivery: stored, key: "\x00" + l.id, arrival: e.arrivals}
 		l.active++
 		if l.history == nil {
 			e.enqueue(j)
@@ -115,11 +116,22 @@ func (e *Engine) storedEventEnded(s *storedEvent) {
 }
 
 // noteStall lets the events that come behind a failing one of a line be stored too.
+// What was read ahead for the line gives way to the lines that move.
 func (e *Engine) noteStall(j *Job) {
-	if s, ok := j.Delivery.(*storedEvent); ok {
-		s.line.stalled = true
-		e.advance(s.line)
+	s, ok := j.Delivery.(*storedEvent)
+	if !ok {
+		return
 	}
+	l := s.line
+	l.stalled = true
+	if j.state == waiting && isLongRetry(j.history) {
+		for _, b := range l.bundles {
+			if b != s.bundle {
+				e.unload(b)
+			}
+		}
+	}
+	e.advance(l)
 }
 
 func (e *Engine) load(b *bundle, events []provider.Incoming) {
@@ -133,5 +145,8 @@ func (e *Engine) unload(b *bundle) {
 	if b.events != nil {
 		b.events = nil
 		e.lines.loadedBytes -= b.Size
+		if e.lines.scanner.starved {
+			e.requestScan()
+		}
 	}
 }

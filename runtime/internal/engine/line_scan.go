@@ -16,6 +16,8 @@ import (
 // end to end, so one scan does all that any line needs at the time.
 type scanner struct {
 	wanted, working bool
+	// starved says that the last plan used up the room for bundles, so a line may be waiting for some.
+	starved bool
 }
 
 const (
@@ -95,7 +97,8 @@ func (e *Engine) planScan() *scan {
 			}
 		}
 	}
-	s.planLoads(hungry, maxLoadedBytes-e.lines.loadedBytes)
+	roomLeft := s.planLoads(hungry, maxLoadedBytes-e.lines.loadedBytes)
+	e.lines.scanner.starved = roomLeft <= 0
 
 	e.lines.scanner.wanted = false
 	if e.life.Err() != nil || len(s.shards)+len(s.releases)+len(s.toLoad)+len(s.toDelete) == 0 {
@@ -127,7 +130,7 @@ func (s *scan) planDeletes(l *line) {
 }
 
 // planLoads shares out the room among the lines that move. Each gets its next bundle before any gets more.
-func (s *scan) planLoads(hungry []*line, room int) {
+func (s *scan) planLoads(hungry []*line, room int) (roomLeft int) {
 	for ahead := 0; len(hungry) > 0 && room > 0; ahead++ {
 		hungry = slices.DeleteFunc(hungry, func(l *line) bool {
 			next := l.spent + ahead
@@ -141,6 +144,7 @@ func (s *scan) planLoads(hungry []*line, room int) {
 			return false
 		})
 	}
+	return room
 }
 
 func (e *Engine) readStore(s *scan) error {

@@ -26,93 +26,16 @@ const (
 	eventOverhead = 256
 	storeTimeout  = 30 * time.Second
 
-	// A key's events are set aside once it has failed for setAsideAfter while room is short.
-	setAsideAfter = time.Second
-	pressureCheck = 250 * time.Millisecond
-	// In an outage every key fails, and its backlog is best left where it is. Only long queues
-	// are set aside then, and only so many times MaxPending, in case healthy keys are behind them.
-	outageQueueLength = 16
-	outageSetAside    = 16
-
 	partWrite = "setting events aside"
 )
 
-// watchPressure sets a timer to look for keys that take the room of others.
-func (e *Engine) watchPressure() {
-	failing := e.waiting.len > 0 || e.outage.paused
-	if !failing || e.Store == nil || !e.Ordered || e.lines.pressureTimer != nil || e.stopping || !e.underPressure() {
-		return
-	}
-	e.lines.pressureTimer = time.AfterFunc(pressureCheck, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.lines.pressureTimer = nil
-		if e.underPressure() && !e.stopping && !e.halted {
-			e.setAsideStalledKeys()
-			e.watchPressure()
-		}
-	})
-}
-
-func (e *Engine) setAsideStalledKeys() {
-	candidates := e.waiting.all()
-	shortest := 2
-	if e.outage.paused {
-		if !e.outage.announced || !e.mayStoreInOutage() {
-			return
-		}
-		candidates = append(candidates, e.ready.all()...)
-		shortest = min(outageQueueLength, e.MaxPending/2+1)
-	}
-	for _, j := range candidates {
-		_, stored := j.Delivery.(*storedEvent)
-		if stored || !e.canJoinLine(j) || !queueIsAtLeast(j, shortest) || !e.outage.paused && !isLongRetry(j.history) {
-			continue
-		}
-		if j.history != nil && j.history.letter != nil {
-			continue
-		}
-		if s := e.shardOf(j.Delivery); s != nil {
-			e.setAside(s, j)
-		}
-	}
-}
-
-func (e *Engine) mayStoreInOutage() bool {
-	return e.lines.setAsideInOutage < outageSetAside*e.MaxPending
-}
-
-func isLongRetry(h *history) bool {
-	return time.Until(h.due) >= setAsideAfter || !h.firstFailed.IsZero() && time.Since(h.firstFailed) >= setAsideAfter
-}
-
-func queueIsAtLeast(first *Job, length int) bool {
-	for j := first; j != nil && length > 0; j = j.behind {
-		length--
-	}
-	return length == 0
-}
-
-// setAside opens a line with a key's whole queue.
-func (e *Engine) setAside(s *shard, first *Job) {
-	followers := e.takeFollowers(first, e.sameShardAs(s))
-	e.takeFirst(first)
-	l := s.line(e.lineID(s.name, first.key))
-	l.address = first.Delivery.Message().Address
-	l.stalled = true
-	l.history = first.history
-	first.history = nil
-	e.returnToLine(l, slices.Concat([]*Job{first}, followers))
-	e.requestWrite(l)
-}
-
-// needsWrite is false for the held events of a line that moves, since they will soon have their turn.
+// needsWrite is false for the held events of a line that moves, as long as they will soon have their turn.
 func (e *Engine) needsWrite(l *line) bool {
 	if l.isBlocked() && l.active == 0 && l.spent < len(l.bundles) && l.bundles[l.spent].saved < l.bundles[l.spent].Done {
 		return true
 	}
 	stalled := l.stalled && (!e.outage.paused || e.mayStoreInOutage())
-	return len(l.pending) > 0 && !e.stopping && (l.isBlocked() || stalled)
+	return len(l.pending) > 0 && !e.stopping && (l.isBlocked() || stalled || l.toStore > 0)
 }
 
 func (e *Engine) requestWrite(l *line) {
@@ -220,6 +143,8 @@ func (l *line) takeBundle() (jobs []*Job, events []*provider.Incoming) {
 		}
 	}
 	l.pending = slices.Delete(l.pending, 0, len(jobs))
+	l.pendingSince = time.Now()
+	l.toStore = max(l.toStore-len(jobs), 0)
 	return jobs, events
 }
 
@@ -235,7 +160,7 @@ func (l *line) isBlockedBy(in *provider.Incoming) bool {
 func (e *Engine) addBundle(l *line, record *provider.DeadLetter, events []*provider.Incoming) {
 	b := &bundle{Bundle: waitlist.Bundle{ID: record.ID, First: record.Place.Number, Size: len(record.Message.Body)}}
 	b.Events = len(events)
-	if !l.isBlocked() && l.spent == len(l.bundles) {
+	if !l.isBlocked() && l.spent == len(l.bundles) && e.lines.loadedBytes < maxLoadedBytes {
 		// It is next, so it need not be read back.
 		kept := make([]provider.Incoming, len(events))
 		for i, in := range events {

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/metrics"
@@ -27,6 +30,8 @@ type outage struct {
 	overtaken uint64
 	// expired says that the outage has outlasted its limit, so that failures count again.
 	expired bool
+	// crowded says that the last pause was ended because faulty events filled the room.
+	crowded bool
 
 	paused bool
 	since  time.Time
@@ -42,6 +47,9 @@ type probes struct {
 	// waited sums the waits between them, also those that a test's clock skipped.
 	waited time.Duration
 	due    bool
+	// newestTried is the latest arrival that was picked for being the newest. samples counts the other picks.
+	newestTried uint64
+	samples     int
 	// pending is the wait that is running, and stop ends it. serial tells its timer from earlier ones.
 	pending time.Duration
 	stop    func() bool
@@ -50,12 +58,14 @@ type probes struct {
 
 const (
 	witnessesToPause = 2
+	// fewestToCrowd keeps a small MaxPending from being filled by the odd failure just before an outage.
+	fewestToCrowd = 8
 	// The waits between probes double from the shortest. While an event is held that
 	// has never been tried they stay shorter, since that one may well be healthy.
 	shortestProbeWait = 10 * time.Millisecond
 	untriedProbeWait  = time.Second
 	longestProbeWait  = 5 * time.Second
-	// probesInOrder is how many probes take the oldest event, before every other one takes the newest.
+	// probesInOrder is how many probes take the oldest event, before every other one looks further back in the queue.
 	probesInOrder = 3
 	// announceAfter keeps a few failures in a row out of the log.
 	announceAfter = time.Second
@@ -77,7 +87,7 @@ func (e *Engine) explainedByOutage(j *Job, cause error) bool {
 	}
 	if !o.paused && !h.faulty {
 		o.addWitness(h)
-		if len(o.witnesses)+o.withBroker >= witnessesToPause {
+		if len(o.witnesses)+o.withBroker >= witnessesToPause && (!o.crowded || !e.faultyFillRoom()) {
 			e.pauseForOutage()
 		}
 	}
@@ -90,6 +100,28 @@ func (e *Engine) explainedByOutage(j *Job, cause error) bool {
 		h.refundable++
 	}
 	return false
+}
+
+// faultyFillRoom reports whether events that have failed while others succeeded take half the room.
+// A pause would keep them there, and so keep out the healthy event that could end it.
+func (e *Engine) faultyFillRoom() bool {
+	if !e.underPressure() {
+		return false
+	}
+	var taken room
+	for _, list := range []*jobList{&e.waiting, &e.ready} {
+		for j := list.front; j != nil; j = j.next {
+			if _, stored := j.Delivery.(*storedEvent); !stored && e.outage.hasFailedAlone(j.history) {
+				taken.add(j)
+			}
+		}
+	}
+	return taken.events >= fewestToCrowd && e.isHalf(taken)
+}
+
+// hasFailedAlone reports whether an event has lost an attempt while others succeeded. h may be nil.
+func (o *outage) hasFailedAlone(h *history) bool {
+	return h != nil && h.failures > 0 && (h.faulty || h.firstStart < o.lastGoodStart)
 }
 
 func (o *outage) addWitness(h *history) {
@@ -118,6 +150,7 @@ func (o *outage) returned() { o.withBroker = max(o.withBroker-1, 0) }
 func (e *Engine) pauseForOutage() {
 	o := &e.outage
 	o.paused = true
+	o.crowded = false
 	o.since = time.Now()
 	o.probes = probes{due: true, serial: o.probes.serial + 1}
 	for h := range o.witnesses {
@@ -131,6 +164,9 @@ func (e *Engine) pauseForOutage() {
 func (e *Engine) noteSuccess(j *Job) {
 	o := &e.outage
 	o.lastGoodStart = max(o.lastGoodStart, j.started)
+	if j.behind != nil {
+		j.behind.followsSuccess = true
+	}
 	recovered := j.history != nil && j.history.failedInOutage
 	if recovered {
 		o.overtaken = 0
@@ -159,6 +195,7 @@ func (e *Engine) endPause() {
 	o := &e.outage
 	o.paused = false
 	o.probes.cancel()
+	storingHadStopped := !e.mayStoreInOutage()
 	e.lines.setAsideInOutage = 0
 	if o.announced {
 		o.announced = false
@@ -172,38 +209,62 @@ func (e *Engine) endPause() {
 		}
 		j = previous
 	}
-	e.advanceLines()
+	if storingHadStopped {
+		e.advanceLines()
+	}
 	e.wakeWorker()
 }
 
-// chooseProbe returns the ready job to try now, or nil. The newest event that was
-// never tried is the likeliest to be healthy if there is only a run of bad ones.
-func (e *Engine) chooseProbe() *Job {
+// takeProbe returns the ready job to try now, or nil.
+func (e *Engine) takeProbe() *Job {
 	p := &e.outage.probes
 	if !p.due {
 		return nil
 	}
-	var newest *Job
-	untried := 0
-	for j := e.ready.front; j != nil; j = j.next {
-		if j.history == nil {
-			untried++
-			if newest == nil || j.arrival > newest.arrival {
-				newest = j
-			}
-		}
+	e.dropLapsed()
+	if e.ready.len == 0 {
+		e.endEmptyPause()
+		return nil
 	}
+	untried := slices.DeleteFunc(e.ready.all(), func(j *Job) bool { return j.history != nil })
 	probe := e.ready.front
-	if newest != nil && p.count >= probesInOrder && (p.count-probesInOrder)%2 == 0 {
-		probe = newest
-	}
 	longest := longestProbeWait
-	if untried > 0 {
+	if len(untried) > 0 {
 		longest = untriedProbeWait
+		if p.count >= probesInOrder && (p.count-probesInOrder)%2 == 0 {
+			probe = p.likeliestHealthy(untried)
+		} else if at := slices.IndexFunc(untried, func(j *Job) bool { return j.followsSuccess }); at >= 0 {
+			probe = untried[at] // its key has just worked
+		}
 	}
 	e.scheduleProbe(min(shortestProbeWait<<min(p.count, 16), longest))
 	p.count++
 	return probe
+}
+
+// likeliestHealthy picks among jobs that were never tried, in case there is only a run of bad events.
+// That is the newest. If a newer one has failed, the healthy may lie between two runs, so it samples them all.
+func (p *probes) likeliestHealthy(untried []*Job) *Job {
+	newest := slices.MaxFunc(untried, func(a, b *Job) int { return cmp.Compare(a.arrival, b.arrival) })
+	if newest.arrival > p.newestTried {
+		p.newestTried = newest.arrival
+		return newest
+	}
+	// Steps of the golden ratio spread any number of samples evenly.
+	_, fraction := math.Modf(0.5 + float64(p.samples)*math.Phi)
+	p.samples++
+	return untried[int(fraction*float64(len(untried)))]
+}
+
+// endEmptyPause ends a pause that has no event left to try, as when another instance has taken over.
+func (e *Engine) endEmptyPause() {
+	if e.scheduled > 0 || e.held > 0 || e.lines.scanner.working {
+		return
+	}
+	if e.outage.announced {
+		e.Logger.Info("this instance holds no failing event any more, so it is no longer paused")
+	}
+	e.endPause()
 }
 
 // hastenProbe shortens the wait for the next probe, since an event has come that was never tried.
@@ -245,10 +306,16 @@ func (e *Engine) probeIsDue() {
 		e.Logger.Error("the outage has outlasted its limit, so failures cost attempts again", "limit", e.OutageLimit, "error", o.cause)
 		o.expired = true
 		e.endPause()
+	case lasted >= announceAfter && e.faultyFillRoom():
+		o.crowded = true
+		e.endPause()
 	case lasted >= announceAfter && !o.announced:
 		e.Logger.Warn("events fail across keys and none succeeds, so the group is paused; it tries one at a time, and spends no attempts", "error", o.cause)
 		o.announced = true
 		e.Series.Add(metrics.Paused, 1)
+	}
+	if o.paused {
+		e.endEmptyPause()
 	}
 	e.watchPressure()
 	e.wakeWorker()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -107,6 +108,88 @@ func TestAnOutageGivesBackTheAttemptsThatLedUpToIt(t *testing.T) {
 		r.expect("the first", []*message{first}, 1, 0)
 		if calls := r.allCalls(); calls[4].attempt != 5 || calls[len(calls)-1].attempt != 1 {
 			t.Errorf("got %v", calls)
+		}
+	})
+}
+
+// sendMany delivers n events of the given name, over that many keys.
+func (r *rig) sendMany(lease context.Context, name string, n, keys int) []*message {
+	var all []*message
+	for i := range n {
+		m := r.message(fmt.Sprint(name, i%keys), name)
+		m.lease = lease
+		r.Deliver(m)
+		all = append(all, m)
+	}
+	return all
+}
+
+func TestHealthyEventsBetweenTwoRunsOfBadOnesGetThrough(t *testing.T) {
+	// The smaller their share, the more probes it takes to find one.
+	for _, c := range []struct {
+		before, healthy, after int
+		within                 time.Duration
+	}{{400, 200, 400, 10 * time.Second}, {900, 100, 100, 90 * time.Second}, {100, 100, 900, 90 * time.Second}} {
+		simulate(t, nil, func(r *rig) {
+			r.handle = failingIfBad
+			bad := r.sendMany(r.lease, "bad", c.before, c.before)
+			healthy := r.sendMany(r.lease, "healthy", c.healthy, c.healthy/2)
+			r.sendMany(r.lease, "bad again", c.after, c.after)
+			r.sleep(c.within)
+			r.expect(fmt.Sprint("the healthy of ", c), healthy, c.healthy, 0)
+			r.Deliver(r.message("last", "healthy"))
+			r.sleep(time.Minute)
+			r.expect(fmt.Sprint("the first run of ", c), bad, 0, c.before)
+		})
+	}
+}
+
+func TestALeaseThatEndsInAnOutageDoesNotDelayTheRecovery(t *testing.T) {
+	simulate(t, nil, func(r *rig) {
+		r.handle = downBetween(0, time.Minute)
+		first, lose := context.WithCancel(r.lease)
+		r.sendMany(first, "event", 1000, 20)
+		r.sleep(50 * time.Second)
+		lose()
+		again := r.sendMany(r.lease, "event", 1000, 20)
+		r.sleep(20 * time.Second)
+		r.expect("ten seconds after the outage", again, len(again), 0)
+	})
+}
+
+func TestAnInstanceThatHasLostTheGroupLeavesTheOutage(t *testing.T) {
+	simulate(t, nil, func(r *rig) {
+		r.handle = downBetween(0, time.Hour)
+		lease, lose := context.WithCancel(r.lease)
+		r.sendMany(lease, "event", 1000, 20)
+		r.sleep(time.Minute)
+		if r.Status().OutageAt.IsZero() {
+			t.Error("there is no outage")
+		}
+		lose()
+		r.sleep(2 * longestProbeWait)
+		if status, load := r.Status(), r.Load(); !status.OutageAt.IsZero() || load.Holder {
+			t.Errorf("the status is %+v, and the load %+v", status, load)
+		}
+	})
+}
+
+func TestFaultyEventsThatFillTheRoomAreNoOutage(t *testing.T) {
+	const maxPending = 100
+	simulate(t, func(c *Config) { c.MaxPending = maxPending }, func(r *rig) {
+		r.handle = failingIfBad
+		var bad []*message
+		for i := range maxPending {
+			bad = append(bad, r.send(fmt.Sprint("bad", i), "bad"))
+			r.sleep(5 * time.Millisecond)
+			if i < maxPending-3 {
+				r.send("good", "healthy")
+				r.sleep(5 * time.Millisecond)
+			}
+		}
+		r.sleep(time.Minute)
+		if _, dead := r.fates(bad...); dead < maxPending/2 {
+			t.Errorf("only %d are dead letters, so the broker has little room to deliver the healthy", dead)
 		}
 	})
 }

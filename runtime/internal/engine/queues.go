@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"time"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // queues holds the jobs of each key in order. Only the first of a key is in one of the lists.
@@ -47,11 +45,6 @@ func (e *Engine) forget(j *Job) {
 		e.held--
 		e.heldBytes -= len(d.Message().Body)
 	}
-}
-
-// underPressure reports whether the held events take half the room that the provider allows.
-func (e *Engine) underPressure() bool {
-	return 2*e.held >= e.MaxPending || 2*e.heldBytes >= provider.MaxPendingBytes
 }
 
 // enqueue puts a job at the end of its key's queue.
@@ -111,6 +104,9 @@ func (e *Engine) wait(j *Job, delay time.Duration) {
 	h := j.ensureHistory()
 	over, wake := context.WithCancel(j.Delivery.Lease())
 	h.due = time.Now().Add(delay)
+	if h.firstWait.IsZero() {
+		h.firstWait = time.Now()
+	}
 	h.wake = wake
 	stopTimer := e.Clock.AfterFunc(delay, wake)
 	context.AfterFunc(over, func() {
@@ -164,7 +160,7 @@ func (e *Engine) takeFirst(j *Job) {
 }
 
 // dropLapsed frees the ready jobs whose lease has ended. A paused engine would
-// otherwise keep a copy of its events for each time that they were delivered.
+// otherwise keep a copy of its events for each time that they were delivered, and spend its probes on them.
 func (e *Engine) dropLapsed() {
 	for _, j := range e.ready.all() {
 		for j != nil && j.state == ready && j.leaseEnded() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -42,6 +43,8 @@ type call struct {
 type message struct {
 	provider.Incoming
 	rig *rig
+	// lease replaces the rig's, if it is set.
+	lease context.Context
 	// The rig's lock guards these.
 	acked   bool
 	reason  provider.Reason
@@ -154,7 +157,7 @@ func (r *rig) Attempt(jobs []*Job) {
 
 func (m *message) name() string                 { return string(m.Body) }
 func (m *message) Message() *provider.Incoming  { return &m.Incoming }
-func (m *message) Lease() context.Context       { return m.rig.lease }
+func (m *message) Lease() context.Context       { return cmp.Or(m.lease, m.rig.lease) }
 func (m *message) Acked(bool)                   {}
 func (m *message) Postponed()                   {}
 func (m *message) Refused(error)                {}

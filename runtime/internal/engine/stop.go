@@ -25,6 +25,7 @@ func (e *Engine) Drain(ctx context.Context, startUntil time.Time) bool {
 	e.wakeup.Broadcast()
 	e.mu.Unlock()
 	idle := e.AwaitIdle(ctx)
+	e.excuseRunning()
 	e.flushLines(ctx)
 	return idle
 }

@@ -128,7 +128,7 @@ func (e *Engine) take(batch []*Job) []*Job {
 	}
 	switch {
 	case e.outage.paused:
-		if probe := e.chooseProbe(); probe != nil {
+		if probe := e.takeProbe(); probe != nil {
 			batch = e.startReady(batch, probe)
 		}
 	case e.BatchSize > 1:
