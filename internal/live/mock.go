@@ -38,6 +38,8 @@ type Mock struct {
 	// Start sets these.
 	session  *Session
 	listener MockListener
+	// fixed holds the parameters by address, where they cannot vary.
+	fixed map[string]provider.Headers
 }
 
 // MockListener is told what happens, from several goroutines.
@@ -75,20 +77,27 @@ func (m *Mock) Start(ctx context.Context, s *Session, listener MockListener) err
 	return m.subscribe(ctx)
 }
 
-// fixParams gives each parameter one value for the whole run, since each address is a connection of its own.
+// fixParams gives the parameters of each address one value for the whole run, since each is a connection of its own.
 func (m *Mock) fixParams() {
-	params := slices.Clone(m.config.Params)
+	m.fixed = map[string]provider.Headers{}
 	for _, c := range m.document.wire.Channels {
 		for _, message := range c.Messages {
-			if e, err := sample.OfEvent(c, message).Draw(m.config.Seed, params); err == nil {
-				for _, p := range e.Params() {
-					params.Set(p.Name, p.Value)
-				}
+			if m.fixed[c.Spec.Address] != nil {
 				break
+			}
+			if e, err := sample.OfEvent(c, message).Draw(m.config.Seed, m.config.Params); err == nil {
+				m.fixed[c.Spec.Address] = e.Params()
 			}
 		}
 	}
-	m.config.Params = params
+}
+
+// paramsOf returns the parameters that do not vary on a channel.
+func (m *Mock) paramsOf(c *Channel) provider.Headers {
+	if fixed, ok := m.fixed[c.Spec.Address]; ok {
+		return fixed
+	}
+	return m.config.Params
 }
 
 const (
@@ -142,7 +151,7 @@ func (m *Mock) report(ctx context.Context, err error) {
 }
 
 func (m *Mock) send(ctx context.Context, t *target, seed uint64) error {
-	e, err := t.draw(seed, m.config.Params)
+	e, err := t.draw(seed, m.paramsOf(t.channel))
 	if err != nil {
 		return err
 	}

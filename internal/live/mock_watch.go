@@ -79,7 +79,7 @@ func (w *watcher) subscription(group bus.SubscribeOption) bus.Subscription {
 	if !w.isQueue(c) && slices.Contains(caps.Starts, provider.StartNew) {
 		opts = append(opts, bus.DeliverNew())
 	}
-	for _, p := range w.config.Params {
+	for _, p := range w.paramsOf(c) {
 		if caps.Directed && slices.Contains(c.paramNames(), p.Name) {
 			opts = append(opts, bus.Where(p.Name, p.Value))
 		}
