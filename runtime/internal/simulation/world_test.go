@@ -203,7 +203,10 @@ func (w *world) recover() {
 
 // storeIsEmpty passes over the copy that a failed replay leaves, if its letter was released by other means.
 func (w *world) storeIsEmpty() bool {
-	for l := range w.broker.Connect().DeadLetters(context.Background(), provider.DeadLetterQuery{}) {
+	for l, err := range w.broker.Connect().DeadLetters(context.Background(), provider.DeadLetterQuery{}) {
+		if err != nil {
+			w.t.Fatal(err)
+		}
 		h, err := waitlist.ReadHeader(l)
 		if err != nil || !h.Replay || !w.replayFailed {
 			return false
@@ -290,7 +293,7 @@ func (w *world) crash() {
 	w.trace("%p crashes", i.connection)
 	i.connection.losesAcks.Store(true)
 	time.Sleep(w.upTo(50 * time.Millisecond))
-	_ = i.connection.Provider.Close(context.Background()) // from here on, nothing that it does reaches the broker
+	_ = i.connection.Close(context.Background()) // from here on, nothing that it does reaches the broker
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
 	w.leaving.Go(func() { _ = i.Close(ended) })
