@@ -101,7 +101,8 @@ type Retrier interface {
 // Refuser is a delivery whose sender waits for the outcome, and keeps the message
 // until that is a success. The bus then makes one attempt, and no dead letter.
 type Refuser interface {
-	// Refuse is called in place of Ack.
+	// Refuse is called in place of Ack. One of the two is called even after the
+	// lease has ended, so the provider knows when the bus no longer holds the message.
 	Refuse(Refusal)
 }
 
@@ -112,6 +113,8 @@ type Refusal struct {
 	RetryAfter time.Duration
 	// Err says what is wrong with the message. It is nil where a handler has failed.
 	Err error
+	// Untaken says that this subscription has no handler for the message, which another may have.
+	Untaken bool
 }
 
 // CrashCounter is a delivery that can keep a durable count of the times that

@@ -89,12 +89,18 @@ func (a *attempt) run(result *engine.Result) {
 	result.Skipped = isSkip(err) || err == nil && a.repeated
 	if result.Skipped {
 		err = nil
+		result.Untaken = a.isUntaken()
 	}
 	result.Err = err
 	if t := a.takeover; t != nil {
 		result.Later = func(done func(error)) { t.returned(a.Context, err, done) }
 	}
 	a.noteFailure(err)
+}
+
+// isUntaken tells a skipped event that has no handler here from a repeat, and from one that the subscriber chose to skip.
+func (a *attempt) isUntaken() bool {
+	return a.event.target == nil && (a.event.Message != nil || !a.consumer.skipUnknown)
 }
 
 // epoch lets a duration be read from the monotonic clock alone, which is half the cost of time.Now.

@@ -69,7 +69,7 @@ func (e *Engine) undo(batch []*Job) {
 		case i > 0 && batch[i-1].follows(j) && batch[i-1].step.kind != stepEnd:
 			j.step = step{kind: stepRequeue}
 		case j.leaseEnded():
-			j.step = step{kind: stepEnd}
+			j.giveBack(provider.Refusal{})
 		default:
 			j.step = step{kind: stepWait}
 		}
@@ -107,6 +107,10 @@ func (e *Engine) settleJob(j *Job) {
 		e.settleLoan(j, loan)
 		return
 	}
+	if r.Untaken && j.hasWaitingSender() {
+		j.giveBack(provider.Refusal{Untaken: true})
+		return
+	}
 	if r.Err == nil {
 		r.Event.Acked(r.Skipped)
 		e.ack(j)
@@ -117,12 +121,11 @@ func (e *Engine) settleJob(j *Job) {
 		return
 	}
 	if j.leaseEnded() {
-		j.step = step{kind: stepEnd}
+		j.giveBack(provider.Refusal{})
 		return
 	}
-	if refuser, ok := j.Delivery.(provider.Refuser); ok {
-		refuser.Refuse(refusalOf(r))
-		j.step = step{kind: stepEnd}
+	if j.hasWaitingSender() {
+		j.giveBack(refusalOf(r))
 		return
 	}
 	if p, ok := errors.AsType[*failure.Postponed](r.Err); ok && !failure.IsPermanent(r.Err) {
@@ -134,7 +137,7 @@ func (e *Engine) settleJob(j *Job) {
 }
 
 func (e *Engine) ack(j *Job) {
-	if !j.leaseEnded() {
+	if !j.leaseEnded() || j.hasWaitingSender() {
 		j.Delivery.Ack()
 	}
 }

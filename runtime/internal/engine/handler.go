@@ -27,6 +27,8 @@ type Result struct {
 	Err   error
 	// Skipped says that no handler wanted the event.
 	Skipped bool
+	// Untaken says that it was skipped because only another subscription could handle it.
+	Untaken bool
 	// Later is set where a handler has taken over. It must call done, once, with the real result.
 	Later func(done func(error))
 }

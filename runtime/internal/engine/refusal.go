@@ -7,6 +7,19 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
+func (j *Job) hasWaitingSender() bool {
+	_, ok := j.Delivery.(provider.Refuser)
+	return ok
+}
+
+// giveBack ends a job with no ack, and tells its sender why if that waits.
+func (j *Job) giveBack(why provider.Refusal) {
+	if refuser, ok := j.Delivery.(provider.Refuser); ok {
+		refuser.Refuse(why)
+	}
+	j.step = step{kind: stepEnd}
+}
+
 // refusalOf records a failure, and returns what its sender is to hear of it.
 func refusalOf(r *Result) provider.Refusal {
 	if rejection := failure.RejectionOf(r.Err); rejection != nil {

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +27,8 @@ func NewTransport() *http.Transport {
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     90 * time.Second,
+		// A request that times out does not close an HTTP/2 connection. Without pings, the next would use a dead one again.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 	}
 }
 
@@ -34,12 +39,28 @@ func Do(transport http.RoundTripper, request *http.Request) (*http.Response, err
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", request.URL.Host, errors.Unwrap(err))
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	if err == nil {
+		return response, nil
 	}
-	return response, nil
+	err = fmt.Errorf("%s: %w", request.URL.Host, errors.Unwrap(err))
+	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork || connected.Load() || errors.Is(err, io.EOF) {
+		return nil, &ConnectionError{Err: err, Connected: connected.Load()}
+	}
+	return nil, err
 }
+
+// ConnectionError is a request that the network has failed, unlike one with a bad header or an untrusted server.
+type ConnectionError struct {
+	Err error
+	// Connected is false if the request cannot have arrived.
+	Connected bool
+}
+
+func (e *ConnectionError) Error() string { return e.Err.Error() }
+func (e *ConnectionError) Unwrap() error { return e.Err }
 
 // Discard closes a response whose status has decided already.
 func Discard(response *http.Response) {

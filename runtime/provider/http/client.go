@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -78,7 +77,7 @@ func (c *client) newRequest(ctx context.Context, method, address string, fields 
 		return nil, nil, err
 	}
 	web.AddDefaults(query, nil, fields, nil)
-	if err := checkFields(query, nil, fields, nil); err != nil {
+	if err := web.CheckFields(query, nil, fields, nil); err != nil {
 		return nil, nil, fmt.Errorf("%w: pass bus.WithHandshakeQuery", err)
 	}
 	target, err := c.url(address, query)
@@ -174,6 +173,7 @@ func (w *webhook) send(ctx context.Context) error {
 	if refusal := web.CheckStatus(request, response); refusal != nil {
 		return w.statusError(refusal, response)
 	}
+	w.mayHaveArrived = true
 	return w.client.deliverReply(w.message, response)
 }
 
@@ -193,18 +193,16 @@ func (w *webhook) newRequest(ctx context.Context) (*http.Request, error) {
 			return nil, err
 		}
 	}
-	return request, checkFields(nil, request.Header, nil, provider.BindingOf[httpbinding.Message](m.Bindings).Headers)
+	return request, web.CheckFields(nil, request.Header, nil, provider.BindingOf[httpbinding.Message](m.Bindings).Headers)
 }
 
 func (w *webhook) transportError(err error) error {
-	network, isNetwork := errors.AsType[*net.OpError](err)
-	if !isNetwork || network.Op != "dial" {
-		w.mayHaveArrived = true
+	lost, isLost := errors.AsType[*web.ConnectionError](err)
+	if !isLost {
+		return err
 	}
-	if isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &failure.Delayed{Err: err}
-	}
-	return err
+	w.mayHaveArrived = w.mayHaveArrived || lost.Connected
+	return &failure.Delayed{Err: err}
 }
 
 func (w *webhook) statusError(refusal *web.StatusError, response *http.Response) error {

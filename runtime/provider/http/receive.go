@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/event"
+	"github.com/evgen-dev/evgen/runtime/internal/web"
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/http/httpbinding"
 )
@@ -35,12 +36,19 @@ type webhookDelivery struct {
 	message  provider.Incoming
 	lease    context.Context
 	exchange *exchange
+	taker    *subscriber
 }
 
 func (d *webhookDelivery) Message() *provider.Incoming { return &d.message }
 func (d *webhookDelivery) Lease() context.Context      { return d.lease }
-func (d *webhookDelivery) Ack()                        { d.exchange.outcomes <- nil }
-func (d *webhookDelivery) Refuse(r provider.Refusal)   { d.exchange.outcomes <- &r }
+func (d *webhookDelivery) Ack()                        { d.settle(nil) }
+func (d *webhookDelivery) Refuse(r provider.Refusal)   { d.settle(&r) }
+
+// settle frees the webhook's room. The end of the request does not, since the bus may still hold the body.
+func (d *webhookDelivery) settle(outcome *provider.Refusal) {
+	d.taker.Release(len(d.message.Body))
+	d.exchange.outcomes <- outcome
+}
 
 // receive answers with success only after every one of the takers has handled the webhook.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request, takers []*subscriber) *problem {
@@ -61,25 +69,35 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, takers []*subsc
 	x := &exchange{id: rand.Text(), outcomes: make(chan *provider.Refusal, len(takers))}
 	s.exchanges.Store(x.id, x)
 	defer s.exchanges.Delete(x.id)
-	for _, sub := range takers {
-		if !sub.Reserve(len(body)) {
-			return unavailable(time.Second)
-		}
-		defer sub.Release(len(body))
-		detach := context.AfterFunc(sub.Lease, cancel)
-		defer detach()
+	if !reserve(takers, len(body)) {
+		return unavailable(time.Second)
 	}
 	for _, sub := range takers {
+		detach := context.AfterFunc(sub.Lease, cancel)
+		defer detach()
 		m := readMessage(header, body, httpbinding.Of(sub.Channel))
 		m.Address, _ = addressAt(sub.Address, pathOf(r.URL.Path))
 		m.Peer = x.id
-		sub.Deliver(&webhookDelivery{provider.Incoming{Message: m, Deliveries: 1}, ctx, x})
+		sub.Deliver(&webhookDelivery{provider.Incoming{Message: m, Deliveries: 1}, ctx, x, sub})
 	}
 	if p := x.await(ctx, len(takers)); p != nil {
 		return p
 	}
 	x.answer(w)
 	return nil
+}
+
+// reserve takes room with all the takers, or with none.
+func reserve(takers []*subscriber, size int) bool {
+	for i, sub := range takers {
+		if !sub.Reserve(size) {
+			for _, earlier := range takers[:i] {
+				earlier.Release(size)
+			}
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Server) checkRequest(r *http.Request, takers []*subscriber) *problem {
@@ -91,7 +109,7 @@ func (s *Server) checkRequest(r *http.Request, takers []*subscriber) *problem {
 	}
 	for _, sub := range takers {
 		operation := provider.BindingOf[httpbinding.Operation](sub.Bindings)
-		if err := checkFields(r.URL.Query(), r.Header, operation.Query, operation.Headers); err != nil {
+		if err := web.CheckFields(r.URL.Query(), r.Header, operation.Query, operation.Headers); err != nil {
 			return &problem{Status: http.StatusBadRequest, Detail: err.Error()}
 		}
 	}
@@ -130,9 +148,11 @@ func (s *Server) headerOfEvent(r *http.Request) http.Header {
 	return header
 }
 
-// await returns nil once all the takers have succeeded. A failure that is worth a retry wins over a final one.
+// await returns nil once all the takers that have a handler for it have succeeded.
+// A failure that is worth a retry wins over a final one.
 func (x *exchange) await(ctx context.Context, takers int) *problem {
 	var worst *problem
+	untaken := 0
 	for range takers {
 		var refusal *provider.Refusal
 		select {
@@ -143,9 +163,16 @@ func (x *exchange) await(ctx context.Context, takers int) *problem {
 			}
 			refusal = <-x.outcomes
 		}
-		if refusal != nil && (worst == nil || refusal.Reason == "") {
+		switch {
+		case refusal == nil:
+		case refusal.Untaken:
+			untaken++
+		case worst == nil || refusal.Reason == "":
 			worst = problemOf(refusal)
 		}
+	}
+	if untaken == takers {
+		return unavailable(0) // the subscription to its message may be starting or stopping
 	}
 	return worst
 }

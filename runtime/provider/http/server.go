@@ -115,24 +115,25 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) *problem {
 		return p
 	}
 	path := pathOf(r.URL.Path)
+	params, known := s.fewestParamsAt(path)
 	var takers []*subscriber
 	methods := []string{http.MethodGet}
 	for _, sub := range s.currentSubscribers() {
-		if _, ok := addressAt(sub.Address, path); !ok {
+		if _, ok := addressAt(sub.Address, path); !ok || known && len(sub.Channel.Template().Params()) > params {
 			continue
 		}
 		method := cmp.Or(provider.BindingOf[httpbinding.Operation](sub.Bindings).Method, http.MethodPost)
 		methods = append(methods, method)
-		if method == r.Method && !strings.Contains(r.Header.Get("Accept"), streamType) {
+		if method == r.Method && !asksForStream(r) {
 			takers = append(takers, sub)
 		}
 	}
 	switch {
 	case len(takers) > 0:
 		return s.receive(w, r, takers)
-	case len(methods) == 1 && !s.hasChannelAt(path):
+	case len(methods) == 1 && !known:
 		return &problem{Status: http.StatusNotFound, Detail: "no channel has this path"}
-	case r.Method == http.MethodGet:
+	case asksForStream(r), r.Method == http.MethodGet && !carriesEvent(r):
 		return s.stream(w, r, path)
 	case len(methods) == 1:
 		return unavailable(0) // its subscription may be starting or stopping
@@ -142,14 +143,29 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) *problem {
 	return &problem{Status: http.StatusMethodNotAllowed}
 }
 
-func (s *Server) hasChannelAt(path string) bool {
+func asksForStream(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), streamType)
+}
+
+// carriesEvent tells a webhook by GET from a reader, such as curl, that does not say what it accepts.
+func carriesEvent(r *http.Request) bool {
+	return r.ContentLength != 0 || r.Header.Get("Ce-Id") != "" || r.Header.Get("Webhook-Id") != ""
+}
+
+// fewestParamsAt returns how many parameters the most exact channel at a path has, if there is one.
+// The path is that channel's: /orders/cancel is not the order "cancel" of /orders/{id}.
+func (s *Server) fewestParamsAt(path string) (params int, known bool) {
 	s.mu.Lock()
 	channels := s.channels
 	s.mu.Unlock()
-	return slices.ContainsFunc(channels, func(c *provider.Channel) bool {
-		_, ok := addressAt(c.Template(), path)
-		return ok
-	})
+	for _, c := range channels {
+		t := c.Template()
+		if _, ok := addressAt(t, path); ok && (!known || len(t.Params()) < params) {
+			params = len(t.Params())
+			known = true
+		}
+	}
+	return params, known
 }
 
 func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) *problem {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/evgen-dev/evgen/runtime/internal/percent"
 )
 
 // This file is the format of server-sent events. A browser passes over the fields
@@ -23,7 +25,7 @@ const streamType = "text/event-stream"
 // encodeEvent returns an event's lines, but for its id and the blank line that ends it.
 func encodeEvent(header http.Header, body []byte) []byte {
 	var out []byte
-	if name := header.Get("Ce-Type"); name != "" {
+	if name := percent.Decode(header.Get("Ce-Type")); name != "" && !strings.ContainsAny(name, "\r\n") {
 		out = fmt.Appendf(out, "event: %s\n", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
