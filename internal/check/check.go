@@ -104,7 +104,7 @@ func (s scope) add(severity Severity, kind, format string, args ...any) {
 	f.Text = fmt.Sprintf(format, args...)
 	if !s.seen[f] {
 		s.seen[f] = true
-		s.checker.findings = append(s.checker.findings, f)
+		s.findings = append(s.findings, f)
 	}
 }
 
@@ -160,7 +160,7 @@ func (h hop) message(sent *wire.Message) {
 	}
 	for _, form := range h.formsOf(sent) {
 		for _, taken := range h.identify(form) {
-			h.checker.deliveries = append(h.checker.deliveries, delivery{h.link, sent, taken})
+			h.deliveries = append(h.deliveries, delivery{h.link, sent, taken})
 			h.compare(form, taken)
 		}
 	}

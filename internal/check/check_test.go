@@ -172,6 +172,12 @@ func TestKeysAndReplies(t *testing.T) {
 		return s
 	}
 	keySchema := func(schema string) side { return side{message: "bindings: {kafka: {key: " + schema + "}}"} }
+	avroKey := func(id string) side {
+		return keySchema("{type: record, name: K, fields: [{name: id, type: " + id + "}]}")
+	}
+	correlated := func(header string) side {
+		return side{message: "correlationId: {location: '$message.header#/" + header + "'}"}
+	}
 	request := func(address, schema string) side {
 		return side{
 			operation: "reply: {channel: {$ref: '#/components/channels/r'}}",
@@ -184,6 +190,9 @@ func TestKeysAndReplies(t *testing.T) {
 		{"no key on Kafka", "kafka", keyed(""), keyed("a"), "error key"},
 		{"no key on NATS", "nats", keyed(""), keyed("a"), ""},
 		{"key schema", "kafka", keySchema("{type: string}"), keySchema("{type: string, format: uuid}"), "error key ="},
+		{"key type", "kafka", keySchema("{type: string}"), keySchema("{type: integer}"), "warning key"},
+		{"Avro key", "kafka", avroKey("string"), avroKey("int"), "error key id ="},
+		{"correlation id", "nats", correlated("a"), correlated("b"), "warning correlation-id"},
 		{"reply", "nats", request("null", "{type: string}"), request("null", "{enum: [a]}"), ""},
 		{"reply elsewhere", "nats", request("r", "{}"), request("q", "{}"), "error reply"},
 		{"no reply", "kafka", request("r", "{}"), side{}, "error reply"},

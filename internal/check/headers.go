@@ -22,7 +22,7 @@ func (h hop) headers(sent, taken *wire.Message) {
 	found := h.compareSchemas(schemaPair{h.headersAsRead(sent, taken.Headers), taken.Headers.Schema}, confirm)
 	h.list("headers", "headers", where(found, func(m mismatch) bool {
 		// The schema of the sender's other headers allows any JSON, though they can only be text.
-		return m.example != "" || m.severity != Warning && !(m.pointer == "/*" && acceptsAnyText(taken.Headers))
+		return m.example != "" || m.severity != Warning && (m.pointer != "/*" || !acceptsAnyText(taken.Headers))
 	}))
 }
 

@@ -63,6 +63,8 @@ func (h hop) kafkaKey(sent, taken *wire.Message) {
 		s.add(Error, "key", "the key is sent as text, but the receiver reads it as Avro")
 	case taken.Info.Keyed && !hasKey:
 		s.add(Warning, "key", "events are sent with no key, though the receiver's Kafka binding describes one")
+	case taken.Source.KeySchema == nil && keyType(sent) != "" && keyType(taken) != "" && keyType(sent) != keyType(taken):
+		s.add(Warning, "key", "the Kafka key has the type %s for the sender, but %s for the receiver", keyType(sent), keyType(taken))
 	case taken.Source.KeySchema == nil:
 	case sent.AvroKey != nil:
 		s.add(Error, "key", "the key is sent as Avro, but the receiver reads it as text")
@@ -71,6 +73,8 @@ func (h hop) kafkaKey(sent, taken *wire.Message) {
 		h.list("key", "key", h.mismatches(cmp.Or(sent.Source.KeySchema, anyText), taken.Source.KeySchema))
 	}
 }
+
+func keyType(m *wire.Message) string { return m.Source.Bindings["kafka"].Get("key", "type").Str() }
 
 // correlation checks where the two look for the correlation id. A reply depends on it.
 func (h hop) correlation(sent, taken *wire.Message) {
