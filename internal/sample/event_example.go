@@ -28,12 +28,23 @@ func (s *Events) Example(payload []byte, headers *source.Node) (*Event, error) {
 	if e.params, err = s.params.short(random); err != nil {
 		return nil, err
 	}
-	for _, name := range e.params.Keys() {
+	for _, p := range s.channel.Source.Parameters {
+		name := p.Name
+		// A parameter's default, example or first listed value need not fit an address.
+		for _, other := range append([]*source.Node{text("example")}, p.Schema.Enum...) {
+			if !fitsAddress(e.params.Get(name).Str()) && fitsAddress(other.Str()) {
+				setText(s.params, &e.params, []string{name}, other.Str())
+			}
+		}
 		if own := e.ownValue(name); own != "" {
 			setText(s.params, &e.params, []string{name}, own)
 		}
 	}
 	return e, nil
+}
+
+func fitsAddress(value string) bool {
+	return value != "" && !strings.ContainsAny(value, notInParameter)
 }
 
 // ownValue returns what the message says that a parameter is, at its location or under its name, or "".
@@ -42,7 +53,7 @@ func (e *Event) ownValue(parameter string) string {
 	if i := slices.IndexFunc(located, func(p generated.LocatedParam) bool { return p.Name == parameter }); i >= 0 {
 		return e.Get(located[i].At)
 	}
-	if own := e.payload.Get(parameter).Str(); !strings.ContainsAny(own, notInParameter) {
+	if own := e.payload.Get(parameter).Str(); fitsAddress(own) {
 		return own
 	}
 	return ""

@@ -243,6 +243,7 @@ func TestCorpus(t *testing.T) {
 		t.Skip("the corpus is not beside the repository")
 	}
 	isDocument := regexp.MustCompile(`(?m)^\s{0,2}"?asyncapi"?\s*:`)
+	isRefusal := regexp.MustCompile(`The example cannot be sent here.*`)
 	sites := 0
 	check(t, filepath.WalkDir(corpus+"/", func(name string, entry fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(name)
@@ -259,6 +260,11 @@ func TestCorpus(t *testing.T) {
 			files, err := site.Build(sys, "", &diags)
 			check(t, err)
 			checkPages(t, files)
+			for name, content := range files {
+				if refusal := isRefusal.Find(content); refusal != nil {
+					t.Errorf("%s: %s", name, refusal)
+				}
+			}
 		})
 		return nil
 	}))
