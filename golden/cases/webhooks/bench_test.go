@@ -59,7 +59,7 @@ func BenchmarkWebhook(b *testing.B) {
 			body := must(json.Marshal(parcel{ID: benchParcel.ID}))
 			request := must(http.NewRequestWithContext(b.Context(), http.MethodPost, web.URL+scansPath, bytes.NewReader(body)))
 			request.Header.Set("Content-Type", "application/json")
-			response := must(web.Client().Do(request))
+			response := must(web.Client().Do(request)) //nolint:bodyclose // It is closed below, and must hides that from the linter.
 			response.Body.Close()
 			if response.StatusCode != http.StatusNoContent {
 				b.Fatal(response.Status)
@@ -78,7 +78,7 @@ func BenchmarkStream(b *testing.B) {
 			for range readers {
 				request := must(http.NewRequestWithContext(b.Context(), http.MethodGet, url+"/tracking", nil))
 				request.Header.Set("X-Api-Key", apiKey)
-				response := must(http.DefaultClient.Do(request))
+				response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below, and must hides that from the linter.
 				defer response.Body.Close()
 				go countEvents(response.Body, unread.Done)
 			}

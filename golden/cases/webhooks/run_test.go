@@ -105,7 +105,7 @@ func (s *service) send(method, path, body string, headers ...string) string {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below, and must hides that from the linter.
 	defer response.Body.Close()
 	return strconv.Itoa(response.StatusCode) + " " + response.Header.Get("Retry-After") + " " + string(must(io.ReadAll(response.Body)))
 }

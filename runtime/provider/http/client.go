@@ -165,7 +165,7 @@ func (w *webhook) send(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	response, err := web.Do(w.client.transport, request)
+	response, err := web.Do(w.client.transport, request) //nolint:bodyclose // Discard closes it.
 	if err != nil {
 		return w.transportError(err)
 	}

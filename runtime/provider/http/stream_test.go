@@ -118,7 +118,7 @@ func TestAReaderThatComesBackMissesNothingOrIsTold(t *testing.T) {
 }
 
 func get(t *testing.T, address string) io.Reader {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(deadline(t), http.MethodGet, address, nil))))
+	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(deadline(t), http.MethodGet, address, nil)))) //nolint:bodyclose // It is closed below, and must hides that from the linter.
 	t.Cleanup(func() { response.Body.Close() })
 	return response.Body
 }

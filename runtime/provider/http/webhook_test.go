@@ -31,7 +31,7 @@ func wantStatus(t *testing.T, want int, method, address, accept string) {
 	t.Helper()
 	request := must(http.NewRequestWithContext(deadline(t), method, address, strings.NewReader("{}")))
 	request.Header.Set("Accept", accept)
-	response := must(http.DefaultClient.Do(request))
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // It is closed below, and must hides that from the linter.
 	response.Body.Close()
 	if response.StatusCode != want {
 		t.Errorf("%s %s answered %d, want %d", method, address, response.StatusCode, want)
