@@ -19,9 +19,34 @@ func valuesOf(s *sample.Source, count int) [][]byte {
 	}
 	values := [][]byte{example}
 	for seed := range count {
-		if value, found := s.Draw(uint64(seed)); found {
-			values = append(values, value)
+		value, found := s.Draw(uint64(seed))
+		if !found {
+			break
 		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// search looks for the counterexamples of one pair of schemas.
+type search struct {
+	// confirm reports whether the sender accepts a value and the receiver refuses it.
+	confirm func(value []byte) bool
+	// barren counts the levels of the sender's schema for which no value was found, which takes long.
+	barren int
+}
+
+// maxBarren is where a search gives up. The sender's schema then has parts with no value, such as one that requires itself.
+const maxBarren = 3
+
+// valuesOfLevel is [valuesOf] for all that the sender allows at a level.
+func (s *search) valuesOfLevel(level *sample.Source, count int) [][]byte {
+	if s.barren >= maxBarren {
+		return nil
+	}
+	values := valuesOf(level, count)
+	if values == nil {
+		s.barren++
 	}
 	return values
 }
@@ -36,10 +61,10 @@ func parse(value []byte) *source.Node {
 //
 // It starts at the place of the reason, with values that break the receiver's rule there, and wraps them level by
 // level in the least that the sender's schemas ask for. Drawn values are tried only if that fails.
-func counterexample(trail *compat.Trail, confirm func([]byte) bool) []byte {
+func (s *search) counterexample(trail *compat.Trail) []byte {
 	for _, drawn := range []int{0, 6} {
-		for _, n := range valuesAlong(trail, drawn) {
-			if n != nil && confirm(n.JSON()) {
+		for _, n := range s.valuesAlong(trail, drawn) {
+			if n != nil && s.confirm(n.JSON()) {
 				return n.JSON()
 			}
 		}
@@ -51,17 +76,17 @@ func counterexample(trail *compat.Trail, confirm func([]byte) bool) []byte {
 const maxCandidates = 24
 
 // valuesAlong returns values of a level that hold a refused one at the end of the trail. A nil value is a missing field.
-func valuesAlong(t *compat.Trail, drawn int) []*source.Node {
+func (s *search) valuesAlong(t *compat.Trail, drawn int) []*source.Node {
 	if t.Inner == nil {
-		return refusedValues(t, drawn)
+		return s.refusedValues(t, drawn)
 	}
-	inner := valuesAlong(t.Inner, drawn)
+	inner := s.valuesAlong(t.Inner, drawn)
 	if len(inner) == 0 {
 		return nil
 	}
 	level := sample.OfSchema(levelSchema(t))
 	var bases []*source.Node
-	for _, value := range valuesOf(level, drawn) {
+	for _, value := range s.valuesOfLevel(level, drawn) {
 		base := parse(value)
 		bases = append(bases, trimmed(base, level))
 		if drawn > 0 {

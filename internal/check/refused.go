@@ -12,7 +12,7 @@ import (
 )
 
 // refusedValues returns values that the sender allows at the end of a trail, and that break the receiver's rule there.
-func refusedValues(t *compat.Trail, drawn int) []*source.Node {
+func (s *search) refusedValues(t *compat.Trail, drawn int) []*source.Node {
 	if t.Keyword == "required" || t.Keyword == "dependencies" {
 		return []*source.Node{nil}
 	}
@@ -23,11 +23,15 @@ func refusedValues(t *compat.Trail, drawn int) []*source.Node {
 	allowed := sample.OfSchema(levelSchema(t))
 	refused := sample.OfSchema(levelSchema(t, refusal))
 
+	usualValues := nodesOf(s.valuesOfLevel(allowed, drawn))
+	if usualValues == nil {
+		return nil
+	}
 	var candidates []*source.Node
 	for _, beyond := range beyondLimits(t.Reader, t.Keyword) {
 		candidates = append(candidates, nodesOf(valuesOf(sample.OfSchema(levelSchema(t, beyond)), drawn))...)
 	}
-	for _, usual := range nodesOf(valuesOf(allowed, drawn)) {
+	for _, usual := range usualValues {
 		small := trimmed(usual, allowed)
 		candidates = slices.Concat(candidates, []*source.Node{small, usual}, variations(small, t), variations(usual, t))
 	}

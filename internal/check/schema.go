@@ -90,7 +90,8 @@ func (c *checker) compareSchemas(pair schemaPair, confirm func(value []byte) boo
 		return nil
 	}
 	reasons := c.schemas.Check(pair.sender, pair.receiver).Reasons
-	found := explain(pair, reasons, confirm)
+	finder := &search{confirm: confirm}
+	found := finder.explain(pair, reasons)
 	if len(reasons) == compat.MaxReasons {
 		text := fmt.Sprintf("only the first %d mismatches are listed", compat.MaxReasons)
 		return append(found, mismatch{severity: Unknown, text: text, senderAt: pair.sender.Pos, receiverAt: pair.receiver.Pos})
@@ -102,7 +103,7 @@ func (c *checker) compareSchemas(pair schemaPair, confirm func(value []byte) boo
 	further := where(comparer.CheckStrict(pair.sender, pair.receiver).Reasons, func(r compat.Reason) bool {
 		return !slices.ContainsFunc(reasons, func(known compat.Reason) bool { return strings.HasPrefix(r.Pointer+"/", known.Pointer+"/") })
 	})
-	return append(found, warnings(pair, further, confirm)...)
+	return append(found, finder.warnings(pair, further)...)
 }
 
 func hasLenientTime(root *spec.Schema) bool {
@@ -138,10 +139,10 @@ func grouped(reasons []compat.Reason, key func(compat.Reason) string) [][]compat
 }
 
 // firstConfirmed returns the first of the reasons that has a counterexample, or else the first with no example.
-func firstConfirmed(reasons []compat.Reason, confirm func([]byte) bool) (compat.Reason, string) {
+func (s *search) firstConfirmed(reasons []compat.Reason) (compat.Reason, string) {
 	const tried = 6 // one for each type of value
 	for _, r := range reasons[:min(len(reasons), tried)] {
-		if example := counterexample(r.Trail, confirm); example != nil {
+		if example := s.counterexample(r.Trail); example != nil {
 			return r, string(example)
 		}
 	}
@@ -166,10 +167,10 @@ func declaringPos(t *compat.Trail) (pos diag.Pos) {
 	return pos
 }
 
-func explain(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool) []mismatch {
+func (s *search) explain(pair schemaPair, reasons []compat.Reason) []mismatch {
 	var found []mismatch
 	for _, group := range grouped(reasons, func(r compat.Reason) string { return r.Pointer + " " + r.Rule }) {
-		r, example := firstConfirmed(group, confirm)
+		r, example := s.firstConfirmed(group)
 		m := newMismatch(pair, Error, r, example)
 		if example == "" {
 			m.severity = Unknown
@@ -183,8 +184,8 @@ func explain(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool
 		return found
 	}
 	// A drawn value may show what no reason has led to.
-	values := valuesOf(sample.OfSchema(pair.sender), draws)
-	if i := slices.IndexFunc(values, confirm); i >= 0 {
+	values := s.valuesOfLevel(sample.OfSchema(pair.sender), draws)
+	if i := slices.IndexFunc(values, s.confirm); i >= 0 {
 		found = append(found, mismatch{
 			severity: Error, text: "the sender allows a value that the receiver refuses", example: string(values[i]),
 			senderAt: pair.sender.Pos, receiverAt: pair.receiver.Pos,
@@ -193,10 +194,10 @@ func explain(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool
 	return found
 }
 
-func warnings(pair schemaPair, reasons []compat.Reason, confirm func([]byte) bool) []mismatch {
+func (s *search) warnings(pair schemaPair, reasons []compat.Reason) []mismatch {
 	var found []mismatch
 	for _, group := range grouped(reasons, func(r compat.Reason) string { return r.Pointer }) {
-		r, example := firstConfirmed(group, confirm)
+		r, example := s.firstConfirmed(group)
 		m := newMismatch(pair, Warning, r, example)
 		m.undeclared = true
 		switch last := r.Trail.Last(); {
