@@ -45,7 +45,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+require (
+	github.com/redis/go-redis/v9 v9.24.1
+	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+)
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect
@@ -60,6 +63,8 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )
+
+require go.uber.org/atomic v1.12.0 // indirect
 
 require (
 	github.com/twmb/franz-go/pkg/sr v1.9.0

@@ -14,7 +14,7 @@ const module = "github.com/evgen-dev/evgen/"
 
 // The packages that a program pays for in size and in what it must keep up to date.
 const (
-	brokerClients = `nats-io|franz-go|amqp091|eclipse/paho|/websocket$`
+	brokerClients = `nats-io|franz-go|amqp091|eclipse/paho|go-redis|/websocket$`
 	schemaTools   = `yaml|jsonschema/|jennifer|cobra`
 	optional      = `regexp2|/avro$|protobuf|opentelemetry|prometheus|cloudevents`
 )
@@ -38,7 +38,7 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^cmd/evgen$`, forbidden: `nats-server|kfake`}, // or generate would be slower to build
 	{from: `^runtime`, except: `^runtime/(schema|bustest/samples)`, forbidden: specPackages + `|` + schemaTools},
 	{from: `^runtime/(bus|bustest|broker|event|codec|envelope|crypto|metrics|provider|provider/memory)$`, forbidden: brokerClients + `|` + optional},
-	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|websocket|http)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
+	{from: `^runtime/provider/(jetstream|kafka|amqp|mqtt|redis|websocket|http)$`, forbidden: `nats-server|kfake|^testing$|` + optional},
 
 	{from: `^golden/cases|^examples/[^/]+/`, forbidden: `^(generator|spec|internal/(ir|emit))|` + schemaTools},
 	{from: `^golden/cases/(dispatch|common|sharing)$`, forbidden: brokerClients + `|` + optional},
@@ -48,7 +48,7 @@ var importRules = []struct{ from, except, forbidden string }{
 	{from: `^runtime/outbox/pgxbox$`, forbidden: `modernc|go-sql-driver`},
 	{from: `^golden/cases/formats$`, forbidden: brokerClients},
 	{from: `^golden/cases/bindings$`, forbidden: `nats-io`},
-	{from: `^examples/orders/orders$`, forbidden: `franz-go|amqp091|eclipse/paho|/websocket$|` + optional},
+	{from: `^examples/orders/orders$`, forbidden: `franz-go|amqp091|eclipse/paho|go-redis|/websocket$|` + optional},
 }
 
 func TestImportRules(t *testing.T) {

@@ -26,8 +26,8 @@ var (
 	clusters    = []broker.Kind{broker.NATSCluster, broker.KafkaCluster, broker.RabbitCluster}
 	natsCluster = []broker.Kind{broker.NATSCluster}
 	// MQTT keeps no count of attempts through a restart, so there a crash is blamed on no event.
-	countingCrashes = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit}, clusters...)
-	anyBroker       = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit, broker.Mosquitto}, clusters...)
+	countingCrashes = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit, broker.Redis}, clusters...)
+	anyBroker       = append([]broker.Kind{broker.NATS, broker.Kfake, broker.Rabbit, broker.Mosquitto, broker.Redis}, clusters...)
 )
 
 // The first is the default.

@@ -10,6 +10,7 @@ servers:
   kafka: {host: '127.0.0.1:9092', protocol: kafka}
   rabbit: {host: '127.0.0.1:5672', protocol: amqp}
   mqtt: {host: '127.0.0.1:1883', protocol: mqtt}
+  redis: {host: '127.0.0.1:6379', protocol: redis}
 
 channels:
   keyed:

@@ -26,6 +26,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/runtime/provider/redis/redistest"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -51,14 +52,15 @@ var brokers = map[string]func() (testServer, error){
 	"kafka": func() (testServer, error) { return kafkatest.Start(kafkatest.Options{Partitions: 1}) },
 	"mqtt":  func() (testServer, error) { return mqtttest.Start() },
 	"amqp":  func() (testServer, error) { return amqptest.Start() },
+	"redis": func() (testServer, error) { return redistest.Start() },
 }
 
 // TestBrokers runs testdata/broker/*.txtar, each with a broker of its own at $URL and the
 // files of testdata/broker/shop. The installed brokers run only where $EVGEN_SERVERS is set.
 func TestBrokers(t *testing.T) {
-	for _, name := range []string{"nats", "kafka", "mqtt", "amqp"} {
+	for _, name := range []string{"nats", "kafka", "mqtt", "amqp", "redis"} {
 		t.Run(name, func(t *testing.T) {
-			if installed := name == "mqtt" || name == "amqp"; installed && os.Getenv("EVGEN_SERVERS")+os.Getenv("CI") == "" {
+			if installed := name != "nats" && name != "kafka"; installed && os.Getenv("EVGEN_SERVERS")+os.Getenv("CI") == "" {
 				amqptest.Require(t, fmt.Errorf("an installed %s broker: %w; set EVGEN_SERVERS", name, exec.ErrNotFound))
 			}
 			testscript.Run(t, testscript.Params{

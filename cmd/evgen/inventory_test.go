@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/redis/go-redis/v9"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -31,6 +32,8 @@ func inventory(ts *testscript.TestScript, _ bool, _ []string) {
 		names = rabbitInventory(ts, stageOf(ts).server.(*amqptest.Server))
 	case "mqtt":
 		names = mqttInventory(address)
+	case "redis":
+		names = redisInventory(ts, address)
 	}
 	slices.Sort(names)
 	for _, name := range names {
@@ -76,6 +79,14 @@ func rabbitInventory(ts *testscript.TestScript, server *amqptest.Server) (names 
 		}
 	}
 	return names
+}
+
+func redisInventory(ts *testscript.TestScript, address *url.URL) []string {
+	client := redis.NewClient(&redis.Options{Addr: address.Host})
+	defer client.Close()
+	keys, err := client.Keys(context.Background(), "*").Result()
+	ts.Check(err)
+	return keys
 }
 
 // mqttInventory returns the topics that have a retained message.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/crypto"
 	"github.com/evgen-dev/evgen/runtime/generated"
@@ -16,6 +18,7 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
+	_ "github.com/evgen-dev/evgen/runtime/provider/redis"
 	_ "github.com/evgen-dev/evgen/runtime/provider/websocket"
 )
 
@@ -127,3 +130,6 @@ func asMap(values provider.Headers) map[string]string {
 	}
 	return out
 }
+
+// The Redis client would print each failure that a command reports anyway.
+func init() { logging.Disable() }

@@ -19,6 +19,7 @@ const (
 	Kafka     = "kafka"
 	AMQP      = "amqp"
 	MQTT      = "mqtt"
+	Redis     = "redis"
 	WebSocket = "websocket"
 )
 
@@ -103,7 +104,7 @@ func (e *Endpoint) Transports() []string {
 	return transports
 }
 
-var knownTransports = []string{NATS, Kafka, AMQP, MQTT, WebSocket}
+var knownTransports = []string{NATS, Kafka, AMQP, MQTT, Redis, WebSocket}
 
 func placesOf(e *Endpoint) []place {
 	address := e.Channel.Spec.Address

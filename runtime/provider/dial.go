@@ -182,6 +182,8 @@ func Package(protocol string) string {
 		return root + "amqp"
 	case "mqtt", "mqtts", "mqtt5", "secure-mqtt":
 		return root + "mqtt"
+	case "redis", "rediss":
+		return root + "redis"
 	case "ws", "wss", "websocket", "websockets":
 		return root + "websocket"
 	case "http", "https", "sse":

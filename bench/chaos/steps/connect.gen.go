@@ -11,6 +11,7 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
+	_ "github.com/evgen-dev/evgen/runtime/provider/redis"
 )
 
 // Connect dials a server, and creates the document's missing streams, topics and consumer groups. For a server
@@ -30,3 +31,6 @@ var ServerRabbit = provider.Server{Name: "rabbit", URL: "amqp://127.0.0.1:5672",
 
 // ServerMQTT is the server "mqtt".
 var ServerMQTT = provider.Server{Name: "mqtt", URL: "mqtt://127.0.0.1:1883", Protocol: "mqtt"}
+
+// ServerRedis is the server "redis".
+var ServerRedis = provider.Server{Name: "redis", URL: "redis://127.0.0.1:6379", Protocol: "redis"}

@@ -16,6 +16,7 @@ const (
 	Rabbit        Kind = "rabbit"         // the system's RabbitMQ
 	RabbitCluster Kind = "rabbit-cluster" // RabbitMQ 4
 	Mosquitto     Kind = "mqtt"
+	Redis         Kind = "redis"
 )
 
 const clusterSize = 3
@@ -47,6 +48,8 @@ func Start(kind Kind, dir string) (Broker, error) {
 		return startRabbitCluster()
 	case Mosquitto:
 		return startMosquitto()
+	case Redis:
+		return startRedis()
 	}
 	return nil, fmt.Errorf("there is no broker %q", kind)
 }

@@ -1,9 +1,12 @@
 package broker
 
 import (
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/runtime/provider/redis/redistest"
 )
 
 // The brokers in this file are installed programs, which the providers' test packages run.
@@ -56,3 +59,15 @@ func (m mosquitto) Restart(int) error { return m.Server.Restart() }
 
 // Kill is orderly, because that is when Mosquitto saves its sessions.
 func (m mosquitto) Kill(int) { m.Stop() }
+
+type redis struct{ *redistest.Server }
+
+func startRedis() (Broker, error) {
+	logging.Disable() // the client would print each failed dial while the server is down
+	server, err := redistest.Start()
+	return redis{server}, err
+}
+
+func (redis) Nodes() int          { return 1 }
+func (r redis) Kill(int)          { r.Server.Kill() }
+func (r redis) Restart(int) error { return r.Server.Restart() }

@@ -19,6 +19,8 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/memory"
 	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	_ "github.com/evgen-dev/evgen/runtime/provider/redis"
+	"github.com/evgen-dev/evgen/runtime/provider/redis/redistest"
 	_ "github.com/evgen-dev/evgen/runtime/provider/websocket"
 )
 
@@ -40,6 +42,7 @@ var servers = map[string]func(*testing.T) string{
 	},
 	"MQTT 5":     func(t *testing.T) string { return mqtttest.Run(t).URL() },
 	"MQTT 3.1.1": func(t *testing.T) string { return mqtttest.Run(t).URL() + "?version=3.1.1" },
+	"Redis":      func(t *testing.T) string { return redistest.Run(t).URL() },
 	// This client connects only when it is first used.
 	"WebSocket": func(*testing.T) string { return "ws://127.0.0.1" },
 }

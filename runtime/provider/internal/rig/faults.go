@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,11 +12,17 @@ import (
 )
 
 // Faults checks a provider against dying instances and networks, at the broker with the URL.
-func Faults(t *testing.T, broker string) {
+func Faults(t *testing.T, broker string) { FaultsExcept(t, broker) }
+
+// FaultsExcept is [Faults] without the named checks.
+func FaultsExcept(t *testing.T, broker string, skipped ...string) {
 	for name, test := range map[string]func(*testing.T, string, *provider.Channel){
 		"OwnersDie": ownersDie, "OwnerFallsSilent": ownerFallsSilent, "BrokerFallsSilent": brokerFallsSilent,
 		"CloseKeepsAcks": closeKeepsAcks, "TLS": overTLS, "NextHost": nextHost,
 	} {
+		if slices.Contains(skipped, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, broker, &provider.Channel{Name: "c", Address: Name()})
