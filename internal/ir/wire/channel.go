@@ -20,6 +20,9 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 		},
 		Bindings: o.channelBindings(c),
 	}}
+	if ext.Durable == nil && o.usesPubSub(c) {
+		channel.Spec.Transient = true
+	}
 	channel.Spec.Flat = amqpbinding.Of(&channel.Spec).IsQueue // RabbitMQ's own queue names have dots
 	for _, p := range c.Parameters {
 		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Enum), Default: p.Schema.Default.Str()})

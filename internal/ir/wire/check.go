@@ -38,6 +38,7 @@ func (d *Document) Check(diags *diag.List) {
 	d.checkKafka(diags)
 	d.checkAMQP(diags)
 	d.checkMQTT(diags)
+	d.checkRedis(diags)
 	d.checkWebSocket(diags)
 	d.checkHTTP(diags)
 	d.checkDispatch(diags)
