@@ -11,6 +11,7 @@ import (
 	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
 	_ "github.com/evgen-dev/evgen/runtime/provider/jetstream"
 	_ "github.com/evgen-dev/evgen/runtime/provider/kafka"
+	_ "github.com/evgen-dev/evgen/runtime/provider/redis"
 )
 
 // installed returns the folder of the peers' libraries, or ends the test if something that they need is missing.
@@ -36,7 +37,7 @@ func TestPeers(t *testing.T) {
 	packages := overlay.Overlay{}
 	packages.Generate(t, "bare", "testdata/bare.yaml")
 	packages.Generate(t, "framed", "testdata/framed.yaml")
-	for _, broker := range []string{"nats", "kafka", "rabbit"} {
+	for _, broker := range []string{"nats", "kafka", "rabbit", "streams", "pubsub"} {
 		for _, version := range []string{"2.6.0", "3.0.0"} {
 			cmd := exec.CommandContext(t.Context(), python, "testdata/desk.py", broker, "document", version)
 			cmd.Stderr = t.Output()

@@ -1,7 +1,9 @@
 """A FastStream service that issues a ticket for each booking.
 
-    desk.py nats|kafka|rabbit document VERSION   prints its AsyncAPI document
-    desk.py nats|kafka|rabbit serve URL          prints "ready", and serves until its input ends
+    desk.py BROKER document VERSION   prints its AsyncAPI document
+    desk.py BROKER serve URL          prints "ready", and serves until its input ends
+
+BROKER is nats, kafka, rabbit, streams or pubsub. The last two are Redis.
 """
 
 import asyncio
@@ -65,6 +67,23 @@ def rabbit_broker(url="amqp://localhost:5672/"):
     return broker
 
 
+def streams_broker(url="redis://localhost:6379"):
+    from faststream.redis import RedisBroker, StreamSub
+
+    broker = RedisBroker(url, logger=None)
+    subscriber = broker.subscriber(stream=StreamSub("bookings.made", group="desk", consumer="one"))
+    subscriber(broker.publisher(stream="tickets.issued")(issue))
+    return broker
+
+
+def pubsub_broker(url="redis://localhost:6379"):
+    from faststream.redis import RedisBroker
+
+    broker = RedisBroker(url, logger=None)
+    broker.subscriber("bookings.made")(broker.publisher("tickets.issued")(issue))
+    return broker
+
+
 async def serve(broker):
     await broker.start()
     await broker.ping(60)
@@ -74,7 +93,13 @@ async def serve(broker):
 
 
 def main(kind, command, argument):
-    make_broker = {"nats": nats_broker, "kafka": kafka_broker, "rabbit": rabbit_broker}[kind]
+    make_broker = {
+        "nats": nats_broker,
+        "kafka": kafka_broker,
+        "rabbit": rabbit_broker,
+        "streams": streams_broker,
+        "pubsub": pubsub_broker,
+    }[kind]
     if command == "serve":
         asyncio.run(serve(make_broker(argument)))
         return

@@ -10,11 +10,16 @@ import (
 	"github.com/evgen-dev/evgen/golden/peers/testdata/kafka3"
 	"github.com/evgen-dev/evgen/golden/peers/testdata/nats2"
 	"github.com/evgen-dev/evgen/golden/peers/testdata/nats3"
+	"github.com/evgen-dev/evgen/golden/peers/testdata/pubsub2"
+	"github.com/evgen-dev/evgen/golden/peers/testdata/pubsub3"
 	"github.com/evgen-dev/evgen/golden/peers/testdata/rabbit2"
 	"github.com/evgen-dev/evgen/golden/peers/testdata/rabbit3"
+	"github.com/evgen-dev/evgen/golden/peers/testdata/streams2"
+	"github.com/evgen-dev/evgen/golden/peers/testdata/streams3"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqptest"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
+	"github.com/evgen-dev/evgen/runtime/provider/redis/redistest"
 )
 
 // startDesk runs the FastStream service until the test ends.
@@ -107,5 +112,35 @@ func TestFastStreamOnRabbitMQ(t *testing.T) {
 		b := connect(t, rabbit2.Connect, rabbit2.ServerDevelopment.At(server.URL()))
 		m := rabbit2.NewMirror(b, "two")
 		book(t, m.SendDeskFerryIssueMessage, listen(t, b, m.OnSendTicketsIssuedFerryPublisher), "two")
+	})
+}
+
+func TestFastStreamOnRedisStreams(t *testing.T) {
+	url := redistest.Run(t).URL()
+	startDesk(t, "streams", url)
+	t.Run("3.0", func(t *testing.T) {
+		b := connect(t, streams3.Connect, streams3.ServerDevelopment.At(url))
+		m := streams3.NewMirror(b, "three")
+		book(t, m.SendBookingsMadeIssueSubscribeMessage, listen(t, b, m.OnTicketsIssuedPublisher), "three")
+	})
+	t.Run("2.6", func(t *testing.T) {
+		b := connect(t, streams2.Connect, streams2.ServerDevelopment.At(url))
+		m := streams2.NewMirror(b, "two")
+		book(t, m.SendBookingsMadeIssueMessage, listen(t, b, m.OnSendTicketsIssuedPublisher), "two")
+	})
+}
+
+func TestFastStreamOnRedisPubSub(t *testing.T) {
+	url := redistest.Run(t).URL()
+	startDesk(t, "pubsub", url)
+	t.Run("3.0", func(t *testing.T) {
+		b := connect(t, pubsub3.Connect, pubsub3.ServerDevelopment.At(url))
+		m := pubsub3.NewMirror(b, "three")
+		book(t, m.SendBookingsMadeIssueSubscribeMessage, listen(t, b, m.OnTicketsIssuedPublisher), "three")
+	})
+	t.Run("2.6", func(t *testing.T) {
+		b := connect(t, pubsub2.Connect, pubsub2.ServerDevelopment.At(url))
+		m := pubsub2.NewMirror(b, "two")
+		book(t, m.SendBookingsMadeIssueMessage, listen(t, b, m.OnSendTicketsIssuedPublisher), "two")
 	})
 }
