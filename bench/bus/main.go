@@ -53,6 +53,8 @@ var rows = []row{
 	{"kafka keyed consume", broker.Kfake, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
 	{"kafka batch publish", broker.Kfake, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
 	{"kafka single publish", broker.Kfake, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
+	{"redis consume", broker.Redis, 100_000, plain.consume, []peer{{"watermill", watermillRedisConsume}, {"go-redis, decoding", plain.redisConsume}}},
+	{"redis keyed consume", broker.Redis, 100_000, keyed.consume, []peer{{"go-redis, decoding", keyed.redisConsume}}},
 	{"jetstream replay", broker.NATS, 5_000, keyed.replay, nil},
 	{"kafka replay", broker.Kfake, 5_000, keyed.replay, nil},
 	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},

@@ -15,7 +15,8 @@ type round struct {
 	*measure.Countdown
 	url    string
 	events int
-	broker *broker.Embedded
+	// brokerCPUTime returns what the broker has used so far.
+	brokerCPUTime func() time.Duration
 	// cost is that of one event.
 	cost measure.Cost
 }
@@ -24,15 +25,20 @@ type round struct {
 func play(kind broker.Kind, events int, run func(*round)) measure.Cost {
 	events = max(int(float64(events)**scale), 1)
 	r := &round{Countdown: measure.NewCountdown(events), url: "memory://", events: events}
-	if kind != "" {
+	r.brokerCPUTime = func() time.Duration { return 0 }
+	if kind == broker.Redis {
+		stop := r.startRedis()
+		defer stop()
+	} else if kind != "" {
 		var dir string
 		if kind == broker.NATS {
 			dir = must.Get(os.MkdirTemp("", "evgen-bench-"))
 			defer os.RemoveAll(dir)
 		}
-		r.broker = must.Get(broker.StartEmbedded(kind, dir))
-		defer r.broker.Close()
-		r.url = r.broker.URL()
+		embedded := must.Get(broker.StartEmbedded(kind, dir))
+		defer embedded.Close()
+		r.url = embedded.URL()
+		r.brokerCPUTime = func() time.Duration { return must.Get(embedded.CPUTime()) }
 	}
 	run(r)
 	return r.cost
@@ -46,11 +52,4 @@ func (r *round) measure(work func()) {
 	cost := measure.Func(work)
 	cost.BrokerCPU = float64(r.brokerCPUTime() - brokerBefore)
 	r.cost = cost.Per(r.events)
-}
-
-func (r *round) brokerCPUTime() time.Duration {
-	if r.broker == nil {
-		return 0
-	}
-	return must.Get(r.broker.CPUTime())
 }
