@@ -60,7 +60,7 @@ func TestDocumentedRights(t *testing.T) {
 	})
 	c := channel("orders.{region}")
 	c.Storage.Retention = "interest"
-	s := rig.Group(c, "billing")
+	s := rig.Group(c, "billing.charge")
 	s.Ordered = true
 	r := billing.Read(s)
 	billing.Send(channel("orders.eu"), "a", "b")
@@ -91,8 +91,7 @@ func TestDocumentedRights(t *testing.T) {
 		}
 	}
 
-	// A name that starts as its own does gives the service nothing.
-	other := rig.Group(c, "billing:audit")
+	other := rig.Group(c, "billing2.audit")
 	rig.Connect(t, url).Bury(other, "secret")
 	_, err = billing.Letters(c)
 	failsWith(t, err, "NOPERM")

@@ -196,6 +196,27 @@ func TestEventsOfADeadInstanceAreClaimed(t *testing.T) {
 	}
 }
 
+// The second owner claims only a part of what the first held, so the third inherits from both.
+func TestEachOwnerBeginsAtTheOldestEvent(t *testing.T) {
+	url, _ := start(t)
+	c := channel("orders")
+	s := rig.Group(c, "g")
+	s.Ordered = true
+	s.AckWait = 3 * time.Second
+	p := rig.Connect(t, url)
+	p.Send(c, rig.Numbers(0, 30)...)
+	for _, limit := range []int{8, 2} {
+		s.MaxPending = limit
+		proxy := rig.NewProxy(t, url)
+		if got := rig.Connect(t, proxy.URL).Read(s).Next().Message(); string(got.Body) != "0" {
+			t.Fatalf("an owner began at %s, and 0 was never acked", got.Body)
+		}
+		proxy.Kill()
+	}
+	s.AckWait = 0
+	p.Read(s).Expect(rig.Numbers(0, 30)...)
+}
+
 func TestTrimmingKeepsWhatAGroupHasNotAcked(t *testing.T) {
 	url, raw := start(t)
 	c := channel("orders")

@@ -27,5 +27,6 @@ func TestSuite(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	rig.FaultsExcept(t, redistest.Run(t).URL(), "NextHost") // a list of hosts is refused
+	// A list of hosts is refused. TestEachOwnerBeginsAtTheOldestEvent is OwnersDie with a short lease.
+	rig.FaultsExcept(t, redistest.Run(t).URL(), "NextHost", "OwnersDie")
 }
