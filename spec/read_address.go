@@ -19,6 +19,10 @@ func (l *loader) correctAddress(c *Channel, n *source.Node) {
 		c.Address = topic
 		return
 	}
+	if name := c.Bindings["redis"].Get("channel").Str(); name != "" && strings.HasPrefix(c.Address, name+":") {
+		c.Address = name
+		return
+	}
 	if key := l.routingKeyInName(c, n); key != "" {
 		c.Address = key
 	}
