@@ -190,16 +190,17 @@ func testCommitOrder[Tx any](r *rig[Tx]) {
 	r.publish(first, "a", 1)
 	r.write("b", 1) // another key does not wait
 	second := make(chan string, 1)
-	go func() { second <- r.write("a", 2) }()
+	go func() { second <- r.write("a", 3) }()
 	select {
 	case <-second:
 		r.Fatal("a later event of the key was committed first")
 	case <-time.After(500 * time.Millisecond):
 	}
+	r.publish(first, "a", 2) // the writer that waits must not have an id yet
 	r.commit(first)
 	<-second
 	r.start(r.bus, r.box.Relay())
-	r.expect("a1 b1 a2")
+	r.expect("a1 b1 a2 a3")
 }
 
 // Relays that took rows with SKIP LOCKED would reorder these keys.

@@ -84,7 +84,8 @@ const (
 
 	postgresLock          = `SELECT count(pg_advisory_xact_lock(k)) FROM unnest(?::text::bigint[]) k WHERE ` + postgresMayLock
 	postgresLockAndInsert = `INSERT INTO evgen_outbox (key_hash, shard, event, stored_at)
-		SELECT ?::bigint, ?::int, ?::bytea, {now} FROM (SELECT count(pg_advisory_xact_lock(?::bigint)) WHERE ` + postgresMayLock + `) locked`
+		SELECT ?::bigint, ?::int, ?::bytea, {now}
+		WHERE CASE WHEN ` + postgresMayLock + ` THEN pg_advisory_xact_lock(?::bigint) IS NOT NULL ELSE true END`
 
 	// mysqlLockSlots bounds the table whose rows stand for keys. MySQL has no other lock that ends with a transaction.
 	mysqlLockSlots = 1 << 20

@@ -11,6 +11,7 @@ import (
 // waits on it. A timer would cost a fifth of a publish that never blocks.
 type lazyDeadline struct {
 	context.Context
+	// deadline is zero where the parent's is the only one.
 	deadline time.Time
 
 	once   sync.Once
@@ -19,9 +20,17 @@ type lazyDeadline struct {
 	cancel context.CancelFunc
 }
 
-func (c *lazyDeadline) Deadline() (time.Time, bool) { return c.deadline, true }
+func (c *lazyDeadline) Deadline() (time.Time, bool) {
+	if c.deadline.IsZero() {
+		return c.Context.Deadline()
+	}
+	return c.deadline, true
+}
 
 func (c *lazyDeadline) Done() <-chan struct{} {
+	if c.deadline.IsZero() {
+		return c.Context.Done()
+	}
 	c.once.Do(func() {
 		c.timed, c.cancel = context.WithDeadline(c.Context, c.deadline)
 		c.armed.Store(true)

@@ -211,8 +211,12 @@ func (d *draft) intercept(ctx context.Context, send func(context.Context) provid
 	return provider.Result{Position: p.Position, Err: err}
 }
 
-// bound applies the publish's timeout, or the bus's where ctx has no deadline.
+// bound applies the publish's timeout, or the bus's where ctx has no deadline. A publish into a
+// transaction waits for no broker, so like the caller's other statements it has only ctx's.
 func (d *draft) bound(ctx context.Context) *lazyDeadline {
+	if d.Sink != nil && d.Timeout == 0 {
+		return &lazyDeadline{Context: ctx}
+	}
 	deadline, ok := ctx.Deadline()
 	own := d.started.Add(cmp.Or(d.Timeout, d.bus.settings.PublishTimeout))
 	if !ok || d.Timeout != 0 && own.Before(deadline) {

@@ -28,7 +28,7 @@ CREATE TABLE IF NOT EXISTS evgen_outbox_refused (
 
 CREATE OR REPLACE FUNCTION evgen_outbox_poll(relay INTEGER, from_id BIGINT, seen txid_snapshot, most INTEGER)
 RETURNS TABLE (id BIGINT, key_hash BIGINT, shard INTEGER, event BYTEA)
-LANGUAGE sql STABLE SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
+LANGUAGE sql STABLE SET enable_seqscan = off SET enable_sort = off SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
   SELECT o.id, o.key_hash, o.shard, o.event FROM evgen_outbox o
   WHERE o.id >= (
     SELECT least(from_id, min(n.id + 0), CASE WHEN txid_snapshot_xmax(seen) > txid_snapshot_xmax(txid_current_snapshot()) THEN 0 END)
