@@ -21,6 +21,9 @@ const (
 	longestLease = 10 * time.Second
 	// longestRenewal bounds the time between renewals, which also find dead members.
 	longestRenewal = time.Second
+	// Under a backlog, up to directRun fetches of leastDirect entries or more bypass fetch.lua.
+	directRun   = 8
+	leastDirect = 32
 	// standBy is lease.lua's answer while another member holds the group.
 	standBy = -1
 )
@@ -81,6 +84,8 @@ type session struct {
 	name   string
 	lease  *providerkit.Lease
 	window *window
+	// directReads is how many fetches may yet bypass fetch.lua.
+	directReads int
 }
 
 func (p *connection) joinGroup(ctx context.Context, c *consumer) error {
@@ -210,6 +215,9 @@ func (s *session) fetch() error {
 	if err != nil || s.fetching.Err() != nil {
 		return err
 	}
+	if s.directReads > 0 && room >= leastDirect {
+		return s.fetchDirectly(room)
+	}
 	keys := s.group.keys()
 	reply, err := fetchScript.Run(s.lease, s.client, keys, string(s.group.name), s.name, room).Slice()
 	if err != nil {
@@ -218,19 +226,42 @@ func (s *session) fetch() error {
 	for _, e := range parseEntries(reply[1]) {
 		s.deliver(e.id, e.replay(s.Address.String()))
 	}
-	for _, e := range parseEntries(reply[0]) {
+	events := parseEntries(reply[0])
+	for _, e := range events {
 		s.deliver(e.id, e.incoming(s.group.stream))
+	}
+	s.directReads = 0
+	if backlog := len(events) == room && events[room-1].deliveries == 1; backlog {
+		s.directReads = directRun
 	}
 	if idle := len(reply) > 2; !idle {
 		return nil
 	}
-	// A script cannot block, and XREADGROUP outside of one would not check the lease. So this read only waits.
+	// A script cannot block, and XREADGROUP outside of one needs a check after it. So this read only waits.
 	streams := []string{keys[0], keys[1], fmt.Sprint(reply[2]), fmt.Sprint(reply[3])}
 	err = s.client.XRead(s.lease, &goredis.XReadArgs{Streams: streams, Count: 1, Block: longestBlock}).Err()
 	if errors.Is(err, goredis.Nil) {
 		return nil
 	}
 	return err
+}
+
+// fetchDirectly delivers new entries of the stream. It spares the server the copy that a script makes of each.
+func (s *session) fetchDirectly(room int) error {
+	pipe := s.client.Pipeline()
+	read := pipe.Do(s.lease, "xreadgroup", "group", string(s.group.name), s.name, "count", room, "streams", s.group.stream, ">")
+	confirmation := confirmScript.Eval(s.lease, pipe, s.group.keys(), string(s.group.name), s.name)
+	if _, err := pipe.Exec(s.lease); errors.Is(err, goredis.Nil) {
+		s.directReads = 0
+		return confirmation.Err()
+	} else if err != nil {
+		return err
+	}
+	s.directReads--
+	for _, e := range parseRead(read.Val()) {
+		s.deliver(e.id, e.incoming(s.group.stream))
+	}
+	return nil
 }
 
 func (s *session) deliver(id string, message provider.Incoming) {

@@ -125,14 +125,13 @@ func (p *connection) observe(ctx context.Context, c *consumer) error {
 		if err != nil {
 			return err
 		}
-		reply, err := c.client.Do(c.fetching, "xread", "count", room, "block", longestBlock.Milliseconds(), "streams", stream, after).Slice()
+		reply, err := c.client.Do(c.fetching, "xread", "count", room, "block", longestBlock.Milliseconds(), "streams", stream, after).Result()
 		if errors.Is(err, goredis.Nil) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		nameAndEntries := reply[0].([]any)
-		for _, e := range parseEntries(nameAndEntries[1]) {
+		for _, e := range parseRead(reply) {
 			d := held.hold(c.life, e.incoming(stream))
 			c.outlet.Deliver(&d)
 			after = e.id

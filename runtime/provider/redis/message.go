@@ -137,6 +137,13 @@ func parseEntries(reply any) []entry {
 	return entries
 }
 
+// parseRead reads the reply to XREAD or XREADGROUP on one stream.
+func parseRead(reply any) []entry {
+	streams := reply.([]any)
+	nameAndEntries := streams[0].([]any)
+	return parseEntries(nameAndEntries[1])
+}
+
 func (e entry) field(name string) (value string, ok bool) {
 	for i := 0; i+1 < len(e.fields); i += 2 {
 		if e.fields[i] == name {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -215,6 +216,33 @@ func TestEachOwnerBeginsAtTheOldestEvent(t *testing.T) {
 	}
 	s.AckWait = 0
 	p.Read(s).Expect(rig.Numbers(0, 30)...)
+}
+
+// The limits make the owner's next read go through the script, and around it.
+func TestALateReadOfAnEarlierOwnerSkipsNothing(t *testing.T) {
+	url, raw := start(t)
+	for _, limit := range []int{1, 100} {
+		c := channel(rig.Name())
+		s := rig.Group(c, "g")
+		s.Ordered = true
+		s.MaxPending = limit
+		p := rig.Connect(t, url)
+		p.Send(c, rig.Numbers(0, 300)...)
+		r := p.Read(s)
+		rig.Eventually(t, "a full window", func() bool { return len(r.Deliveries) == limit })
+		group := raw.XInfoGroups(t.Context(), c.Address).Val()[0].Name
+		late := &goredis.XReadGroupArgs{Group: group, Consumer: "ordered-earlier", Streams: []string{c.Address, ">"}, Count: 5, Block: -1}
+		rig.Must(t, raw.XReadGroup(t.Context(), late).Err())
+		for next := 0; next < 300; {
+			d := <-r.Deliveries
+			number, err := strconv.Atoi(string(d.Message().Body))
+			if err != nil || number > next {
+				t.Fatalf("%s came before %d", d.Message().Body, next)
+			}
+			next = max(next, number+1)
+			d.Ack()
+		}
+	}
 }
 
 func TestTrimmingKeepsWhatAGroupHasNotAcked(t *testing.T) {

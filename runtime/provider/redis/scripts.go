@@ -15,6 +15,7 @@ var (
 	createGroupScript  = loadScript("create_group")
 	leaseScript        = loadScript("lease")
 	fetchScript        = loadScript("fetch")
+	confirmScript      = loadScript("confirm")
 	crashScript        = loadScript("crash")
 	putLetterScript    = loadScript("put_letter")
 	deleteLetterScript = loadScript("delete_letter")

@@ -36,7 +36,23 @@ local function holdsLease(members, name)
   return tonumber(redis.call('HGET', members, name) or 0) > milliseconds()
 end
 
+local function isOrdered(member)
+  return string.sub(member, 1, 8) == 'ordered-'
+end
+
+-- othersHold reports whether an entry is pending for any consumer but these two.
+local function othersHold(stream, group, name, alsoName)
+  for _, consumer in ipairs(redis.call('XPENDING', stream, group)[4] or {}) do
+    if consumer[1] ~= name and consumer[1] ~= alsoName then
+      return true
+    end
+  end
+  return false
+end
+
 -- The consumer that holds what dead and closed members have left unacked.
 local returned = 'returned'
 local leaseEnded = 'LEASE the lease has ended'
+-- A holder whose lease has ended can make one last read. A new session puts those entries back in order.
+local overtaken = 'LEASE an earlier holder has read ahead'
 

@@ -12,6 +12,9 @@ local room = tonumber(ARGV[3])
 if not holdsLease(members, name) then
   return redis.error_reply(leaseEnded)
 end
+if isOrdered(name) and othersHold(stream, group, name, returned) then
+  return redis.error_reply(overtaken)
+end
 
 -- claim adds to each entry the number of its deliveries.
 local function claim(key)

@@ -8,10 +8,6 @@ local name = ARGV[2]
 local action = ARGV[3]
 local duration = ARGV[4]
 
-local function isOrdered(member)
-  return string.sub(member, 1, 8) == 'ordered-'
-end
-
 local function takeBack(stream, consumer)
   repeat
     local ids = {}
