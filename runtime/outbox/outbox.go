@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -101,15 +102,30 @@ type transaction[Tx any] struct {
 	tx       Tx
 	executor Executor
 	tables   *tables
+	// failure is the first error of Store, after which nothing more is stored. MySQL rolls a
+	// transaction back at a deadlock, and would then commit each further event by itself.
+	failure atomic.Pointer[error]
 }
 
 func (b *Box[Tx]) wrap(tx Tx) *transaction[Tx] {
-	return &transaction[Tx]{tx, b.driver.In(tx), b.tables}
+	return &transaction[Tx]{tx: tx, executor: b.driver.In(tx), tables: b.tables}
 }
 
 func (t *transaction[Tx]) Store(ctx context.Context, events []core.Stored) error {
+	if err := t.earlierFailure(); err != nil {
+		return err
+	}
 	if err := t.tables.store(ctx, t.executor, events); err != nil {
-		return fmt.Errorf("outbox: %w", err)
+		err = fmt.Errorf("outbox: %w", err)
+		t.failure.Store(&err)
+		return err
+	}
+	return nil
+}
+
+func (t *transaction[Tx]) earlierFailure() error {
+	if err := t.failure.Load(); err != nil {
+		return fmt.Errorf("an earlier event of the transaction could not be stored: %w", *err)
 	}
 	return nil
 }
@@ -154,6 +170,9 @@ func (b *Box[Tx]) transact(ctx context.Context, f func(*transaction[Tx]) error) 
 		}
 	}
 	if err := f(t); err != nil {
+		return err
+	}
+	if err := t.earlierFailure(); err != nil {
 		return err
 	}
 	if err := b.driver.Commit(ctx, tx); err != nil {
