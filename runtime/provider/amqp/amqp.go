@@ -32,6 +32,8 @@ type client struct {
 	transientDenied atomic.Bool
 	// unreadable holds the names of the letter queues that a listing has been refused.
 	unreadable sync.Map
+	// deadReaders holds, by the name of a queue that is listed, how many of its consumers are of a dead node.
+	deadReaders sync.Map
 	// deleting has an element while a dead letter is deleted outside a listing.
 	deleting chan struct{}
 

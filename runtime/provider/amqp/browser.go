@@ -61,8 +61,7 @@ type heldMessage struct {
 func (m *heldMessage) size() int { return len(m.delivery.Body) + messageOverhead }
 
 func openBrowser(l *listing, a *admin, q queue, budget int) (*browser, error) {
-	// The messages of a listing that was killed come back a moment after its lock is free.
-	others, err := a.awaitConsumers(q.name, 0, electionTime)
+	others, err := a.awaitEarlierReaders(q.name)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +80,23 @@ func openBrowser(l *listing, a *admin, q queue, budget int) (*browser, error) {
 		err = errOtherReader
 	}
 	return b, err
+}
+
+// awaitEarlierReaders waits for the messages of a listing that was killed, which come back a moment after its
+// lock is free. It returns how many consumers stay. Those are of a dead node, so it waits for them only once.
+func (a *admin) awaitEarlierReaders(queue string) (int, error) {
+	if dead, ok := a.client.deadReaders.Load(queue); ok {
+		q, err := a.inspect(queue)
+		if err != nil || q.Consumers == dead {
+			return q.Consumers, err
+		}
+		a.client.deadReaders.Delete(queue)
+	}
+	staying, err := a.awaitConsumers(queue, 0, electionTime)
+	if err == nil && staying > 0 {
+		a.client.deadReaders.Store(queue, staying)
+	}
+	return staying, err
 }
 
 func (b *browser) readAhead() error {

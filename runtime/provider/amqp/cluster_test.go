@@ -48,7 +48,14 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	retrying.Close()
 	p.Bury(plain, "letter")
 
-	cluster.Nodes[0].Kill()
+	// The node dies while a listing holds the letter.
+	listing, endListing := context.WithCancel(t.Context())
+	defer endListing()
+	for range p.Provider.(provider.DeadLetterStore).DeadLetters(listing, provider.DeadLetterQuery{Channels: []*provider.Channel{plain.Channel}}) {
+		cluster.Nodes[0].Kill()
+		endListing()
+		break
+	}
 	<-held.Lease().Done()
 	publish := func(m *provider.Outgoing) bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
@@ -64,7 +71,12 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	}
 	p.Read(plain).Expect("retry")
 	p.Bury(plain, "second letter")
-	connect().ExpectLetters(plain.Channel, "letter", "second letter")
+	lister := connect()
+	for range 2 { // the second knows the dead node's reader
+		began := time.Now()
+		lister.ExpectLetters(plain.Channel, "letter", "second letter")
+		t.Log("a listing took", time.Since(began))
+	}
 
 	// The clients are now on the second node. Without the third, its queues have no majority.
 	cluster.Nodes[2].Kill()

@@ -112,13 +112,17 @@ func (a *admin) lock(ctx context.Context, q queue) error {
 // lockIsAlive reports whether a connection to a live node holds q's lock, under any of its names.
 func (a *admin) lockIsAlive(q queue) bool {
 	for i := range lockNames {
-		err := a.probe(lockName(q.locks[0], i))
-		deadOrFree := errors.Is(err, errNacked) || errors.Is(err, ErrUnroutable) || channelRefusal(err)
-		if !deadOrFree {
+		if a.isAlive(lockName(q.locks[0], i)) {
 			return true
 		}
 	}
 	return false
+}
+
+func (a *admin) isAlive(lock string) bool {
+	err := a.probe(lock)
+	deadOrFree := errors.Is(err, errNacked) || errors.Is(err, ErrUnroutable) || channelRefusal(err)
+	return !deadOrFree
 }
 
 // heldUnderAnotherName reports whether a connection to a live node has the lock under a name other than the own one.
@@ -130,8 +134,9 @@ func (a *admin) heldUnderAnotherName(base string, own int) (bool, error) {
 			continue
 		}
 		name := lockName(base, i)
-		_, err := a.inspect(name)
-		if refused(err, amqp091.ResourceLocked) && !a.looksDead(name) {
+		// Asking for the queue itself would take a minute if its node is dead.
+		err := a.findExchange(name)
+		if err == nil && a.isAlive(name) {
 			return true, nil
 		}
 		if err != nil && !channelRefusal(err) {
