@@ -34,7 +34,8 @@ func ReadConfig(path string, diags *diag.List) ([]Target, error) {
 			if outs[canonical(t.Out)] && t.Out != "" {
 				diags.Errorf(n.Get("out").Pos, "another package goes into this folder too").WithFix("give each package a folder of its own")
 			}
-			targets, outs[canonical(t.Out)] = append(targets, t), true
+			targets = append(targets, t)
+			outs[canonical(t.Out)] = true
 		}
 	}})
 	if len(targets) == 0 && !diags.HasErrors() {

@@ -14,7 +14,8 @@ func selection(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Op
 	}
 	var names, tags []string
 	for _, op := range doc.Operations {
-		names, tags = append(names, op.Name), append(tags, op.Tags...)
+		names = append(names, op.Name)
+		tags = append(tags, op.Tags...)
 	}
 	for _, c := range doc.Channels {
 		tags = append(tags, c.Tags...)

@@ -19,7 +19,8 @@ func share(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Schema
 	if len(opts.Shared)+len(opts.GoTypes) == 0 {
 		return nil
 	}
-	named, files := namedSchemas(doc), map[string]string{}
+	named := namedSchemas(doc)
+	files := map[string]string{}
 	for _, s := range named {
 		if files[s.Pos.File] == "" {
 			files[s.Pos.File] = canonical(s.Pos.File)
@@ -28,7 +29,8 @@ func share(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Schema
 	each := func(packages map[string]string, tie func(*spec.Schema, string)) {
 		// A file comes after its folder, and so overrides it.
 		for _, path := range slices.Sorted(maps.Keys(packages)) {
-			place, used := canonical(path), false
+			place := canonical(path)
+			used := false
 			for _, s := range named {
 				if within, err := filepath.Rel(place, files[s.Pos.File]); err == nil && filepath.IsLocal(within) {
 					tie(s, packages[path])
@@ -43,7 +45,10 @@ func share(doc *spec.Document, opts Options, diags *diag.List) func(*spec.Schema
 		}
 	}
 	generated := map[*spec.Schema]string{}
-	each(opts.Shared, func(s *spec.Schema, importPath string) { generated[s], s.GoName = importPath, ir.TypeName(s) })
+	each(opts.Shared, func(s *spec.Schema, importPath string) {
+		generated[s] = importPath
+		s.GoName = ir.TypeName(s)
+	})
 	each(opts.GoTypes, func(s *spec.Schema, importPath string) {
 		s.GoType = &spec.GoType{Pos: s.Pos, Name: cmp.Or(s.GoName, naming.Exported(cmp.Or(s.HomeName, s.Name))), Import: importPath}
 	})
@@ -63,7 +68,9 @@ func namedSchemas(doc *spec.Document) []*spec.Schema {
 	var named []*spec.Schema
 	for seen := map[*spec.Schema]bool{nil: true}; len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {
-			if seen[s], queue = true, append(queue, s.Subschemas()...); s.Name != "" {
+			seen[s] = true
+			queue = append(queue, s.Subschemas()...)
+			if s.Name != "" {
 				named = append(named, s)
 			}
 		}

@@ -76,7 +76,8 @@ func listConstants(s *Schema) {
 		slices.ContainsFunc(branches, func(branch *Schema) bool { return branch.Const == nil }) {
 		return
 	}
-	s.OneOf, s.AnyOf = nil, nil
+	s.OneOf = nil
+	s.AnyOf = nil
 	s.ValueNames = map[*source.Node]string{}
 	for _, branch := range branches {
 		s.Enum = append(s.Enum, branch.Const)

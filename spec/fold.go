@@ -56,7 +56,8 @@ func (l *loader) loops(found func(slot **Schema)) {
 // breakCycles leaves no cycle that validation would go round without moving into the value.
 func (l *loader) breakCycles() {
 	looped := false
-	if l.loops(func(**Schema) { looped = true }); !looped {
+	l.loops(func(**Schema) { looped = true })
+	if !looped {
 		return
 	}
 	for _, s := range l.met {
@@ -105,8 +106,10 @@ func detachHeirs(parent *Schema) {
 		return
 	}
 	base := *parent
-	base.Name, base.GoName = "", ""
-	base.OneOf, base.AnyOf = nil, nil
+	base.Name = ""
+	base.GoName = ""
+	base.OneOf = nil
+	base.AnyOf = nil
 	base.BaseOf = parent
 	seen := map[*Schema]bool{parent: true}
 	var visit func(s *Schema)

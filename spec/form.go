@@ -72,14 +72,16 @@ func (s *Schema) declaredTypes() Types {
 // CHANNEL/NAME, or CHANNEL/KEY where the other is on the same channel. There one with no key is CHANNEL/NAME.1
 // and so on, and one that no channel uses is components/KEY.
 func (d *Document) Aliases() map[*Message][]string {
-	users, onChannel := map[string]int{}, map[[2]string]int{}
+	users := map[string]int{}
+	onChannel := map[[2]string]int{}
 	for _, m := range d.Messages {
 		users[m.Name]++
 		for _, c := range m.Channels {
 			onChannel[[2]string{c.Name, m.Name}]++
 		}
 	}
-	aliases, met := map[*Message][]string{}, map[[2]string]int{}
+	aliases := map[*Message][]string{}
+	met := map[[2]string]int{}
 	for _, m := range d.Messages {
 		if users[m.Name] == 1 {
 			continue
@@ -88,8 +90,10 @@ func (d *Document) Aliases() map[*Message][]string {
 			aliases[m] = []string{"components/" + cmp.Or(m.Key, m.Name)}
 		}
 		for _, c := range m.Channels {
-			name, place := m.Name, [2]string{c.Name, m.Name}
-			if met[place]++; onChannel[place] > 1 {
+			name := m.Name
+			place := [2]string{c.Name, m.Name}
+			met[place]++
+			if onChannel[place] > 1 {
 				name = cmp.Or(m.Key, name+"."+strconv.Itoa(met[place]))
 			}
 			aliases[m] = append(aliases[m], c.Name+"/"+name)

@@ -179,11 +179,13 @@ func (l *loader) nameComponents(kind string) {
 		n := m.Value
 		if kind == "schemas" {
 			var format *source.Node
-			if n, format = l.unwrap(n, nil); l.language(n, format) != "" {
+			n, format = l.unwrap(n, nil)
+			if l.language(n, format) != "" {
 				continue
 			}
 		}
-		if n = l.refs.Follow(n); n != nil && l.componentKeys[n] == "" {
+		n = l.refs.Follow(n)
+		if n != nil && l.componentKeys[n] == "" {
 			l.componentKeys[n] = m.Key
 		}
 	}
@@ -244,7 +246,8 @@ func (l *loader) bindings(n *source.Node) Bindings {
 func (l *loader) withTraits(n *source.Node) *source.Node {
 	var layers []*source.Node
 	for _, trait := range l.get(n, "traits").Elements() {
-		if trait = l.refs.Follow(trait); trait.Is(source.Object) {
+		trait = l.refs.Follow(trait)
+		if trait.Is(source.Object) {
 			layers = append(layers, trait)
 		}
 	}

@@ -23,7 +23,8 @@ func (l *loader) addChannel(name string, pos diag.Pos, written *source.Node) *Ch
 	}
 	if !l.v2 {
 		address := l.get(n, "address")
-		if c.Address = address.Str(); address != nil {
+		c.Address = address.Str()
+		if address != nil {
 			c.AddressPos = address.Pos
 		}
 	}

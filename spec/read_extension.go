@@ -87,9 +87,11 @@ func (l *loader) messageExt(n *source.Node, m *Message) MessageExt {
 	}
 	// A name made from a channel and a verb has a dot too, and means nothing by it.
 	if i := strings.LastIndexByte(m.Name, '.'); i > 0 && i < len(m.Name)-1 && (m.Name == m.Key || m.Name == n.Get("name").Str()) {
-		ext.Entity, ext.Action = m.Name[:i], m.Name[i+1:]
+		ext.Entity = m.Name[:i]
+		ext.Action = m.Name[i+1:]
 	}
-	ext.Entity, ext.Action = cmp.Or(s.text("entity"), ext.Entity), cmp.Or(s.text("action"), ext.Action)
+	ext.Entity = cmp.Or(s.text("entity"), ext.Entity)
+	ext.Action = cmp.Or(s.text("action"), ext.Action)
 	return ext
 }
 

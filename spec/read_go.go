@@ -28,7 +28,8 @@ var standardImports = map[string]string{
 }
 
 func (l *loader) goType(n *source.Node) *GoType {
-	written, imported := n.Get("x-go-type"), n.Get("x-go-type-import")
+	written := n.Get("x-go-type")
+	imported := n.Get("x-go-type-import")
 	if written == nil {
 		if imported != nil {
 			l.diags.Warnf(imported.Pos, "x-go-type-import is ignored with no x-go-type beside it")
@@ -43,7 +44,8 @@ func (l *loader) goType(n *source.Node) *GoType {
 	t := &GoType{Pos: written.Pos, Name: written.Text, Import: cmp.Or(imported.Str(), imported.Get("path").Str())}
 	qualifier := ""
 	if i := strings.LastIndexByte(t.Name, '.'); i >= 0 {
-		qualifier, t.Name = t.Name[:i], t.Name[i+1:]
+		qualifier = t.Name[:i]
+		t.Name = t.Name[i+1:]
 	}
 	if strings.Contains(qualifier, "/") {
 		t.Import = cmp.Or(t.Import, qualifier)

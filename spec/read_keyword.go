@@ -69,7 +69,8 @@ func (l *loader) unknownKeyword(n *source.Node, m source.Member) {
 		return
 	}
 	near, ok := diag.Nearest(m.Key, keywordNames)
-	if ok = ok && n.Get(near) == nil; extension && !ok {
+	ok = ok && n.Get(near) == nil
+	if extension && !ok {
 		return
 	}
 	d := l.diags.Warnf(m.KeyPos, "unknown keyword %q is ignored", m.Key)
@@ -196,7 +197,8 @@ func (l *loader) number(n *source.Node, key string) Number {
 }
 
 func (l *loader) inRange(number *source.Node) bool {
-	exponent, err := 0, error(nil)
+	exponent := 0
+	err := error(nil)
 	if i := strings.IndexAny(number.Text, "eE"); i >= 0 {
 		exponent, err = strconv.Atoi(number.Text[i+1:])
 	}

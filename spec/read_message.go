@@ -17,7 +17,8 @@ func (l *loader) messagesOf(n *source.Node, key, fallback string) []*Message {
 	seen := map[*source.Node]bool{}
 	var gather func(n *source.Node, key, fallback string)
 	gather = func(n *source.Node, key, fallback string) {
-		if n = l.refs.Follow(n); !n.Is(source.Object) || seen[n] {
+		n = l.refs.Follow(n)
+		if !n.Is(source.Object) || seen[n] {
 			return
 		}
 		seen[n] = true
@@ -38,7 +39,8 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 		return m
 	}
 	n := l.withTraits(written)
-	componentKey, id := l.componentKeys[written], n.Get("messageId").Str()
+	componentKey := l.componentKeys[written]
+	id := n.Get("messageId").Str()
 	container, placeKey := l.refs.Place(written)
 	if _, above := l.refs.Place(l.refs.Parent(l.refs.Parent(written))); container == "messages" && above == "components" {
 		componentKey = cmp.Or(componentKey, placeKey)
@@ -60,7 +62,8 @@ func (l *loader) message(written *source.Node, channelKey, fallback string) *Mes
 	m.Ext = l.messageExt(n, m)
 	l.readPayload(m, n)
 	l.readHeaders(m, n.Get("headers"))
-	m.HeadersTrait, m.KeySchema = l.traitOf(written, n.Get("headers")), l.keySchema(l.get(n, "bindings", "kafka", "key"))
+	m.HeadersTrait = l.traitOf(written, n.Get("headers"))
+	m.KeySchema = l.keySchema(l.get(n, "bindings", "kafka", "key"))
 	m.AvroKey = l.avroKey(m, l.get(n, "bindings", "kafka").Get("key"))
 	l.readExamples(m, n)
 	l.messages[written] = m
@@ -91,7 +94,8 @@ func (l *loader) keySchema(n *source.Node) *Schema {
 
 func (l *loader) readExamples(m *Message, n *source.Node) {
 	for _, example := range l.get(n, "examples").Elements() {
-		if example = l.refs.Follow(example); example.Is(source.Object) {
+		example = l.refs.Follow(example)
+		if example.Is(source.Object) {
 			m.Examples = append(m.Examples, &Example{
 				Pos: example.Pos, Name: example.Get("name").Str(), Summary: l.prose(example, "summary"),
 				Headers: l.sample(example.Get("headers")), Payload: l.sample(example.Get("payload")),
@@ -145,7 +149,10 @@ func (l *loader) readPayload(m *Message, message *source.Node) {
 			m.Foreign.File = m.Foreign.Node.Pos.File
 		}
 	} else if t := l.refs.Text(n); t != nil {
-		m.Foreign.Text, m.Foreign.File, m.Foreign.Fragment, m.Foreign.Imports = t.Content, t.File, t.Fragment, t.Imports
+		m.Foreign.Text = t.Content
+		m.Foreign.File = t.File
+		m.Foreign.Fragment = t.Fragment
+		m.Foreign.Imports = t.Imports
 	}
 	for ; n != nil && !l.foreign[n]; n = l.next(n) {
 		l.foreign[n] = true

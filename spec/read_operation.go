@@ -41,10 +41,13 @@ func (l *loader) addOperationsV2(c *Channel, channel *source.Node) {
 			message = written
 		}
 		written = message
-		op.Channel, op.Messages = c, l.messagesOf(message, "", c.Name+"."+m.Key)
+		op.Channel = c
+		op.Messages = l.messagesOf(message, "", c.Name+"."+m.Key)
 		l.carry(c, op.Messages)
-		if op.Name = n.Get("operationId").Str(); op.Name == "" {
-			op.Name, op.Unnamed = string(action)+" "+c.Name, true
+		op.Name = n.Get("operationId").Str()
+		if op.Name == "" {
+			op.Name = string(action) + " " + c.Name
+			op.Unnamed = true
 		} else if first := l.operations[op.Name]; first != nil {
 			l.diags.Warnf(n.Get("operationId").Pos, "the operationId %q is used twice", op.Name).
 				WithFix("rename this one or that of the operation on line %d", first.Pos.Line)
@@ -74,7 +77,8 @@ func (l *loader) addOperation(m source.Member) {
 	}
 	n = l.withTraits(n)
 	op := l.operation(n, m.KeyPos, l.action(n.Get("action")))
-	op.Name, op.Channel = m.Key, l.channel(n.Get("channel"))
+	op.Name = m.Key
+	op.Channel = l.channel(n.Get("channel"))
 	op.Messages = l.listedMessages(n, op.Channel)
 	if reply := l.get(n, "reply"); reply.Is(source.Object) {
 		op.Reply = &Reply{

@@ -46,11 +46,14 @@ func (l *loader) schema(n *source.Node) *Schema {
 	case l.refs.Follow(n) != nil:
 		l.checkSiblings(n)
 		target := l.schema(l.refs.Target(n.Get("$ref")))
-		if s.Nullable, s.GoType = isNullable(n), l.goType(n); !s.Nullable && s.GoType == nil {
+		s.Nullable = isNullable(n)
+		s.GoType = l.goType(n)
+		if !s.Nullable && s.GoType == nil {
 			s = target
 			break
 		}
-		s.AllOf, s.Description = []*Schema{target}, l.prose(n, "description")
+		s.AllOf = []*Schema{target}
+		s.Description = l.prose(n, "description")
 		l.met = append(l.met, s)
 	}
 	l.schemas[n] = s
@@ -138,37 +141,50 @@ func (l *loader) fill(s *Schema) {
 		return
 	}
 	l.checkKeywords(n)
-	s.Title, s.Description = n.Get("title").Str(), l.prose(n, "description")
-	s.Deprecated, s.ReadOnly, s.WriteOnly = n.Get("deprecated").True(), n.Get("readOnly").True(), n.Get("writeOnly").True()
-	s.Default, s.Examples = l.instance(n.Get("default")), n.Get("examples").Elements()
+	s.Title = n.Get("title").Str()
+	s.Description = l.prose(n, "description")
+	s.Deprecated = n.Get("deprecated").True()
+	s.ReadOnly = n.Get("readOnly").True()
+	s.WriteOnly = n.Get("writeOnly").True()
+	s.Default = l.instance(n.Get("default"))
+	s.Examples = n.Get("examples").Elements()
 	if example := n.Get("example"); example != nil {
 		s.Examples = append(slices.Clip(s.Examples), example)
 	}
-	s.Types, s.Nullable, s.Format = l.types(n.Get("type")), l.flag(n, "nullable"), n.Get("format").Str()
+	s.Types = l.types(n.Get("type"))
+	s.Nullable = l.flag(n, "nullable")
+	s.Format = n.Get("format").Str()
 	s.Const = l.instance(n.Get("const"))
 	l.readEnum(s, n)
 	s.LenientTime = l.lenientTimes && slices.Contains([]string{"date-time", "date", "time", "duration"}, s.Format)
-	s.MinLength, s.MaxLength = l.count(n, "minLength"), l.count(n, "maxLength")
+	s.MinLength = l.count(n, "minLength")
+	s.MaxLength = l.count(n, "maxLength")
 	s.Pattern = l.keyword(n, "pattern", source.String).Str()
-	s.ContentEncoding, s.ContentMediaType = n.Get("contentEncoding").Str(), n.Get("contentMediaType").Str()
+	s.ContentEncoding = n.Get("contentEncoding").Str()
+	s.ContentMediaType = n.Get("contentMediaType").Str()
 	l.fillNumber(s, n)
 	l.fillArray(s, n)
 	l.fillObject(s, n)
-	s.AllOf, s.AnyOf, s.OneOf = l.schemaList(n, "allOf"), l.schemaList(n, "anyOf"), l.schemaList(n, "oneOf")
+	s.AllOf = l.schemaList(n, "allOf")
+	s.AnyOf = l.schemaList(n, "anyOf")
+	s.OneOf = l.schemaList(n, "oneOf")
 	if refs.IsRef(n) {
 		if target := l.schema(l.refs.Target(n.Get("$ref"))); target != nil {
 			s.AllOf = slices.Insert(s.AllOf, 0, target)
 		}
 	}
 	s.Not = l.subschema(n, "not")
-	if s.If = l.subschema(n, "if"); s.If != nil {
-		s.Then, s.Else = l.subschema(n, "then"), l.subschema(n, "else")
+	s.If = l.subschema(n, "if")
+	if s.If != nil {
+		s.Then = l.subschema(n, "then")
+		s.Else = l.subschema(n, "else")
 	}
 	s.Discriminator = l.discriminator(n.Get("discriminator"))
 	if s.Discriminator != nil {
 		l.meetHeirs(n)
 	}
-	s.GoName, s.GoType = l.goName(n), l.goType(n)
+	s.GoName = l.goName(n)
+	s.GoType = l.goType(n)
 	l.subschema(n, unevaluatedProperties)
 	l.subschema(n, unevaluatedItems)
 }
@@ -176,7 +192,8 @@ func (l *loader) fill(s *Schema) {
 func (l *loader) fillNumber(s *Schema, n *source.Node) {
 	s.Minimum, s.ExclusiveMinimum = l.bound(n, "minimum", "exclusiveMinimum")
 	s.Maximum, s.ExclusiveMaximum = l.bound(n, "maximum", "exclusiveMaximum")
-	if s.MultipleOf = l.number(n, "multipleOf"); s.MultipleOf != "" && s.MultipleOf.Rat().Sign() <= 0 {
+	s.MultipleOf = l.number(n, "multipleOf")
+	if s.MultipleOf != "" && s.MultipleOf.Rat().Sign() <= 0 {
 		l.fault(n.Get("multipleOf").Pos, "multipleOf must be above zero")
 		s.MultipleOf = ""
 	}
@@ -196,13 +213,19 @@ func (l *loader) bound(n *source.Node, key, exclusiveKey string) (inclusive, exc
 func (l *loader) fillArray(s *Schema, n *source.Node) {
 	switch {
 	case n.Get("items").Is(source.Array):
-		s.Tuple, s.Items = l.schemasOf(n.Get("items")), l.subschema(n, "additionalItems")
+		s.Tuple = l.schemasOf(n.Get("items"))
+		s.Items = l.subschema(n, "additionalItems")
 	default:
-		s.Tuple, s.Items = l.schemasOf(l.keyword(n, "prefixItems", source.Array)), l.subschema(n, "items")
+		s.Tuple = l.schemasOf(l.keyword(n, "prefixItems", source.Array))
+		s.Items = l.subschema(n, "items")
 	}
-	s.MinItems, s.MaxItems, s.UniqueItems = l.count(n, "minItems"), l.count(n, "maxItems"), l.flag(n, "uniqueItems")
-	if s.Contains = l.subschema(n, "contains"); s.Contains != nil {
-		s.MinContains, s.MaxContains = l.count(n, "minContains"), l.count(n, "maxContains")
+	s.MinItems = l.count(n, "minItems")
+	s.MaxItems = l.count(n, "maxItems")
+	s.UniqueItems = l.flag(n, "uniqueItems")
+	s.Contains = l.subschema(n, "contains")
+	if s.Contains != nil {
+		s.MinContains = l.count(n, "minContains")
+		s.MaxContains = l.count(n, "maxContains")
 	}
 }
 
@@ -225,8 +248,10 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 	for _, m := range l.keyword(n, "patternProperties", source.Object).Entries() {
 		s.PatternProperties = append(s.PatternProperties, &PatternProperty{Pos: m.KeyPos, Pattern: m.Key, Schema: l.schema(m.Value)})
 	}
-	s.AdditionalProperties, s.PropertyNames = l.subschema(n, "additionalProperties"), l.subschema(n, "propertyNames")
-	s.MinProperties, s.MaxProperties = l.count(n, "minProperties"), l.count(n, "maxProperties")
+	s.AdditionalProperties = l.subschema(n, "additionalProperties")
+	s.PropertyNames = l.subschema(n, "propertyNames")
+	s.MinProperties = l.count(n, "minProperties")
+	s.MaxProperties = l.count(n, "maxProperties")
 	for _, key := range []string{"dependencies", "dependentRequired", "dependentSchemas"} {
 		for _, m := range l.keyword(n, key, source.Object).Entries() {
 			if m.Value.Kind != source.Array {
@@ -240,7 +265,8 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 
 // properties returns the entries of that keyword, which may be a reference to a shared set of them with more beside it.
 func (l *loader) properties(n *source.Node) []source.Member {
-	written, set := n.Get("properties"), l.keyword(n, "properties", source.Object)
+	written := n.Get("properties")
+	set := l.keyword(n, "properties", source.Object)
 	if !refs.IsRef(written) || set == nil {
 		return set.Entries()
 	}

@@ -43,11 +43,13 @@ func (l *loader) locate(s *Server, url *source.Node) {
 	rest := strings.TrimSpace(url.Str())
 	if scheme, after, ok := strings.Cut(rest, "://"); ok {
 		// A list of brokers may repeat the scheme, whose slashes start no path.
-		s.Scheme, rest = scheme, strings.ReplaceAll(after, ","+scheme+"://", ",")
+		s.Scheme = scheme
+		rest = strings.ReplaceAll(after, ","+scheme+"://", ",")
 	}
 	s.Host = rest
 	if i := strings.IndexAny(rest, "/?"); i >= 0 {
-		s.Host, s.Pathname = rest[:i], rest[i:]
+		s.Host = rest[:i]
+		s.Pathname = rest[i:]
 	}
 	if i := strings.LastIndexByte(s.Host, '@'); i >= 0 {
 		s.Host = s.Host[i+1:]
@@ -62,14 +64,16 @@ func (l *loader) channelServers(n *source.Node) []*Server {
 	for _, item := range l.get(n, "servers").Elements() {
 		var s *Server
 		if item.Kind == source.String {
-			if s = l.serversByName[item.Text]; s == nil {
+			s = l.serversByName[item.Text]
+			if s == nil {
 				l.diags.Errorf(item.Pos, "there is no server %q", item.Text).Suggest(item.Text, l.get(l.root, "servers").Keys())
 			}
 		} else if s = firstKnown(l, item, l.servers); s == nil {
 			// A channel that is borrowed from another document names that document's servers.
 			target := l.refs.Follow(item)
 			_, name := l.refs.Place(target)
-			if s = l.serversByName[name]; s == nil && name != "" {
+			s = l.serversByName[name]
+			if s == nil && name != "" {
 				s = l.addServer(name, item.Pos, target)
 			}
 		}
@@ -92,7 +96,8 @@ func firstKnown[T any](l *loader, n *source.Node, made map[*source.Node]*T) *T {
 func (l *loader) security(n *source.Node) []*SecurityScheme {
 	var schemes []*SecurityScheme
 	add := func(scheme *source.Node) {
-		if scheme = l.refs.Follow(scheme); scheme.Is(source.Object) {
+		scheme = l.refs.Follow(scheme)
+		if scheme.Is(source.Object) {
 			schemes = append(schemes, l.securityScheme(scheme))
 		}
 	}

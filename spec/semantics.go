@@ -132,7 +132,8 @@ func (s *Schema) IntegerSize() (bits int, unsigned bool) {
 	if !s.Types.Has(TypeInteger) || s.Types.Has(TypeNumber) {
 		return 0, false
 	}
-	least, most := s.Minimum.Rat(), s.Maximum.Rat()
+	least := s.Minimum.Rat()
+	most := s.Maximum.Rat()
 	return 64, least != nil && least.Sign() >= 0 && most != nil && most.Cmp(new(big.Rat).SetUint64(1<<63)) > 0
 }
 

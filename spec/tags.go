@@ -96,7 +96,8 @@ func (s *Schema) listedTags(key string) (narrowest []string, lister *Schema) {
 				}
 			}
 			if rule.Values() != nil && (narrowest == nil || len(texts) < len(narrowest)) {
-				narrowest, lister = texts, part
+				narrowest = texts
+				lister = part
 			}
 		}
 	}

@@ -19,7 +19,8 @@ func printBacklog(name string, kind broker.Kind) {
 		keyed.store(r, r.events)
 		fmt.Printf("\n%s backlog of %d events, live heap in MB at each fifth:", name, r.events)
 		r.withBus(func(b *bus.Bus) {
-			idle, stall := liveHeap(), make(chan chan struct{})
+			idle := liveHeap()
+			stall := make(chan chan struct{})
 			var gate atomic.Pointer[chan struct{}]
 			var started atomic.Int64
 			must.Get(b.Subscribe(ctx, keyed.take(func() error {

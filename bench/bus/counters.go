@@ -15,7 +15,8 @@ func printCounters() {
 	for range *rounds {
 		publish = publish.Least(play("", 50_000, plain.publishEach))
 		counters = counters.Least(play("", 5_000_000, func(r *round) {
-			series, started := new(metrics.Registry).Series(metrics.Labels{}), time.Now()
+			series := new(metrics.Registry).Series(metrics.Labels{})
+			started := time.Now()
 			r.measure(func() {
 				for range r.events {
 					series.Add(metrics.Published, 1)

@@ -25,12 +25,15 @@ func (c channel) kafkaRecords(r *round) func(i int) *kgo.Record {
 	var names, values []string
 	var modelID string
 	for _, h := range fetches.Records()[0].Headers {
-		if names, values = append(names, h.Key), append(values, string(h.Value)); h.Key == "ce_id" {
+		names = append(names, h.Key)
+		values = append(values, string(h.Value))
+		if h.Key == "ce_id" {
 			modelID = string(h.Value)
 		}
 	}
 	return func(i int) *kgo.Record {
-		id, headers := uuid.NewString(), make([]kgo.RecordHeader, len(names))
+		id := uuid.NewString()
+		headers := make([]kgo.RecordHeader, len(names))
 		for j, name := range names {
 			headers[j] = kgo.RecordHeader{Key: name, Value: []byte(restamp(name, values[j], modelID, id, i))}
 		}
@@ -41,7 +44,8 @@ func (c channel) kafkaRecords(r *round) func(i int) *kgo.Record {
 // kafkaPublish waits for the broker after each n records.
 func (c channel) kafkaPublish(n int) func(*round) {
 	return func(r *round) {
-		next, client := c.kafkaRecords(r), r.kafka(kgo.ProducerLinger(0))
+		next := c.kafkaRecords(r)
+		client := r.kafka(kgo.ProducerLinger(0))
 		defer client.Close()
 		r.measure(func() {
 			for first := 0; first < r.events; first += n {

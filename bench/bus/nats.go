@@ -34,7 +34,8 @@ func (c channel) natsMessages(r *round, js jetstream.JetStream) func(i int) *nat
 	model := must.Get(c.stream(js).GetMsg(ctx, 1)).Header
 	modelID := model.Get("ce-id")
 	return func(i int) *nats.Msg {
-		msg, id := &nats.Msg{Subject: c.address, Data: bodies[i%keys], Header: make(nats.Header, len(model))}, uuid.NewString()
+		msg := &nats.Msg{Subject: c.address, Data: bodies[i%keys], Header: make(nats.Header, len(model))}
+		id := uuid.NewString()
 		for name, values := range model {
 			msg.Header.Set(name, restamp(name, values[0], modelID, id, i))
 		}
@@ -50,7 +51,8 @@ func (c channel) stream(js jetstream.JetStream) jetstream.Stream {
 func pipeline(js jetstream.JetStream, n int, next func(i int) *nats.Msg) {
 	acks := make([]jetstream.PubAckFuture, 0, batchSize)
 	for i := range n {
-		if acks = append(acks, must.Get(js.PublishMsgAsync(next(i)))); len(acks) < batchSize && i < n-1 {
+		acks = append(acks, must.Get(js.PublishMsgAsync(next(i))))
+		if len(acks) < batchSize && i < n-1 {
 			continue
 		}
 		for _, ack := range acks {

@@ -95,9 +95,11 @@ func restarts(flags *flag.FlagSet) func(*trial) {
 	timed := flags.Bool("timed", true, "check how long a stop takes, and the rate afterwards")
 	return func(t *trial) {
 		// Handlers of 20 ms could do this many a second: 16 at once with keys, and one without.
-		backlog, ideal := 10_000, 800
+		backlog := 10_000
+		ideal := 800
 		if t.channel == plainChannel {
-			backlog, ideal = 1000, 50
+			backlog = 1000
+			ideal = 50
 		}
 		t.pub.publish(t.pub.events(backlog, 500)...)
 		startWorking := func(b behavior) *worker {

@@ -44,7 +44,8 @@ func (t *trial) connect(url string) *bus.Bus {
 	var b *bus.Bus
 	t.require("the publisher to connect", func() bool {
 		var err error
-		if b, err = steps.Connect(t.ctx, bus.URL(url), bus.WithLogger(t.log)); err != nil {
+		b, err = steps.Connect(t.ctx, bus.URL(url), bus.WithLogger(t.log))
+		if err != nil {
 			t.log.Warn("the publisher could not connect", "error", err)
 			t.sleep(500 * time.Millisecond)
 		}
@@ -97,7 +98,8 @@ func (p *publisher) publishBatch(events []steps.Step) {
 	deadline := time.Now().Add(p.t.patience)
 	for {
 		var err error
-		if events, err = p.try(events); err == nil {
+		events, err = p.try(events)
+		if err == nil {
 			return
 		}
 		p.t.log.Warn("a publish failed", "events", len(events), "error", err)
@@ -119,9 +121,11 @@ func (p *publisher) try(events []steps.Step) (unconfirmed []steps.Step, failure 
 		p.t.ledger.record(entry{Action: confirmed, Number: int(e.Number), Key: e.Key, Fate: fate(e.Fate)})
 	}
 	generated := steps.NewPublisher(p.bus)
-	send, sendBatch := generated.SendKeyed, generated.SendKeyedBatch
+	send := generated.SendKeyed
+	sendBatch := generated.SendKeyedBatch
 	if p.t.channel == plainChannel {
-		send, sendBatch = generated.SendPlain, generated.SendPlainBatch
+		send = generated.SendPlain
+		sendBatch = generated.SendPlainBatch
 	}
 	ctx := p.t.ctx
 	var batch []bus.Outgoing[steps.Step, bus.None, bus.None]

@@ -86,7 +86,8 @@ func largest(corpus string) (path string, size int64) {
 		if row := strings.Split(line, "\t"); len(row) > 2 && row[2] == "valid" {
 			file := filepath.Join(corpus, row[0], row[1])
 			if info, err := os.Stat(file); err == nil && info.Size() > size {
-				path, size = file, info.Size()
+				path = file
+				size = info.Size()
 			}
 		}
 	}

@@ -94,9 +94,11 @@ func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*js
 		}
 	}
 	s.encoders = func(texts [][]byte) []func() {
-		typed, plain := make([]*T, len(texts)), make([]*Plain, len(texts))
+		typed := make([]*T, len(texts))
+		plain := make([]*Plain, len(texts))
 		for i, text := range texts {
-			typed[i], plain[i] = new(T), new(Plain)
+			typed[i] = new(T)
+			plain[i] = new(Plain)
 			must.Do(ours.Decode(text, typed[i]), json.Unmarshal(text, plain[i]))
 		}
 		var buffer []byte

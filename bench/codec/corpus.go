@@ -49,18 +49,22 @@ func picks(corpus string) (picked []pick) {
 		if data, err := os.ReadFile(filepath.Join(corpus, "verdicts", row[0]+".json")); err != nil || json.Unmarshal(data, &verdicts) != nil {
 			continue
 		}
-		path, most := filepath.Join(corpus, row[0], row[1]), 0
+		path := filepath.Join(corpus, row[0], row[1])
+		most := 0
 		var best pick
 		for _, m := range spec.Load(path, spec.Options{}, &diag.List{}).Messages {
-			p, size := pick{path: path, schema: m.Payload}, 0
+			p := pick{path: path, schema: m.Payload}
+			size := 0
 			for _, v := range verdicts {
 				if v.Valid && v.Message == m.Name && v.Payload[0] == '{' {
-					p.payloads, size = append(p.payloads, string(v.Payload)), size+len(v.Payload)
+					p.payloads = append(p.payloads, string(v.Payload))
+					size += len(v.Payload)
 				}
 			}
 			if size > most && m.Payload != nil && m.Payload.Name != "" {
 				if _, err := compileList(must.Get(os.ReadFile(path)), m.Payload.Name); err == nil { // jsonschema is given one file
-					best, most = p, size
+					best = p
+					most = size
 				}
 			}
 		}
@@ -77,7 +81,8 @@ func picks(corpus string) (picked []pick) {
 // rerunWithCorpus builds this program again with a shape for each pick, and runs that.
 func rerunWithCorpus(corpus string) {
 	var diags diag.List
-	builder, file := types.NewBuilder(naming.NewScope(), &diags), jen.NewFile("main")
+	builder := types.NewBuilder(naming.NewScope(), &diags)
+	file := jen.NewFile("main")
 	picked := picks(corpus)
 	var lists []*types.Type
 	for i, p := range picked {
@@ -97,17 +102,20 @@ func rerunWithCorpus(corpus string) {
 
 	dir := must.Get(os.MkdirTemp("", "evgen-bench"))
 	defer os.RemoveAll(dir)
-	source, overlay := filepath.Join(dir, "corpus.go"), filepath.Join(dir, "overlay.json")
+	source := filepath.Join(dir, "corpus.go")
+	overlay := filepath.Join(dir, "overlay.json")
 	replace := map[string]map[string]string{"Replace": {"codec/corpus.gen.go": source}}
 	must.Do(file.Save(source), os.WriteFile(overlay, must.Get(json.Marshal(replace)), 0o600))
 	cmd := exec.Command("go", slices.Concat([]string{"run", "-overlay", overlay, "./codec"}, os.Args[1:], []string{"-corpus="})...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	must.Do(cmd.Run())
 }
 
 // plainType spells out the type that a user of the peers would write. Inside holds the types around it.
 func plainType(t *types.Type, inside []*types.Type) string {
-	if t = t.Underlying(); slices.Contains(inside, t) {
+	t = t.Underlying()
+	if slices.Contains(inside, t) {
 		return "any"
 	}
 	inside = append(inside, t)
@@ -153,7 +161,8 @@ func addCorpusShape[Plain, T any](name string, ours codec.Codec[T], path, schema
 	var items [][]byte
 	for _, payload := range payloads {
 		strict := json.NewDecoder(strings.NewReader(payload))
-		if strict.DisallowUnknownFields(); strict.Decode(new(Plain)) == nil {
+		strict.DisallowUnknownFields()
+		if strict.Decode(new(Plain)) == nil {
 			var list T
 			must.Do(ours.Decode([]byte("["+payload+"]"), &list))
 			inOrder := must.Get(ours.Append(nil, &list))

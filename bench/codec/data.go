@@ -60,10 +60,14 @@ func newTicket(r *rand.Rand, n int) ticket {
 
 func newPush(r *rand.Rand, n int) push {
 	return push{Ref: "refs/heads/main", Commits: list(n, func() (c commit) {
-		c.ID, c.Author.Name, c.Author.Account.ID = fmt.Sprintf("%012x", r.Int64N(1<<48)), words(r, english, 2), 1+r.Int64N(1e7)
+		c.ID = fmt.Sprintf("%012x", r.Int64N(1<<48))
+		c.Author.Name = words(r, english, 2)
+		c.Author.Account.ID = 1 + r.Int64N(1e7)
 		c.Labels = list(r.IntN(3), func() string { return words(r, english, 1) })
 		c.Changes = list(1+r.IntN(3), func() (c change) {
-			c.Path, c.Lines.Added, c.Lines.Removed = "src/"+words(r, english, 1)+".go", r.Int64N(300), r.Int64N(40)
+			c.Path = "src/" + words(r, english, 1) + ".go"
+			c.Lines.Added = r.Int64N(300)
+			c.Lines.Removed = r.Int64N(40)
 			return c
 		})
 		return c

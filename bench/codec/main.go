@@ -64,7 +64,8 @@ func main() {
 						texts[i] = reversed(texts[i])
 					}
 					unvalidated, validating := row(name, s.decoders(texts, schema))
-					decodes, validated = append(decodes, unvalidated), append(validated, validating)
+					decodes = append(decodes, unvalidated)
+					validated = append(validated, validating)
 				}
 			}
 			if name := fmt.Sprint("encode ", s.name, " ", size, " "); wanted.MatchString(name) {
@@ -139,7 +140,8 @@ func compile(document []byte, schema string) (*jsonschema.Schema, error) {
 	yamlErr := yaml.Unmarshal(document, &tree)
 	text, jsonErr := json.Marshal(tree)
 	compiler := jsonschema.NewCompiler()
-	compiler.Draft, compiler.AssertFormat = jsonschema.Draft7, true
+	compiler.Draft = jsonschema.Draft7
+	compiler.AssertFormat = true
 	compiler.LoadURL = func(url string) (io.ReadCloser, error) { return nil, errors.New(url + " is outside the document") }
 	if err := errors.Join(yamlErr, jsonErr,
 		compiler.AddResource("document.json", bytes.NewReader(text)), compiler.AddResource("schema.json", strings.NewReader(schema))); err != nil {

@@ -78,7 +78,8 @@ func (t transport) print() {
 		}
 	}
 	for _, job := range ours.jobs {
-		own, other := ours.best[job], theirs.best[job]
+		own := ours.best[job]
+		other := theirs.best[job]
 		fmt.Printf("%s %s\n  %-26s %s\n", t.name, job, "evgen", cells(own))
 		if *profile == "" {
 			fmt.Printf("  %-26s %s %8.2fx\n", t.client, cells(other), other.Wall/own.Wall)

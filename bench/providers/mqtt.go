@@ -36,7 +36,8 @@ func rawMQTT5(r *round) {
 	must.Get(reader.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: topic, QoS: 1}}}))
 	must.Do(reader.Disconnect(&paho.Disconnect{}))
 
-	writer, properties := connect("writer", true, nil), &paho.PublishProperties{ContentType: "application/json"}
+	writer := connect("writer", true, nil)
+	properties := &paho.PublishProperties{ContentType: "application/json"}
 	for attribute, value := range envelope {
 		properties.User.Add(attribute, value)
 	}
@@ -78,7 +79,8 @@ func rawMQTT3(r *round) {
 	await(reader.Subscribe(topic, 1, nil))
 	reader.Disconnect(patience)
 
-	writer, tokens := connect("writer", true, nil), make([]paho3.Token, batchSize)
+	writer := connect("writer", true, nil)
+	tokens := make([]paho3.Token, batchSize)
 	batch := func(n int) {
 		for i := range n {
 			tokens[i] = writer.Publish(topic, 1, false, body)

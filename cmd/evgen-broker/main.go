@@ -73,7 +73,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if *store != "" {
 			return usageError{errors.New("--registry keeps its schemas in memory, so the events in --store could not be read again")}
 		}
-		if address, err = resolve(*registry); err != nil {
+		address, err = resolve(*registry)
+		if err != nil {
 			return usageError{fmt.Errorf("--registry: %w", err)}
 		}
 		servers = append(servers, local{"schema registry on", address, startRegistry})

@@ -100,10 +100,12 @@ func (f *brokerFlags) open(cmd *cobra.Command, path string) (err error) {
 	if f.timeout <= 0 {
 		return usagef("--timeout must be more than zero")
 	}
-	if f.doc, err = f.loadLive(cmd, path); err != nil {
+	f.doc, err = f.loadLive(cmd, path)
+	if err != nil {
 		return err
 	}
-	if f.server, err = f.doc.Server(f.serverName, f.url); err != nil {
+	f.server, err = f.doc.Server(f.serverName, f.url)
+	if err != nil {
 		return usageError{err}
 	}
 	switch {
@@ -181,7 +183,8 @@ func (f *brokerFlags) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", f.ca)
 		}
 	}
@@ -200,7 +203,8 @@ func (f *brokerFlags) messageNames(given []string) ([]string, error) {
 	names := make([]string, len(given))
 	for i, name := range given {
 		var err error
-		if names[i], err = f.doc.Type(name); err != nil {
+		names[i], err = f.doc.Type(name)
+		if err != nil {
 			return nil, usageError{err}
 		}
 	}

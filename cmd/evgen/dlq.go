@@ -85,22 +85,27 @@ func (f *letterFlags) selection(cmd *cobra.Command, args []string) (sel live.Sel
 			return sel, usagef("--%s is empty", name)
 		}
 	}
-	if sel.Since, err = optionalTime("--since", f.since); err != nil {
+	sel.Since, err = optionalTime("--since", f.since)
+	if err != nil {
 		return sel, err
 	}
-	if sel.Until, err = optionalTime("--until", f.until); err != nil {
+	sel.Until, err = optionalTime("--until", f.until)
+	if err != nil {
 		return sel, err
 	}
 	if err := f.broker.open(cmd, args[0]); err != nil {
 		return sel, err
 	}
-	if sel.Groups, err = f.groups(cmd); err != nil {
+	sel.Groups, err = f.groups(cmd)
+	if err != nil {
 		return sel, err
 	}
-	if sel.Types, err = f.broker.messageNames(f.messages); err != nil {
+	sel.Types, err = f.broker.messageNames(f.messages)
+	if err != nil {
 		return sel, err
 	}
-	if sel.Channels, err = f.broker.doc.Channels(f.broker.server, f.broker.address, f.channels...); err != nil {
+	sel.Channels, err = f.broker.doc.Channels(f.broker.server, f.broker.address, f.channels...)
+	if err != nil {
 		return sel, usageError{err}
 	}
 	return sel, nil

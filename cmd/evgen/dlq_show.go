@@ -62,7 +62,8 @@ as it is now. So it tells whether an invalid event would pass if it were replaye
 }
 
 func printLetter(w io.Writer, l live.Letter) (err error) {
-	e, rows := l.Event, table{out: w}
+	e := l.Event
+	rows := table{out: w}
 	rows.fit("Correlation")
 	field := func(label, value string) {
 		if value != "" {

@@ -49,7 +49,8 @@ with --shared. With no SPEC it generates every package that evgen.yaml lists.`,
 		},
 	}
 	f.register(cmd)
-	flags, t := cmd.Flags(), &f.target
+	flags := cmd.Flags()
+	t := &f.target
 	flags.StringVarP(&t.Out, "out", "o", "", "write the package into `DIR`")
 	flags.StringVarP(&t.Package, "package", "p", "", "the package's `NAME` (default: that of the Go files in DIR, or of DIR)")
 	flags.StringVar(&t.Triggers, "triggers", "", "compile the triggers or Knative manifests in `FILE`")
@@ -71,7 +72,8 @@ with --shared. With no SPEC it generates every package that evgen.yaml lists.`,
 func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.Target, error) {
 	t := f.target
 	var err error
-	if t.Load, err = f.options(cmd); err != nil {
+	t.Load, err = f.options(cmd)
+	if err != nil {
 		return nil, err
 	}
 	if len(args) == 0 {
@@ -80,13 +82,16 @@ func (f *generateFlags) targets(cmd *cobra.Command, args []string) ([]generator.
 	if cmd.Flags().Changed("config") {
 		return nil, errConfigAndSpec
 	}
-	if t.Document = args[0]; t.Out == "" {
+	t.Document = args[0]
+	if t.Out == "" {
 		return nil, usagef("--out is missing: name the folder of the generated package")
 	}
-	if t.Shared, err = pairs("--shared", "PATH=IMPORT", f.shared); err != nil {
+	t.Shared, err = pairs("--shared", "PATH=IMPORT", f.shared)
+	if err != nil {
 		return nil, err
 	}
-	if t.GoTypes, err = pairs("--go-types", "PATH=IMPORT", f.goTypes); err != nil {
+	t.GoTypes, err = pairs("--go-types", "PATH=IMPORT", f.goTypes)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.Complete(); err != nil {

@@ -56,7 +56,8 @@ func applicationsOf(targets []generator.Target, diags *diag.List) (applications 
 			}
 		}
 		if i, seen := places[filepath.Clean(t.Document)]; !seen {
-			places[filepath.Clean(t.Document)], applications = len(applications), append(applications, a)
+			places[filepath.Clean(t.Document)] = len(applications)
+			applications = append(applications, a)
 		} else if len(a.Routes) > 0 {
 			applications[i] = a
 		}

@@ -127,19 +127,24 @@ func (m *mockCommand) checkFlags(cmd *cobra.Command) error {
 
 func (m *mockCommand) plan(cmd *cobra.Command) (mock *live.Mock, err error) {
 	config := live.MockConfig{Params: provider.Headers(m.params), Seed: m.seed, Silent: m.rate == 0}
-	if config.Routes, err = m.broker.routes(cmd, m.triggers); err != nil {
+	config.Routes, err = m.broker.routes(cmd, m.triggers)
+	if err != nil {
 		return nil, err
 	}
-	if config.Types, err = m.broker.messageNames(m.messages); err != nil {
+	config.Types, err = m.broker.messageNames(m.messages)
+	if err != nil {
 		return nil, err
 	}
-	if config.Replies, err = m.broker.messageNames(m.replies); err != nil {
+	config.Replies, err = m.broker.messageNames(m.replies)
+	if err != nil {
 		return nil, err
 	}
-	if config.Channels, config.SendOn, err = m.findChannels(); err != nil {
+	config.Channels, config.SendOn, err = m.findChannels()
+	if err != nil {
 		return nil, usageError{err}
 	}
-	if mock, err = m.broker.doc.NewMock(config); err != nil {
+	mock, err = m.broker.doc.NewMock(config)
+	if err != nil {
 		return nil, usageError{err}
 	}
 	if name := mock.Encrypted(); name != "" && m.broker.keys == nil {

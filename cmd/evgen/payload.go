@@ -30,13 +30,15 @@ func (f *payloadFlags) register(cmd *cobra.Command) {
 
 // read returns the valid payloads of a file, which is standard input for "-", and reports the others to diags.
 func (f *payloadFlags) read(cmd *cobra.Command, m *live.Message, path string, diags *diag.List) []live.Input {
-	name, in := path, cmd.InOrStdin()
+	name := path
+	in := cmd.InOrStdin()
 	fail := func(format string, args ...any) []live.Input {
 		diags.Errorf(diag.Pos{File: name, Line: 1, Column: 1}, format, args...)
 		return nil
 	}
 	if path == "-" {
-		if name = "stdin"; isTerminal(in) {
+		name = "stdin"
+		if isTerminal(in) {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Type the payload, and end it with Ctrl-D.")
 		}
 	} else if file, err := os.Open(path); err != nil {

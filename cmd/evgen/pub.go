@@ -74,7 +74,8 @@ func (p *pubCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	params, headers := provider.Headers(p.params), provider.Headers(p.payloads.headers)
+	params := provider.Headers(p.params)
+	headers := provider.Headers(p.payloads.headers)
 	opts := []bus.PublishOption{
 		bus.WithID(p.id), bus.WithKey(p.key), bus.WithActor(actorType, actorID),
 		bus.WithCorrelationID(p.correlation), bus.WithSource(p.source), bus.WithSummary(p.summary),
@@ -113,7 +114,8 @@ func publishLines(cmd *cobra.Command, lines []live.Input, show func(bus.Receipt)
 				return err
 			}
 		}
-		if done += len(part); failed > 0 {
+		done += len(part)
+		if failed > 0 {
 			return fmt.Errorf("%d of %d lines were published: all up to line %d, but for those named above", done-failed, len(lines), part[len(part)-1].Pos.Line)
 		}
 	}
@@ -122,7 +124,8 @@ func publishLines(cmd *cobra.Command, lines []live.Input, show func(bus.Receipt)
 
 // target finds the message and its channel, and checks that the flags are enough to publish there.
 func (p *pubCommand) target(name string) (*live.Message, *live.Channel, error) {
-	doc, channel := p.broker.doc, p.payloads.channel
+	doc := p.broker.doc
+	channel := p.payloads.channel
 	m, err := doc.Message(name, channel)
 	if err == nil && channel == "" {
 		channel, err = doc.ChannelOf(m, name)
@@ -150,7 +153,8 @@ func (p *pubCommand) inputs(cmd *cobra.Command, m *live.Message, files []string)
 		if name == firstExample {
 			name = ""
 		}
-		if inputs, err = m.Example(name, &diags); err != nil {
+		inputs, err = m.Example(name, &diags)
+		if err != nil {
 			return nil, usageError{err}
 		}
 	case !m.HasPayload() && len(files) > 0:

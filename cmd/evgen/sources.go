@@ -41,7 +41,8 @@ func (f *sourceFlags) targets(cmd *cobra.Command, documents []string, diags *dia
 	}
 	targets := make([]generator.Target, len(documents))
 	for i, document := range documents {
-		targets[i].Document, targets[i].Load = document, load
+		targets[i].Document = document
+		targets[i].Load = load
 	}
 	for _, file := range f.triggers {
 		i := slices.IndexFunc(documents, func(document string) bool { return strings.HasPrefix(file, document+"=") })

@@ -53,16 +53,19 @@ broker does not have yet is watched once it does. It exits 1 if an event was inv
 
 func (t *tailCommand) run(cmd *cobra.Command, args []string) (err error) {
 	tail := live.Tail{Params: provider.Headers(t.params)}
-	if tail.Start, err = live.ParseStart(t.from); err != nil {
+	tail.Start, err = live.ParseStart(t.from)
+	if err != nil {
 		return usagef("--from: %w", err)
 	}
 	if err := t.broker.open(cmd, args[0]); err != nil {
 		return err
 	}
-	if tail.Types, err = t.broker.messageNames(t.messages); err != nil {
+	tail.Types, err = t.broker.messageNames(t.messages)
+	if err != nil {
 		return err
 	}
-	if tail.Channels, err = t.broker.doc.Channels(t.broker.server, t.broker.address, args[1:]...); err == nil {
+	tail.Channels, err = t.broker.doc.Channels(t.broker.server, t.broker.address, args[1:]...)
+	if err == nil {
 		err = tail.Narrow()
 	}
 	if err != nil {

@@ -134,9 +134,11 @@ func newProgress(cmd *cobra.Command, verb, noun string, total int) *progress {
 
 func (p *progress) step() {
 	p.done++
-	pause, end := 2*time.Second, "\n"
+	pause := 2 * time.Second
+	end := "\n"
 	if p.inPlace {
-		pause, end = 100*time.Millisecond, "\r"
+		pause = 100 * time.Millisecond
+		end = "\r"
 	}
 	if time.Since(p.last) >= pause && p.done < p.total {
 		p.last = time.Now()

@@ -74,7 +74,8 @@ func run(url string, out io.Writer) (err error) {
 		}
 	}
 
-	pub, eu := orders.NewPublisher(b), orders.OrdersParams{Region: orders.RegionEU}
+	pub := orders.NewPublisher(b)
+	eu := orders.OrdersParams{Region: orders.RegionEU}
 	order := orders.Order{
 		OrderID: n.orderID, CustomerID: "c-17", Status: orders.OrderStatusPlaced, Currency: "EUR", Total: 24.5, PlacedAt: time.Now(),
 		Lines: []orders.Line{{SKU: "TEA-0042", Name: "Sencha", Quantity: 2, UnitPrice: 12.25}},

@@ -76,7 +76,8 @@ func run(out io.Writer) error {
 			return fmt.Errorf("%d of %d payments arrived", n-1, total)
 		}
 		if step := publishers * paymentsPerKey; n%step == 0 && n < total {
-			old, next := shopKeys.Active(), crypto.NewKey(fmt.Sprint("key-", n/step))
+			old := shopKeys.Active()
+			next := crypto.NewKey(fmt.Sprint("key-", n/step))
 			// Consumers get a key before publishers use it.
 			if err := errors.Join(ledgerKeys.Add(next), shopKeys.Add(next), shopKeys.Activate(next.ID), shopKeys.Retire(old)); err != nil {
 				return err

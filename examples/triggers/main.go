@@ -69,7 +69,8 @@ func run(url string, out io.Writer, logger *slog.Logger) (err error) {
 		return err
 	}
 
-	pub, eu := orders.NewPublisher(b), orders.OrdersParams{Region: orders.RegionEU}
+	pub := orders.NewPublisher(b)
+	eu := orders.OrdersParams{Region: orders.RegionEU}
 	order := orders.Order{
 		OrderID: uuid.NewString(), CustomerID: "c-17", Status: orders.OrderStatusPlaced, Currency: "EUR", Total: 1200, PlacedAt: time.Now(),
 		Lines: []orders.Line{{SKU: "TEA-0042", Name: "Sencha", Quantity: 100, UnitPrice: 12}},

@@ -41,7 +41,8 @@ func (s *shop) audit(_ context.Context, e orders.AuditOrderCreatedEvent) error {
 
 // ServeHTTP is the warehouse. It is busy at first, which is retried, and it refuses cancellations, which is not.
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	eventType, status := r.Header.Get("Ce-Type"), http.StatusAccepted
+	eventType := r.Header.Get("Ce-Type")
+	status := http.StatusAccepted
 	if !s.awake.Swap(true) {
 		status = http.StatusServiceUnavailable
 	} else if eventType == "order.cancelled" {

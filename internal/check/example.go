@@ -115,8 +115,12 @@ func levelSchema(t *compat.Trail, further ...*spec.Schema) *spec.Schema {
 	for _, part := range t.Parts {
 		// The trail lists the branches that were taken.
 		own := *part
-		own.AllOf, own.AnyOf, own.OneOf = nil, nil, nil
-		own.If, own.Then, own.Else = nil, nil, nil
+		own.AllOf = nil
+		own.AnyOf = nil
+		own.OneOf = nil
+		own.If = nil
+		own.Then = nil
+		own.Else = nil
 		own.Discriminator = nil
 		own.OpenEnum = false
 		schema.AllOf = append(schema.AllOf, &own)

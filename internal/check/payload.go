@@ -71,7 +71,8 @@ func (h hop) acrossLanguages(sent form, taken *wire.Message) {
 
 // opaque compares what the documents say of a payload that evgen passes on as it is.
 func (h hop) opaque(sent, taken *wire.Message) {
-	a, b := sent.Source, taken.Source
+	a := sent.Source
+	b := taken.Source
 	switch {
 	case b.Foreign == nil && (b.Payload == nil || h.schemas.Check(&spec.Schema{Types: spec.TypeString}, b.Payload).Reasons == nil):
 	case a.Foreign != nil && b.Foreign != nil && diff.SameSource(a.Foreign, b.Foreign):

@@ -59,10 +59,12 @@ func (c *checker) linksOf(e *system.Endpoint) []*system.Link {
 
 func (c *checker) idle(e *system.Endpoint) {
 	s := c.about(Subject{Sender: e.Application.Name, Channel: e.Label()}).at(e.Pos, diag.Pos{})
-	kind, verb := "unread", "reads"
+	kind := "unread"
+	verb := "reads"
 	if e.Action == spec.Receive {
 		s = c.about(Subject{Receiver: e.Application.Name, Channel: e.Label()}).at(diag.Pos{}, e.Pos)
-		kind, verb = "unsent", "sends"
+		kind = "unsent"
+		verb = "sends"
 	}
 	switch {
 	case e.Channel.Spec.Address == "":
@@ -106,7 +108,8 @@ func (c *checker) hint(e *system.Endpoint) string {
 }
 
 func difference(e, other *system.Endpoint) string {
-	own, theirs := e.Transports(), other.Transports()
+	own := e.Transports()
+	theirs := other.Transports()
 	if len(own) > 0 && len(theirs) > 0 && !slices.ContainsFunc(theirs, func(t string) bool { return slices.Contains(own, t) }) {
 		return "on " + strings.Join(theirs, " and ")
 	}

@@ -49,7 +49,8 @@ func DiffAmong(before, after *system.Application, others []*system.Application, 
 	oldSystem := system.New(append([]*system.Application{before}, others...))
 	newSystem := system.New(append([]*system.Application{after}, others...))
 	before.Name = after.Name
-	was, is := run(oldSystem), run(newSystem)
+	was := run(oldSystem)
+	is := run(newSystem)
 
 	r := &Rollout{Changes: diff.Compare(before.Document.Source, after.Document.Source), application: after.Name, withOthers: true}
 	r.Findings = append(r.onlyIn(is, was), r.lostDeliveries(was, is)...)
@@ -177,7 +178,8 @@ func (r *Rollout) opposedTo(c diff.Change, old *system.System, fixed []Finding) 
 func (r *Rollout) usersOf(channel string, s *system.System) []string {
 	var users []string
 	for _, l := range where(s.Links, isExternal) {
-		own, other := l.From, l.To
+		own := l.From
+		other := l.To
 		if other.Application.Name == r.application {
 			own, other = other, own
 		}

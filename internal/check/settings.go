@@ -157,7 +157,8 @@ func (c *checker) between(a, b *system.Endpoint) scope {
 
 // linkedSettings compares the resource that two channels share because their addresses overlap.
 func (c *checker) linkedSettings(l *system.Link, transport string) {
-	from, to := &l.From.Channel.Spec, &l.To.Channel.Spec
+	from := &l.From.Channel.Spec
+	to := &l.To.Channel.Spec
 	if transport == system.Kafka && from.Address != to.Address && kafkabinding.Of(from).Topic+kafkabinding.Of(to).Topic == "" {
 		c.conflictsWithFirst(topicOf(l.To, "topic "+l.Address), []*resource{topicOf(l.From, "topic "+l.Address)})
 	}

@@ -27,7 +27,8 @@ func never(s *spec.Schema) bool { return s.Never && !s.Nullable }
 
 func (t *trial) array() {
 	r := t.reader
-	least, most := t.least(func(p *spec.Schema) *int { return p.MinItems }), t.most(func(p *spec.Schema) *int { return p.MaxItems })
+	least := t.least(func(p *spec.Schema) *int { return p.MinItems })
+	most := t.most(func(p *spec.Schema) *int { return p.MaxItems })
 	rest := len(r.Tuple) // Every item from here on has the same rules.
 	for _, p := range t.parts {
 		rest = max(rest, len(p.Tuple))

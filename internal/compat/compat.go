@@ -217,7 +217,8 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 		return reasons
 	}
 	mark := len(c.trail)
-	c.answers[key], c.trail = nil, append(c.trail, key)
+	c.answers[key] = nil
+	c.trail = append(c.trail, key)
 
 	var reasons []Reason
 	if !c.includes(writers, reader) {
@@ -233,7 +234,8 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 		for _, assumed := range c.trail[mark:] {
 			delete(c.answers, assumed)
 		}
-		c.answers[key], c.trail = reasons, c.trail[:mark]
+		c.answers[key] = reasons
+		c.trail = c.trail[:mark]
 	}
 	return reasons
 }

@@ -29,9 +29,11 @@ func (c *Comparer) Equal(a, b *spec.Schema) bool {
 			continue
 		}
 		seen[p] = true
-		ours, theirs := c.outline(p.a), c.outline(p.b)
+		ours := c.outline(p.a)
+		theirs := c.outline(p.b)
 		if known || ours.rules != theirs.rules {
-			c.same[p], c.same[start] = false, false
+			c.same[p] = false
+			c.same[start] = false
 			return false
 		}
 		for i, child := range ours.children {

@@ -157,7 +157,8 @@ func (t *trial) size(noun, unit string, least, most int, readerLeast, readerMost
 }
 
 func (s shape) lengths() (least, most int) {
-	least, most = s.least(func(p *spec.Schema) *int { return p.MinLength }), s.most(func(p *spec.Schema) *int { return p.MaxLength })
+	least = s.least(func(p *spec.Schema) *int { return p.MinLength })
+	most = s.most(func(p *spec.Schema) *int { return p.MaxLength })
 	for _, p := range s.parts {
 		if n, ok := map[string]int{"uuid": 36, "date": 10}[p.Format]; ok {
 			return n, n

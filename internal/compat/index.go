@@ -56,7 +56,8 @@ func (c *checker) tagging(branches []*spec.Schema) *tagging {
 				if distinct[key] == nil {
 					distinct[key] = map[string]bool{}
 				}
-				if distinct[key][tag] = true; len(distinct[key]) > len(distinct[t.key]) {
+				distinct[key][tag] = true
+				if len(distinct[key]) > len(distinct[t.key]) {
 					t.key = key
 				}
 			}

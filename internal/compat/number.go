@@ -111,7 +111,8 @@ func decimal(r *big.Rat) string {
 }
 
 func (t *trial) number() {
-	sent, wanted := numbersOf(t.parts...), numbersOf(t.reader)
+	sent := numbersOf(t.parts...)
+	wanted := numbersOf(t.reader)
 	if wanted.step != nil && (sent.step == nil || !new(big.Rat).Quo(sent.step, wanted.step).IsInt()) {
 		if t.reader.MultipleOf == "" {
 			t.refuse("type", "a fraction", "requires an integer")

@@ -17,7 +17,8 @@ func (s shape) keys() (keys []string) {
 	add := func(names ...string) {
 		for _, name := range names {
 			if !seen[name] {
-				seen[name], keys = true, append(keys, name)
+				seen[name] = true
+				keys = append(keys, name)
 			}
 		}
 	}

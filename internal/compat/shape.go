@@ -83,10 +83,12 @@ func (c *checker) narrowAll(list []shape, by *spec.Schema) []shape {
 // fork replaces each shape by its alternatives, unless they are too many.
 func fork(list []shape, alternatives func(shape) []shape) (forked []shape) {
 	for _, s := range list {
-		if forked = append(forked, alternatives(s)...); len(forked) > maxShapes {
+		forked = append(forked, alternatives(s)...)
+		if len(forked) > maxShapes {
 			forked = slices.Clone(list)
 			for i := range forked {
-				forked[i].loose, forked[i].partial = true, true
+				forked[i].loose = true
+				forked[i].partial = true
 			}
 			break
 		}
@@ -99,16 +101,19 @@ func (c *checker) narrow(s shape, by *spec.Schema) []shape {
 		return []shape{s}
 	}
 	if c.exhausted() {
-		s.loose, s.partial = true, true
+		s.loose = true
+		s.partial = true
 		return []shape{s}
 	}
 	s = s.with(by)
 	var null []shape
 	if by.Nullable && s.kinds.Has(spec.TypeNull) {
 		null = []shape{s}
-		null[0].kinds, s.kinds = spec.TypeNull, s.kinds&^spec.TypeNull
+		null[0].kinds = spec.TypeNull
+		s.kinds = s.kinds &^ spec.TypeNull
 	}
-	if s.kinds &= kindsOf(by); s.kinds == 0 {
+	s.kinds &= kindsOf(by)
+	if s.kinds == 0 {
 		return null
 	}
 	if by.Not != nil {
@@ -157,7 +162,8 @@ func (c *checker) alone(s shape, branches []*spec.Schema, i int) (list []shape) 
 	// Only objects have a tag.
 	for _, kinds := range []spec.Types{s.kinds &^ spec.TypeObject, s.kinds & spec.TypeObject} {
 		if one := s; kinds != 0 {
-			one.kinds, one.excluded = kinds, slices.Clip(s.excluded)
+			one.kinds = kinds
+			one.excluded = slices.Clip(s.excluded)
 			for _, j := range c.rivals(one, branches) {
 				if j != i {
 					one.excluded = append(one.excluded, branches[j])

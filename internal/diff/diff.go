@@ -116,7 +116,8 @@ func newScope(report *Report, readers match[*foreign.Reader]) scope {
 }
 
 func (s scope) at(before, after diag.Pos) scope {
-	s.Old, s.New = before, after
+	s.Old = before
+	s.New = after
 	return s
 }
 
@@ -124,7 +125,9 @@ var nowhere diag.Pos
 
 func (s scope) add(impact Impact, kind, format string, args ...any) {
 	c := s.Change
-	c.Impact, c.Kind, c.Text = impact, kind, fmt.Sprintf(format, args...)
+	c.Impact = impact
+	c.Kind = kind
+	c.Text = fmt.Sprintf(format, args...)
 	if !s.seen[c] {
 		s.seen[c] = true
 		*s.report = append(*s.report, c)
@@ -184,12 +187,14 @@ func (s scope) groups(before, after *wire.Document) {
 func (s scope) spareMessages(before, after *spec.Document) {
 	_, removed, added := pairUp(before.Messages, after.Messages, by(func(m *spec.Message) string { return m.Name }))
 	for _, m := range removed {
-		if s.Message = m.Name; len(m.Channels) == 0 {
+		s.Message = m.Name
+		if len(m.Channels) == 0 {
 			s.at(m.Pos, nowhere).add(Compatible, "message-removed", "the message, which no channel carried, was removed")
 		}
 	}
 	for _, m := range added {
-		if s.Message = m.Name; len(m.Channels) == 0 {
+		s.Message = m.Name
+		if len(m.Channels) == 0 {
 			s.at(nowhere, m.Pos).add(Compatible, "message-added", "the message was added, on no channel")
 		}
 	}

@@ -52,7 +52,8 @@ func (w *editWalk) walk(at position, before, after *spec.Schema) {
 		return
 	}
 	w.visited[pair] = true
-	a, b := flatten(before), flatten(after)
+	a := flatten(before)
+	b := flatten(after)
 	w.annotations(at, a, b)
 	w.openValues(at, a, b)
 	w.fields(at, a, b)

@@ -18,13 +18,15 @@ func (s scope) foreign(a, b *spec.Message, f flow) {
 		}
 		return string(f.Language)
 	}
-	before, after := a.Foreign, b.Foreign
+	before := a.Foreign
+	after := b.Foreign
 	if language(before) != language(after) {
 		s.setting(Breaking, "payload", "the payload's schema language", language(before), language(after))
 		return
 	}
 	payloads := match[*foreign.Payload]{s.readers.before.Payload(a), s.readers.after.Payload(b)}
-	was, is := payloads.before, payloads.after
+	was := payloads.before
+	is := payloads.after
 	if was != nil && is != nil && (was.Framing == nil) != (is.Framing == nil) && was.Encoding == is.Encoding &&
 		a.Ext.Encrypt == b.Ext.Encrypt && b.Bindings["kafka"].Get("schemaIdLocation") == nil {
 		s.add(Breaking, "envelope", "only one of the documents has a schema registry, whose ids go before the payload")

@@ -39,9 +39,11 @@ func (l likeness[T]) and(same func(a, b T) bool) likeness[T] { return likeness[T
 
 // pairUp matches the items of two lists by each likeness in turn, and returns what is left of both.
 func pairUp[T comparable](before, after []T, ways ...likeness[T]) (pairs []match[T], removed, added []T) {
-	removed, added = slices.Clone(before), slices.Clone(after)
+	removed = slices.Clone(before)
+	added = slices.Clone(after)
 	for _, way := range ways {
-		candidates, taken := map[string][]T{}, map[T]bool{}
+		candidates := map[string][]T{}
+		taken := map[T]bool{}
 		for _, b := range added {
 			if key := way.key(b); key != "" {
 				candidates[key] = append(candidates[key], b)
@@ -51,7 +53,8 @@ func pairUp[T comparable](before, after []T, ways ...likeness[T]) (pairs []match
 			list := candidates[way.key(a)]
 			i := slices.IndexFunc(list, func(b T) bool { return !taken[b] && (way.same == nil || way.same(a, b)) })
 			if i >= 0 {
-				pairs, taken[list[i]] = append(pairs, match[T]{a, list[i]}), true
+				pairs = append(pairs, match[T]{a, list[i]})
+				taken[list[i]] = true
 			}
 			return i >= 0
 		})

@@ -23,7 +23,8 @@ type protoDiff struct {
 }
 
 func (s scope) protobuf(payloads match[*foreign.Payload], schemas match[*spec.ForeignSchema], f flow) {
-	before, after := payloads.before.Protobuf.Message, payloads.after.Protobuf.Message
+	before := payloads.before.Protobuf.Message
+	after := payloads.after.Protobuf.Message
 	d := protoDiff{
 		scope: s, flow: f, json: payloads.after.Encoding != foreign.Binary,
 		visited: map[match[protoreflect.FullName]]bool{}, edited: !SameSource(schemas.before, schemas.after),
@@ -238,7 +239,8 @@ var (
 
 // readable reports whether a field may change from one type to another.
 func (d protoDiff) readable(before, after protoreflect.FieldDescriptor) bool {
-	was, is := before.Kind(), after.Kind()
+	was := before.Kind()
+	is := after.Kind()
 	families := binaryFamilies
 	if d.delivery {
 		was, is = is, was // the rules below are of what is written as was and read as is
@@ -262,7 +264,8 @@ func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
 	}
 	for i := range before.Values().Len() {
 		old := before.Values().Get(i)
-		named, numbered := after.Values().ByName(old.Name()), after.Values().ByNumber(old.Number())
+		named := after.Values().ByName(old.Name())
+		numbered := after.Values().ByNumber(old.Number())
 		switch {
 		case named != nil && named.Number() != old.Number():
 			d.note(Breaking, before, "%s", d.changed("the number of "+string(old.Name()), old.Number(), named.Number()))

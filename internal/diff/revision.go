@@ -35,7 +35,8 @@ func LoadRevision(ctx context.Context, notation, current string, opts spec.Optio
 	if err != nil {
 		return nil, fmt.Errorf("git has no commit %q; a shallow clone may need to fetch it", name)
 	}
-	r.top, r.commit = string(top), string(commit)
+	r.top = string(top)
+	r.commit = string(commit)
 	switch {
 	case !hasPath:
 		document = r.locate(current)
@@ -51,7 +52,8 @@ func LoadRevision(ctx context.Context, notation, current string, opts spec.Optio
 	for url, local := range opts.Map {
 		mapped[url] = r.locate(local)
 	}
-	opts.FS, opts.Map = r, mapped
+	opts.FS = r
+	opts.Map = mapped
 	return spec.Load(document, opts, diags), nil
 }
 
@@ -78,7 +80,8 @@ func (r *revision) locate(local string) string {
 // git returns a command's output less its last line end.
 func (r *revision) git(stdin string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(r.ctx, "git", args...)
-	cmd.Dir, cmd.Stdin = r.dir, strings.NewReader(stdin)
+	cmd.Dir = r.dir
+	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = fmt.Errorf("git: %s", bytes.TrimSpace(bytes.TrimPrefix(exit.Stderr, []byte("fatal:"))))

@@ -74,7 +74,8 @@ func routesOf(d *spec.Document, reader *foreign.Reader) (routes []*route) {
 		r := byKey[key]
 		if r == nil {
 			r = &route{key: key, channel: c, byName: map[string][]*traffic{}}
-			byKey[key], routes = r, append(routes, r)
+			byKey[key] = r
+			routes = append(routes, r)
 		}
 		r.flow |= f
 		for _, m := range messages {
@@ -82,8 +83,10 @@ func routesOf(d *spec.Document, reader *foreign.Reader) (routes []*route) {
 			i := slices.IndexFunc(namesakes, func(t *traffic) bool { return t.Message == m || sameMessage(t.Message, m, reader) })
 			if i < 0 {
 				t := &traffic{Message: m, envelope: c.Ext.Envelope}
-				i, namesakes = len(namesakes), append(namesakes, t)
-				r.traffic, r.byName[m.Name] = append(r.traffic, t), namesakes
+				i = len(namesakes)
+				namesakes = append(namesakes, t)
+				r.traffic = append(r.traffic, t)
+				r.byName[m.Name] = namesakes
 			}
 			namesakes[i].flow |= f
 			used = append(used, namesakes[i])
@@ -142,7 +145,8 @@ func (s scope) routes(before, after []*route) {
 }
 
 func (s scope) route(before, after *route, carriers map[string][]*route) {
-	a, b := before.channel, after.channel
+	a := before.channel
+	b := after.channel
 	if before.key != after.key && (!a.Dynamic || !b.Dynamic) {
 		s.add(Breaking, "channel-moved", "the channel moved to %s", cmp.Or(b.Address, "an address chosen at run time"))
 	} else {
@@ -207,7 +211,8 @@ func (s scope) parameters(a, b *spec.Channel, f flow) {
 		}
 		return names
 	}
-	was, is := names(a), names(b)
+	was := names(a)
+	is := names(b)
 	for i, name := range was {
 		if j := slices.Index(is, name); len(was) != len(is) || j >= 0 && j != i {
 			s.add(Breaking, "channel-moved", "the channel's parameters changed places: it is now %s", b.Address)

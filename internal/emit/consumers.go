@@ -139,7 +139,8 @@ func subscribeFunc(r *ir.Receiver, mirror *owner) jen.Code {
 }
 
 func handler(e *ir.Event, r *ir.Reply, handle *jen.Statement) jen.Code {
-	channel, message := jen.Id(e.Channel.Var), jen.Id(e.Message.Var)
+	channel := jen.Id(e.Channel.Var)
+	message := jen.Id(e.Message.Var)
 	if r == nil {
 		return jen.Qual(busPath, "On").Call(channel, message, handle)
 	}

@@ -177,9 +177,13 @@ func messageVar(m *ir.Message) jen.Code {
 }
 
 func correlationFunc(m *ir.Message) jen.Code {
-	payload, headers, target := "p", "_", jen.Op("&").Id("p")
+	payload := "p"
+	headers := "_"
+	target := jen.Op("&").Id("p")
 	if m.Info.CorrelationID.In == bus.InHeader {
-		payload, headers, target = "_", "h", jen.Op("&").Id("h")
+		payload = "_"
+		headers = "h"
+		target = jen.Op("&").Id("h")
 	}
 	for _, f := range m.Correlation {
 		target.Dot(f.Name)

@@ -54,7 +54,8 @@ var parts = []struct {
 
 // Files returns the files of a package.
 func Files(p *ir.Package) ([]File, error) {
-	files, errs := make([]File, len(parts)), make([]error, len(parts))
+	files := make([]File, len(parts))
+	errs := make([]error, len(parts))
 	// Formatting is most of the work, and reads nothing of p.
 	var rendering sync.WaitGroup
 	for i, part := range parts {

@@ -114,7 +114,8 @@ func (s *signature) add(name string, goType jen.Code, present bool) {
 		s.arguments = append(s.arguments, jen.Qual(busPath, "None").Values())
 		return
 	}
-	s.params, s.arguments = append(s.params, jen.Id(name).Add(goType)), append(s.arguments, jen.Id(name))
+	s.params = append(s.params, jen.Id(name).Add(goType))
+	s.arguments = append(s.arguments, jen.Id(name))
 }
 
 func (s *signature) addMessage(m *ir.Message) {
@@ -153,7 +154,8 @@ func (o owner) batchMethod(s *ir.Sender) jen.Code {
 }
 
 func (o owner) requestMethod(s *ir.Sender) jen.Code {
-	r, sig := s.Reply, sendSignature(s.Event, jen.Id(s.Reply.Var), jen.Id("into"))
+	r := s.Reply
+	sig := sendSignature(s.Event, jen.Id(s.Reply.Var), jen.Id("into"))
 	result := jen.Id(r.Result)
 	if r.Result == "" {
 		result = jen.Op("*").Id(r.Choices[0].Event.Alias)

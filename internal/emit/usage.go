@@ -86,9 +86,11 @@ func sideUsage(p *ir.Package, side *ir.Side, publisher, subscriber string) []ste
 	var steps []step
 	if len(side.Senders) > 0 {
 		s := side.Senders[0]
-		text, result := "Publish an event, which is validated first:", "receipt"
+		text := "Publish an event, which is validated first:"
+		result := "receipt"
 		if s.Reply != nil {
-			text, result = "Send a request, and wait for its reply:", "reply"
+			text = "Send a request, and wait for its reply:"
+			result = "reply"
 		}
 		steps = append(steps, step{text, []string{fmt.Sprintf("%s, err := %s.%s(%s)", result, publisher, s.Method, senderArguments(s))}})
 	}
@@ -104,7 +106,8 @@ func sideUsage(p *ir.Package, side *ir.Side, publisher, subscriber string) []ste
 }
 
 func senderArguments(s *ir.Sender) string {
-	c, m := s.Event.Channel, s.Event.Message
+	c := s.Event.Channel
+	m := s.Event.Message
 	arguments := []string{"ctx"}
 	add := func(name string, needed bool) {
 		if needed {

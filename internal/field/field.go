@@ -25,7 +25,8 @@ type Field struct {
 func (f *Field) Scalar() bool {
 	var types spec.Types
 	for _, s := range f.Schemas {
-		if types |= s.Types; s.Types == 0 && len(s.Properties) > 0 {
+		types |= s.Types
+		if s.Types == 0 && len(s.Properties) > 0 {
 			types |= spec.TypeObject
 		}
 	}
@@ -46,14 +47,18 @@ func (c Choice) Find(root *spec.Schema, path []string) Field {
 	f := Field{Schemas: c.parts(0, root), Owners: []*spec.Schema{root}}
 	for i, token := range path {
 		var next []*spec.Schema
-		f.Missing, f.Siblings, f.Shapeless = token, nil, true
+		f.Missing = token
+		f.Siblings = nil
+		f.Shapeless = true
 		for _, s := range f.Schemas {
 			next = append(next, f.step(s, token)...)
 		}
 		f.Optional = f.Optional || !slices.ContainsFunc(f.Owners, func(s *spec.Schema) bool {
 			return s != nil && (s.Types == spec.TypeArray || s.Requires(token))
 		})
-		if f.Owners, f.Schemas = next, c.parts(i+1, next...); len(next) == 0 {
+		f.Owners = next
+		f.Schemas = c.parts(i+1, next...)
+		if len(next) == 0 {
 			break
 		}
 	}
@@ -64,7 +69,8 @@ func (c Choice) Find(root *spec.Schema, path []string) Field {
 func (f *Field) step(s *spec.Schema, token string) []*spec.Schema {
 	var next []*spec.Schema
 	for _, p := range s.Properties {
-		if f.Siblings = append(f.Siblings, p.Name); p.Name == token {
+		f.Siblings = append(f.Siblings, p.Name)
+		if p.Name == token {
 			next = append(next, p.Schema)
 		}
 	}

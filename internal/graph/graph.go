@@ -97,7 +97,8 @@ func (c *channel) only(messages []*wire.Message) (names []string) {
 		names = append(names, messageName(m))
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) == len(c.messages) {
+	names = slices.Compact(names)
+	if len(names) == len(c.messages) {
 		return nil
 	}
 	return names
@@ -117,9 +118,11 @@ func (d *drawing) deadLetters() *templates.Node {
 }
 
 func (d *drawing) operations(operations []*wire.Operation) {
-	keepsLetters, joined := false, map[*channel]bool{}
+	keepsLetters := false
+	joined := map[*channel]bool{}
 	for _, op := range operations {
-		c, receives := d.channels[op.Channel], op.Source.Action == spec.Receive
+		c := d.channels[op.Channel]
+		receives := op.Source.Action == spec.Receive
 		if op.Implied {
 			if !joined[c] {
 				d.edge(d.self, c.Node, templates.Both)
@@ -143,7 +146,8 @@ func (d *drawing) operations(operations []*wire.Operation) {
 }
 
 func (d *drawing) flow(c *channel, inward bool, arrow templates.Arrow, name string, messages []*wire.Message) {
-	from, to := d.self, c.Node
+	from := d.self
+	to := c.Node
 	if inward {
 		from, to = to, from
 	}

@@ -155,7 +155,8 @@ func (b *builder) trim(opts Options) {
 
 	switch {
 	case opts.Only == Types:
-		b.Application, b.Mirror = nil, nil
+		b.Application = nil
+		b.Mirror = nil
 	case opts.Only == Application || len(b.Wire.Source.Operations) == 0: // implied operations are their own mirror
 		b.Mirror = nil
 	case opts.Only == Mirror:

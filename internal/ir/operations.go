@@ -33,7 +33,8 @@ func (b *builder) addOperations() {
 			receiving = append(receiving, op)
 		}
 	}
-	b.Application, b.Mirror = &Side{}, &Side{}
+	b.Application = &Side{}
+	b.Mirror = &Side{}
 	for _, op := range receiving {
 		b.Application.Receivers = append(b.Application.Receivers, b.receiver(op, b.consumerName(op)))
 	}
@@ -83,7 +84,8 @@ func (b *builder) operations() []*operation {
 			continue
 		}
 		op := &operation{Operation: w, events: b.events(w.Channel, w.Messages)}
-		if all = append(all, op); w.Source.GoName != "" {
+		all = append(all, op)
+		if w.Source.GoName != "" {
 			op.stem = b.claimChosen(&scope, w.Source.GoName, w.Source.Pos)
 		} else {
 			unnamed = append(unnamed, op)
@@ -102,7 +104,8 @@ func (b *builder) operations() []*operation {
 }
 
 func (b *builder) operationStems(op *operation) []string {
-	action, channel := naming.Exported(string(op.Source.Action)), b.channels[op.Channel].Stem
+	action := naming.Exported(string(op.Source.Action))
+	channel := b.channels[op.Channel].Stem
 	if op.Source.Unnamed {
 		return []string{action + channel}
 	}
@@ -177,7 +180,9 @@ func mirrorMethods(scope *naming.Scope, ops []*operation) []*Sender {
 				continue
 			}
 			s := &Sender{Operation: op.Operation, Event: e, Reply: op.reply}
-			if senders, stems[s] = append(senders, s), op.stem; op.reply == nil {
+			senders = append(senders, s)
+			stems[s] = op.stem
+			if op.reply == nil {
 				sent[e] = s
 			}
 		}

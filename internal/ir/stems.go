@@ -12,7 +12,8 @@ import (
 // distinct gives each item the first of its candidates that no other item wants at the same rank. Items that
 // want one name all give it up, so that adding one never hands an existing name to something else.
 func distinct[T any](scope *naming.Scope, items []T, candidates func(T) []string) []string {
-	names, wanted := make([]string, len(items)), make([][]string, len(items))
+	names := make([]string, len(items))
+	wanted := make([][]string, len(items))
 	ranks := 0
 	for i, item := range items {
 		wanted[i] = candidates(item)
@@ -53,7 +54,8 @@ func (b *builder) addMessages() {
 	var unnamed []*Message
 	for _, w := range b.Wire.Messages {
 		m := &Message{Message: w}
-		b.messages[w], b.Messages = m, append(b.Messages, m)
+		b.messages[w] = m
+		b.Messages = append(b.Messages, m)
 		if w.Source.GoName != "" {
 			m.Stem = b.claimChosen(&scope, w.Source.GoName, w.Source.Pos)
 		} else {
@@ -97,7 +99,8 @@ func (b *builder) addChannels() {
 		for _, m := range w.Messages {
 			c.Events = append(c.Events, &Event{Channel: c, Message: b.messages[m]})
 		}
-		b.channels[w], b.Channels = c, append(b.Channels, c)
+		b.channels[w] = c
+		b.Channels = append(b.Channels, c)
 	}
 }
 

@@ -67,7 +67,8 @@ func (b *builder) addTriggers(triggers []*trigger.Trigger) {
 			}
 		}
 	}
-	scope, fields := naming.NewScope(), map[sinkKey]*SinkField{}
+	scope := naming.NewScope()
+	fields := map[sinkKey]*SinkField{}
 	use := func(r *routing.Route, s *Sink, m *wire.Message) *SinkField {
 		key := sinkKey{s.Target.Value, m}
 		if fields[key] == nil {

@@ -31,7 +31,8 @@ func Check(doc *spec.Document, diags *diag.List) {
 	}
 	for _, c := range doc.Channels {
 		for _, p := range c.Parameters {
-			if l.schemas(p.Schema); p.Location == nil {
+			l.schemas(p.Schema)
+			if p.Location == nil {
 				continue
 			}
 			for _, m := range c.Messages {

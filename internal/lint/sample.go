@@ -43,7 +43,8 @@ func (l *linter) checkSamples() {
 			queue = append(queue, l.users[s]...)
 		}
 	}
-	if l.samples = slices.DeleteFunc(l.samples, func(s sample) bool { return unusable[s.schema] }); len(l.samples) == 0 {
+	l.samples = slices.DeleteFunc(l.samples, func(s sample) bool { return unusable[s.schema] })
+	if len(l.samples) == 0 {
 		return
 	}
 	root := &spec.Schema{}

@@ -18,7 +18,8 @@ func (l *linter) schemas(queue ...*spec.Schema) {
 			l.seen[s] = true
 			l.schema(s)
 			for _, inner := range s.Subschemas() {
-				queue, l.users[inner] = append(queue, inner), append(l.users[inner], s)
+				queue = append(queue, inner)
+				l.users[inner] = append(l.users[inner], s)
 			}
 		}
 	}

@@ -75,11 +75,15 @@ func New(described *wire.Document, diags *diag.List) *Document {
 	messages := map[*wire.Message]bus.Message{}
 	for _, w := range d.wire.Messages {
 		m := newMessage(w, diags)
-		d.messages, d.byInfo[m.Info()], messages[w] = append(d.messages, m), m, m.MessageOf
+		d.messages = append(d.messages, m)
+		d.byInfo[m.Info()] = m
+		messages[w] = m.MessageOf
 	}
 	for _, w := range d.wire.Channels {
 		c := &Channel{template: w.Spec.Template()}
-		c.Params, c.Located, c.Channel = fields(w.Params, diags), w.Located, bus.Channel{
+		c.Params = fields(w.Params, diags)
+		c.Located = w.Located
+		c.Channel = bus.Channel{
 			Spec: w.Spec, Servers: w.Servers, Messages: each(w.Messages, func(m *wire.Message) bus.Message { return messages[m] }),
 			Wrapper: wrappers[w.Envelope], NoEnvelope: w.Envelope == spec.EnvelopeNone,
 		}
@@ -116,11 +120,14 @@ func newMessage(w *wire.Message, diags *diag.List) *Message {
 	case spec.FormJSON:
 		m.Payload = checked(compile(w.Schema, diags).Validate, compact)
 	case spec.FormPlain:
-		m.form, m.Payload = plain, checked(compile(w.Schema, diags).ValidateText, verbatim)
+		m.form = plain
+		m.Payload = checked(compile(w.Schema, diags).ValidateText, verbatim)
 	case spec.FormText:
-		m.form, m.Payload = plain, checked(unchecked, verbatim)
+		m.form = plain
+		m.Payload = checked(unchecked, verbatim)
 	case spec.FormBytes:
-		m.form, m.Payload = opaque, checked(unchecked, verbatim)
+		m.form = opaque
+		m.Payload = checked(unchecked, verbatim)
 	case spec.FormForeign:
 		dynamic := w.Foreign.Dynamic()
 		m.Payload = dynamic.Codec
@@ -152,7 +159,8 @@ func checked(check func([]byte) error, write func(dst, valid []byte) []byte) cod
 	return codec.Codec[view]{
 		Decode: func(data []byte, v *view) error {
 			err := check(data)
-			if *v = nil; err == nil {
+			*v = nil
+			if err == nil {
 				*v = bytes.Clone(data)
 			}
 			return err

@@ -68,15 +68,20 @@ func (s *Session) describe(c *Channel, raw *bus.RawEvent, err error) Event {
 			err = fmt.Errorf("parameters: %w", err)
 		}
 	}
-	body, form := raw.Payload, structured
+	body := raw.Payload
+	form := structured
 	if err == nil {
 		var decoded any
-		if decoded, err = raw.Decode(); decoded != nil && s.document.byInfo[raw.Message.Info()].HasPayload() {
-			body, form = decoded.(view), s.document.byInfo[raw.Message.Info()].form
+		decoded, err = raw.Decode()
+		if decoded != nil && s.document.byInfo[raw.Message.Info()].HasPayload() {
+			body = decoded.(view)
+			form = s.document.byInfo[raw.Message.Info()].form
 		}
 	}
 	if errors.Is(err, bus.ErrUnknownKey) {
-		e.Status, e.Error, e.Withheld = Unchecked, err.Error(), true
+		e.Status = Unchecked
+		e.Error = err.Error()
+		e.Withheld = true
 		return e
 	}
 	e.Withheld = !s.Reveal && s.mayBeSecret(c, raw)
@@ -84,7 +89,8 @@ func (s *Session) describe(c *Channel, raw *bus.RawEvent, err error) Event {
 		if _, ok := errors.AsType[*event.ValidationError](err); ok && e.Withheld {
 			err = raw.Redact(err) // a pointer can hold a map's key
 		}
-		e.Status, e.Error = Invalid, err.Error()
+		e.Status = Invalid
+		e.Error = err.Error()
 	}
 	switch {
 	case e.Withheld:

@@ -94,7 +94,8 @@ func (m *Message) fromText(start diag.Pos, text string, diags *diag.List) []Inpu
 			at = within(start, locate(root, err))
 		} else if faults.HasErrors() && strings.TrimSpace(text) != "" {
 			first := faults.All()[0]
-			at, err = within(start, first.Pos), errors.New(first.Message)
+			at = within(start, first.Pos)
+			err = errors.New(first.Message)
 		}
 	}
 	diags.Errorf(at, "%s: %v", m.Name(), err)

@@ -125,7 +125,8 @@ func (l *Letters) checkReadable(ctx context.Context) (err error) {
 	for _, group := range l.selection.Groups.names {
 		filter := l.filter
 		filter.Group = group
-		if _, err = l.session.bus.DeadLetters(filter).Count(ctx); err == nil {
+		_, err = l.session.bus.DeadLetters(filter).Count(ctx)
+		if err == nil {
 			return nil
 		}
 	}

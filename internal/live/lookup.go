@@ -17,13 +17,15 @@ import (
 // Message finds a message by its name or its key in the document, each alone or
 // after CHANNEL/. Where channel is not empty it must carry the message.
 func (d *Document) Message(name, channel string) (*Message, error) {
-	candidates, what := d.messages, "message"
+	candidates := d.messages
+	what := "message"
 	if channel != "" {
 		c, err := d.channel(channel)
 		if err != nil {
 			return nil, err
 		}
-		candidates, what = where(candidates, c.carries), "message on channel "+c.Spec.Name
+		candidates = where(candidates, c.carries)
+		what = "message on channel " + c.Spec.Name
 	}
 	found := where(candidates, func(m *Message) bool { return m.Name() == name })
 	if len(found) == 0 {

@@ -20,7 +20,8 @@ func (s *Session) prepare(ctx context.Context, wanted []*Channel) (ready, absent
 	}
 	copies, err := s.prepareCopies(ctx, channels...)
 	if errors.Is(err, provider.ErrNoCreate) && !s.RequireChannels {
-		if channels, err = s.existing(ctx, channels); err == nil {
+		channels, err = s.existing(ctx, channels)
+		if err == nil {
 			copies, err = s.prepareCopies(ctx, channels...)
 		}
 	}

@@ -60,7 +60,8 @@ func (d *Document) Connect(ctx context.Context, purpose Purpose, server provider
 		prepared = generated.NewDocument(d.wire.Identity, nil, nil)
 	}
 	var err error
-	if s.bus, err = bus.Connect(ctx, prepared, server, opts...); err != nil {
+	s.bus, err = bus.Connect(ctx, prepared, server, opts...)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

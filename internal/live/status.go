@@ -135,7 +135,8 @@ func (s *Session) measure(ctx context.Context, c *Channel, m Member, status *Gro
 	status.LetterCounts, err = countLetters(ctx, s.bus.DeadLetters(bus.DeadLetterFilter{Channel: c.Spec.Name, Group: m.delivery.Group}))
 	if refusal, ok := errors.AsType[*amqp091.Error](err); ok && refusal.Code == amqp091.AccessRefused {
 		var count uint64
-		if count, err = s.bus.SetAside(ctx, op); err == nil {
+		count, err = s.bus.SetAside(ctx, op)
+		if err == nil {
 			status.SetAside = &count
 		}
 	}

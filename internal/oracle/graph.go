@@ -64,7 +64,8 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 	n := outer
 	if s.Nullable {
 		n = g.blank(s)
-		outer.If, outer.Else = g.blank(s), n
+		outer.If = g.blank(s)
+		outer.Else = n
 		outer.If.Types = []string{"null"}
 	}
 	if s.Never {
@@ -75,8 +76,13 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 	g.array(s, n)
 	g.object(s, n)
 	oneOf, anyOf := s.PlainUnions()
-	n.AllOf, n.OneOf, n.AnyOf = g.each(s.AllOf), g.each(oneOf), g.each(anyOf)
-	n.Not, n.If, n.Then, n.Else = g.node(s.Not), g.node(s.If), g.node(s.Then), g.node(s.Else)
+	n.AllOf = g.each(s.AllOf)
+	n.OneOf = g.each(oneOf)
+	n.AnyOf = g.each(anyOf)
+	n.Not = g.node(s.Not)
+	n.If = g.node(s.If)
+	n.Then = g.node(s.Then)
+	n.Else = g.node(s.Else)
 	if s.Variants() != nil {
 		extend(n, "discriminator", g.discriminated(s))
 	}
@@ -122,12 +128,15 @@ func (g *graph) scalars(s *spec.Schema, n *jsonschema.Schema) {
 	if len(s.Enum) > 0 {
 		extend(n, "enum", g.listed(s))
 	}
-	n.Minimum, n.ExclusiveMinimum = s.Minimum.Rat(), s.ExclusiveMinimum.Rat()
-	n.Maximum, n.ExclusiveMaximum = s.Maximum.Rat(), s.ExclusiveMaximum.Rat()
+	n.Minimum = s.Minimum.Rat()
+	n.ExclusiveMinimum = s.ExclusiveMinimum.Rat()
+	n.Maximum = s.Maximum.Rat()
+	n.ExclusiveMaximum = s.ExclusiveMaximum.Rat()
 	if m := s.MultipleOf.Rat(); m != nil && m.Sign() != 0 {
 		n.MultipleOf = m
 	}
-	n.MinLength, n.MaxLength = count(s.MinLength, -1), count(s.MaxLength, -1)
+	n.MinLength = count(s.MinLength, -1)
+	n.MaxLength = count(s.MaxLength, -1)
 	extend(n, "fit", fitsGo(s))
 	extend(n, "format", formatted(s.AssertedFormat()))
 	extend(n, "precision", g.notePrecision(s))
@@ -137,15 +146,22 @@ func (g *graph) scalars(s *spec.Schema, n *jsonschema.Schema) {
 }
 
 func (g *graph) array(s *spec.Schema, n *jsonschema.Schema) {
-	n.PrefixItems, n.Items2020 = g.each(s.Tuple), g.node(s.Items)
-	n.MinItems, n.MaxItems, n.UniqueItems = count(s.MinItems, -1), count(s.MaxItems, -1), s.UniqueItems
-	n.Contains, n.MinContains, n.MaxContains = g.node(s.Contains), count(s.MinContains, 1), count(s.MaxContains, -1)
+	n.PrefixItems = g.each(s.Tuple)
+	n.Items2020 = g.node(s.Items)
+	n.MinItems = count(s.MinItems, -1)
+	n.MaxItems = count(s.MaxItems, -1)
+	n.UniqueItems = s.UniqueItems
+	n.Contains = g.node(s.Contains)
+	n.MinContains = count(s.MinContains, 1)
+	n.MaxContains = count(s.MaxContains, -1)
 }
 
 func (g *graph) object(s *spec.Schema, n *jsonschema.Schema) {
 	n.Required = s.Required
-	n.MinProperties, n.MaxProperties = count(s.MinProperties, -1), count(s.MaxProperties, -1)
-	n.DependentRequired, n.DependentSchemas = map[string][]string{}, map[string]*jsonschema.Schema{}
+	n.MinProperties = count(s.MinProperties, -1)
+	n.MaxProperties = count(s.MaxProperties, -1)
+	n.DependentRequired = map[string][]string{}
+	n.DependentSchemas = map[string]*jsonschema.Schema{}
 	for _, d := range s.Dependencies {
 		if d.Schema != nil {
 			n.DependentSchemas[d.Name] = g.node(d.Schema)

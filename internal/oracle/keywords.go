@@ -54,7 +54,8 @@ func fitsGo(s *spec.Schema) keyword {
 
 // listed looks a string or a number up, where the library would compare it with each value in turn.
 func (g *graph) listed(s *spec.Schema) keyword {
-	scalars, others := map[string]bool{}, g.blank(s)
+	scalars := map[string]bool{}
+	others := g.blank(s)
 	for _, e := range s.Enum {
 		value := g.value(e)
 		if key, ok := scalarKey(value); ok {
@@ -156,7 +157,8 @@ func (g *graph) members(s *spec.Schema) keyword {
 	for _, p := range s.PatternProperties {
 		patterns = append(patterns, patterned{g.pattern(p.Pos, p.Pattern), g.node(p.Schema)})
 	}
-	others, names := g.node(s.AdditionalProperties), g.node(s.PropertyNames)
+	others := g.node(s.AdditionalProperties)
+	names := g.node(s.PropertyNames)
 
 	return func(ctx jsonschema.ValidationContext, v any) error {
 		object, _ := v.(map[string]any)

@@ -16,16 +16,19 @@ func (s *Events) Example(payload []byte, headers *source.Node) (*Event, error) {
 	e := &Event{source: s, payload: parsed(payload), headers: headers}
 	random := rand.New(rand.NewPCG(0, 0))
 	var err error
-	if e.key, err = s.key.short(random); err != nil {
+	e.key, err = s.key.short(random)
+	if err != nil {
 		return nil, err
 	}
 	if s.headers == nil || headers == nil || s.headers.validate(headers.JSON()) != nil {
-		if e.headers, err = s.headers.short(random); err != nil {
+		e.headers, err = s.headers.short(random)
+		if err != nil {
 			return nil, err
 		}
 		e.alignEnvelope()
 	}
-	if e.params, err = s.params.short(random); err != nil {
+	e.params, err = s.params.short(random)
+	if err != nil {
 		return nil, err
 	}
 	for _, p := range s.channel.Source.Parameters {

@@ -59,7 +59,8 @@ func describe(s *templates.Service, p *ir.Package) error {
 func chooseServer(s *templates.Service, p *ir.Package) {
 	for _, server := range p.Servers {
 		if local := isLocal(server.Spec); server.Provider != "" && !server.IsDirect() && (s.Server == "" || local && !s.Local) {
-			s.Server, s.Local = server.Var, local
+			s.Server = server.Var
+			s.Local = local
 		}
 	}
 	switch {

@@ -12,7 +12,8 @@ import (
 
 // example returns a test for an event, if the document gives valid values for all that it takes to publish one.
 func example(e *ir.Event) (test templates.Example, ok bool) {
-	m, c := e.Message, e.Channel
+	m := e.Message
+	c := e.Channel
 	if m.Form != spec.FormJSON || c.Spec.Address == "" || !valid(m.Source.Headers, source.NewObject(m.Source.Pos, nil)) {
 		return test, false
 	}

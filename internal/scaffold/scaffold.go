@@ -43,21 +43,25 @@ func Plan(m *Module, opts Options, diags *diag.List) ([]generator.Change, error)
 		return nil, err
 	}
 	s := &templates.Service{Name: m.serviceName(), Events: path.Join(m.Package, packageName)}
-	files, starter := map[string][]byte{}, false
+	files := map[string][]byte{}
+	starter := false
 	if opts.Document == "" {
 		opts.Document = filepath.Join(opts.Dir, defaultDocument)
 		_, err := os.Lstat(opts.Document)
 		starter = errors.Is(err, fs.ErrNotExist)
 	}
 	var err error
-	if s.Generate, err = generateLine(opts); err != nil {
+	s.Generate, err = generateLine(opts)
+	if err != nil {
 		return nil, err
 	}
 	if starter {
-		if files[defaultDocument], err = s.StarterDocument(); err != nil {
+		files[defaultDocument], err = s.StarterDocument()
+		if err != nil {
 			return nil, err
 		}
-		opts.Document, opts.Load.FS = defaultDocument, fstest.MapFS{defaultDocument: {Data: files[defaultDocument]}}
+		opts.Document = defaultDocument
+		opts.Load.FS = fstest.MapFS{defaultDocument: {Data: files[defaultDocument]}}
 	}
 	p := generator.Analyze(opts.Document, generator.Options{Package: packageName, Load: opts.Load}, diags)
 	if p == nil {

@@ -44,7 +44,10 @@ func renameAnchors(text string) (string, renamedAnchors) {
 	standIns := map[string]string{}
 	text = anchorOrAlias.ReplaceAllStringFunc(text, func(token string) string {
 		m := anchorOrAlias.FindStringSubmatch(token)
-		before, mark, name, after := m[1], m[2], m[3], m[4]
+		before := m[1]
+		mark := m[2]
+		name := m[3]
+		after := m[4]
 		if mark == "&" && standIns[name] == "" && !simpleName.MatchString(name) {
 			standIns[name] = unusedName(utf8.RuneCountInString(name))
 			renamed[standIns[name]] = name

@@ -62,13 +62,16 @@ func (r *jsonReader) value(depth int) *Node {
 		}
 		r.next++
 	case '"':
-		n.Kind, n.Text = String, r.string()
+		n.Kind = String
+		n.Text = r.string()
 	case 'n':
 		r.word()
 	case 't', 'f':
-		n.Kind, n.Text = Bool, r.word()
+		n.Kind = Bool
+		n.Text = r.word()
 	default:
-		n.Kind, n.Text = Number, r.word()
+		n.Kind = Number
+		n.Text = r.word()
 	}
 	return n
 }
@@ -81,7 +84,8 @@ func (r *jsonReader) word() string {
 }
 
 func (r *jsonReader) string() string {
-	start, escaped := r.next, false
+	start := r.next
+	escaped := false
 	for r.next++; r.text[r.next] != '"'; r.next++ {
 		if r.text[r.next] == '\\' {
 			escaped = true

@@ -67,7 +67,8 @@ func ParseAll(name string, data []byte, diags *diag.List) []*Node {
 }
 
 func (b *builder) parse(data []byte) *Node {
-	name, diags := b.name, b.diags
+	name := b.name
+	diags := b.diags
 	text, ok := Text(name, data, diags)
 	if !ok {
 		return nil

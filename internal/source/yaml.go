@@ -151,7 +151,8 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) {
 	var own map[string]bool
 	n.Members = slices.Grow(n.Members, len(y.Content)/2)
 	for i := 0; i+1 < len(y.Content) && !r.failed; i += 2 {
-		key, value := y.Content[i], y.Content[i+1]
+		key := y.Content[i]
+		value := y.Content[i+1]
 		keyPos := r.pos(key)
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias

@@ -39,7 +39,8 @@ func asVersion11(text string) (_ string, shifted bool) {
 		return text, false
 	}
 	var out strings.Builder
-	escaped, escapeEnd := false, 0
+	escaped := false
+	escapeEnd := 0
 	original := text
 	text = shiftLeadingTabs(text)
 	shifted = text != original
@@ -98,7 +99,10 @@ func shiftLeadingTabs(text string) string {
 	}
 	return firstLineTab.ReplaceAllStringFunc(text, func(block string) string {
 		m := firstLineTab.FindStringSubmatch(block)
-		start, headerIndent, indent, line := m[1], m[2], m[3], m[4]
+		start := m[1]
+		headerIndent := m[2]
+		indent := m[3]
+		line := m[4]
 		if len(indent) <= len(headerIndent) {
 			return block // the tab does stand for indentation
 		}
@@ -148,7 +152,10 @@ func scalar(text string, y *yaml.Node) (Kind, string) {
 		return String, text
 	}
 	if m := decimal.FindStringSubmatch(text); m != nil {
-		sign, whole, fraction, exponent := m[1], m[2], m[3]+m[4], m[5]
+		sign := m[1]
+		whole := m[2]
+		fraction := m[3] + m[4]
+		exponent := m[5]
 		if whole == "" {
 			whole = "0"
 		}

@@ -24,7 +24,8 @@ func (b *builder) yamlFault(text string, err error) {
 	m := faultText.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
 	problem := m[2]
-	pos, fix := b.lineStart(line), ""
+	pos := b.lineStart(line)
+	fix := ""
 	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
 	case strings.Contains(problem, libraryDepth):
 		b.admit(pos, MaxDepth+1)
@@ -46,9 +47,11 @@ func (b *builder) yamlFault(text string, err error) {
 		fix = "remove the character, or write it as an escape between double quotes"
 	case strings.HasPrefix(problem, "did not find expected") && strings.ContainsAny(problem, "]}"):
 		// The parser's errors, unlike the scanner's, count lines from 0.
-		pos, fix = b.lineStart(line+1), "close the bracket that opens here, and put quotes around values that hold , [ ] { or }"
+		pos = b.lineStart(line + 1)
+		fix = "close the bracket that opens here, and put quotes around values that hold , [ ] { or }"
 	case problem == "did not find expected key", problem == "did not find expected '-' indicator":
-		pos, fix = b.lineStart(firstFailing(text, line+1, err)), "check the indentation and the quotes"
+		pos = b.lineStart(firstFailing(text, line+1, err))
+		fix = "check the indentation and the quotes"
 	case strings.Contains(problem, "mapping values are not allowed"):
 		fix = `check the indentation, and put quotes around a value that holds ": "`
 	case strings.Contains(problem, "cannot start any token"):
@@ -57,8 +60,11 @@ func (b *builder) yamlFault(text string, err error) {
 	// What comes along when text is pasted shows nowhere in the parser's words, and may be on the line above.
 	if at := pasted.FindStringIndex(b.text); at != nil {
 		if near := newCursor(b.name, b.text).at(at[1] - 1); near.Line == pos.Line || near.Line == pos.Line-1 {
-			if pos, fix = b.lineStart(near.Line), "remove the Markdown code fence"; b.text[at[1]-1] != '`' {
-				pos, fix = newCursor(b.name, b.text).at(at[1]-len(noBreakSpace)), "replace this no-break space with a plain one"
+			pos = b.lineStart(near.Line)
+			fix = "remove the Markdown code fence"
+			if b.text[at[1]-1] != '`' {
+				pos = newCursor(b.name, b.text).at(at[1] - len(noBreakSpace))
+				fix = "replace this no-break space with a plain one"
 			}
 		}
 	}

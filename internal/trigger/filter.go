@@ -34,7 +34,8 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 	for _, m := range r.entries(n.Get("headers"), "headers") {
 		f.Headers = append(f.Headers, r.match(Text{m.KeyPos, m.Key}, m, true))
 	}
-	f.SubjectPrefix, f.Subject = r.text(n.Get("subjectPrefix"), "subjectPrefix"), r.text(n.Get("subject"), "subject")
+	f.SubjectPrefix = r.text(n.Get("subjectPrefix"), "subjectPrefix")
+	f.Subject = r.text(n.Get("subject"), "subject")
 	if _, err := broker.ParsePattern(f.Subject.Value); err != nil {
 		r.diags.Errorf(f.Subject.Pos, "subject %q: %v", f.Subject.Value, err).WithFix("write it as orders.*.created or orders.>, or use subjectPrefix")
 	}
@@ -49,7 +50,8 @@ func (r *reader) filter(n *source.Node, pos diag.Pos, depth int) *Filter {
 		if path := fmt.Sprintf("%q", c.Path); seen[path] {
 			f.All = append(f.All, &Filter{Pos: c.Pos, Data: []*Condition{c}})
 		} else {
-			f.Data, seen[path] = append(f.Data, c), true
+			f.Data = append(f.Data, c)
+			seen[path] = true
 		}
 	}
 	return f
@@ -137,7 +139,8 @@ var Operators = []string{"equals", "in", "min", "max", "exists"}
 
 // conditions appends what m asks of the field at path. An object with no operator goes on to the fields within.
 func (r *reader) conditions(all []*Condition, path []string, m source.Member) []*Condition {
-	n, c := m.Value, &Condition{Pos: m.KeyPos, Path: path}
+	n := m.Value
+	c := &Condition{Pos: m.KeyPos, Path: path}
 	switch {
 	case n.Kind == source.Array:
 		r.diags.Errorf(n.Pos, "a field is compared with a string, a number, a boolean or null, not with a list").WithFix("for one of several values, write {in: [...]}")
@@ -158,7 +161,9 @@ func (r *reader) conditions(all []*Condition, path []string, m source.Member) []
 
 func (r *reader) operators(c *Condition, n *source.Node) {
 	s := r.settings(n, "a condition", Operators...)
-	c.In, c.Min, c.Max = r.list(n.Get("in"), "in", false), n.Get("min"), n.Get("max")
+	c.In = r.list(n.Get("in"), "in", false)
+	c.Min = n.Get("min")
+	c.Max = n.Get("max")
 	if equals := n.Get("equals"); equals != nil {
 		if c.In != nil {
 			r.diags.Errorf(equals.Pos, "a condition takes equals or in, not both")
@@ -176,7 +181,8 @@ func (r *reader) operators(c *Condition, n *source.Node) {
 			r.diags.Errorf(bound.Pos, "%s must be a number, not %s", key, spec.Describe(bound))
 		}
 	}
-	if c.Absent = !s.Flag("exists") && n.Get("exists").Is(source.Bool); c.Absent && len(n.Members) > 1 {
+	c.Absent = !s.Flag("exists") && n.Get("exists").Is(source.Bool)
+	if c.Absent && len(n.Members) > 1 {
 		r.diags.Errorf(n.Get("exists").Pos, "a field that does not exist has no value to compare").WithFix("to accept either, put each under any")
 	}
 }

@@ -151,7 +151,8 @@ func (r *reader) destination(n *source.Node, what, namespace string) *Sink {
 		return s
 	}
 	r.settings(ref, "ref", "apiVersion", "group", "kind", "name", "namespace", "address")
-	name, kind := r.text(r.need(ref, "ref", "name"), "name"), r.text(r.need(ref, "ref", "kind"), "kind")
+	name := r.text(r.need(ref, "ref", "name"), "name")
+	kind := r.text(r.need(ref, "ref", "kind"), "kind")
 	if strings.HasSuffix(kind.Value, "Channel") {
 		return &Sink{Kind: Channel, Target: name}
 	}

@@ -96,7 +96,8 @@ func (r *reader) trigger(n *source.Node) *Trigger {
 	if n.Kind != source.Object && n.Kind != source.Null {
 		return t
 	}
-	t.Name, t.Description = r.text(r.need(n, "a trigger", "name"), "name"), r.text(n.Get("description"), "description").Value
+	t.Name = r.text(r.need(n, "a trigger", "name"), "name")
+	t.Description = r.text(n.Get("description"), "description").Value
 	t.Sink = r.sink(r.need(n, "a trigger", "sink"))
 	delivery := n.Get("delivery")
 	t.Delivery = spec.ReadDelivery(delivery, r.diags, "maxHops")

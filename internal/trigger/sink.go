@@ -69,7 +69,9 @@ func (r *reader) param(m source.Member) *Param {
 }
 
 func (r *reader) webhook(s *Sink, settings spec.Settings) {
-	s.Timeout, s.MaxRetryAfter, s.Structured = settings.Duration("timeout"), settings.Duration("maxRetryAfter"), settings.Flag("structured")
+	s.Timeout = settings.Duration("timeout")
+	s.MaxRetryAfter = settings.Duration("maxRetryAfter")
+	s.Structured = settings.Flag("structured")
 	r.checkURL(s.Target)
 	for _, m := range r.entries(settings.Get("headers"), "headers") {
 		value := r.text(m.Value, m.Key)
@@ -86,7 +88,8 @@ func (r *reader) webhook(s *Sink, settings spec.Settings) {
 
 // checkURL checks a webhook's URL, as far as it does not depend on the environment.
 func (r *reader) checkURL(url Text) {
-	if r.checkVariables(url); url.Value == "" || strings.Contains(url.Value, "${") {
+	r.checkVariables(url)
+	if url.Value == "" || strings.Contains(url.Value, "${") {
 		return
 	}
 	if err := (broker.Webhook{URL: url.Value}).Check(); err != nil {

@@ -108,7 +108,9 @@ func (k *Kit) find(payload reflect.Type, in *input) (channel *bus.Channel, messa
 		for _, m := range c.Messages {
 			t := payloadType(m)
 			if (payload == t || payload == reflect.PointerTo(t)) && (in.channel == "" || in.channel == c.Spec.Name) && (in.message == "" || in.message == m.Name()) {
-				channel, message, fitting = c, m, append(fitting, m.Name()+" on "+c.Spec.Name)
+				channel = c
+				message = m
+				fitting = append(fitting, m.Name()+" on "+c.Spec.Name)
 			}
 		}
 	}

@@ -141,7 +141,7 @@ func unitEscape(r rune) [6]byte {
 	return [6]byte{'\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15]}
 }
 
-// escapeSurrogates mends output whose only flaws are the lone surrogates that a decoder keeps.
+// escapeSurrogates repairs output whose only flaws are the lone surrogates that a decoder keeps.
 func (e *Encoder) escapeSurrogates() {
 	var out []byte
 	afterHigh := false

@@ -73,7 +73,8 @@ func (l *DeadLetter) MarshalBinary() ([]byte, error) {
 	}
 	if m.Native != nil {
 		var err error
-		if s.Native, err = m.Native.MarshalBinary(); err != nil {
+		s.Native, err = m.Native.MarshalBinary()
+		if err != nil {
 			return nil, fmt.Errorf("dead letter %s: %w", l.ID, err)
 		}
 	}

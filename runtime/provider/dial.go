@@ -30,7 +30,8 @@ type Server struct {
 // with no path keeps the document's, unless it is that of another kind of broker.
 // To drop the document's path, end the URL with a slash.
 func (s Server) At(url string) Server {
-	given, own := splitURL(url), splitURL(s.URL)
+	given := splitURL(url)
+	own := splitURL(s.URL)
 	if given.path == "" && Package(ProtocolOf(own.scheme, cmp.Or(given.scheme, own.scheme))) == Package(own.scheme) {
 		url = given.origin + own.path + given.rest
 	}
@@ -49,7 +50,8 @@ func splitURL(url string) urlParts {
 	url = strings.TrimSpace(url)
 	var u urlParts
 	end := strings.IndexAny(url+"?", "?#")
-	u.origin, u.rest = url[:end], url[end:]
+	u.origin = url[:end]
+	u.rest = url[end:]
 	lastHost := 0
 	if scheme, _, ok := strings.Cut(u.origin, "://"); ok {
 		u.scheme = scheme

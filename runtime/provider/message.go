@@ -36,7 +36,8 @@ type Message struct {
 // Clone returns a copy that shares no memory with m.
 func (m *Message) Clone() Message {
 	c := *m
-	c.Headers, c.Body = slices.Clone(m.Headers), slices.Clone(m.Body)
+	c.Headers = slices.Clone(m.Headers)
+	c.Body = slices.Clone(m.Body)
 	return c
 }
 
@@ -54,7 +55,8 @@ func (h Headers) Get(name string) (value string, ok bool) {
 			return h[i].Value, true
 		}
 		if !ok && len(h[i].Name) == len(name) && strings.EqualFold(h[i].Name, name) {
-			value, ok = h[i].Value, true
+			value = h[i].Value
+			ok = true
 		}
 	}
 	return value, ok

@@ -34,7 +34,9 @@ func (c *Channel) Template() Template {
 			param = c.Params[i]
 		}
 		t.literals[len(t.params)] = before
-		t.literals, t.params, rest = append(t.literals, after), append(t.params, param), after
+		t.literals = append(t.literals, after)
+		t.params = append(t.params, param)
+		rest = after
 	}
 }
 
@@ -66,7 +68,8 @@ func (t Template) join(value func(i int) string) string {
 	var room [128]byte
 	out := room[:0]
 	for i, literal := range t.literals {
-		if out = append(out, literal...); i < len(t.params) {
+		out = append(out, literal...)
+		if i < len(t.params) {
 			out = append(out, value(i)...)
 		}
 	}
@@ -119,7 +122,8 @@ func (t Template) Narrow(name, value, reserved string) (Template, error) {
 		if p.Name == name {
 			n.literals[len(n.params)] += value + t.literals[i+1]
 		} else {
-			n.params, n.literals = append(n.params, p), append(n.literals, t.literals[i+1])
+			n.params = append(n.params, p)
+			n.literals = append(n.literals, t.literals[i+1])
 		}
 	}
 	if len(n.params) == len(t.params) {
@@ -161,7 +165,8 @@ func (t Template) Match(dst []string, address string) ([]string, bool) {
 // do write filters such as sensors/+/heat as addresses, and brokers then deliver by them.
 func (t Template) masked(address string) string {
 	separator := string(t.separator)
-	own, levels := strings.Split(t.String(), separator), strings.Split(address, separator)
+	own := strings.Split(t.String(), separator)
+	levels := strings.Split(address, separator)
 	for i, level := range own[:min(len(own), len(levels)+1)] {
 		switch {
 		case (level == "#" || level == ">") && i == len(own)-1:

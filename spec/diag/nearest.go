@@ -14,13 +14,17 @@ func Nearest(word string, known []string) (string, bool) {
 		return "", false
 	}
 	word = strings.ToLower(word)
-	best, found, limit := "", false, min(3, (len(word)+1)/3)
+	best := ""
+	found := false
+	limit := min(3, (len(word)+1)/3)
 	for _, candidate := range known {
 		if len(candidate) > len(word)+limit || len(candidate) < len(word)-limit {
 			continue
 		}
 		if d := distance(word, strings.ToLower(candidate)); d <= limit {
-			best, found, limit = candidate, true, d-1
+			best = candidate
+			found = true
+			limit = d - 1
 		}
 	}
 	return best, found

@@ -19,7 +19,8 @@ type text struct {
 
 func (t *text) line(n int) []rune {
 	if t.lines == nil {
-		t.lines, t.decoded = strings.Split(t.content, "\n"), map[int][]rune{}
+		t.lines = strings.Split(t.content, "\n")
+		t.decoded = map[int][]rune{}
 	}
 	if n < 1 || n > len(t.lines) {
 		return nil
@@ -104,9 +105,11 @@ func (l *List) excerpt(pos Pos) (string, int) {
 		start = max(0, at-before)
 	}
 	end := min(len(line), start+width)
-	quoted, column := printable(string(line[start:end])), at-start+1
+	quoted := printable(string(line[start:end]))
+	column := at - start + 1
 	if start > 0 {
-		quoted, column = cut+quoted, column+len(cut)
+		quoted = cut + quoted
+		column += len(cut)
 	}
 	if end < len(line) {
 		quoted += cut

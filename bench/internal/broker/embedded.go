@@ -101,7 +101,8 @@ func (b *Embedded) Restart(node int) error {
 	if err != nil {
 		return err
 	}
-	if b.processes[node], err = child.Start(role, os.Stderr, string(config)); err != nil {
+	b.processes[node], err = child.Start(role, os.Stderr, string(config))
+	if err != nil {
 		return err
 	}
 	// A node answers once it listens.

@@ -48,7 +48,8 @@ func Start(role string, log io.Writer, args ...string) (*Process, error) {
 	p.cmd.Env = append(os.Environ(), roleVariable+"="+role)
 	p.cmd.Stderr = log
 	dieWithParent(p.cmd)
-	if p.in, err = p.cmd.StdinPipe(); err != nil {
+	p.in, err = p.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	out, err := p.cmd.StdoutPipe()

@@ -11,7 +11,8 @@ func definition(i int) Object { return Object{"$ref": fmt.Sprint("#/definitions/
 
 // Family draws definitions that inherit from one another, under a root that chooses among them by the key "kind".
 func (s *Source) Family() Object {
-	s.definitions, s.defining = familySize, 0
+	s.definitions = familySize
+	s.defining = 0
 	definitions := Object{}
 	for i := range familySize {
 		member := s.familyMember()

@@ -149,7 +149,8 @@ func (s *Source) keywords(o Object, kind string, depth int, inPlace bool) {
 		maybe(4, "pattern", func() any { return pick(s, patterns...) })
 		maybe(3, "format", func() any { return pick(s, slices.Sorted(maps.Keys(formatted))...) })
 	case "array":
-		if o["items"] = child(); s.oneIn(4) {
+		o["items"] = child()
+		if s.oneIn(4) {
 			o["items"] = s.several(depth, false)
 			maybe(2, "additionalItems", func() any { return pick(s, false, child()) })
 		} else if s.oneIn(6) {
@@ -207,7 +208,8 @@ func (s *Source) applicator(o Object, depth int, inPlace bool) {
 			}
 			branches[i] = branch
 		}
-		if o[pick(s, "oneOf", "oneOf", "anyOf")] = branches; s.oneIn(2) {
+		o[pick(s, "oneOf", "oneOf", "anyOf")] = branches
+		if s.oneIn(2) {
 			o["discriminator"] = "kind"
 		}
 	default:
@@ -220,7 +222,8 @@ func (s *Source) Variant(schema Object) Object {
 	if simpler := Simpler(schema); len(simpler) > 0 && !s.oneIn(3) {
 		return pick(s, simpler...).(Object)
 	}
-	s.definitions, s.defining = 0, 0
+	s.definitions = 0
+	s.defining = 0
 	variant := maps.Clone(schema)
 	s.keywords(variant, pick(s, types...), 1, true)
 	return variant

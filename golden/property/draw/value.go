@@ -120,7 +120,8 @@ func (s *Source) value(definitions Object, depth int, schemas ...any) any {
 	} else if c.all("items") != nil {
 		kind = "array"
 	}
-	limits, formats := c.all("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), c.all("format")
+	limits := c.all("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+	formats := c.all("format")
 	switch {
 	case kind == "object":
 		return s.members(definitions, depth, c)
@@ -182,7 +183,8 @@ func (s *Source) items(definitions Object, depth int, c chosen) []any {
 				schemas = append(schemas, o["contains"])
 			}
 		}
-		if items = append(items, s.value(definitions, depth-1, schemas...)); s.oneIn(8) {
+		items = append(items, s.value(definitions, depth-1, schemas...))
+		if s.oneIn(8) {
 			items[i] = items[0]
 		}
 	}

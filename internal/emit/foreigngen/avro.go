@@ -20,7 +20,8 @@ func AvroTypes(file *jen.File, set *foreign.Set) {
 		case "record":
 			body = recordStruct(t)
 		case "union":
-			summary, body = t.GoName+" is an Avro union: set one of its fields.", unionStruct(t)
+			summary = t.GoName + " is an Avro union: set one of its fields."
+			body = unionStruct(t)
 		case "enum":
 			body = jen.String()
 		default:

@@ -8,10 +8,12 @@ import (
 )
 
 func duration(d time.Duration) *jen.Statement {
-	unit, name := time.Nanosecond, "Nanosecond"
+	unit := time.Nanosecond
+	name := "Nanosecond"
 	for larger, largerName := range map[time.Duration]string{time.Millisecond: "Millisecond", time.Second: "Second", time.Minute: "Minute", time.Hour: "Hour"} {
 		if d%larger == 0 && larger > unit {
-			unit, name = larger, largerName
+			unit = larger
+			name = largerName
 		}
 	}
 	switch d {

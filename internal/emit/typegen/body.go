@@ -116,7 +116,8 @@ var operators = map[string]string{
 
 // condition returns the test of one keyword.
 func (b body) condition(t *types.Type, c types.Check, at place) jen.Code {
-	op, operand := operators[c.Rule], jen.Id(c.Operand)
+	op := operators[c.Rule]
+	operand := jen.Id(c.Operand)
 	switch c.Rule {
 	case "enum":
 		known := jen.Id(at.expr).Dot(knownMethod(t)).Call()

@@ -83,7 +83,8 @@ func methods(file *jen.File, t *types.Type, set *types.Set) {
 	run := func(function string, args ...jen.Code) jen.Code {
 		return jen.Return(jen.Qual(codecPath, function).Call(args...))
 	}
-	encode, decode := jen.Id("v").Dot("EncodeJSON"), jen.Id("v").Dot("DecodeJSON")
+	encode := jen.Id("v").Dot("EncodeJSON")
+	decode := jen.Id("v").Dot("DecodeJSON")
 
 	onValue("Validate", "returns the first rule of the schema that v breaks, or nil.").Params().Error().Values(run("Validate", encode)).Line()
 	marshalDoc := "validates v and returns it as JSON."

@@ -89,7 +89,8 @@ func (e encoder) entries(g *jen.Group, elem *types.Type, at place, declared jen.
 		g.Add(e.call("Extra", at.code(), declared))
 		return
 	}
-	key, item := e.local("key"), e.local("item")
+	key := e.local("key")
+	item := e.local("item")
 	g.For(jen.List(jen.Id("_"), jen.Id(key)).Op(":=").Range().Qual(codecPath, "SortedKeys").Call(jen.Id("e"), at.code())).BlockFunc(func(g *jen.Group) {
 		g.Add(e.call("ExtraKey", jen.Id(key), declared))
 		g.Id(item).Op(":=").Add(at.index(key).code())
@@ -133,7 +134,8 @@ func (e encoder) field(g *jen.Group, f *types.Field, at place) {
 func (e encoder) optional(g *jen.Group, f *types.Field, field place, key jen.Code) {
 	present, value := presence(field, f)
 	g.If(present).BlockFunc(func(g *jen.Group) {
-		if g.Add(key); f.NilIsAbsent() {
+		g.Add(key)
+		if f.NilIsAbsent() {
 			e.value(g, f.Type.Elem, value.target())
 		} else {
 			e.value(g, f.Type, value)

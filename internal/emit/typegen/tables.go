@@ -81,7 +81,8 @@ func kinds(set codec.Kind) *jen.Statement {
 		{codec.Fraction, "Fraction"}, {codec.String, "String"}, {codec.Array, "Array"}, {codec.Object, "Object"},
 	} {
 		if set&k.kind == k.kind {
-			names, set = append(names, jen.Qual(codecPath, k.name)), set&^k.kind
+			names = append(names, jen.Qual(codecPath, k.name))
+			set = set &^ k.kind
 		}
 	}
 	return jen.Union(names...)

@@ -51,7 +51,8 @@ func (d decoder) union(g *jen.Group, t *types.Type, at place) {
 }
 
 func (e encoder) union(g *jen.Group, t *types.Type, at place) {
-	start, table := jen.Id("start"), jen.Op("&").Id(t.Table)
+	start := jen.Id("start")
+	table := jen.Op("&").Id(t.Table)
 	discriminated := t.Choice.Discriminator != ""
 	if t.Overlaps || discriminated {
 		g.Add(start).Op(":=").Add(e.call("Mark"))

@@ -29,7 +29,8 @@ func (s *Schema) JSONSchema(at diag.Pos) *spec.Schema {
 			return out
 		}
 		_, out.Name = split(t.Name)
-		out.Types, out.Description = jsonTypes[t.Kind], t.Doc
+		out.Types = jsonTypes[t.Kind]
+		out.Description = t.Doc
 		switch {
 		case t.Kind == "int":
 			out.Format = "int32"
@@ -38,7 +39,8 @@ func (s *Schema) JSONSchema(at diag.Pos) *spec.Schema {
 		case t.Kind == "map":
 			out.AdditionalProperties = describe(t.Element)
 		case t.Nullable() != nil:
-			out.Nullable, out.AllOf = true, []*spec.Schema{describe(t.Nullable())}
+			out.Nullable = true
+			out.AllOf = []*spec.Schema{describe(t.Nullable())}
 			return out
 		}
 		for _, branch := range t.Branches {

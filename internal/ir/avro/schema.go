@@ -67,7 +67,8 @@ func Compile(n *source.Node, name string, library Library, diags *diag.List) *Sc
 		diags.Errorf(c.At.Pos, "the Avro type %s is defined twice, in different ways", c.Name).WithFix("rename one, or give it another namespace")
 	}
 	if err != nil {
-		if s, _ = (&resolver{library: library, noDefaults: true}).compile(n); s == nil {
+		s, _ = (&resolver{library: library, noDefaults: true}).compile(n)
+		if s == nil {
 			diags.Errorf(n.Pos, "invalid Avro schema: %s", strings.TrimPrefix(err.Error(), "avro: "))
 			return nil
 		}
@@ -88,7 +89,8 @@ func (r *resolver) compile(n *source.Node) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Root, s.Missing = convert(parsed.Root(), "", map[string]*Type{}), r.missing
+	s.Root = convert(parsed.Root(), "", map[string]*Type{})
+	s.Missing = r.missing
 	return s, nil
 }
 
@@ -137,7 +139,8 @@ func (t *Type) children() []*Type {
 
 // findEndless returns a record that is its own field, with only records between.
 func findEndless(root *Type) *Type {
-	open, queue := map[*Type]bool{}, []*Type{root}
+	open := map[*Type]bool{}
+	queue := []*Type{root}
 	var visit func(*Type) *Type
 	visit = func(t *Type) *Type {
 		if isOpen, seen := open[t]; isOpen {

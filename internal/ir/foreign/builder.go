@@ -67,11 +67,14 @@ func (b *Builder) JSONFraming(m *spec.Message) *confluent.Framing {
 
 // Finish names everything, and returns what the package declares.
 func (b *Builder) Finish() *Set {
-	set, avros, protos := &Set{}, avro.NewNamer(b.scope), protobuf.NewNamer(b.scope)
+	set := &Set{}
+	avros := avro.NewNamer(b.scope)
+	protos := protobuf.NewNamer(b.scope)
 	slices.SortStableFunc(b.wanted, func(x, y wanted) int { return cmp.Compare(x.hint, y.hint) })
 	schemas := map[string]string{}
 	for _, w := range b.wanted {
-		set.Payloads, w.Var = append(set.Payloads, w.Payload), b.scope.Claim("payload"+w.hint)
+		set.Payloads = append(set.Payloads, w.Payload)
+		w.Var = b.scope.Claim("payload" + w.hint)
 		if text := b.schemaText(w.Payload); text != "" {
 			if schemas[text] == "" {
 				schemas[text] = b.scope.Claim("schema" + w.hint)
@@ -94,7 +97,8 @@ func (b *Builder) Finish() *Set {
 			b.reader.diags.Errorf(w.source.Pos, "no Go types can be made of this Protobuf schema: %v", err)
 		}
 	}
-	set.AvroTypes, set.ProtobufFiles = avros.Declared(), protos.Declared()
+	set.AvroTypes = avros.Declared()
+	set.ProtobufFiles = protos.Declared()
 	return set
 }
 

@@ -102,7 +102,8 @@ func (r *Reader) compile(m *spec.Message) *Payload {
 	switch m.Foreign.Language {
 	case spec.Avro:
 		p.ContentType = cmp.Or(m.ContentType, "application/avro")
-		if p.Avro = avro.Compile(m.Foreign.Node, naming.Exported(m.Name), r.library, r.diags); p.Avro != nil && len(p.Avro.Missing) > 0 {
+		p.Avro = avro.Compile(m.Foreign.Node, naming.Exported(m.Name), r.library, r.diags)
+		if p.Avro != nil && len(p.Avro.Missing) > 0 {
 			return r.incomplete(p, m)
 		}
 	case spec.Protobuf:
@@ -136,7 +137,8 @@ func (r *Reader) incomplete(p *Payload, m *spec.Message) *Payload {
 	if p.Encoding != PlainJSON {
 		return nil
 	}
-	p.JSONSchema, p.Avro = p.Avro.JSONSchema(m.Foreign.Pos), nil
+	p.JSONSchema = p.Avro.JSONSchema(m.Foreign.Pos)
+	p.Avro = nil
 	return p
 }
 
@@ -166,7 +168,9 @@ var strategies = map[string]confluent.Strategy{
 
 func (r *Reader) framing(m *spec.Message) *confluent.Framing {
 	binding := m.Bindings["kafka"]
-	location, layout, lookup := binding.Get("schemaIdLocation"), binding.Get("schemaIdPayloadEncoding"), binding.Get("schemaLookupStrategy")
+	location := binding.Get("schemaIdLocation")
+	layout := binding.Get("schemaIdPayloadEncoding")
+	lookup := binding.Get("schemaLookupStrategy")
 	if !r.hasRegistry && location == nil && layout == nil && lookup == nil {
 		return nil
 	}
@@ -178,7 +182,8 @@ func (r *Reader) framing(m *spec.Message) *confluent.Framing {
 	if lookup != nil {
 		name := lookup.Str()[strings.LastIndexByte(lookup.Str(), '.')+1:]
 		var known bool
-		if f.Strategy, known = strategies[name]; !known {
+		f.Strategy, known = strategies[name]
+		if !known {
 			r.diags.Warnf(lookup.Pos, "the strategy %q is not known, so the subject is TOPIC-value", name).
 				Suggest(name, []string{"TopicNameStrategy", "RecordNameStrategy", "TopicRecordNameStrategy"})
 		}

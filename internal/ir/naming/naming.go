@@ -98,10 +98,12 @@ func Spelled(text string) string {
 func words(text string) []string {
 	var found []string
 	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		runes, start := []rune(field), 0
+		runes := []rune(field)
+		start := 0
 		for i := 1; i < len(runes); i++ {
 			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || startsWord(runes[i+1:])) {
-				found, start = append(found, string(runes[start:i])), i
+				found = append(found, string(runes[start:i]))
+				start = i
 			}
 		}
 		found = append(found, string(runes[start:]))

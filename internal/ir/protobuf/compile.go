@@ -61,11 +61,13 @@ func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List
 		if schema.File != "" {
 			c.root, f[schema.File] = filepath.Base(schema.File), c
 		}
-		if c.linked = c.link(); c.linked != nil {
+		c.linked = c.link()
+		if c.linked != nil {
 			c.index()
 		}
 	}
-	if c.schema = schema; c.linked == nil {
+	c.schema = schema
+	if c.linked == nil {
 		return nil
 	}
 	message := c.choose(name)
@@ -76,7 +78,8 @@ func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List
 }
 
 func (c *compiler) link() protoreflect.FileDescriptor {
-	schema, diags := c.schema, c.diags
+	schema := c.schema
+	diags := c.diags
 	for schema.Imports[c.root] != "" {
 		c.root = "_" + c.root
 	}
@@ -143,7 +146,10 @@ func (c *compiler) parse(path, text string) bool {
 
 	f.imports = file.Dependency
 	public := file.PublicDependency
-	file.Dependency, file.PublicDependency, file.WeakDependency, file.Service = nil, nil, nil, nil
+	file.Dependency = nil
+	file.PublicDependency = nil
+	file.WeakDependency = nil
+	file.Service = nil
 	for i, imported := range f.imports {
 		text, found := c.schema.Imports[imported]
 		if !found {

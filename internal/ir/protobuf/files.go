@@ -72,15 +72,18 @@ func (n *Namer) add(s *Schema, file protoreflect.FileDescriptor, added map[strin
 		return f, nil
 	}
 	f := &File{proto: protodesc.ToFileDescriptorProto(file)}
-	f.proto.Dependency, f.proto.PublicDependency = nil, nil
+	f.proto.Dependency = nil
+	f.proto.PublicDependency = nil
 	for _, needed := range needs(file) {
 		imported, err := n.add(s, needed, added)
 		if err != nil {
 			return nil, err
 		}
-		f.imports, f.proto.Dependency = append(f.imports, imported), append(f.proto.Dependency, imported.proto.GetName())
+		f.imports = append(f.imports, imported)
+		f.proto.Dependency = append(f.proto.Dependency, imported.proto.GetName())
 	}
-	if added[file.Path()] = f; s.files[file.Path()] == nil {
+	added[file.Path()] = f
+	if s.files[file.Path()] == nil {
 		return f, nil
 	}
 	content := fmt.Sprint(f.proto.Dependency, s.files[file.Path()].text)
@@ -88,10 +91,13 @@ func (n *Namer) add(s *Schema, file protoreflect.FileDescriptor, added map[strin
 		added[file.Path()] = same
 		return same, nil
 	}
-	n.byContent[content], n.declared = f, append(n.declared, f)
+	n.byContent[content] = f
+	n.declared = append(n.declared, f)
 	base := strings.ReplaceAll(n.paths.Claim(slug(strings.TrimSuffix(file.Path(), ".proto"))), "_", "-")
 	n.paths.Reserve(base)
-	f.Name, f.proto.Name, f.renamed = base+".pb.go", proto.String(base+".proto"), map[string]string{}
+	f.Name = base + ".pb.go"
+	f.proto.Name = proto.String(base + ".proto")
+	f.renamed = map[string]string{}
 	tameComments(f.proto.GetSourceCodeInfo())
 	return f, n.load(f)
 }
@@ -128,7 +134,8 @@ func (n *Namer) load(f *File) error {
 		for _, imported := range f.imports {
 			visit(imported)
 		}
-		if request.ProtoFile = append(request.ProtoFile, f.proto); f.renamed != nil {
+		request.ProtoFile = append(request.ProtoFile, f.proto)
+		if f.renamed != nil {
 			parameters = append(parameters, "M"+f.proto.GetName()+"=evgen/generated;generated")
 		}
 	}
@@ -143,7 +150,8 @@ func (n *Namer) load(f *File) error {
 			renamer{owner, n.scope}.file(source)
 		}
 	}
-	f.Plugin, f.Source = plugin, plugin.FilesByPath[f.proto.GetName()]
+	f.Plugin = plugin
+	f.Source = plugin.FilesByPath[f.proto.GetName()]
 	return nil
 }
 
@@ -163,7 +171,8 @@ func tameComments(info *descriptorpb.SourceCodeInfo) {
 	for _, location := range info.GetLocation() {
 		location.LeadingDetachedComments = nil
 		if len(location.Path) < 2 {
-			location.LeadingComments, location.TrailingComments = nil, nil // they would stand above the package clause
+			location.LeadingComments = nil
+			location.TrailingComments = nil // they would stand above the package clause
 		}
 		tame(location.LeadingComments)
 		tame(location.TrailingComments)

@@ -42,13 +42,15 @@ func (c *compiler) index() {
 	c.messages = slices.DeleteFunc(allMessages(c.linked.Messages()), protoreflect.MessageDescriptor.IsMapEntry)
 	c.named = map[string]protoreflect.MessageDescriptor{}
 	for _, m := range slices.Backward(c.messages) {
-		c.named[local(m)], c.named[string(m.FullName())] = m, m
+		c.named[local(m)] = m
+		c.named[string(m.FullName())] = m
 	}
 }
 
 // choose picks the payload among the file's messages.
 func (c *compiler) choose(name string) protoreflect.MessageDescriptor {
-	file, messages := c.linked, c.messages
+	file := c.linked
+	messages := c.messages
 	if wanted := c.schema.Fragment; wanted != "" {
 		if m := c.named[wanted]; m != nil {
 			return m
@@ -118,13 +120,15 @@ func (s *Schema) Has(path []string) bool {
 		if field == nil {
 			return false
 		}
-		if path = path[1:]; len(path) > 0 && (field.IsMap() || field.IsList()) {
+		path = path[1:]
+		if len(path) > 0 && (field.IsMap() || field.IsList()) {
 			if _, err := strconv.Atoi(path[0]); err != nil && field.IsList() {
 				return false
 			}
 			path = path[1:]
 		}
-		if m = field.Message(); field.IsMap() {
+		m = field.Message()
+		if field.IsMap() {
 			m = field.MapValue().Message()
 		}
 	}

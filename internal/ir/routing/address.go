@@ -45,10 +45,10 @@ func addressesOf(c *wire.Channel, fixed map[string]string) []address {
 	return all
 }
 
-// stranger is text that no filter names, so that what matches it matches any.
-const stranger = "\x00"
+// otherText is text that no filter names, so that what matches it matches any.
+const otherText = "\x00"
 
-func (a address) sample() string { return strings.Join(a.template.Literals(), stranger) }
+func (a address) sample() string { return strings.Join(a.template.Literals(), otherText) }
 
 var wildcardLevel = regexp.MustCompile(`(^|[./])[+*#>]([./]|$)`)
 
@@ -59,7 +59,7 @@ func (a address) head() (text string, isFilter bool) {
 	if at == nil {
 		return "", false
 	}
-	text, _, _ = strings.Cut(text[:at[0]], stranger)
+	text, _, _ = strings.Cut(text[:at[0]], otherText)
 	return text, true
 }
 
@@ -132,7 +132,8 @@ func glob(matches func(string) bool, forms ...[]step) func(address) truth {
 func overlap(a, b []step) bool {
 	seen := map[[2]int]bool{}
 	for queue := [][2]int{{0, 0}}; len(queue) > 0; queue = queue[1:] {
-		i, j := queue[0][0], queue[0][1]
+		i := queue[0][0]
+		j := queue[0][1]
 		if i == len(a) && j == len(b) {
 			return true
 		}

@@ -29,7 +29,7 @@ func (c *checker) checkCopies(routes []*Route) {
 	}
 	// Channels that share an address get each other's events.
 	at := func(channel *wire.Channel, m *wire.Message) place {
-		return place{strings.Join(channel.Spec.Template().Literals(), stranger), m}
+		return place{strings.Join(channel.Spec.Template().Literals(), otherText), m}
 	}
 	watchers := map[place][]*Route{}
 	for _, r := range routes {
@@ -93,7 +93,8 @@ func (c *checker) reportUnmarked(r *Route, s *Sink, watcher *Route) {
 func (c *checker) checkCycles(hops []hop, edges map[hop][]edge) {
 	// path holds the edges being followed, and entered the length that it had when each of their hops was reached.
 	var path []edge
-	entered, done := map[hop]int{}, map[hop]bool{}
+	entered := map[hop]int{}
+	done := map[hop]bool{}
 	reported := map[*Sink]bool{}
 	var visit func(hop)
 	visit = func(h hop) {

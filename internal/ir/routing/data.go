@@ -33,7 +33,8 @@ func (c *checker) checkFields(r *Route, watches []Watch) {
 }
 
 func (c *checker) checkCondition(condition *trigger.Condition, messages []*wire.Message) {
-	fields, name := c.declaring(condition.Pos, condition.Path, messages), pathText(condition.Path)
+	fields := c.declaring(condition.Pos, condition.Path, messages)
+	name := pathText(condition.Path)
 	if len(fields) == 0 {
 		return
 	}
@@ -59,7 +60,9 @@ func (c *checker) declaring(pos diag.Pos, path []string, messages []*wire.Messag
 		case f.declared():
 			fields = append(fields, f)
 		case at > depth:
-			furthest, depth, siblings = m, at, slices.Clone(f.Siblings)
+			furthest = m
+			depth = at
+			siblings = slices.Clone(f.Siblings)
 		case at == depth:
 			siblings = append(siblings, f.Siblings...)
 		}
@@ -150,14 +153,17 @@ func (c *checker) checkValue(value *source.Node, name string, fields []*payloadF
 func (c *checker) checkHeader(match *trigger.Match, messages []*wire.Message) {
 	var fields []*payloadField
 	var known []string
-	name, text := match.Name.Value, true
+	name := match.Name.Value
+	text := true
 	for _, m := range messages {
 		if m.Headers == nil {
 			continue
 		}
 		for _, h := range m.Headers.Fields {
-			if known = append(known, h.Name); strings.EqualFold(h.Name, name) {
-				fields, text = append(fields, c.fieldOf(m.Headers.Schema, []string{h.Name}, field.Choice{})), text && !h.JSON
+			known = append(known, h.Name)
+			if strings.EqualFold(h.Name, name) {
+				fields = append(fields, c.fieldOf(m.Headers.Schema, []string{h.Name}, field.Choice{}))
+				text = text && !h.JSON
 			}
 		}
 	}

@@ -99,7 +99,8 @@ func (f *payloadField) samples(conditions []*trigger.Condition) [][]byte {
 		}
 	}
 	for _, s := range f.Schemas {
-		if named = append(named, s.Enum...); s.Const != nil {
+		named = append(named, s.Enum...)
+		if s.Const != nil {
 			named = append(named, s.Const)
 		}
 		points = append(points, s.Minimum.Rat(), s.Maximum.Rat(), s.ExclusiveMinimum.Rat(), s.ExclusiveMaximum.Rat())
@@ -109,7 +110,8 @@ func (f *payloadField) samples(conditions []*trigger.Condition) [][]byte {
 	}
 	values := [][]byte{[]byte("null"), []byte("true"), []byte("false")}
 	for _, n := range named {
-		if values = append(values, n.JSON()); n.Kind == source.Number {
+		values = append(values, n.JSON())
+		if n.Kind == source.Number {
 			point := number(n)
 			if point == nil {
 				return nil
@@ -165,7 +167,8 @@ func between(points []*big.Rat) (numbers []*big.Rat) {
 func unlisted(s *spec.Schema, n *big.Rat) bool {
 	types := spec.TypeString | spec.TypeArray | spec.TypeObject
 	if n != nil {
-		if types = spec.TypeNumber; n.IsInt() {
+		types = spec.TypeNumber
+		if n.IsInt() {
 			types |= spec.TypeInteger
 		}
 	}

@@ -61,7 +61,8 @@ func (c *checker) checkAttribute(match *trigger.Match) {
 	seen := map[string]bool{"": true}
 	for _, m := range c.doc.Messages {
 		if value, _ := fixed(name, m); !seen[value] {
-			seen[value], known = true, append(known, value)
+			seen[value] = true
+			known = append(known, value)
 		}
 	}
 	for _, value := range match.Exact {

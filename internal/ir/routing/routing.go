@@ -58,7 +58,8 @@ func messagesOf(watches []Watch) (all []*wire.Message) {
 	for _, w := range watches {
 		for _, m := range w.Messages {
 			if !seen[m] {
-				seen[m], all = true, append(all, m)
+				seen[m] = true
+				all = append(all, m)
 			}
 		}
 	}
@@ -107,7 +108,8 @@ func (c *checker) route(t *trigger.Trigger) *Route {
 	r := &Route{Source: t, Filter: runtimeFilter(t.Filter), Delivery: wire.Delivery(t.Delivery)}
 	r.Delivery.Group = cmp.Or(r.Delivery.Group, c.doc.Identity+"."+t.Name.Value)
 	var err error
-	if r.matcher, err = r.Filter.Compile(); err != nil {
+	r.matcher, err = r.Filter.Compile()
+	if err != nil {
 		c.diags.Errorf(t.Filter.Pos, "%v", err)
 	}
 	channels := c.from(t)
@@ -220,7 +222,8 @@ func (c *checker) checkGroups(routes []*Route) {
 		users[op.Delivery.Group] = "the operation " + op.Source.Name
 	}
 	for _, r := range routes {
-		name, group := r.Source.Name, r.Delivery.Group
+		name := r.Source.Name
+		group := r.Delivery.Group
 		if other, taken := users[group]; taken {
 			c.diags.Errorf(name.Pos, "the trigger %q has the group %q, as %s has", name.Value, group, other).WithFix("rename the trigger, or give it a delivery.group of its own")
 		}

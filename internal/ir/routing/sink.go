@@ -21,7 +21,8 @@ func (c *checker) sink(r *Route, source *trigger.Sink) *Sink {
 	s := &Sink{Sink: source}
 	switch source.Kind {
 	case trigger.Channel:
-		if s.Channel = c.channel(source.Target); s.Channel == nil {
+		s.Channel = c.channel(source.Target)
+		if s.Channel == nil {
 			break
 		}
 		if _, isFilter := (address{s.Channel.Spec.Template()}).head(); isFilter {
@@ -60,7 +61,8 @@ func (c *checker) fill(r *Route, s *Sink) {
 		names = append(names, p.Name)
 	}
 	for _, p := range s.Params {
-		if given[p.Name.Value] = p; !slices.Contains(names, p.Name.Value) {
+		given[p.Name.Value] = p
+		if !slices.Contains(names, p.Name.Value) {
 			c.diags.Errorf(p.Name.Pos, "the channel %q has no parameter %q", s.Target.Value, p.Name.Value).Suggest(p.Name.Value, names)
 			return
 		}

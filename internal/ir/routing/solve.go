@@ -52,7 +52,8 @@ func (f *formula) value() truth {
 	if v := f.variable; v != nil && v.chosen >= 0 {
 		result = f.results[v.chosen]
 	} else if v != nil {
-		if result = slices.Min(f.results); result != slices.Max(f.results) {
+		result = slices.Min(f.results)
+		if result != slices.Max(f.results) {
 			result = maybe
 		}
 	}
@@ -74,7 +75,8 @@ type tests[T any] struct {
 }
 
 func (t *tests[T]) add(test T) *formula {
-	t.list, t.leaves = append(t.list, test), append(t.leaves, new(formula))
+	t.list = append(t.list, test)
+	t.leaves = append(t.leaves, new(formula))
 	return t.leaves[len(t.leaves)-1]
 }
 
@@ -171,7 +173,8 @@ func (c *checker) fitsBranches(r *Route, m *wire.Message, addresses []address) b
 		for _, condition := range f.Data {
 			for depth := range condition.Path {
 				at := condition.Path[:depth]
-				if tested[pathText(at)]++; tested[pathText(at)] == 2 {
+				tested[pathText(at)]++
+				if tested[pathText(at)] == 2 {
 					shared = append(shared, at)
 				}
 			}
@@ -270,20 +273,24 @@ func bindText(t *tests[*trigger.Match], samples []text) *variable {
 // textSamples returns nil where there are too many. Any text that is not named passes the same tests as the sample
 // with its longest prefix and suffix.
 func textSamples(matches []*trigger.Match) []text {
-	samples, prefixes, suffixes := []text{{}}, []string{""}, []string{""}
+	samples := []text{{}}
+	prefixes := []string{""}
+	suffixes := []string{""}
 	for _, m := range matches {
 		for _, value := range m.Exact {
 			samples = append(samples, text{value.Value, true})
 		}
-		prefixes, suffixes = append(prefixes, m.Prefix.Value), append(suffixes, m.Suffix.Value)
+		prefixes = append(prefixes, m.Prefix.Value)
+		suffixes = append(suffixes, m.Suffix.Value)
 	}
-	prefixes, suffixes = distinct(prefixes), distinct(suffixes)
+	prefixes = distinct(prefixes)
+	suffixes = distinct(suffixes)
 	if len(matches) > maxSamples || len(samples)+len(prefixes)*len(suffixes) > maxSamples {
 		return nil
 	}
 	for _, p := range prefixes {
 		for _, s := range suffixes {
-			samples = append(samples, text{p + stranger + s, true})
+			samples = append(samples, text{p + otherText + s, true})
 		}
 	}
 	return samples

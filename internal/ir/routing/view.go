@@ -64,7 +64,8 @@ func messageView(m protoreflect.MessageDescriptor, known map[protoreflect.FullNa
 		return known[m.FullName()]
 	}
 	s := new(spec.Schema)
-	if known[m.FullName()] = s; m.ParentFile().Package() == "google.protobuf" {
+	known[m.FullName()] = s
+	if m.ParentFile().Package() == "google.protobuf" {
 		return s // each has a JSON form of its own
 	}
 	s.Types = spec.TypeObject

@@ -118,14 +118,16 @@ func (t *Type) declaredAs(h hint) *Type {
 		return t
 	}
 	named := *t
-	named.declared, named.hint = true, h
+	named.declared = true
+	named.hint = h
 	return &named
 }
 
 // typeOf returns the type of the values that all of schemas accept.
 func (b *Builder) typeOf(schemas []*spec.Schema, h hint) *Type {
 	c := b.conjoin(schemas...)
-	t, null := b.build(c, h), b.acceptsNull(schemas)
+	t := b.build(c, h)
+	null := b.acceptsNull(schemas)
 	switch {
 	case t.Kind == Raw || t.Kind == External && c.kinds == notNull:
 		return t.withNull(null)
@@ -142,9 +144,11 @@ func (t *Type) withNull(null bool) *Type {
 	if !null {
 		return t
 	}
-	with, rest := *t, *t.Rest
+	with := *t
+	rest := *t.Rest
 	with.JSONKinds |= codec.Null
-	with.Rest, rest.Nullable = &rest, true
+	with.Rest = &rest
+	rest.Nullable = true
 	if rest.Kinds == notNull {
 		rest.Kinds = 0
 	}
@@ -159,13 +163,15 @@ func (b *Builder) build(c conjunction, h hint) *Type {
 	key := b.key(c)
 	if t, known := b.types[key]; known {
 		if t.building {
-			t.Recursive, t.declared = true, true
+			t.Recursive = true
+			t.declared = true
 		}
 		return t
 	}
 	if goType := b.goType(c); goType != nil {
 		t := b.raw(c, h)
-		t.Kind, t.GoType = External, goType
+		t.Kind = External
+		t.GoType = goType
 		return t
 	}
 	if c.kinds == 0 || b.exhausted(c) {
@@ -205,11 +211,15 @@ func (b *Builder) begin(c conjunction, key string, h hint) *Type {
 	t := &Type{JSONKinds: c.kinds, hint: h, building: true}
 	b.types[key] = t
 	if i := slices.IndexFunc(c.parts, func(s *spec.Schema) bool { return s.Name == "" }); i >= 0 { // what a base says is about the base
-		t.Doc, t.Deprecated = describe(c.parts[i]), c.parts[i].Deprecated
+		t.Doc = describe(c.parts[i])
+		t.Deprecated = c.parts[i].Deprecated
 	}
-	if t.source = b.namedBy(c, key); t.source != nil {
-		t.declared, t.hint = true, b.namedHint(t.source, h)
-		t.Doc, t.Deprecated = describe(t.source), t.source.Deprecated
+	t.source = b.namedBy(c, key)
+	if t.source != nil {
+		t.declared = true
+		t.hint = b.namedHint(t.source, h)
+		t.Doc = describe(t.source)
+		t.Deprecated = t.source.Deprecated
 		for _, part := range t.source.AllOf {
 			if t.Doc == "" && part.Name == "" {
 				t.Doc = describe(part)
@@ -246,7 +256,8 @@ func (b *Builder) raw(c conjunction, h hint) *Type {
 	if rest == nil {
 		rest = &codec.Schema{}
 	}
-	rest.Kinds, rest.Never = c.kinds, c.kinds == 0
+	rest.Kinds = c.kinds
+	rest.Never = c.kinds == 0
 	return &Type{Kind: Raw, JSONKinds: c.kinds, Rest: rest, hint: h}
 }
 

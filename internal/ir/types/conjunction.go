@@ -69,7 +69,9 @@ func (b *Builder) factsOf(s *spec.Schema) *facts {
 			b.fieldNames[p.Schema] = true
 		}
 	}
-	f.kinds, f.values, f.wide = ownKinds(s), s.Values(), integerRange(s) == integerType{bits: 64, unsigned: true}
+	f.kinds = ownKinds(s)
+	f.values = s.Values()
+	f.wide = integerRange(s) == integerType{bits: 64, unsigned: true}
 	maps.Copy(b.valueNames, s.ValueNames)
 	if s.OpenEnum {
 		f.values = nil
@@ -85,7 +87,9 @@ func (b *Builder) factsOf(s *spec.Schema) *facts {
 	}
 	for _, part := range s.AllOf {
 		p := b.factsOf(part)
-		f.conjunction, f.shaped, f.wide = f.and(p.conjunction), f.shaped || p.shaped, f.wide || p.wide
+		f.conjunction = f.and(p.conjunction)
+		f.shaped = f.shaped || p.shaped
+		f.wide = f.wide || p.wide
 		if f.values == nil {
 			f.values = p.values
 		}
@@ -101,18 +105,23 @@ func (b *Builder) addBranches(f *facts, branches []*spec.Schema) {
 	}
 	var kinds codec.Kind
 	var values []*source.Node
-	listed, seen := true, map[*source.Node]bool{}
+	listed := true
+	seen := map[*source.Node]bool{}
 	for _, branch := range branches {
 		p := b.factsOf(branch)
-		kinds, f.shaped, f.wide = kinds|p.kinds, f.shaped || p.shaped, f.wide || p.wide
+		kinds = kinds | p.kinds
+		f.shaped = f.shaped || p.shaped
+		f.wide = f.wide || p.wide
 		listed = listed && (p.values != nil || p.kinds == 0)
 		for _, value := range p.values {
 			if !seen[value] {
-				seen[value], values = true, append(values, value)
+				seen[value] = true
+				values = append(values, value)
 			}
 		}
 	}
-	if f.kinds &= kinds; listed && f.values == nil {
+	f.kinds &= kinds
+	if listed && f.values == nil {
 		f.values = values
 	}
 }
@@ -205,7 +214,8 @@ func (b *Builder) values(c conjunction) (accepted []*source.Node, listed bool) {
 	var lister *codec.Schema
 	for _, part := range c.parts {
 		if f := b.factsOf(part); f.values != nil && (candidates == nil || len(f.values) < len(candidates)) {
-			candidates, lister = f.values, b.own(part)
+			candidates = f.values
+			lister = b.own(part)
 		}
 	}
 	if candidates == nil {
@@ -230,7 +240,8 @@ func (b *Builder) accepted(c conjunction, candidates []*source.Node, lister *cod
 	seen := map[string]bool{}
 	for _, value := range candidates {
 		if text := canonical(value); !seen[text] && all.Validate([]byte(text)) == nil {
-			seen[text], accepted = true, append(accepted, value)
+			seen[text] = true
+			accepted = append(accepted, value)
 		}
 	}
 	return accepted

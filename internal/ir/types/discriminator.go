@@ -66,7 +66,8 @@ func variantRules(s *spec.Schema, sub func(*spec.Schema) *codec.Schema) *codec.U
 
 // discriminate adds the discriminator to a union's choice, unless the choice already follows it.
 func discriminate(u *codec.Union, s *split) {
-	objects, tagged := 0, 0
+	objects := 0
+	tagged := 0
 	implied := u.Apart && u.Tag == s.discriminator
 	for i, br := range s.branches {
 		objects += boolInt(br.kinds&codec.Object != 0)

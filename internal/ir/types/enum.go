@@ -23,14 +23,17 @@ func (b *Builder) enumerate(t *Type, values []*source.Node, constant bool) {
 func (b *Builder) constants(kind Kind, values []*source.Node) (constants []Constant) {
 	for _, value := range values {
 		c := Constant{JSON: canonical(value)}
-		c.Value, c.text = c.JSON, c.JSON
+		c.Value = c.JSON
+		c.text = c.JSON
 		if kind == String {
-			c.Value, c.text = strconv.Quote(value.Text), value.Text
+			c.Value = strconv.Quote(value.Text)
+			c.text = value.Text
 		}
 		if label := b.labels[value]; label != nil && len(values) > 1 {
 			c.Doc = describe(label)
 			if kind != String && label.Title != "" { // a number makes a poor name
-				c.text, c.Doc = label.Title, label.Description
+				c.text = label.Title
+				c.Doc = label.Description
 			}
 		}
 		if name := b.valueNames[value]; name != "" {
@@ -95,7 +98,8 @@ func (t *Type) takeOpenEnum(r *codec.Schema) {
 		}
 		if slices.Equal(constants, slices.DeleteFunc(slices.Clone(r.Enum), func(value string) bool { return value == "null" })) {
 			t.Checks = append(t.Checks, Check{Rule: "enum", Limit: codec.List(constants)})
-			r.Enum, r.OpenEnum = nil, false
+			r.Enum = nil
+			r.OpenEnum = false
 		}
 	}
 	takesAll := func(branch *codec.Schema) bool {

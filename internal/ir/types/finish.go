@@ -57,7 +57,8 @@ func reachable(roots []*Type) (all []*Type) {
 		if seen[t] {
 			return
 		}
-		seen[t], all = true, append(all, t)
+		seen[t] = true
+		all = append(all, t)
 		if t.Import == "" || !t.declared {
 			for _, child := range t.children() {
 				visit(child)
@@ -85,7 +86,8 @@ func (t *Type) path() string {
 func (b *Builder) nameTypes(types []*Type) {
 	for _, t := range types {
 		if s := t.source; s != nil && s.GoName == t.hint.text {
-			if t.Name = b.scope.Claim(s.GoName); t.Name != s.GoName {
+			t.Name = b.scope.Claim(s.GoName)
+			if t.Name != s.GoName {
 				b.diags.Errorf(s.KeywordPos("x-go-name"), "x-go-name %s is taken by another declaration of the package", s.GoName).WithFix("choose another name")
 			}
 		}
@@ -112,7 +114,8 @@ func (b *Builder) nameParts(t *Type) {
 	case Struct:
 		t.Table = b.scope.Claim("keys" + t.Name)
 	case Union:
-		t.Table, t.Interface = b.scope.Claim("union"+t.Name), b.scope.Claim(t.Name+"Variant")
+		t.Table = b.scope.Claim("union" + t.Name)
+		t.Interface = b.scope.Claim(t.Name + "Variant")
 		for i, variant := range t.Variants {
 			t.Choice.Branches[i].Variant = variant.Name
 		}

@@ -43,7 +43,8 @@ func (b *Builder) members(c conjunction) []*member {
 			if m.owner == nil || len(b.factsOf(p.Schema).parts) > 0 {
 				m.owner = part
 			}
-			m.properties, m.schemas = append(m.properties, p), append(m.schemas, p.Schema)
+			m.properties = append(m.properties, p)
+			m.schemas = append(m.schemas, p.Schema)
 		}
 	}
 	for _, part := range parts {
@@ -69,7 +70,8 @@ func (b *Builder) applyToOthers(part *spec.Schema, members []*member) {
 		declared := declares[m.key]
 		for _, p := range part.PatternProperties {
 			if b.pattern(p.Pattern, part).Match(m.key) {
-				m.schemas, declared = append(m.schemas, p.Schema), true
+				m.schemas = append(m.schemas, p.Schema)
+				declared = true
 			}
 		}
 		if !declared && part.AdditionalProperties != nil {
@@ -96,10 +98,12 @@ func (b *Builder) never(schemas []*spec.Schema) bool {
 }
 
 func (b *Builder) object(t *Type, c conjunction) {
-	members, others := b.members(c), extras(c)
+	members := b.members(c)
+	others := extras(c)
 	closed := b.never(others)
 	t.Loose = c.kinds != codec.Object
-	if t.Kind = Struct; len(members) == 0 && !closed && !t.Loose {
+	t.Kind = Struct
+	if len(members) == 0 && !closed && !t.Loose {
 		t.Kind = Map
 	}
 	t.Rest = b.rest(c, func(r *codec.Schema) {
@@ -134,7 +138,8 @@ func (b *Builder) object(t *Type, c conjunction) {
 // takeMembers clears what fields and extras check. Patterns stay, with as little beside them as they need.
 func takeMembers(r *codec.Schema) {
 	declared := r.Properties
-	r.Properties, r.Required = nil, nil
+	r.Properties = nil
+	r.Required = nil
 	if r.PatternProperties == nil {
 		r.AdditionalProperties = nil
 	}
@@ -173,7 +178,9 @@ func (b *Builder) fields(t *Type, members []*member) {
 			f.Doc = firstOf(members[i].schemas, describe)
 		}
 		if value := b.defaultOf(members[i]); value != nil {
-			f.Default, f.Literal, f.Accessor = canonical(value), literal(f.Type, value), scope.Claim(f.Name+"OrDefault")
+			f.Default = canonical(value)
+			f.Literal = literal(f.Type, value)
+			f.Accessor = scope.Claim(f.Name + "OrDefault")
 		}
 	}
 }
@@ -247,7 +254,8 @@ func fieldName(key string) string {
 func (b *Builder) field(m *member, scope *naming.Scope) *Field {
 	f := &Field{Key: m.key, Required: m.required, Tags: map[string]string{}}
 	if fitsTag(m.key) {
-		if f.Tags["json"] = m.key; !m.required {
+		f.Tags["json"] = m.key
+		if !m.required {
 			f.Tags["json"] += ",omitzero"
 		}
 	}
@@ -258,7 +266,8 @@ func (b *Builder) field(m *member, scope *naming.Scope) *Field {
 		f.Deprecated = f.Deprecated || p.Deprecated
 		maps.Copy(f.Tags, p.GoTags)
 		if p.GoName != "" && f.Name == "" {
-			if f.Name = scope.Claim(p.GoName); f.Name != p.GoName {
+			f.Name = scope.Claim(p.GoName)
+			if f.Name != p.GoName {
 				b.diags.Errorf(p.Pos, "x-go-name %s is taken by another field or a method of this type", p.GoName).WithFix("choose another name")
 			}
 		}

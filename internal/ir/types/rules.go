@@ -28,7 +28,8 @@ func constrains(s *spec.Schema) bool {
 
 // isEmpty reports whether a schema accepts every value.
 func isEmpty(r codec.Schema) bool {
-	r.Shared, r.Nullable = false, false
+	r.Shared = false
+	r.Nullable = false
 	return reflect.ValueOf(r).IsZero()
 }
 
@@ -72,7 +73,9 @@ func translate(s *spec.Schema, sub func(*spec.Schema) *codec.Schema, compile fun
 		r.Pattern = compile(s.Pattern)
 	}
 	if s.Contains != nil {
-		r.Contains, r.MinContains, r.MaxContains = sub(s.Contains), valueOr(s.MinContains, 1), s.MaxContains
+		r.Contains = sub(s.Contains)
+		r.MinContains = valueOr(s.MinContains, 1)
+		r.MaxContains = s.MaxContains
 	}
 	if len(s.Required) > 0 {
 		r.Required = s.Required
@@ -122,7 +125,10 @@ func (b *Builder) whole(s *spec.Schema) *codec.Schema {
 	f.own = &own
 
 	whole := own
-	whole.Never, whole.Nullable, whole.Kinds, whole.Shared = s.Never, s.Nullable, s.Types.Kinds(), true
+	whole.Never = s.Never
+	whole.Nullable = s.Nullable
+	whole.Kinds = s.Types.Kinds()
+	whole.Shared = true
 	whole.AllOf = slices.Clone(own.AllOf)
 	for _, part := range s.AllOf {
 		whole.AllOf = append(whole.AllOf, b.whole(part))
@@ -147,7 +153,8 @@ func (b *Builder) rest(c conjunction, take func(*codec.Schema)) *codec.Schema {
 	for _, part := range c.parts {
 		r := *b.own(part)
 		dropIdle(&r, c.kinds)
-		if take(&r); !isEmpty(r) {
+		take(&r)
+		if !isEmpty(r) {
 			left = append(left, &r)
 		}
 	}
@@ -163,18 +170,39 @@ func (b *Builder) rest(c conjunction, take func(*codec.Schema)) *codec.Schema {
 // dropIdle clears the keywords that speak only of kinds which cannot occur.
 func dropIdle(r *codec.Schema, kinds codec.Kind) {
 	if kinds&codec.Number == 0 {
-		r.Bits, r.Unsigned, r.Float, r.MultipleOf = 0, false, false, ""
-		r.Minimum, r.Maximum, r.ExclusiveMinimum, r.ExclusiveMaximum = "", "", "", ""
+		r.Bits = 0
+		r.Unsigned = false
+		r.Float = false
+		r.MultipleOf = ""
+		r.Minimum = ""
+		r.Maximum = ""
+		r.ExclusiveMinimum = ""
+		r.ExclusiveMaximum = ""
 	}
 	if kinds&codec.String == 0 {
-		r.MinLength, r.MaxLength, r.Pattern, r.Format = 0, nil, nil, ""
+		r.MinLength = 0
+		r.MaxLength = nil
+		r.Pattern = nil
+		r.Format = ""
 	}
 	if kinds&codec.Array == 0 {
-		r.Tuple, r.Items, r.MinItems, r.MaxItems, r.UniqueItems = nil, nil, 0, nil, false
-		r.Contains, r.MinContains, r.MaxContains = nil, 0, nil
+		r.Tuple = nil
+		r.Items = nil
+		r.MinItems = 0
+		r.MaxItems = nil
+		r.UniqueItems = false
+		r.Contains = nil
+		r.MinContains = 0
+		r.MaxContains = nil
 	}
 	if kinds&codec.Object == 0 {
-		r.Properties, r.PatternProperties, r.AdditionalProperties, r.PropertyNames = nil, nil, nil, nil
-		r.Required, r.MinProperties, r.MaxProperties, r.Dependencies = nil, 0, nil, nil
+		r.Properties = nil
+		r.PatternProperties = nil
+		r.AdditionalProperties = nil
+		r.PropertyNames = nil
+		r.Required = nil
+		r.MinProperties = 0
+		r.MaxProperties = nil
+		r.Dependencies = nil
 	}
 }

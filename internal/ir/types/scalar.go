@@ -63,7 +63,8 @@ func (b *Builder) stringKind(c conjunction, listed bool) Kind {
 	formats := map[string]bool{}
 	rest := b.rest(c, func(r *codec.Schema) {
 		if r.Format != "" {
-			formats[r.Format], r.Format = true, ""
+			formats[r.Format] = true
+			r.Format = ""
 		}
 	})
 	switch only := rest == nil && !listed && len(formats) == 1; {
@@ -86,10 +87,12 @@ var formatFuncs = map[string]string{
 func (t *Type) takeString(r *codec.Schema) {
 	t.takeCounts("minLength", &r.MinLength, "maxLength", &r.MaxLength)
 	if name, ok := formatFuncs[r.Format]; ok {
-		t.Checks, r.Format = append(t.Checks, Check{Rule: "format", Limit: r.Format, Operand: name}), ""
+		t.Checks = append(t.Checks, Check{Rule: "format", Limit: r.Format, Operand: name})
+		r.Format = ""
 	}
 	if p, ok := r.Pattern.(*Pattern); ok {
-		t.Checks, r.Pattern = append(t.Checks, Check{Rule: "pattern", Limit: p.Source, Pattern: p}), nil
+		t.Checks = append(t.Checks, Check{Rule: "pattern", Limit: p.Source, Pattern: p})
+		r.Pattern = nil
 	}
 }
 
@@ -105,7 +108,8 @@ func (t *Type) takeCounts(minRule string, least *int, maxRule string, most **int
 	if *most != nil {
 		add(maxRule, **most)
 	}
-	*least, *most = 0, nil
+	*least = 0
+	*most = nil
 }
 
 // numberKind picks the narrowest integer type that a part asks for, or else a type that holds every limit exactly.
@@ -120,11 +124,14 @@ func (b *Builder) numberKind(t *Type, c conjunction) {
 	}
 	switch {
 	case size.unsigned:
-		t.Kind, t.Bits = Uint, size.bits
+		t.Kind = Uint
+		t.Bits = size.bits
 	case size.bits != 0:
-		t.Kind, t.Bits = Int, size.bits
+		t.Kind = Int
+		t.Bits = size.bits
 	case c.kinds == codec.Integer && !wide:
-		t.Kind, t.Bits = Int, 64
+		t.Kind = Int
+		t.Bits = 64
 	case c.kinds != codec.Integer && !b.keepsDigits(c):
 		t.Kind = Float
 	default:
@@ -171,14 +178,16 @@ func (t *Type) takeFloat(r *codec.Schema) {
 func (t *Type) takeNumber(r *codec.Schema) {
 	r.Float = false
 	if r.MultipleOf != "" {
-		t.Checks, r.MultipleOf = slices.Insert(t.Checks, 0, Check{Rule: "multipleOf", Limit: r.MultipleOf}), ""
+		t.Checks = slices.Insert(t.Checks, 0, Check{Rule: "multipleOf", Limit: r.MultipleOf})
+		r.MultipleOf = ""
 	}
 }
 
 func (t *Type) takeInteger(r *codec.Schema) {
 	least, most := bounds(t.Bits, t.Kind == Uint)
 	if r.Bits != 0 && fits(least, r.Bits, r.Unsigned) && fits(most, r.Bits, r.Unsigned) {
-		r.Bits, r.Unsigned = 0, false
+		r.Bits = 0
+		r.Unsigned = false
 	}
 	for _, l := range limits(r) {
 		n := spec.Number(*l.text).Rat()

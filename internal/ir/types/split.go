@@ -95,7 +95,11 @@ func (b *Builder) spent(s *spec.Schema, anyOf bool) *spec.Schema {
 	slot := &b.factsOf(s).spent[boolInt(anyOf)]
 	if *slot == nil {
 		rest := *s
-		rest.Name, rest.GoName, rest.Title, rest.Description, rest.AllOf = "", "", "", "", nil
+		rest.Name = ""
+		rest.GoName = ""
+		rest.Title = ""
+		rest.Description = ""
+		rest.AllOf = nil
 		if d := s.Discriminator; d != nil && d.Base == nil && d.AnyOf == anyOf {
 			rest.Discriminator = nil
 		}

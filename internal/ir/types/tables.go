@@ -81,7 +81,9 @@ func (g *gatherer) walk(s *codec.Schema, place string) {
 		return
 	}
 	place = cmp.Or(g.names[s], place)
-	g.place[s], g.open[s], s.Shared = place, true, false
+	g.place[s] = place
+	g.open[s] = true
+	s.Shared = false
 	if p, ok := s.Pattern.(*Pattern); ok {
 		g.pattern(p, place)
 	}

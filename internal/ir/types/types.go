@@ -191,13 +191,16 @@ func (t *Type) Field(key string) *Field {
 // Keys returns the top-level keys that the type declares. For a union, those are the keys of any variant.
 func (t *Type) Keys() []string {
 	var keys []string
-	seen, listed := map[*Type]bool{}, map[string]bool{}
+	seen := map[*Type]bool{}
+	listed := map[string]bool{}
 	for queue := []*Type{t}; len(queue) > 0; queue = queue[1:] {
 		if t := queue[0].Underlying(); !seen[t] {
-			seen[t], queue = true, append(queue, t.Variants...)
+			seen[t] = true
+			queue = append(queue, t.Variants...)
 			for _, f := range t.Fields {
 				if !listed[f.Key] {
-					listed[f.Key], keys = true, append(keys, f.Key)
+					listed[f.Key] = true
+					keys = append(keys, f.Key)
 				}
 			}
 		}

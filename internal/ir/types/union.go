@@ -20,7 +20,8 @@ type outline struct {
 }
 
 func (b *Builder) union(t *Type, s *split) {
-	t.Kind, t.declared = Union, true
+	t.Kind = Union
+	t.declared = true
 	outlines := make([]outline, len(s.branches))
 	for i, br := range s.branches {
 		outlines[i] = b.outline(br.conjunction)
@@ -60,7 +61,8 @@ var kindWords = map[codec.Kind]string{
 
 // variantName prefers what does not move when branches are added or reordered.
 func (b *Builder) variantName(s *split, i int, outlines []outline, tag string) string {
-	br, tags := s.branches[i], outlines[i].tags[tag]
+	br := s.branches[i]
+	tags := outlines[i].tags[tag]
 	if br.schema != nil {
 		if name := firstOf([]*spec.Schema{br.schema}, b.goName); name != "" && len(br.schema.AllOf) <= 1 || b.goName(br.schema) != "" {
 			return name
@@ -106,7 +108,9 @@ func (b *Builder) outline(c conjunction) outline {
 		return o
 	}
 	for _, m := range b.members(c) {
-		if o.keys, o.declares[m.key] = append(o.keys, m.key), true; m.required {
+		o.keys = append(o.keys, m.key)
+		o.declares[m.key] = true
+		if m.required {
 			o.required = append(o.required, m.key)
 		}
 		values, _ := b.values(b.conjoin(m.schemas...))
@@ -138,7 +142,8 @@ func (b *Builder) choice(s *split, outlines []outline) *codec.Union {
 		once, twice = once|br.kinds, twice|once&br.kinds
 	}
 	if len(objects) > 1 {
-		if u.Tag, u.Apart = bestTag(objects); u.Apart {
+		u.Tag, u.Apart = bestTag(objects)
+		if u.Apart {
 			twice &^= codec.Object
 		}
 	}
@@ -201,7 +206,8 @@ func bestTag(outlines []outline) (tag string, apart bool) {
 	best := 0
 	for key, t := range tallies {
 		if score := t.single + t.always; key != "" && (score > best || score == best && key < tag) {
-			tag, best = key, score
+			tag = key
+			best = score
 		}
 	}
 	return tag, best == 2*len(outlines)

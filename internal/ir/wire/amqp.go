@@ -10,7 +10,8 @@ import (
 )
 
 func amqpChannel(b *source.Node) amqpbinding.Channel {
-	exchange, queue := b.Get("exchange"), b.Get("queue")
+	exchange := b.Get("exchange")
+	queue := b.Get("queue")
 	return amqpbinding.Channel{
 		// Authors who describe only a queue often leave out `is`.
 		IsQueue: b.Get("is").Str() == "queue" || b.Get("is") == nil && queue != nil && exchange == nil,

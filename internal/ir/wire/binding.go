@@ -40,7 +40,8 @@ func isFalse(n *source.Node) bool { return n.Str() == "false" }
 
 // number reads a whole number from 0 to limit. Anything else is zero, which leaves the provider's default.
 func (o *outliner) number(n *source.Node, limit int64) (number int64, ok bool) {
-	if n = value(n); n == nil || n.Is(source.Null) {
+	n = value(n)
+	if n == nil || n.Is(source.Null) {
 		return 0, false
 	}
 	number, err := strconv.ParseInt(n.Str(), 10, 64)

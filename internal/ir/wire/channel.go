@@ -30,7 +30,8 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 	for _, s := range c.Servers {
 		channel.Servers = append(channel.Servers, s.Name)
 	}
-	o.channels[c], o.Channels = channel, append(o.Channels, channel)
+	o.channels[c] = channel
+	o.Channels = append(o.Channels, channel)
 	return channel
 }
 

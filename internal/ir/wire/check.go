@@ -60,7 +60,8 @@ func (d *Document) checkSubjects(s *Server, diags *diag.List) {
 	sources := map[*provider.Channel]*spec.Channel{}
 	for _, c := range d.Channels {
 		if s.serves(c) {
-			specs, sources[&c.Spec] = append(specs, &c.Spec), c.Source
+			specs = append(specs, &c.Spec)
+			sources[&c.Spec] = c.Source
 		}
 	}
 	_, faults := subject.Plan(specs)

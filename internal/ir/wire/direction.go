@@ -15,9 +15,11 @@ func (d *Document) markDirections() {
 	sent := map[*Message]bool{}
 	received := map[*Message]bool{}
 	for _, op := range d.Operations {
-		own, opposite := sent, received
+		own := sent
+		opposite := received
 		if op.Source.Action == spec.Receive {
-			own, opposite = received, sent
+			own = received
+			opposite = sent
 		}
 		for _, m := range op.Messages {
 			own[m] = true

@@ -16,7 +16,7 @@ import (
 func httpOperation(op *spec.Operation) httpbinding.Operation {
 	b := op.Bindings["http"]
 	binding := httpbinding.Operation{Method: strings.ToUpper(text(b.Get("method"))), Query: requestFields(b.Get("query"))}
-	if binding.Method == "POST" {
+	if binding.Method == "POST" { //nolint:usestdlibvars // The generator links no net/http for one word.
 		binding.Method = ""
 	}
 	for i, m := range op.Messages {

@@ -42,7 +42,8 @@ func isText(t *types.Type) bool { return t.JSONKinds&codec.String != 0 }
 
 // undeclared returns the type of the names that are not declared. It is nil where there may be none, or where that depends on a branch.
 func undeclared(t *types.Type) *types.Type {
-	if t = t.Underlying(); t.Kind == types.Map {
+	t = t.Underlying()
+	if t.Kind == types.Map {
 		return t.Elem
 	}
 	return t.Extra
@@ -76,7 +77,8 @@ func member(t *types.Type, key string) *types.Type {
 			if f := t.Field(key); f != nil {
 				return f.Type
 			}
-			seen[t], queue = true, append(queue, t.Variants...)
+			seen[t] = true
+			queue = append(queue, t.Variants...)
 		}
 	}
 	return nil
@@ -88,14 +90,17 @@ func (m *Message) inspect() {
 	if m.Headers != nil {
 		t := shape(m.Headers.Type, m.Headers.Schema)
 		m.Headers.list(t)
-		m.shapes[bus.InHeader], m.Info.ClosedHeaders = t, closed(t)
+		m.shapes[bus.InHeader] = t
+		m.Info.ClosedHeaders = closed(t)
 	}
 	if m.Form == spec.FormJSON {
 		t := shape(m.Type, m.Schema)
-		m.shapes[bus.InPayload], m.Info.Keys = t, t.Keys()
+		m.shapes[bus.InPayload] = t
+		m.Info.Keys = t.Keys()
 	}
 	// An optional constant tells less, since an event without it is still the message.
-	if m.Info.Constants = m.constants(true); m.Info.Constants == nil {
+	m.Info.Constants = m.constants(true)
+	if m.Info.Constants == nil {
 		m.Info.Constants = m.constants(false)
 	}
 	m.inspectCorrelation()
@@ -144,7 +149,8 @@ func (m *Message) inspectCorrelation() {
 		}
 		f := t.Field(key)
 		plain = plain && t.Kind == types.Struct && f != nil && f.Required
-		t, fields = member(t, key), append(fields, f)
+		t = member(t, key)
+		fields = append(fields, f)
 	}
 	if t == nil {
 		return
@@ -160,7 +166,8 @@ func overlap(a, b *types.Type, depth int) bool {
 	if a.JSONKinds&b.JSONKinds == 0 {
 		return false
 	}
-	a, b = a.Underlying(), b.Underlying()
+	a = a.Underlying()
+	b = b.Underlying()
 	if x, y := values(a), values(b); x != nil && y != nil {
 		return slices.ContainsFunc(x, func(v string) bool { return slices.Contains(y, v) })
 	}

@@ -44,12 +44,14 @@ func (c *Channel) locates(p *spec.Parameter) (found bool) {
 	for _, m := range c.Messages {
 		root := m.Source.Headers
 		if p.Location.In == spec.InPayload {
-			if root = m.Schema; m.Form != spec.FormJSON {
+			root = m.Schema
+			if m.Form != spec.FormJSON {
 				continue
 			}
 		}
 		if f := field.Find(root, p.Location.Path); len(f.Schemas) > 0 {
-			if found = f.Scalar(); !found {
+			found = f.Scalar()
+			if !found {
 				break
 			}
 		}
@@ -79,7 +81,8 @@ func (r *resolver) sharedEnums(channels []*Channel) map[string]*spec.Schema {
 			case !isUnnamedEnum(p.Schema) || r.schemaNames[name] || r.Scope.Has(name):
 			case !seen:
 				named := *p.Schema
-				named.Name, named.Description = p.Name, cmp.Or(named.Description, p.Description)
+				named.Name = p.Name
+				named.Description = cmp.Or(named.Description, p.Description)
 				shared[p.Name] = &named
 			case first != nil && !sameEnum(first, p.Schema):
 				shared[p.Name] = nil

@@ -42,7 +42,8 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 		Naming: n, diags: diags, schemaNames: map[string]bool{},
 		types: types.NewBuilder(n.Scope, diags), foreign: foreign.NewBuilder(d.Source, n.Scope, diags),
 	}
-	r.types.Elsewhere, r.types.Shared = n.Elsewhere, n.AllSchemas
+	r.types.Elsewhere = n.Elsewhere
+	r.types.Shared = n.AllSchemas
 	for _, s := range d.Source.Schemas {
 		r.schemaNames[cmp.Or(s.GoName, naming.Exported(cmp.Or(s.ShortName, s.Name)))] = true
 	}
@@ -57,7 +58,8 @@ func (d *Document) Resolve(n Naming, diags *diag.List) {
 			r.types.Root(s, s.Name, "a schema of the document")
 		}
 	}
-	d.Types, d.Foreign = r.types.Finish(), r.foreign.Finish()
+	d.Types = r.types.Finish()
+	d.Foreign = r.foreign.Finish()
 
 	for _, m := range d.Messages {
 		m.inspect()
@@ -83,23 +85,27 @@ func (op *Operation) lendCorrelation() {
 		at := request.Info.CorrelationID
 		for _, reply := range op.Reply.Messages {
 			if info := &reply.Info; info.CorrelationID.In == "" && at.In == bus.InPayload && len(at.Path) > 0 && slices.Contains(info.Keys, at.Path[0]) {
-				info.CorrelationID, info.NumericCorrelation = at, request.Info.NumericCorrelation
+				info.CorrelationID = at
+				info.NumericCorrelation = request.Info.NumericCorrelation
 			}
 		}
 	}
 }
 
 func (r *resolver) payload(m *Message) {
-	source, stem := m.Source, cmp.Or(r.Messages[m], naming.Exported(m.Source.Name))
+	source := m.Source
+	stem := cmp.Or(r.Messages[m], naming.Exported(m.Source.Name))
 	schema := source.Payload
 	if m.Form == spec.FormForeign {
 		switch p := r.foreign.Payload(source, stem); {
 		case p == nil:
 			m.Form = spec.FormBytes
 		case p.JSONSchema != nil:
-			m.Form, schema = spec.FormJSON, p.JSONSchema
+			m.Form = spec.FormJSON
+			schema = p.JSONSchema
 		default:
-			m.Foreign, m.Info.ContentType = p, p.ContentType
+			m.Foreign = p
+			m.Info.ContentType = p.ContentType
 		}
 	}
 	switch m.Form {
@@ -107,7 +113,8 @@ func (r *resolver) payload(m *Message) {
 		if r.Scope.Has(stem) || r.schemaNames[stem] {
 			stem += "Payload"
 		}
-		m.Schema, m.Type = schema, r.types.Root(schema, stem, "the payload of the message "+strconv.Quote(source.Name))
+		m.Schema = schema
+		m.Type = r.types.Root(schema, stem, "the payload of the message "+strconv.Quote(source.Name))
 		m.Info.ContentType = cmp.Or(m.Info.ContentType, "application/json")
 		if source.Form() == spec.FormJSON {
 			if framing := r.foreign.JSONFraming(source); framing != nil {
@@ -139,9 +146,11 @@ func (r *resolver) headers(m *Message) {
 	if schema.Types != spec.TypeObject || schema.Nullable {
 		schema = &spec.Schema{Pos: schema.Pos, Types: spec.TypeObject, AllOf: []*spec.Schema{schema}}
 	}
-	stem, owner := cmp.Or(r.Messages[m], m.Source.Name), "message "+strconv.Quote(m.Source.Name)
+	stem := cmp.Or(r.Messages[m], m.Source.Name)
+	owner := "message " + strconv.Quote(m.Source.Name)
 	if trait := m.Source.HeadersTrait; trait != "" { // the same whichever message comes first
-		stem, owner = strings.TrimSuffix(naming.Exported(trait), "Headers"), "trait "+strconv.Quote(trait)
+		stem = strings.TrimSuffix(naming.Exported(trait), "Headers")
+		owner = "trait " + strconv.Quote(trait)
 	}
 	m.Headers = &Fields{Schema: schema, Type: r.types.Root(schema, stem+"Headers", "the headers of the "+owner)}
 }

@@ -102,7 +102,8 @@ func next[P, H any](s *Source, c *bus.Channel, m *generated.MessageOf[P, H]) (pa
 	var err error
 	for range attempts {
 		var body []byte
-		if e, body, err = s.draw(c, m.Info()); err != nil {
+		e, body, err = s.draw(c, m.Info())
+		if err != nil {
 			s.t.Fatalf("samples: %s: %v", m.Name(), err)
 		}
 		var decoded P

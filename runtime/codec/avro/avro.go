@@ -143,7 +143,8 @@ func (p *Payload[T]) fill(encoding Encoding, data []byte, v *T, opts ...avro.Opt
 	}
 	*v = *new(T)
 	if encoding == PlainJSON && p.hasLogicalBytes() {
-		if data, err = fromPlain(p.root(), data); err != nil {
+		data, err = fromPlain(p.root(), data)
+		if err != nil {
 			return err
 		}
 	}
@@ -186,7 +187,8 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 				return out, nil
 			}
 		}
-		if value, err = shape.unbind(reflect.ValueOf(v).Elem(), 0); err != nil {
+		value, err = shape.unbind(reflect.ValueOf(v).Elem(), 0)
+		if err != nil {
 			return dst, err
 		}
 	}
@@ -197,7 +199,8 @@ func (p *Payload[T]) append(encoding Encoding, dst []byte, v *T) ([]byte, error)
 	case encoding == JSON:
 		out, err = schema.AppendEncodeJSON(dst, value, avro.TaggedUnions())
 	case p.hasLogicalBytes():
-		if out, err = schema.EncodeJSON(value, avro.TaggedUnions()); err == nil {
+		out, err = schema.EncodeJSON(value, avro.TaggedUnions())
+		if err == nil {
 			out, err = p.root().appendPlain(dst, out)
 		}
 	default:
@@ -227,10 +230,13 @@ func invalid(err error) error {
 	}
 	// The library has only words for this failure. The name in them is the schema's.
 	if missing := missingField.FindStringSubmatch(err.Error()); missing != nil {
-		e.Pointer, e.Rule, e.Message = e.Pointer+"/"+missing[1], "required", "is missing"
+		e.Pointer = e.Pointer + "/" + missing[1]
+		e.Rule = "required"
+		e.Message = "is missing"
 	}
 	if _, ok := errors.AsType[*avro.ShortBufferError](err); ok {
-		e.Rule, e.Message = "syntax", "is cut short"
+		e.Rule = "syntax"
+		e.Message = "is cut short"
 	}
 	return e
 }

@@ -12,14 +12,18 @@ import (
 // Find returns the string or integer that the JSON view has at a path of
 // fields, without making the view. For anything else it returns "".
 func (p *Payload[T]) Find(v *T, path []string) string {
-	s, value := p.shape(), reflect.ValueOf(v).Elem()
+	s := p.shape()
+	value := reflect.ValueOf(v).Elem()
 	for _, name := range path {
 		i := slices.Index(s.names, name)
 		if i < 0 || s.union {
 			return ""
 		}
-		if s, value = s.fields[i], value.Field(i); value.Kind() == reflect.Pointer && !value.IsNil() {
-			s, value = s.element, value.Elem()
+		s = s.fields[i]
+		value = value.Field(i)
+		if value.Kind() == reflect.Pointer && !value.IsNil() {
+			s = s.element
+			value = value.Elem()
 		}
 	}
 	switch {

@@ -62,7 +62,8 @@ func (n *node) readPlainFields(v any) (err error) {
 			if !present {
 				continue
 			}
-			if object[key], err = n.parts[i].readPlain(value); err != nil {
+			object[key], err = n.parts[i].readPlain(value)
+			if err != nil {
 				return inside(key, err)
 			}
 		}

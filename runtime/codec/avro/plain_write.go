@@ -42,7 +42,8 @@ func (n *node) appendPlain(dst []byte, tagged json.RawMessage) ([]byte, error) {
 			dst = append(append(dst, quoted...), ':')
 		}
 		// A record's fields come in order, and an array or map has one part for all its items.
-		if dst, err = n.parts[min(i, len(n.parts)-1)].appendPlain(dst, value); err != nil {
+		dst, err = n.parts[min(i, len(n.parts)-1)].appendPlain(dst, value)
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -37,7 +37,8 @@ func (p *planner) plan(n *avro.SchemaNode, namespace string, t reflect.Type) *wa
 	w := &walker{kind: n.Type}
 	if n.Name != "" {
 		name := fullName(n)
-		p.named[name], namespace = w, name[:max(strings.LastIndexByte(name, '.'), 0)]
+		p.named[name] = w
+		namespace = name[:max(strings.LastIndexByte(name, '.'), 0)]
 	}
 	switch kind := t.Kind(); n.Type {
 	case "record":
@@ -70,15 +71,18 @@ func isUnion(t reflect.Type) bool {
 
 // planUnion counts on a union's struct having its fields in the order of the branches.
 func (p *planner) planUnion(w *walker, n *avro.SchemaNode, namespace string, t reflect.Type) {
-	w.parts, w.slots = make([]*walker, len(n.Branches)), slices.Repeat([]int{noSlot}, len(n.Branches))
+	w.parts = make([]*walker, len(n.Branches))
+	w.slots = slices.Repeat([]int{noSlot}, len(n.Branches))
 	slot := ownSlot
 	for i := range n.Branches {
-		branch, pointer := &n.Branches[i], t
+		branch := &n.Branches[i]
+		pointer := t
 		if branch.Type == "null" {
 			continue
 		}
 		if isUnion(t) {
-			if slot++; !p.expect(slot < t.NumField()) {
+			slot++
+			if !p.expect(slot < t.NumField()) {
 				return
 			}
 			pointer = t.Field(slot).Type
@@ -91,7 +95,8 @@ func (p *planner) planUnion(w *walker, n *avro.SchemaNode, namespace string, t r
 		if pointer != decimalType {
 			pointer = pointer.Elem()
 		}
-		w.parts[i], w.slots[i] = p.plan(branch, namespace, pointer), slot
+		w.parts[i] = p.plan(branch, namespace, pointer)
+		w.slots[i] = slot
 	}
 	p.expect(!isUnion(t) || slot == t.NumField()-1)
 }

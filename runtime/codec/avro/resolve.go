@@ -236,13 +236,15 @@ func convertItems(collection any, convert conversion) (err error) {
 	switch items := collection.(type) {
 	case []any:
 		for i, item := range items {
-			if items[i], err = convert(item); err != nil {
+			items[i], err = convert(item)
+			if err != nil {
 				return inside(strconv.Itoa(i), err)
 			}
 		}
 	case map[string]any:
 		for key, item := range items {
-			if items[key], err = convert(item); err != nil {
+			items[key], err = convert(item)
+			if err != nil {
 				return err // the key is part of the payload, so it stays out of the error
 			}
 		}

@@ -74,7 +74,8 @@ func (l *layout) check(data []byte) (rest []byte, bad *event.ValidationError) {
 		return l.checkParts(data)
 	default:
 		var size int
-		if n, size = binary.Varint(data); size <= 0 {
+		n, size = binary.Varint(data)
+		if size <= 0 {
 			return nil, cutShort()
 		}
 		data = data[size:]
@@ -98,7 +99,8 @@ func (l *layout) check(data []byte) (rest []byte, bad *event.ValidationError) {
 
 func (l *layout) checkParts(data []byte) (rest []byte, bad *event.ValidationError) {
 	for i, part := range l.parts {
-		if data, bad = part.check(data); bad != nil {
+		data, bad = part.check(data)
+		if bad != nil {
 			if l.form == formRecord {
 				bad.Pointer = "/" + l.names[i] + bad.Pointer
 			}
@@ -114,15 +116,18 @@ func (l *layout) checkBlocks(n int64, data []byte) (rest []byte, bad *event.Vali
 		var size int
 		if n < 0 { // the block's size follows
 			_, size = binary.Varint(data)
-			n, data = -n, data[max(size, 0):]
+			n = -n
+			data = data[max(size, 0):]
 		}
 		for before := -1; n > 0 && len(data) != before; n-- { // items of no bytes are all alike
 			before = len(data)
-			if data, bad = l.checkParts(data); bad != nil {
+			data, bad = l.checkParts(data)
+			if bad != nil {
 				return nil, bad
 			}
 		}
-		if n, size = binary.Varint(data); size <= 0 {
+		n, size = binary.Varint(data)
+		if size <= 0 {
 			return nil, cutShort()
 		}
 		data = data[size:]

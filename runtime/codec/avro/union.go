@@ -50,10 +50,12 @@ func shapeOf(t reflect.Type, known map[reflect.Type]*shape) *shape {
 		s.element = shapeOf(t.Elem(), known)
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if s.union = s.union || field.Type == unionType; !s.union && !field.IsExported() {
+			s.union = s.union || field.Type == unionType
+			if !s.union && !field.IsExported() {
 				return s // a time or a decimal
 			}
-			s.fields, s.names = append(s.fields, shapeOf(field.Type, known)), append(s.names, field.Tag.Get("avro"))
+			s.fields = append(s.fields, shapeOf(field.Type, known))
+			s.names = append(s.names, field.Tag.Get("avro"))
 		}
 	}
 	return s
@@ -118,7 +120,8 @@ func (s *shape) unbind(v reflect.Value, depth int) (_ any, err error) {
 
 func (s *shape) unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
 	for i := 1; i < len(s.fields); i++ {
-		field, inner := v.Field(i), s.fields[i]
+		field := v.Field(i)
+		inner := s.fields[i]
 		if field.IsNil() {
 			continue
 		}
@@ -126,7 +129,8 @@ func (s *shape) unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
 			return nil, &event.ValidationError{Rule: "type", Message: "sets more than one branch of the union " + v.Type().Name()}
 		}
 		if field.Type() != decimalType {
-			field, inner = field.Elem(), inner.element
+			field = field.Elem()
+			inner = inner.element
 		}
 		value, err := inner.unbind(field, depth+1)
 		if err != nil {
@@ -139,7 +143,9 @@ func (s *shape) unbindUnion(v reflect.Value, depth int) (branch any, _ error) {
 
 // bind stores in the zero value dst what the library decoded with tagged unions.
 func (s *shape) bind(dst reflect.Value, src any) (err error) {
-	t, kind, value := dst.Type(), dst.Kind(), reflect.ValueOf(src)
+	t := dst.Type()
+	kind := dst.Kind()
+	value := reflect.ValueOf(src)
 	object, isObject := src.(map[string]any)
 	items, isList := src.([]any)
 	switch {
@@ -185,7 +191,8 @@ func (s *shape) bindBranch(dst reflect.Value, name string, src any) error {
 		if i < 0 {
 			return fmt.Errorf("avro: the Go type %s has no branch %s", dst.Type(), name)
 		}
-		s, dst = s.fields[i], dst.Field(i)
+		s = s.fields[i]
+		dst = dst.Field(i)
 	}
 	if dst.Type() == decimalType {
 		return s.bind(dst, src)

@@ -42,7 +42,8 @@ func (w *walker) write(dst []byte, v reflect.Value, depth int) (_ []byte, ok boo
 		dst, err := w.leaf.AppendEncode(dst, v.Addr().Interface())
 		return dst, err == nil
 	}
-	switch ok = depth < walkDepth; {
+	ok = depth < walkDepth
+	switch {
 	case !ok:
 	case w.kind == "record":
 		for i := 0; ok && i < len(w.parts); i++ {
@@ -63,7 +64,8 @@ func (w *walker) write(dst []byte, v reflect.Value, depth int) (_ []byte, ok boo
 const walkDepth = 64
 
 func (w *walker) writeItems(dst []byte, v reflect.Value, depth int) (_ []byte, ok bool) {
-	if ok = true; w.kind == "array" {
+	ok = true
+	if w.kind == "array" {
 		for i := 0; ok && i < v.Len(); i++ {
 			dst, ok = w.parts[0].write(dst, v.Index(i), depth+1)
 		}
@@ -73,7 +75,8 @@ func (w *walker) writeItems(dst []byte, v reflect.Value, depth int) (_ []byte, o
 	for entry := v.MapRange(); ok && entry.Next(); {
 		item.SetIterValue(entry)
 		keyed, err := mapKey.AppendEncode(dst, entry.Key().String())
-		if ok = err == nil; ok {
+		ok = err == nil
+		if ok {
 			dst, ok = w.parts[0].write(keyed, item, depth+1)
 		}
 	}
@@ -81,16 +84,20 @@ func (w *walker) writeItems(dst []byte, v reflect.Value, depth int) (_ []byte, o
 }
 
 func (w *walker) writeUnion(dst []byte, v reflect.Value, depth int) ([]byte, bool) {
-	chosen, set := slices.Index(w.slots, noSlot), 0
+	chosen := slices.Index(w.slots, noSlot)
+	set := 0
 	for i, slot := range w.slots {
 		if slot != noSlot && !w.pointer(v, i).IsNil() {
-			chosen, set = i, set+1
+			chosen = i
+			set += 1
 		}
 	}
-	if dst = binary.AppendVarint(dst, int64(chosen)); set != 1 {
+	dst = binary.AppendVarint(dst, int64(chosen))
+	if set != 1 {
 		return dst, set == 0 && chosen >= 0
 	}
-	if v = w.pointer(v, chosen); v.Type() != decimalType {
+	v = w.pointer(v, chosen)
+	if v.Type() != decimalType {
 		v = v.Elem()
 	}
 	return w.parts[chosen].write(dst, v, depth+1)
@@ -102,7 +109,8 @@ func (w *walker) read(data []byte, v reflect.Value, depth int) (_ []byte, ok boo
 		data, err := w.leaf.Decode(data, v.Addr().Interface())
 		return data, err == nil
 	}
-	switch ok = depth < walkDepth; {
+	ok = depth < walkDepth
+	switch {
 	case !ok:
 	case w.kind == "record":
 		for i := 0; ok && i < len(w.parts); i++ {
@@ -110,10 +118,12 @@ func (w *walker) read(data []byte, v reflect.Value, depth int) (_ []byte, ok boo
 		}
 	case w.kind == "union":
 		var branch int
-		if branch, data, ok = count(data, len(w.parts)-1); !ok || w.slots[branch] == noSlot {
+		branch, data, ok = count(data, len(w.parts)-1)
+		if !ok || w.slots[branch] == noSlot {
 			break
 		}
-		if v = w.pointer(v, branch); v.Type() != decimalType {
+		v = w.pointer(v, branch)
+		if v.Type() != decimalType {
 			v.Set(reflect.New(v.Type().Elem()))
 			v = v.Elem()
 		}
@@ -139,12 +149,14 @@ func (w *walker) readItems(data []byte, v reflect.Value, depth int) (_ []byte, o
 	}
 	for {
 		var n int
-		if n, data, ok = count(data, len(data)); !ok || n == 0 {
+		n, data, ok = count(data, len(data))
+		if !ok || n == 0 {
 			return data, ok
 		}
 		for range n {
 			before := len(data)
-			if data, ok = w.readItem(data, v, depth); !ok || len(data) == before {
+			data, ok = w.readItem(data, v, depth)
+			if !ok || len(data) == before {
 				return nil, false
 			}
 		}
@@ -157,7 +169,8 @@ func (w *walker) readItem(data []byte, v reflect.Value, depth int) (_ []byte, ok
 		v.SetLen(v.Len() + 1)
 		return w.parts[0].read(data, v.Index(v.Len()-1), depth+1)
 	}
-	key, item := new(string), reflect.New(v.Type().Elem()).Elem()
+	key := new(string)
+	item := reflect.New(v.Type().Elem()).Elem()
 	data, err := mapKey.Decode(data, key)
 	if err != nil {
 		return nil, false

@@ -150,9 +150,11 @@ func (r *Registry) Unframe(ctx context.Context, f *Framing, topic, header string
 	var path string
 	switch {
 	case len(data) >= 5 && data[0] == idMagic:
-		path, data = "/schemas/ids/"+strconv.FormatUint(uint64(binary.BigEndian.Uint32(data[1:])), 10), data[5:]
+		path = "/schemas/ids/" + strconv.FormatUint(uint64(binary.BigEndian.Uint32(data[1:])), 10)
+		data = data[5:]
 	case len(header) >= 17 && header[0] == guidMagic:
-		path, data = "/schemas/guids/"+uuid.UUID(data[1:17]).String(), data[17:]
+		path = "/schemas/guids/" + uuid.UUID(data[1:17]).String()
+		data = data[17:]
 	default:
 		return nil, false, errors.New("it does not start with a schema id")
 	}

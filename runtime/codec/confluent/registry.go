@@ -211,10 +211,12 @@ func (r *Registry) fetch(ctx context.Context, path, language string, depth int) 
 
 // call posts body, or gets path if body is nil.
 func (r *Registry) call(ctx context.Context, path string, body *entry) (answer entry, err error) {
-	method, data := http.MethodGet, []byte(nil)
+	method := http.MethodGet
+	data := []byte(nil)
 	if body != nil {
 		method = http.MethodPost
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return answer, err
 		}
 	}

@@ -63,7 +63,8 @@ func localPart(s string) int {
 		if n == 0 {
 			return 0
 		}
-		if end += n; end == len(s) || s[end] != '.' {
+		end += n
+		if end == len(s) || s[end] != '.' {
 			return end
 		}
 	}

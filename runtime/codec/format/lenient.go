@@ -19,7 +19,8 @@ func Hint(name, text string) string {
 	case "time":
 		_, cause, ok = repairTime(text)
 	case "date":
-		cause, ok = "has a time of day", LenientDate(text)
+		cause = "has a time of day"
+		ok = LenientDate(text)
 	case "duration":
 		cause, ok = durationCause(text)
 	}
@@ -86,9 +87,11 @@ var zoneNameChars = newCharset(alnumChars + "/_+-:")
 
 // repairTime is repairDateTime for a time of day.
 func repairTime(s string) (repaired, cause string, ok bool) {
-	clock, zone := s, ""
+	clock := s
+	zone := ""
 	if i := strings.IndexAny(s, "Zz+-"); i >= 0 {
-		clock, zone = s[:i], s[i:]
+		clock = s[:i]
+		zone = s[i:]
 	}
 	if len(clock) == len("15:04") {
 		clock += ":00"

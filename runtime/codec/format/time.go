@@ -10,7 +10,10 @@ func Date(s string) bool {
 	if len(s) != 10 || s[4] != '-' || s[7] != '-' {
 		return false
 	}
-	century, year, month, day := pair(s[0:]), pair(s[2:]), pair(s[5:]), pair(s[8:])
+	century := pair(s[0:])
+	year := pair(s[2:])
+	month := pair(s[5:])
+	day := pair(s[8:])
 	if century > 99 || year > 99 || month-1 > 11 || day == 0 {
 		return false
 	}
@@ -49,7 +52,8 @@ func ParseDateTime(s string) (time.Time, bool) {
 	if !ok {
 		return time.Time{}, false
 	}
-	nanos, unit := 0, 1_000_000_000
+	nanos := 0
+	unit := 1_000_000_000
 	for i := range min(len(fraction), 9) {
 		unit /= 10
 		nanos += int(fraction[i]-'0') * unit
@@ -70,7 +74,8 @@ func AppendDateTime(dst []byte, t time.Time) ([]byte, bool) {
 	const day = 24 * 60 * 60
 	_, offset := t.Zone()
 	if offset%60 != 0 || offset <= -day || offset >= day {
-		t, offset = t.UTC(), 0
+		t = t.UTC()
+		offset = 0
 	}
 	// Time.AppendText writes the same, but takes as long as all the rest of a small payload.
 	year, month, date := t.Date()
@@ -96,9 +101,12 @@ func AppendDateTime(dst []byte, t time.Time) ([]byte, bool) {
 			end--
 		}
 	}
-	if text[end] = 'Z'; offset != 0 {
-		if text[end] = '+'; offset < 0 {
-			text[end], offset = '-', -offset
+	text[end] = 'Z'
+	if offset != 0 {
+		text[end] = '+'
+		if offset < 0 {
+			text[end] = '-'
+			offset = -offset
 		}
 		put(end+1, uint(offset)/3600)
 		text[end+3] = ':'
@@ -111,7 +119,8 @@ func AppendDateTime(dst []byte, t time.Time) ([]byte, bool) {
 // pairs holds the two digits of each number under 100.
 var pairs = func() (digits [200]byte) {
 	for n := range 100 {
-		digits[2*n], digits[2*n+1] = '0'+byte(n/10), '0'+byte(n%10)
+		digits[2*n] = '0' + byte(n/10)
+		digits[2*n+1] = '0' + byte(n%10)
 	}
 	return digits
 }()
@@ -122,7 +131,9 @@ func scanTime(s string) (fraction string, offset int, ok bool) {
 	if len(s) < 9 || s[2] != ':' || s[5] != ':' {
 		return "", 0, false
 	}
-	hour, minute, second := pair(s), pair(s[3:]), pair(s[6:])
+	hour := pair(s)
+	minute := pair(s[3:])
+	second := pair(s[6:])
 	if hour > 23 || minute > 59 || second > 60 {
 		return "", 0, false
 	}
@@ -132,7 +143,8 @@ func scanTime(s string) (fraction string, offset int, ok bool) {
 		if n == 0 {
 			return "", 0, false
 		}
-		fraction, s = s[1:1+n], s[1+n:]
+		fraction = s[1 : 1+n]
+		s = s[1+n:]
 	}
 	switch {
 	case len(s) == 1 && s[0]|0x20 == 'z':
@@ -150,7 +162,8 @@ func scanTime(s string) (fraction string, offset int, ok bool) {
 
 // pair reads two digits, or returns a number above 99.
 func pair(s string) uint {
-	tens, ones := s[0]-'0', s[1]-'0'
+	tens := s[0] - '0'
+	ones := s[1] - '0'
 	if tens > 9 || ones > 9 {
 		return 100
 	}
@@ -189,7 +202,8 @@ func units(s, order string) bool {
 		if i < 0 {
 			return false
 		}
-		s, order = s[n+1:], order[i+1:]
+		s = s[n+1:]
+		order = order[i+1:]
 	}
 	return true
 }

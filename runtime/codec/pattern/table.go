@@ -55,13 +55,16 @@ func (t *table) onPath(s string) bool {
 // tracePath follows, from each row, the step that most bytes take.
 func (t *table) tracePath() {
 	for at, bit := int(t.start), uint64(1); at >= int(firstRow) && bit != 0; bit <<= 1 {
-		row, takers, best := t.next[at:], map[state]int{}, rejected
+		row := t.next[at:]
+		takers := map[state]int{}
+		best := rejected
 		if row[endColumn] == accepted {
 			t.ends |= bit
 		}
 		for _, column := range t.column {
 			if to := row[column]; to >= firstRow {
-				if takers[to]++; takers[to] > takers[best] {
+				takers[to]++
+				if takers[to] > takers[best] {
 					best = to
 				}
 			}
@@ -76,7 +79,8 @@ func (t *table) tracePath() {
 }
 
 func (t *table) run(s string) state {
-	at, next := int(t.start), t.next
+	at := int(t.start)
+	next := t.next
 	for i := 0; at >= int(firstRow); i++ {
 		if i >= len(s) {
 			return next[at+endColumn]

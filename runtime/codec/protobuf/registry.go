@@ -13,7 +13,8 @@ import (
 // schema registry needs, and the message's index at each level of that file.
 func (p *Payload[M]) WithSource(source confluent.Schema, indexes ...int) *Payload[M] {
 	with := *p
-	with.source, with.selector = source, []byte{0} // the short form of "the first message"
+	with.source = source
+	with.selector = []byte{0} // the short form of "the first message"
 	if !slices.Equal(indexes, []int{0}) {
 		with.selector = binary.AppendVarint(nil, int64(len(indexes)))
 		for _, index := range indexes {
@@ -50,7 +51,8 @@ func (p *Payload[M]) Adapt(written confluent.Schema) (confluent.Adapter, error) 
 func cutIndexes(data []byte) (indexes []int64, rest []byte, ok bool) {
 	next := func() int64 {
 		value, size := binary.Varint(data)
-		if ok = size > 0 && value >= 0; ok {
+		ok = size > 0 && value >= 0
+		if ok {
 			data = data[size:]
 		}
 		return value

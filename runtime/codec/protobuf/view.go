@@ -33,7 +33,8 @@ func (*Payload[M]) Find(v *M, path []string) string {
 		}
 		if field.Message() != nil {
 			// Some of these have a JSON form of their own.
-			if m = m.Get(field).Message(); field.Message().ParentFile().Package() == "google.protobuf" {
+			m = m.Get(field).Message()
+			if field.Message().ParentFile().Package() == "google.protobuf" {
 				break
 			}
 			continue

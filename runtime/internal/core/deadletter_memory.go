@@ -55,7 +55,7 @@ func (m *MemoryDeadLetters) HandleDeadLetter(_ context.Context, l *provider.Dead
 		m.byID = map[string]*list.Element{}
 	}
 	m.byID[l.ID] = m.letters.PushBack(l)
-	m.size = m.size + letterSize(l)
+	m.size += letterSize(l)
 	return nil
 }
 

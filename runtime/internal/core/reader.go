@@ -66,7 +66,7 @@ func (b *Bus) newReader(address provider.Template, group string, plans []Plan) *
 		untaken:      map[model.Message]*metrics.Series{},
 		unidentified: series(ch, ""),
 	}
-	r.candidates.gather(b, plans)
+	r.gather(b, plans)
 	for _, m := range r.always {
 		r.untaken[m] = series(ch, m.Name())
 	}

@@ -70,7 +70,8 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 		listings:     map[*listing]struct{}{},
 	}
 	c.endpoint.Timeout = options.connectionTimeout
-	if c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher); err != nil {
+	c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher)
+	if err != nil {
 		return nil, fmt.Errorf("amqp: connect: %w", err)
 	}
 	return c, nil

@@ -46,7 +46,7 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	p.Send(plain.Channel, "retry")
 	retrying.Next().(provider.Retrier).Retry(3*time.Second, 1)
 	retrying.Close()
-	p.Bury(plain, "letter")
+	p.StoreLetters(plain, "letter")
 
 	// The node dies while a listing holds the letter.
 	listing, endListing := context.WithCancel(t.Context())
@@ -70,7 +70,7 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	for string(observer.Next().Message().Body) != "observed" {
 	}
 	p.Read(plain).Expect("retry")
-	p.Bury(plain, "second letter")
+	p.StoreLetters(plain, "second letter")
 	lister := connect()
 	for range 2 { // the second knows the dead node's reader
 		began := time.Now()

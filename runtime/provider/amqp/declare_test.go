@@ -142,7 +142,7 @@ func TestCredentialsAndVirtualHost(t *testing.T) {
 	r := p.Read(s)
 	r.Next().(provider.Retrier).Retry(time.Millisecond, 1)
 	r.Expect("a")
-	p.Bury(s, "letter")
+	p.StoreLetters(s, "letter")
 	p.ExpectLetters(c, "letter")
 }
 

@@ -93,7 +93,7 @@ func TestLettersCanBePurgedDuringAnAlarm(t *testing.T) {
 	p := rig.Connect(t, server.URL())
 	c := &provider.Channel{Name: "c", Address: rig.Name()}
 	s := rig.Group(c, "g")
-	p.Bury(s, "purged", "kept")
+	p.StoreLetters(s, "purged", "kept")
 	alarm := func(watermark string) {
 		_, err := server.Ctl("set_vm_memory_high_watermark", watermark)
 		rig.Must(t, err)
@@ -104,6 +104,6 @@ func TestLettersCanBePurgedDuringAnAlarm(t *testing.T) {
 	rig.Must(t, err)
 	rig.Must(t, p.Store().DeleteDeadLetter(rig.Context(t), c, listed[0]))
 	alarm("0.4")
-	p.Bury(s, "later")
+	p.StoreLetters(s, "later")
 	p.ExpectLetters(c, "kept", "later")
 }

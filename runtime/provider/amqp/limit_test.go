@@ -85,7 +85,7 @@ func TestListingOutlastsADeliveryLimit(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, url string) {
 		p := rig.Connect(t, url)
 		c := &provider.Channel{Name: "c", Address: "limited." + rig.Name()}
-		p.Bury(rig.Group(c, "g"), rig.Numbers(0, 10)...)
+		p.StoreLetters(rig.Group(c, "g"), rig.Numbers(0, 10)...)
 		reader := rig.Connect(t, url, withoutCreation)
 		for range 2 * deliveryLimit {
 			reader.ExpectLetters(c, rig.Numbers(0, 10)...)

@@ -44,8 +44,8 @@ func TestServicesAreKeptApart(t *testing.T) {
 		r.Next().(provider.Retrier).Retry(time.Millisecond, 1)
 		r.Expect("event")
 
-		billing.Bury(s, "card")
-		shipping.Bury(rig.Group(c, "shipping.pack"), "parcel")
+		billing.StoreLetters(s, "card")
+		shipping.StoreLetters(rig.Group(c, "shipping.pack"), "parcel")
 		billing.ExpectLetters(c, "card")
 		shipping.ExpectLetters(c, "parcel")
 		rig.Connect(t, url).ExpectLetters(c, "card", "parcel")
@@ -118,7 +118,7 @@ func TestQueuesOfTheFirstRelease(t *testing.T) {
 		// A program that may not create goes on with what there is.
 		p := rig.Connect(t, url, withoutCreation)
 		r := p.Read(s)
-		p.Bury(s, "c")
+		p.StoreLetters(s, "c")
 		p.ExpectLetters(c, "a", "b", "c")
 		listed, err := letters(t, p, c, "g")
 		rig.Must(t, err)
@@ -131,7 +131,7 @@ func TestQueuesOfTheFirstRelease(t *testing.T) {
 		if err != nil || len(drift) > 0 {
 			t.Fatalf("got drift %+v and error %v", drift, err)
 		}
-		p.Bury(s, "d")
+		p.StoreLetters(s, "d")
 		p.ExpectLetters(c, "b", "c", "d")
 		rig.Must(t, p.Store().Replay(ctx, c, listed[1]))
 		r.Expect("b")

@@ -52,7 +52,7 @@ func crash(t *testing.T, server *amqptest.Server) {
 	r.Expect("warm-up")
 	retry.(provider.Retrier).Retry(delay, 1)
 	r.Close()
-	p.Bury(s, "letter")
+	p.StoreLetters(s, "letter")
 	p.Send(c, "waiting")
 
 	server.Kill()

@@ -116,7 +116,8 @@ func (s *session) looksAbandoned(a *admin, probe bool) (bool, error) {
 		return false, nil
 	}
 	if q.Messages == 0 && s.hasFront.Load() {
-		if q, err = s.inspectFront(a); err != nil {
+		q, err = s.inspectFront(a)
+		if err != nil {
 			return false, err
 		}
 	}

@@ -48,7 +48,7 @@ func TestHalfTakenLockStopsNobody(t *testing.T) {
 	p, dead := both(t)
 	s, stem := orderedGroup()
 	c := s.Channel
-	p.Bury(s, "letter")
+	p.StoreLetters(s, "letter")
 	index := "evgen.index." + c.Address + "." + providerkit.Digest("amq.topic", c.Address)
 	for _, lock := range []string{index + ".lock", "evgen.lock." + stem} {
 		_, err := dead.QueueDeclare(lock, false, false, true, false, nil)
@@ -120,7 +120,7 @@ func TestSpareLockKeepsListingsOut(t *testing.T) {
 	p, other := both(t)
 	s, _ := orderedGroup()
 	c := s.Channel
-	p.Bury(s, "letter")
+	p.StoreLetters(s, "letter")
 	spare := "evgen.lock.g." + c.Address + "." + providerkit.Digest("letters", "amq.topic", c.Address, "g") + ".1"
 	other.holdLock(spare)
 

@@ -105,7 +105,8 @@ func (s *session) stopFetching() (err error) {
 	pulls := s.sub
 	// Renewals are still answered, at a subject that the pull requests do not keep alive.
 	s.puller.inbox = s.p.nc.NewInbox() + ".pull"
-	if s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox); err != nil {
+	s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox)
+	if err != nil {
 		s.sub = pulls
 		return err
 	}

@@ -67,7 +67,8 @@ func call[Response any](ctx context.Context, p *Provider, endpoint string, body 
 	msg := &nats.Msg{Subject: p.api + endpoint}
 	if body != nil {
 		var err error
-		if msg.Data, err = json.Marshal(body); err != nil {
+		msg.Data, err = json.Marshal(body)
+		if err != nil {
 			return nil, err
 		}
 	}

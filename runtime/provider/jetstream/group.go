@@ -60,13 +60,15 @@ func groupError(s provider.Subscription, err error) error {
 
 func (p *Provider) newGroup(ctx context.Context, s provider.Subscription) (g *group, err error) {
 	g = &group{name: s.Group, durable: s.Group != "", ordered: s.Ordered, window: cmp.Or(s.MaxPending, defaultMaxPending)}
-	if g.route, err = p.route(ctx, s.Channel, s.Address); err != nil {
+	g.route, err = p.route(ctx, s.Channel, s.Address)
+	if err != nil {
 		return nil, err
 	}
 	if err := g.route.checkFilter(subject.Filter(s.Address)); err != nil {
 		return nil, err
 	}
-	if g.home, err = p.companionOf(ctx, s.Channel); err != nil {
+	g.home, err = p.companionOf(ctx, s.Channel)
+	if err != nil {
 		return nil, err
 	}
 	g.config = natsjs.ConsumerConfig{

@@ -87,7 +87,8 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 	p.violations = watchViolations(nc)
 	p.inboxes.unconfirmed.Store(p.violations.checkpoint())
 	var err error
-	if p.replies, err = listen(nc); err != nil {
+	p.replies, err = listen(nc)
+	if err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
 	if err = p.inboxes.listen(nc); err != nil {

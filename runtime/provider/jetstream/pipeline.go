@@ -77,7 +77,8 @@ func (b *batch) sendUnsettled(ctx context.Context, silence time.Duration, oneOfE
 
 func (r *pipeline) send(ctx context.Context, i int) {
 	m := &r.messages[i]
-	if r.trouble = ctx.Err(); r.trouble != nil {
+	r.trouble = ctx.Err()
+	if r.trouble != nil {
 		return
 	}
 	if !r.p.connectedSince(r.reconnects) {

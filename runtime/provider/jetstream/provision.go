@@ -110,7 +110,8 @@ func (p *Provider) restoreStream(ctx context.Context, m *provider.Outgoing, time
 	if temporary(err) || err == nil && captures(info.Config, m.Address) {
 		return nil
 	}
-	if r, err = p.resolve(ctx, r.plan); err != nil {
+	r, err = p.resolve(ctx, r.plan)
+	if err != nil {
 		return err
 	}
 	if !captures(r.config, m.Address) {

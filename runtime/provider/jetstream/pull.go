@@ -87,7 +87,8 @@ func parseReceipt(ackSubject string) (r receipt, err error) {
 	for _, field := range [...]*uint64{&r.deliveries, &r.sequence, &r.serial, &r.unixNano, &r.remaining} {
 		var digits string
 		digits, rest, _ = strings.Cut(rest, ".")
-		if *field, err = strconv.ParseUint(digits, 10, 64); err != nil {
+		*field, err = strconv.ParseUint(digits, 10, 64)
+		if err != nil {
 			return r, errors.New("a delivered message has no valid ack subject")
 		}
 	}

@@ -133,7 +133,8 @@ func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
 		if m.Reply == "" {
 			return batch, s.endBatch(m.Msg)
 		}
-		if m.receipt, err = parseReceipt(m.Reply); err != nil {
+		m.receipt, err = parseReceipt(m.Reply)
+		if err != nil {
 			return batch, err
 		}
 		s.serial++

@@ -80,7 +80,8 @@ func (s *session) run() (err error) {
 	link := s.p.link()
 	reconnects := s.p.nc.Stats().Reconnects
 	violation := s.p.violations.upcoming()
-	if s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox); err != nil {
+	s.sub, err = s.p.nc.ChanSubscribe(s.replySubject("*"), s.inbox)
+	if err != nil {
 		s.endLease()
 		return err
 	}
@@ -195,7 +196,8 @@ func (s *session) receive(msg *nats.Msg) error {
 func (s *session) hold(msg *nats.Msg, sequence uint64) (d *delivery, repeated bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d, repeated = s.held[sequence]; repeated {
+	d, repeated = s.held[sequence]
+	if repeated {
 		return d, true
 	}
 	d = &delivery{session: s, ackSubject: msg.Reply, size: len(msg.Data)}

@@ -36,7 +36,8 @@ func (c *conn) letterTopic(ctx context.Context, channel *provider.Channel, name 
 	events := topicSet{}
 	if r, err := newRoute(channel, channel.Template()); err == nil {
 		// A user who only manages dead letters needs no right to the events.
-		if events, err = c.topicsOf(ctx, &r, ""); err != nil && !isForbidden(err) {
+		events, err = c.topicsOf(ctx, &r, "")
+		if err != nil && !isForbidden(err) {
 			return topicSpec{}, err
 		}
 	}

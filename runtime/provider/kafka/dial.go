@@ -52,7 +52,8 @@ func dial(ctx context.Context, config provider.Config, custom []kgo.Opt) (provid
 	}
 	logins := []sasl.Mechanism{nil}
 	if !customLogin {
-		if logins, err = mechanisms(config); err != nil {
+		logins, err = mechanisms(config)
+		if err != nil {
 			return nil, fmt.Errorf("kafka: %w", err)
 		}
 	}

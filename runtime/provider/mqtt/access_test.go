@@ -53,8 +53,8 @@ func TestServicesCannotReachEachOthersTopics(t *testing.T) {
 		spy := shipping.Read(rig.Group(&provider.Channel{Address: "evgen/dead/billing/#"}, ""))
 		replays := operator.Read(rig.Group(&provider.Channel{Address: "evgen/replay/#"}, ""))
 
-		billing.Bury(bills, "bill")
-		shipping.Bury(rig.Group(c, "shipping.takeOrder"), "parcel")
+		billing.StoreLetters(bills, "bill")
+		shipping.StoreLetters(rig.Group(c, "shipping.takeOrder"), "parcel")
 		billing.ExpectLetters(c, "bill")
 		shipping.ExpectLetters(c, "parcel")
 		operator.ExpectLetters(c, "bill", "parcel")
@@ -98,7 +98,7 @@ func TestForbiddenReplayIsAnError(t *testing.T) {
 	eachVersion(t, []string{"acl_file " + acl}, func(t *testing.T, url string) {
 		p := rig.Connect(t, url)
 		s := rig.Group(plainChannel(), "g")
-		p.Bury(s, "letter")
+		p.StoreLetters(s, "letter")
 		letter := &provider.DeadLetter{ID: "letter", Subscription: s.Channel.Address, Group: s.Group, Message: rig.Message(s.Channel, "letter").Message}
 		if p.Store().Replay(rig.Context(t), s.Channel, letter) == nil {
 			t.Error("a replay that the broker dropped has succeeded")

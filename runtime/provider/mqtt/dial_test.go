@@ -63,7 +63,7 @@ func TestUserWithNoAccessToEvgensTopics(t *testing.T) {
 			t.Error("a forbidden publish succeeded")
 		}
 		inside := rig.Connect(t, url+"&prefix=shop/evgen")
-		inside.Bury(rig.Group(c, "g"), "letter")
+		inside.StoreLetters(rig.Group(c, "g"), "letter")
 		inside.ExpectLetters(c, "letter")
 	})
 }
@@ -80,7 +80,7 @@ func TestLetterThatIsNotRetainedIsAnError(t *testing.T) {
 func TestMoreLettersThanTheBrokerQueues(t *testing.T) {
 	t.Parallel()
 	p, s := rig.Connect(t, mqtttest.Run(t, "max_queued_messages 1000").URL()), rig.Group(channel(mqttbinding.Operation{}), "g")
-	p.Bury(s, rig.Numbers(0, 1100)...)
+	p.StoreLetters(s, rig.Numbers(0, 1100)...)
 	p.ExpectLetters(s.Channel, rig.Numbers(0, 1100)...)
 }
 

@@ -84,7 +84,7 @@ func concurrentLetters(t *testing.T, url string) {
 	var writers sync.WaitGroup
 	for some := range slices.Chunk(want, 12) {
 		p := rig.Connect(t, url)
-		writers.Go(func() { p.Bury(s, some...) })
+		writers.Go(func() { p.StoreLetters(s, some...) })
 	}
 	writers.Wait()
 	got, err := rig.Connect(t, url).Letters(s.Channel)
@@ -99,7 +99,7 @@ func TestQueuedLettersSurviveARestart(t *testing.T) {
 	server := mqtttest.Run(t, noRetain)
 	p := rig.Connect(t, server.URL())
 	s := rig.Group(plainChannel(), "g")
-	p.Bury(s, "first", "second", "third", "second")
+	p.StoreLetters(s, "first", "second", "third", "second")
 	rig.Must(t, p.Store().DeleteDeadLetter(rig.Context(t), s.Channel, &provider.DeadLetter{ID: "second", Group: "g"}))
 	rig.Must(t, server.Restart())
 	rig.Connect(t, server.URL(), asService("g")).ExpectLetters(s.Channel, "first", "third")

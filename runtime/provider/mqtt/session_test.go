@@ -186,7 +186,7 @@ func TestDocumentsTopicsUnderThePrefix(t *testing.T) {
 	p := rig.Connect(t, mqtttest.Run(t).URL()+"?prefix=plant")
 	sites, all := &provider.Channel{Address: "{site}/state"}, &provider.Channel{Address: "plant/#"}
 	first, second := p.Read(rig.Group(sites, "g")), p.Read(rig.Group(all, "g"))
-	p.Bury(rig.Group(sites, "g"), "letter")
+	p.StoreLetters(rig.Group(sites, "g"), "letter")
 	m := rig.Message(sites, "mine")
 	m.Address = "plant/state"
 	rig.Must(t, p.Try(m))

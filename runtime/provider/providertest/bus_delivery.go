@@ -145,7 +145,8 @@ func busOrderThroughInstances(f *fixture) {
 	f.need(f.caps.Order, "order across instances")
 	d := f.keyed()
 	var done ledger
-	h, publisher := flaky(&done), f.instance()
+	h := flaky(&done)
+	publisher := f.instance()
 	running := []*instance{f.consume(d, "g", h), f.consume(d, "g", h)}
 	const rounds, each = 3, 7
 	for round := range rounds {
@@ -159,7 +160,8 @@ func busOrderThroughInstances(f *fixture) {
 }
 
 func busDrain(f *fixture) {
-	d, followUps := f.keyed(), f.keyed()
+	d := f.keyed()
+	followUps := f.keyed()
 	var entered, followed, afterwards ledger
 	f.consume(followUps, "g", followed.handle)
 	release := make(chan struct{})

@@ -80,7 +80,8 @@ func busDeadLetters(f *fixture) {
 	}
 	purged, err := i.DeadLetters(bus.DeadLetterFilter{Reason: provider.ReasonExhausted}).Purge(f.ctx)
 	f.must(err)
-	if i.awaitLetters(len(want) - 2); purged != 2 {
+	i.awaitLetters(len(want) - 2)
+	if purged != 2 {
 		f.Errorf("%d letters were purged, want 2", purged)
 	}
 }

@@ -80,7 +80,8 @@ func busWrapped(wrapper bus.Wrapper, encrypt bool) func(*fixture) {
 		receipt := f.instance(keys).emit(d, sent, bus.WithCorrelationID("chain"))
 		f.handled(&got, 1)
 
-		e, body := got.all()[0], bodies.all()[0]
+		e := got.all()[0]
+		body := bodies.all()[0]
 		if e.Payload != sent || e.ID != receipt.ID || wrapper != nil && e.CorrelationID != "chain" {
 			f.Errorf("%s came as %+v", receipt.ID, e)
 		}
@@ -108,7 +109,8 @@ func busDedup(f *fixture) {
 
 func busConflict(f *fixture) {
 	for _, expect := range []func(uint64) bus.PublishOption{bus.WithExpectedSequence, bus.WithExpectedSubjectSequence} {
-		d, i := f.keyed(), f.instance()
+		d := f.keyed()
+		i := f.instance()
 		first, err := d.Publish(f.ctx, i.Bus, step{Key: "a"}, expect(0))
 		if !f.granted(f.caps.Expect, "an expected sequence", err) {
 			continue
@@ -159,7 +161,8 @@ func busDeliverPolicies(f *fixture) {
 }
 
 func busHistory(f *fixture) {
-	d, i := f.keyed(), f.instance()
+	d := f.keyed()
+	i := f.instance()
 	_, keeps := f.p.Provider.(provider.Historian)
 	if keeps {
 		i.emit(d, step{Key: "a", N: 1})
@@ -168,7 +171,8 @@ func busHistory(f *fixture) {
 	var read ledger
 	var failure error
 	for e, err := range generated.History(f.ctx, i.Bus, []bus.Handler{generated.Case[stepEvent](d.Channel, d.Message)}) {
-		if failure = errors.Join(failure, err); err == nil {
+		failure = errors.Join(failure, err)
+		if err == nil {
 			read.add(e.(stepEvent))
 		}
 	}
@@ -191,7 +195,8 @@ func busRequest(inbox bool) func(*fixture) {
 			f.need(f.caps.Headers, "headers")
 			replyChannel.Address = ""
 		}
-		asks, answers := define(f.describe(true), correlated("step.asked")), define(replyChannel, correlated("step.answered"))
+		asks := define(f.describe(true), correlated("step.asked"))
+		answers := define(replyChannel, correlated("step.answered"))
 		reply := &generated.Reply{Channel: &answers.Channel.Channel}
 		const unanswered = 99
 		respond := generated.OnRequest(asks.Channel, asks.Message, reply, func(_ context.Context, e stepEvent) (generated.Answer, error) {

@@ -105,12 +105,14 @@ func groupShares(f *fixture) {
 	f.need(f.caps.Groups, "groups")
 	c := f.channel()
 	s := f.subscription(c, "g")
-	a, b := f.subscribe(s), f.subscribe(s)
+	a := f.subscribe(s)
+	b := f.subscribe(s)
 	all := numbers(0, 40)
 	f.spread(c, all)
 	deliveries := f.gather(all, a, b)
 	time.Sleep(glance)
-	if deliveries += f.gather(nil, a, b); deliveries >= 2*len(all) {
+	deliveries += f.gather(nil, a, b)
+	if deliveries >= 2*len(all) {
 		f.Errorf("two instances got %d deliveries of %d messages", deliveries, len(all))
 	}
 	// The one that is left takes every key.

@@ -67,7 +67,8 @@ func letterFidelity(f *fixture) {
 	store := f.store()
 	c := f.channel()
 	m := f.message(c, "\x00\xff\nnot JSON").Message
-	m.Key, m.ContentType = "\xfe", "application/json"
+	m.Key = "\xfe"
+	m.ContentType = "application/json"
 	m.Headers = provider.Headers{{Name: "padded", Value: " a\r\n\xff"}, {Name: "empty"}}
 	l := letter(f.subscription(c, "g"), m, provider.ReasonMalformed)
 	f.must(store.PutDeadLetter(f.ctx, c, l))
@@ -83,7 +84,8 @@ func letterFidelity(f *fixture) {
 
 func letterQueries(f *fixture) {
 	store := f.store()
-	c, other := f.channel(), f.channel()
+	c := f.channel()
+	other := f.channel()
 	expect := func(q provider.DeadLetterQuery, want ...string) {
 		f.Helper()
 		var got []string
@@ -122,9 +124,11 @@ func replay(f *fixture) {
 	c := f.channel("region")
 	s := f.subscription(c, "failed")
 	s.Ordered = f.caps.Order
-	failed, bystander := f.subscribe(s), f.subscribe(f.subscription(c, "bystander"))
+	failed := f.subscribe(s)
+	bystander := f.subscribe(f.subscription(c, "bystander"))
 	m := f.message(c, "again", "eu").Message
-	m.ContentType, m.Headers = "text/plain", provider.Headers{{Name: "tenant", Value: "acme"}}
+	m.ContentType = "text/plain"
+	m.Headers = provider.Headers{{Name: "tenant", Value: "acme"}}
 	l := letter(s, m, provider.ReasonExhausted)
 	f.must(store.PutDeadLetter(f.ctx, c, l))
 	arrives := func(r *reader) {
@@ -157,7 +161,8 @@ func (f *fixture) largest(publish func(body []byte) error) []byte {
 	f.need(f.broker.MaxMessageSize > 0, "size limit")
 	// Random bytes do not compress.
 	body := random(f.broker.MaxMessageSize * 2)
-	fits, over := 0, len(body)
+	fits := 0
+	over := len(body)
 	for size := over; over-fits > 1; size = (fits + over) / 2 {
 		switch err := publish(body[:size]); {
 		case errors.Is(err, provider.ErrTooLarge):

@@ -115,7 +115,8 @@ func Run(t *testing.T, start func(t *testing.T) Broker) {
 			})
 		}
 	}
-	if preparing.Wait(); wanted.Load() {
+	preparing.Wait()
+	if wanted.Load() {
 		broker.Restart(t)
 	}
 }

@@ -147,7 +147,8 @@ func dedup(f *fixture) {
 	c := f.channel("region")
 	r := f.subscribe(f.subscription(c, "g"))
 	m := f.message(c, "once", "eu")
-	first, second := f.send(m), f.send(m)
+	first := f.send(m)
+	second := f.send(m)
 	if first.Duplicate || !second.Duplicate || first.Sequence != second.Sequence {
 		f.Errorf("one id was published at %+v and then at %+v", first, second)
 	}
@@ -249,7 +250,8 @@ func batch(f *fixture) {
 func transient(f *fixture) {
 	c := f.describe(true)
 	f.provision(f.p, c)
-	member, watcher := f.subscribe(f.subscription(c, "g")), f.subscribe(f.subscription(c, ""))
+	member := f.subscribe(f.subscription(c, "g"))
+	watcher := f.subscribe(f.subscription(c, ""))
 	f.publish(c, "a", "b")
 	member.expect("a", "b")
 	watcher.expect("a", "b")
@@ -271,7 +273,8 @@ func inbox(f *fixture) {
 	_, other := open()
 
 	m := f.message(requests, "ping")
-	m.ReplyTo, m.CorrelationID = address, "request-1"
+	m.ReplyTo = address
+	m.CorrelationID = "request-1"
 	f.send(m)
 	request := responder.next().Message()
 	if f.caps.Headers && (request.ReplyTo != address || request.CorrelationID != m.CorrelationID) {

@@ -65,7 +65,8 @@ func (r *reader) quit() {
 // poll returns the next delivery that is still held, or nil.
 func (r *reader) poll() provider.Delivery {
 	for _, d := range r.delivered.all()[r.taken:] {
-		if r.taken++; d.Lease().Err() == nil {
+		r.taken++
+		if d.Lease().Err() == nil {
 			return d
 		}
 	}

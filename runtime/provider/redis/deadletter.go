@@ -101,7 +101,8 @@ func (p *connection) openLists(ctx context.Context, q provider.DeadLetterQuery) 
 			opened[stream] = true
 			groups := []string{q.Group}
 			if q.Group == "" {
-				if groups, err = p.client.SMembers(ctx, letterGroupsKey(stream)).Result(); err != nil {
+				groups, err = p.client.SMembers(ctx, letterGroupsKey(stream)).Result()
+				if err != nil {
 					return nil, atKey(letterGroupsKey(stream), err)
 				}
 			}

@@ -70,7 +70,7 @@ func TestDocumentedRights(t *testing.T) {
 	r = billing.Read(s)
 	r.Expect("a", "b")
 	rig.Eventually(t, "trimming", func() bool { return raw.XLen(t.Context(), "orders.{}").Val() == 1 })
-	billing.Bury(s, "dead")
+	billing.StoreLetters(s, "dead")
 	for l, err := range billing.Store().DeadLetters(t.Context(), provider.DeadLetterQuery{Channels: []*provider.Channel{c}, ID: "dead"}) {
 		rig.Must(t, err)
 		rig.Must(t, billing.Store().Replay(t.Context(), c, l))
@@ -92,7 +92,7 @@ func TestDocumentedRights(t *testing.T) {
 	}
 
 	other := rig.Group(c, "billing2.audit")
-	rig.Connect(t, url).Bury(other, "secret")
+	rig.Connect(t, url).StoreLetters(other, "secret")
 	_, err = billing.Letters(c)
 	failsWith(t, err, "NOPERM")
 	_, err = billing.TryRead(other)

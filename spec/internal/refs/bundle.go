@@ -80,7 +80,8 @@ func (b *bundler) need(n *source.Node) {
 	b.whole[n] = true
 	top := n
 	for parent := b.Parent(top); parent != nil; parent = b.Parent(top) {
-		b.above[parent], top = true, parent
+		b.above[parent] = true
+		top = parent
 		if draft := parent.Get("$schema"); draft.Is(source.String) {
 			b.whole[draft] = true
 		}

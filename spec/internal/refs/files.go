@@ -115,7 +115,8 @@ func (r *Resolver) add(name string, data []byte) *file {
 func (r *Resolver) parse(f *file) *source.Node {
 	if !f.parsed {
 		f.parsed = true
-		if f.root = source.Parse(f.name, f.data, r.diags); f.root != nil {
+		f.root = source.Parse(f.name, f.data, r.diags)
+		if f.root != nil {
 			r.scan(f)
 		}
 	}

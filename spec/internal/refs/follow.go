@@ -175,7 +175,8 @@ func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
 		token := tokens[i]
 		next := n.Child(token)
 		if next == nil && IsRef(n) && n.Get("$ref") != ref {
-			if n = r.Follow(n); n == nil {
+			n = r.Follow(n)
+			if n == nil {
 				return nil
 			}
 			next = n.Child(token)
@@ -189,7 +190,8 @@ func (r *Resolver) descend(ref, n *source.Node, tokens []string) *source.Node {
 				r.dangling(ref, n, token)
 				return nil
 			}
-			token, i = strings.Join(tokens[i:i+length], "/"), i+length-1
+			token = strings.Join(tokens[i:i+length], "/")
+			i = i + length - 1
 			next = n.Get(token)
 		}
 		if _, ok := r.places[next]; !ok {
@@ -217,7 +219,8 @@ func (r *Resolver) dangling(ref, parent *source.Node, token string) {
 	d := r.broken(ref, "$ref %q points at nothing: there is no %q", ref.Text, token)
 	// Each search reads every key, so a document with thousands of broken references gets only so many.
 	const searchBudget = 200_000
-	if r.searched += len(parent.Members); r.searched < searchBudget {
+	r.searched += len(parent.Members)
+	if r.searched < searchBudget {
 		d.Suggest(token, parent.Keys())
 	}
 }

@@ -79,7 +79,8 @@ func (r *Resolver) visit(n *source.Node, s *scope, names, data bool) {
 		s = r.identify(n, s)
 	}
 	if ref := n.Get("$ref"); ref.Is(source.String) {
-		r.scopes[ref], r.places[ref] = s, place{n, "$ref"}
+		r.scopes[ref] = s
+		r.places[ref] = place{n, "$ref"}
 		if data {
 			r.inData[ref] = true
 		}

@@ -53,7 +53,8 @@ func (r *Resolver) remote(u *url.URL) (*file, error) {
 
 // mapped applies the longest entry of Map that is the address itself or a folder above it.
 func (r *Resolver) mapped(address string) (string, bool) {
-	name, longest := "", -1
+	name := ""
+	longest := -1
 	for prefix, local := range r.config.Map {
 		rest, ok := strings.CutPrefix(address, prefix)
 		if !ok || len(prefix) <= longest || rest != "" && rest[0] != '/' && !strings.HasSuffix(prefix, "/") {
@@ -62,7 +63,8 @@ func (r *Resolver) mapped(address string) (string, bool) {
 		if unescaped, err := url.PathUnescape(rest); err == nil {
 			rest = unescaped
 		}
-		name, longest = path.Join(filepath.ToSlash(local), path.Clean("/"+rest)), len(prefix)
+		name = path.Join(filepath.ToSlash(local), path.Clean("/"+rest))
+		longest = len(prefix)
 	}
 	return name, longest >= 0
 }
@@ -75,7 +77,8 @@ func (r *Resolver) copyOf(u *url.URL, name string) ([]byte, error) {
 	case r.config.Fetch == nil || !isRemote(u):
 		return nil, errNotFetched
 	}
-	if data, err = r.config.Fetch(u.String()); err != nil || !r.config.Disk {
+	data, err = r.config.Fetch(u.String())
+	if err != nil || !r.config.Disk {
 		return data, err
 	}
 	return data, save(name, data)

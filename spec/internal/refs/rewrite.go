@@ -9,7 +9,8 @@ func (r *Resolver) Merge(base, patch *source.Node) *source.Node {
 	if r.isProse(base) || r.isProse(patch) {
 		return patch
 	}
-	under, over := r.Follow(base), r.Follow(patch)
+	under := r.Follow(base)
+	over := r.Follow(patch)
 	if !under.Is(source.Object) || !over.Is(source.Object) || under == over {
 		return patch
 	}
@@ -28,7 +29,8 @@ func (r *Resolver) Merge(base, patch *source.Node) *source.Node {
 			if winner.Value.Kind == source.Null {
 				continue
 			}
-			m.KeyPos, m.Value = winner.KeyPos, r.Merge(m.Value, winner.Value)
+			m.KeyPos = winner.KeyPos
+			m.Value = r.Merge(m.Value, winner.Value)
 		}
 		members = append(members, m)
 	}
@@ -96,7 +98,8 @@ func rebuild(n *source.Node, change func(key string, value *source.Node) *source
 	}
 	var members []source.Member
 	for _, m := range n.Members {
-		if m.Value = change(m.Key, m.Value); m.Value != nil {
+		m.Value = change(m.Key, m.Value)
+		if m.Value != nil {
 			members = append(members, m)
 		}
 	}

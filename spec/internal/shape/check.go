@@ -82,7 +82,8 @@ func (c *checker) check(n *source.Node, label string, keyPos diag.Pos, f *form) 
 	}
 	if refs.IsRef(n) && f.kind >= source.Array {
 		c.siblings(n, f)
-		if n = c.refs.Follow(n); n == nil {
+		n = c.refs.Follow(n)
+		if n == nil {
 			return
 		}
 		keyPos = n.Pos

@@ -32,7 +32,8 @@ func FaultsExcept(t *testing.T, broker string, skipped ...string) {
 
 func ownersDie(t *testing.T, broker string, c *provider.Channel) {
 	s := Group(c, "g")
-	s.Ordered, s.MaxPending = true, 8
+	s.Ordered = true
+	s.MaxPending = 8
 	proxy := NewProxy(t, broker)
 	owner := Connect(t, proxy.URL).Read(s)
 	Connect(t, broker).Send(c, Numbers(0, 30)...)
@@ -48,14 +49,16 @@ func ownersDie(t *testing.T, broker string, c *provider.Channel) {
 		}
 		proxy.Kill()
 		<-held.Lease().Done()
-		proxy, owner = next, standby
+		proxy = next
+		owner = standby
 	}
 	owner.Expect(Numbers(0, 30)...)
 }
 
 func ownerFallsSilent(t *testing.T, broker string, c *provider.Channel) {
 	s := Group(c, "g")
-	s.Ordered, s.AckWait = true, 3*time.Second
+	s.Ordered = true
+	s.AckWait = 3 * time.Second
 	proxy := NewProxy(t, broker)
 	owner := Connect(t, proxy.URL).Read(s)
 	defer proxy.Kill()

@@ -39,11 +39,13 @@ func NewTLSProxy(t testing.TB, broker string) (*Proxy, *tls.Config) {
 func newProxy(t testing.TB, broker string, secure *tls.Config) *Proxy {
 	u, err := url.Parse(broker)
 	Must(t, err)
-	p, target := new(Proxy), u.Host
+	p := new(Proxy)
+	target := u.Host
 	p.listener, err = net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	if secure != nil {
-		p.listener, u.Scheme = tls.NewListener(p.listener, secure), u.Scheme+"s"
+		p.listener = tls.NewListener(p.listener, secure)
+		u.Scheme = u.Scheme + "s"
 	}
 	u.Host = p.listener.Addr().String()
 	p.URL = u.String()

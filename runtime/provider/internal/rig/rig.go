@@ -106,8 +106,8 @@ func (c Client) Provision(ch *provider.Channel, groups ...provider.Subscription)
 // Store returns the provider's dead letters.
 func (c Client) Store() provider.DeadLetterStore { return c.Provider.(provider.DeadLetterStore) }
 
-// Bury stores a dead letter for each body, which is also its id.
-func (c Client) Bury(s provider.Subscription, bodies ...string) {
+// StoreLetters stores a dead letter for each body, which is also its id.
+func (c Client) StoreLetters(s provider.Subscription, bodies ...string) {
 	c.t.Helper()
 	for _, body := range bodies {
 		l := &provider.DeadLetter{ID: body, Channel: s.Channel.Name, Subscription: s.Address.String(), Group: s.Group, Message: Message(s.Channel, body).Message}
@@ -150,7 +150,9 @@ type Reader struct {
 
 // TryRead subscribes.
 func (c Client) TryRead(s provider.Subscription) (*Reader, error) {
-	r, ctx, closed := &Reader{t: c.t, Deliveries: make(chan provider.Delivery, 1<<14)}, Context(c.t), false
+	r := &Reader{t: c.t, Deliveries: make(chan provider.Delivery, 1<<14)}
+	ctx := Context(c.t)
+	closed := false
 	k, err := c.Subscribe(ctx, s, func(d provider.Delivery) { r.Deliveries <- d })
 	r.Close = func() {
 		if err == nil && !closed {

@@ -152,7 +152,8 @@ func Add(subjects []string, s string) []string {
 }
 
 func widen(a, b string) string {
-	x, y := strings.Split(a, "."), strings.Split(b, ".")
+	x := strings.Split(a, ".")
+	y := strings.Split(b, ".")
 	for i := range min(len(x), len(y)) {
 		if x[i] == ">" || y[i] == ">" {
 			return strings.Join(append(x[:i], ">"), ".")

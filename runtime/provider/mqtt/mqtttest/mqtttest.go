@@ -46,7 +46,8 @@ func Start(config ...string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{program: program, port: ports[0]}
-	if s.dir, err = os.MkdirTemp("", "mqtttest"); err != nil {
+	s.dir, err = os.MkdirTemp("", "mqtttest")
+	if err != nil {
 		return nil, err
 	}
 	text := fmt.Sprintf(`user %s

@@ -48,7 +48,8 @@ func Start(config ...string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{program: program, port: ports[0]}
-	if s.dir, err = os.MkdirTemp("", "redistest"); err != nil {
+	s.dir, err = os.MkdirTemp("", "redistest")
+	if err != nil {
 		return nil, err
 	}
 	text := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\nsave \"\"\nappendonly yes\nappendfsync always\n%s\n", s.port, s.dir, strings.Join(config, "\n"))

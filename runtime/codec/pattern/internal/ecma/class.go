@@ -205,7 +205,8 @@ func (t *translator) writeSet(s set, negated bool) {
 		s = set{} // No Go string holds one, and regexp would look for U+FFFD.
 	}
 	if len(s.spans) == 0 && s.foreign == "" {
-		s.spans, negated = []span{{0, unicode.MaxRune}}, !negated
+		s.spans = []span{{0, unicode.MaxRune}}
+		negated = !negated
 	}
 	form := `\x{%X}-\x{%X}`
 	if t.dialect == Backtracking {

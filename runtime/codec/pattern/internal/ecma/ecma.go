@@ -68,7 +68,8 @@ type translator struct {
 // fail keeps the first error and empties the input, which ends every loop.
 func (t *translator) fail(format string, args ...any) {
 	if t.err == nil {
-		t.err, t.errRest = fmt.Errorf(format, args...), len(t.rest)
+		t.err = fmt.Errorf(format, args...)
+		t.errRest = len(t.rest)
 	}
 	t.rest = ""
 }
@@ -175,7 +176,10 @@ func (t *translator) repeat() {
 	if m == nil {
 		return
 	}
-	least, comma, most, lazy := m[1], m[2], m[3], m[4]
+	least := m[1]
+	comma := m[2]
+	most := m[3]
+	lazy := m[4]
 	switch {
 	case least == "":
 		t.out.WriteString(m[0])
@@ -188,7 +192,8 @@ func (t *translator) repeat() {
 
 func (t *translator) group() {
 	outer := t.flags
-	if t.depth++; t.depth > maxNesting {
+	t.depth++
+	if t.depth > maxNesting {
 		t.fail("groups nest more than %d deep", maxNesting)
 	}
 	if m := t.take(groupFlags); m != nil {
