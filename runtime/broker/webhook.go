@@ -60,7 +60,7 @@ func (w Webhook) Deliver(ctx context.Context, e *Event) error {
 	if err != nil {
 		return bus.Permanent(bus.Disclose(err))
 	}
-	response, err := web.Do(cmp.Or(w.Transport, sharedTransport), request)
+	response, err := web.Do(cmp.Or(w.Transport, sharedTransport), request) //nolint:bodyclose // Discard closes it.
 	if err != nil {
 		return bus.Disclose(fmt.Errorf("webhook %w", err))
 	}

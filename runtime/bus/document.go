@@ -50,7 +50,7 @@ type None = model.None
 type Wrapper = model.Wrapper
 
 // olderGeneratedCode_RunGoGenerateAgain puts its advice in a compile error.
-type olderGeneratedCode_RunGoGenerateAgain struct{} //nolint:staticcheck // The name is the message.
+type olderGeneratedCode_RunGoGenerateAgain struct{}
 
 // SupportsVersion1 makes a package that an earlier evgen generated fail to compile with that advice.
 //

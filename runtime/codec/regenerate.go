@@ -1,7 +1,7 @@
 package codec
 
 // olderGeneratedCode_RunGoGenerateAgain puts its advice in a compile error.
-type olderGeneratedCode_RunGoGenerateAgain struct{} //nolint:staticcheck // The name is the message.
+type olderGeneratedCode_RunGoGenerateAgain struct{}
 
 // NewKeys is the first thing that the compiler meets in a package that an earlier evgen
 // generated. It stops after ten errors, often before it has reached bus.SupportsVersion1.

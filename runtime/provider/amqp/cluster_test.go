@@ -51,7 +51,9 @@ func TestClusterLosesItsFirstNode(t *testing.T) {
 	// The node dies while a listing holds the letter.
 	listing, endListing := context.WithCancel(t.Context())
 	defer endListing()
-	for range p.Provider.(provider.DeadLetterStore).DeadLetters(listing, provider.DeadLetterQuery{Channels: []*provider.Channel{plain.Channel}}) {
+	letters := p.Provider.(provider.DeadLetterStore).DeadLetters(listing, provider.DeadLetterQuery{Channels: []*provider.Channel{plain.Channel}})
+	for _, err := range letters {
+		rig.Must(t, err)
 		cluster.Nodes[0].Kill()
 		endListing()
 		break
