@@ -36,6 +36,11 @@ triggers:
       ackWait: 1d
       maxAckPending: 10
       concurrency: 2
+      order: none
+      afterDeadLetter: continue
+      unknownMessages: skip
+      rateLimit: 50
+      outageLimit: 1h
       maxHops: 4
       deadLetter: {log: {level: error, payload: true}}
   - name: webhook

@@ -2,7 +2,10 @@ package jetstream_test
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -21,7 +24,22 @@ func requireServers(t *testing.T) string {
 
 func TestSuiteOnCluster(t *testing.T) {
 	requireServers(t)
-	providertest.Run(t, func(t *testing.T) providertest.Broker { return broker(natstest.RunCluster(t).URL()) })
+	providertest.Run(t, func(t *testing.T) providertest.Broker { return clusterBroker(natstest.RunCluster(t).URL()) })
+}
+
+// clusterBroker keeps the tests of core NATS on one server. The others hear of
+// a subscription a moment after it is confirmed, and drop what comes before.
+func clusterBroker(urls string) providertest.Broker {
+	first, _, _ := strings.Cut(urls, ",")
+	b := broker(urls)
+	connectToAny := b.Connect
+	b.Connect = func(t *testing.T) provider.Provider {
+		if slices.Contains([]string{"Transient", "Inbox", "BusRequest", "BusRequestInbox"}, path.Base(t.Name())) {
+			return broker(first).Connect(t)
+		}
+		return connectToAny(t)
+	}
+	return b
 }
 
 func (w *world) replicas(stream string) int { return w.stream(stream).CachedInfo().Config.Replicas }

@@ -68,7 +68,7 @@ func TestSuiteOnOldestServer(t *testing.T) {
 func TestSuiteOnOldestCluster(t *testing.T) {
 	providertest.Run(t, func(t *testing.T) providertest.Broker {
 		url, _ := oldest(t, 3)
-		return broker(url)
+		return clusterBroker(url)
 	})
 }
 
