@@ -111,7 +111,7 @@ func TestLoadFailsAtOnceWhereWaitingCannotHelp(t *testing.T) {
 		url + "/elsewhere": "on another server",
 		"":                 "no path or URL",
 		"http://":          "neither a path nor",
-		t.TempDir():        "cannot read",
+		t.TempDir():        "this folder holds no",
 	} {
 		_, err := schema.Load(t.Context(), location, quiet)
 		wantError(t, err, want)
