@@ -47,8 +47,9 @@ func TestAConsumerThatCannotWorkIsNotHealthy(t *testing.T) {
 
 		p.monitor.Failing("connection", errDown)
 		sleep(time.Second)
-		if err := b.Health(t.Context()); !errors.Is(err, errDown) || b.Status()[0].State != bus.StateFailing || log.Len() > 0 {
-			t.Errorf("after a second: %v, %+v and the log %q", err, b.Status(), &log)
+		logged := log.String()
+		if err := b.Health(t.Context()); !errors.Is(err, errDown) || b.Status()[0].State != bus.StateFailing || logged != "" {
+			t.Errorf("after a second: %v, %+v and the log %q", err, b.Status(), logged)
 		}
 		sleep(2 * time.Minute)
 		p.monitor.Working("connection")

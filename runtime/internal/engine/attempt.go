@@ -203,7 +203,7 @@ func (e *Engine) retry(j *Job, delay time.Duration, byBroker bool) {
 		return
 	}
 	e.mu.Lock()
-	failures := j.Attempt() - 1
+	failures := j.failures()
 	if j.history != nil {
 		e.outage.leftWithBroker(j.history)
 	}

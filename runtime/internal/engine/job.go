@@ -67,6 +67,8 @@ type Job struct {
 	Result Result
 
 	state state
+	// attempt is fixed when the job starts, so that its worker can read it without the lock.
+	attempt int
 	// step is what follows the attempt that has just ended.
 	step step
 	// key is empty for a job that may overtake others.
@@ -113,12 +115,15 @@ type history struct {
 // Key returns what orders the job among others, or "" if nothing does.
 func (j *Job) Key() string { return j.key }
 
-// Attempt returns the number of the attempt that is about to be made.
-func (j *Job) Attempt() int {
+// Attempt returns the number of the attempt that is being made.
+func (j *Job) Attempt() int { return j.attempt }
+
+// failures needs the engine's lock, since an outage gives attempts back.
+func (j *Job) failures() int {
 	if j.history == nil {
-		return 1
+		return 0
 	}
-	return j.history.failures + 1
+	return j.history.failures
 }
 
 // Nonce stands in for the position of a message that has none. It is the same on each attempt.
@@ -138,6 +143,9 @@ func (j *Job) moveTo(next state) {
 		panic(fmt.Sprintf("engine: an event that is %v cannot become %v", j.state, next))
 	}
 	j.state = next
+	if next == running || next == lent {
+		j.attempt = j.failures() + 1
+	}
 }
 
 func (j *Job) ensureHistory() *history {
