@@ -67,7 +67,7 @@ func goChannelRoundTrip(r *round) {
 	var best measure.Cost
 	// Which of its two modes is the faster depends on the machine.
 	for _, config := range []gochannel.Config{{OutputChannelBuffer: 1024}, {BlockPublishUntilSubscriberAck: true}} {
-		r := &round{Countdown: measure.NewCountdown(r.events), events: r.events}
+		r := &round{Countdown: measure.NewCountdown(r.events), events: r.events, brokerCPUTime: r.brokerCPUTime}
 		pubSub := gochannel.NewGoChannel(config, watermill.NopLogger{})
 		go watermillTake(r, must.Get(pubSub.Subscribe(ctx, topic)))
 		r.measure(func() {
