@@ -151,6 +151,7 @@ func (f *brokerFlags) connected(cmd *cobra.Command, purpose live.Purpose, work f
 var asFlags = strings.NewReplacer(
 	"bus.WithVariable", "--var", "bus.WithSchemaRegistry", "--schema-registry", "bus.WithTLS", "--tls-cert",
 	"bus.WithHandshakeQuery", "--ws-query", "bus.WithHandshakeHeader", "--ws-header",
+	`add import _ "github.com/evgen-dev/evgen/runtime/provider/memory"`, "it exists only within one process, so start a broker with evgen-broker",
 	"implement provider.Provider and use bus.New", "pass the --url of a broker that evgen knows", "\n", "; ")
 
 func (f *brokerFlags) busOptions(cmd *cobra.Command) ([]bus.Option, error) {

@@ -122,6 +122,7 @@ func TestHeadersAndParameters(t *testing.T) {
 		{"number as text", "nats", headers("properties: {n: {type: integer}}"), headers("properties: {n: {type: string}}"), ""},
 		{"text as number", "nats", headers("properties: {n: {type: string}}"), headers("properties: {n: {type: integer}}"), "error headers /n ="},
 		{"digits as number", "nats", headers("properties: {n: {enum: ['1']}}"), headers("properties: {n: {type: integer}}"), ""},
+		{"null on both sides", "nats", headers("required: [n], properties: {n: {type: [string, 'null']}}"), headers("required: [n], properties: {n: {type: [string, 'null']}}"), "error headers /n ="},
 		{"null is left out", "nats", headers("required: [n], properties: {n: {type: [string, 'null']}}"), headers("required: [n]"), "error headers /n ="},
 		{"from the envelope", "kafka", side{}, headers("required: [ce_id], properties: {ce_id: {type: string}}"), ""},
 		{"no headers travel", "ws", side{}, headers("required: [tenant]"), ""},

@@ -10,7 +10,7 @@ import (
 )
 
 func (h hop) headers(sent, taken *wire.Message) {
-	if taken.Headers == nil || sent.Headers != nil && h.schemas.Equal(sent.Headers.Schema, taken.Headers.Schema) {
+	if taken.Headers == nil || sent.Headers != nil && h.schemas.Equal(sent.Headers.Schema, taken.Headers.Schema) && !mayOmitRequired(sent.Headers.Schema) {
 		return
 	}
 	sender := fieldsCheck(sent.Headers, func(s *spec.Schema) (*oracle.Validator, error) { return oracle.CompileForSender(withoutNulls(s)) })
@@ -108,4 +108,15 @@ func (h hop) addedHeaders(sent *wire.Message, receiver *wire.Fields) *spec.Schem
 		add(at.Path[0], spec.Schema{Format: "uuid"})
 	}
 	return added
+}
+
+// mayOmitRequired reports whether a required header may be null, and so be left out.
+func mayOmitRequired(headers *spec.Schema) bool {
+	sent := withoutNulls(headers).AllOf
+	for i, part := range headers.Parts() {
+		if len(sent[i].Required) < len(part.Required) {
+			return true
+		}
+	}
+	return false
 }

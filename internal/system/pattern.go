@@ -37,7 +37,7 @@ func patternsOf(e *Endpoint, name string, listed bool) []pattern {
 	channel.Address = name
 	template := channel.Template()
 	separator := step('.')
-	if strings.Contains(name, "/") {
+	if strings.Contains(name, "/") || name == "+" { // only MQTT has that wildcard
 		separator = '/'
 	}
 	if channel.Flat {
@@ -59,6 +59,11 @@ func patternsOf(e *Endpoint, name string, listed bool) []pattern {
 			}
 		}
 		all = longer
+	}
+	for _, steps := range all {
+		if n := len(steps); n > 2 && steps[n-1] == '#' && steps[n-2] == separator {
+			all = append(all, steps[:n-2]) // it also matches no level at all
+		}
 	}
 	patterns := make([]pattern, len(all))
 	for i, steps := range all {

@@ -42,6 +42,10 @@ func TestEndpointsMeetByWhatIsOnTheWire(t *testing.T) {
 		{"amqp", "address: a, bindings: {amqp: {exchange: {name: e, type: fanout}}}", "address: b, bindings: {amqp: {exchange: {name: e}}}", "a"},
 		{"amqp", "address: a, bindings: {amqp: {exchange: {name: e, vhost: x}}}", "address: a, bindings: {amqp: {exchange: {name: e, vhost: y}}}", ""},
 		{"mqtt, pathname: /plant", "address: a", "address: plant/a", "plant/a"},
+		{"mqtt", "address: a", "address: 'a/#'", "a"},
+		{"amqp", "address: a", "address: 'a.#'", "a"},
+		{"nats", "address: a", "address: 'a.>'", ""},
+		{"mqtt", "address: a.b", "address: '+'", "a.b"},
 		{"stomp", "address: a", "address: a", "a"},
 		{"amqp", "address: a, bindings: {amqp: {is: queue, queue: {name: q}}}", "address: q, bindings: {amqp: {is: queue}}", "q"},
 	} {
