@@ -141,6 +141,8 @@ func TestSchemasByDirection(t *testing.T) {
 		keyed     = "{bindings: {kafka: {key: {type: string}}}}"
 	)
 	for _, c := range []struct{ name, message, from, to, sent, received string }{
+		{"renamed in a branch", "{payload: {oneOf: [{type: string}, {type: object, properties: {a: {type: string}}}]}}", "{a:", "{b:", "breaking", "compatible"},
+		{"items that say nothing", "{payload: {type: array, items: {properties: {a: {type: string}}}}}", ", items: {properties: {a: {type: string}}}", "", "breaking", "compatible"},
 		{"optional field, open", open, "{a:", "{b: {type: integer}, a:", "compatible", "compatible"},
 		{"optional field, closed", closed, "{a:", "{b: {type: integer}, a:", "breaking", "compatible"},
 		{"removed field, closed", closed, "a: {type: string}", "", "breaking", "breaking"},

@@ -60,8 +60,8 @@ func (w *editWalk) walk(at position, before, after *spec.Schema) {
 	w.variants(at, a, b)
 	w.branches(at, a, b)
 	inner := position{pointer: at.pointer + "/*"}
-	w.walk(inner, a.Items, b.Items)
-	w.walk(inner, a.AdditionalProperties, b.AdditionalProperties)
+	w.walk(inner, a.Items, cmp.Or(b.Items, &spec.Schema{}))
+	w.walk(inner, a.AdditionalProperties, cmp.Or(b.AdditionalProperties, &spec.Schema{}))
 	for i := range min(len(a.Tuple), len(b.Tuple)) {
 		w.walk(position{pointer: child(at.pointer, fmt.Sprint(i))}, a.Tuple[i], b.Tuple[i])
 	}
@@ -217,8 +217,9 @@ func (w *editWalk) branches(at position, a, b *flat) {
 	}
 	// These pairs are guesses, so a field counts as removed only if none of the branches that are left has it.
 	inner.around = slices.Concat(inner.around, spec.Applied(added, nil))
-	ofType := by(func(s *spec.Schema) string { return s.PossibleTypes().String() })
-	pairs, removed, added = pairUp(removed, added, by(requirements), ofType.and(shareField), ofType.and(haveNoFields))
+	types := func(s *spec.Schema) string { return s.PossibleTypes().String() }
+	ofType := by(types)
+	pairs, removed, added = pairUp(removed, added, by(requirements), ofType.and(shareField), ofType.and(haveNoFields), byUnique(types, a.AnyOf, b.AnyOf))
 	for _, p := range pairs {
 		w.walk(inner, p.before, p.after)
 	}
