@@ -58,6 +58,8 @@ type shard struct {
 type line struct {
 	id    string
 	shard *shard
+	// key is empty unless the line was opened while its key had jobs of its own. Its events then queue behind those.
+	key string
 	// address is that of one of its events.
 	address string
 	// blockers are the dead letters that it waits behind, by id.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -67,7 +68,7 @@ func (e *Engine) ownerOf(l *line, number int64) provider.DeadLetter {
 }
 
 // scheduleBundle queues what is left of a loaded bundle. The line's id serves as
-// the key, since the key's own queue stays empty for as long as it has a line.
+// the key, since the key's own queue gains nothing for as long as it has a line.
 func (e *Engine) scheduleBundle(l *line, b *bundle) {
 	for i := b.Done; i < len(b.events); i++ {
 		stored := &storedEvent{engine: e, line: l, bundle: b, message: b.events[i], number: b.First + int64(i)}
@@ -75,7 +76,7 @@ func (e *Engine) scheduleBundle(l *line, b *bundle) {
 			stored.message.Deliveries = watchFrom
 		}
 		e.arrivals++
-		j := &Job{Delivery: stored, key: "\x00" + l.id, arrival: e.arrivals}
+		j := &Job{Delivery: stored, key: cmp.Or(l.key, "\x00"+l.id), arrival: e.arrivals}
 		l.active++
 		if l.history == nil {
 			e.enqueue(j)

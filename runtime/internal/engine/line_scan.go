@@ -284,12 +284,25 @@ func (e *Engine) applyReleases(sh *shard, releases []release, index *waitlist.In
 			if !found.Replay {
 				continue
 			}
+			if sh.lines[r.Line] == nil { // the letter was released twice, and its key has gone on
+				sh.line(r.Line).key = e.queuedKeyOf(sh, r.Line)
+			}
 			if l := sh.line(r.Line); !slices.ContainsFunc(l.bundles, func(b *bundle) bool { return b.ID == found.ID }) {
 				e.adopt(l, found)
 			}
 		}
 	}
 	sh.tokens.releases = slices.DeleteFunc(sh.tokens.releases, func(r release) bool { return done[r.delivery] })
+}
+
+// queuedKeyOf returns the key of a line, or "" if that has no jobs.
+func (e *Engine) queuedKeyOf(sh *shard, id string) string {
+	for key := range e.newest {
+		if e.lineID(sh.name, key) == id {
+			return key
+		}
+	}
+	return ""
 }
 
 // applyLoads gives a line the events that were read for it. A bundle that is no longer stored was purged.
