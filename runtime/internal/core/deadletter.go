@@ -38,6 +38,7 @@ const (
 	// minHandlerTries is how often a dead-letter handler is called at least, before the broker keeps the letter.
 	minHandlerTries = 3
 	partLetters     = "storing a dead letter"
+	letterIDBytes   = 12
 )
 
 // NewLetter implements [engine.Event].
@@ -83,7 +84,7 @@ func letterID(l *provider.DeadLetter, in *provider.Incoming) string {
 	if in.Position == (provider.Position{}) && (l.EventID == "" || in.Replay) {
 		hash.Write([]byte(rand.Text()))
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:12])
+	return hex.EncodeToString(hash.Sum(nil)[:letterIDBytes])
 }
 
 // Store implements [engine.Letter].
@@ -107,7 +108,7 @@ func (w *letterWrite) Store(place provider.Place) (*provider.DeadLetter, error) 
 	case w.plan.DiscardDeadLetters:
 		log.Error("an event failed for good and is discarded", "error", l.Error)
 	case blocker != nil:
-		log.Error("an event is a dead letter, and later ones of its key wait behind it", "letter", l.ID, "attempts", l.Attempts, "error", l.Error)
+		log.Error("an event is a dead letter, and later ones of its key wait behind it", "letter", blocker.ID, "attempts", l.Attempts, "error", l.Error)
 	case !w.plan.Observe: // an observer's own handler has been told, and nothing is stored
 		log.Error("an event is a dead letter", "letter", l.ID, "attempts", l.Attempts, "error", l.Error)
 	}
@@ -141,6 +142,11 @@ func (w *letterWrite) put(place provider.Place) (blocker *provider.DeadLetter, e
 	// An event of a type that this consumer does not know says nothing about its key.
 	if placed.Reason != provider.ReasonUnknown {
 		placed.Place = place
+	}
+	// An event whose ack was lost can be in its line twice. Removing one copy's letter must leave the other's.
+	if placed.Place.Number != 0 {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", placed.ID, placed.Place.Number))
+		placed.ID = hex.EncodeToString(sum[:letterIDBytes])
 	}
 	err = store.PutDeadLetter(ctx, c.sub.Channel, &placed)
 	if c.sub.Channel.Transient && errors.Is(err, provider.ErrUnsupported) {

@@ -116,6 +116,8 @@ func letterQueries(f *fixture) {
 		f.must(store.DeleteDeadLetter(f.ctx, c, l))
 		put(c, "a", string(l.Message.Body)+" again", provider.ReasonInvalid)
 	}
+	// A cluster may list from a replica that has yet to hear of the deletes.
+	f.eventually("the deleted letters to go", func() bool { return len(f.letters(c, provider.DeadLetterQuery{})) <= 3 })
 	expect(provider.DeadLetterQuery{}, "0 again", "1 again", "2 again")
 }
 
