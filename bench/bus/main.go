@@ -55,8 +55,12 @@ var rows = []row{
 	{"kafka single publish", broker.Kfake, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
 	{"redis consume", broker.Redis, 100_000, plain.consume, []peer{{"watermill", watermillRedisConsume}, {"go-redis, decoding", plain.redisConsume}}},
 	{"redis keyed consume", broker.Redis, 100_000, keyed.consume, []peer{{"go-redis, decoding", keyed.redisConsume}}},
-	{"jetstream replay", broker.NATS, 5_000, keyed.replay, nil},
-	{"kafka replay", broker.Kfake, 5_000, keyed.replay, nil},
+	{"jetstream replay", broker.NATS, 10_000, plain.replay, nil},
+	{"jetstream keyed replay", broker.NATS, 10_000, keyed.replay, nil},
+	{"kafka replay", broker.Kfake, 10_000, plain.replay, nil},
+	{"kafka keyed replay", broker.Kfake, 10_000, keyed.replay, nil},
+	{"redis replay", broker.Redis, 10_000, plain.replay, nil},
+	{"redis keyed replay", broker.Redis, 10_000, keyed.replay, nil},
 	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},
 }
 

@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/evgen-dev/evgen/bench/bus/orders"
 	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -13,11 +15,18 @@ import (
 )
 
 // replay times giving dead letters back to their group, which is not running by then.
+// Each event has a key of its own, or only the first of a key would be a dead letter.
 func (c channel) replay(r *round) {
-	c.store(r, r.events)
+	r.withBus(func(b *bus.Bus) {
+		batch := make([]outgoing, r.events)
+		for i := range batch {
+			batch[i].Payload = typedOrders[i%keys]
+			batch[i].Payload.OrderID = uuid.NewString()
+		}
+		must.Get(c.batch(orders.NewPublisher(b), ctx, batch))
+	})
 	b := must.Get(orders.Connect(ctx, bus.URL(r.url), bus.WithLogger(slog.New(slog.DiscardHandler))))
-	// Otherwise only the first event of each key would be a dead letter, and the rest would wait.
-	refuse := c.take(func() error { return bus.Permanent(errors.New("refused")) }, bus.ContinueAfterDeadLetter())
+	refuse := c.take(func() error { return bus.Permanent(errors.New("refused")) })
 	refusing := must.Get(b.Subscribe(ctx, refuse))
 	for b.Metrics().Total().Counts[metrics.DeadLetters] < int64(r.events) {
 		time.Sleep(10 * time.Millisecond)

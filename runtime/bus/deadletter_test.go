@@ -3,6 +3,8 @@ package bus_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -126,6 +128,53 @@ func TestErrorTextIsBounded(t *testing.T) {
 	ok(s.create(t.Context(), k.Bus, order{}))(t)
 	if text := only(t, bustest.DeadLetters[order](k)).Error; len(text) > 1024 || len(text) < 1000 || !utf8.ValidString(text) {
 		t.Errorf("%d bytes", len(text))
+	}
+}
+
+// batchingStore queues replays in batches, and refuses one letter.
+type batchingStore struct {
+	*memory.Provider
+	refused string
+	queued  *[]string
+}
+
+var errRefusedReplay = errors.New("refused")
+
+func (s batchingStore) ReplayBatch(_ context.Context, _ *provider.Channel, letters []*provider.DeadLetter) []error {
+	errs := make([]error, len(letters))
+	for i, l := range letters {
+		if l.ID == s.refused {
+			errs[i] = errRefusedReplay
+			continue
+		}
+		*s.queued = append(*s.queued, l.ID)
+	}
+	return errs
+}
+
+func TestAFailedBatchOfReplaysKeepsWhatWasNotQueued(t *testing.T) {
+	const letters = 1000
+	var queued []string
+	store := batchingStore{memory.New(), "0300", &queued}
+	b := bus.New(store)
+	defer b.Close(t.Context())
+	channel := &bus.Channel{Spec: provider.Channel{Name: "c", Address: "c"}}
+	err := b.Prepare(t.Context(), generated.NewDocument("app", []*bus.Channel{channel}, nil))
+	for i := range letters {
+		l := &bus.DeadLetter{ID: fmt.Sprintf("%04d", i), Channel: "c", Subscription: "c", Group: "g"}
+		err = errors.Join(err, store.PutDeadLetter(t.Context(), &channel.Spec, l))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := b.DeadLetters(bus.DeadLetterFilter{})
+	n, err := all.Replay(t.Context())
+	if !errors.Is(err, errRefusedReplay) || !strings.Contains(err.Error(), store.refused) {
+		t.Errorf("error = %v", err)
+	}
+	left, _ := all.Count(t.Context())
+	if n != len(queued) || n < 300 || n >= letters-1 || left != letters-n || !slices.IsSorted(queued) {
+		t.Errorf("%d were replayed, %d were queued and %d are left", n, len(queued), left)
 	}
 }
 

@@ -27,6 +27,10 @@ type DeadLetter struct {
 
 	// Place is zero unless later events of the key wait behind the letter.
 	Place Place
+
+	// Locator is for the store that listed the letter, which may note in it where
+	// the letter is, to delete it without a search. It is not stored.
+	Locator any `json:"-"`
 }
 
 // Place is a position in a line: the events of one key that a group has set aside, in their order.
@@ -86,6 +90,13 @@ type DeadLetterStore interface {
 	Replay(ctx context.Context, c *Channel, l *DeadLetter) error
 	// DeleteDeadLetter removes a letter. One that is gone already is no error.
 	DeleteDeadLetter(ctx context.Context, c *Channel, l *DeadLetter) error
+}
+
+// BatchReplayer is a [DeadLetterStore] that can pipeline replays.
+type BatchReplayer interface {
+	// ReplayBatch is Replay for each letter, with its result at the same index. The
+	// letters of one group are queued in the order given. None has a [Place].
+	ReplayBatch(ctx context.Context, c *Channel, letters []*DeadLetter) []error
 }
 
 // LetterCounter is a [DeadLetterStore] whose listings need more than the right to read.

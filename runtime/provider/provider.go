@@ -61,6 +61,9 @@ type Capabilities struct {
 	Wildcards string
 	// Tombstones is true where a [Message.Tombstone] can be published.
 	Tombstones bool
+	// EncodedKeys is true where [Message.Key] is a field of the record, whose schema a
+	// document can give. Elsewhere a key travels as text.
+	EncodedKeys bool
 	// Groups is true where the instances of a group share its messages, and the
 	// group keeps its place while none runs.
 	Groups bool

@@ -13,9 +13,9 @@ import (
 )
 
 // keyedMessages returns the messages whose [model.KeyFormat] may apply to an event of m,
-// or to a delete if m is nil. Only a Kafka record has such a key; elsewhere the text travels.
+// or to a delete if m is nil. Where the broker has no encoded keys, there are none.
 func (b *shared) keyedMessages(ch *model.Channel, m model.Message) []model.Message {
-	if m != nil && m.Info().KeyFormat == nil || b.caps.System != "kafka" {
+	if m != nil && m.Info().KeyFormat == nil || !b.caps.EncodedKeys {
 		return nil
 	}
 	if m != nil {

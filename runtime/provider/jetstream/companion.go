@@ -41,6 +41,8 @@ type companion struct {
 	// replicas and eventBytes are those of the stream of events. replicas is zero for the default.
 	replicas   int
 	eventBytes int64
+	// replaysChecked says when each consumer of replays was last seen.
+	replaysChecked map[string]time.Time
 }
 
 func (r *route) companion() *companion {
@@ -67,7 +69,7 @@ func (p *Provider) companionFor(name string, replicas int, eventBytes int64) *co
 	defer p.mu.Unlock()
 	c := p.companions[name]
 	if c == nil {
-		c = &companion{stream: stream{p, name + "_EVGEN"}, prefix: "_EVGEN." + name + "."}
+		c = &companion{stream: stream{p, name + "_EVGEN"}, prefix: "_EVGEN." + name + ".", replaysChecked: map[string]time.Time{}}
 		p.companions[name] = c
 	}
 	c.mu.Lock()

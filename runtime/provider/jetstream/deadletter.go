@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -60,6 +61,9 @@ func (p *Provider) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l 
 		return err
 	}
 	err = p.retry(ctx, func(ctx context.Context) error {
+		if records := home.listedAt(l); records != nil {
+			return home.removeAll(ctx, records)
+		}
 		found, err := home.deleteLetter(ctx, home.letterSubject(l))
 		if err == nil && !found {
 			_, err = home.deleteLetter(ctx, home.oldLetterSubject(l.ID))
@@ -70,6 +74,29 @@ func (p *Provider) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l 
 		return fmt.Errorf("nats: delete dead letter %s: %w", l.ID, err)
 	}
 	return nil
+}
+
+// locator is the [provider.DeadLetter.Locator] of a listed letter.
+type locator struct {
+	// records has the head first.
+	records []record
+	listed  time.Time
+}
+
+// locatorLife is short, since a sequence is another message's once the stream is created again.
+const locatorLife = 2 * time.Second
+
+// listedAt returns the messages of a letter that has just been listed, or else nil.
+func (c *companion) listedAt(l *provider.DeadLetter) []record {
+	at, ok := l.Locator.(locator)
+	if !ok || time.Since(at.listed) > locatorLife || at.records[0].subject != c.letterSubject(l) {
+		return nil
+	}
+	// Only a user who may delete by sequence has no need to read first.
+	if !c.unscoped.Load() {
+		return nil
+	}
+	return at.records
 }
 
 // DeadLetters implements [provider.DeadLetterStore]. A letter that cannot be read
@@ -87,12 +114,15 @@ func (p *Provider) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) 
 					yield(nil, err)
 					return
 				}
-				l, _, err := listing.home.readLetter(ctx, head)
+				l, parts, err := listing.home.readLetter(ctx, head.Msg)
 				if errors.Is(err, errPartGone) && listing.home.deleted(ctx, head.Subject) {
 					continue
 				}
 				if err == nil && !q.Matches(l) {
 					continue
+				}
+				if err == nil {
+					l.Locator = locator{slices.Insert(parts, 0, record{head.Subject, head.sequence}), head.fetched}
 				}
 				if !yield(l, err) {
 					return
@@ -110,7 +140,7 @@ func (c *companion) deleted(ctx context.Context, subject string) bool {
 // listing is the first message of each letter that a companion held at one moment, oldest first.
 type listing struct {
 	home  *companion
-	heads iter.Seq2[*nats.Msg, error]
+	heads iter.Seq2[scanned, error]
 }
 
 // startListings fixes the end of every listing first, so that a replay that fails again is not listed.
@@ -148,7 +178,7 @@ func (c *companion) letterFilters(q provider.DeadLetterQuery) []string {
 }
 
 // scanLetters reads through a temporary consumer, which needs rights over the whole stream.
-func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*nats.Msg, error], error) {
+func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[scanned, error], error) {
 	var scans []*scan
 	for _, filter := range c.letterFilters(q) {
 		s, err := newScan(ctx, c.stream, filter, provider.Start{})
@@ -157,14 +187,14 @@ func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery)
 		}
 		scans = append(scans, s)
 	}
-	return func(yield func(*nats.Msg, error) bool) {
+	return func(yield func(scanned, error) bool) {
 		for _, s := range scans {
 			for m, err := range s.messages(ctx) {
 				if err == nil && isTombstone(m.Header) {
 					c.discard(record{m.Subject, m.sequence}) // its writer had no right to delete
 					continue
 				}
-				if !yield(m.Msg, err) {
+				if !yield(m, err) {
 					return
 				}
 			}
@@ -174,7 +204,7 @@ func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery)
 
 // getLetters is scanLetters for a user who may read only some subjects. If q may
 // select a letter that the user cannot read, that error follows the others.
-func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[*nats.Msg, error], error) {
+func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[scanned, error], error) {
 	subjects, err := c.letterSubjects(ctx, q)
 	if err != nil {
 		return nil, err
@@ -200,19 +230,20 @@ func (c *companion) getLetters(ctx context.Context, q provider.DeadLetterQuery) 
 		records = append(records, found...)
 	}
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.sequence, b.sequence) })
-	return func(yield func(*nats.Msg, error) bool) {
+	return func(yield func(scanned, error) bool) {
 		for _, r := range records {
 			m, err := c.readRetrying(ctx, r.subject)
 			if err != nil {
-				yield(nil, fmt.Errorf("nats: list dead letters: %w", err))
+				yield(scanned{}, fmt.Errorf("nats: list dead letters: %w", err))
 				return
 			}
-			if m.Sequence == r.sequence && !yield(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, nil) {
+			head := scanned{Msg: &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}}
+			if m.Sequence == r.sequence && !yield(head, nil) {
 				return
 			}
 		}
 		if refusal != nil {
-			yield(nil, refusal)
+			yield(scanned{}, refusal)
 		}
 	}, nil
 }

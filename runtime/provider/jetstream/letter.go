@@ -47,7 +47,7 @@ func (c *companion) putLetter(ctx context.Context, subject string, l *provider.D
 	if err != nil {
 		return err
 	}
-	pieces := slices.Collect(slices.Chunk(data, max(int(limit)/2, 1)))
+	pieces := slices.Collect(slices.Chunk(data, pieceSize(limit)))
 	head := nats.Msg{Subject: subject, Data: pieces[0], Header: nats.Header{}}
 	var parts []record
 	// The head comes last, so a letter is listed only once it is whole.
@@ -63,6 +63,28 @@ func (c *companion) putLetter(ctx context.Context, subject string, l *provider.D
 		head.Header.Add(headerPartSubject, part.Subject)
 	}
 	return c.p.retry(ctx, func(ctx context.Context) error { return c.putHead(ctx, head, parts) })
+}
+
+// pieceSize is the most of a letter that one message holds.
+func pieceSize(maxPayload int64) int { return max(int(maxPayload)/2, 1) }
+
+// pipelineLetters sends letters to their subjects once, and marks those that are stored. It
+// keeps the order of each key, and stops before a letter that needs several messages.
+func (c *companion) pipelineLetters(ctx context.Context, subjects []string, letters []*provider.DeadLetter, stored []bool) {
+	channel := &provider.Channel{Name: c.name}
+	var messages []provider.Outgoing
+	for i, l := range letters {
+		data, err := l.MarshalBinary()
+		if err != nil || len(data) > pieceSize(c.p.nc.MaxPayload()) {
+			break
+		}
+		messages = append(messages, provider.Outgoing{Channel: channel, Message: provider.Message{Address: subjects[i], Key: l.Message.Key, Body: data}})
+	}
+	b := c.p.newBatch(messages)
+	_ = b.sendUnsettled(ctx, attemptTimeout, !c.p.losesOnlyTails(len(messages)))
+	for i := range messages {
+		stored[i] = b.states[i].settled && b.results[i].Err == nil
+	}
 }
 
 func (c *companion) putHead(ctx context.Context, head nats.Msg, parts []record) error {
@@ -165,10 +187,18 @@ func (c *companion) deleteLetter(ctx context.Context, subject string) (found boo
 	if err != nil && !errors.Is(err, errPartGone) {
 		return false, err
 	}
-	for _, m := range append([]*natsjs.RawStreamMsg{head}, parts...) {
-		if err := c.remove(ctx, record{m.Subject, m.Sequence}); err != nil {
-			return false, err
+	records := []record{{subject, head.Sequence}}
+	for _, part := range parts {
+		records = append(records, record{part.Subject, part.Sequence})
+	}
+	return true, c.removeAll(ctx, records)
+}
+
+func (c *companion) removeAll(ctx context.Context, records []record) error {
+	for _, r := range records {
+		if err := c.remove(ctx, r); err != nil {
+			return err
 		}
 	}
-	return true, nil
+	return nil
 }

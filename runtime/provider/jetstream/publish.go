@@ -25,7 +25,7 @@ func (p *Provider) Publish(ctx context.Context, m *provider.Outgoing) (provider.
 // PublishBatch implements [provider.BatchPublisher]. What an outage leaves
 // unanswered is sent again under the same id until ctx ends.
 func (p *Provider) PublishBatch(ctx context.Context, messages []provider.Outgoing) []provider.Result {
-	b := batch{p: p, messages: messages, results: make([]provider.Result, len(messages)), states: make([]sendState, len(messages))}
+	b := p.newBatch(messages)
 	stuckSince := time.Now()
 	silence := attemptTimeout
 	var resend quickTimeout
@@ -77,6 +77,10 @@ type batch struct {
 	states   []sendState
 	settled  int
 	encoder  encoder
+}
+
+func (p *Provider) newBatch(messages []provider.Outgoing) *batch {
+	return &batch{p: p, messages: messages, results: make([]provider.Result, len(messages)), states: make([]sendState, len(messages))}
 }
 
 type sendState struct {

@@ -170,7 +170,10 @@ func (c *companion) remove(ctx context.Context, r record) error {
 		return err
 	}
 	_, err := call[struct{}](ctx, c.p, "STREAM.MSG.DELETE."+c.name, deleteRequest(r))
-	if err == nil || forbidden(err) {
+	if err == nil || missing(err) {
+		return nil
+	}
+	if forbidden(err) {
 		return err
 	}
 	if _, lookup := c.get(ctx, query{From: r.sequence}); errors.Is(lookup, natsjs.ErrMsgNotFound) {

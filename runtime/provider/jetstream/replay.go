@@ -14,31 +14,81 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// replayPoll is how often a group looks for a consumer of replays that it has never had.
-const replayPoll = 30 * time.Second
+const (
+	// replayPoll is how often a group looks for a consumer of replays that it has never had.
+	replayPoll = 30 * time.Second
+	// replayRecheck is how long a sender of replays trusts that the consumer is there. If it
+	// has gone meanwhile, the replays stay in the stream, and the group creates it again.
+	replayRecheck = time.Second
+)
 
 // Replay implements [provider.DeadLetterStore]. The letter is queued in the
 // companion, on a subject that only its group reads.
 func (p *Provider) Replay(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
-	if l.Group == "" {
-		return fmt.Errorf("nats: dead letter %s has no group to replay to: %w", l.ID, provider.ErrUnsupported)
+	return p.ReplayBatch(ctx, c, []*provider.DeadLetter{l})[0]
+}
+
+// ReplayBatch implements [provider.BatchReplayer]. It stops at the first failure.
+func (p *Provider) ReplayBatch(ctx context.Context, c *provider.Channel, letters []*provider.DeadLetter) []error {
+	errs := make([]error, len(letters))
+	queued, err := p.queueReplays(ctx, c, letters)
+	for i, l := range letters {
+		if !queued[i] {
+			errs[i] = fmt.Errorf("nats: replay dead letter %s: %w", l.ID, p.markUnsupported(c, err))
+		}
 	}
+	return errs
+}
+
+func (p *Provider) queueReplays(ctx context.Context, c *provider.Channel, letters []*provider.DeadLetter) (queued []bool, err error) {
+	queued = make([]bool, len(letters))
 	home, err := p.companionOf(ctx, c)
 	if err != nil {
-		return err
+		return queued, err
+	}
+	subjects := make([]string, len(letters))
+	for i, l := range letters {
+		subjects[i], err = home.prepareReplay(ctx, l)
+		if err != nil {
+			return queued, err
+		}
+	}
+	// One pass of the pipeline stores nearly all. What it leaves goes one at a time, with retries.
+	home.pipelineLetters(ctx, subjects, letters, queued)
+	for i, l := range letters {
+		if queued[i] {
+			continue
+		}
+		if err := home.putLetter(ctx, subjects[i], l); err != nil {
+			return queued, err
+		}
+		queued[i] = true
+	}
+	return queued, nil
+}
+
+// prepareReplay returns a new subject for the replay of l, and sees that its group has a consumer for it.
+func (c *companion) prepareReplay(ctx context.Context, l *provider.DeadLetter) (subject string, err error) {
+	if l.Group == "" {
+		return "", fmt.Errorf("it has no group to replay to: %w", provider.ErrUnsupported)
 	}
 	id := consumerOf(l)
-	_, err = ask(ctx, p, func(ctx context.Context) (*natsjs.ConsumerInfo, error) {
-		return home.ensureReplays(ctx, id, defaultAckWait)
-	})
-	if err == nil {
-		err = home.putLetter(ctx, home.subject("replay", id, rand.Text()), l)
+	c.mu.Lock()
+	checked := c.replaysChecked[id]
+	c.mu.Unlock()
+	if time.Since(checked) > replayRecheck || !c.exists.Load() {
+		_, err := ask(ctx, c.p, func(ctx context.Context) (*natsjs.ConsumerInfo, error) {
+			return c.ensureReplays(ctx, id, defaultAckWait)
+		})
+		if err != nil {
+			return "", err
+		}
+		c.p.sendWakeup(id)
+		c.mu.Lock()
+		c.replaysChecked[id] = time.Now()
+		c.mu.Unlock()
 	}
-	if err != nil {
-		return fmt.Errorf("nats: replay dead letter %s: %w", l.ID, p.markUnsupported(c, err))
-	}
-	p.sendWakeup(id)
-	return nil
+	return c.subject("replay", id, rand.Text()), nil
 }
 
 // ensureReplays creates the consumer through which a group reads its replays.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -30,6 +31,8 @@ type scan struct {
 type scanned struct {
 	*nats.Msg
 	receipt
+	// fetched is when its batch was asked for.
+	fetched time.Time
 }
 
 func newScan(ctx context.Context, from stream, filter string, start provider.Start) (s *scan, err error) {
@@ -117,11 +120,12 @@ func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
 		return nil, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
+	fetched := time.Now()
 	if err := p.requestStored(size); err != nil {
 		return nil, err
 	}
 	for len(batch) < size && !s.done {
-		var m scanned
+		m := scanned{fetched: fetched}
 		select {
 		case m.Msg = <-inbox:
 		case <-ctx.Done():

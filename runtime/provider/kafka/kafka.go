@@ -84,6 +84,7 @@ func (*conn) Capabilities() provider.Capabilities {
 		Headers:         true,
 		AttributePrefix: "ce_",
 		Tombstones:      true,
+		EncodedKeys:     true,
 		Groups:          true,
 		Order:           true,
 		Starts: []provider.StartPolicy{

@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -14,6 +16,7 @@ var letterTests = []test{
 	{name: "DeadLetterFidelity", run: letterFidelity},
 	{name: "DeadLetterQueries", run: letterQueries},
 	{name: "Replay", run: replay},
+	{name: "ReplayBatch", run: replayBatch},
 	{name: "SizeLimit", run: sizeLimit},
 	{name: "DeadLetterRestart", run: letterRestart, restarts: true},
 }
@@ -155,6 +158,36 @@ func replay(f *fixture) {
 	failed.expect("end")
 	bystander.expect("end")
 	bystander.expectNothing()
+}
+
+// replayBatch uses a store as the bus does for many letters: replays in order, and deletes side by side.
+func replayBatch(f *fixture) {
+	store := f.store()
+	batcher := optional[provider.BatchReplayer](f, "batches of replays")
+	c := f.channel()
+	s := f.subscription(c, "failed")
+	s.Ordered = f.caps.Order
+	f.subscribe(s).quit()
+	var bodies []string
+	for i := range 40 {
+		bodies = append(bodies, strconv.Itoa(i))
+		f.must(store.PutDeadLetter(f.ctx, c, letter(s, f.message(c, bodies[i]).Message, provider.ReasonExhausted)))
+	}
+	listed := f.letters(c, provider.DeadLetterQuery{})
+	errs := batcher.ReplayBatch(f.ctx, c, listed)
+	if len(errs) != len(bodies) {
+		f.Fatalf("%d letters gave %d results", len(bodies), len(errs))
+	}
+	f.must(errors.Join(errs...))
+
+	var deleting sync.WaitGroup
+	for i, l := range listed {
+		deleting.Go(func() { errs[i] = store.DeleteDeadLetter(f.ctx, c, l) })
+	}
+	deleting.Wait()
+	f.must(errors.Join(errs...))
+	f.eventually("the letters to go", func() bool { return len(f.letters(c, provider.DeadLetterQuery{})) == 0 })
+	f.subscribe(s).expect(bodies...)
 }
 
 // largest finds the largest body that publish accepts, and returns it.
