@@ -48,21 +48,30 @@ func (s *consumer) commit(ctx context.Context) error {
 		s.mu.Unlock()
 		return err
 	}
-	if position, ok := positions[partitionID{topic: s.replays}]; ok && position.offset > s.trimmed {
-		s.trimReplays(ctx, position.offset)
+	if position, ok := positions[partitionID{topic: s.replays}]; ok {
+		s.trimReplays(ctx, position)
 	}
 	return nil
 }
 
 // trimReplays deletes the replays that are acked, which would otherwise stay for ever.
-func (s *consumer) trimReplays(ctx context.Context, offset int64) {
+func (s *consumer) trimReplays(ctx context.Context, position commit) {
+	acked := position.progress()
+	if acked.offset <= 0 || acked.topic == s.trimmed.topic && acked.offset <= s.trimmed.offset {
+		return
+	}
+	s.trimmed = acked
+	// The request names the topic, so it would also delete the records of a successor.
+	topics, err := s.conn.describe(ctx, s.replays)
+	if err != nil || acked.topic.conflicts(topics[s.replays].id) {
+		return
+	}
 	var before kadm.Offsets
-	before.AddOffset(s.replays, 0, offset, -1)
+	before.AddOffset(s.replays, 0, acked.offset, -1)
 	responses, err := s.conn.admin.DeleteRecords(ctx, before)
 	if err := errors.Join(err, responses.Error()); err != nil {
 		s.conn.log.Debug("kafka: deleting acked replays", "error", err)
 	}
-	s.trimmed = offset
 }
 
 // flush returns nil once every change so far is committed, or its partition is gone.

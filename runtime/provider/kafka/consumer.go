@@ -30,6 +30,8 @@ type consumer struct {
 	deliver      func(provider.Delivery)
 	monitor      provider.Monitor
 	maxPending   int
+	// first is where partitions with no commit begin, if not at their beginning.
+	first commits
 
 	// client is that of the current session.
 	client atomic.Pointer[kgo.Client]
@@ -65,8 +67,8 @@ type consumer struct {
 	// committing is held around a commit, and guards the next two fields. It is locked before mu.
 	committing    sync.Mutex
 	metadataLimit int
-	// trimmed is the offset before which the replay topic was deleted.
-	trimmed int64
+	// trimmed is the position before which the replay topic was deleted.
+	trimmed progress
 
 	mu         sync.Mutex
 	partitions map[partitionID]*partition
@@ -79,8 +81,6 @@ type consumer struct {
 	uncommittedAcks int
 	// entered numbers the deliveries.
 	entered int64
-	// first is where partitions with no commit begin, if not at their beginning.
-	first offsets
 }
 
 func (c *conn) Subscribe(ctx context.Context, sub provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
@@ -125,7 +125,7 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 		// With no commit a group reads from the beginning, so that start need not be awaited.
 		mustJoin = err != nil && sub.Start.Policy != provider.StartDefault && sub.Start.Policy != provider.StartAll
 	}
-	s.first = maps.Clone(first)
+	s.first = first
 	if err := s.start(sessionTimeout(sub.AckWait)); err != nil {
 		return nil, err
 	}

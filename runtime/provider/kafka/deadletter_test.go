@@ -123,7 +123,7 @@ func TestListingEndsWhereCompactionTookTheLastRecords(t *testing.T) {
 	// A scan that ends past the last record is what a reader sees of such a topic.
 	id := partitionID{topic: channel.Address}
 	var bodies []string
-	for record, err := range c.scan(r.ctx, extent{offsets{id: 0}, offsets{id: 3}}) {
+	for record, err := range c.scan(r.ctx, extent{first: offsets{id: 0}, end: offsets{id: 3}}) {
 		r.must(err)
 		bodies = append(bodies, string(record.Value))
 	}

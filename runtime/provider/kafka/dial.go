@@ -123,7 +123,7 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 		log:          cmp.Or(config.Logger, slog.Default()),
 		buffer:       semaphore.NewWeighted(bufferBytes),
 		consumers:    map[*consumer]struct{}{},
-		held:         map[string]offsets{},
+		held:         map[string]commits{},
 		indexes:      map[string]*letterIndex{},
 		letterTopics: map[string]struct{}{},
 	}

@@ -33,19 +33,11 @@ func (n *session) fetch(ctx context.Context) {
 		n.polls.Add(1)
 		fetches := n.kafka.PollRecords(ctx, min(room, maxPoll))
 		n.polls.Add(1)
-		fetches.EachPartition(func(f kgo.FetchTopicPartition) {
-			if ctx.Err() != nil {
-				return
+		for _, f := range fetches {
+			for _, topic := range f.Topics {
+				n.enterTopic(ctx, &batch, topic)
 			}
-			id := partitionID{f.Topic, f.Partition}
-			if len(f.Records) > 0 {
-				n.health.note(id, nil)
-				n.reportMissed(n.enter(&batch, &f))
-			}
-			if f.Err != nil {
-				n.noteFetchError(id, f.Err)
-			}
-		})
+		}
 		n.kafka.AllowRebalance()
 		if batch.countFirst {
 			n.countAhead(ctx)
@@ -53,6 +45,29 @@ func (n *session) fetch(ctx context.Context) {
 		n.handOver(batch.deliveries)
 		clear(batch.deliveries)
 		batch = pollBatch{deliveries: batch.deliveries[:0]}
+	}
+}
+
+func (n *session) enterTopic(ctx context.Context, batch *pollBatch, topic kgo.FetchTopic) {
+	n.mu.Lock()
+	expected := n.topics[topic.Topic].id
+	n.mu.Unlock()
+	if uuidsDiffer(topic.TopicID, expected.uuid) {
+		n.noteReplaced(topic.Topic)
+		return
+	}
+	for _, p := range topic.Partitions {
+		if ctx.Err() != nil {
+			return
+		}
+		id := partitionID{topic.Topic, p.Partition}
+		if len(p.Records) > 0 {
+			n.health.note(id, nil)
+			n.reportMissed(n.enter(batch, &kgo.FetchTopicPartition{Topic: topic.Topic, FetchPartition: p}))
+		}
+		if p.Err != nil {
+			n.noteFetchError(id, p.Err)
+		}
 	}
 }
 
@@ -104,7 +119,7 @@ func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
 	}
 	if first < p.next {
 		// The offsets go back where the broker has lost the end of its log.
-		p = s.take(id, progress{offset: first})
+		p = s.take(id, progress{topic: p.topic, offset: first})
 	}
 	// Compaction and aborted transactions leave gaps too, but only past the log's start.
 	deleted := p.skipDeleted(min(first, f.LogStartOffset))

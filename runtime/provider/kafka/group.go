@@ -75,10 +75,10 @@ func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.Offs
 				stored.metadata = *p.Metadata
 			}
 			if stored.offset < 0 || stored.metadata == heldMetadata {
-				stored = commit{offset: n.firstOffset(id)}
+				stored = n.firstCommit(id)
 			}
 			n.mu.Lock()
-			n.take(id, stored.progress())
+			n.take(id, stored.progressIn(n.topics[id.topic].id))
 			n.mu.Unlock()
 		}
 	}

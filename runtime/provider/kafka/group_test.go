@@ -253,13 +253,7 @@ func TestARecreatedTopicIsReadFromItsBeginning(t *testing.T) {
 	alone.expect("a", "b")
 	r.eventually("the acks", func() bool { return r.lag(c, r.group(channel)) == 0 })
 
-	_, err := r.admin().DeleteTopic(r.ctx, channel.Address)
-	r.must(err)
-	r.eventually("a publish to make the topic again", func() bool {
-		_, err := c.Publish(r.ctx, outgoing(channel, channel.Address, "c"))
-		return err == nil
-	})
-	r.publish(c, channel, "d", "e")
+	r.recreate(channel, "c", "d", "e")
 	for _, in := range []*reader{grouped, alone} {
 		if first := string(in.take(1)[0].Message().Body); first != "c" {
 			t.Errorf("first delivery is %q, want c", first)

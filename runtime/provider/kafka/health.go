@@ -119,6 +119,9 @@ func (n *session) noteFetchError(id partitionID, err error) {
 		n.conn.log.Error("kafka: the broker has lost records", "error", err)
 		return
 	}
+	if errors.Is(err, kerr.UnknownTopicID) {
+		defer n.noteReplaced(id.topic) // after the report, which an ended session does not make
+	}
 	n.health.note(id, err)
 	n.report(partFetch, n.health.check(nil, n.reads))
 }

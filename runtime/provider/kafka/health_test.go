@@ -64,25 +64,6 @@ func TestADeletedTopicIsReportedUntilItIsBack(t *testing.T) {
 	in.awaitWorking()
 }
 
-func TestALateCommitSkipsNothingOfARecreatedTopic(t *testing.T) {
-	r := anyCluster(t)
-	s := r.group(r.channel("", 1))
-	r.publish(r.dial(), s.Channel, "a", "b")
-	in := r.subscribe(r.dial(), s)
-	held := in.take(2)
-	_, err := r.admin().DeleteTopic(r.ctx, s.Channel.Address)
-	r.must(err)
-	c := r.dial()
-	r.eventually("a publish to make the topic again", func() bool {
-		_, err := c.Publish(r.ctx, outgoing(s.Channel, s.Channel.Address, "c"))
-		return err == nil
-	})
-	r.publish(c, s.Channel, "d", "e")
-	held[0].Ack()
-	held[1].Ack()
-	r.eventually("the new topic's first record", func() bool { return string(in.take(1)[0].Message().Body) == "c" })
-}
-
 func TestFailingCommitsAreReported(t *testing.T) {
 	r := fakeCluster(t, kafkatest.Options{})
 	c := r.dial()

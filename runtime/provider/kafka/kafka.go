@@ -57,7 +57,7 @@ type conn struct {
 	mu        sync.Mutex
 	consumers map[*consumer]struct{}
 	// held has the places that Provision took for groups, by their replay topic.
-	held map[string]offsets
+	held map[string]commits
 	// letterTopics are the dead-letter topics of this application's own groups.
 	letterTopics map[string]struct{}
 	// indexes has what was read of each dead-letter topic.

@@ -15,7 +15,7 @@ import (
 type letterIndex struct {
 	// lock is held while the topic is read, so a caller must be able to give up on it.
 	lock    *semaphore.Weighted
-	topicID [16]byte
+	topicID topicID
 	// next has each partition's first offset that was not read.
 	next offsets
 	letterState

@@ -80,9 +80,13 @@ func (c *conn) listOffsets(ctx context.Context, topics topicSet, time int64) (of
 }
 
 // extent is what some topics hold: each partition's first offset, and the one after its last.
-type extent struct{ first, end offsets }
+type extent struct {
+	first, end offsets
+	topics     topicSet
+}
 
 func (c *conn) extent(ctx context.Context, topics topicSet) (e extent, err error) {
+	e.topics = topics
 	e.first, err = c.listOffsets(ctx, topics, earliest)
 	if err != nil {
 		return e, err
@@ -154,7 +158,7 @@ func (c *conn) lastOffsets(ctx context.Context, r *route, e extent, perTopic boo
 func (c *conn) lastRecords(ctx context.Context, r *route, e extent) (map[partitionID]*provider.Incoming, error) {
 	lasts := map[partitionID]*provider.Incoming{}
 	for reach, searched := int64(16), int64(0); ; reach, searched = reach*16, reach {
-		step := extent{offsets{}, offsets{}}
+		step := extent{first: offsets{}, end: offsets{}}
 		for id, end := range e.end {
 			if lasts[id] == nil && end-searched > e.first[id] {
 				step.first[id] = max(end-reach, e.first[id])

@@ -13,6 +13,8 @@ import (
 type partition struct {
 	consumer *consumer
 	id       partitionID
+	// topic is the one that the offsets belong to.
+	topic topicID
 	// shard is empty with no group.
 	shard string
 	// signalled has the signals that were delivered under this lease.
@@ -46,7 +48,7 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 	if old := s.partitions[id]; old != nil {
 		old.release()
 	}
-	taken := &partition{consumer: s, id: id, next: p.offset, checked: earliest, ahead: p.spans, crashed: p.open}
+	taken := &partition{consumer: s, id: id, topic: p.topic, next: p.offset, checked: earliest, ahead: p.spans, crashed: p.open}
 	if s.group != "" {
 		taken.shard = id.shard()
 		taken.signalled = map[signalID]bool{}
@@ -118,7 +120,7 @@ func (p *partition) unlink(d *delivery) {
 }
 
 func (p *partition) progress() progress {
-	out := progress{open: !p.ended}
+	out := progress{topic: p.topic, open: !p.ended}
 	for d := p.oldest; d != nil; d = d.newer {
 		out.extend(span{end: d.offset})
 		crashes := d.crashes

@@ -6,18 +6,21 @@ import (
 )
 
 const (
-	progressVersion = "evgen/1"
+	progressVersion = "evgen/2"
+	// firstProgressVersion has no topic id. It is read, but no longer written.
+	firstProgressVersion = "evgen/1"
 	// heldMetadata marks a place that was taken for a group before its first start.
-	heldMetadata = progressVersion + " held"
+	heldMetadata = firstProgressVersion + " held"
 	// maxMetadata stays below the 4096 bytes that brokers allow by default.
 	maxMetadata = 4000
 )
 
 // progress is a group's state in one partition. Kafka stores its offset, and the
-// rest goes into the commit's metadata, as in "evgen/1 1200 open 3x1 40 1x5t2":
-// from offset 1200, three records delivered once, forty acked, and one delivered
-// five times, during two of which the process crashed.
+// rest goes into the commit's metadata, as in "evgen/2 1200 TOPIC open 3x1 40 1x5t2":
+// from offset 1200 of the topic with that id, three records delivered once, forty
+// acked, and one delivered five times, during two of which the process crashed.
 type progress struct {
+	topic topicID
 	// offset is that of the oldest record that is not acked.
 	offset int64
 	// open says that an instance held the partition. One that finds it set takes over from a crash.
@@ -62,6 +65,7 @@ func (p *progress) acked() (n int64) {
 // commit leaves out the spans that do not fit in limit bytes, which only repeats their records.
 func (p *progress) commit(limit int) commit {
 	text := strconv.AppendInt([]byte(progressVersion+" "), p.offset, 10)
+	text = append(text, " "+p.topic.String()...)
 	if p.open {
 		text = append(text, " open"...)
 	}
@@ -86,17 +90,41 @@ func (p *progress) commit(limit int) commit {
 	return commit{p.offset, string(text)}
 }
 
-// progress trusts only metadata of this version that was written for this very
+// progressIn returns where a group stands in the topic that now has the name. Kafka
+// takes a commit by name, so a late one for a deleted topic lands on its successor.
+func (c commit) progressIn(topic topicID) progress {
+	p := c.progress()
+	if p.topic.conflicts(topic) {
+		p = progress{offset: 0}
+	}
+	p.topic = topic
+	return p
+}
+
+// progress trusts only metadata of a known version that was written for this very
 // offset: other clients store their own, and an operator may have moved the group.
 func (c commit) progress() progress {
 	plain := progress{offset: c.offset}
 	words := strings.Fields(c.metadata)
-	if len(words) < 2 || words[0] != progressVersion || words[1] != strconv.FormatInt(c.offset, 10) {
+	if len(words) < 2 || words[1] != strconv.FormatInt(c.offset, 10) {
+		return plain
+	}
+	states := words[2:]
+	switch {
+	case words[0] == firstProgressVersion:
+	case words[0] == progressVersion && len(states) > 0:
+		topic, ok := parseTopicID(states[0])
+		if !ok {
+			return plain
+		}
+		plain.topic = topic
+		states = states[1:]
+	default:
 		return plain
 	}
 	p := plain
 	at := c.offset
-	for _, word := range words[2:] {
+	for _, word := range states {
 		if word == "open" {
 			p.open = true
 			continue

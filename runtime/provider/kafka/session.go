@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,8 +44,9 @@ type session struct {
 	// polls grows before and after each poll, so it is odd while the client is waiting for records.
 	polls atomic.Int64
 
-	// Only watch touches these. topics are those that the client reads.
-	topics          topicSet
+	// topics are those that the client reads. Only watch changes them, under the consumer's mutex.
+	topics topicSet
+	// pollsAtLastLook belongs to watch.
 	pollsAtLastLook int64
 }
 
@@ -178,7 +178,7 @@ func (n *session) refresh(ctx context.Context) error {
 	for name, before := range n.topics {
 		// A consumer with no group has nothing to do until the name is used again.
 		if now, exists := topics[name]; now.id != before.id && (exists || n.group != "") {
-			n.dropDeleted(ctx, name, now)
+			n.dropDeleted(ctx, name)
 		}
 	}
 	if n.ctx.Err() != nil {
@@ -194,6 +194,7 @@ func (n *session) refresh(ctx context.Context) error {
 func (n *session) consumeNew(topics topicSet) {
 	var added []string
 	partitions := offsets{}
+	n.mu.Lock()
 	for name, info := range topics {
 		before := n.topics[name]
 		if info.partitions <= before.partitions {
@@ -201,15 +202,18 @@ func (n *session) consumeNew(topics topicSet) {
 		}
 		n.topics[name] = info
 		added = append(added, name)
+		if n.group != "" {
+			continue // the group assigns the partitions
+		}
 		for index := before.partitions; index < info.partitions; index++ {
 			id := partitionID{name, int32(index)}
-			partitions[id] = n.firstOffset(id)
+			partitions[id] = n.take(id, n.firstCommit(id).progressIn(info.id)).next
 		}
 	}
+	n.mu.Unlock()
 	switch {
 	case len(added) == 0:
 	case n.group == "":
-		n.openLedgers(partitions)
 		n.kafka.AddConsumePartitions(partitions.toClient())
 	default:
 		n.kafka.AddConsumeTopics(added...)
@@ -217,52 +221,34 @@ func (n *session) consumeNew(topics topicSet) {
 	}
 }
 
-// openLedgers does for a consumer with no group what an assignment does for a member.
-func (s *consumer) openLedgers(partitions offsets) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id, offset := range partitions {
-		s.take(id, progress{offset: offset})
+// firstCommit stands in for the commit of a partition that has none.
+func (s *consumer) firstCommit(id partitionID) commit {
+	if first, ok := s.first[id]; ok {
+		return first
 	}
+	return commit{offset: earliest}
 }
 
-func (s *consumer) firstOffset(id partitionID) int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if offset, ok := s.first[id]; ok {
-		return offset
-	}
-	return earliest
-}
-
-// dropDeleted forgets a deleted topic. successor is the topic that now has its name, if any.
-func (n *session) dropDeleted(ctx context.Context, topic string, successor topicInfo) {
-	delete(n.topics, topic)
+// dropDeleted stops reading a deleted topic, so that one which takes its name is read from its beginning.
+func (n *session) dropDeleted(ctx context.Context, topic string) {
 	n.conn.forget(topic)
-	n.mu.Lock()
-	maps.DeleteFunc(n.first, func(id partitionID, _ int64) bool { return id.topic == topic })
-	n.mu.Unlock()
-	if n.group == "" {
-		n.kafka.PurgeTopicsFromClient(topic)
+	if n.group != "" {
+		n.conn.warn("committing after topic "+topic+" was deleted", n.flush(ctx))
+		n.end(fmt.Errorf("topic %s %w", topic, errTopicDeleted))
 		return
 	}
-
-	// A commit names only the topic, so a late one may have moved the group past the
-	// successor's first records. Those partitions are set back to their beginning.
+	n.kafka.PurgeTopicsFromClient(topic)
 	n.mu.Lock()
-	for id, p := range n.partitions {
-		if id.topic != topic {
-			continue
-		}
-		p.release()
-		delete(n.partitions, id)
-		if int(id.index) < successor.partitions {
-			reset := n.take(id, progress{offset: 0})
-			reset.leaving = true
-			reset.dirty = true
-		}
+	defer n.mu.Unlock()
+	delete(n.topics, topic)
+}
+
+// noteReplaced acts on a fetch which shows that the client's topic is not the one that has the name.
+// The client never takes up another id for a name.
+func (n *session) noteReplaced(topic string) {
+	if n.group == "" {
+		wake(n.look)
+		return
 	}
-	n.mu.Unlock()
-	n.conn.warn("committing after topic "+topic+" was deleted", n.flush(ctx))
 	n.end(fmt.Errorf("topic %s %w", topic, errTopicDeleted))
 }

@@ -2,11 +2,13 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
@@ -25,10 +27,20 @@ func (stored commits) started() bool {
 	return false
 }
 
-func (o offsets) commits(metadata string) commits {
+// starts returns a commit at each partition's first offset.
+func (e extent) starts() commits {
 	out := commits{}
-	for id, offset := range o {
-		out[id] = commit{offset, metadata}
+	for id, offset := range e.first {
+		p := progress{topic: e.topics[id.topic].id, offset: offset}
+		out[id] = p.commit(maxMetadata)
+	}
+	return out
+}
+
+func (stored commits) withMetadata(metadata string) commits {
+	out := commits{}
+	for id, c := range stored {
+		out[id] = commit{c.offset, metadata}
 	}
 	return out
 }
@@ -56,8 +68,8 @@ func (c *conn) survey(ctx context.Context, r *route, group, replays string, star
 	}
 	maps.Copy(e.first, queued.first)
 	maps.Copy(e.end, queued.end)
-	maps.Copy(topics, own)
-	stored, err := c.committed(ctx, group, topics)
+	maps.Copy(e.topics, own)
+	stored, err := c.committed(ctx, group, e.topics)
 	return e, stored, err
 }
 
@@ -90,21 +102,21 @@ func (c *conn) hold(ctx context.Context, r *route, group, replays string) error 
 	}
 	c.mu.Lock()
 	if c.held[replays] == nil {
-		c.held[replays] = e.first
+		c.held[replays] = e.starts()
 	}
 	c.mu.Unlock()
 	if c.noCreate {
 		return nil
 	}
 	// Where the group is busy with another channel, only this process keeps the place.
-	if err := store(ctx, c.client, group, e.first.commits(heldMetadata)); !isRebalancing(err) {
+	if err := store(ctx, c.client, group, e.starts().withMetadata(heldMetadata)); !isRebalancing(err) {
 		c.warn("holding the place of group "+group, err)
 	}
 	return nil
 }
 
 // firstOffsets returns where a subscription begins, or nil if its group has started before.
-func (c *conn) firstOffsets(ctx context.Context, s *consumer, start provider.Start) (offsets, error) {
+func (c *conn) firstOffsets(ctx context.Context, s *consumer, start provider.Start) (commits, error) {
 	if s.group == "" && s.route.channel.Transient && start.Policy == provider.StartDefault {
 		start.Policy = provider.StartNew // old requests and replies are of no use to an onlooker
 	}
@@ -116,28 +128,34 @@ func (c *conn) firstOffsets(ctx context.Context, s *consumer, start provider.Sta
 	held := c.held[s.replays]
 	c.mu.Unlock()
 	if len(stored) > 0 {
-		held = offsets{}
-		for id, position := range stored {
-			held[id] = position.offset
-		}
+		held = stored
 	}
 	if held != nil && start.Policy == provider.StartNew {
 		for id := range e.first {
-			e.first[id] = held[id]
+			e.first[id] = held[id].progressIn(e.topics[id.topic].id).offset
 		}
 	}
-	return e.first, nil
+	return e.starts(), nil
 }
 
 // storeFirst stores the first offsets of a group. That works only while it has no members.
-func (c *conn) storeFirst(ctx context.Context, group string, first offsets) error {
+func (c *conn) storeFirst(ctx context.Context, group string, first commits) error {
 	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
 	defer cancel()
-	return retry(ctx, isTemporary, func() error { return store(ctx, c.client, group, first.commits("")) })
+	return retry(ctx, isTemporary, func() error { return storeStarts(ctx, c.client, group, first) })
+}
+
+// storeStarts leaves out the metadata where the broker has no room for it.
+func storeStarts(ctx context.Context, client *kgo.Client, group string, starts commits) error {
+	err := store(ctx, client, group, starts)
+	if errors.Is(err, kerr.OffsetMetadataTooLarge) {
+		return store(ctx, client, group, starts.withMetadata(""))
+	}
+	return err
 }
 
 // commitStart stores the first offsets of a group that has members, by joining it.
-func (s *consumer) commitStart(ctx context.Context, first offsets) error {
+func (s *consumer) commitStart(ctx context.Context, first commits) error {
 	topics := topicSet{}
 	for id := range first {
 		topics[id.topic] = topicInfo{}
@@ -149,11 +167,11 @@ func (s *consumer) commitStart(ctx context.Context, first offsets) error {
 		if err != nil {
 			return err
 		}
-		missing := first.commits("")
+		missing := maps.Clone(first)
 		maps.DeleteFunc(missing, func(id partitionID, _ commit) bool {
 			position, ok := stored[id]
 			return ok && position.metadata != heldMetadata
 		})
-		return store(ctx, s.client.Load(), s.group, missing)
+		return storeStarts(ctx, s.client.Load(), s.group, missing)
 	})
 }

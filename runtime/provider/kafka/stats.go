@@ -70,7 +70,7 @@ func (c *conn) Lag(ctx context.Context, s provider.Subscription) (uint64, error)
 	}
 	var lag int64
 	for id, end := range e.end {
-		p := stored[id].progress()
+		p := stored[id].progressIn(e.topics[id.topic].id)
 		if p.offset < e.first[id] {
 			p = progress{offset: e.first[id]}
 		}

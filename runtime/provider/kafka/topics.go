@@ -33,7 +33,7 @@ func forbidden(topic string) error {
 
 // topicInfo is a topic as it is.
 type topicInfo struct {
-	id                   [16]byte
+	id                   topicID
 	partitions, replicas int
 	// leaders has the id of each partition's leader, or -1 where there is none.
 	leaders map[int32]int32
@@ -43,9 +43,9 @@ type topicInfo struct {
 
 type topicSet map[string]topicInfo
 
-func newTopicInfo(t kmsg.MetadataResponseTopic) topicInfo {
+func newTopicInfo(cluster *string, t kmsg.MetadataResponseTopic) topicInfo {
 	replicas := len(t.Partitions[0].Replicas)
-	info := topicInfo{id: t.TopicID, partitions: len(t.Partitions), replicas: replicas, inSync: replicas, leaders: map[int32]int32{}}
+	info := topicInfo{id: newTopicID(cluster, t.TopicID), partitions: len(t.Partitions), replicas: replicas, inSync: replicas, leaders: map[int32]int32{}}
 	for _, p := range t.Partitions {
 		info.leaders[p.Partition] = p.Leader
 		info.inSync = min(info.inSync, len(p.ISR))
@@ -76,7 +76,7 @@ func (c *conn) lookUp(ctx context.Context, names ...string) (found topicSet, den
 			case err != nil && len(names) > 0:
 				return fmt.Errorf("topic %s: %w", *t.Topic, err)
 			case len(t.Partitions) > 0:
-				found[*t.Topic] = newTopicInfo(t)
+				found[*t.Topic] = newTopicInfo(response.ClusterID, t)
 			}
 		}
 		return nil
