@@ -11,8 +11,10 @@ import (
 	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
+func (r *round) kafkaHosts() []string { return []string{strings.TrimPrefix(r.url, "kafka://")} }
+
 func (r *round) kafka(options ...kgo.Opt) *kgo.Client {
-	return must.Get(kgo.NewClient(append(options, kgo.SeedBrokers(strings.TrimPrefix(r.url, "kafka://")))...))
+	return must.Get(kgo.NewClient(append(options, kgo.SeedBrokers(r.kafkaHosts()...))...))
 }
 
 // kafkaRecords returns a maker of records with the headers of one that evgen sent.

@@ -24,6 +24,7 @@ var (
 	match   = flag.String("match", "", "run only the rows that match this regular expression, such as 'kafka.*publish'")
 	rounds  = flag.Int("rounds", 3, "rounds for each contender")
 	scale   = flag.Float64("scale", 1, "multiplies the number of events")
+	apache  = flag.Bool("apache", false, "run the Kafka rows on one broker of Apache Kafka, from $EVGEN_SERVERS, in place of kfake")
 	profile = flag.String("cpuprofile", "", "run evgen alone, and write the profile of its last round to this file")
 )
 
@@ -49,10 +50,10 @@ var rows = []row{
 	{"jetstream keyed consume", broker.NATS, 150_000, keyed.consume, []peer{{"watermill", watermillConsume}, {"nats.go", keyed.natsConsume}}},
 	{"jetstream batch publish", broker.NATS, 100_000, plain.publishBatches, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishAsync}}},
 	{"jetstream single publish", broker.NATS, 20_000, plain.publishEach, []peer{{"watermill", watermillPublish}, {"nats.go", plain.natsPublishEach}}},
-	{"kafka consume", broker.Kfake, 300_000, plain.consume, []peer{{"franz-go", plain.kafkaConsume(false)}, {"franz-go, decoding", plain.kafkaConsume(true)}}},
-	{"kafka keyed consume", broker.Kfake, 300_000, keyed.consume, []peer{{"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
-	{"kafka batch publish", broker.Kfake, 200_000, keyed.publishBatches, []peer{{"franz-go", keyed.kafkaPublish(batchSize)}}},
-	{"kafka single publish", broker.Kfake, 20_000, keyed.publishEach, []peer{{"franz-go", keyed.kafkaPublish(1)}}},
+	{"kafka consume", broker.Kfake, 300_000, plain.consume, []peer{{"watermill", watermillKafkaConsume}, {"franz-go", plain.kafkaConsume(false)}, {"franz-go, decoding", plain.kafkaConsume(true)}}},
+	{"kafka keyed consume", broker.Kfake, 300_000, keyed.consume, []peer{{"watermill", watermillKafkaConsume}, {"franz-go", keyed.kafkaConsume(false)}, {"franz-go, decoding", keyed.kafkaConsume(true)}}},
+	{"kafka batch publish", broker.Kfake, 200_000, keyed.publishBatches, []peer{{"watermill", watermillKafkaPublish}, {"franz-go", keyed.kafkaPublish(batchSize)}}},
+	{"kafka single publish", broker.Kfake, 20_000, keyed.publishEach, []peer{{"watermill", watermillKafkaPublish}, {"franz-go", keyed.kafkaPublish(1)}}},
 	{"redis consume", broker.Redis, 100_000, plain.consume, []peer{{"watermill", watermillRedisConsume}, {"go-redis, decoding", plain.redisConsume}}},
 	{"redis keyed consume", broker.Redis, 100_000, keyed.consume, []peer{{"go-redis, decoding", keyed.redisConsume}}},
 	{"jetstream replay", broker.NATS, 10_000, plain.replay, nil},
@@ -67,6 +68,7 @@ var rows = []row{
 func main() {
 	broker.Serve()
 	flag.Parse()
+	defer stopApache()
 	wanted := regexp.MustCompile(*match).MatchString
 	fmt.Printf("orders of %d bytes; CPU time and allocations are for one event\n\n", len(bodies[0]))
 	fmt.Printf("%-28s %10s %10s %10s %7s %9s\n", "", "events/s", "client µs", "broker µs", "allocs", "evgen is")

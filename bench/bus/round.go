@@ -29,6 +29,8 @@ func play(kind broker.Kind, events int, run func(*round)) measure.Cost {
 	if kind == broker.Redis {
 		stop := r.startRedis()
 		defer stop()
+	} else if kind == broker.Kfake && *apache {
+		r.useApache()
 	} else if kind != "" {
 		var dir string
 		if kind == broker.NATS {
