@@ -1,19 +1,7 @@
 package outbox_test
 
-import (
-	"testing"
-
-	"github.com/evgen-dev/evgen/runtime/outbox"
-	"github.com/evgen-dev/evgen/runtime/provider/dbtest"
-)
-
 // MySQL rolls back the whole transaction of a deadlock's victim, and then commits each further statement by itself.
-func TestADeadlockInABatchLeavesNoEvent(t *testing.T) {
-	t.Parallel()
-	server, err := dbtest.StartMariaDB()
-	dbtest.Require(t, err)
-	t.Cleanup(server.Close)
-	r := newRig(t, outbox.MySQL, onServer(server, outbox.MySQL))
+func testDeadlockLeavesNoEvent(r *sqlRig) {
 	// Each key has its row in the table of locks, as in a service that has run for a while.
 	keys := []string{"mine", "theirs", "free"}
 	for _, key := range keys {
@@ -37,12 +25,15 @@ func TestADeadlockInABatchLeavesNoEvent(t *testing.T) {
 	}
 	events[0].Payload.Key = "theirs"
 	if _, err := publishBatch(r.Context(), r.bus, events, r.box.In(victim)); err == nil {
-		t.Fatal("the batch met no deadlock")
+		r.Fatal("the batch met no deadlock")
+	}
+	if _, err := changed.Publish(r.Context(), r.bus, change{Key: "free"}, r.box.In(victim)); err == nil {
+		r.Error("a publish after the deadlock succeeded")
 	}
 	r.rollback(victim)
 	r.ok(<-survived)
 	r.rollback(survivor)
 	if n := r.rows("outbox") - len(keys); n != 0 {
-		t.Errorf("%d events are left of transactions that were rolled back", n)
+		r.Errorf("%d events are left of transactions that were rolled back", n)
 	}
 }

@@ -24,7 +24,12 @@ func At(t time.Time) bus.PublishOption {
 // reports true and tx commits, the event is never sent. It reports false if the
 // event is on its way already, or if there was none.
 func (b *Box[Tx]) Cancel(ctx context.Context, tx Tx, id string) (bool, error) {
-	n, err := b.driver.In(tx).Exec(ctx, b.tables.sql("DELETE FROM evgen_delayed WHERE id_digest = ?"), digest(id))
+	t := b.wrap(tx)
+	var n int64
+	err := t.whileOpen(ctx, func() (err error) {
+		n, err = t.executor.Exec(ctx, b.tables.sql("DELETE FROM evgen_delayed WHERE id_digest = ?"), digest(id))
+		return err
+	})
 	if err != nil {
 		return false, fmt.Errorf("outbox: cancel %s: %w", id, err)
 	}

@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +21,7 @@ const (
 // dialect is the SQL that differs between databases.
 //
 // Statements name their tables with the default prefix, and have ? for each argument.
-// They may use {now}, {owned}, {free}, {insert new} and {unless present}: see newStatements.
+// They may use {now}, {owned}, {free}, {large}, {insert new} and {unless present}: see newStatements.
 type dialect struct {
 	schema []string
 	// now is the database's clock in Unix milliseconds. Instances' own clocks may differ.
@@ -96,6 +98,7 @@ func newStatements(kind Dialect, prefix string) *statements {
 		"{now}", d.now,
 		"{owned}", strings.ReplaceAll(ownedShard, "evgen_", prefix),
 		"{free}", strings.ReplaceAll(freeKey, "evgen_", prefix),
+		"{large}", fmt.Sprint("1702258534, ", hash(prefix)%math.MaxInt32),
 		"{insert new}", d.insertNew,
 		"{unless present}", d.unlessPresent,
 	)}

@@ -2,7 +2,9 @@ package outbox_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,4 +80,16 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
+}
+
+// Records were once keyed by the handler's place among its group's. This one is of the second subscription.
+func TestInboxRecordOfASecondSubscription(t *testing.T) {
+	db := openSQLite(t)
+	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x 1 0", "g", "evgen", "seen1", "thing.changed"))
+	must(db.Exec(fixture("sqlite") + fmt.Sprintf("CREATE TABLE evgen_effects (name, n); INSERT INTO evgen_inbox VALUES (X'%x', 32503680000000)", digest[:16])))
+	r := rigOn(t, db, outbox.SQLite)
+	r.start(r.bus, changed.Subscribe("g", func(context.Context, changeEvent) error { return nil }), changed.Subscribe("g", r.apply, r.box.Once()))
+	r.deliver("seen", 1)
+	r.deliver("seen", 2)
+	r.expectEffects(1)
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/metrics"
 	"github.com/evgen-dev/evgen/runtime/outbox"
+	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // apply is a handler with an effect on the database, which also publishes.
@@ -140,16 +142,46 @@ func testInboxReplay[Tx any](r *rig[Tx]) {
 	r.expectEffects(1)
 }
 
-func testInboxWithTwoHandlers[Tx any](r *rig[Tx]) {
-	second := bus.On(changed.Channel, changed.Message, func(ctx context.Context, e changeEvent) error {
-		if e.Attempt == 1 {
-			return errors.New("failed")
+// A deploy swaps a subscription that has the inbox with one of the same group that has none.
+func testInboxAfterASwap[Tx any](r *rig[Tx]) {
+	once := changed.Subscribe("g", r.apply, r.box.Once())
+	plain := changed.Subscribe("g", func(context.Context, changeEvent) error { return nil })
+	for version, subs := range [][]bus.Subscription{{once, plain}, {plain, once}, {once}} {
+		instance, _ := r.newBus()
+		running := r.start(instance, subs...)
+		r.deliver("a", max(version-1, 0))
+		r.deliver("a", version)
+		r.expectEffects(version + 1)
+		r.ok(running.Stop(r.Context()))
+	}
+}
+
+func testInboxRefusesTwoHandlers[Tx any](r *rig[Tx]) {
+	regional := &model.ChannelOf[bus.None]{}
+	regional.Spec = provider.Channel{Name: "regional", Address: "things.{region}"}
+	regional.Messages = changed.Channel.Messages
+	generated.NewDocument("service", []*model.Channel{&regional.Channel}, nil)
+	in := func(region ...string) bus.Subscription {
+		op := &bus.Operation{Name: "regional", Channel: &regional.Channel, Delivery: bus.Delivery{Group: "g"}}
+		where := core.PlanOption(func(p *core.Plan) {
+			for _, name := range region {
+				p.Where.Set("region", name)
+			}
+		})
+		return bus.Subscribe(op, []bus.Handler{bus.On(regional, changed.Message, r.apply)}, where, r.box.Once())
+	}
+	once := changed.Subscribe("g", r.apply, r.box.Once())
+	for name, subs := range map[string][]bus.Subscription{
+		"two subscriptions":     {once, once},
+		"two handlers":          {changed.Subscribe("g", r.apply, bus.On(changed.Channel, changed.Message, r.apply), r.box.Once())},
+		"overlapping addresses": {in(), in("eu")},
+	} {
+		_, err := r.bus.Subscribe(r.Context(), subs...)
+		if err == nil || !strings.Contains(err.Error(), "its own group") {
+			r.Errorf("%s: got %v", name, err)
 		}
-		return r.apply(ctx, e)
-	})
-	r.start(r.bus, changed.Subscribe("g", r.apply, second, r.box.Once(), bus.Backoff(time.Millisecond)))
-	r.deliver("a", 1)
-	r.expectEffects(2)
+	}
+	r.start(r.bus, in("eu"), in("us"), once)
 }
 
 func testInboxBatch[Tx any](r *rig[Tx]) {

@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"sync/atomic"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -97,39 +96,6 @@ func New[Tx any](ctx context.Context, driver Driver[Tx], d Dialect, opts ...Opti
 	return b, nil
 }
 
-// transaction is a [core.Sink].
-type transaction[Tx any] struct {
-	tx       Tx
-	executor Executor
-	tables   *tables
-	// failure is the first error of Store, after which nothing more is stored. MySQL rolls a
-	// transaction back at a deadlock, and would then commit each further event by itself.
-	failure atomic.Pointer[error]
-}
-
-func (b *Box[Tx]) wrap(tx Tx) *transaction[Tx] {
-	return &transaction[Tx]{tx: tx, executor: b.driver.In(tx), tables: b.tables}
-}
-
-func (t *transaction[Tx]) Store(ctx context.Context, events []core.Stored) error {
-	if err := t.earlierFailure(); err != nil {
-		return err
-	}
-	if err := t.tables.store(ctx, t.executor, events); err != nil {
-		err = fmt.Errorf("outbox: %w", err)
-		t.failure.Store(&err)
-		return err
-	}
-	return nil
-}
-
-func (t *transaction[Tx]) earlierFailure() error {
-	if err := t.failure.Load(); err != nil {
-		return fmt.Errorf("an earlier event of the transaction could not be stored: %w", *err)
-	}
-	return nil
-}
-
 // In makes a publish, or a batch, part of tx. The event is validated and encrypted now, and
 // is sent if tx commits. Like an UPDATE, it locks the event's key until tx ends.
 func (b *Box[Tx]) In(tx Tx) bus.PublishOption {
@@ -175,7 +141,8 @@ func (b *Box[Tx]) transact(ctx context.Context, f func(*transaction[Tx]) error) 
 	if err := t.earlierFailure(); err != nil {
 		return err
 	}
-	if err := b.driver.Commit(ctx, tx); err != nil {
+	err = t.whileOpen(ctx, func() error { return b.driver.Commit(ctx, tx) })
+	if err != nil {
 		return fmt.Errorf("outbox: commit: %w", err)
 	}
 	return nil

@@ -22,6 +22,7 @@ func TestPostgreSQLInOperation(t *testing.T) {
 		"DeadRowsAreNotReadAgain": testDeadRowsAreNotReadAgain,
 		"WritersShareNoLock":      testWritersShareNoLock,
 		"ManyKeysInOneCommit":     testManyKeysInOneCommit,
+		"TwoLargeTransactions":    testTwoLargeTransactions,
 		"RestoredDump":            testRestoredDump,
 	} {
 		t.Run(name, func(t *testing.T) { test(newRig(t, outbox.PostgreSQL, onServer(server, outbox.PostgreSQL))) })
@@ -95,12 +96,28 @@ func testWritersShareNoLock(r *sqlRig) {
 // A lock for each of these keys would not fit in the server's lock table.
 func testManyKeysInOneCommit(r *sqlRig) {
 	const n = 40_000
-	r.ok(r.box.Transact(r.Context(), func(ctx context.Context, _ *sql.Tx) error {
-		_, err := publishBatch(ctx, r.bus, changes(n, n))
-		return err
-	}))
+	tx := r.begin()
+	must(publishBatch(r.Context(), r.bus, changes(n, n), r.box.In(tx)))
+	if locks := r.number(r.driver.In(tx), "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"); locks > 65 {
+		r.Errorf("the transaction holds %d advisory locks", locks)
+	}
+	r.commit(tx)
 	r.start(r.bus, r.box.Relay())
 	r.expectInOrder(n)
+	r.await("the rows of the locks to be removed", func() bool { return r.rows("inbox") == 0 })
+}
+
+func testTwoLargeTransactions(r *sqlRig) {
+	first := r.beginLarge("first")
+	second := r.beginLarge("second")
+	r.publish(first, "a", 1)
+	done := r.expectWait(func() { r.publish(second, "a", 3) })
+	r.publish(first, "a", 2)
+	r.commit(first)
+	<-done
+	r.commit(second)
+	r.start(r.bus, r.box.Relay())
+	r.expectInOrder(2*manyKeys + 3)
 }
 
 // After a restore into another cluster, the rows' transaction ids may lie in its future or its past.

@@ -117,7 +117,7 @@ func (r *relay) retryRefused(ctx context.Context) (more bool, err error) {
 	}
 	// One that uses up the time must not always come before the same others.
 	rand.Shuffle(len(b.rows), reflect.Swapper(b.rows))
-	sent, failed := r.sendWave(ctx, b.rows)
+	sent, failed, untried := r.sendWave(ctx, b.rows)
 	if err := r.tables.deleteSent(ctx, sent); err != nil {
 		return false, err
 	}
@@ -132,5 +132,5 @@ func (r *relay) retryRefused(ctx context.Context) (more bool, err error) {
 			return false, err
 		}
 	}
-	return b.isFull(100), nil
+	return b.isFull(100) || len(untried) > 0, nil
 }

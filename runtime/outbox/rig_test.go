@@ -47,12 +47,18 @@ func TestPostgreSQL(t *testing.T) {
 	})
 }
 
-func TestMariaDB(t *testing.T) {
+func TestMariaDB(t *testing.T) { runOnMySQLDialect(t, dbtest.StartMariaDB) }
+func TestMySQL(t *testing.T)   { runOnMySQLDialect(t, dbtest.StartMySQL) }
+
+func runOnMySQLDialect(t *testing.T, start func(settings ...string) (*dbtest.Server, error)) {
 	t.Parallel()
-	server, err := dbtest.StartMariaDB("innodb-flush-log-at-trx-commit=2", "max-connections=500")
+	server, err := start("innodb-flush-log-at-trx-commit=2", "sync-binlog=0", "max-connections=500")
 	dbtest.Require(t, err)
 	t.Cleanup(server.Close)
 	runSuite(t, outbox.MySQL, onServer(server, outbox.MySQL))
+	t.Run("DeadlockLeavesNoEvent", func(t *testing.T) {
+		testDeadlockLeavesNoEvent(newRig(t, outbox.MySQL, onServer(server, outbox.MySQL)))
+	})
 }
 
 func startPostgres(t *testing.T) *dbtest.Server {
@@ -312,7 +318,10 @@ func runSuite[Tx any](t *testing.T, d outbox.Dialect, open opener[Tx]) {
 		"InboxRollsBack":           testInboxRollsBack[Tx],
 		"InboxAndInterceptors":     testInboxAndInterceptors[Tx],
 		"InboxReplay":              testInboxReplay[Tx],
-		"InboxWithTwoHandlers":     testInboxWithTwoHandlers[Tx],
+		"InboxAfterASwap":          testInboxAfterASwap[Tx],
+		"InboxRefusesTwoHandlers":  testInboxRefusesTwoHandlers[Tx],
+		"CommitOrderOfManyKeys":    testCommitOrderOfManyKeys[Tx],
+		"EndedTransaction":         testEndedTransaction[Tx],
 		"InboxBatch":               testInboxBatch[Tx],
 		"InboxForgets":             testInboxForgets[Tx],
 		"InboxRefusesWhatItCannot": testInboxRefusesWhatItCannot[Tx],

@@ -38,7 +38,7 @@ func (r *relay) send(ctx context.Context, rows []row) (finished bool, err error)
 	for len(rows) > 0 && err == nil {
 		var wave []row
 		wave, rows = splitWave(rows)
-		ids, failed := r.sendWave(ctx, wave)
+		ids, failed, untried := r.sendWave(ctx, wave)
 		sent = append(sent, ids...)
 		if len(ids) > 0 && ids[0] == wave[0].id && slices.ContainsFunc(failed, failedRow.timedOut) {
 			// The broker may only be too slow for a whole wave. A row that is at fault will be the first of a later one.
@@ -46,6 +46,7 @@ func (r *relay) send(ctx context.Context, rows []row) (finished bool, err error)
 			rows = wave
 			break
 		}
+		rows = append(untried, rows...)
 		err = r.judge(ctx, failed)
 		for _, f := range failed {
 			rows = slices.DeleteFunc(rows, func(later row) bool { return later.keyHash == f.keyHash })
@@ -78,7 +79,8 @@ func splitWave(rows []row) (wave, rest []row) {
 	return wave, rest
 }
 
-func (r *relay) sendWave(ctx context.Context, wave []row) (sent []int64, failed []failedRow) {
+// sendWave leaves rows untried where those before them have used up the time.
+func (r *relay) sendWave(ctx context.Context, wave []row) (sent []int64, failed []failedRow, untried []row) {
 	decoded := make([]core.Stored, len(wave))
 	events := make([]*core.Stored, 0, len(wave))
 	readable := make([]row, 0, len(wave))
@@ -91,13 +93,16 @@ func (r *relay) sendWave(ctx context.Context, wave []row) (sent []int64, failed 
 		readable = append(readable, row)
 	}
 	for i, err := range r.bus.SendStored(ctx, events) {
-		if err != nil {
-			failed = append(failed, failedRow{readable[i], events[i], err})
-		} else {
+		switch {
+		case err == nil:
 			sent = append(sent, readable[i].id)
+		case errors.Is(err, core.ErrNotTried):
+			untried = append(untried, readable[i])
+		default:
+			failed = append(failed, failedRow{readable[i], events[i], err})
 		}
 	}
-	return sent, failed
+	return sent, failed, untried
 }
 
 // judge marks a wave's failed rows as refused, or returns an error so that they are tried again as they are.

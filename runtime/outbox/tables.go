@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 )
 
@@ -17,6 +18,8 @@ type tables struct {
 	written chan struct{}
 	// turn queues this process's transactions on SQLite, whose own waiting is by sleeps and unfair.
 	turn chan struct{}
+	// writing has the transactions that a goroutine writes to, each with a channel that closes when it is done.
+	writing sync.Map
 	// inboxRecords counts those made since old ones were last removed, at the Unix time inboxCleaned.
 	inboxRecords, inboxCleaned atomic.Int64
 }

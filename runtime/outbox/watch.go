@@ -62,6 +62,7 @@ func (r *relay) watch(ctx context.Context) {
 			shown = r.measure(limited, shown)
 			// Counting a large backlog takes at most a fiftieth of the time.
 			measureAt = started.Add(min(max(r.tables.lease/2, 50*time.Since(started)), time.Minute))
+			r.reportUnlessStopping("remove old locks", r.tables.deleteLockRows(limited))
 		}
 		more := false
 		if r.hasRefused.Load() {

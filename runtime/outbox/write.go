@@ -5,14 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"math/rand/v2"
-	"slices"
-	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/internal/core"
 )
-
-// A writer locks an event's key before the event gets its id, and holds the lock until its
-// transaction ends. So the ids of one key rise in the order of their commits.
 
 // shards is the number of parts that relays share out. It is in the stored format, and in ownedShard.
 const shards = 16
@@ -68,48 +63,15 @@ func (t *tables) store(ctx context.Context, tx Executor, events []core.Stored) e
 	}
 	defer t.wakeRelay()
 	if t.kind == PostgreSQL && len(rows) == 1 && len(keys) == 1 {
-		_, err := tx.Exec(ctx, t.sql(postgresLockAndInsert), rows[0].keyHash, rows[0].shard, rows[0].record, keys[0])
-		return err
+		stored, err := tx.Exec(ctx, t.sql(postgresLockAndInsert), rows[0].keyHash, rows[0].shard, rows[0].record, keys[0])
+		if err != nil || stored > 0 {
+			return err
+		}
 	}
 	if err := t.lockKeys(ctx, tx, keys); err != nil {
 		return err
 	}
 	return t.insert(ctx, tx, rows)
-}
-
-const (
-	// postgresMayLock counts a transaction's locks, and is true for the first 1,000.
-	// More could fill the server's lock table, which would fail other transactions too.
-	postgresMayLock = `set_config('evgen.locks', (coalesce(nullif(current_setting('evgen.locks', true), ''), '0')::int + 1)::text, true)::int <= 1000`
-
-	postgresLock          = `SELECT count(pg_advisory_xact_lock(k)) FROM unnest(?::text::bigint[]) k WHERE ` + postgresMayLock
-	postgresLockAndInsert = `INSERT INTO evgen_outbox (key_hash, shard, event, stored_at)
-		SELECT ?::bigint, ?::int, ?::bytea, {now}
-		WHERE CASE WHEN ` + postgresMayLock + ` THEN pg_advisory_xact_lock(?::bigint) IS NOT NULL ELSE true END`
-
-	// mysqlLockSlots bounds the table whose rows stand for keys. MySQL has no other lock that ends with a transaction.
-	mysqlLockSlots = 1 << 20
-)
-
-// lockKeys takes its locks in order, so that two calls cannot deadlock. SQLite has one writer at a time, and needs none.
-func (t *tables) lockKeys(ctx context.Context, tx Executor, keys []int64) (err error) {
-	if len(keys) == 0 || t.kind == SQLite {
-		return nil
-	}
-	if t.kind == MySQL {
-		for i := range keys {
-			keys[i] %= mysqlLockSlots
-		}
-	}
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	if t.kind == PostgreSQL {
-		_, err = tx.Exec(ctx, t.sql(postgresLock), postgresArray(keys))
-		return err
-	}
-	values := strings.ReplaceAll(joinNumbers(keys), ",", "), (")
-	_, err = tx.Exec(ctx, t.expand("INSERT INTO evgen_outbox_locks (slot) VALUES ("+values+") ON DUPLICATE KEY UPDATE slot = slot"))
-	return err
 }
 
 // The limits of one INSERT. Its number of rows is a power of two, since drivers keep each text prepared.

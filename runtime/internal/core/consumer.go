@@ -145,6 +145,9 @@ func (c *consumer) register() error {
 				other.plans[0].Name, c.sub.Group, c.sub.Address)
 		}
 	}
+	if err := c.checkInboxUses(b.consumers); err != nil {
+		return err
+	}
 	b.consumers[c.position] = append(b.consumers[c.position], c)
 	return nil
 }

@@ -14,13 +14,14 @@ import (
 // handle is told for each key whether it is new, and is given the transaction as a sink.
 type Inbox func(ctx context.Context, keys []InboxKey, handle func(tx Sink, isNew []bool) error) error
 
-// InboxKey identifies one handler's work on one event.
+// InboxKey identifies a group's work on one event.
 type InboxKey [16]byte
 
 // inboxKey tells events apart as the bus's own dedup does. Keys are stored, so this text must not change.
-func (a *attempt) inboxKey() InboxKey {
+// New records have the zero turn, so that the order of a program's subscriptions does not matter.
+func (a *attempt) inboxKey(t turn) InboxKey {
 	e := &a.event
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %d %d", a.consumer.sub.Group, e.Source, e.StableID(), e.Address, e.turn.plan, e.turn.handler))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %d %d", a.consumer.sub.Group, e.Source, e.StableID(), e.Address, t.plan, t.handler))
 	return InboxKey(sum[:])
 }
 
@@ -54,8 +55,12 @@ var errTakeOver = &failure.Permanent{Err: &failure.Disclosed{Err: errors.New("a 
 func (inbox Inbox) around(next HandleFunc) HandleFunc {
 	return func(ctx context.Context, h *Handling) error {
 		a := h.Raw.attempt
-		return inbox(ctx, []InboxKey{a.inboxKey()}, func(tx Sink, isNew []bool) error {
-			a.repeated = !isNew[0]
+		keys := []InboxKey{a.inboxKey(turn{})}
+		if a.event.turn != (turn{}) {
+			keys = append(keys, a.inboxKey(a.event.turn)) // older records have the handler's turn
+		}
+		return inbox(ctx, keys, func(tx Sink, isNew []bool) error {
+			a.repeated = slices.Contains(isNew, false)
 			if a.repeated {
 				return nil
 			}
@@ -95,7 +100,7 @@ func (c *consumer) callBatchOnce(attempts []*attempt) []error {
 func (c *consumer) tryBatch(attempts []*attempt, outcomes map[*attempt]error) error {
 	keys := make([]InboxKey, len(attempts))
 	for i, a := range attempts {
-		keys[i] = a.inboxKey()
+		keys[i] = a.inboxKey(turn{})
 	}
 	return c.plans[0].Inbox(attempts[0], keys, func(tx Sink, isNew []bool) error {
 		var fresh []*attempt

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -36,7 +37,7 @@ func (b *Bus) SendStored(ctx context.Context, events []*Stored) []error {
 		}
 	}
 
-	results := b.sendAll(limited, batch)
+	results := b.sendStoredBatch(ctx, limited, batch)
 	took := time.Since(started)
 	next := 0
 	for i, e := range events {
@@ -44,6 +45,9 @@ func (b *Bus) SendStored(ctx context.Context, events []*Stored) []error {
 			errs[i] = results[next].Err
 			b.tapStored(ctx, channels[i], &batch[next], results[next])
 			next++
+		}
+		if errors.Is(errs[i], ErrNotTried) {
+			continue
 		}
 		series := b.metrics.Series(metrics.Labels{Channel: e.Origin.Name, Message: e.Type})
 		if errs[i] != nil {
@@ -54,6 +58,28 @@ func (b *Bus) SendStored(ctx context.Context, events []*Stored) []error {
 		series.PublishLatency.Observe(took)
 	}
 	return errs
+}
+
+// ErrNotTried is the error of a stored event that was not sent because those before it had used up the time.
+var ErrNotTried = errors.New("earlier events used up the time")
+
+// sendStoredBatch sends a batch within limited. Where the provider takes one event at a time, limited
+// only bounds when the last may start: each gets the whole timeout, so that none fails because another was slow.
+func (b *Bus) sendStoredBatch(ctx, limited context.Context, batch []provider.Outgoing) []provider.Result {
+	if _, ok := b.provider.(provider.BatchPublisher); ok {
+		return b.sendAll(limited, batch)
+	}
+	results := make([]provider.Result, len(batch))
+	for i := range batch {
+		if i > 0 && limited.Err() != nil {
+			results[i].Err = ErrNotTried
+			continue
+		}
+		own, cancel := context.WithTimeout(ctx, b.settings.PublishTimeout)
+		results[i].Position, results[i].Err = b.provider.Publish(own, &batch[i])
+		cancel()
+	}
+	return results
 }
 
 // storedPlace is where the events of one origin go now, or why they cannot.

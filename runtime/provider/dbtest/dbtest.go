@@ -1,4 +1,4 @@
-// Package dbtest starts PostgreSQL and MariaDB on loopback, for tests. It needs
+// Package dbtest starts PostgreSQL, MariaDB and MySQL on loopback, for tests. It needs
 // EVGEN_SERVERS, and the servers that the scripts in .ci/servers install there.
 package dbtest
 
@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -27,9 +28,11 @@ type Server struct {
 	dir, port string
 	args      []string
 	// crash is the signal that ends the server with no clean shutdown.
-	crash   os.Signal
-	cmd     *exec.Cmd
-	process *daemon.Process
+	crash os.Signal
+	// keepsUser is set for a server that can run as root.
+	keepsUser bool
+	cmd       *exec.Cmd
+	process   *daemon.Process
 }
 
 // Require fails the test on err. A server that is not installed only skips it, unless CI is set.
@@ -82,6 +85,32 @@ func StartMariaDB(settings ...string) (*Server, error) {
 	return s.startFirst()
 }
 
+// StartMySQL starts MySQL. Each setting is name=value.
+func StartMySQL(settings ...string) (*Server, error) {
+	s, home, err := newServer("mysql")
+	if err != nil {
+		return nil, err
+	}
+	s.Driver = "mysql"
+	s.DSN = "root@tcp(127.0.0.1:" + s.port + ")/sys"
+	s.crash = os.Kill
+	s.keepsUser = true // its libraries may be in root's home
+	s.args = []string{
+		filepath.Join(home, "bin", "mysqld"), "--no-defaults", "--user=root", "--datadir=" + s.data(), "--tmpdir=" + s.dir,
+		"--socket=" + filepath.Join(s.dir, "socket"), "--bind-address=127.0.0.1", "--port=" + s.port,
+		"--mysqlx=off", "--performance-schema=off", "--innodb-redo-log-capacity=16M",
+	}
+	for _, setting := range settings {
+		s.args = append(s.args, "--"+setting)
+	}
+	initialize := s.command(s.args[0], slices.Concat(s.args[1:], []string{"--initialize-insecure"})...)
+	if out, err := initialize.CombinedOutput(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("mysqld --initialize-insecure: %w\n%s", err, out)
+	}
+	return s.startFirst()
+}
+
 // nobody is the user that runs the servers in place of root, which they refuse.
 const nobody = 65534
 
@@ -108,7 +137,7 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 		program = target // the link may be in root's home
 	}
 	cmd := exec.Command(program, args...)
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && !s.keepsUser {
 		user := fmt.Sprint(nobody)
 		cmd = exec.Command("setpriv", append([]string{"--reuid", user, "--regid", user, "--clear-groups", "--pdeathsig", "keep", program}, args...)...)
 	}
