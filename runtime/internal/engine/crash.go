@@ -194,9 +194,9 @@ func (e *Engine) addSuspect(j *Job) {
 	j.moveTo(suspected)
 	j.watch.suspectedAt = time.Since(e.crashes.firstStart)
 	if j.watch.crashes < crashesToRunAlone {
-		e.crashes.suspects.pushFront(j)
+		e.crashes.suspects.PushFront(j)
 	} else {
-		e.crashes.suspects.pushBack(j)
+		e.crashes.suspects.PushBack(j)
 	}
 }
 
@@ -217,12 +217,12 @@ func (e *Engine) takeSuspect() (suspect *Job, holdOthers bool) {
 	if c.alone != nil && e.waitsUntil(c.aloneSince.Add(longestHold)) {
 		return nil, true
 	}
-	j := c.suspects.front
+	j := c.suspects.Front()
 	if j == nil {
 		return nil, false
 	}
 	suspectedAt := c.firstStart.Add(j.watch.suspectedAt)
-	if c.firstReturn == 0 && (e.running > 0 || e.ready.len > 0 || e.waitsUntil(suspectedAt.Add(idleControl))) {
+	if c.firstReturn == 0 && (e.running > 0 || e.ready.Len() > 0 || e.waitsUntil(suspectedAt.Add(idleControl))) {
 		return nil, false
 	}
 	if j.watch.crashes >= crashesToRunAlone {
@@ -233,7 +233,7 @@ func (e *Engine) takeSuspect() (suspect *Job, holdOthers bool) {
 		c.alone = j
 		c.aloneSince = time.Now()
 	}
-	c.suspects.remove(j)
+	c.suspects.Remove(j)
 	j.watch.cleared = j.watch.crashes
 	return j, false
 }

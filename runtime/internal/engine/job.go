@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/evgen-dev/evgen/runtime/internal/linked"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -84,8 +85,10 @@ type Job struct {
 	// followsSuccess says that the job before it in its key's queue succeeded.
 	followsSuccess bool
 
-	// previous and next link the list that the state has. behind is the next job with the same key.
-	previous, next, behind *Job
+	// Links are those of the list that the state has.
+	linked.Links[Job]
+	// behind is the next job with the same key.
+	behind *Job
 }
 
 // history is what the failures of an event have shown.
@@ -158,55 +161,4 @@ func (j *Job) ensureHistory() *history {
 // leaseEnded reports whether the event may be with another instance by now.
 func (j *Job) leaseEnded() bool { return j.Delivery.Lease().Err() != nil }
 
-// jobList is a list of jobs, linked through the jobs themselves.
-type jobList struct {
-	front, back *Job
-	len         int
-}
-
-func (l *jobList) pushBack(j *Job) {
-	j.previous = l.back
-	if l.back == nil {
-		l.front = j
-	} else {
-		l.back.next = j
-	}
-	l.back = j
-	l.len++
-}
-
-func (l *jobList) pushFront(j *Job) {
-	j.next = l.front
-	if l.front == nil {
-		l.back = j
-	} else {
-		l.front.previous = j
-	}
-	l.front = j
-	l.len++
-}
-
-func (l *jobList) remove(j *Job) {
-	if j.previous == nil {
-		l.front = j.next
-	} else {
-		j.previous.next = j.next
-	}
-	if j.next == nil {
-		l.back = j.previous
-	} else {
-		j.next.previous = j.previous
-	}
-	j.previous = nil
-	j.next = nil
-	l.len--
-}
-
-// all returns the jobs, so that the caller can change the list as it goes through them.
-func (l *jobList) all() []*Job {
-	jobs := make([]*Job, 0, l.len)
-	for j := l.front; j != nil; j = j.next {
-		jobs = append(jobs, j)
-	}
-	return jobs
-}
+type jobList = linked.List[Job, *Job]

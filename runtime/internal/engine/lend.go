@@ -32,8 +32,8 @@ func (e *Engine) Load() Load {
 	return Load{
 		Holder: e.isHolder(),
 		Open:   !e.paused && !e.stopping && !e.halted,
-		Busy:   e.isBusy() && !e.outage.paused && e.crashes.suspects.len == 0 && !e.ready.front.leaseEnded(),
-		Active: e.ready.len + e.running + e.lent,
+		Busy:   e.isBusy() && !e.outage.paused && e.crashes.suspects.Len() == 0 && !e.ready.Front().leaseEnded(),
+		Active: e.ready.Len() + e.running + e.lent,
 		Slots:  e.Concurrency * e.BatchSize,
 		Calls:  e.starts - e.loans,
 	}
@@ -41,7 +41,9 @@ func (e *Engine) Load() Load {
 
 func (e *Engine) isHolder() bool { return e.held > 0 || e.lines.waiting > 0 }
 
-func (e *Engine) isBusy() bool { return e.ready.len > 0 && e.sleeping == 0 && e.count == e.Concurrency }
+func (e *Engine) isBusy() bool {
+	return e.ready.Len() > 0 && e.sleeping == 0 && e.count == e.Concurrency
+}
 
 // notifyChange tells the sharer to look at the load.
 func (e *Engine) notifyChange() {
@@ -56,18 +58,18 @@ func (e *Engine) notifyChange() {
 func (e *Engine) Lend(n, maxBytes int) []*Job {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.paused || e.stopping || e.outage.paused || e.crashes.suspects.len > 0 || e.isHeldBack() {
+	if e.paused || e.stopping || e.outage.paused || e.crashes.suspects.Len() > 0 || e.isHeldBack() {
 		return nil
 	}
 	var jobs []*Job
 	idleWorkers := e.sleeping + e.Concurrency - e.count
-	n = min(n, e.ready.len-idleWorkers*e.BatchSize)
-	next := e.ready.front
+	n = min(n, e.ready.Len()-idleWorkers*e.BatchSize)
+	next := e.ready.Front()
 	for looked := 0; next != nil && len(jobs) < n && looked < 4*n; looked++ {
 		j := next
-		next = j.next
+		next = j.Next()
 		if e.canLend(j, maxBytes) {
-			e.ready.remove(j)
+			e.ready.Remove(j)
 			j.moveTo(lent)
 			e.lent++
 			e.loans++
@@ -103,7 +105,7 @@ func (e *Engine) Reclaim(j *Job) {
 	e.lent--
 	j.staysHome = true
 	j.moveTo(ready)
-	e.ready.pushFront(j)
+	e.ready.PushFront(j)
 	e.wakeWorker()
 	e.notifyIfIdle()
 }
@@ -147,9 +149,9 @@ func (e *Engine) ReturnLoans() {
 }
 
 func (e *Engine) returnLoans() {
-	for _, j := range e.ready.all() {
+	for _, j := range e.ready.All() {
 		if l, ok := j.Delivery.(Loan); ok {
-			e.ready.remove(j)
+			e.ready.Remove(j)
 			e.finish(j)
 			l.Return()
 		}

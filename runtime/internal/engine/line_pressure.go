@@ -40,7 +40,7 @@ func (e *Engine) underPressure() bool { return e.isHalf(room{e.held, e.heldBytes
 
 // watchPressure sets a timer to look for keys that take the room of others.
 func (e *Engine) watchPressure() {
-	mayBeStuck := e.waiting.len > 0 || e.outage.paused || e.lines.waiting > 0
+	mayBeStuck := e.waiting.Len() > 0 || e.outage.paused || e.lines.waiting > 0
 	if !mayBeStuck || e.Store == nil || !e.Ordered || e.lines.pressureTimer != nil || e.stopping || !e.underPressure() {
 		return
 	}
@@ -61,7 +61,7 @@ func (e *Engine) relievePressure() {
 		e.setAsideRetries()
 		e.storeBehindLongLines()
 	case e.outage.announced && e.mayStoreInOutage():
-		e.setAsideQueues(slices.Concat(e.waiting.all(), e.ready.all()), min(outageQueueLength, e.MaxPending/2+1))
+		e.setAsideQueues(slices.Concat(e.waiting.All(), e.ready.All()), min(outageQueueLength, e.MaxPending/2+1))
 	}
 }
 
@@ -70,7 +70,7 @@ func (e *Engine) setAsideRetries() {
 	var retries []*Job
 	var taken room
 	inLines := 0
-	for j := e.waiting.front; j != nil; j = j.next {
+	for j := e.waiting.Front(); j != nil; j = j.Next() {
 		if _, stored := j.Delivery.(*storedEvent); stored {
 			inLines++
 		} else if isLongRetry(j.history) {

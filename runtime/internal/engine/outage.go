@@ -110,7 +110,7 @@ func (e *Engine) faultyFillRoom() bool {
 	}
 	var taken room
 	for _, list := range []*jobList{&e.waiting, &e.ready} {
-		for j := list.front; j != nil; j = j.next {
+		for j := list.Front(); j != nil; j = j.Next() {
 			if _, stored := j.Delivery.(*storedEvent); !stored && e.outage.hasFailedAlone(j.history) {
 				taken.add(j)
 			}
@@ -201,11 +201,11 @@ func (e *Engine) endPause() {
 		o.announced = false
 		e.Series.Add(metrics.Paused, -1)
 	}
-	for j, older := e.ready.back, e.ready.len; older > 0; older-- {
-		previous := j.previous
+	for j, older := e.ready.Back(), e.ready.Len(); older > 0; older-- {
+		previous := j.Previous()
 		if j.history != nil && j.history.failedInOutage {
-			e.ready.remove(j)
-			e.ready.pushFront(j)
+			e.ready.Remove(j)
+			e.ready.PushFront(j)
 		}
 		j = previous
 	}
@@ -222,12 +222,12 @@ func (e *Engine) takeProbe() *Job {
 		return nil
 	}
 	e.dropLapsed()
-	if e.ready.len == 0 {
+	if e.ready.Len() == 0 {
 		e.endEmptyPause()
 		return nil
 	}
-	untried := slices.DeleteFunc(e.ready.all(), func(j *Job) bool { return j.history != nil })
-	probe := e.ready.front
+	untried := slices.DeleteFunc(e.ready.All(), func(j *Job) bool { return j.history != nil })
+	probe := e.ready.Front()
 	longest := longestProbeWait
 	if len(untried) > 0 {
 		longest = untriedProbeWait

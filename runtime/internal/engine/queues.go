@@ -75,10 +75,10 @@ func (e *Engine) link(j *Job) bool {
 
 func (e *Engine) makeReady(j *Job) {
 	j.moveTo(ready)
-	if e.BatchSize > 1 && e.ready.len == 0 {
+	if e.BatchSize > 1 && e.ready.Len() == 0 {
 		e.readySince = time.Now()
 	}
-	e.ready.pushBack(j)
+	e.ready.PushBack(j)
 	e.wakeWorker()
 }
 
@@ -100,7 +100,7 @@ func (e *Engine) finish(j *Job) {
 // does not hold up its key for nothing.
 func (e *Engine) wait(j *Job, delay time.Duration) {
 	j.moveTo(waiting)
-	e.waiting.pushBack(j)
+	e.waiting.PushBack(j)
 	h := j.ensureHistory()
 	over, wake := context.WithCancel(j.Delivery.Lease())
 	h.due = time.Now().Add(delay)
@@ -114,7 +114,7 @@ func (e *Engine) wait(j *Job, delay time.Duration) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if j.state == waiting {
-			e.waiting.remove(j)
+			e.waiting.Remove(j)
 			e.makeReady(j)
 		}
 	})
@@ -143,9 +143,9 @@ func (e *Engine) takeFollowers(j *Job, take func(*Job) bool) []*Job {
 // takeFirst removes a job that is ready or waiting from its key's queue.
 func (e *Engine) takeFirst(j *Job) {
 	if j.state == ready {
-		e.ready.remove(j)
+		e.ready.Remove(j)
 	} else {
-		e.waiting.remove(j)
+		e.waiting.Remove(j)
 		j.history.wake()
 	}
 	j.moveTo(arrived)
@@ -162,10 +162,10 @@ func (e *Engine) takeFirst(j *Job) {
 // dropLapsed frees the ready jobs whose lease has ended. A paused engine would
 // otherwise keep a copy of its events for each time that they were delivered, and spend its probes on them.
 func (e *Engine) dropLapsed() {
-	for _, j := range e.ready.all() {
+	for _, j := range e.ready.All() {
 		for j != nil && j.state == ready && j.leaseEnded() {
 			next := j.behind
-			e.ready.remove(j)
+			e.ready.Remove(j)
 			e.finish(j)
 			j = next
 		}

@@ -75,7 +75,7 @@ func (e *Engine) notifyIfIdle() {
 	case e.halted:
 	case e.Durable && e.firstVolatile() != nil:
 		return
-	case !e.Durable && (e.ready.len > 0 || e.intake.working):
+	case !e.Durable && (e.ready.Len() > 0 || e.intake.working):
 		return
 	}
 	close(e.idle)
@@ -91,7 +91,7 @@ func (e *Engine) takeVolatile(batch []*Job) []*Job {
 }
 
 func (e *Engine) firstVolatile() *Job {
-	for j := e.ready.front; j != nil; j = j.next {
+	for j := e.ready.Front(); j != nil; j = j.Next() {
 		if j.Delivery.Message().Volatile {
 			return j
 		}

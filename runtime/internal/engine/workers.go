@@ -30,7 +30,7 @@ type workers struct {
 
 // wakeWorker has a worker look for a job.
 func (e *Engine) wakeWorker() {
-	if e.waking || e.halted || e.ready.len+e.crashes.suspects.len == 0 {
+	if e.waking || e.halted || e.ready.Len()+e.crashes.suspects.Len() == 0 {
 		return
 	}
 	switch {
@@ -123,7 +123,7 @@ func (e *Engine) take(batch []*Job) []*Job {
 	} else if holdOthers {
 		return batch
 	}
-	if e.ready.len == 0 || !e.paceAllows() {
+	if e.ready.Len() == 0 || !e.paceAllows() {
 		return batch
 	}
 	switch {
@@ -134,14 +134,14 @@ func (e *Engine) take(batch []*Job) []*Job {
 	case e.BatchSize > 1:
 		batch = e.takeBatch(batch)
 	default:
-		batch = e.startReady(batch, e.ready.front)
+		batch = e.startReady(batch, e.ready.Front())
 	}
 	e.paceSpend(len(batch))
 	return batch
 }
 
 func (e *Engine) startReady(batch []*Job, j *Job) []*Job {
-	e.ready.remove(j)
+	e.ready.Remove(j)
 	e.decideWatch(j)
 	return e.start(batch, j)
 }

@@ -75,7 +75,8 @@ func TestDeliveriesAndTrialsAreCountedThroughCrashes(t *testing.T) {
 
 func TestARaiseThatIsNotConfirmedCountsNoCrash(t *testing.T) {
 	d := &delivery{deliveries: 3, raising: true}
-	p := &partition{oldest: d, newest: d, next: 1}
+	p := &partition{next: 1}
+	p.held.PushBack(d)
 	if got := p.progress().spans[0].crashes; got != 1 {
 		t.Errorf("the commit of a raise has the count %d", got)
 	}

@@ -131,7 +131,8 @@ func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
 		}
 	}
 	// One delivery keeps its whole poll in memory. Where some stay for long, each gets its own.
-	apart := p.oldest != nil && s.entered-p.oldest.serial > 2*int64(s.maxPending)
+	oldest := p.held.Front()
+	apart := oldest != nil && s.entered-oldest.serial > 2*int64(s.maxPending)
 	for i, r := range f.Records {
 		left, known := p.pass(r.Offset)
 		if r.Attrs.IsControl() || known && left.deliveries == 0 {

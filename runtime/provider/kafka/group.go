@@ -123,7 +123,7 @@ func (n *session) revoked(_ context.Context, _ *kgo.Client, topics map[string][]
 		busy := false
 		each(func(p *partition) {
 			p.leaving = true
-			busy = busy || !p.ended && p.held > 0
+			busy = busy || !p.ended && p.held.Len() > 0
 		})
 		if !busy {
 			break

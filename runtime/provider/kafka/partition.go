@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/evgen-dev/evgen/runtime/internal/linked"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -22,8 +23,9 @@ type partition struct {
 	lease     context.Context
 	end       context.CancelFunc
 
-	oldest, newest *delivery
-	held, bytes    int
+	// held has the deliveries that are not acked, oldest first, and bytes is the size of their bodies.
+	held  linked.List[delivery, *delivery]
+	bytes int
 	// next is the offset after the last record that was fetched, or negative before a start is known.
 	next int64
 	// checked is the value of next at the last search for deleted records.
@@ -65,7 +67,7 @@ func (p *partition) release() {
 		p.leaving = true
 		p.dirty = p.dirty || p.opened
 		p.end()
-		p.consumer.free(p.held, p.bytes)
+		p.consumer.free(p.held.Len(), p.bytes)
 	}
 }
 
@@ -83,37 +85,18 @@ func (p *partition) pass(offset int64) (left span, known bool) {
 }
 
 func (p *partition) link(d *delivery) {
-	d.older = p.newest
-	if d.older == nil {
-		p.oldest = d
-	} else {
-		d.older.newer = d
-	}
 	d.partition = p
-	p.newest = d
+	p.held.PushBack(d)
 	size := len(d.message.Body)
-	p.held++
 	p.bytes += size
 	p.consumer.pending++
 	p.consumer.bytes += size
 }
 
 func (p *partition) unlink(d *delivery) {
-	if d.older == nil {
-		p.oldest = d.newer
-	} else {
-		d.older.newer = d.newer
-	}
-	if d.newer == nil {
-		p.newest = d.older
-	} else {
-		d.newer.older = d.older
-	}
-	d.older = nil
-	d.newer = nil
+	p.held.Remove(d)
 	d.acked = true
 	size := len(d.message.Body)
-	p.held--
 	p.bytes -= size
 	p.dirty = true
 	p.consumer.free(1, size)
@@ -121,7 +104,7 @@ func (p *partition) unlink(d *delivery) {
 
 func (p *partition) progress() progress {
 	out := progress{topic: p.topic, open: !p.ended}
-	for d := p.oldest; d != nil; d = d.newer {
+	for d := p.held.Front(); d != nil; d = d.Next() {
 		out.extend(span{end: d.offset})
 		crashes := d.crashes
 		// A raise is stored only while its attempt can still start, since nobody would lower it otherwise.
@@ -138,9 +121,9 @@ func (p *partition) progress() progress {
 }
 
 type delivery struct {
+	linked.Links[delivery]
 	message             provider.Incoming
 	partition           *partition
-	older, newer        *delivery
 	serial, offset      int64
 	deliveries, crashes int
 	acked               bool
