@@ -166,13 +166,8 @@ func (s *session) startLease() error {
 		}
 	})
 	s.consumer.running.Go(func() {
-		for providerkit.Sleep(s.lease, heartbeat/4) {
-			sent := time.Now()
-			if err := ch.Qos(0, 0, false); err != nil {
-				return // the connection has ended
-			}
-			s.lease.Renew(sent.Add(2 * heartbeat))
-		}
+		// This fails only once the connection has ended.
+		_ = s.lease.KeepRenewed(heartbeat/4, 2*heartbeat, func(context.Context) error { return ch.Qos(0, 0, false) })
 	})
 	return nil
 }

@@ -51,7 +51,7 @@ func Dialer(o Options) provider.Dialer {
 func (c *client) Close(ctx context.Context) error {
 	c.close()
 	for _, s := range c.currentSubscribers() {
-		_ = s.Close(ctx) // it cannot fail
+		_ = s.Close(ctx) // it fails only to wait for a reader that is about to end
 	}
 	c.transport.CloseIdleConnections()
 	return nil
@@ -232,11 +232,7 @@ func readDetail(response *http.Response) string {
 
 // Inbox implements [provider.Inboxer]. It gets the response to the request that names it.
 func (c *client) Inbox(_ context.Context, deliver func(provider.Delivery)) (string, provider.Consumer, error) {
-	feed, err := providerkit.NewFeed(c.life, provider.Subscription{}, deliver)
-	if err != nil {
-		return "", nil, err
-	}
-	i := &inbox{feed, c, "response-" + rand.Text()}
+	i := &inbox{providerkit.NewFeed(c.life, provider.Subscription{}, deliver), c, "response-" + rand.Text()}
 	c.inboxes.Store(i.address, i)
 	return i.address, i, nil
 }
@@ -265,6 +261,6 @@ func (c *client) deliverReply(request *provider.Outgoing, response *http.Respons
 	reply := readMessage(response.Header, body, httpbinding.Of(request.Channel))
 	reply.Address = request.ReplyTo
 	reply.CorrelationID = request.CorrelationID
-	waiting.(*inbox).Offer(reply)
+	waiting.(*inbox).Offer(provider.Incoming{Message: reply})
 	return nil
 }

@@ -35,11 +35,6 @@ type follower struct {
 	retry   time.Duration
 }
 
-// connection ends once all its events have been delivered.
-type connection struct{ life context.Context }
-
-func (c connection) Context() context.Context { return c.life }
-
 // Subscribe reads the server-sent events at the address's path.
 func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
 	address, err := singleAddress(s.Address)
@@ -52,14 +47,10 @@ func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver
 	}
 	f := &follower{subscriber: sub, client: c, address: address}
 	log := c.config.Logger.With("provider", "http", "host", c.config.URL.Host)
-	keeper, err := providerkit.KeepMonitored(ctx, log, s.Monitor, f.connect)
-	if err != nil {
-		return nil, errors.Join(err, sub.Close(ctx))
+	if err := sub.Keep(ctx, log, f.connect); err != nil {
+		_ = sub.Close(ctx) // it has no reader to wait for
+		return nil, err
 	}
-	sub.running.Go(func() {
-		<-sub.Active.Done()
-		<-keeper.Stop().life.Done()
-	})
 	return sub, nil
 }
 
@@ -74,29 +65,21 @@ func singleAddress(t provider.Template) (string, error) {
 	return t.Fill(values, "")
 }
 
-// connect opens the stream within ctx, and starts to read it.
-func (f *follower) connect(ctx context.Context) (connection, error) {
+// connect is a [providerkit.Connector].
+func (f *follower) connect(ctx context.Context, abort context.CancelCauseFunc) (read func() error, err error) {
 	if f.retry > 0 && !providerkit.Sleep(ctx, f.retry) {
-		return connection{}, ctx.Err()
+		return nil, ctx.Err()
 	}
-	reading, abort := context.WithCancelCause(f.Active)
-	setup, cancel := context.WithTimeout(ctx, providerkit.SetupTimeout)
-	defer cancel()
-	detach := context.AfterFunc(setup, func() { abort(setup.Err()) })
-	defer detach()
-
-	body, err := f.open(reading)
+	overdue := time.AfterFunc(providerkit.SetupTimeout, func() { abort(context.DeadlineExceeded) })
+	defer overdue.Stop()
+	body, err := f.open(ctx)
 	if err != nil {
-		abort(err)
-		return connection{}, fmt.Errorf("http: the stream at %s: %w", pathOf(f.address), err)
+		return nil, fmt.Errorf("http: the stream at %s: %w", pathOf(f.address), err)
 	}
-	life, finish := context.WithCancelCause(context.Background())
-	go func() {
-		abort(f.read(body, abort))
-		body.Close()
-		finish(context.Cause(reading))
-	}()
-	return connection{life}, nil
+	return func() error {
+		defer body.Close()
+		return f.read(body, abort)
+	}, nil
 }
 
 func (f *follower) open(ctx context.Context) (io.ReadCloser, error) {
@@ -163,7 +146,7 @@ func (f *follower) take(b *block) error {
 	if b.missed {
 		f.Monitor.Missed(1, errMissed)
 	}
-	if len(b.data) > 0 && !f.Offer(f.messageOf(b)) {
+	if len(b.data) > 0 && !f.Offer(provider.Incoming{Message: f.messageOf(b)}) {
 		return f.Active.Err()
 	}
 	if b.hasID {

@@ -47,31 +47,27 @@ func (e *end) currentSubscribers() []*subscriber {
 type subscriber struct {
 	*providerkit.Feed
 	end *end
-	// running counts the goroutines that work for it.
-	running sync.WaitGroup
 }
 
 func (e *end) newSubscriber(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (*subscriber, error) {
 	if err := e.usable(ctx); err != nil {
 		return nil, err
 	}
-	feed, err := providerkit.NewFeed(e.life, s, deliver)
-	if err != nil {
+	if err := providerkit.CheckStart(s.Start); err != nil {
 		return nil, fmt.Errorf("http: %w", err)
 	}
-	sub := &subscriber{Feed: feed, end: e}
+	sub := &subscriber{Feed: providerkit.NewFeed(e.life, s, deliver), end: e}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.subscribers = append(slices.Clip(e.subscribers), sub)
 	return sub, nil
 }
 
-func (s *subscriber) Close(context.Context) error {
-	s.End()
-	s.running.Wait()
+func (s *subscriber) Close(ctx context.Context) error {
+	err := s.Feed.Close(ctx)
 	e := s.end
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.subscribers = slices.DeleteFunc(slices.Clone(e.subscribers), func(other *subscriber) bool { return other == s })
-	return nil
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // sharedStream stands for the stream of channels that have no fixed one.
@@ -114,12 +115,12 @@ func (c *companion) provision(ctx context.Context) ([]provider.Drift, error) {
 		return nil, fmt.Errorf("stream %s, for dead letters and leases: %w", c.name, err)
 	}
 	c.exists.Store(true)
-	d := &differences{resource: "stream " + c.name}
+	d := &providerkit.Differences{Resource: "stream " + c.name}
 	if replicas, _ := c.wanted(); replicas == 0 || info.Config.Replicas < replicas {
-		d.compareReplicas(replicas, info.Config, clustered(info))
+		compareReplicas(d, replicas, info.Config, clustered(info))
 	}
-	d.compare("maxAge", time.Duration(0), info.Config.MaxAge)
-	return d.found, nil
+	d.Compare("maxAge", time.Duration(0), info.Config.MaxAge)
+	return d.Found, nil
 }
 
 func (c *companion) create(ctx context.Context) (*natsjs.StreamInfo, error) {

@@ -9,74 +9,62 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// differences collects the drift of one resource.
-type differences struct {
-	resource string
-	found    []provider.Drift
-}
-
-func (d *differences) compare(setting string, want, have any) {
-	drift := provider.Drift{Resource: d.resource, Setting: setting, Want: fmt.Sprint(want), Have: fmt.Sprint(have)}
-	if drift.Want != drift.Have && !slices.Contains(d.found, drift) {
-		d.found = append(d.found, drift)
-	}
-}
-
 // compareReplicas takes zero for the default, which only a cluster can fall short of.
-func (d *differences) compareReplicas(want int, have natsjs.StreamConfig, clustered bool) {
+func compareReplicas(d *providerkit.Differences, want int, have natsjs.StreamConfig, clustered bool) {
 	switch {
 	case want > 0:
-		d.compare("replicas", want, have.Replicas)
+		d.Compare("replicas", want, have.Replicas)
 	case clustered && have.Replicas < defaultReplicasFor(have):
-		d.compare("replicas", defaultReplicas, have.Replicas)
+		d.Compare("replicas", defaultReplicas, have.Replicas)
 	}
 }
 
 // drift lists where the stream differs from what each of its channels asks for.
 // A setting that a channel does not state is compared with its default.
 func (r *route) drift() []provider.Drift {
-	d := &differences{resource: "stream " + r.name}
+	d := &providerkit.Differences{Resource: "stream " + r.name}
 	have := r.config
 	for i, c := range r.plan.Channels {
 		want := r.plan.asked[i]
 		if want.Stream != "" {
-			d.compare("name", want.Stream, have.Name)
+			d.Compare("name", want.Stream, have.Name)
 		}
-		d.compareReplicas(want.Replicas, have, r.clustered)
-		d.compare("retention", retentions[want.Retention], have.Retention)
-		d.compare("maxAge", want.MaxAge, have.MaxAge)
-		d.compare("maxBytes", want.MaxBytes, max(have.MaxBytes, 0))
-		d.compare("maxMessages", want.MaxMessages, max(have.MaxMsgs, 0))
+		compareReplicas(d, want.Replicas, have, r.clustered)
+		d.Compare("retention", retentions[want.Retention], have.Retention)
+		d.Compare("maxAge", want.MaxAge, have.MaxAge)
+		d.Compare("maxBytes", want.MaxBytes, max(have.MaxBytes, 0))
+		d.Compare("maxMessages", want.MaxMessages, max(have.MaxMsgs, 0))
 		if want := subject.Enumerate(c); !covered(have.Subjects, want...) {
-			d.compare("subjects", want, have.Subjects)
+			d.Compare("subjects", want, have.Subjects)
 		}
 	}
-	d.compare("storage", natsjs.FileStorage, have.Storage)
-	d.compare("maxMessagesPerSubject", 0, max(have.MaxMsgsPerSubject, 0))
+	d.Compare("storage", natsjs.FileStorage, have.Storage)
+	d.Compare("maxMessagesPerSubject", 0, max(have.MaxMsgsPerSubject, 0))
 	if have.MaxBytes > 0 || have.MaxMsgs > 0 {
-		d.compare("discard", natsjs.DiscardNew, have.Discard)
+		d.Compare("discard", natsjs.DiscardNew, have.Discard)
 	}
 	// A stream cannot remember ids for longer than it keeps messages.
 	if window := atMost(duplicateWindow, have.MaxAge); have.Duplicates < window && len(have.Subjects) > 0 {
-		d.compare("duplicateWindow", window, have.Duplicates)
+		d.Compare("duplicateWindow", window, have.Duplicates)
 	}
-	return d.found
+	return d.Found
 }
 
 // consumerDrift lists where the group's consumer differs from the subscription.
 func (g *group) consumerDrift(have natsjs.ConsumerConfig) []provider.Drift {
-	d := &differences{resource: "consumer " + g.route.name + "/" + have.Name}
-	d.compare("deliver", describeStart(g.config), startOf(have))
+	d := &providerkit.Differences{Resource: "consumer " + g.route.name + "/" + have.Name}
+	d.Compare("deliver", describeStart(g.config), startOf(have))
 	if !g.mayChange(have) {
-		d.compare("ackWait", g.config.AckWait, have.AckWait)
-		d.compare("maxAckPending", g.config.MaxAckPending, have.MaxAckPending)
+		d.Compare("ackWait", g.config.AckWait, have.AckWait)
+		d.Compare("maxAckPending", g.config.MaxAckPending, have.MaxAckPending)
 	}
 	if have.Replicas > 0 && have.Replicas < g.route.config.Replicas {
-		d.compare("replicas", g.route.config.Replicas, have.Replicas)
+		d.Compare("replicas", g.route.config.Replicas, have.Replicas)
 	}
-	return d.found
+	return d.Found
 }
 
 // checkConsumer fails if the consumer could not keep the group's guarantees.

@@ -9,31 +9,31 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // History implements [provider.Historian].
 func (p *Provider) History(ctx context.Context, c *provider.Channel, address provider.Template, start provider.Start) iter.Seq2[*provider.Incoming, error] {
 	s, err := p.historyScan(ctx, c, address, start)
-	return func(yield func(*provider.Incoming, error) bool) {
+	return providerkit.Sequence(func(yield func(*provider.Incoming) bool) error {
 		if err != nil {
-			yield(nil, fmt.Errorf("nats: history of channel %s: %w", c.Name, err))
-			return
+			return fmt.Errorf("nats: history of channel %s: %w", c.Name, err)
 		}
 		pass := *s
 		for m, err := range pass.messages(ctx) {
 			if err != nil {
-				yield(nil, err)
-				return
+				return err
 			}
 			if _, fits := address.Match(nil, m.Subject); fits {
 				in := &provider.Incoming{}
 				fill(in, m.Msg, m.receipt)
-				if !yield(in, nil) {
-					return
+				if !yield(in) {
+					break
 				}
 			}
 		}
-	}
+		return nil
+	})
 }
 
 func (p *Provider) historyScan(ctx context.Context, c *provider.Channel, address provider.Template, start provider.Start) (*scan, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // maxDamageReports bounds the unreadable records that a listing's error names.
@@ -188,52 +189,23 @@ func (index letterOffsets) topicsByChannel() [][]string {
 	return groups
 }
 
-// letterCursor is the next record of one topic, and the way to those after it.
-type letterCursor struct {
-	record *kgo.Record
-	next   func() (*kgo.Record, error, bool)
-}
-
 // mergeLetters yields the indexed records of topics, oldest first.
 func (c *conn) mergeLetters(ctx context.Context, e extent, index letterOffsets, topics []string) iter.Seq2[*kgo.Record, error] {
-	return func(yield func(*kgo.Record, error) bool) {
-		var cursors []*letterCursor
-		for _, topic := range topics {
-			next, stop := iter.Pull2(c.scan(ctx, e.of(topic)))
-			defer stop()
-			cursors = append(cursors, &letterCursor{next: next})
-		}
-		for {
-			var oldest *letterCursor
-			for _, cursor := range cursors {
-				if err := cursor.fill(index); err != nil {
-					yield(nil, err)
-					return
+	var lists []iter.Seq2[*kgo.Record, error]
+	for _, topic := range topics {
+		lists = append(lists, providerkit.Sequence(func(yield func(*kgo.Record) bool) error {
+			for r, err := range c.scan(ctx, e.of(topic)) {
+				if err != nil {
+					return err
 				}
-				if cursor.record != nil && (oldest == nil || storedAt(cursor.record) < storedAt(oldest.record)) {
-					oldest = cursor
+				if offset, ok := index[topic][string(r.Key)]; ok && offset == r.Offset && !yield(r) {
+					break
 				}
 			}
-			if oldest == nil || !yield(oldest.record, nil) {
-				return
-			}
-			oldest.record = nil
-		}
+			return nil
+		}))
 	}
-}
-
-// fill reads up to the next indexed record, unless the cursor has one or its topic has ended.
-func (cursor *letterCursor) fill(index letterOffsets) error {
-	for cursor.record == nil {
-		r, err, more := cursor.next()
-		if err != nil || !more {
-			return err
-		}
-		if offset, ok := index[r.Topic][string(r.Key)]; ok && offset == r.Offset {
-			cursor.record = r
-		}
-	}
-	return nil
+	return providerkit.Merge(lists, storedAt)
 }
 
 // storedAt returns when a letter was stored, in Unix nanoseconds.

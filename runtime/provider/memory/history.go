@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // backlog returns the stored records at address from start on, oldest first.
@@ -73,21 +74,17 @@ func (p *Provider) History(ctx context.Context, c *provider.Channel, address pro
 
 // each yields a copy of every item, or the error that ends the listing.
 func each[S, T any](ctx context.Context, items []S, err error, clone func(S) *T) iter.Seq2[*T, error] {
-	return func(yield func(*T, error) bool) {
+	return providerkit.Sequence(func(yield func(*T) bool) error {
 		if err != nil {
-			yield(nil, err)
-			return
+			return err
 		}
 		for _, item := range items {
-			if err := ctx.Err(); err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(clone(item), nil) {
-				return
+			if ctx.Err() != nil || !yield(clone(item)) {
+				return ctx.Err()
 			}
 		}
-	}
+		return nil
+	})
 }
 
 // ChannelStats implements [provider.Inspector].

@@ -1,6 +1,6 @@
-// Package providerkit holds the parts that providers share: reconnecting with
-// backoff, leases, a socket that never blocks its writers, and the hand-over of
-// deliveries to the bus. It is for those who write a provider.
+// Package providerkit holds the parts that providers share: a consumer that keeps
+// its connection and its bounds, leases, listings, drift, and a socket that never
+// blocks its writers. It is for those who write a provider.
 package providerkit
 
 import (

@@ -3,80 +3,113 @@ package providerkit
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
 	"math"
 	"sync"
-	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Feed is a subscription on a provider that has no broker. It bounds what is pending.
-// Its lease outlasts any connection, since no other instance can be given its messages.
+// Feed is a [provider.Consumer]: it hands messages to the bus within the
+// subscription's bounds, keeps a connection open, and ends its goroutines.
 type Feed struct {
 	provider.Subscription
-	// Active ends with Stop, and Lease with End.
+	// Active ends with Stop, and Lease with End or Close. Lease outlasts any
+	// connection, so it suits messages that no other instance can be given.
 	Active, Lease  context.Context
 	stop, endLease context.CancelFunc
 	outlet         *Outlet
-
-	pending, pendingBytes atomic.Int64
-	// turn is held by the one caller of Offer that may wait for freed.
-	turn sync.Mutex
-	// freed has an element when there may be room again.
-	freed chan struct{}
+	window         *Window
+	running        sync.WaitGroup
 }
 
-// NewFeed returns a feed that ends with life at the latest. It ignores the group.
-func NewFeed(life context.Context, s provider.Subscription, deliver func(provider.Delivery)) (*Feed, error) {
-	if err := CheckStart(s.Start); err != nil {
-		return nil, err
-	}
+// NewFeed returns a feed that ends with life at the latest.
+func NewFeed(life context.Context, s provider.Subscription, deliver func(provider.Delivery)) *Feed {
 	s.MaxPending = cmp.Or(s.MaxPending, math.MaxInt32)
-	f := &Feed{Subscription: s, outlet: NewOutlet(deliver), freed: make(chan struct{}, 1)}
+	f := &Feed{Subscription: s, outlet: NewOutlet(deliver), window: NewWindow(s.MaxPending)}
 	f.Lease, f.endLease = context.WithCancel(life)
 	f.Active, f.stop = context.WithCancel(f.Lease)
-	return f, nil
+	return f
 }
 
-// Offer waits until there is room, delivers m, and reports whether it did so before Stop.
-func (f *Feed) Offer(m provider.Message) bool {
-	f.turn.Lock()
-	defer f.turn.Unlock()
-	for !f.Reserve(len(m.Body)) {
-		select {
-		case <-f.freed:
-		case <-f.Active.Done():
-			return false
-		}
+// Offer waits until there is room, delivers a message whose ack no broker need
+// hear of, and reports whether it did so before Stop.
+func (f *Feed) Offer(in provider.Incoming) bool {
+	in.Deliveries = max(in.Deliveries, 1)
+	held, err := f.window.Hold(f.Active, f.Lease, in)
+	if err != nil || f.Active.Err() != nil {
+		return false
 	}
-	f.Deliver(&fedDelivery{f, provider.Incoming{Message: m, Deliveries: 1}})
+	f.Deliver(&held)
 	return true
 }
 
 // Reserve takes the room for one message, and reports whether there was any. It is for a caller that cannot wait.
-func (f *Feed) Reserve(size int) bool {
-	pending := f.pending.Add(1)
-	bytesBefore := f.pendingBytes.Add(int64(size)) - int64(size)
-	if pending <= int64(f.MaxPending) && bytesBefore < provider.MaxPendingBytes && f.Active.Err() == nil {
-		return true
-	}
-	f.pending.Add(-1)
-	f.pendingBytes.Add(-int64(size))
-	return false
-}
-
-// Deliver hands over a message that has its room.
-func (f *Feed) Deliver(d provider.Delivery) { f.outlet.Deliver(d) }
+func (f *Feed) Reserve(size int) bool { return f.Active.Err() == nil && f.window.Reserve(size) }
 
 // Release gives back what Reserve took.
-func (f *Feed) Release(size int) {
-	f.pending.Add(-1)
-	f.pendingBytes.Add(-int64(size))
-	select {
-	case f.freed <- struct{}{}:
-	default:
+func (f *Feed) Release(size int) { f.window.Release(size) }
+
+// Deliver hands over a message that has its room, unless the feed has stopped.
+func (f *Feed) Deliver(d provider.Delivery) { f.outlet.Deliver(d) }
+
+// Connector opens one connection of a feed, and returns the function that reads it until it fails.
+// ctx is the connection's life. It ends with Stop, with abort, and once read has returned.
+// The connector bounds the time of its own handshake.
+type Connector func(ctx context.Context, abort context.CancelCauseFunc) (read func() error, err error)
+
+// Keep opens a connection within ctx, and reads it in the background. Until Stop it
+// replaces each one that fails, and reports to the monitor as [KeepMonitored] does.
+func (f *Feed) Keep(ctx context.Context, log *slog.Logger, connect Connector) error {
+	open := func(ctx context.Context) (reading, error) { return f.open(ctx, connect) }
+	keeper, err := KeepMonitored(ctx, log, f.report, open)
+	if err != nil {
+		return err
+	}
+	f.Go(func() {
+		<-f.Active.Done()
+		<-keeper.Stop().life.Done()
+	})
+	return nil
+}
+
+// report leaves out the end of the connection that Stop has caused.
+func (f *Feed) report(s provider.Status) {
+	if f.Monitor != nil && f.Active.Err() == nil {
+		f.Monitor(s)
 	}
 }
+
+// reading is a [Session] that ends once its read function has returned.
+type reading struct{ life context.Context }
+
+func (r reading) Context() context.Context { return r.life }
+
+func (f *Feed) open(ctx context.Context, connect Connector) (reading, error) {
+	connection, abort := context.WithCancelCause(f.Active)
+	detach := context.AfterFunc(ctx, func() { abort(ctx.Err()) })
+	defer detach()
+
+	read, err := connect(connection, abort)
+	if err != nil {
+		abort(err)
+		if late := ctx.Err(); late != nil && !errors.Is(err, late) {
+			err = fmt.Errorf("%w: %w", late, err)
+		}
+		return reading{}, err
+	}
+	life, finish := context.WithCancelCause(context.Background())
+	go func() {
+		abort(read())
+		finish(context.Cause(connection))
+	}()
+	return reading{life}, nil
+}
+
+// Go runs work in a goroutine that Close waits for. It must return once Lease has ended.
+func (f *Feed) Go(work func()) { f.running.Go(work) }
 
 // Stop implements [provider.Consumer].
 func (f *Feed) Stop() {
@@ -90,11 +123,11 @@ func (f *Feed) End() {
 	f.endLease()
 }
 
-type fedDelivery struct {
-	feed    *Feed
-	message provider.Incoming
+// Close implements [provider.Consumer]. It ends the feed, and waits for its goroutines.
+func (f *Feed) Close(ctx context.Context) error {
+	f.End()
+	return Await(ctx, func() error {
+		f.running.Wait()
+		return nil
+	})
 }
-
-func (d *fedDelivery) Message() *provider.Incoming { return &d.message }
-func (d *fedDelivery) Lease() context.Context      { return d.feed.Lease }
-func (d *fedDelivery) Ack()                        { d.feed.Release(len(d.message.Body)) }

@@ -46,6 +46,19 @@ func (l *Lease) Renew(until time.Time) bool {
 	return true
 }
 
+// KeepRenewed calls renew at each interval, and after each success lets the lease last for length from
+// that call. It returns renew's first error, or nil once the lease has ended.
+func (l *Lease) KeepRenewed(interval, length time.Duration, renew func(context.Context) error) error {
+	for Sleep(l, interval) {
+		sent := time.Now()
+		if err := renew(l); err != nil {
+			return err
+		}
+		l.Renew(sent.Add(length))
+	}
+	return nil
+}
+
 // End ends the lease now.
 func (l *Lease) End(cause error) { l.cancel(cause) }
 

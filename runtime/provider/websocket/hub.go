@@ -83,11 +83,10 @@ func (h *hub) newSubscriber(ctx context.Context, s provider.Subscription, delive
 	if err := h.usable(ctx); err != nil {
 		return nil, err
 	}
-	feed, err := providerkit.NewFeed(h.closing, s, deliver)
-	if err != nil {
+	if err := providerkit.CheckStart(s.Start); err != nil {
 		return nil, fmt.Errorf("websocket: %w", err)
 	}
-	return &subscriber{feed, h}, nil
+	return &subscriber{providerkit.NewFeed(h.closing, s, deliver), h}, nil
 }
 
 // add needs the lock.
@@ -97,7 +96,7 @@ func (h *hub) add(s *subscriber) { h.subscribers = append(slices.Clip(h.subscrib
 // message. The connection is not read meanwhile, which slows its sender.
 func (s *subscriber) offer(p Peer, body []byte) bool {
 	address, ok := addressAt(s.Address, p.Path)
-	return ok && s.Offer(provider.Message{Address: address, Peer: p.ID, Body: body})
+	return ok && s.Offer(provider.Incoming{Message: provider.Message{Address: address, Peer: p.ID, Body: body}})
 }
 
 func (s *subscriber) Close(context.Context) error {
