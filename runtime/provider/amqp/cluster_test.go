@@ -99,13 +99,16 @@ func TestNodeReturnsUnderABacklog(t *testing.T) {
 	current := rig.Group(c, "current")
 	current.Ordered = true
 	current.MaxPending = backlog / 4
-	// An older queue has no single active consumer. Its backlog fits its prefetch.
+	// A queue that was made with no order in mind has no single active consumer, like a named or an older one.
 	older := rig.Group(c, "older")
 	survivor := rig.Connect(t, cluster.Nodes[1].URL())
 	_, err = survivor.Provision(c, current, older)
 	rig.Must(t, err)
 	older.Ordered = true
+	older.MaxPending = current.MaxPending
 
+	// What this leaves in the broker is made on the node that dies, and each later owner asks for it.
+	standByForFirstRelease(t, cluster.Nodes[0].URL(), current)
 	doomed := rig.Connect(t, cluster.Nodes[0].URL())
 	owners := []*rig.Reader{doomed.Read(current), doomed.Read(older)}
 	survivor.Send(c, rig.Numbers(0, backlog)...)
@@ -116,17 +119,36 @@ func TestNodeReturnsUnderABacklog(t *testing.T) {
 	for _, owner := range owners {
 		owner.Close()
 	}
-	readers := []*rig.Reader{survivor.Read(current), survivor.Read(older)}
+	var failure atomic.Pointer[error]
+	older.Monitor = func(status provider.Status) {
+		if status.Part == "queue" {
+			failure.Store(&status.Err)
+		}
+	}
+	takeover := time.Now()
+	currentReader := survivor.Read(current)
+	olderReader := survivor.Read(older)
 	handled := 0
+	olderHandled := 0
+	// advance keeps the lag above the prefetch, and acks whatever the older queue delivers.
 	advance := func() {
 		const step = 4
 		survivor.Send(c, rig.Numbers(backlog+handled, backlog+handled+step)...)
-		for _, r := range readers {
-			r.Expect(rig.Numbers(handled, handled+step)...)
-		}
+		currentReader.Expect(rig.Numbers(handled, handled+step)...)
 		handled += step
+		if len(olderReader.Deliveries) > 0 {
+			olderReader.Expect(rig.Numbers(olderHandled, olderHandled+step)...)
+			olderHandled += step
+		}
 	}
 	advance()
+	if waited := time.Since(takeover); waited > time.Minute {
+		t.Errorf("the takeover took %v, as a request to a dead node's classic queue does", waited)
+	}
+	rig.Eventually(t, "a report on the older queue", func() bool { return failure.Load() != nil })
+	if err := *failure.Load(); err == nil || !strings.Contains(err.Error(), "forget_cluster_node") {
+		t.Errorf("beside a dead node's consumer, the older queue's state is %v", err)
+	}
 
 	var restart sync.WaitGroup
 	var back atomic.Bool
@@ -140,7 +162,9 @@ func TestNodeReturnsUnderABacklog(t *testing.T) {
 	for !back.Load() {
 		advance()
 	}
-	for range backlog {
+	for range backlog / 4 {
 		advance()
 	}
+	olderReader.Expect(rig.Numbers(olderHandled, backlog+handled)...)
+	rig.Must(t, *failure.Load())
 }

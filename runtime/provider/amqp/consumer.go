@@ -59,8 +59,7 @@ func (c *client) queueFor(s provider.Subscription) (queue, error) {
 	case s.Group == "" && exchangeOf(s.Channel) != "":
 		return tapQueue(c.application()), nil
 	case !isQueue(s.Channel):
-		// When a dead node returns, a quorum queue takes that node's consumers for alive until it has
-		// asked. If they may compete, they get a prefetch each, which the messages behind it overtake.
+		// Without this, the group would have to wait for a dead node's consumer to go. See awaitVacancy.
 		q.singleActive = s.Ordered && q.lasting()
 	case s.Alongside:
 		return q, fmt.Errorf("channel %s is a queue, so reading it would take its messages from their consumers: %w", s.Channel.Name, provider.ErrUnsupported)

@@ -39,9 +39,8 @@ type session struct {
 	spares chan *admin
 	// keyless is set where the routing key need not be the address.
 	keyless bool
-	// priority is its consumer's on the group's queue, and returnLimit the count of returns at which a
-	// message of that queue is replaced with a copy. Both are set before the queue is consumed.
-	priority    int64
+	// returnLimit is the count of returns at which a message of the group's queue
+	// is replaced with a copy. It is set before the queue is consumed.
 	returnLimit int
 	// cancelled is set once this side has cancelled its consumers.
 	cancelled atomic.Bool
@@ -201,9 +200,6 @@ func (s *session) consume(queue, tag string, prefetch int) error {
 	}
 	// RabbitMQ reads this from 4.3 on, also for a queue that was declared without it.
 	args := amqp091.Table{"x-consumer-timeout": consumerTimeout.Milliseconds()}
-	if tag == mainTag && s.priority != 0 {
-		args["x-priority"] = s.priority
-	}
 	deliveries, err := s.ch.Consume(queue, tag, false, false, false, false, args)
 	if err != nil {
 		return err

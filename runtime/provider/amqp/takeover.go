@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -14,6 +16,9 @@ const electionTime = 5 * time.Second
 
 // sharedLockMemory is how long a group allows for a reader that was seen to hold the shared lock.
 const sharedLockMemory = time.Hour
+
+var errOtherConsumer = errors.New("waiting for the queue's other consumer to go, since order allows one: " +
+	"if its node is down, start that node or remove it with rabbitmqctl forget_cluster_node")
 
 // takeOver makes an ordered consumer the group's only one, and starts it at the oldest message.
 // RabbitMQ's single active consumer is not enough: it is fixed when a queue is
@@ -42,7 +47,10 @@ func (s *session) takeOver(a *admin) error {
 			return err
 		}
 	}
-	return s.consumeMain()
+	if err := s.consumeMain(); err != nil {
+		return err
+	}
+	return s.checkAlone(a)
 }
 
 // awaitLock returns once this instance has the queue's locks.
@@ -81,7 +89,8 @@ func (s *session) awaitLock(a *admin) error {
 // noteSharedLock tells the group's next owners that a reader which does not know the front queue is about.
 func (s *session) noteSharedLock(a *admin) error {
 	args := expiring(sharedLockMemory)
-	args["x-queue-type"] = "classic"
+	// A request about a classic queue takes a minute if its node is dead.
+	args["x-queue-type"] = "quorum"
 	err := a.do(func(ch *amqp091.Channel) error {
 		_, err := ch.QueueDeclare(sharedLockSign(s.consumer.queue), true, false, false, false, args)
 		return err
@@ -94,7 +103,11 @@ func (s *session) noteSharedLock(a *admin) error {
 
 // chooseReturnLimit keeps messages out of the front queue for as long as it can, if such a reader may take over next.
 func (s *session) chooseReturnLimit(a *admin) error {
-	_, err := a.inspect(sharedLockSign(s.consumer.queue))
+	// A get puts off the sign's expiry, which a passive declaration would not.
+	err := a.do(func(ch *amqp091.Channel) error {
+		_, _, err := ch.Get(sharedLockSign(s.consumer.queue), true)
+		return err
+	})
 	if channelRefusal(err) {
 		return nil
 	}
@@ -124,40 +137,52 @@ func (s *session) looksAbandoned(a *admin, probe bool) (bool, error) {
 	return q.Messages > 0 && !a.lockIsAlive(queue), nil
 }
 
-// awaitVacancy returns once the last owner's messages are back in their places, and nobody else consumes.
-// That is certain when the queue has messages and no consumer. Two states must last for a while instead:
-//   - It has neither. So answers a queue that is electing a leader.
-//   - It has both, and nobody takes a message. The consumers are then those of a dead node.
+// awaitVacancy returns once the last owner's messages are back in their places, and the queue has no consumer.
+//
+// That includes the consumers of a dead node. When the node returns, a quorum queue serves them for a
+// moment, and nothing tells another consumer which of its messages have overtaken theirs.
+// A queue with a single active consumer neither counts nor serves them.
 func (s *session) awaitVacancy(a *admin) error {
-	queue := s.consumer.queue
-	last, err := a.inspect(queue.name)
-	since := time.Now()
-	for q := last; err == nil; q, err = a.inspect(queue.name) {
-		if q.Consumers == 0 && (q.Messages > 0 || !queue.lasting()) {
+	k := s.consumer
+	start := time.Now()
+	lastOccupied := start
+	for {
+		q, err := a.inspect(k.queue.name)
+		if err != nil {
+			return err
+		}
+		// A queue that is electing a leader also answers that it has no consumer and no message.
+		certain := q.Messages > 0 || !k.queue.lasting() || time.Since(lastOccupied) > electionTime
+		if q.Consumers == 0 && certain {
 			return nil
 		}
-		keepsUp := q.Consumers > 0 && q.Messages == 0
-		if keepsUp || q.Messages < last.Messages || q.Consumers != last.Consumers {
-			since = time.Now()
+		pause := 25 * time.Millisecond // the first event waits for this
+		if q.Consumers > 0 {
+			lastOccupied = time.Now()
+			pause = pollEvery
 		}
-		if time.Since(since) > electionTime {
-			if q.Consumers > 0 {
-				// The queue has no single active consumer, so they compete for a moment when their node returns.
-				// Below this consumer's priority they get nothing, unless its prefetch is full.
-				s.priority = time.Now().Unix()
-				s.consumer.log.Warn("taking over a queue whose other consumers take nothing: their node seems to be down",
-					"advice", "start that node again while the lag is below maxAckPending, or a few events can overtake others")
-			}
-			return nil
-		}
-		last = q
-		pause := pollEvery
-		if q.Consumers == 0 {
-			pause = 25 * time.Millisecond // the first event waits for this
+		if q.Consumers > 0 && time.Since(start) > electionTime {
+			k.sub.Monitor.Failing(queuePart, fmt.Errorf("%s: %w", k.queue.name, errOtherConsumer))
 		}
 		if !providerkit.Sleep(s.lease, pause) {
 			return s.lease.Err()
 		}
 	}
-	return err
+}
+
+// checkAlone fails if the queue, which this session now consumes, hid another consumer during a long election.
+func (s *session) checkAlone(a *admin) error {
+	queue := s.consumer.queue
+	for {
+		q, err := a.inspect(queue.name)
+		if q.Consumers > 1 {
+			return fmt.Errorf("%s: %w", queue.name, errOtherConsumer)
+		}
+		if err != nil || q.Consumers == 1 {
+			return err
+		}
+		if !providerkit.Sleep(s.lease, pollEvery) {
+			return s.lease.Err()
+		}
+	}
 }

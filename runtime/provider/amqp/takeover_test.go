@@ -32,7 +32,11 @@ func (w *logWatch) attach(c *provider.Config) { c.Logger = slog.New(slog.NewText
 func orderedGroup() (s provider.Subscription, stem string) {
 	s = rig.Group(&provider.Channel{Name: "c", Address: rig.Name()}, "g")
 	s.Ordered = true
-	return s, "g." + s.Channel.Address + "." + providerkit.Digest("amq.topic", s.Channel.Address, "g")
+	return s, stemOf(s)
+}
+
+func stemOf(s provider.Subscription) string {
+	return s.Group + "." + s.Channel.Address + "." + providerkit.Digest("amq.topic", s.Channel.Address, s.Group)
 }
 
 // holdLock takes one name of a lock, as another instance would.
@@ -60,35 +64,39 @@ func TestHalfTakenLockStopsNobody(t *testing.T) {
 	r.Expect("a")
 }
 
+// standByForFirstRelease has an instance of the group meet one of the first release, and then ends both.
+func standByForFirstRelease(t *testing.T, url string, s provider.Subscription) {
+	queue := "evgen.group." + stemOf(s)
+	lock := "evgen.lock.queue." + providerkit.Digest(queue)
+	_, old := clients(t, url)
+	_, err := old.QueueDeclare(lock, false, false, true, false, nil)
+	rig.Must(t, err)
+	_, err = old.Consume(queue, "", false, false, false, false, nil)
+	rig.Must(t, err)
+
+	standby := &logWatch{text: "standing by"}
+	r := rig.Connect(t, url, standby.attach).Read(s)
+	rig.Eventually(t, "a standby", standby.seen.Load)
+	r.Close()
+	_, err = old.QueueDelete(lock, false, false, false)
+	rig.Must(t, err)
+	rig.Must(t, old.Close())
+}
+
 // The first release reads only the group's queue, so the oldest events must stay there.
 func TestFirstReleaseTakesOverInOrder(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, url string) {
 		s, stem := orderedGroup()
-		queue := "evgen.group." + stem
-		lock := "evgen.lock.queue." + providerkit.Digest(queue)
-		standby := &logWatch{text: "standing by"}
-		p := rig.Connect(t, url, standby.attach)
+		p, old := clients(t, url)
 		_, err := p.Provision(s.Channel, rig.Group(s.Channel, "g"))
 		rig.Must(t, err)
-
-		_, old := clients(t, url)
-		_, err = old.QueueDeclare(lock, false, false, true, false, nil)
-		rig.Must(t, err)
-		_, err = old.Consume(queue, "", false, false, false, false, nil)
-		rig.Must(t, err)
-		r := p.Read(s)
-		rig.Eventually(t, "a standby", standby.seen.Load)
-		r.Close()
-		_, err = old.QueueDelete(lock, false, false, false)
-		rig.Must(t, err)
-		rig.Must(t, old.Close())
+		standByForFirstRelease(t, url, s)
 
 		p.Send(s.Channel, "oldest")
 		for range 4 {
 			restart(p, s, 1)
 		}
-		_, old = clients(t, url)
-		if got := string(old.get(queue).Body); got != "oldest" {
+		if got := string(old.get("evgen.group." + stem).Body); got != "oldest" {
 			t.Errorf("got %q", got)
 		}
 	})
@@ -168,4 +176,25 @@ func TestSingleActiveConsumerIsDriftOnlyWithoutOrder(t *testing.T) {
 			t.Error("no warning")
 		}
 	})
+}
+
+// A consumer that takes nothing may be on a dead node, and take events again when that returns.
+func TestOrderedConsumerWaitsForAnotherAndSaysSo(t *testing.T) {
+	p, other := both(t)
+	s := rig.Group(onQueue(), "g")
+	s.Ordered = true
+	await := monitor(t, &s)
+	p.Send(s.Channel, "held", "waiting")
+	rig.Must(t, other.Qos(1, 0, false))
+	deliveries, err := other.Consume(s.Channel.Address, "", false, false, false, false, nil)
+	rig.Must(t, err)
+	<-deliveries
+
+	r := p.Read(s)
+	if err := await(provider.StatusFailing, "queue"); !strings.Contains(err.Error(), "other consumer") {
+		t.Errorf("got %v", err)
+	}
+	rig.Must(t, other.Close())
+	r.Expect("held", "waiting")
+	rig.Must(t, await(provider.StatusWorking, "queue"))
 }
