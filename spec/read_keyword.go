@@ -91,7 +91,7 @@ func (l *loader) checkSiblings(n *source.Node) {
 	target := l.refs.Follow(n)
 	for _, m := range n.Members {
 		theirs := target.Get(m.Key)
-		if (isRule(m.Key) || m.Key == "default") && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
+		if isRule(m.Key) && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
 			l.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).WithFix("to apply both, move the $ref into an allOf")
 		}
 	}

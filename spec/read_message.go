@@ -235,7 +235,7 @@ func (l *loader) componentSchemas() {
 		case language == Avro:
 			l.avroSchema(n)
 		case language == "":
-			l.doc.Schemas = append(l.doc.Schemas, l.schema(n))
+			l.doc.Schemas = append(l.doc.Schemas, l.schema(n).Referent())
 		}
 	}
 	l.doc.Schemas = distinct(l.doc.Schemas)

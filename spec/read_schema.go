@@ -48,9 +48,16 @@ func (l *loader) schema(n *source.Node) *Schema {
 		target := l.schema(l.refs.Target(n.Get("$ref")))
 		s.Nullable = isNullable(n)
 		s.GoType = l.goType(n)
+		s.Default = l.instance(n.Get("default"))
 		if !s.Nullable && s.GoType == nil {
-			s = target
-			break
+			if s.Default == nil {
+				s = target
+				break
+			}
+			// A default makes no type of its own.
+			s.Name = ""
+			s.HomeName = ""
+			s.onlyAddsDefault = true
 		}
 		s.AllOf = []*Schema{target}
 		s.Description = l.prose(n, "description")

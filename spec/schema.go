@@ -37,8 +37,8 @@ type Schema struct {
 	Never bool
 	// Types is zero where the type keyword is absent.
 	Types Types
-	// Nullable admits null whatever the other keywords say. A $ref with nullable or x-go-type beside it becomes a
-	// schema with that keyword and the target as its only AllOf.
+	// Nullable admits null whatever the other keywords say. A $ref with nullable, default or x-go-type beside it
+	// becomes a schema with that keyword and the target as its only AllOf.
 	Nullable bool
 	// Enum is nil where the keyword is absent; an empty enum sets Never.
 	Enum  []*source.Node
@@ -93,6 +93,8 @@ type Schema struct {
 	// GoName is x-go-name. GoType is x-go-type, or nil.
 	GoName string
 	GoType *GoType
+
+	onlyAddsDefault bool
 }
 
 // Property returns the entry of the properties keyword for name, or nil.

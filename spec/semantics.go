@@ -54,6 +54,14 @@ func (s *Schema) Wrapped() []*Schema {
 	return reach([]*Schema{s}, func(s *Schema) []*Schema { return s.AllOf[:min(1, len(s.AllOf))] })
 }
 
+// Referent returns the target of a $ref that has only a default beside it, and else s.
+func (s *Schema) Referent() *Schema {
+	for s != nil && s.onlyAddsDefault {
+		s = s.AllOf[0]
+	}
+	return s
+}
+
 // Always reports whether every value of s is subject to a schema whose own keywords pass the test: s itself, one of its
 // parts, or one in each branch of a union.
 func (s *Schema) Always(test func(*Schema) bool) bool {

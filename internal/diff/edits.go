@@ -21,11 +21,9 @@ type edit struct {
 	always bool
 }
 
-const lostField = "the field was removed, so its readers lose its data"
-
 // edits walks two versions of a schema in step.
 func (s scope) edits(before, after *spec.Schema, f flow) []edit {
-	w := &editWalk{scope: s, flow: f, visited: map[match[*spec.Schema]]bool{}}
+	w := &editWalk{scope: s, flow: f, visited: map[visit]bool{}}
 	w.walk(position{}, before, after)
 	return w.found
 }
@@ -33,8 +31,14 @@ func (s scope) edits(before, after *spec.Schema, f flow) []edit {
 type editWalk struct {
 	scope
 	flow    flow
-	visited map[match[*spec.Schema]]bool
+	visited map[visit]bool
 	found   []edit
+}
+
+// visit is a pair of schemas with what else decides the verdict on it.
+type visit struct {
+	match[*spec.Schema]
+	required, condition, surrounded bool
 }
 
 // position is a place in a value.
@@ -42,32 +46,47 @@ type position struct {
 	pointer string
 	// required says that the value is never absent, so that its default does not apply.
 	required bool
+	// condition says that the schema only tests the value, as under if or not. Its fields and defaults give no data.
+	condition bool
 	// around holds the new schemas that may declare fields of the value, beside the one being walked.
 	around []*spec.Schema
 }
 
+// child returns the position of a field or an item.
+func (at position) child(key string) position {
+	return position{pointer: child(at.pointer, key), condition: at.condition}
+}
+
+// beside returns the position of a schema that applies to the same value as others.
+func (at position) beside(others []*spec.Schema) position {
+	at.around = slices.Concat(at.around, others)
+	return at
+}
+
+// absent stands for a subschema that one version lacks.
+var absent = &spec.Schema{}
+
 func (w *editWalk) walk(at position, before, after *spec.Schema) {
-	pair := match[*spec.Schema]{before, after}
-	if before == nil || after == nil || w.visited[pair] || w.meanings.Equal(before, after) {
+	after = cmp.Or(after, absent)
+	this := visit{match[*spec.Schema]{before, after}, at.required, at.condition, len(at.around) > 0}
+	if before == nil || w.visited[this] || w.meanings.Equal(before, after) {
 		return
 	}
-	w.visited[pair] = true
+	w.visited[this] = true
 	a := flatten(before)
 	b := flatten(after)
+	first := len(w.found)
 	w.annotations(at, a, b)
 	w.openValues(at, a, b)
 	w.fields(at, a, b)
 	w.variants(at, a, b)
 	w.branches(at, a, b)
-	inner := position{pointer: at.pointer + "/*"}
-	w.walk(inner, a.Items, cmp.Or(b.Items, &spec.Schema{}))
-	w.walk(inner, a.AdditionalProperties, cmp.Or(b.AdditionalProperties, &spec.Schema{}))
-	for i := range min(len(a.Tuple), len(b.Tuple)) {
-		w.walk(position{pointer: child(at.pointer, fmt.Sprint(i))}, a.Tuple[i], b.Tuple[i])
-	}
-	patterns, _, _ := pairUp(a.PatternProperties, b.PatternProperties, by(func(p *spec.PatternProperty) string { return "/" + p.Pattern }))
-	for _, p := range patterns {
-		w.walk(inner, p.before.Schema, p.after.Schema)
+	w.conditionals(at, a, b)
+	w.dependencies(at, a, b)
+	w.items(at, a, b)
+	w.otherKeys(at, a, b)
+	for i := first; at.condition && i < len(w.found); i++ {
+		w.found[i].impact = Compatible
 	}
 }
 
@@ -79,8 +98,10 @@ func (w *editWalk) annotations(at position, a, b *flat) {
 		}
 	}
 	// With two defaults, a writer that leaves the field out means one value and its reader takes another.
-	differs := a.Default != nil && b.Default != nil && !at.required && at.pointer != ""
-	note(breaksIf(differs), "default", spelling(a.Default), spelling(b.Default))
+	was := defaults(a.whole)
+	is := defaults(b.whole)
+	differs := was != "" && is != "" && !at.required && at.pointer != ""
+	note(breaksIf(differs), "default", was, is)
 	note(Breaking, "contentEncoding", a.ContentEncoding, b.ContentEncoding)
 	note(breaksIf(a.ContentMediaType != "" && b.ContentMediaType != ""), "contentMediaType", a.ContentMediaType, b.ContentMediaType)
 	if format.Lookup(a.Format) == nil && format.Lookup(b.Format) == nil && a.Format != b.Format {
@@ -127,58 +148,6 @@ func spelling(n *source.Node) string {
 	return string(n.Canonical())
 }
 
-func (w *editWalk) fields(at position, a, b *flat) {
-	pairs, removed, added := pairUp(a.Properties, b.Properties, by(func(p *spec.Property) string { return child("", p.Name) }))
-	if len(removed) > 0 && b.whole.PossibleTypes().Has(spec.TypeObject) {
-		kept := declared(slices.Concat(at.around, spec.Applied([]*spec.Schema{b.whole}, nil)))
-		for _, p := range removed {
-			e := edit{impact: Compatible, pointer: child(at.pointer, p.Name), text: "the field was removed", before: p.Pos}
-			if w.flow&sent != 0 && !p.Deprecated && !p.Schema.Deprecated {
-				e.impact = Breaking
-				e.text = lostField
-			}
-			if !kept[p.Name] {
-				w.found = append(w.found, e)
-			}
-		}
-	}
-	for _, p := range added {
-		w.found = append(w.found, edit{impact: Compatible, pointer: child(at.pointer, p.Name), text: "the field was added", after: p.Pos})
-	}
-	for _, p := range pairs {
-		name := p.after.Name
-		inner := position{pointer: child(at.pointer, name), required: a.required[name] && b.required[name]}
-		if len(a.declarations[name]) == 1 && len(b.declarations[name]) == 1 {
-			w.walk(inner, p.before.Schema, p.after.Schema)
-		} else {
-			w.walk(inner, w.together(a.declarations[name]), w.together(b.declarations[name]))
-		}
-	}
-}
-
-// together returns the one schema that stands for a list of them, so that a walk of a recursive schema ends.
-func (w *editWalk) together(schemas []*spec.Schema) *spec.Schema {
-	var addresses []byte
-	for _, s := range schemas {
-		addresses = fmt.Appendf(addresses, "%p ", s)
-	}
-	key := string(addresses)
-	if w.joined[key] == nil {
-		w.joined[key] = &spec.Schema{Pos: schemas[0].Pos, AllOf: schemas}
-	}
-	return w.joined[key]
-}
-
-func declared(schemas []*spec.Schema) map[string]bool {
-	names := map[string]bool{}
-	for _, s := range schemas {
-		for _, p := range s.Properties {
-			names[p.Name] = names[p.Name] || !p.Schema.Never
-		}
-	}
-	return names
-}
-
 // variants compares what a discriminator chooses among, by tag.
 func (w *editWalk) variants(at position, a, b *flat) {
 	note := func(impact Impact, before, after diag.Pos, format string, args ...any) {
@@ -189,7 +158,7 @@ func (w *editWalk) variants(at position, a, b *flat) {
 	}
 	// With no discriminator on one side, the branches of a union are told apart by their rules, which are compared.
 	both := a.Discriminator != nil && b.Discriminator != nil
-	inner := position{pointer: at.pointer, around: slices.Concat(at.around, b.parts)}
+	inner := at.beside(b.parts)
 	for _, tag := range slices.Sorted(maps.Keys(a.variants)) {
 		if now := b.variants[tag]; now != nil {
 			w.walk(inner, a.variants[tag], now)
@@ -206,9 +175,7 @@ func (w *editWalk) variants(at position, a, b *flat) {
 }
 
 func (w *editWalk) branches(at position, a, b *flat) {
-	inner := position{pointer: at.pointer, required: at.required, around: slices.Concat(at.around, b.parts)}
-	w.walk(inner, a.Then, b.Then)
-	w.walk(inner, a.Else, b.Else)
+	inner := at.beside(b.parts)
 	pairs, removed, added := pairUp(a.AnyOf, b.AnyOf,
 		by(w.meanings.Digest).and(w.meanings.Equal),
 		byUnique(constants, a.AnyOf, b.AnyOf), byUnique(func(s *spec.Schema) string { return s.Name }, a.AnyOf, b.AnyOf))
@@ -216,12 +183,18 @@ func (w *editWalk) branches(at position, a, b *flat) {
 		w.walk(inner, p.before, p.after)
 	}
 	// These pairs are guesses, so a field counts as removed only if none of the branches that are left has it.
-	inner.around = slices.Concat(inner.around, spec.Applied(added, nil))
+	inner = inner.beside(spec.Applied(added, nil))
 	types := func(s *spec.Schema) string { return s.PossibleTypes().String() }
 	ofType := by(types)
 	pairs, removed, added = pairUp(removed, added, by(requirements), ofType.and(shareField), ofType.and(haveNoFields), byUnique(types, a.AnyOf, b.AnyOf))
 	for _, p := range pairs {
 		w.walk(inner, p.before, p.after)
+	}
+	for _, branch := range removed {
+		// One that requires nothing is no kind of value that may stop being sent, but only adds fields.
+		if len(b.AnyOf) == 0 && len(a.variants) == 0 && requirements(branch) == "" && constants(branch) == "" {
+			w.lostWithin(inner, branch, absent)
+		}
 	}
 	if len(removed)+len(added) > 0 && len(a.AnyOf) > 0 && len(b.AnyOf) > 0 && len(a.variants)+len(b.variants) == 0 {
 		text := fmt.Sprintf("the alternatives changed: %d added, %d removed", len(added), len(removed))
@@ -233,7 +206,7 @@ func (w *editWalk) branches(at position, a, b *flat) {
 func constants(s *spec.Schema) string {
 	var texts []string
 	for _, p := range flatten(s).Properties {
-		if values := p.Schema.Values(); len(values) == 1 {
+		if values := p.Schema.Referent().Values(); len(values) == 1 {
 			texts = append(texts, p.Name+"="+spelling(values[0]))
 		}
 	}
@@ -252,10 +225,10 @@ func sortedText(texts []string) string {
 }
 
 func shareField(a, b *spec.Schema) bool {
-	theirs := declared(b.Parts())
-	return slices.ContainsFunc(flatten(a).Properties, func(p *spec.Property) bool { return theirs[p.Name] })
+	theirs := declarations(b.Parts())
+	return slices.ContainsFunc(flatten(a).Properties, func(p *spec.Property) bool { return theirs[p.Name] != nil })
 }
 
 func haveNoFields(a, b *spec.Schema) bool {
-	return len(declared(a.Parts()))+len(declared(b.Parts())) == 0
+	return len(declarations(a.Parts()))+len(declarations(b.Parts())) == 0
 }

@@ -2,7 +2,9 @@ package diff
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/evgen-dev/evgen/spec"
 )
@@ -27,14 +29,55 @@ func flatten(s *spec.Schema) *flat {
 func (f *flat) addParts(s *spec.Schema) {
 	for _, part := range s.Parts() {
 		f.add(part)
-		branches := slices.DeleteFunc(slices.Concat(part.AnyOf, part.OneOf), func(branch *spec.Schema) bool { return branch.Types == spec.TypeNull })
-		// A union of null and one schema is another way to write that schema.
-		if len(branches) == 1 && len(part.AnyOf)+len(part.OneOf) > 1 && !slices.Contains(f.parts, branches[0]) {
-			f.addParts(branches[0])
+		if only := nullableOf(part); only != nil && !slices.Contains(f.parts, only) {
+			f.addParts(only)
 		} else {
-			f.AnyOf = append(f.AnyOf, branches...)
+			f.AnyOf = append(f.AnyOf, branchesOf(part)...)
 		}
 	}
+}
+
+// branchesOf returns the branches of s that are not null.
+func branchesOf(s *spec.Schema) []*spec.Schema {
+	return slices.DeleteFunc(slices.Concat(s.AnyOf, s.OneOf), func(branch *spec.Schema) bool { return branch.Types == spec.TypeNull })
+}
+
+// nullableOf returns the other branch of a union of null and one schema, which is another way to write that schema. Else it returns nil.
+func nullableOf(s *spec.Schema) *spec.Schema {
+	if branches := branchesOf(s); len(branches) == 1 && len(s.AnyOf)+len(s.OneOf) > 1 {
+		return branches[0]
+	}
+	return nil
+}
+
+// defaults spells the default of s, or else those of its parts, which may differ.
+func defaults(s *spec.Schema) string {
+	texts := map[string]bool{}
+	seen := map[*spec.Schema]bool{nil: true}
+	for todo := []*spec.Schema{s}; len(todo) > 0; todo = todo[1:] {
+		next := todo[0]
+		switch {
+		case seen[next]:
+		case next.Default != nil:
+			texts[spelling(next.Default)] = true
+		default:
+			todo = append(todo, next.AllOf...)
+			todo = append(todo, nullableOf(next))
+		}
+		seen[next] = true
+	}
+	return strings.Join(slices.Sorted(maps.Keys(texts)), " and ")
+}
+
+// each returns the subschemas that the parts have under one keyword.
+func (f *flat) each(keyword func(*spec.Schema) *spec.Schema) []*spec.Schema {
+	var all []*spec.Schema
+	for _, part := range f.parts {
+		if s := keyword(part); s != nil {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 func (f *flat) add(part *spec.Schema) {
@@ -56,21 +99,12 @@ func (f *flat) add(part *spec.Schema) {
 			f.variants[tag] = cmp.Or(f.variants[tag], variant.Schema)
 		}
 	}
-	if f.Tuple == nil {
-		f.Tuple = part.Tuple
-	}
 	if f.Enum == nil {
 		f.Enum = slices.Concat(part.Enum, part.KnownValues)
 	}
 	f.OpenEnum = f.OpenEnum || part.OpenEnum
 	f.LenientTime = f.LenientTime || part.LenientTime
-	f.PatternProperties = append(f.PatternProperties, part.PatternProperties...)
-	f.Items = cmp.Or(f.Items, part.Items)
-	f.AdditionalProperties = cmp.Or(f.AdditionalProperties, part.AdditionalProperties)
-	f.Then = cmp.Or(f.Then, part.Then)
-	f.Else = cmp.Or(f.Else, part.Else)
 	f.Discriminator = cmp.Or(f.Discriminator, part.Discriminator)
-	f.Default = cmp.Or(f.Default, part.Default)
 	f.Format = cmp.Or(f.Format, part.Format)
 	f.ContentEncoding = cmp.Or(f.ContentEncoding, part.ContentEncoding)
 	f.ContentMediaType = cmp.Or(f.ContentMediaType, part.ContentMediaType)

@@ -34,7 +34,7 @@ func (s *Events) Example(payload []byte, headers *source.Node) (*Event, error) {
 	for _, p := range s.channel.Source.Parameters {
 		name := p.Name
 		// A parameter's default, example or first listed value need not fit an address.
-		for _, other := range append([]*source.Node{text("example")}, p.Schema.Enum...) {
+		for _, other := range append([]*source.Node{text("example")}, p.Schema.Referent().Enum...) {
 			if !fitsAddress(e.params.Get(name).Str()) && fitsAddress(other.Str()) {
 				setText(s.params, &e.params, []string{name}, other.Str())
 			}

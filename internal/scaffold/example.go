@@ -27,7 +27,7 @@ func example(e *ir.Event) (test templates.Example, ok bool) {
 	}
 	test = templates.Example{Var: m.Var, Channel: c.Spec.Name, Message: m.Info.Name, Payload: string(payload.JSON()), Params: map[string]string{}}
 	for _, p := range c.Source.Parameters {
-		value := firstValid(p.Schema, append(slices.Clone(p.Schema.Enum), &source.Node{Kind: source.String, Text: "test"}))
+		value := firstValid(p.Schema, append(slices.Clone(p.Schema.Referent().Enum), &source.Node{Kind: source.String, Text: "test"}))
 		if value.Str() == "" || p.Location != nil {
 			return test, false
 		}

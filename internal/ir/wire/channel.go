@@ -25,7 +25,7 @@ func (o *outliner) addChannel(c *spec.Channel) *Channel {
 	}
 	channel.Spec.Flat = amqpbinding.Of(&channel.Spec).IsQueue // RabbitMQ's own queue names have dots
 	for _, p := range c.Parameters {
-		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Enum), Default: p.Schema.Default.Str()})
+		channel.Spec.Params = append(channel.Spec.Params, provider.Param{Name: p.Name, Enum: texts(p.Schema.Referent().Enum), Default: p.Schema.Default.Str()})
 	}
 	for _, s := range c.Servers {
 		channel.Servers = append(channel.Servers, s.Name)

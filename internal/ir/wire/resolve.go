@@ -129,7 +129,7 @@ func (r *resolver) payload(m *Message) {
 // checkOpaque reports what a document says of a payload that evgen does not look into.
 func (r *resolver) checkOpaque(m *Message) {
 	source := m.Source
-	if s := source.Payload; s != nil && (s.Types&^spec.TypeString != 0 || len(s.Properties)+len(s.AllOf)+len(s.OneOf)+len(s.AnyOf) > 0) {
+	if s := source.Payload.Referent(); s != nil && (s.Types&^spec.TypeString != 0 || len(s.Properties)+len(s.AllOf)+len(s.OneOf)+len(s.AnyOf) > 0) {
 		r.diags.Warnf(source.Pos, "the payload of %q is %s, which is passed on as it is and not checked against its schema", source.Name, source.ContentType).
 			WithFix("if it is JSON, set its contentType to application/json")
 	}
