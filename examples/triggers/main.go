@@ -64,7 +64,7 @@ func run(url string, out io.Writer, logger *slog.Logger) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.Close(ctx)) }()
 	auditor := bus.Subscribe(&bus.Operation{Name: "auditor", Channel: &orders.ChannelAudit.Channel},
-		[]bus.Handler{bus.On(orders.ChannelAudit, orders.MessageOrderCreated, s.audit)}, generated.Mirror("example"))
+		[]bus.Handler{bus.On(orders.ChannelAudit, orders.MessageOrderCreated, s.audit)}, generated.Mirror("example")...)
 	if _, err := b.Subscribe(ctx, orders.Triggers(orders.SinksOf(s)), auditor); err != nil {
 		return err
 	}

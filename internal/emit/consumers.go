@@ -76,17 +76,18 @@ func handlerSignature(e *ir.Event, result jen.Code) jen.Code {
 	return params.Params(result, jen.Error())
 }
 
-// subscribeHead starts a function that returns r's subscription. It returns the parameters before the handler, and the options that they give.
-func subscribeHead(name string, r *ir.Receiver, mirror *owner) (head *jen.Statement, params, first []jen.Code) {
-	params, first = addressParam(r.Channel, "At")
+// subscribeHead starts a function that returns r's subscription. It returns the parameters before the handler, and the options to pass on.
+func subscribeHead(name string, r *ir.Receiver, mirror *owner) (head *jen.Statement, params []jen.Code, opts jen.Code) {
+	params, first := addressParam(r.Channel, "At")
 	if r.Operation.Implied {
 		params = append(params, jen.Id("group").String())
 		first = append(first, jen.Qual(busPath, "Group").Call(jen.Id("group")))
 	}
+	opts = options("SubscribeOption", first...)
 	if mirror == nil {
-		return jen.Func().Id(name), params, first
+		return jen.Func().Id(name), params, opts
 	}
-	return mirror.method(name), params, append(first, jen.Qual(generatedPath, "Mirror").Call(jen.Id(mirror.variable).Dot("name")))
+	return mirror.method(name), params, jen.Qual(generatedPath, "Mirror").Call(jen.Id(mirror.variable).Dot("name"), opts).Op("...")
 }
 
 func batchComment(r *ir.Receiver, mirror *owner) string {
@@ -106,7 +107,7 @@ func batchComment(r *ir.Receiver, mirror *owner) string {
 }
 
 func subscribeBatchFunc(r *ir.Receiver, mirror *owner) jen.Code {
-	head, params, first := subscribeHead(r.Batch, r, mirror)
+	head, params, opts := subscribeHead(r.Batch, r, mirror)
 	element := jen.Qual(busPath, "AnyEvent")
 	if len(r.Cases) == 1 {
 		element = jen.Id(r.Cases[0].Event.Alias)
@@ -114,15 +115,15 @@ func subscribeBatchFunc(r *ir.Receiver, mirror *owner) jen.Code {
 	var handlers []jen.Code
 	for _, c := range r.Cases {
 		e := c.Event
-		handlers = append(handlers, jen.Qual(generatedPath, "Gather").Types(jen.Id(e.Alias)).Call(jen.Id(e.Channel.Var), jen.Id(e.Message.Var)))
+		handlers = append(handlers, jen.Qual(generatedPath, "Gather").Types(jen.Op("*").Id(e.Alias)).Call(jen.Id(e.Channel.Var), jen.Id(e.Message.Var)))
 	}
 	params = append(params, jen.Id("handle").Func().Params(contextParam(), jen.Id("events").Index().Add(element)).Error(), optionsParam("SubscribeOption"))
 	return head.Params(params...).Qual(busPath, "Subscription").Block(
-		jen.Return(jen.Qual(generatedPath, "SubscribeBatch").Call(jen.Id(r.Var), handlerList(handlers), jen.Id("handle"), options("SubscribeOption", first...))))
+		jen.Return(jen.Qual(generatedPath, "SubscribeBatch").Call(jen.Id(r.Var), handlerList(handlers), jen.Id("handle"), opts)))
 }
 
 func subscribeFunc(r *ir.Receiver, mirror *owner) jen.Code {
-	head, params, first := subscribeHead(r.Func, r, mirror)
+	head, params, opts := subscribeHead(r.Func, r, mirror)
 	var handlers []jen.Code
 	if r.Interface == "" {
 		e := r.Cases[0].Event
@@ -135,18 +136,20 @@ func subscribeFunc(r *ir.Receiver, mirror *owner) jen.Code {
 		}
 	}
 	return head.Params(append(params, optionsParam("SubscribeOption"))...).Qual(busPath, "Subscription").
-		Block(jen.Return(jen.Qual(busPath, "Subscribe").Call(jen.Id(r.Var), handlerList(handlers), options("SubscribeOption", first...))))
+		Block(jen.Return(jen.Qual(busPath, "Subscribe").Call(jen.Id(r.Var), handlerList(handlers), opts)))
 }
 
 func handler(e *ir.Event, r *ir.Reply, handle *jen.Statement) jen.Code {
 	channel := jen.Id(e.Channel.Var)
 	message := jen.Id(e.Message.Var)
 	if r == nil {
-		return jen.Qual(busPath, "On").Call(channel, message, handle)
+		return jen.Qual(generatedPath, "On").Call(channel, message, jen.Func().Params(contextParam(), jen.Id("e").Op("*").Id(e.Alias)).Error().Block(
+			jen.Return(handle.Call(jen.Id("ctx"), jen.Op("*").Id("e"))),
+		))
 	}
 	answer := jen.Id("reply").Dot("answer")
 	if r.Answer == "" {
-		answer = jen.Qual(generatedPath, "NewAnswer").Call(jen.Id(r.Choices[0].Event.Message.Var), jen.Qual(busPath, "None").Values(), jen.Id("reply"))
+		answer = jen.Qual(generatedPath, "NewAnswer").Call(jen.Id(r.Choices[0].Event.Message.Var), jen.Nil(), jen.Op("&").Id("reply"))
 	}
 	return jen.Qual(generatedPath, "OnRequest").Call(channel, message, jen.Id(r.Var), jen.Func().Add(handlerSignature(e, jen.Qual(generatedPath, "Answer"))).Block(
 		jen.List(jen.Id("reply"), jen.Err()).Op(":=").Add(handle).Call(jen.Id("ctx"), jen.Id("e")),

@@ -126,11 +126,14 @@ func historyFunc(c *ir.Channel) jen.Code {
 	}
 	opts := options("SubscribeOption", first...)
 	if e := c.Events[0]; len(c.Events) == 1 {
-		return head(jen.Id(e.Alias)).Block(jen.Return(jen.Qual(generatedPath, "HistoryOf").Types(jen.Id(e.Alias)).Call(jen.Id("ctx"), jen.Id("b"), jen.Id(c.Var), jen.Id(e.Message.Var), opts)))
+		yield := jen.Id("yield").Func().Params(jen.Id(e.Alias), jen.Error()).Bool()
+		return head(jen.Id(e.Alias)).Block(jen.Return(jen.Func().Params(yield).Block(
+			jen.Qual(generatedPath, "YieldHistory").Call(jen.Id("ctx"), jen.Id("b"), jen.Id(c.Var), jen.Id(e.Message.Var), jen.Id("yield"), opts),
+		)))
 	}
 	var cases []jen.Code
 	for _, e := range c.Events {
-		cases = append(cases, jen.Qual(generatedPath, "Case").Types(jen.Id(e.Alias)).Call(jen.Id(c.Var), jen.Id(e.Message.Var)))
+		cases = append(cases, jen.Qual(generatedPath, "Case").Types(jen.Op("*").Id(e.Alias)).Call(jen.Id(c.Var), jen.Id(e.Message.Var)))
 	}
 	return head(jen.Qual(busPath, "AnyEvent")).Block(jen.Return(jen.Qual(generatedPath, "History").Call(jen.Id("ctx"), jen.Id("b"), handlerList(cases), opts)))
 }

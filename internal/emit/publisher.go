@@ -111,11 +111,11 @@ type signature struct{ params, arguments, options []jen.Code }
 
 func (s *signature) add(name string, goType jen.Code, present bool) {
 	if !present {
-		s.arguments = append(s.arguments, jen.Qual(busPath, "None").Values())
+		s.arguments = append(s.arguments, jen.Nil())
 		return
 	}
 	s.params = append(s.params, jen.Id(name).Add(goType))
-	s.arguments = append(s.arguments, jen.Id(name))
+	s.arguments = append(s.arguments, jen.Op("&").Id(name))
 }
 
 func (s *signature) addMessage(m *ir.Message) {

@@ -36,6 +36,10 @@ type Channel struct {
 	template provider.Template
 }
 
+func (c *Channel) clone() *Channel {
+	return &Channel{ChannelOf: generated.ChannelOf[view]{Channel: c.Channel, Params: c.Params, Located: c.Located}, template: c.template}
+}
+
 // Message is a message of a [Document].
 type Message struct {
 	*generated.MessageOf[view, view]

@@ -165,11 +165,11 @@ func (c *Channel) at(server provider.Server, address string) (*Channel, error) {
 	if err := provider.CheckAddress(address, anyBrokersWildcards); err != nil {
 		return nil, err
 	}
-	placed := *c
+	placed := c.clone()
 	placed.Spec.Address = address
 	placed.template = provider.Literal(address)
 	generated.NewDocument("", []*bus.Channel{&placed.Channel}, nil)
-	return &placed, nil
+	return placed, nil
 }
 
 // Server finds a server by name, and gives it url if that is not empty. With

@@ -158,7 +158,7 @@ func (m *Mock) send(ctx context.Context, t *target, seed uint64) error {
 	if t.reply != nil {
 		return m.request(ctx, t, e)
 	}
-	_, err = generated.Publish(ctx, m.session.bus, &t.channel.ChannelOf, t.message.MessageOf, e.ParamsJSON(), m.headersOf(e), e.Payload(), bus.WithKey(e.Key()))
+	_, err = generated.Publish(ctx, m.session.bus, &t.channel.ChannelOf, t.message.MessageOf, new(view(e.ParamsJSON())), new(m.headersOf(e)), new(view(e.Payload())), bus.WithKey(e.Key()))
 	return err
 }
 
@@ -196,5 +196,5 @@ func (m *Mock) request(ctx context.Context, t *target, e *sample.Event) error {
 		return nil
 	})
 	return generated.Request(ctx, m.session.bus, &t.channel.ChannelOf, t.message.MessageOf, &t.reply.Reply, []bus.Handler{show},
-		e.ParamsJSON(), m.headersOf(e), e.Payload(), bus.WithKey(e.Key()))
+		new(view(e.ParamsJSON())), new(m.headersOf(e)), new(view(e.Payload())), bus.WithKey(e.Key()))
 }

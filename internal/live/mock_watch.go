@@ -133,5 +133,5 @@ func (w *watcher) answer(request *bus.RawEvent, reply *replyPlan) (generated.Ans
 	if at := t.message.Info().CorrelationID; !e.Set(at, cmp.Or(own, request.Wire.CorrelationID, request.ID)) {
 		e.Clear(at)
 	}
-	return generated.NewAnswer(t.message.MessageOf, w.headersOf(e), e.Payload()), nil
+	return generated.NewAnswer(t.message.MessageOf, new(w.headersOf(e)), new(view(e.Payload()))), nil
 }

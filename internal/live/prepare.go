@@ -48,7 +48,7 @@ func (s *Session) existing(ctx context.Context, channels []*Channel) ([]*Channel
 
 // prepareCopies prepares a document that has copies of these channels and no other, since the bus prepares whole documents.
 func (s *Session) prepareCopies(ctx context.Context, channels ...*Channel) ([]*Channel, error) {
-	copies := each(channels, func(c *Channel) *Channel { return new(*c) })
+	copies := each(channels, (*Channel).clone)
 	document := generated.NewDocument(s.document.wire.Identity, each(copies, func(c *Channel) *bus.Channel { return &c.Channel }), nil)
 	return copies, s.bus.Prepare(ctx, document)
 }

@@ -112,9 +112,9 @@ func (r *dryRun) publish(t *transport, c *wire.Channel, m *messagePage, e *sampl
 	message := r.messages[m.Wire].MessageOf
 	var err error
 	if reply := r.replyOf(c, m); reply == nil {
-		_, err = generated.Publish(ctx, sender, channel, message, e.ParamsJSON(), headers, e.Payload(), options...)
+		_, err = generated.Publish(ctx, sender, channel, message, new(json.RawMessage(e.ParamsJSON())), &headers, new(json.RawMessage(e.Payload())), options...)
 	} else {
-		err = generated.Request(ctx, sender, channel, message, reply, nil, e.ParamsJSON(), headers, e.Payload(), options...)
+		err = generated.Request(ctx, sender, channel, message, reply, nil, new(json.RawMessage(e.ParamsJSON())), &headers, new(json.RawMessage(e.Payload())), options...)
 		rec.last.DedupID = id // that of a request with a given id is random
 	}
 	if !errors.Is(err, errRecorded) {

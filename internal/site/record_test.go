@@ -160,12 +160,12 @@ func (p *publisher) publish(t *testing.T, channel int, page *html.Node) {
 		reply := &generated.Reply{Channel: &p.channels[channel+1].Channel}
 		ended := make(chan error, 1)
 		go func() {
-			ended <- generated.Request(t.Context(), p.bus, &c.ChannelOf, m, reply, nil, params, headers, payload, envelope)
+			ended <- generated.Request(t.Context(), p.bus, &c.ChannelOf, m, reply, nil, &params, &headers, &payload, envelope)
 		}()
 		t.Cleanup(func() { t.Log("the request, which nobody answers, ended with:", <-ended) })
 		return
 	}
-	_, err := generated.Publish(t.Context(), p.bus, &c.ChannelOf, m, params, headers, payload, envelope)
+	_, err := generated.Publish(t.Context(), p.bus, &c.ChannelOf, m, &params, &headers, &payload, envelope)
 	check(t, err)
 }
 

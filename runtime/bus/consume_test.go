@@ -91,7 +91,7 @@ func TestWhereAndFilterSelect(t *testing.T) {
 	k.Start(s.onCreated(inUS.add, bus.Where("region", "us")),
 		s.onCreated(large.add, bus.Group("large"), bus.Filter(func(e *bus.RawEvent) bool { return e.EntityID == "large" })))
 	ok(s.create(t.Context(), k.Bus, order{ID: "large"}))(t)
-	ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{Tenant: "a"}, order{ID: "us"}))(t)
+	ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, &region{"us"}, &tenant{Tenant: "a"}, &order{ID: "us"}))(t)
 	if k.Wait(); inUS.only(t).Payload.ID != "us" || large.only(t).Payload.ID != "large" {
 		t.Errorf("got %v and %v", inUS.all(), large.all())
 	}
@@ -105,7 +105,7 @@ func TestBadSubscriptionStartsNothing(t *testing.T) {
 		"no parameter country": s.onCreated(nil, bus.Where("country", "fr")),
 		"would change":         s.onCreated(nil, bus.Where("region", "*")),
 		"it has no group":      s.onCreated(nil, bus.Group("")),
-		"needs a name":         s.onCreated(nil, generated.Mirror("")),
+		"needs a name":         s.onCreated(nil, generated.Mirror("")...),
 		"with other settings":  s.onCreated(nil, bus.Group("good"), bus.MaxDeliver(2)),
 		"is down":              core.Refuse("mine", errDown),
 	} {
@@ -195,7 +195,7 @@ func TestRunDrainsAndLendsItsValues(t *testing.T) {
 		return errors.Join(err, ctx.Err())
 	})))
 	var paid []string
-	for e, err := range generated.History(t.Context(), newBus(t, broker.Connect()), []bus.Handler{generated.Case[paymentEvent](s.orders, s.paid)}) {
+	for e, err := range generated.History(t.Context(), newBus(t, broker.Connect()), []bus.Handler{generated.Case[*paymentEvent](s.orders, s.paid)}) {
 		check(t, err)
 		paid = append(paid, e.(paymentEvent).Payload.ID)
 	}
@@ -228,7 +228,7 @@ func TestABatchHoldsNoRepeat(t *testing.T) {
 		}
 		return got.add(ctx, fmt.Sprint(ids))
 	}
-	gather := []bus.Handler{generated.Gather[orderEvent](s.orders, s.created)}
+	gather := []bus.Handler{generated.Gather[*orderEvent](s.orders, s.created)}
 	ok(b.Subscribe(t.Context(), generated.SubscribeBatch(s.notify, gather, handle, bus.BatchSize(3), bus.BatchWait(time.Minute))))(t)
 	for i, id := range []string{"a", "a", "b"} {
 		ok(s.create(t.Context(), b, order{"o1", i}, bus.WithID(id), bus.WithDedupID(fmt.Sprint(i))))(t)

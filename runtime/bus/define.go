@@ -85,7 +85,7 @@ func reflected[P any]() codec.Codec[P] {
 
 // Publish publishes an event of this definition, and returns once the broker has it.
 func (d Definition[P]) Publish(ctx context.Context, b *Bus, payload P, opts ...PublishOption) (Receipt, error) {
-	return core.Publish(ctx, b.core(), d.Channel, d.Message, core.Outgoing[*P, None, None]{Params: &None{}, Headers: &None{}, Payload: &payload}, opts)
+	return b.core().Publish(ctx, d.Channel, d.Message, core.Outgoing{Params: &None{}, Headers: &None{}, Payload: &payload}, opts)
 }
 
 // Subscribe returns a group's subscription to this definition.

@@ -97,11 +97,11 @@ func (s *shop) kit(t *testing.T, opts ...bus.Option) *bustest.Kit {
 }
 
 func (s *shop) create(ctx context.Context, b *bus.Bus, o order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, b, s.orders, s.created, region{"eu"}, tenant{Tenant: "acme"}, o, opts...)
+	return generated.Publish(ctx, b, s.orders, s.created, &region{"eu"}, &tenant{Tenant: "acme"}, &o, opts...)
 }
 
 func (s *shop) pay(ctx context.Context, b *bus.Bus, id string) (bus.Receipt, error) {
-	return generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{id})
+	return generated.Publish(ctx, b, s.orders, s.paid, &region{"eu"}, nil, &payment{id})
 }
 
 func (s *shop) onCreated(h func(context.Context, orderEvent) error, opts ...bus.SubscribeOption) bus.Subscription {

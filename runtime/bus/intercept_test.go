@@ -86,10 +86,10 @@ func TestInterceptorsSeeEachEventOfABatch(t *testing.T) {
 	s := newShop()
 	k := s.kit(t, bus.WithInterceptors(tenancy))
 	for _, e := range [][2]string{{"a", "acme"}, {"b", "banned"}, {"b", "acme"}, {"c", "zenith"}} {
-		ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, region{"eu"}, tenant{Tenant: e[1]}, order{ID: e[0]}))(t)
+		ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, &region{"eu"}, &tenant{Tenant: e[1]}, &order{ID: e[0]}))(t)
 	}
 	var batches list[string]
-	k.Start(generated.SubscribeBatch(s.notify, []bus.Handler{generated.Gather[orderEvent](s.orders, s.created)}, func(ctx context.Context, events []orderEvent) error {
+	k.Start(generated.SubscribeBatch(s.notify, []bus.Handler{generated.Gather[*orderEvent](s.orders, s.created)}, func(ctx context.Context, events []orderEvent) error {
 		var seen []string
 		for i, e := range events {
 			seen = append(seen, fmt.Sprint(e.Payload.ID, " of ", bus.BatchContext(ctx, i).Value(tenantKey{})))
@@ -110,7 +110,7 @@ func TestOneErrorForABatchBlamesOnlyTheBadEvent(t *testing.T) {
 		ok(s.create(t.Context(), k.Bus, order{ID: id}))(t)
 	}
 	var handled list[string]
-	k.Start(generated.SubscribeBatch(s.notify, []bus.Handler{generated.Gather[orderEvent](s.orders, s.created)}, func(ctx context.Context, events []orderEvent) error {
+	k.Start(generated.SubscribeBatch(s.notify, []bus.Handler{generated.Gather[*orderEvent](s.orders, s.created)}, func(ctx context.Context, events []orderEvent) error {
 		if slices.ContainsFunc(events, func(e orderEvent) bool { return e.Payload.ID == "bad" }) {
 			return bus.Permanent(errDown)
 		}

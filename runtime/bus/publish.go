@@ -27,7 +27,7 @@ type Outcome = core.Outcome
 // PublishDelete publishes a [Delete] of key on a channel, given by its generated variable.
 // On MQTT it clears the retained message at the address, and key is empty.
 func PublishDelete[A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], params A, key string, opts ...PublishOption) (Receipt, error) {
-	return core.PublishDelete(ctx, b.core(), c, params, key, opts)
+	return b.core().PublishDelete(ctx, c, &params, key, opts)
 }
 
 // PublishRaw publishes an event whose types are not known at compile time. It

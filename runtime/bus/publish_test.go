@@ -21,7 +21,7 @@ func TestEventArrivesTyped(t *testing.T) {
 	k := s.kit(t)
 	k.Start(s.onCreated(got.add))
 	at := time.Date(2026, 3, 4, 5, 6, 7, 8, time.UTC)
-	r := ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, region{"us"}, tenant{"acme", 3}, order{"o1", 5},
+	r := ok(generated.Publish(t.Context(), k.Bus, s.orders, s.created, &region{"us"}, &tenant{"acme", 3}, &order{"o1", 5},
 		bus.WithActor("user", "u1"), bus.WithSummary("an order"), bus.WithTime(at)))(t)
 	k.Wait()
 	want := orderEvent{Payload: order{"o1", 5}, Headers: tenant{"acme", 3}, Params: region{"us"}, Meta: bus.Meta{
@@ -98,7 +98,7 @@ func TestPublishRefusesWhatIsInvalid(t *testing.T) {
 		"'>' would change":        {Params: region{">"}, Headers: tenant{Tenant: "a"}},
 		`'\r' would change the s`: {Params: region{"eu\r\nPUB"}, Headers: tenant{Tenant: "a"}},
 	} {
-		_, err := generated.Publish(t.Context(), k.Bus, s.orders, s.created, e.Params, e.Headers, e.Payload)
+		_, err := generated.Publish(t.Context(), k.Bus, s.orders, s.created, &e.Params, &e.Headers, &e.Payload)
 		wantError(t, err, want)
 	}
 	_, err := k.Bus.PublishRaw(t.Context(), &s.orders.Channel, s.created, map[string]string{"region": "eu"}, storedHeaders[:1], []byte(`{"total":-1}`))
@@ -171,12 +171,12 @@ func TestMissingGuaranteeIsAnError(t *testing.T) {
 	s, ctx := newShop(), t.Context()
 	b := newBus(t, bare(provider.Capabilities{System: "pigeon"}))
 	_, withHeaders := s.create(ctx, b, order{})
-	_, expecting := generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithExpectedSequence(1))
-	_, deduping := generated.Publish(ctx, b, s.orders, s.paid, region{"eu"}, bus.None{}, payment{}, bus.WithID("x"))
+	_, expecting := generated.Publish(ctx, b, s.orders, s.paid, &region{"eu"}, nil, &payment{}, bus.WithExpectedSequence(1))
+	_, deduping := generated.Publish(ctx, b, s.orders, s.paid, &region{"eu"}, nil, &payment{}, bus.WithID("x"))
 	_, starting := b.Subscribe(ctx, s.onCreated(nil, bus.DeliverLast()))
 	_, measuring := b.Stats(ctx)
 	var reading error
-	for _, err := range generated.History(ctx, b, []bus.Handler{generated.Case[paymentEvent](s.orders, s.paid)}) {
+	for _, err := range generated.History(ctx, b, []bus.Handler{generated.Case[*paymentEvent](s.orders, s.paid)}) {
 		reading = err
 	}
 	for i, err := range []error{withHeaders, expecting, deduping, starting, measuring, reading} {

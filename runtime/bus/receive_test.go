@@ -77,14 +77,14 @@ func TestARepeatedRequestIsAnsweredAgain(t *testing.T) {
 		generated.NewDocument("replies", []*bus.Channel{&replies.Channel}, nil)
 		reply := &generated.Reply{Channel: &replies.Channel}
 		responder := generated.OnRequest(s.orders, s.created, reply, func(_ context.Context, e orderEvent) (generated.Answer, error) {
-			return generated.NewAnswer(s.paid, bus.None{}, payment{e.Payload.ID}), nil
+			return generated.NewAnswer(s.paid, nil, &payment{e.Payload.ID}), nil
 		})
 		b := newBus(t, memory.New())
 		ok(b.Subscribe(t.Context(), bus.Subscribe(s.notify, []bus.Handler{responder}, bus.Intercept(noting("own", &notes)))))(t)
 		for range 2 {
 			var answer *bus.Event[payment, bus.None, bus.None]
 			into := []bus.Handler{generated.Into(replies, s.paid, &answer)}
-			check(t, generated.Request(t.Context(), b, s.orders, s.created, reply, into, region{"eu"}, tenant{Tenant: "acme"}, order{ID: "o1"}, bus.WithID("once")))
+			check(t, generated.Request(t.Context(), b, s.orders, s.created, reply, into, &region{"eu"}, &tenant{Tenant: "acme"}, &order{ID: "o1"}, bus.WithID("once")))
 		}
 		if got := notes.all(); len(got) < 5 || got[0] != "own handles bus_test.order for notify in shop.notify" || !strings.HasPrefix(got[1], "own publishes {o1}") {
 			t.Errorf("the interceptor saw %q", got)
@@ -125,7 +125,7 @@ func TestADeclaredAttributeHeaderAgreesWithTheEnvelope(t *testing.T) {
 	var got list[bus.Event[order, cloudHeaders, bus.None]]
 	k.Start(bus.Subscribe(&bus.Operation{Channel: &placed.Channel.Channel}, []bus.Handler{bus.On(placed.Channel, m, got.add)}, bus.Group("g")))
 	publish := func(h cloudHeaders, opts ...bus.PublishOption) (bus.Receipt, error) {
-		return generated.Publish(t.Context(), k.Bus, placed.Channel, m, bus.None{}, h, order{}, opts...)
+		return generated.Publish(t.Context(), k.Bus, placed.Channel, m, nil, &h, &order{}, opts...)
 	}
 
 	filled := ok(publish(cloudHeaders{}))(t)

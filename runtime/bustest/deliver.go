@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -135,21 +136,18 @@ func encodeHeaders(m bus.Message, v any) (provider.Headers, error) {
 	if v == nil {
 		return nil, nil
 	}
-	encode := reflect.ValueOf(m).Elem().FieldByName("Headers").Addr().MethodByName("Encode")
-	headers := reflect.New(encode.Type().In(1).Elem())
+	fields := &model.CoderOf(m).Headers
 	value := reflect.Indirect(reflect.ValueOf(v))
-	if !value.IsValid() || value.Type() != headers.Elem().Type() {
-		return nil, fmt.Errorf("the headers of %s are a %v, and bustest.Headers was given a %T", m.Name(), headers.Elem().Type(), v)
+	if !value.IsValid() || value.Type() != fields.Type {
+		return nil, fmt.Errorf("the headers of %s are a %v, and bustest.Headers was given a %T", m.Name(), fields.Type, v)
 	}
-	headers.Elem().Set(value)
-	results := encode.Call([]reflect.Value{reflect.ValueOf(provider.Headers(nil)), headers})
-	if err, failed := results[1].Interface().(error); failed {
+	pointer := reflect.New(fields.Type)
+	pointer.Elem().Set(value)
+	headers, err := fields.Encode(nil, pointer.Interface())
+	if err != nil {
 		return nil, fmt.Errorf("the headers of %s: %w", m.Name(), err)
 	}
-	return results[0].Interface().(provider.Headers), nil
+	return headers, nil
 }
 
-// payloadType returns the P of a [generated.MessageOf], which its codec decodes into.
-func payloadType(m bus.Message) reflect.Type {
-	return reflect.ValueOf(m).Elem().FieldByName("Payload").FieldByName("Decode").Type().In(1).Elem()
-}
+func payloadType(m bus.Message) reflect.Type { return model.CoderOf(m).PayloadType }

@@ -77,7 +77,7 @@ func SplitType(eventType string) (entity, action string) {
 	return "", ""
 }
 
-func (e *Envelope) text(a Attribute) *string {
+func textOf(e *Envelope, a Attribute) *string {
 	switch a {
 	case AttrID:
 		return &e.ID
@@ -136,7 +136,7 @@ func (e *Envelope) Attribute(a Attribute) string {
 			return ""
 		}
 	}
-	return *e.text(a)
+	return *textOf(e, a)
 }
 
 func positive(n int) string {
@@ -168,7 +168,7 @@ func (e *Envelope) SetAttribute(a Attribute, value string) error {
 	case AttrForwarded:
 		e.Forwarded = value == "true"
 	default:
-		*e.text(a) = value
+		*textOf(e, a) = value
 	}
 	return nil
 }

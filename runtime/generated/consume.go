@@ -4,46 +4,64 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"reflect"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 )
 
-// Mirror derives the group from the name of a program that talks to the application.
+// Mirror returns opts after an option that derives the group from the name of a program that talks to the application.
 //
 //go:noinline
-func Mirror(name string) bus.SubscribeOption {
-	return core.PlanOption(func(p *core.Plan) {
+func Mirror(name string, opts ...bus.SubscribeOption) []bus.SubscribeOption {
+	group := core.PlanOption(func(p *core.Plan) {
 		if name == "" {
 			p.Err = errors.New("the mirror side needs a name, from which its groups are made")
 		}
 		p.Group = name + "." + p.Name
 	})
+	return append([]bus.SubscribeOption{group}, opts...)
 }
 
-// Gather returns the handler that adds a message's events to a batch, as values of E.
-func Gather[E core.EventOf[P, H, A], P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) bus.Handler {
-	return core.Gather[*E](c, m)
+// On is [bus.On] for a function that gets a pointer to its event, which is valid only during the call.
+//
+//go:noinline
+func On[EP any](c model.AnyChannel, m bus.Message, handle func(context.Context, EP) error) bus.Handler {
+	return core.OnPointer(c, m, reflect.TypeFor[EP]().Elem(), func(ctx context.Context, e any) error { return handle(ctx, e.(EP)) })
+}
+
+// Gather returns the handler that adds a message's events to a batch. EP points at their type.
+//
+//go:noinline
+func Gather[EP any](c model.AnyChannel, m bus.Message) bus.Handler {
+	return core.Gather(c, m, reflect.TypeFor[EP]().Elem())
 }
 
 // SubscribeBatch returns the subscription of an operation whose handlers come from [Gather].
+// handle is a func(context.Context, []E) error, where each event is an E.
 //
 //go:noinline
-func SubscribeBatch[E bus.AnyEvent](op *bus.Operation, handlers []bus.Handler, handle func(context.Context, []E) error, opts ...bus.SubscribeOption) bus.Subscription {
+func SubscribeBatch(op *bus.Operation, handlers []bus.Handler, handle any, opts ...bus.SubscribeOption) bus.Subscription {
+	f := reflect.ValueOf(handle)
+	sliceType := f.Type().In(1)
 	return core.SubscribeBatch(op, handlers, func(ctx context.Context, events []bus.AnyEvent) error {
-		typed := make([]E, len(events))
+		typed := reflect.MakeSlice(sliceType, len(events), len(events))
 		for i, e := range events {
-			typed[i] = e.(E)
+			typed.Index(i).Set(reflect.ValueOf(e))
 		}
-		return handle(ctx, typed)
+		err, _ := f.Call([]reflect.Value{reflect.ValueOf(ctx), typed})[0].Interface().(error)
+		return err
 	}, opts)
 }
 
 // Answer is a reply to send. The zero value sends none.
 type Answer = core.Answer
 
-// NewAnswer returns a reply of the message m.
-func NewAnswer[P, H any](m *MessageOf[P, H], headers H, payload P) Answer {
+// NewAnswer returns a reply of the message m. A part that m lacks may be nil.
+//
+//go:noinline
+func NewAnswer[PP, HP any](m *model.TypedMessage[PP, HP], headers HP, payload PP) Answer {
 	return core.NewAnswer(m, headers, payload)
 }
 
@@ -52,9 +70,11 @@ func OnRequest[P, H, A any, E core.EventOf[P, H, A]](c *ChannelOf[A], m *Message
 	return core.OnRequest(c, m, reply, handle)
 }
 
-// Case names a message that [History] is to yield, as an E.
-func Case[E core.EventOf[P, H, A], P, H, A any](c *ChannelOf[A], m *MessageOf[P, H]) bus.Handler {
-	return core.Case[*E](c, m)
+// Case names a message that [History] is to yield. EP points at its event type.
+//
+//go:noinline
+func Case[EP any](c model.AnyChannel, m bus.Message) bus.Handler {
+	return core.Case(c, m, reflect.TypeFor[EP]().Elem())
 }
 
 // History yields the stored events of the cases, which are of one channel, from
@@ -67,15 +87,20 @@ func History(ctx context.Context, b *bus.Bus, cases []bus.Handler, opts ...bus.S
 	return core.History(ctx, (*core.Bus)(b), cases, opts)
 }
 
-// HistoryOf is [History] for one message, whose events need no type switch.
+// YieldHistory is [History] for one message, whose events need no type switch. yield is a func(E, error) bool.
 //
 //go:noinline
-func HistoryOf[E core.EventOf[P, H, A], P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], opts ...bus.SubscribeOption) iter.Seq2[E, error] {
-	all := History(ctx, b, []bus.Handler{core.Case[*E](c, m)}, opts...)
-	return func(yield func(E, error) bool) {
-		all(func(e bus.AnyEvent, err error) bool {
-			typed, _ := e.(E)
-			return yield(typed, err)
-		})
+func YieldHistory(ctx context.Context, b *bus.Bus, c model.AnyChannel, m bus.Message, yield any, opts ...bus.SubscribeOption) {
+	f := reflect.ValueOf(yield)
+	eventType := f.Type().In(0)
+	for e, err := range History(ctx, b, []bus.Handler{core.Case(c, m, eventType)}, opts...) {
+		event := reflect.Zero(eventType)
+		if e != nil {
+			event = reflect.ValueOf(e)
+		}
+		more := f.Call([]reflect.Value{event, reflect.ValueOf(&err).Elem()})[0]
+		if !more.Bool() {
+			return
+		}
 	}
 }

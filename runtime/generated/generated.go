@@ -1,6 +1,9 @@
 // Package generated holds what only generated code calls. It is no API for
 // hand-written code, which uses package bus: it changes with the generator, and
 // running go generate again is all that such a change asks of you.
+//
+// Go compiles generic code again for each struct type, which would be most of the time that a
+// large package takes to build. So what is called for each channel takes pointers, or any.
 package generated
 
 import (
@@ -19,7 +22,7 @@ type (
 	ChannelOf[A any] = model.ChannelOf[A]
 	// MessageOf is a message with a payload P and headers H.
 	MessageOf[P, H any] = model.MessageOf[P, H]
-	// Fields converts headers or parameters to and from a T.
+	// Fields describes headers or parameters that are a T.
 	Fields[T any] = model.Fields[T]
 	// Field is a declared header or parameter.
 	Field = model.Field

@@ -5,31 +5,26 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/internal/core"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // Publish validates an event and returns once the broker has it. If ctx is a
 // handler's, the event inherits its correlation id and records it as its cause.
+// A part that the channel or the message lacks may be nil.
 //
 //go:noinline
-func Publish[P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], params A, headers H, payload P, opts ...bus.PublishOption) (bus.Receipt, error) {
-	e := bus.Outgoing[P, H, A]{Params: params, Headers: headers, Payload: payload} // one allocation for all three
-	return core.Publish(ctx, (*core.Bus)(b), c, m, core.Outgoing[*P, H, A]{Params: &e.Params, Headers: &e.Headers, Payload: &e.Payload}, opts)
+func Publish[PP, HP, AP any](ctx context.Context, b *bus.Bus, c *model.TypedChannel[AP], m *model.TypedMessage[PP, HP], params AP, headers HP, payload PP, opts ...bus.PublishOption) (bus.Receipt, error) {
+	return (*core.Bus)(b).Publish(ctx, c, m, core.Outgoing{Params: params, Headers: headers, Payload: payload}, opts)
 }
 
-// PublishBatch publishes events without waiting for each, and returns their
-// outcomes at the same indexes. It is not atomic: one that is invalid or refused
-// does not hold back the others. The error is nil if all were stored, and
-// otherwise wraps the first failure.
+// PublishBatch publishes events, a slice of [bus.Outgoing], without waiting for each, and returns
+// their outcomes at the same indexes. It is not atomic: one that is invalid or refused does not
+// hold back the others. The error is nil if all were stored, and otherwise wraps the first failure.
 //
 //go:noinline
-func PublishBatch[P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], events []bus.Outgoing[P, H, A], opts ...bus.PublishOption) ([]bus.Outcome, error) {
-	var e bus.Outgoing[P, H, A]
-	load := func(i int) []bus.PublishOption {
-		e = events[i]
-		return e.Options
-	}
-	return core.PublishBatch(ctx, (*core.Bus)(b), c, m, len(events), core.Outgoing[*P, H, A]{Params: &e.Params, Headers: &e.Headers, Payload: &e.Payload}, load, opts)
+func PublishBatch(ctx context.Context, b *bus.Bus, c model.AnyChannel, m bus.Message, events any, opts ...bus.PublishOption) ([]bus.Outcome, error) {
+	return (*core.Bus)(b).PublishBatch(ctx, c, m, events, opts)
 }
 
 // WithBindings gives the bindings of the operation that publishes, where they are not the message's usual ones.
@@ -47,8 +42,10 @@ func WithKeyText(text string, err error) bus.PublishOption {
 
 // Request publishes a request and waits for its reply, which it validates and gives
 // to the one of replies that takes it. It returns by ctx's deadline, or by the publish timeout.
-func Request[P, H, A any](ctx context.Context, b *bus.Bus, c *ChannelOf[A], m *MessageOf[P, H], reply *Reply, replies []bus.Handler, params A, headers H, payload P, opts ...bus.PublishOption) error {
-	return core.Request(ctx, (*core.Bus)(b), c, m, reply, replies, core.Outgoing[*P, H, A]{Params: &params, Headers: &headers, Payload: &payload}, opts)
+//
+//go:noinline
+func Request[PP, HP, AP any](ctx context.Context, b *bus.Bus, c *model.TypedChannel[AP], m *model.TypedMessage[PP, HP], reply *Reply, replies []bus.Handler, params AP, headers HP, payload PP, opts ...bus.PublishOption) error {
+	return (*core.Bus)(b).Request(ctx, c, m, reply, replies, core.Outgoing{Params: params, Headers: headers, Payload: payload}, opts)
 }
 
 // Into names a message that may answer a [Request], and where to put it.

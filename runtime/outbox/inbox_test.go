@@ -201,7 +201,7 @@ func testInboxBatch[Tx any](r *rig[Tx]) {
 		return errs
 	}
 	op := &bus.Operation{Name: "batch", Channel: &changed.Channel.Channel, Delivery: bus.Delivery{Group: "g"}}
-	gather := []bus.Handler{generated.Gather[changeEvent](changed.Channel, changed.Message)}
+	gather := []bus.Handler{generated.Gather[*changeEvent](changed.Channel, changed.Message)}
 	r.start(r.bus, generated.SubscribeBatch(op, gather, handle, r.box.Once(), bus.DeliverAll(), bus.BatchWait(300*time.Millisecond)))
 	r.await("the good events", func() bool { return r.rows("effects") >= 2 })
 	r.expectEffects(2)

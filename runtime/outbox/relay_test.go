@@ -102,7 +102,7 @@ func testBadPublishes[Tx any](r *rig[Tx]) {
 	mixed := changes(1, 1)
 	mixed[0].Options = []bus.PublishOption{r.box.In(tx)}
 	_, mixedErr := publishBatch(r.Context(), r.bus, mixed)
-	requestErr := generated.Request(r.Context(), r.bus, changed.Channel, changed.Message, nil, nil, bus.None{}, bus.None{}, change{}, r.box.In(tx))
+	requestErr := generated.Request(r.Context(), r.bus, changed.Channel, changed.Message, nil, nil, nil, nil, &change{}, r.box.In(tx))
 	for want, err := range map[string]error{
 		"waits for the reply":  requestErr,
 		"negative version":     publish(change{Version: -1}, r.box.In(tx)),

@@ -12,7 +12,9 @@ import (
 // TakePlain returns the subscription to order.created at orders.plain, for [bus.Bus.Run].
 func TakePlain(handle func(ctx context.Context, e OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTakePlain, []bus.Handler{
-		bus.On(ChannelPlain, MessageOrderCreated, handle),
+		generated.On(ChannelPlain, MessageOrderCreated, func(ctx context.Context, e *OrderCreatedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func TakePlain(handle func(ctx context.Context, e OrderCreatedEvent) error, opts
 // [bus.BatchErrors].
 func TakePlainBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTakePlain, []bus.Handler{
-		generated.Gather[OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
+		generated.Gather[*OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
 	}, handle, opts...)
 }
 
@@ -33,7 +35,9 @@ var operationTakePlain = &bus.Operation{
 // TakeKeyed returns the subscription to order.changed at orders.keyed, for [bus.Bus.Run].
 func TakeKeyed(handle func(ctx context.Context, e OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTakeKeyed, []bus.Handler{
-		bus.On(ChannelKeyed, MessageOrderChanged, handle),
+		generated.On(ChannelKeyed, MessageOrderChanged, func(ctx context.Context, e *OrderChangedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -41,7 +45,7 @@ func TakeKeyed(handle func(ctx context.Context, e OrderChangedEvent) error, opts
 // [bus.BatchErrors].
 func TakeKeyedBatch(handle func(ctx context.Context, events []OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTakeKeyed, []bus.Handler{
-		generated.Gather[OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
+		generated.Gather[*OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
 	}, handle, opts...)
 }
 

@@ -19,11 +19,15 @@ type OrderChangedEvent bus.Event[Order, bus.None, bus.None]
 // PlainHistory yields the events stored at orders.plain, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func PlainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[OrderCreatedEvent, error] {
-	return generated.HistoryOf[OrderCreatedEvent](ctx, b, ChannelPlain, MessageOrderCreated, opts...)
+	return func(yield func(OrderCreatedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelPlain, MessageOrderCreated, yield, opts...)
+	}
 }
 
 // KeyedHistory yields the events stored at orders.keyed, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func KeyedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[OrderChangedEvent, error] {
-	return generated.HistoryOf[OrderChangedEvent](ctx, b, ChannelKeyed, MessageOrderChanged, opts...)
+	return func(yield func(OrderChangedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelKeyed, MessageOrderChanged, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderCreated publishes order.created to orders.plain.
 func (m *Mirror) SendOrderCreated(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelPlain, MessageOrderCreated, nil, nil, &payload, opts...)
 }
 
 // SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoin
 
 // SendOrderChanged publishes order.changed to orders.keyed.
 func (m *Mirror) SendOrderChanged(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageOrderChanged, nil, nil, &payload, opts...)
 }
 
 // SendOrderChangedBatch is [Mirror.SendOrderChanged] for many events, sent without waiting for each.
@@ -45,16 +45,18 @@ func (m *Mirror) SendOrderChangedBatch(ctx context.Context, events []bus.Outgoin
 // OnSendPlain returns the subscription to order.created at orders.plain, for [bus.Bus.Run].
 func (m *Mirror) OnSendPlain(handle func(ctx context.Context, e OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPlain, []bus.Handler{
-		bus.On(ChannelPlain, MessageOrderCreated, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelPlain, MessageOrderCreated, func(ctx context.Context, e *OrderCreatedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendPlainBatch is [Mirror.OnSendPlain] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendPlainBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendPlain, []bus.Handler{
-		generated.Gather[OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderCreatedEvent](ChannelPlain, MessageOrderCreated),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendPlain = &bus.Operation{
@@ -65,16 +67,18 @@ var operationSendPlain = &bus.Operation{
 // OnSendKeyed returns the subscription to order.changed at orders.keyed, for [bus.Bus.Run].
 func (m *Mirror) OnSendKeyed(handle func(ctx context.Context, e OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendKeyed, []bus.Handler{
-		bus.On(ChannelKeyed, MessageOrderChanged, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelKeyed, MessageOrderChanged, func(ctx context.Context, e *OrderChangedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendKeyedBatch is [Mirror.OnSendKeyed] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendKeyedBatch(handle func(ctx context.Context, events []OrderChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendKeyed, []bus.Handler{
-		generated.Gather[OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderChangedEvent](ChannelKeyed, MessageOrderChanged),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendKeyed = &bus.Operation{

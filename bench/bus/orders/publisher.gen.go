@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendPlain publishes order.created to orders.plain.
 func (p *Publisher) SendPlain(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelPlain, MessageOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPlain, MessageOrderCreated, nil, nil, &payload, opts...)
 }
 
 // SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) SendPlainBatch(ctx context.Context, events []bus.Outgoing[Or
 
 // SendKeyed publishes order.changed to orders.keyed.
 func (p *Publisher) SendKeyed(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageOrderChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageOrderChanged, nil, nil, &payload, opts...)
 }
 
 // SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.

@@ -12,7 +12,9 @@ import (
 // CreditMoney returns the subscription to money.sent at bank.transfers, for [bus.Bus.Run].
 func CreditMoney(handle func(ctx context.Context, e MoneySentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCreditMoney, []bus.Handler{
-		bus.On(ChannelTransfers, MessageMoneySent, handle),
+		generated.On(ChannelTransfers, MessageMoneySent, func(ctx context.Context, e *MoneySentEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func CreditMoney(handle func(ctx context.Context, e MoneySentEvent) error, opts 
 // [bus.BatchErrors].
 func CreditMoneyBatch(handle func(ctx context.Context, events []MoneySentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCreditMoney, []bus.Handler{
-		generated.Gather[MoneySentEvent](ChannelTransfers, MessageMoneySent),
+		generated.Gather[*MoneySentEvent](ChannelTransfers, MessageMoneySent),
 	}, handle, opts...)
 }
 
@@ -33,7 +35,9 @@ var operationCreditMoney = &bus.Operation{
 // FileReceipt returns the subscription to money.arrived at bank.receipts, for [bus.Bus.Run].
 func FileReceipt(handle func(ctx context.Context, e MoneyArrivedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationFileReceipt, []bus.Handler{
-		bus.On(ChannelReceipts, MessageMoneyArrived, handle),
+		generated.On(ChannelReceipts, MessageMoneyArrived, func(ctx context.Context, e *MoneyArrivedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -41,7 +45,7 @@ func FileReceipt(handle func(ctx context.Context, e MoneyArrivedEvent) error, op
 // [bus.BatchErrors].
 func FileReceiptBatch(handle func(ctx context.Context, events []MoneyArrivedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationFileReceipt, []bus.Handler{
-		generated.Gather[MoneyArrivedEvent](ChannelReceipts, MessageMoneyArrived),
+		generated.Gather[*MoneyArrivedEvent](ChannelReceipts, MessageMoneyArrived),
 	}, handle, opts...)
 }
 

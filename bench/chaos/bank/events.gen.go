@@ -19,11 +19,15 @@ type MoneyArrivedEvent = bus.Event[MoneyArrived, bus.None, bus.None]
 // TransfersHistory yields the events stored at bank.transfers, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func TransfersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[MoneySentEvent, error] {
-	return generated.HistoryOf[MoneySentEvent](ctx, b, ChannelTransfers, MessageMoneySent, opts...)
+	return func(yield func(MoneySentEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelTransfers, MessageMoneySent, yield, opts...)
+	}
 }
 
 // ReceiptsHistory yields the events stored at bank.receipts, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ReceiptsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[MoneyArrivedEvent, error] {
-	return generated.HistoryOf[MoneyArrivedEvent](ctx, b, ChannelReceipts, MessageMoneyArrived, opts...)
+	return func(yield func(MoneyArrivedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelReceipts, MessageMoneyArrived, yield, opts...)
+	}
 }

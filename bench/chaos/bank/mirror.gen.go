@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendMoneySent publishes money.sent to bank.transfers.
 func (m *Mirror) SendMoneySent(ctx context.Context, payload MoneySent, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelTransfers, MessageMoneySent, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelTransfers, MessageMoneySent, nil, nil, &payload, opts...)
 }
 
 // SendMoneySentBatch is [Mirror.SendMoneySent] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendMoneySentBatch(ctx context.Context, events []bus.Outgoing[M
 
 // SendMoneyArrived publishes money.arrived to bank.receipts.
 func (m *Mirror) SendMoneyArrived(ctx context.Context, payload MoneyArrived, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelReceipts, MessageMoneyArrived, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelReceipts, MessageMoneyArrived, nil, nil, &payload, opts...)
 }
 
 // SendMoneyArrivedBatch is [Mirror.SendMoneyArrived] for many events, sent without waiting for each.
@@ -45,16 +45,18 @@ func (m *Mirror) SendMoneyArrivedBatch(ctx context.Context, events []bus.Outgoin
 // OnSendMoney returns the subscription to money.sent at bank.transfers, for [bus.Bus.Run].
 func (m *Mirror) OnSendMoney(handle func(ctx context.Context, e MoneySentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendMoney, []bus.Handler{
-		bus.On(ChannelTransfers, MessageMoneySent, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTransfers, MessageMoneySent, func(ctx context.Context, e *MoneySentEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendMoneyBatch is [Mirror.OnSendMoney] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendMoneyBatch(handle func(ctx context.Context, events []MoneySentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendMoney, []bus.Handler{
-		generated.Gather[MoneySentEvent](ChannelTransfers, MessageMoneySent),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*MoneySentEvent](ChannelTransfers, MessageMoneySent),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendMoney = &bus.Operation{
@@ -65,16 +67,18 @@ var operationSendMoney = &bus.Operation{
 // OnSendReceipt returns the subscription to money.arrived at bank.receipts, for [bus.Bus.Run].
 func (m *Mirror) OnSendReceipt(handle func(ctx context.Context, e MoneyArrivedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendReceipt, []bus.Handler{
-		bus.On(ChannelReceipts, MessageMoneyArrived, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelReceipts, MessageMoneyArrived, func(ctx context.Context, e *MoneyArrivedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendReceiptBatch is [Mirror.OnSendReceipt] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendReceiptBatch(handle func(ctx context.Context, events []MoneyArrivedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendReceipt, []bus.Handler{
-		generated.Gather[MoneyArrivedEvent](ChannelReceipts, MessageMoneyArrived),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*MoneyArrivedEvent](ChannelReceipts, MessageMoneyArrived),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendReceipt = &bus.Operation{

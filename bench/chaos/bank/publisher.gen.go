@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendMoney publishes money.sent to bank.transfers.
 func (p *Publisher) SendMoney(ctx context.Context, payload MoneySent, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTransfers, MessageMoneySent, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTransfers, MessageMoneySent, nil, nil, &payload, opts...)
 }
 
 // SendMoneyBatch is [Publisher.SendMoney] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) SendMoneyBatch(ctx context.Context, events []bus.Outgoing[Mo
 
 // SendReceipt publishes money.arrived to bank.receipts.
 func (p *Publisher) SendReceipt(ctx context.Context, payload MoneyArrived, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelReceipts, MessageMoneyArrived, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelReceipts, MessageMoneyArrived, nil, nil, &payload, opts...)
 }
 
 // SendReceiptBatch is [Publisher.SendReceipt] for many events, sent without waiting for each.

@@ -12,7 +12,9 @@ import (
 // TakeKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
 func TakeKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTakeKeyed, []bus.Handler{
-		bus.On(ChannelKeyed, MessageStepKeyed, handle),
+		generated.On(ChannelKeyed, MessageStepKeyed, func(ctx context.Context, e *StepKeyedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func TakeKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ..
 // [bus.BatchErrors].
 func TakeKeyedBatch(handle func(ctx context.Context, events []StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTakeKeyed, []bus.Handler{
-		generated.Gather[StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
+		generated.Gather[*StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
 	}, handle, opts...)
 }
 
@@ -33,7 +35,9 @@ var operationTakeKeyed = &bus.Operation{
 // TakePlain returns the subscription to step.plain at chaos.plain, for [bus.Bus.Run].
 func TakePlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTakePlain, []bus.Handler{
-		bus.On(ChannelPlain, MessageStepPlain, handle),
+		generated.On(ChannelPlain, MessageStepPlain, func(ctx context.Context, e *StepPlainEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -41,7 +45,7 @@ func TakePlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ..
 // [bus.BatchErrors].
 func TakePlainBatch(handle func(ctx context.Context, events []StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTakePlain, []bus.Handler{
-		generated.Gather[StepPlainEvent](ChannelPlain, MessageStepPlain),
+		generated.Gather[*StepPlainEvent](ChannelPlain, MessageStepPlain),
 	}, handle, opts...)
 }
 

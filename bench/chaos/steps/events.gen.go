@@ -19,11 +19,15 @@ type StepPlainEvent bus.Event[Step, bus.None, bus.None]
 // KeyedHistory yields the events stored at chaos.keyed, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func KeyedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepKeyedEvent, error] {
-	return generated.HistoryOf[StepKeyedEvent](ctx, b, ChannelKeyed, MessageStepKeyed, opts...)
+	return func(yield func(StepKeyedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelKeyed, MessageStepKeyed, yield, opts...)
+	}
 }
 
 // PlainHistory yields the events stored at chaos.plain, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func PlainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StepPlainEvent, error] {
-	return generated.HistoryOf[StepPlainEvent](ctx, b, ChannelPlain, MessageStepPlain, opts...)
+	return func(yield func(StepPlainEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelPlain, MessageStepPlain, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendStepKeyed publishes step.keyed to chaos.keyed.
 func (m *Mirror) SendStepKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelKeyed, MessageStepKeyed, nil, nil, &payload, opts...)
 }
 
 // SendStepKeyedBatch is [Mirror.SendStepKeyed] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendStepKeyedBatch(ctx context.Context, events []bus.Outgoing[S
 
 // SendStepPlain publishes step.plain to chaos.plain.
 func (m *Mirror) SendStepPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelPlain, MessageStepPlain, nil, nil, &payload, opts...)
 }
 
 // SendStepPlainBatch is [Mirror.SendStepPlain] for many events, sent without waiting for each.
@@ -45,16 +45,18 @@ func (m *Mirror) SendStepPlainBatch(ctx context.Context, events []bus.Outgoing[S
 // OnSendKeyed returns the subscription to step.keyed at chaos.keyed, for [bus.Bus.Run].
 func (m *Mirror) OnSendKeyed(handle func(ctx context.Context, e StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendKeyed, []bus.Handler{
-		bus.On(ChannelKeyed, MessageStepKeyed, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelKeyed, MessageStepKeyed, func(ctx context.Context, e *StepKeyedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendKeyedBatch is [Mirror.OnSendKeyed] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendKeyedBatch(handle func(ctx context.Context, events []StepKeyedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendKeyed, []bus.Handler{
-		generated.Gather[StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*StepKeyedEvent](ChannelKeyed, MessageStepKeyed),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendKeyed = &bus.Operation{
@@ -65,16 +67,18 @@ var operationSendKeyed = &bus.Operation{
 // OnSendPlain returns the subscription to step.plain at chaos.plain, for [bus.Bus.Run].
 func (m *Mirror) OnSendPlain(handle func(ctx context.Context, e StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPlain, []bus.Handler{
-		bus.On(ChannelPlain, MessageStepPlain, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelPlain, MessageStepPlain, func(ctx context.Context, e *StepPlainEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendPlainBatch is [Mirror.OnSendPlain] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendPlainBatch(handle func(ctx context.Context, events []StepPlainEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendPlain, []bus.Handler{
-		generated.Gather[StepPlainEvent](ChannelPlain, MessageStepPlain),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*StepPlainEvent](ChannelPlain, MessageStepPlain),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendPlain = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendKeyed publishes step.keyed to chaos.keyed.
 func (p *Publisher) SendKeyed(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageStepKeyed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelKeyed, MessageStepKeyed, nil, nil, &payload, opts...)
 }
 
 // SendKeyedBatch is [Publisher.SendKeyed] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) SendKeyedBatch(ctx context.Context, events []bus.Outgoing[St
 
 // SendPlain publishes step.plain to chaos.plain.
 func (p *Publisher) SendPlain(ctx context.Context, payload Step, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelPlain, MessageStepPlain, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPlain, MessageStepPlain, nil, nil, &payload, opts...)
 }
 
 // SendPlainBatch is [Publisher.SendPlain] for many events, sent without waiting for each.

@@ -12,14 +12,16 @@ import (
 // Take returns the subscription to reading.taken at readings, for [bus.Bus.Run].
 func Take(handle func(ctx context.Context, e ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTake, []bus.Handler{
-		bus.On(ChannelReadings, MessageReadingTaken, handle),
+		generated.On(ChannelReadings, MessageReadingTaken, func(ctx context.Context, e *ReadingTakenEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // TakeBatch is [Take] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func TakeBatch(handle func(ctx context.Context, events []ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTake, []bus.Handler{
-		generated.Gather[ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
+		generated.Gather[*ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
 	}, handle, opts...)
 }
 

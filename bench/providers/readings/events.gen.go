@@ -16,5 +16,7 @@ type ReadingTakenEvent = bus.Event[ReadingTaken, bus.None, bus.None]
 // ReadingsHistory yields the events stored at readings, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ReadingsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ReadingTakenEvent, error] {
-	return generated.HistoryOf[ReadingTakenEvent](ctx, b, ChannelReadings, MessageReadingTaken, opts...)
+	return func(yield func(ReadingTakenEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelReadings, MessageReadingTaken, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendReadingTaken publishes reading.taken to readings.
 func (m *Mirror) SendReadingTaken(ctx context.Context, payload ReadingTaken, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelReadings, MessageReadingTaken, nil, nil, &payload, opts...)
 }
 
 // SendReadingTakenBatch is [Mirror.SendReadingTaken] for many events, sent without waiting for each.
@@ -35,16 +35,18 @@ func (m *Mirror) SendReadingTakenBatch(ctx context.Context, events []bus.Outgoin
 // OnSend returns the subscription to reading.taken at readings, for [bus.Bus.Run].
 func (m *Mirror) OnSend(handle func(ctx context.Context, e ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSend, []bus.Handler{
-		bus.On(ChannelReadings, MessageReadingTaken, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelReadings, MessageReadingTaken, func(ctx context.Context, e *ReadingTakenEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendBatch is [Mirror.OnSend] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendBatch(handle func(ctx context.Context, events []ReadingTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSend, []bus.Handler{
-		generated.Gather[ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*ReadingTakenEvent](ChannelReadings, MessageReadingTaken),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSend = &bus.Operation{

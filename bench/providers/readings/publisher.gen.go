@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // Send publishes reading.taken to readings.
 func (p *Publisher) Send(ctx context.Context, payload ReadingTaken, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelReadings, MessageReadingTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelReadings, MessageReadingTaken, nil, nil, &payload, opts...)
 }
 
 // SendBatch is [Publisher.Send] for many events, sent without waiting for each.

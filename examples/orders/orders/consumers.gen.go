@@ -22,8 +22,12 @@ type NotifyCustomerHandler interface {
 // NotifyCustomer returns the subscription to the events at events.orders.{region}, for [bus.Bus.Run].
 func NotifyCustomer(h NotifyCustomerHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNotifyCustomer, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderCreated, h.OnOrderCreated),
-		bus.On(ChannelOrders, MessageOrderCancelled, h.OnOrderCancelled),
+		generated.On(ChannelOrders, MessageOrderCreated, func(ctx context.Context, e *OrderCreatedEvent) error {
+			return h.OnOrderCreated(ctx, *e)
+		}),
+		generated.On(ChannelOrders, MessageOrderCancelled, func(ctx context.Context, e *OrderCancelledEvent) error {
+			return h.OnOrderCancelled(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -31,8 +35,8 @@ func NotifyCustomer(h NotifyCustomerHandler, opts ...bus.SubscribeOption) bus.Su
 // [bus.BatchErrors]. Each is one of [OrderCreatedEvent], [OrderCancelledEvent].
 func NotifyCustomerBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationNotifyCustomer, []bus.Handler{
-		generated.Gather[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
-		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Gather[*OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+		generated.Gather[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, handle, opts...)
 }
 

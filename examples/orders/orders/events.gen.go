@@ -31,19 +31,23 @@ func OrdersWhereRegion(value Region) bus.SubscribeOption {
 // [bus.UnreadableError]. Each is one of [OrderCreatedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // PaymentsHistory yields the events stored at events.payments.completed, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func PaymentsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PaymentCompletedEvent, error] {
-	return generated.HistoryOf[PaymentCompletedEvent](ctx, b, ChannelPayments, MessagePaymentCompleted, opts...)
+	return func(yield func(PaymentCompletedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelPayments, MessagePaymentCompleted, yield, opts...)
+	}
 }
 
 // AuditHistory yields the events stored at events.audit, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func AuditHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditOrderCreatedEvent, error] {
-	return generated.HistoryOf[AuditOrderCreatedEvent](ctx, b, ChannelAudit, MessageOrderCreated, opts...)
+	return func(yield func(AuditOrderCreatedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelAudit, MessageOrderCreated, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderCreated publishes order.created to events.orders.{region}.
 func (m *Mirror) SendOrderCreated(ctx context.Context, params OrdersParams, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCreated, &params, nil, &payload, opts...)
 }
 
 // SendOrderCreatedBatch is [Mirror.SendOrderCreated] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendOrderCreatedBatch(ctx context.Context, events []bus.Outgoin
 
 // SendOrderCancelled publishes order.cancelled to events.orders.{region}.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, params OrdersParams, payload OrderCancelled, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, &params, nil, &payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
@@ -45,16 +45,18 @@ func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgo
 // OnCreateOrder returns the subscription to order.created at events.orders.{region}, for [bus.Bus.Run].
 func (m *Mirror) OnCreateOrder(handle func(ctx context.Context, e OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCreateOrder, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderCreated, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelOrders, MessageOrderCreated, func(ctx context.Context, e *OrderCreatedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnCreateOrderBatch is [Mirror.OnCreateOrder] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnCreateOrderBatch(handle func(ctx context.Context, events []OrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCreateOrder, []bus.Handler{
-		generated.Gather[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationCreateOrder = &bus.Operation{
@@ -66,16 +68,18 @@ var operationCreateOrder = &bus.Operation{
 // [bus.Bus.Run].
 func (m *Mirror) OnCompletePayment(handle func(ctx context.Context, e PaymentCompletedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCompletePayment, []bus.Handler{
-		bus.On(ChannelPayments, MessagePaymentCompleted, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelPayments, MessagePaymentCompleted, func(ctx context.Context, e *PaymentCompletedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnCompletePaymentBatch is [Mirror.OnCompletePayment] with a handler of many events at once. See
 // [bus.BatchSize] and [bus.BatchErrors].
 func (m *Mirror) OnCompletePaymentBatch(handle func(ctx context.Context, events []PaymentCompletedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCompletePayment, []bus.Handler{
-		generated.Gather[PaymentCompletedEvent](ChannelPayments, MessagePaymentCompleted),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PaymentCompletedEvent](ChannelPayments, MessagePaymentCompleted),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationCompletePayment = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // CreateOrder publishes order.created to events.orders.{region}.
 func (p *Publisher) CreateOrder(ctx context.Context, params OrdersParams, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, &params, nil, &payload, opts...)
 }
 
 // CreateOrderBatch is [Publisher.CreateOrder] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) CreateOrderBatch(ctx context.Context, events []bus.Outgoing[
 
 // CompletePayment publishes payment.completed to events.payments.completed.
 func (p *Publisher) CompletePayment(ctx context.Context, headers PaymentCompletedHeaders, payload PaymentCompleted, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPayments, MessagePaymentCompleted, nil, &headers, &payload, opts...)
 }
 
 // CompletePaymentBatch is [Publisher.CompletePayment] for many events, sent without waiting for each.

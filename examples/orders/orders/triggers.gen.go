@@ -9,6 +9,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 )
 
 // Sinks holds the code that the triggers call. Make it with [SinksOf], so that the compiler demands all of it:
@@ -52,7 +53,9 @@ func Triggers(sinks Sinks, opts ...bus.SubscribeOption) bus.Subscription {
 		broker.Trigger{
 			Name:   "process-payments",
 			Filter: broker.Filter{Type: broker.Exact("payment.completed")},
-			Sink:   broker.Handle(bus.On(ChannelPayments, MessagePaymentCompleted, sinks.RecordPayment)),
+			Sink: broker.Handle(generated.On(ChannelPayments, MessagePaymentCompleted, func(ctx context.Context, e *PaymentCompletedEvent) error {
+				return sinks.RecordPayment(ctx, *e)
+			})),
 			Delivery: bus.Delivery{
 				Group:      "Orders.process-payments",
 				MaxDeliver: 10,

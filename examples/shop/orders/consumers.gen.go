@@ -12,7 +12,9 @@ import (
 // NotePayment returns the subscription to payment.taken at shop.payments, for [bus.Bus.Run].
 func NotePayment(handle func(ctx context.Context, e PaymentTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNotePayment, []bus.Handler{
-		bus.On(ChannelPayments, MessagePaymentTaken, handle),
+		generated.On(ChannelPayments, MessagePaymentTaken, func(ctx context.Context, e *PaymentTakenEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func NotePayment(handle func(ctx context.Context, e PaymentTakenEvent) error, op
 // [bus.BatchErrors].
 func NotePaymentBatch(handle func(ctx context.Context, events []PaymentTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationNotePayment, []bus.Handler{
-		generated.Gather[PaymentTakenEvent](ChannelPayments, MessagePaymentTaken),
+		generated.Gather[*PaymentTakenEvent](ChannelPayments, MessagePaymentTaken),
 	}, handle, opts...)
 }
 
@@ -33,7 +35,9 @@ var operationNotePayment = &bus.Operation{
 // NoteParcel returns the subscription to parcel.shipped at shop.parcels, for [bus.Bus.Run].
 func NoteParcel(handle func(ctx context.Context, e ParcelShippedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNoteParcel, []bus.Handler{
-		bus.On(ChannelParcels, MessageParcelShipped, handle),
+		generated.On(ChannelParcels, MessageParcelShipped, func(ctx context.Context, e *ParcelShippedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -41,7 +45,7 @@ func NoteParcel(handle func(ctx context.Context, e ParcelShippedEvent) error, op
 // [bus.BatchErrors].
 func NoteParcelBatch(handle func(ctx context.Context, events []ParcelShippedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationNoteParcel, []bus.Handler{
-		generated.Gather[ParcelShippedEvent](ChannelParcels, MessageParcelShipped),
+		generated.Gather[*ParcelShippedEvent](ChannelParcels, MessageParcelShipped),
 	}, handle, opts...)
 }
 
@@ -54,7 +58,9 @@ var operationNoteParcel = &bus.Operation{
 // ExpireOrder returns the subscription to payment.overdue at shop.deadlines, for [bus.Bus.Run].
 func ExpireOrder(handle func(ctx context.Context, e PaymentOverdueEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationExpireOrder, []bus.Handler{
-		bus.On(ChannelDeadlines, MessagePaymentOverdue, handle),
+		generated.On(ChannelDeadlines, MessagePaymentOverdue, func(ctx context.Context, e *PaymentOverdueEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -62,7 +68,7 @@ func ExpireOrder(handle func(ctx context.Context, e PaymentOverdueEvent) error, 
 // [bus.BatchErrors].
 func ExpireOrderBatch(handle func(ctx context.Context, events []PaymentOverdueEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationExpireOrder, []bus.Handler{
-		generated.Gather[PaymentOverdueEvent](ChannelDeadlines, MessagePaymentOverdue),
+		generated.Gather[*PaymentOverdueEvent](ChannelDeadlines, MessagePaymentOverdue),
 	}, handle, opts...)
 }
 

@@ -32,26 +32,32 @@ type PaymentOverdueEvent bus.Event[OrderRef, bus.None, bus.None]
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderConfirmedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Case[OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[*OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // PaymentsHistory yields the events stored at shop.payments, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func PaymentsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PaymentTakenEvent, error] {
-	return generated.HistoryOf[PaymentTakenEvent](ctx, b, ChannelPayments, MessagePaymentTaken, opts...)
+	return func(yield func(PaymentTakenEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelPayments, MessagePaymentTaken, yield, opts...)
+	}
 }
 
 // ParcelsHistory yields the events stored at shop.parcels, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ParcelsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ParcelShippedEvent, error] {
-	return generated.HistoryOf[ParcelShippedEvent](ctx, b, ChannelParcels, MessageParcelShipped, opts...)
+	return func(yield func(ParcelShippedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelParcels, MessageParcelShipped, yield, opts...)
+	}
 }
 
 // DeadlinesHistory yields the events stored at shop.deadlines, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func DeadlinesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PaymentOverdueEvent, error] {
-	return generated.HistoryOf[PaymentOverdueEvent](ctx, b, ChannelDeadlines, MessagePaymentOverdue, opts...)
+	return func(yield func(PaymentOverdueEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelDeadlines, MessagePaymentOverdue, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendPaymentTaken publishes payment.taken to shop.payments.
 func (m *Mirror) SendPaymentTaken(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelPayments, MessagePaymentTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelPayments, MessagePaymentTaken, nil, nil, &payload, opts...)
 }
 
 // SendPaymentTakenBatch is [Mirror.SendPaymentTaken] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendPaymentTakenBatch(ctx context.Context, events []bus.Outgoin
 
 // SendParcelShipped publishes parcel.shipped to shop.parcels.
 func (m *Mirror) SendParcelShipped(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelParcels, MessageParcelShipped, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelParcels, MessageParcelShipped, nil, nil, &payload, opts...)
 }
 
 // SendParcelShippedBatch is [Mirror.SendParcelShipped] for many events, sent without waiting for each.
@@ -44,7 +44,7 @@ func (m *Mirror) SendParcelShippedBatch(ctx context.Context, events []bus.Outgoi
 
 // SendPaymentOverdue publishes payment.overdue to shop.deadlines.
 func (m *Mirror) SendPaymentOverdue(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelDeadlines, MessagePaymentOverdue, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelDeadlines, MessagePaymentOverdue, nil, nil, &payload, opts...)
 }
 
 // SendPaymentOverdueBatch is [Mirror.SendPaymentOverdue] for many events, sent without waiting for each.
@@ -55,16 +55,18 @@ func (m *Mirror) SendPaymentOverdueBatch(ctx context.Context, events []bus.Outgo
 // OnPlaceOrder returns the subscription to order.placed at shop.orders, for [bus.Bus.Run].
 func (m *Mirror) OnPlaceOrder(handle func(ctx context.Context, e OrderPlacedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationPlaceOrder, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderPlaced, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelOrders, MessageOrderPlaced, func(ctx context.Context, e *OrderPlacedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnPlaceOrderBatch is [Mirror.OnPlaceOrder] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnPlaceOrderBatch(handle func(ctx context.Context, events []OrderPlacedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationPlaceOrder, []bus.Handler{
-		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationPlaceOrder = &bus.Operation{
@@ -75,16 +77,18 @@ var operationPlaceOrder = &bus.Operation{
 // OnConfirmOrder returns the subscription to order.confirmed at shop.orders, for [bus.Bus.Run].
 func (m *Mirror) OnConfirmOrder(handle func(ctx context.Context, e OrderConfirmedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationConfirmOrder, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderConfirmed, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelOrders, MessageOrderConfirmed, func(ctx context.Context, e *OrderConfirmedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnConfirmOrderBatch is [Mirror.OnConfirmOrder] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnConfirmOrderBatch(handle func(ctx context.Context, events []OrderConfirmedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationConfirmOrder, []bus.Handler{
-		generated.Gather[OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationConfirmOrder = &bus.Operation{
@@ -95,16 +99,18 @@ var operationConfirmOrder = &bus.Operation{
 // OnCancelOrder returns the subscription to order.cancelled at shop.orders, for [bus.Bus.Run].
 func (m *Mirror) OnCancelOrder(handle func(ctx context.Context, e OrderCancelledEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCancelOrder, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderCancelled, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelOrders, MessageOrderCancelled, func(ctx context.Context, e *OrderCancelledEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnCancelOrderBatch is [Mirror.OnCancelOrder] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnCancelOrderBatch(handle func(ctx context.Context, events []OrderCancelledEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCancelOrder, []bus.Handler{
-		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationCancelOrder = &bus.Operation{
@@ -115,16 +121,18 @@ var operationCancelOrder = &bus.Operation{
 // OnSetDeadline returns the subscription to payment.overdue at shop.deadlines, for [bus.Bus.Run].
 func (m *Mirror) OnSetDeadline(handle func(ctx context.Context, e PaymentOverdueEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSetDeadline, []bus.Handler{
-		bus.On(ChannelDeadlines, MessagePaymentOverdue, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelDeadlines, MessagePaymentOverdue, func(ctx context.Context, e *PaymentOverdueEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSetDeadlineBatch is [Mirror.OnSetDeadline] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSetDeadlineBatch(handle func(ctx context.Context, events []PaymentOverdueEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSetDeadline, []bus.Handler{
-		generated.Gather[PaymentOverdueEvent](ChannelDeadlines, MessagePaymentOverdue),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PaymentOverdueEvent](ChannelDeadlines, MessagePaymentOverdue),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSetDeadline = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // PlaceOrder publishes order.placed to shop.orders.
 func (p *Publisher) PlaceOrder(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderPlaced, nil, nil, &payload, opts...)
 }
 
 // PlaceOrderBatch is [Publisher.PlaceOrder] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) PlaceOrderBatch(ctx context.Context, events []bus.Outgoing[O
 
 // ConfirmOrder publishes order.confirmed to shop.orders.
 func (p *Publisher) ConfirmOrder(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderConfirmed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderConfirmed, nil, nil, &payload, opts...)
 }
 
 // ConfirmOrderBatch is [Publisher.ConfirmOrder] for many events, sent without waiting for each.
@@ -41,7 +41,7 @@ func (p *Publisher) ConfirmOrderBatch(ctx context.Context, events []bus.Outgoing
 
 // CancelOrder publishes order.cancelled to shop.orders.
 func (p *Publisher) CancelOrder(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCancelled, nil, nil, &payload, opts...)
 }
 
 // CancelOrderBatch is [Publisher.CancelOrder] for many events, sent without waiting for each.
@@ -51,7 +51,7 @@ func (p *Publisher) CancelOrderBatch(ctx context.Context, events []bus.Outgoing[
 
 // SetDeadline publishes payment.overdue to shop.deadlines.
 func (p *Publisher) SetDeadline(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelDeadlines, MessagePaymentOverdue, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelDeadlines, MessagePaymentOverdue, nil, nil, &payload, opts...)
 }
 
 // SetDeadlineBatch is [Publisher.SetDeadline] for many events, sent without waiting for each.

@@ -20,8 +20,12 @@ type SettleHandler interface {
 // Settle returns the subscription to the events at shop.orders, for [bus.Bus.Run].
 func Settle(h SettleHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSettle, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderPlaced, h.OnOrderPlaced),
-		bus.On(ChannelOrders, MessageOrderCancelled, h.OnOrderCancelled),
+		generated.On(ChannelOrders, MessageOrderPlaced, func(ctx context.Context, e *OrderPlacedEvent) error {
+			return h.OnOrderPlaced(ctx, *e)
+		}),
+		generated.On(ChannelOrders, MessageOrderCancelled, func(ctx context.Context, e *OrderCancelledEvent) error {
+			return h.OnOrderCancelled(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -29,8 +33,8 @@ func Settle(h SettleHandler, opts ...bus.SubscribeOption) bus.Subscription {
 // Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
 func SettleBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSettle, []bus.Handler{
-		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Gather[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Gather[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, handle, opts...)
 }
 

@@ -26,14 +26,16 @@ type PaymentTakenEvent bus.Event[OrderRef, bus.None, bus.None]
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderConfirmedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Case[OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[*OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // PaymentsHistory yields the events stored at shop.payments, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func PaymentsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PaymentTakenEvent, error] {
-	return generated.HistoryOf[PaymentTakenEvent](ctx, b, ChannelPayments, MessagePaymentTaken, opts...)
+	return func(yield func(PaymentTakenEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelPayments, MessagePaymentTaken, yield, opts...)
+	}
 }

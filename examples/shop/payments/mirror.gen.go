@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderPlaced publishes order.placed to shop.orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, nil, nil, &payload, opts...)
 }
 
 // SendOrderPlacedBatch is [Mirror.SendOrderPlaced] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendOrderPlacedBatch(ctx context.Context, events []bus.Outgoing
 
 // SendOrderCancelled publishes order.cancelled to shop.orders.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, nil, nil, &payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
@@ -45,16 +45,18 @@ func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgo
 // OnReportPayment returns the subscription to payment.taken at shop.payments, for [bus.Bus.Run].
 func (m *Mirror) OnReportPayment(handle func(ctx context.Context, e PaymentTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReportPayment, []bus.Handler{
-		bus.On(ChannelPayments, MessagePaymentTaken, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelPayments, MessagePaymentTaken, func(ctx context.Context, e *PaymentTakenEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnReportPaymentBatch is [Mirror.OnReportPayment] with a handler of many events at once. See [bus.BatchSize]
 // and [bus.BatchErrors].
 func (m *Mirror) OnReportPaymentBatch(handle func(ctx context.Context, events []PaymentTakenEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReportPayment, []bus.Handler{
-		generated.Gather[PaymentTakenEvent](ChannelPayments, MessagePaymentTaken),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PaymentTakenEvent](ChannelPayments, MessagePaymentTaken),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationReportPayment = &bus.Operation{

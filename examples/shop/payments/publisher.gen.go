@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // ReportPayment publishes payment.taken to shop.payments.
 func (p *Publisher) ReportPayment(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelPayments, MessagePaymentTaken, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelPayments, MessagePaymentTaken, nil, nil, &payload, opts...)
 }
 
 // ReportPaymentBatch is [Publisher.ReportPayment] for many events, sent without waiting for each.

@@ -12,14 +12,16 @@ import (
 // Ship returns the subscription to order.confirmed at shop.orders, for [bus.Bus.Run].
 func Ship(handle func(ctx context.Context, e OrderConfirmedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationShip, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderConfirmed, handle),
+		generated.On(ChannelOrders, MessageOrderConfirmed, func(ctx context.Context, e *OrderConfirmedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // ShipBatch is [Ship] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func ShipBatch(handle func(ctx context.Context, events []OrderConfirmedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationShip, []bus.Handler{
-		generated.Gather[OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
+		generated.Gather[*OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
 	}, handle, opts...)
 }
 

@@ -26,14 +26,16 @@ type ParcelShippedEvent bus.Event[OrderRef, bus.None, bus.None]
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderConfirmedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Case[OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[*OrderConfirmedEvent](ChannelOrders, MessageOrderConfirmed),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // ParcelsHistory yields the events stored at shop.parcels, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ParcelsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ParcelShippedEvent, error] {
-	return generated.HistoryOf[ParcelShippedEvent](ctx, b, ChannelParcels, MessageParcelShipped, opts...)
+	return func(yield func(ParcelShippedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelParcels, MessageParcelShipped, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderConfirmed publishes order.confirmed to shop.orders.
 func (m *Mirror) SendOrderConfirmed(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderConfirmed, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderConfirmed, nil, nil, &payload, opts...)
 }
 
 // SendOrderConfirmedBatch is [Mirror.SendOrderConfirmed] for many events, sent without waiting for each.
@@ -35,16 +35,18 @@ func (m *Mirror) SendOrderConfirmedBatch(ctx context.Context, events []bus.Outgo
 // OnReportParcel returns the subscription to parcel.shipped at shop.parcels, for [bus.Bus.Run].
 func (m *Mirror) OnReportParcel(handle func(ctx context.Context, e ParcelShippedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReportParcel, []bus.Handler{
-		bus.On(ChannelParcels, MessageParcelShipped, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelParcels, MessageParcelShipped, func(ctx context.Context, e *ParcelShippedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnReportParcelBatch is [Mirror.OnReportParcel] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnReportParcelBatch(handle func(ctx context.Context, events []ParcelShippedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReportParcel, []bus.Handler{
-		generated.Gather[ParcelShippedEvent](ChannelParcels, MessageParcelShipped),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*ParcelShippedEvent](ChannelParcels, MessageParcelShipped),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationReportParcel = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // ReportParcel publishes parcel.shipped to shop.parcels.
 func (p *Publisher) ReportParcel(ctx context.Context, payload OrderRef, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelParcels, MessageParcelShipped, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelParcels, MessageParcelShipped, nil, nil, &payload, opts...)
 }
 
 // ReportParcelBatch is [Publisher.ReportParcel] for many events, sent without waiting for each.

@@ -15,7 +15,7 @@ func Quote(handle func(ctx context.Context, e ItemEvent) (Total, error), opts ..
 	return bus.Subscribe(operationQuote, []bus.Handler{
 		generated.OnRequest(ChannelPrices, MessageItem, replyQuote, func(ctx context.Context, e ItemEvent) (generated.Answer, error) {
 			reply, err := handle(ctx, e)
-			return generated.NewAnswer(MessageTotal, bus.None{}, reply), err
+			return generated.NewAnswer(MessageTotal, nil, &reply), err
 		}),
 	}, opts...)
 }

@@ -30,7 +30,7 @@ var replyQuote = &generated.Reply{
 // Each is one of [StatusEvent], [PaymentEvent].
 func TillHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[StatusEvent](ChannelTill, MessageStatus),
-		generated.Case[PaymentEvent](ChannelTill, MessagePayment),
+		generated.Case[*StatusEvent](ChannelTill, MessageStatus),
+		generated.Case[*PaymentEvent](ChannelTill, MessagePayment),
 	}, opts...)
 }

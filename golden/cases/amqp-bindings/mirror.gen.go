@@ -31,23 +31,25 @@ func (m *Mirror) RequestItem(ctx context.Context, payload Item, opts ...bus.Publ
 	into := []bus.Handler{
 		generated.Into(ChannelTotals, MessageTotal, &reply),
 	}
-	err := generated.Request(ctx, m.bus, ChannelPrices, MessageItem, replyQuote, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelPrices, MessageItem, replyQuote, into, nil, nil, &payload, opts...)
 	return reply, err
 }
 
 // OnSendStatus returns the subscription to status at till, for [bus.Bus.Run].
 func (m *Mirror) OnSendStatus(handle func(ctx context.Context, e StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendStatus, []bus.Handler{
-		bus.On(ChannelTill, MessageStatus, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTill, MessageStatus, func(ctx context.Context, e *StatusEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendStatusBatch is [Mirror.OnSendStatus] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendStatusBatch(handle func(ctx context.Context, events []StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendStatus, []bus.Handler{
-		generated.Gather[StatusEvent](ChannelTill, MessageStatus),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*StatusEvent](ChannelTill, MessageStatus),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendStatus = &bus.Operation{
@@ -65,16 +67,18 @@ var operationSendStatus = &bus.Operation{
 // OnSendPayment returns the subscription to payment at till, for [bus.Bus.Run].
 func (m *Mirror) OnSendPayment(handle func(ctx context.Context, e PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPayment, []bus.Handler{
-		bus.On(ChannelTill, MessagePayment, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTill, MessagePayment, func(ctx context.Context, e *PaymentEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendPaymentBatch is [Mirror.OnSendPayment] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendPaymentBatch(handle func(ctx context.Context, events []PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendPayment, []bus.Handler{
-		generated.Gather[PaymentEvent](ChannelTill, MessagePayment),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PaymentEvent](ChannelTill, MessagePayment),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendPayment = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendStatus publishes status to till.
 func (p *Publisher) SendStatus(ctx context.Context, payload Status, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTill, MessageStatus, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTill, MessageStatus, nil, nil, &payload, opts...)
 }
 
 // SendStatusBatch is [Publisher.SendStatus] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) SendStatusBatch(ctx context.Context, events []bus.Outgoing[S
 
 // SendPayment publishes payment to till.
 func (p *Publisher) SendPayment(ctx context.Context, payload Payment, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTill, MessagePayment, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTill, MessagePayment, nil, nil, &payload, opts...)
 }
 
 // SendPaymentBatch is [Publisher.SendPayment] for many events, sent without waiting for each.

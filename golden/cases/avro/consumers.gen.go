@@ -12,14 +12,16 @@ import (
 // Count returns the subscription to counted at stock, for [bus.Bus.Run].
 func Count(handle func(ctx context.Context, e CountedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCount, []bus.Handler{
-		bus.On(ChannelStock, MessageCounted, handle),
+		generated.On(ChannelStock, MessageCounted, func(ctx context.Context, e *CountedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // CountBatch is [Count] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func CountBatch(handle func(ctx context.Context, events []CountedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCount, []bus.Handler{
-		generated.Gather[CountedEvent](ChannelStock, MessageCounted),
+		generated.Gather[*CountedEvent](ChannelStock, MessageCounted),
 	}, handle, opts...)
 }
 
@@ -32,14 +34,16 @@ var operationCount = &bus.Operation{
 // Note returns the subscription to noted at notes, for [bus.Bus.Run].
 func Note(handle func(ctx context.Context, e NotedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNote, []bus.Handler{
-		bus.On(ChannelNotes, MessageNoted, handle),
+		generated.On(ChannelNotes, MessageNoted, func(ctx context.Context, e *NotedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // NoteBatch is [Note] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func NoteBatch(handle func(ctx context.Context, events []NotedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationNote, []bus.Handler{
-		generated.Gather[NotedEvent](ChannelNotes, MessageNoted),
+		generated.Gather[*NotedEvent](ChannelNotes, MessageNoted),
 	}, handle, opts...)
 }
 
@@ -52,14 +56,16 @@ var operationNote = &bus.Operation{
 // Remember returns the subscription to memo at memos, for [bus.Bus.Run].
 func Remember(handle func(ctx context.Context, e MemoEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationRemember, []bus.Handler{
-		bus.On(ChannelMemos, MessageMemo, handle),
+		generated.On(ChannelMemos, MessageMemo, func(ctx context.Context, e *MemoEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // RememberBatch is [Remember] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func RememberBatch(handle func(ctx context.Context, events []MemoEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationRemember, []bus.Handler{
-		generated.Gather[MemoEvent](ChannelMemos, MessageMemo),
+		generated.Gather[*MemoEvent](ChannelMemos, MessageMemo),
 	}, handle, opts...)
 }
 
@@ -80,8 +86,12 @@ type BookHandler interface {
 // Book returns the subscription to the events at orders, for [bus.Bus.Run].
 func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationBook, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderPlaced, h.OnOrderPlaced),
-		bus.On(ChannelOrders, MessageOrderCancelled, h.OnOrderCancelled),
+		generated.On(ChannelOrders, MessageOrderPlaced, func(ctx context.Context, e *OrderPlacedEvent) error {
+			return h.OnOrderPlaced(ctx, *e)
+		}),
+		generated.On(ChannelOrders, MessageOrderCancelled, func(ctx context.Context, e *OrderCancelledEvent) error {
+			return h.OnOrderCancelled(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -89,8 +99,8 @@ func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 // one of [OrderPlacedEvent], [OrderCancelledEvent].
 func BookBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationBook, []bus.Handler{
-		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Gather[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Gather[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, handle, opts...)
 }
 
@@ -103,14 +113,16 @@ var operationBook = &bus.Operation{
 // Audit returns the subscription to audited at audits, for [bus.Bus.Run].
 func Audit(handle func(ctx context.Context, e AuditedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationAudit, []bus.Handler{
-		bus.On(ChannelAudits, MessageAudited, handle),
+		generated.On(ChannelAudits, MessageAudited, func(ctx context.Context, e *AuditedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // AuditBatch is [Audit] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func AuditBatch(handle func(ctx context.Context, events []AuditedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationAudit, []bus.Handler{
-		generated.Gather[AuditedEvent](ChannelAudits, MessageAudited),
+		generated.Gather[*AuditedEvent](ChannelAudits, MessageAudited),
 	}, handle, opts...)
 }
 

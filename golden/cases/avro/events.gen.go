@@ -43,28 +43,36 @@ func CountedKeyOf(e bus.AnyEvent) (Shelf, error) {
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // AuditsHistory yields the events stored at audits, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func AuditsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditedEvent, error] {
-	return generated.HistoryOf[AuditedEvent](ctx, b, ChannelAudits, MessageAudited, opts...)
+	return func(yield func(AuditedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelAudits, MessageAudited, yield, opts...)
+	}
 }
 
 // StockHistory yields the events stored at stock, and moves no group. It goes on after a [bus.UnreadableError].
 func StockHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[CountedEvent, error] {
-	return generated.HistoryOf[CountedEvent](ctx, b, ChannelStock, MessageCounted, opts...)
+	return func(yield func(CountedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelStock, MessageCounted, yield, opts...)
+	}
 }
 
 // NotesHistory yields the events stored at notes, and moves no group. It goes on after a [bus.UnreadableError].
 func NotesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[NotedEvent, error] {
-	return generated.HistoryOf[NotedEvent](ctx, b, ChannelNotes, MessageNoted, opts...)
+	return func(yield func(NotedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelNotes, MessageNoted, yield, opts...)
+	}
 }
 
 // MemosHistory yields the events stored at memos, and moves no group. It goes on after a [bus.UnreadableError].
 func MemosHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[MemoEvent, error] {
-	return generated.HistoryOf[MemoEvent](ctx, b, ChannelMemos, MessageMemo, opts...)
+	return func(yield func(MemoEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelMemos, MessageMemo, yield, opts...)
+	}
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendCounted publishes counted to stock.
 func (m *Mirror) SendCounted(ctx context.Context, key Shelf, payload int32, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelStock, MessageCounted, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{WithCountedKey(key)}, opts...)...)
+	return generated.Publish(ctx, m.bus, ChannelStock, MessageCounted, nil, nil, &payload, append([]bus.PublishOption{WithCountedKey(key)}, opts...)...)
 }
 
 // SendCountedBatch is [Mirror.SendCounted] for many events, sent without waiting for each. Put [WithCountedKey]
@@ -35,7 +35,7 @@ func (m *Mirror) SendCountedBatch(ctx context.Context, events []bus.Outgoing[int
 
 // SendNoted publishes noted to notes.
 func (m *Mirror) SendNoted(ctx context.Context, payload Noted, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelNotes, MessageNoted, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelNotes, MessageNoted, nil, nil, &payload, opts...)
 }
 
 // SendNotedBatch is [Mirror.SendNoted] for many events, sent without waiting for each.
@@ -45,7 +45,7 @@ func (m *Mirror) SendNotedBatch(ctx context.Context, events []bus.Outgoing[Noted
 
 // SendMemo publishes memo to memos.
 func (m *Mirror) SendMemo(ctx context.Context, payload Memo, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelMemos, MessageMemo, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelMemos, MessageMemo, nil, nil, &payload, opts...)
 }
 
 // SendMemoBatch is [Mirror.SendMemo] for many events, sent without waiting for each.
@@ -55,7 +55,7 @@ func (m *Mirror) SendMemoBatch(ctx context.Context, events []bus.Outgoing[Memo, 
 
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, nil, nil, &payload, opts...)
 }
 
 // SendOrderPlacedBatch is [Mirror.SendOrderPlaced] for many events, sent without waiting for each.
@@ -65,7 +65,7 @@ func (m *Mirror) SendOrderPlacedBatch(ctx context.Context, events []bus.Outgoing
 
 // SendOrderCancelled publishes order.cancelled to orders.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, payload Cancellation, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, nil, nil, &payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
@@ -75,7 +75,7 @@ func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgo
 
 // SendAudited publishes audited to audits.
 func (m *Mirror) SendAudited(ctx context.Context, payload ShopAudit, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelAudits, MessageAudited, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAudits, MessageAudited, nil, nil, &payload, opts...)
 }
 
 // SendAuditedBatch is [Mirror.SendAudited] for many events, sent without waiting for each.

@@ -15,7 +15,9 @@ import (
 // CountFlashes returns the subscription to flash at lamp.flashes, for [bus.Bus.Run].
 func CountFlashes(handle func(ctx context.Context, e FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationCountFlashes, []bus.Handler{
-		bus.On(ChannelFlashes, MessageFlash, handle),
+		generated.On(ChannelFlashes, MessageFlash, func(ctx context.Context, e *FlashEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -23,7 +25,7 @@ func CountFlashes(handle func(ctx context.Context, e FlashEvent) error, opts ...
 // [bus.BatchErrors].
 func CountFlashesBatch(handle func(ctx context.Context, events []FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationCountFlashes, []bus.Handler{
-		generated.Gather[FlashEvent](ChannelFlashes, MessageFlash),
+		generated.Gather[*FlashEvent](ChannelFlashes, MessageFlash),
 	}, handle, opts...)
 }
 
@@ -45,7 +47,9 @@ var operationCountFlashes = &bus.Operation{
 // WatchStructured returns the subscription to lamp.lit at lamp.structured, for [bus.Bus.Run].
 func WatchStructured(handle func(ctx context.Context, e LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationWatchStructured, []bus.Handler{
-		bus.On(ChannelStructured, MessageLampLit, handle),
+		generated.On(ChannelStructured, MessageLampLit, func(ctx context.Context, e *LampLitEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -53,7 +57,7 @@ func WatchStructured(handle func(ctx context.Context, e LampLitEvent) error, opt
 // [bus.BatchErrors].
 func WatchStructuredBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationWatchStructured, []bus.Handler{
-		generated.Gather[LampLitEvent](ChannelStructured, MessageLampLit),
+		generated.Gather[*LampLitEvent](ChannelStructured, MessageLampLit),
 	}, handle, opts...)
 }
 
@@ -66,7 +70,9 @@ var operationWatchStructured = &bus.Operation{
 // WatchFlat returns the subscription to lamp.lit at lamp.flat, for [bus.Bus.Run].
 func WatchFlat(handle func(ctx context.Context, e LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationWatchFlat, []bus.Handler{
-		bus.On(ChannelFlat, MessageLampLit, handle),
+		generated.On(ChannelFlat, MessageLampLit, func(ctx context.Context, e *LampLitEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -74,7 +80,7 @@ func WatchFlat(handle func(ctx context.Context, e LampLitEvent) error, opts ...b
 // [bus.BatchErrors].
 func WatchFlatBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationWatchFlat, []bus.Handler{
-		generated.Gather[LampLitEvent](ChannelFlat, MessageLampLit),
+		generated.Gather[*LampLitEvent](ChannelFlat, MessageLampLit),
 	}, handle, opts...)
 }
 
@@ -87,7 +93,9 @@ var operationWatchFlat = &bus.Operation{
 // WatchBare returns the subscription to lamp.lit at lamp.bare, for [bus.Bus.Run].
 func WatchBare(handle func(ctx context.Context, e LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationWatchBare, []bus.Handler{
-		bus.On(ChannelBare, MessageLampLit, handle),
+		generated.On(ChannelBare, MessageLampLit, func(ctx context.Context, e *LampLitEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -95,7 +103,7 @@ func WatchBare(handle func(ctx context.Context, e LampLitEvent) error, opts ...b
 // [bus.BatchErrors].
 func WatchBareBatch(handle func(ctx context.Context, events []LampLitEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationWatchBare, []bus.Handler{
-		generated.Gather[LampLitEvent](ChannelBare, MessageLampLit),
+		generated.Gather[*LampLitEvent](ChannelBare, MessageLampLit),
 	}, handle, opts...)
 }
 

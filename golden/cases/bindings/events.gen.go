@@ -22,29 +22,39 @@ type InspectedEvent = bus.Event[bus.None, InspectedHeaders, bus.None]
 // FlashesHistory yields the events stored at lamp.flashes, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func FlashesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[FlashEvent, error] {
-	return generated.HistoryOf[FlashEvent](ctx, b, ChannelFlashes, MessageFlash, opts...)
+	return func(yield func(FlashEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelFlashes, MessageFlash, yield, opts...)
+	}
 }
 
 // StructuredHistory yields the events stored at lamp.structured, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func StructuredHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelStructured, MessageLampLit, opts...)
+	return func(yield func(LampLitEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelStructured, MessageLampLit, yield, opts...)
+	}
 }
 
 // FlatHistory yields the events stored at lamp.flat, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func FlatHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelFlat, MessageLampLit, opts...)
+	return func(yield func(LampLitEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelFlat, MessageLampLit, yield, opts...)
+	}
 }
 
 // BareHistory yields the events stored at lamp.bare, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func BareHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LampLitEvent, error] {
-	return generated.HistoryOf[LampLitEvent](ctx, b, ChannelBare, MessageLampLit, opts...)
+	return func(yield func(LampLitEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelBare, MessageLampLit, yield, opts...)
+	}
 }
 
 // ClosedHistory yields the events stored at lamp.closed, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ClosedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[InspectedEvent, error] {
-	return generated.HistoryOf[InspectedEvent](ctx, b, ChannelClosed, MessageInspected, opts...)
+	return func(yield func(InspectedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelClosed, MessageInspected, yield, opts...)
+	}
 }

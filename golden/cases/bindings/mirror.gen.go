@@ -30,7 +30,7 @@ var bindingsOfSendFlash = generated.WithBindings(provider.Bindings{mqttbinding.O
 
 // SendFlash publishes flash to lamp.flashes.
 func (m *Mirror) SendFlash(ctx context.Context, key string, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key), bindingsOfSendFlash}, opts...)...)
+	return generated.Publish(ctx, m.bus, ChannelFlashes, MessageFlash, nil, nil, &payload, append([]bus.PublishOption{bus.WithKey(key), bindingsOfSendFlash}, opts...)...)
 }
 
 // SendFlashBatch is [Mirror.SendFlash] for many events, sent without waiting for each. Put [bus.WithKey] among
@@ -41,7 +41,7 @@ func (m *Mirror) SendFlashBatch(ctx context.Context, events []bus.Outgoing[Readi
 
 // SendLampLitToStructured publishes lamp.lit to lamp.structured.
 func (m *Mirror) SendLampLitToStructured(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelStructured, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelStructured, MessageLampLit, nil, nil, &payload, opts...)
 }
 
 // SendLampLitToStructuredBatch is [Mirror.SendLampLitToStructured] for many events, sent without waiting for
@@ -52,7 +52,7 @@ func (m *Mirror) SendLampLitToStructuredBatch(ctx context.Context, events []bus.
 
 // SendLampLitToFlat publishes lamp.lit to lamp.flat.
 func (m *Mirror) SendLampLitToFlat(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelFlat, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelFlat, MessageLampLit, nil, nil, &payload, opts...)
 }
 
 // SendLampLitToFlatBatch is [Mirror.SendLampLitToFlat] for many events, sent without waiting for each.
@@ -62,7 +62,7 @@ func (m *Mirror) SendLampLitToFlatBatch(ctx context.Context, events []bus.Outgoi
 
 // SendLampLitToBare publishes lamp.lit to lamp.bare.
 func (m *Mirror) SendLampLitToBare(ctx context.Context, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelBare, MessageLampLit, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelBare, MessageLampLit, nil, nil, &payload, opts...)
 }
 
 // SendLampLitToBareBatch is [Mirror.SendLampLitToBare] for many events, sent without waiting for each.
@@ -75,16 +75,18 @@ func (m *Mirror) SendLampLitToBareBatch(ctx context.Context, events []bus.Outgoi
 // Reports one turn of the lamp.
 func (m *Mirror) OnFlash(handle func(ctx context.Context, e FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationFlash, []bus.Handler{
-		bus.On(ChannelFlashes, MessageFlash, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelFlashes, MessageFlash, func(ctx context.Context, e *FlashEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnFlashBatch is [Mirror.OnFlash] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnFlashBatch(handle func(ctx context.Context, events []FlashEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationFlash, []bus.Handler{
-		generated.Gather[FlashEvent](ChannelFlashes, MessageFlash),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*FlashEvent](ChannelFlashes, MessageFlash),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationFlash = &bus.Operation{
@@ -99,16 +101,18 @@ var operationFlash = &bus.Operation{
 // OnInspect returns the subscription to inspected at lamp.closed, for [bus.Bus.Run].
 func (m *Mirror) OnInspect(handle func(ctx context.Context, e InspectedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationInspect, []bus.Handler{
-		bus.On(ChannelClosed, MessageInspected, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelClosed, MessageInspected, func(ctx context.Context, e *InspectedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnInspectBatch is [Mirror.OnInspect] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnInspectBatch(handle func(ctx context.Context, events []InspectedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationInspect, []bus.Handler{
-		generated.Gather[InspectedEvent](ChannelClosed, MessageInspected),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*InspectedEvent](ChannelClosed, MessageInspected),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationInspect = &bus.Operation{

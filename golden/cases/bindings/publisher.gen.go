@@ -23,7 +23,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 //
 // Reports one turn of the lamp.
 func (p *Publisher) Flash(ctx context.Context, key string, payload Reading, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelFlashes, MessageFlash, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelFlashes, MessageFlash, nil, nil, &payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
 }
 
 // FlashBatch is [Publisher.Flash] for many events, sent without waiting for each. Put [bus.WithKey] among the
@@ -36,7 +36,7 @@ func (p *Publisher) FlashBatch(ctx context.Context, events []bus.Outgoing[Readin
 //
 // Deprecated: the document marks the message as deprecated.
 func (p *Publisher) Inspect(ctx context.Context, headers InspectedHeaders, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelClosed, MessageInspected, bus.None{}, headers, bus.None{}, opts...)
+	return generated.Publish(ctx, p.bus, ChannelClosed, MessageInspected, nil, &headers, nil, opts...)
 }
 
 // InspectBatch is [Publisher.Inspect] for many events, sent without waiting for each.

@@ -12,14 +12,16 @@ import (
 // Listen returns the subscription to question at /chat, for [bus.Bus.Run].
 func Listen(handle func(ctx context.Context, e QuestionEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationListen, []bus.Handler{
-		bus.On(ChannelChat, MessageQuestion, handle),
+		generated.On(ChannelChat, MessageQuestion, func(ctx context.Context, e *QuestionEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // ListenBatch is [Listen] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func ListenBatch(handle func(ctx context.Context, events []QuestionEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationListen, []bus.Handler{
-		generated.Gather[QuestionEvent](ChannelChat, MessageQuestion),
+		generated.Gather[*QuestionEvent](ChannelChat, MessageQuestion),
 	}, handle, opts...)
 }
 

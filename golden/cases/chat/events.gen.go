@@ -20,7 +20,7 @@ type QuestionEvent bus.Event[Line, bus.None, bus.None]
 // Each is one of [AnswerEvent], [QuestionEvent].
 func ChatHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[AnswerEvent](ChannelChat, MessageAnswer),
-		generated.Case[QuestionEvent](ChannelChat, MessageQuestion),
+		generated.Case[*AnswerEvent](ChannelChat, MessageAnswer),
+		generated.Case[*QuestionEvent](ChannelChat, MessageQuestion),
 	}, opts...)
 }

@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendQuestion publishes question to /chat.
 func (m *Mirror) SendQuestion(ctx context.Context, payload Line, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelChat, MessageQuestion, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelChat, MessageQuestion, nil, nil, &payload, opts...)
 }
 
 // SendQuestionBatch is [Mirror.SendQuestion] for many events, sent without waiting for each.
@@ -35,16 +35,18 @@ func (m *Mirror) SendQuestionBatch(ctx context.Context, events []bus.Outgoing[Li
 // OnReply returns the subscription to answer at /chat, for [bus.Bus.Run].
 func (m *Mirror) OnReply(handle func(ctx context.Context, e AnswerEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReply, []bus.Handler{
-		bus.On(ChannelChat, MessageAnswer, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelChat, MessageAnswer, func(ctx context.Context, e *AnswerEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnReplyBatch is [Mirror.OnReply] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnReplyBatch(handle func(ctx context.Context, events []AnswerEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReply, []bus.Handler{
-		generated.Gather[AnswerEvent](ChannelChat, MessageAnswer),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*AnswerEvent](ChannelChat, MessageAnswer),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationReply = &bus.Operation{

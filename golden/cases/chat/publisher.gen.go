@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // Reply publishes answer to /chat.
 func (p *Publisher) Reply(ctx context.Context, payload Line, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelChat, MessageAnswer, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelChat, MessageAnswer, nil, nil, &payload, opts...)
 }
 
 // ReplyBatch is [Publisher.Reply] for many events, sent without waiting for each.

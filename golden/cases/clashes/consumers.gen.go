@@ -20,8 +20,12 @@ type ConnectHandler interface {
 // ReceiveConnect returns the subscription to the events at one.{type}.{at}, for [bus.Bus.Run].
 func ReceiveConnect(h ConnectHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationConnect, []bus.Handler{
-		bus.On(ChannelAMinusB, MessageMovedV1, h.OnMovedV1),
-		bus.On(ChannelAMinusB, MessageMovedV2, h.OnMovedV2),
+		generated.On(ChannelAMinusB, MessageMovedV1, func(ctx context.Context, e *MovedV1Event) error {
+			return h.OnMovedV1(ctx, *e)
+		}),
+		generated.On(ChannelAMinusB, MessageMovedV2, func(ctx context.Context, e *MovedV2Event) error {
+			return h.OnMovedV2(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -29,8 +33,8 @@ func ReceiveConnect(h ConnectHandler, opts ...bus.SubscribeOption) bus.Subscript
 // [bus.BatchErrors]. Each is one of [MovedV1Event], [MovedV2Event].
 func ReceiveConnectBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationConnect, []bus.Handler{
-		generated.Gather[MovedV1Event](ChannelAMinusB, MessageMovedV1),
-		generated.Gather[MovedV2Event](ChannelAMinusB, MessageMovedV2),
+		generated.Gather[*MovedV1Event](ChannelAMinusB, MessageMovedV1),
+		generated.Gather[*MovedV2Event](ChannelAMinusB, MessageMovedV2),
 	}, handle, opts...)
 }
 
@@ -43,14 +47,16 @@ var operationConnect = &bus.Operation{
 // Listen returns the subscription to publisher at two.{type}, for [bus.Bus.Run].
 func Listen(handle func(ctx context.Context, e PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationListen, []bus.Handler{
-		bus.On(ChannelAUnderscoreB, MessagePublisher, handle),
+		generated.On(ChannelAUnderscoreB, MessagePublisher, func(ctx context.Context, e *PublisherEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // ListenBatch is [Listen] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func ListenBatch(handle func(ctx context.Context, events []PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationListen, []bus.Handler{
-		generated.Gather[PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
+		generated.Gather[*PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
 	}, handle, opts...)
 }
 

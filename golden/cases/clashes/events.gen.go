@@ -33,8 +33,8 @@ func AMinusBWhereAt(value string) bus.SubscribeOption {
 // [bus.UnreadableError]. Each is one of [MovedV1Event], [MovedV2Event].
 func AMinusBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[MovedV1Event](ChannelAMinusB, MessageMovedV1),
-		generated.Case[MovedV2Event](ChannelAMinusB, MessageMovedV2),
+		generated.Case[*MovedV1Event](ChannelAMinusB, MessageMovedV1),
+		generated.Case[*MovedV2Event](ChannelAMinusB, MessageMovedV2),
 	}, opts...)
 }
 
@@ -46,5 +46,7 @@ func AUnderscoreBWhereType(value string) bus.SubscribeOption {
 // AUnderscoreBHistory yields the events stored at two.{type}, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func AUnderscoreBHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[PublisherEvent, error] {
-	return generated.HistoryOf[PublisherEvent](ctx, b, ChannelAUnderscoreB, MessagePublisher, opts...)
+	return func(yield func(PublisherEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelAUnderscoreB, MessagePublisher, yield, opts...)
+	}
 }

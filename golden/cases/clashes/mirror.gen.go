@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendMovedV1 publishes moved to one.{type}.{at}.
 func (m *Mirror) SendMovedV1(ctx context.Context, params AMinusBParams, payload CatalogSchema, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV1, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV1, &params, nil, &payload, opts...)
 }
 
 // SendMovedV1Batch is [Mirror.SendMovedV1] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendMovedV1Batch(ctx context.Context, events []bus.Outgoing[Cat
 
 // SendMovedV2 publishes moved to one.{type}.{at}.
 func (m *Mirror) SendMovedV2(ctx context.Context, params AMinusBParams, payload ConnectSchema, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV2, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAMinusB, MessageMovedV2, &params, nil, &payload, opts...)
 }
 
 // SendMovedV2Batch is [Mirror.SendMovedV2] for many events, sent without waiting for each.
@@ -44,7 +44,7 @@ func (m *Mirror) SendMovedV2Batch(ctx context.Context, events []bus.Outgoing[Con
 
 // SendPublisher publishes publisher to two.{type}.
 func (m *Mirror) SendPublisher(ctx context.Context, params AUnderscoreBParams, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelAUnderscoreB, MessagePublisher, &params, nil, &payload, opts...)
 }
 
 // SendPublisherBatch is [Mirror.SendPublisher] for many events, sent without waiting for each.
@@ -55,16 +55,18 @@ func (m *Mirror) SendPublisherBatch(ctx context.Context, events []bus.Outgoing[P
 // OnReadByte returns the subscription to publisher at two.{type}, for [bus.Bus.Run].
 func (m *Mirror) OnReadByte(handle func(ctx context.Context, e PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReadByte, []bus.Handler{
-		bus.On(ChannelAUnderscoreB, MessagePublisher, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelAUnderscoreB, MessagePublisher, func(ctx context.Context, e *PublisherEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnReadByteBatch is [Mirror.OnReadByte] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnReadByteBatch(handle func(ctx context.Context, events []PublisherEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReadByte, []bus.Handler{
-		generated.Gather[PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PublisherEvent](ChannelAUnderscoreB, MessagePublisher),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationReadByte = &bus.Operation{

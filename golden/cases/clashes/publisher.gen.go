@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendReadByte publishes publisher to two.{type}.
 func (p *Publisher) SendReadByte(ctx context.Context, params AUnderscoreBParams, payload PublisherPayload, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelAUnderscoreB, MessagePublisher, &params, nil, &payload, opts...)
 }
 
 // SendReadByteBatch is [Publisher.SendReadByte] for many events, sent without waiting for each.

@@ -12,7 +12,9 @@ import (
 // ReceiveLaundryLoads returns the subscription to probe at laundry/loads, for [bus.Bus.Run].
 func ReceiveLaundryLoads(handle func(ctx context.Context, e ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveLaundryLoads, []bus.Handler{
-		bus.On(ChannelLaundryLoads, MessageProbe, handle),
+		generated.On(ChannelLaundryLoads, MessageProbe, func(ctx context.Context, e *ProbeEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func ReceiveLaundryLoads(handle func(ctx context.Context, e ProbeEvent) error, o
 // and [bus.BatchErrors].
 func ReceiveLaundryLoadsBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveLaundryLoads, []bus.Handler{
-		generated.Gather[ProbeEvent](ChannelLaundryLoads, MessageProbe),
+		generated.Gather[*ProbeEvent](ChannelLaundryLoads, MessageProbe),
 	}, handle, opts...)
 }
 

@@ -20,7 +20,7 @@ type ReceiptEvent = bus.Event[Receipt, bus.None, bus.None]
 // [bus.UnreadableError]. Each is one of [ProbeEvent], [ReceiptEvent].
 func LaundryLoadsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[ProbeEvent](ChannelLaundryLoads, MessageProbe),
-		generated.Case[ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
+		generated.Case[*ProbeEvent](ChannelLaundryLoads, MessageProbe),
+		generated.Case[*ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
 	}, opts...)
 }

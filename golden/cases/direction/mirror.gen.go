@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendProbe publishes probe to laundry/loads.
 func (m *Mirror) SendProbe(ctx context.Context, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelLaundryLoads, MessageProbe, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelLaundryLoads, MessageProbe, nil, nil, &payload, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.
@@ -35,16 +35,18 @@ func (m *Mirror) SendProbeBatch(ctx context.Context, events []bus.Outgoing[Probe
 // OnSendLaundryLoads returns the subscription to receipt at laundry/loads, for [bus.Bus.Run].
 func (m *Mirror) OnSendLaundryLoads(handle func(ctx context.Context, e ReceiptEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendLaundryLoads, []bus.Handler{
-		bus.On(ChannelLaundryLoads, MessageReceipt, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelLaundryLoads, MessageReceipt, func(ctx context.Context, e *ReceiptEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendLaundryLoadsBatch is [Mirror.OnSendLaundryLoads] with a handler of many events at once. See
 // [bus.BatchSize] and [bus.BatchErrors].
 func (m *Mirror) OnSendLaundryLoadsBatch(handle func(ctx context.Context, events []ReceiptEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendLaundryLoads, []bus.Handler{
-		generated.Gather[ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*ReceiptEvent](ChannelLaundryLoads, MessageReceipt),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendLaundryLoads = &bus.Operation{

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendLaundryLoads publishes receipt to laundry/loads.
 func (p *Publisher) SendLaundryLoads(ctx context.Context, payload Receipt, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelLaundryLoads, MessageReceipt, nil, nil, &payload, opts...)
 }
 
 // SendLaundryLoadsBatch is [Publisher.SendLaundryLoads] for many events, sent without waiting for each.

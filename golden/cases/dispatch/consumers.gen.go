@@ -20,8 +20,12 @@ type ReceiveAllHandler interface {
 // ReceiveAll returns the subscription to the events at skilift.events, for [bus.Bus.Run].
 func ReceiveAll(h ReceiveAllHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveAll, []bus.Handler{
-		bus.On(ChannelMain, MessageProbe, h.OnProbe),
-		bus.On(ChannelMain, MessageHalted, h.OnHalted),
+		generated.On(ChannelMain, MessageProbe, func(ctx context.Context, e *ProbeEvent) error {
+			return h.OnProbe(ctx, *e)
+		}),
+		generated.On(ChannelMain, MessageHalted, func(ctx context.Context, e *HaltedEvent) error {
+			return h.OnHalted(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -29,8 +33,8 @@ func ReceiveAll(h ReceiveAllHandler, opts ...bus.SubscribeOption) bus.Subscripti
 // [bus.BatchErrors]. Each is one of [ProbeEvent], [HaltedEvent].
 func ReceiveAllBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveAll, []bus.Handler{
-		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
-		generated.Gather[HaltedEvent](ChannelMain, MessageHalted),
+		generated.Gather[*ProbeEvent](ChannelMain, MessageProbe),
+		generated.Gather[*HaltedEvent](ChannelMain, MessageHalted),
 	}, handle, opts...)
 }
 

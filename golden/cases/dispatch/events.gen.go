@@ -20,7 +20,7 @@ type HaltedEvent = bus.Event[Halted, bus.None, bus.None]
 // [bus.UnreadableError]. Each is one of [ProbeEvent], [HaltedEvent].
 func MainHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[ProbeEvent](ChannelMain, MessageProbe),
-		generated.Case[HaltedEvent](ChannelMain, MessageHalted),
+		generated.Case[*ProbeEvent](ChannelMain, MessageProbe),
+		generated.Case[*HaltedEvent](ChannelMain, MessageHalted),
 	}, opts...)
 }

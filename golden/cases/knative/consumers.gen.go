@@ -21,8 +21,12 @@ type ReceiveEventsHandler interface {
 // one group share the events.
 func ReceiveEvents(group string, h ReceiveEventsHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveEvents, []bus.Handler{
-		bus.On(ChannelEvents, MessageDevShopOrderCreated, h.OnDevShopOrderCreated),
-		bus.On(ChannelEvents, MessageDevShopOrderShipped, h.OnDevShopOrderShipped),
+		generated.On(ChannelEvents, MessageDevShopOrderCreated, func(ctx context.Context, e *DevShopOrderCreatedEvent) error {
+			return h.OnDevShopOrderCreated(ctx, *e)
+		}),
+		generated.On(ChannelEvents, MessageDevShopOrderShipped, func(ctx context.Context, e *DevShopOrderShippedEvent) error {
+			return h.OnDevShopOrderShipped(ctx, *e)
+		}),
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
@@ -30,8 +34,8 @@ func ReceiveEvents(group string, h ReceiveEventsHandler, opts ...bus.SubscribeOp
 // [bus.BatchErrors]. Each is one of [DevShopOrderCreatedEvent], [DevShopOrderShippedEvent].
 func ReceiveEventsBatch(group string, handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveEvents, []bus.Handler{
-		generated.Gather[DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
-		generated.Gather[DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
+		generated.Gather[*DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
+		generated.Gather[*DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
 	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
@@ -44,7 +48,9 @@ var operationReceiveEvents = &bus.Operation{
 // that name one group share the events.
 func ReceiveParked(group string, handle func(ctx context.Context, e DevShopOrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveParked, []bus.Handler{
-		bus.On(ChannelParked, MessageDevShopOrderCreated, handle),
+		generated.On(ChannelParked, MessageDevShopOrderCreated, func(ctx context.Context, e *DevShopOrderCreatedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
@@ -52,7 +58,7 @@ func ReceiveParked(group string, handle func(ctx context.Context, e DevShopOrder
 // [bus.BatchErrors].
 func ReceiveParkedBatch(group string, handle func(ctx context.Context, events []DevShopOrderCreatedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveParked, []bus.Handler{
-		generated.Gather[DevShopOrderCreatedEvent](ChannelParked, MessageDevShopOrderCreated),
+		generated.Gather[*DevShopOrderCreatedEvent](ChannelParked, MessageDevShopOrderCreated),
 	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 

@@ -20,13 +20,15 @@ type DevShopOrderShippedEvent = bus.Event[DevShopOrderShipped, bus.None, bus.Non
 // [bus.UnreadableError]. Each is one of [DevShopOrderCreatedEvent], [DevShopOrderShippedEvent].
 func EventsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
-		generated.Case[DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
+		generated.Case[*DevShopOrderCreatedEvent](ChannelEvents, MessageDevShopOrderCreated),
+		generated.Case[*DevShopOrderShippedEvent](ChannelEvents, MessageDevShopOrderShipped),
 	}, opts...)
 }
 
 // ParkedHistory yields the events stored at parked, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ParkedHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[DevShopOrderCreatedEvent, error] {
-	return generated.HistoryOf[DevShopOrderCreatedEvent](ctx, b, ChannelParked, MessageDevShopOrderCreated, opts...)
+	return func(yield func(DevShopOrderCreatedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelParked, MessageDevShopOrderCreated, yield, opts...)
+	}
 }

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendEventsDevShopOrderCreated publishes dev.shop.order.created to events.
 func (p *Publisher) SendEventsDevShopOrderCreated(ctx context.Context, payload DevShopOrderCreated, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderCreated, nil, nil, &payload, opts...)
 }
 
 // SendEventsDevShopOrderCreatedBatch is [Publisher.SendEventsDevShopOrderCreated] for many events, sent without
@@ -32,7 +32,7 @@ func (p *Publisher) SendEventsDevShopOrderCreatedBatch(ctx context.Context, even
 
 // SendEventsDevShopOrderShipped publishes dev.shop.order.shipped to events.
 func (p *Publisher) SendEventsDevShopOrderShipped(ctx context.Context, payload DevShopOrderShipped, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelEvents, MessageDevShopOrderShipped, nil, nil, &payload, opts...)
 }
 
 // SendEventsDevShopOrderShippedBatch is [Publisher.SendEventsDevShopOrderShipped] for many events, sent without
@@ -43,7 +43,7 @@ func (p *Publisher) SendEventsDevShopOrderShippedBatch(ctx context.Context, even
 
 // SendParked publishes dev.shop.order.created to parked.
 func (p *Publisher) SendParked(ctx context.Context, payload DevShopOrderCreated, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelParked, MessageDevShopOrderCreated, nil, nil, &payload, opts...)
 }
 
 // SendParkedBatch is [Publisher.SendParked] for many events, sent without waiting for each.

@@ -34,5 +34,7 @@ func HiveHiveKeeperSeasonWhereSeason(value string) bus.SubscribeOption {
 // HiveHiveKeeperSeasonHistory yields the events stored at hive.{hive}.{keeper}.{season}, and moves no group. It
 // goes on after a [bus.UnreadableError].
 func HiveHiveKeeperSeasonHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[WeighedEvent, error] {
-	return generated.HistoryOf[WeighedEvent](ctx, b, ChannelHiveHiveKeeperSeason, MessageWeighed, opts...)
+	return func(yield func(WeighedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelHiveHiveKeeperSeason, MessageWeighed, yield, opts...)
+	}
 }

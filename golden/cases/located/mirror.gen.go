@@ -29,16 +29,18 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 // Once a night.
 func (m *Mirror) OnWeighed(handle func(ctx context.Context, e WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationOnWeighed, []bus.Handler{
-		bus.On(ChannelHiveHiveKeeperSeason, MessageWeighed, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelHiveHiveKeeperSeason, MessageWeighed, func(ctx context.Context, e *WeighedEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnWeighedBatch is [Mirror.OnWeighed] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnWeighedBatch(handle func(ctx context.Context, events []WeighedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationOnWeighed, []bus.Handler{
-		generated.Gather[WeighedEvent](ChannelHiveHiveKeeperSeason, MessageWeighed),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*WeighedEvent](ChannelHiveHiveKeeperSeason, MessageWeighed),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationOnWeighed = &bus.Operation{

@@ -25,7 +25,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 //
 // Once a night.
 func (p *Publisher) OnWeighed(ctx context.Context, params HiveHiveKeeperSeasonParams, key string, headers SignedHeaders, payload Weighed, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, params, headers, payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelHiveHiveKeeperSeason, MessageWeighed, &params, &headers, &payload, append([]bus.PublishOption{bus.WithKey(key)}, opts...)...)
 }
 
 // OnWeighedBatch is [Publisher.OnWeighed] for many events, sent without waiting for each. Put [bus.WithKey]

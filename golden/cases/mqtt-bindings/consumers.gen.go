@@ -12,7 +12,9 @@ import (
 // WatchDoors returns the subscription to door at doors/{door}, for [bus.Bus.Run].
 func WatchDoors(handle func(ctx context.Context, e DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationWatchDoors, []bus.Handler{
-		bus.On(ChannelDoors, MessageDoor, handle),
+		generated.On(ChannelDoors, MessageDoor, func(ctx context.Context, e *DoorEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func WatchDoors(handle func(ctx context.Context, e DoorEvent) error, opts ...bus
 // [bus.BatchErrors].
 func WatchDoorsBatch(handle func(ctx context.Context, events []DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationWatchDoors, []bus.Handler{
-		generated.Gather[DoorEvent](ChannelDoors, MessageDoor),
+		generated.Gather[*DoorEvent](ChannelDoors, MessageDoor),
 	}, handle, opts...)
 }
 

@@ -23,8 +23,8 @@ type DoorEvent = bus.Event[Door, bus.None, DoorsParams]
 // [bus.UnreadableError]. Each is one of [StatusEvent], [PaymentEvent].
 func TerminalHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[StatusEvent](ChannelTerminal, MessageStatus),
-		generated.Case[PaymentEvent](ChannelTerminal, MessagePayment),
+		generated.Case[*StatusEvent](ChannelTerminal, MessageStatus),
+		generated.Case[*PaymentEvent](ChannelTerminal, MessagePayment),
 	}, opts...)
 }
 
@@ -36,5 +36,7 @@ func DoorsWhereDoor(value string) bus.SubscribeOption {
 // DoorsHistory yields the events stored at doors/{door}, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func DoorsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[DoorEvent, error] {
-	return generated.HistoryOf[DoorEvent](ctx, b, ChannelDoors, MessageDoor, opts...)
+	return func(yield func(DoorEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelDoors, MessageDoor, yield, opts...)
+	}
 }

@@ -29,7 +29,7 @@ var bindingsOfSendDoor = generated.WithBindings(provider.Bindings{})
 
 // SendDoor publishes door to doors/{door}.
 func (m *Mirror) SendDoor(ctx context.Context, params DoorsParams, payload Door, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, append([]bus.PublishOption{bindingsOfSendDoor}, opts...)...)
+	return generated.Publish(ctx, m.bus, ChannelDoors, MessageDoor, &params, nil, &payload, append([]bus.PublishOption{bindingsOfSendDoor}, opts...)...)
 }
 
 // SendDoorBatch is [Mirror.SendDoor] for many events, sent without waiting for each.
@@ -40,16 +40,18 @@ func (m *Mirror) SendDoorBatch(ctx context.Context, events []bus.Outgoing[Door, 
 // OnSendStatus returns the subscription to status at terminal, for [bus.Bus.Run].
 func (m *Mirror) OnSendStatus(handle func(ctx context.Context, e StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendStatus, []bus.Handler{
-		bus.On(ChannelTerminal, MessageStatus, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTerminal, MessageStatus, func(ctx context.Context, e *StatusEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendStatusBatch is [Mirror.OnSendStatus] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendStatusBatch(handle func(ctx context.Context, events []StatusEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendStatus, []bus.Handler{
-		generated.Gather[StatusEvent](ChannelTerminal, MessageStatus),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*StatusEvent](ChannelTerminal, MessageStatus),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendStatus = &bus.Operation{
@@ -61,16 +63,18 @@ var operationSendStatus = &bus.Operation{
 // OnSendPayment returns the subscription to payment at terminal, for [bus.Bus.Run].
 func (m *Mirror) OnSendPayment(handle func(ctx context.Context, e PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendPayment, []bus.Handler{
-		bus.On(ChannelTerminal, MessagePayment, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTerminal, MessagePayment, func(ctx context.Context, e *PaymentEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendPaymentBatch is [Mirror.OnSendPayment] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendPaymentBatch(handle func(ctx context.Context, events []PaymentEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendPayment, []bus.Handler{
-		generated.Gather[PaymentEvent](ChannelTerminal, MessagePayment),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*PaymentEvent](ChannelTerminal, MessagePayment),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendPayment = &bus.Operation{
@@ -82,16 +86,18 @@ var operationSendPayment = &bus.Operation{
 // OnSendDoor returns the subscription to door at doors/{door}, for [bus.Bus.Run].
 func (m *Mirror) OnSendDoor(handle func(ctx context.Context, e DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendDoor, []bus.Handler{
-		bus.On(ChannelDoors, MessageDoor, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelDoors, MessageDoor, func(ctx context.Context, e *DoorEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendDoorBatch is [Mirror.OnSendDoor] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendDoorBatch(handle func(ctx context.Context, events []DoorEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendDoor, []bus.Handler{
-		generated.Gather[DoorEvent](ChannelDoors, MessageDoor),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*DoorEvent](ChannelDoors, MessageDoor),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendDoor = &bus.Operation{

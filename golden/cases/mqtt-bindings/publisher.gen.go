@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendStatus publishes status to terminal.
 func (p *Publisher) SendStatus(ctx context.Context, payload Status, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTerminal, MessageStatus, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTerminal, MessageStatus, nil, nil, &payload, opts...)
 }
 
 // SendStatusBatch is [Publisher.SendStatus] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) SendStatusBatch(ctx context.Context, events []bus.Outgoing[S
 
 // SendPayment publishes payment to terminal.
 func (p *Publisher) SendPayment(ctx context.Context, payload Payment, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTerminal, MessagePayment, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTerminal, MessagePayment, nil, nil, &payload, opts...)
 }
 
 // SendPaymentBatch is [Publisher.SendPayment] for many events, sent without waiting for each.
@@ -41,7 +41,7 @@ func (p *Publisher) SendPaymentBatch(ctx context.Context, events []bus.Outgoing[
 
 // SendDoor publishes door to doors/{door}.
 func (p *Publisher) SendDoor(ctx context.Context, params DoorsParams, payload Door, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelDoors, MessageDoor, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelDoors, MessageDoor, &params, nil, &payload, opts...)
 }
 
 // SendDoorBatch is [Publisher.SendDoor] for many events, sent without waiting for each.

@@ -13,7 +13,9 @@ import (
 // share the events.
 func ReceiveTides(group string, handle func(ctx context.Context, e LevelEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveTides, []bus.Handler{
-		bus.On(ChannelTides, MessageLevel, handle),
+		generated.On(ChannelTides, MessageLevel, func(ctx context.Context, e *LevelEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 
@@ -21,7 +23,7 @@ func ReceiveTides(group string, handle func(ctx context.Context, e LevelEvent) e
 // [bus.BatchErrors].
 func ReceiveTidesBatch(group string, handle func(ctx context.Context, events []LevelEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveTides, []bus.Handler{
-		generated.Gather[LevelEvent](ChannelTides, MessageLevel),
+		generated.Gather[*LevelEvent](ChannelTides, MessageLevel),
 	}, handle, append([]bus.SubscribeOption{bus.Group(group)}, opts...)...)
 }
 

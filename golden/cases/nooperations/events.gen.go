@@ -15,5 +15,7 @@ type LevelEvent = bus.Event[Level, bus.None, bus.None]
 
 // TidesHistory yields the events stored at tides, and moves no group. It goes on after a [bus.UnreadableError].
 func TidesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LevelEvent, error] {
-	return generated.HistoryOf[LevelEvent](ctx, b, ChannelTides, MessageLevel, opts...)
+	return func(yield func(LevelEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelTides, MessageLevel, yield, opts...)
+	}
 }

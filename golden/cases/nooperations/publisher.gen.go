@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendTides publishes level to tides.
 func (p *Publisher) SendTides(ctx context.Context, payload Level, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTides, MessageLevel, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTides, MessageLevel, nil, nil, &payload, opts...)
 }
 
 // SendTidesBatch is [Publisher.SendTides] for many events, sent without waiting for each.

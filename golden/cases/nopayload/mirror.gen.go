@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendProbe publishes probe to doorbell.rings.
 func (m *Mirror) SendProbe(ctx context.Context, headers RingHeaders, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelMain, MessageProbe, bus.None{}, headers, bus.None{}, opts...)
+	return generated.Publish(ctx, m.bus, ChannelMain, MessageProbe, nil, &headers, nil, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.
@@ -35,16 +35,18 @@ func (m *Mirror) SendProbeBatch(ctx context.Context, events []bus.Outgoing[bus.N
 // OnSendProbe returns the subscription to probe at doorbell.rings, for [bus.Bus.Run].
 func (m *Mirror) OnSendProbe(handle func(ctx context.Context, e ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationSendProbe, []bus.Handler{
-		bus.On(ChannelMain, MessageProbe, handle),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelMain, MessageProbe, func(ctx context.Context, e *ProbeEvent) error {
+			return handle(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnSendProbeBatch is [Mirror.OnSendProbe] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors].
 func (m *Mirror) OnSendProbeBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationSendProbe, []bus.Handler{
-		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*ProbeEvent](ChannelMain, MessageProbe),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationSendProbe = &bus.Operation{

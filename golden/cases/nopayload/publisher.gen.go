@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to doorbell.rings.
 func (p *Publisher) SendProbe(ctx context.Context, headers RingHeaders, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, bus.None{}, headers, bus.None{}, opts...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, nil, &headers, nil, opts...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.

@@ -12,7 +12,9 @@ import (
 // ReceiveProbe returns the subscription to probe at the given address, for [bus.Bus.Run].
 func ReceiveProbe(address string, handle func(ctx context.Context, e ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveProbe, []bus.Handler{
-		bus.On(ChannelMain, MessageProbe, handle),
+		generated.On(ChannelMain, MessageProbe, func(ctx context.Context, e *ProbeEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
 }
 
@@ -20,7 +22,7 @@ func ReceiveProbe(address string, handle func(ctx context.Context, e ProbeEvent)
 // [bus.BatchErrors].
 func ReceiveProbeBatch(address string, handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveProbe, []bus.Handler{
-		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+		generated.Gather[*ProbeEvent](ChannelMain, MessageProbe),
 	}, handle, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
 }
 

@@ -16,5 +16,7 @@ type ProbeEvent = bus.Event[Probe, bus.None, bus.None]
 // MainHistory yields the events stored at the given address, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func MainHistory(ctx context.Context, b *bus.Bus, address string, opts ...bus.SubscribeOption) iter.Seq2[ProbeEvent, error] {
-	return generated.HistoryOf[ProbeEvent](ctx, b, ChannelMain, MessageProbe, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
+	return func(yield func(ProbeEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelMain, MessageProbe, yield, append([]bus.SubscribeOption{bus.At(address)}, opts...)...)
+	}
 }

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to the given address.
 func (p *Publisher) SendProbe(ctx context.Context, address string, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, bus.None{}, bus.None{}, payload, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, nil, nil, &payload, append([]bus.PublishOption{bus.WithAddress(address)}, opts...)...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.

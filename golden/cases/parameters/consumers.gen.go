@@ -12,7 +12,9 @@ import (
 // ReceiveProbe returns the subscription to probe at vineyard.row{row}-{bay}.{side}.picked, for [bus.Bus.Run].
 func ReceiveProbe(handle func(ctx context.Context, e ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationReceiveProbe, []bus.Handler{
-		bus.On(ChannelMain, MessageProbe, handle),
+		generated.On(ChannelMain, MessageProbe, func(ctx context.Context, e *ProbeEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -20,7 +22,7 @@ func ReceiveProbe(handle func(ctx context.Context, e ProbeEvent) error, opts ...
 // [bus.BatchErrors].
 func ReceiveProbeBatch(handle func(ctx context.Context, events []ProbeEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationReceiveProbe, []bus.Handler{
-		generated.Gather[ProbeEvent](ChannelMain, MessageProbe),
+		generated.Gather[*ProbeEvent](ChannelMain, MessageProbe),
 	}, handle, opts...)
 }
 

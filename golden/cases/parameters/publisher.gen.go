@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to vineyard.row{row}-{bay}.{side}.picked.
 func (p *Publisher) SendProbe(ctx context.Context, params MainParams, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, &params, nil, &payload, opts...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.

@@ -20,8 +20,12 @@ type BookHandler interface {
 // Book returns the subscription to the events at orders, for [bus.Bus.Run].
 func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationBook, []bus.Handler{
-		bus.On(ChannelOrders, MessageOrderPlaced, h.OnOrderPlaced),
-		bus.On(ChannelOrders, MessageOrderCancelled, h.OnOrderCancelled),
+		generated.On(ChannelOrders, MessageOrderPlaced, func(ctx context.Context, e *OrderPlacedEvent) error {
+			return h.OnOrderPlaced(ctx, *e)
+		}),
+		generated.On(ChannelOrders, MessageOrderCancelled, func(ctx context.Context, e *OrderCancelledEvent) error {
+			return h.OnOrderCancelled(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -29,8 +33,8 @@ func Book(h BookHandler, opts ...bus.SubscribeOption) bus.Subscription {
 // one of [OrderPlacedEvent], [OrderCancelledEvent].
 func BookBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationBook, []bus.Handler{
-		generated.Gather[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Gather[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Gather[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Gather[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, handle, opts...)
 }
 
@@ -43,14 +47,16 @@ var operationBook = &bus.Operation{
 // Watch returns the subscription to changed at sources, for [bus.Bus.Run].
 func Watch(handle func(ctx context.Context, e ChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationWatch, []bus.Handler{
-		bus.On(ChannelSources, MessageChanged, handle),
+		generated.On(ChannelSources, MessageChanged, func(ctx context.Context, e *ChangedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
 // WatchBatch is [Watch] with a handler of many events at once. See [bus.BatchSize] and [bus.BatchErrors].
 func WatchBatch(handle func(ctx context.Context, events []ChangedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationWatch, []bus.Handler{
-		generated.Gather[ChangedEvent](ChannelSources, MessageChanged),
+		generated.Gather[*ChangedEvent](ChannelSources, MessageChanged),
 	}, handle, opts...)
 }
 

@@ -24,13 +24,15 @@ type ChangedEvent = bus.Event[*sourcecontextpb.SourceContext, bus.None, bus.None
 // [bus.UnreadableError]. Each is one of [OrderPlacedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderPlacedEvent](ChannelOrders, MessageOrderPlaced),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
 // SourcesHistory yields the events stored at sources, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func SourcesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ChangedEvent, error] {
-	return generated.HistoryOf[ChangedEvent](ctx, b, ChannelSources, MessageChanged, opts...)
+	return func(yield func(ChangedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelSources, MessageChanged, yield, opts...)
+	}
 }

@@ -25,7 +25,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendOrderPlaced publishes order.placed to orders.
 func (m *Mirror) SendOrderPlaced(ctx context.Context, payload *Order, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderPlaced, nil, nil, &payload, opts...)
 }
 
 // SendOrderPlacedBatch is [Mirror.SendOrderPlaced] for many events, sent without waiting for each.
@@ -35,7 +35,7 @@ func (m *Mirror) SendOrderPlacedBatch(ctx context.Context, events []bus.Outgoing
 
 // SendOrderCancelled publishes order.cancelled to orders.
 func (m *Mirror) SendOrderCancelled(ctx context.Context, payload *Order_Cancellation, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelOrders, MessageOrderCancelled, nil, nil, &payload, opts...)
 }
 
 // SendOrderCancelledBatch is [Mirror.SendOrderCancelled] for many events, sent without waiting for each.
@@ -45,7 +45,7 @@ func (m *Mirror) SendOrderCancelledBatch(ctx context.Context, events []bus.Outgo
 
 // SendChanged publishes changed to sources.
 func (m *Mirror) SendChanged(ctx context.Context, payload *sourcecontextpb.SourceContext, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelSources, MessageChanged, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelSources, MessageChanged, nil, nil, &payload, opts...)
 }
 
 // SendChangedBatch is [Mirror.SendChanged] for many events, sent without waiting for each.

@@ -15,7 +15,7 @@ func QuoteFare(handle func(ctx context.Context, e FareAskedEvent) (FareQuoted, e
 	return bus.Subscribe(operationQuoteFare, []bus.Handler{
 		generated.OnRequest(ChannelFares, MessageFareAsked, replyQuoteFare, func(ctx context.Context, e FareAskedEvent) (generated.Answer, error) {
 			reply, err := handle(ctx, e)
-			return generated.NewAnswer(MessageFareQuoted, bus.None{}, reply), err
+			return generated.NewAnswer(MessageFareQuoted, nil, &reply), err
 		}),
 	}, opts...)
 }

@@ -39,12 +39,12 @@ type BookAnswer struct {
 
 // AnswerBookWithBooked replies with booked.
 func AnswerBookWithBooked(headers BookedHeaders) BookAnswer {
-	return BookAnswer{generated.NewAnswer(MessageBooked, headers, bus.None{})}
+	return BookAnswer{generated.NewAnswer(MessageBooked, &headers, nil)}
 }
 
 // AnswerBookWithFull replies with full.
 func AnswerBookWithFull(payload Full) BookAnswer {
-	return BookAnswer{generated.NewAnswer(MessageFull, bus.None{}, payload)}
+	return BookAnswer{generated.NewAnswer(MessageFull, nil, &payload)}
 }
 
 var replyBook = &generated.Reply{

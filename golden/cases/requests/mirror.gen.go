@@ -28,7 +28,7 @@ func (m *Mirror) RequestFareAsked(ctx context.Context, payload FareAsked, opts .
 	into := []bus.Handler{
 		generated.Into(ChannelQuotes, MessageFareQuoted, &reply),
 	}
-	err := generated.Request(ctx, m.bus, ChannelFares, MessageFareAsked, replyQuoteFare, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelFares, MessageFareAsked, replyQuoteFare, into, nil, nil, &payload, opts...)
 	return reply, err
 }
 
@@ -39,6 +39,6 @@ func (m *Mirror) RequestBooking(ctx context.Context, payload Booking, opts ...bu
 		generated.Into(ChannelVerdicts, MessageBooked, &reply.Booked),
 		generated.Into(ChannelVerdicts, MessageFull, &reply.Full),
 	}
-	err := generated.Request(ctx, m.bus, ChannelBookings, MessageBooking, replyBook, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelBookings, MessageBooking, replyBook, into, nil, nil, &payload, opts...)
 	return reply, err
 }

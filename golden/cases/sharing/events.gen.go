@@ -26,11 +26,15 @@ func TillsTillSalesWhereTill(value int64) bus.SubscribeOption {
 // TillsTillSalesHistory yields the events stored at tills.{till}.sales, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func TillsTillSalesHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[SaleEvent, error] {
-	return generated.HistoryOf[SaleEvent](ctx, b, ChannelTillsTillSales, MessageSale, opts...)
+	return func(yield func(SaleEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelTillsTillSales, MessageSale, yield, opts...)
+	}
 }
 
 // TillsFloatsHistory yields the events stored at tills.floats, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func TillsFloatsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[FloatEvent, error] {
-	return generated.HistoryOf[FloatEvent](ctx, b, ChannelTillsFloats, MessageFloat, opts...)
+	return func(yield func(FloatEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelTillsFloats, MessageFloat, yield, opts...)
+	}
 }

@@ -25,7 +25,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendSale publishes sale to tills.{till}.sales.
 func (m *Mirror) SendSale(ctx context.Context, params TillsTillSalesParams, headers staff.Clerk, payload Sale, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, params, headers, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelTillsTillSales, MessageSale, &params, &headers, &payload, opts...)
 }
 
 // SendSaleBatch is [Mirror.SendSale] for many events, sent without waiting for each.

@@ -16,5 +16,7 @@ type ProbeEvent = bus.Event[Probe, ProbeHeaders, bus.None]
 // BelfryPealsHistory yields the events stored at belfry.peals, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func BelfryPealsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ProbeEvent, error] {
-	return generated.HistoryOf[ProbeEvent](ctx, b, ChannelBelfryPeals, MessageProbe, opts...)
+	return func(yield func(ProbeEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelBelfryPeals, MessageProbe, yield, opts...)
+	}
 }

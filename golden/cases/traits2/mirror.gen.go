@@ -26,7 +26,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 //
 // second
 func (m *Mirror) SendProbe(ctx context.Context, headers ProbeHeaders, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelBelfryPeals, MessageProbe, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelBelfryPeals, MessageProbe, nil, &headers, &payload, opts...)
 }
 
 // SendProbeBatch is [Mirror.SendProbe] for many events, sent without waiting for each.

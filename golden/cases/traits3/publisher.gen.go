@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // SendProbe publishes probe to belfry.peals.
 func (p *Publisher) SendProbe(ctx context.Context, headers ProbeHeaders, payload Probe, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelMain, MessageProbe, nil, &headers, &payload, opts...)
 }
 
 // SendProbeBatch is [Publisher.SendProbe] for many events, sent without waiting for each.

@@ -20,8 +20,12 @@ type NotifyHandler interface {
 // Notify returns the subscription to the events at audit, for [bus.Bus.Run].
 func Notify(h NotifyHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationNotify, []bus.Handler{
-		bus.On(ChannelAudit, MessageOrderCreated, h.OnOrderCreated),
-		bus.On(ChannelAudit, MessageOrderCancelled, h.OnOrderCancelled),
+		generated.On(ChannelAudit, MessageOrderCreated, func(ctx context.Context, e *AuditOrderCreatedEvent) error {
+			return h.OnOrderCreated(ctx, *e)
+		}),
+		generated.On(ChannelAudit, MessageOrderCancelled, func(ctx context.Context, e *AuditOrderCancelledEvent) error {
+			return h.OnOrderCancelled(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -29,8 +33,8 @@ func Notify(h NotifyHandler, opts ...bus.SubscribeOption) bus.Subscription {
 // Each is one of [AuditOrderCreatedEvent], [AuditOrderCancelledEvent].
 func NotifyBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationNotify, []bus.Handler{
-		generated.Gather[AuditOrderCreatedEvent](ChannelAudit, MessageOrderCreated),
-		generated.Gather[AuditOrderCancelledEvent](ChannelAudit, MessageOrderCancelled),
+		generated.Gather[*AuditOrderCreatedEvent](ChannelAudit, MessageOrderCreated),
+		generated.Gather[*AuditOrderCancelledEvent](ChannelAudit, MessageOrderCancelled),
 	}, handle, opts...)
 }
 

@@ -46,8 +46,8 @@ func OrdersWhereRegion(value OrdersParamsRegion) bus.SubscribeOption {
 // [bus.UnreadableError]. Each is one of [OrderCreatedEvent], [OrderCancelledEvent].
 func OrdersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
-		generated.Case[OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
+		generated.Case[*OrderCreatedEvent](ChannelOrders, MessageOrderCreated),
+		generated.Case[*OrderCancelledEvent](ChannelOrders, MessageOrderCancelled),
 	}, opts...)
 }
 
@@ -59,7 +59,9 @@ func EuropeWhereRegion(value string) bus.SubscribeOption {
 // EuropeHistory yields the events stored at europe.{region}, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func EuropeHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[EuropeOrderCreatedEvent, error] {
-	return generated.HistoryOf[EuropeOrderCreatedEvent](ctx, b, ChannelEurope, MessageOrderCreated, opts...)
+	return func(yield func(EuropeOrderCreatedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelEurope, MessageOrderCreated, yield, opts...)
+	}
 }
 
 // CustomersWhereCustomer narrows a subscription or the history of customers.{customer} to one value of
@@ -72,8 +74,8 @@ func CustomersWhereCustomer(value string) bus.SubscribeOption {
 // [bus.UnreadableError]. Each is one of [CustomersOrderCreatedEvent], [PaymentCompletedEvent].
 func CustomersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[CustomersOrderCreatedEvent](ChannelCustomers, MessageOrderCreated),
-		generated.Case[PaymentCompletedEvent](ChannelCustomers, MessagePaymentCompleted),
+		generated.Case[*CustomersOrderCreatedEvent](ChannelCustomers, MessageOrderCreated),
+		generated.Case[*PaymentCompletedEvent](ChannelCustomers, MessagePaymentCompleted),
 	}, opts...)
 }
 
@@ -81,23 +83,29 @@ func CustomersHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOpti
 // Each is one of [AuditOrderCreatedEvent], [AuditOrderCancelledEvent].
 func AuditHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[AuditOrderCreatedEvent](ChannelAudit, MessageOrderCreated),
-		generated.Case[AuditOrderCancelledEvent](ChannelAudit, MessageOrderCancelled),
+		generated.Case[*AuditOrderCreatedEvent](ChannelAudit, MessageOrderCreated),
+		generated.Case[*AuditOrderCancelledEvent](ChannelAudit, MessageOrderCancelled),
 	}, opts...)
 }
 
 // LegacyHistory yields the events stored at legacy, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func LegacyHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[AuditOrderCancelledEvent, error] {
-	return generated.HistoryOf[AuditOrderCancelledEvent](ctx, b, ChannelLegacy, MessageOrderCancelled, opts...)
+	return func(yield func(AuditOrderCancelledEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelLegacy, MessageOrderCancelled, yield, opts...)
+	}
 }
 
 // StockHistory yields the events stored at stock, and moves no group. It goes on after a [bus.UnreadableError].
 func StockHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[StockCountedEvent, error] {
-	return generated.HistoryOf[StockCountedEvent](ctx, b, ChannelStock, MessageStockCounted, opts...)
+	return func(yield func(StockCountedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelStock, MessageStockCounted, yield, opts...)
+	}
 }
 
 // ScansHistory yields the events stored at scans, and moves no group. It goes on after a [bus.UnreadableError].
 func ScansHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ParcelScannedEvent, error] {
-	return generated.HistoryOf[ParcelScannedEvent](ctx, b, ChannelScans, MessageParcelScanned, opts...)
+	return func(yield func(ParcelScannedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelScans, MessageParcelScanned, yield, opts...)
+	}
 }

@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // CreateOrderOrderCreated publishes order.created to orders.{region}.
 func (p *Publisher) CreateOrderOrderCreated(ctx context.Context, params OrdersParams, headers OrderCreatedHeaders, payload OrderCreated, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, params, headers, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCreated, &params, &headers, &payload, opts...)
 }
 
 // CreateOrderOrderCreatedBatch is [Publisher.CreateOrderOrderCreated] for many events, sent without waiting for
@@ -32,7 +32,7 @@ func (p *Publisher) CreateOrderOrderCreatedBatch(ctx context.Context, events []b
 
 // CreateOrderOrderCancelled publishes order.cancelled to orders.{region}.
 func (p *Publisher) CreateOrderOrderCancelled(ctx context.Context, params OrdersParams, payload OrderCancelled, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCancelled, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelOrders, MessageOrderCancelled, &params, nil, &payload, opts...)
 }
 
 // CreateOrderOrderCancelledBatch is [Publisher.CreateOrderOrderCancelled] for many events, sent without waiting

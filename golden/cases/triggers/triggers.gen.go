@@ -9,6 +9,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/broker"
 	"github.com/evgen-dev/evgen/runtime/bus"
+	"github.com/evgen-dev/evgen/runtime/generated"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
@@ -118,7 +119,9 @@ func Triggers(sinks Sinks, opts ...bus.SubscribeOption) bus.Subscription {
 					},
 				},
 			},
-			Sink: broker.Handle(bus.On(ChannelCustomers, MessagePaymentCompleted, sinks.Book)),
+			Sink: broker.Handle(generated.On(ChannelCustomers, MessagePaymentCompleted, func(ctx context.Context, e *PaymentCompletedEvent) error {
+				return sinks.Book(ctx, *e)
+			})),
 			Delivery: bus.Delivery{
 				Group:      "Shop.payments",
 				Start:      provider.Start{Policy: provider.StartAll},

@@ -14,7 +14,9 @@ import (
 // RecordScan returns the subscription to parcel.scanned at /depots/{depot}/scans, for [bus.Bus.Run].
 func RecordScan(handle func(ctx context.Context, e ParcelScannedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationRecordScan, []bus.Handler{
-		bus.On(ChannelScans, MessageParcelScanned, handle),
+		generated.On(ChannelScans, MessageParcelScanned, func(ctx context.Context, e *ParcelScannedEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -22,7 +24,7 @@ func RecordScan(handle func(ctx context.Context, e ParcelScannedEvent) error, op
 // [bus.BatchErrors].
 func RecordScanBatch(handle func(ctx context.Context, events []ParcelScannedEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationRecordScan, []bus.Handler{
-		generated.Gather[ParcelScannedEvent](ChannelScans, MessageParcelScanned),
+		generated.Gather[*ParcelScannedEvent](ChannelScans, MessageParcelScanned),
 	}, handle, opts...)
 }
 
@@ -35,7 +37,9 @@ var operationRecordScan = &bus.Operation{
 // PrintLabel returns the subscription to label at /labels, for [bus.Bus.Run].
 func PrintLabel(handle func(ctx context.Context, e LabelEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationPrintLabel, []bus.Handler{
-		bus.On(ChannelLabels, MessageLabel, handle),
+		generated.On(ChannelLabels, MessageLabel, func(ctx context.Context, e *LabelEvent) error {
+			return handle(ctx, *e)
+		}),
 	}, opts...)
 }
 
@@ -43,7 +47,7 @@ func PrintLabel(handle func(ctx context.Context, e LabelEvent) error, opts ...bu
 // [bus.BatchErrors].
 func PrintLabelBatch(handle func(ctx context.Context, events []LabelEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationPrintLabel, []bus.Handler{
-		generated.Gather[LabelEvent](ChannelLabels, MessageLabel),
+		generated.Gather[*LabelEvent](ChannelLabels, MessageLabel),
 	}, handle, opts...)
 }
 
@@ -76,7 +80,7 @@ func Quote(handle func(ctx context.Context, e AskEvent) (Price, error), opts ...
 	return bus.Subscribe(operationQuote, []bus.Handler{
 		generated.OnRequest(ChannelQuotes, MessageAsk, replyQuote, func(ctx context.Context, e AskEvent) (generated.Answer, error) {
 			reply, err := handle(ctx, e)
-			return generated.NewAnswer(MessagePrice, bus.None{}, reply), err
+			return generated.NewAnswer(MessagePrice, nil, &reply), err
 		}),
 	}, opts...)
 }

@@ -40,20 +40,24 @@ func ScansWhereDepot(value string) bus.SubscribeOption {
 // ScansHistory yields the events stored at /depots/{depot}/scans, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func ScansHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[ParcelScannedEvent, error] {
-	return generated.HistoryOf[ParcelScannedEvent](ctx, b, ChannelScans, MessageParcelScanned, opts...)
+	return func(yield func(ParcelScannedEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelScans, MessageParcelScanned, yield, opts...)
+	}
 }
 
 // LabelsHistory yields the events stored at /labels, and moves no group. It goes on after a
 // [bus.UnreadableError].
 func LabelsHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[LabelEvent, error] {
-	return generated.HistoryOf[LabelEvent](ctx, b, ChannelLabels, MessageLabel, opts...)
+	return func(yield func(LabelEvent, error) bool) {
+		generated.YieldHistory(ctx, b, ChannelLabels, MessageLabel, yield, opts...)
+	}
 }
 
 // TrackingHistory yields the events stored at /tracking, and moves no group. It goes on after a
 // [bus.UnreadableError]. Each is one of [ShippedEvent], [DeliveredEvent].
 func TrackingHistory(ctx context.Context, b *bus.Bus, opts ...bus.SubscribeOption) iter.Seq2[bus.AnyEvent, error] {
 	return generated.History(ctx, b, []bus.Handler{
-		generated.Case[ShippedEvent](ChannelTracking, MessageShipped),
-		generated.Case[DeliveredEvent](ChannelTracking, MessageDelivered),
+		generated.Case[*ShippedEvent](ChannelTracking, MessageShipped),
+		generated.Case[*DeliveredEvent](ChannelTracking, MessageDelivered),
 	}, opts...)
 }

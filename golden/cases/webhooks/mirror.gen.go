@@ -24,7 +24,7 @@ func NewMirror(b *bus.Bus, name string) *Mirror {
 
 // SendParcelScanned publishes parcel.scanned to /depots/{depot}/scans.
 func (m *Mirror) SendParcelScanned(ctx context.Context, params ScansParams, payload Parcel, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelScans, MessageParcelScanned, params, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelScans, MessageParcelScanned, &params, nil, &payload, opts...)
 }
 
 // SendParcelScannedBatch is [Mirror.SendParcelScanned] for many events, sent without waiting for each.
@@ -34,7 +34,7 @@ func (m *Mirror) SendParcelScannedBatch(ctx context.Context, events []bus.Outgoi
 
 // SendLabel publishes label to /labels.
 func (m *Mirror) SendLabel(ctx context.Context, headers LabelHeaders, payload Parcel, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, m.bus, ChannelLabels, MessageLabel, bus.None{}, headers, payload, opts...)
+	return generated.Publish(ctx, m.bus, ChannelLabels, MessageLabel, nil, &headers, &payload, opts...)
 }
 
 // SendLabelBatch is [Mirror.SendLabel] for many events, sent without waiting for each.
@@ -48,7 +48,7 @@ func (m *Mirror) RequestAsk(ctx context.Context, payload Parcel, opts ...bus.Pub
 	into := []bus.Handler{
 		generated.Into(ChannelPrices, MessagePrice, &reply),
 	}
-	err := generated.Request(ctx, m.bus, ChannelQuotes, MessageAsk, replyQuote, into, bus.None{}, bus.None{}, payload, opts...)
+	err := generated.Request(ctx, m.bus, ChannelQuotes, MessageAsk, replyQuote, into, nil, nil, &payload, opts...)
 	return reply, err
 }
 
@@ -63,18 +63,22 @@ type TrackHandler interface {
 // OnTrack returns the subscription to the events at /tracking, for [bus.Bus.Run].
 func (m *Mirror) OnTrack(h TrackHandler, opts ...bus.SubscribeOption) bus.Subscription {
 	return bus.Subscribe(operationTrack, []bus.Handler{
-		bus.On(ChannelTracking, MessageShipped, h.OnShipped),
-		bus.On(ChannelTracking, MessageDelivered, h.OnDelivered),
-	}, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.On(ChannelTracking, MessageShipped, func(ctx context.Context, e *ShippedEvent) error {
+			return h.OnShipped(ctx, *e)
+		}),
+		generated.On(ChannelTracking, MessageDelivered, func(ctx context.Context, e *DeliveredEvent) error {
+			return h.OnDelivered(ctx, *e)
+		}),
+	}, generated.Mirror(m.name, opts...)...)
 }
 
 // OnTrackBatch is [Mirror.OnTrack] with a handler of many events at once. See [bus.BatchSize] and
 // [bus.BatchErrors]. Each is one of [ShippedEvent], [DeliveredEvent].
 func (m *Mirror) OnTrackBatch(handle func(ctx context.Context, events []bus.AnyEvent) error, opts ...bus.SubscribeOption) bus.Subscription {
 	return generated.SubscribeBatch(operationTrack, []bus.Handler{
-		generated.Gather[ShippedEvent](ChannelTracking, MessageShipped),
-		generated.Gather[DeliveredEvent](ChannelTracking, MessageDelivered),
-	}, handle, append([]bus.SubscribeOption{generated.Mirror(m.name)}, opts...)...)
+		generated.Gather[*ShippedEvent](ChannelTracking, MessageShipped),
+		generated.Gather[*DeliveredEvent](ChannelTracking, MessageDelivered),
+	}, handle, generated.Mirror(m.name, opts...)...)
 }
 
 var operationTrack = &bus.Operation{

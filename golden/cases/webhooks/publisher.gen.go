@@ -21,7 +21,7 @@ func NewPublisher(b *bus.Bus) *Publisher {
 
 // TrackShipped publishes shipped to /tracking.
 func (p *Publisher) TrackShipped(ctx context.Context, payload Parcel, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTracking, MessageShipped, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTracking, MessageShipped, nil, nil, &payload, opts...)
 }
 
 // TrackShippedBatch is [Publisher.TrackShipped] for many events, sent without waiting for each.
@@ -31,7 +31,7 @@ func (p *Publisher) TrackShippedBatch(ctx context.Context, events []bus.Outgoing
 
 // TrackDelivered publishes delivered to /tracking.
 func (p *Publisher) TrackDelivered(ctx context.Context, payload Parcel, opts ...bus.PublishOption) (bus.Receipt, error) {
-	return generated.Publish(ctx, p.bus, ChannelTracking, MessageDelivered, bus.None{}, bus.None{}, payload, opts...)
+	return generated.Publish(ctx, p.bus, ChannelTracking, MessageDelivered, nil, nil, &payload, opts...)
 }
 
 // TrackDeliveredBatch is [Publisher.TrackDelivered] for many events, sent without waiting for each.

@@ -19,6 +19,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/bustest"
 	"github.com/evgen-dev/evgen/runtime/generated"
+	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
@@ -107,7 +108,7 @@ func next[P, H any](s *Source, c *bus.Channel, m *generated.MessageOf[P, H]) (pa
 			s.t.Fatalf("samples: %s: %v", m.Name(), err)
 		}
 		var decoded P
-		if err = m.DecodeInto(body, &decoded); err == nil {
+		if err = model.CoderOf(m).DecodeInto(body, &decoded); err == nil {
 			return decoded, e
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/evgen-dev/evgen/runtime/internal/dedup"
@@ -44,11 +45,9 @@ func (m *batchMember) isRepeat(f dedup.Fingerprint) bool {
 	return repeat
 }
 
-// Gather returns the handler that adds a message's events to a batch. EP points at their type.
-//
-//go:noinline
-func Gather[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H]) Handler {
-	return on(c, m, func(ctx context.Context, e EP) error {
+// Gather returns the handler that adds a message's events to a batch.
+func Gather(c model.AnyChannel, m model.Message, eventType reflect.Type) Handler {
+	return OnPointer(c, m, eventType, func(ctx context.Context, e any) error {
 		member := Received(ctx).attempt.member
 		member.event = copyOf(e)
 		member.ctx = ctx

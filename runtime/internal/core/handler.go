@@ -11,7 +11,10 @@ import (
 )
 
 // Handler is a function together with the events that it takes.
-type Handler struct {
+// It is one pointer, so that the many generated functions that pass it on are small.
+type Handler struct{ *handler }
+
+type handler struct {
 	// message is nil where accepts decides. Both are nil in a handler of deletes.
 	message model.Message
 	accepts func(*model.MessageInfo) bool
@@ -42,39 +45,42 @@ type EventOf[P, H, A any] interface {
 }
 
 // On returns the handler of one message of a channel.
-//
-// It is compiled for each event type, so it leaves all that it can to [on]. Inlined, it
-// and its like would have their closures compiled again at each call.
-//
-//go:noinline
 func On[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.MessageOf[P, H], handle func(context.Context, E) error) Handler {
-	return on(c, m, func(ctx context.Context, e *E) error { return handle(ctx, *e) })
+	return OnPointer(c, m, reflect.TypeFor[E](), func(ctx context.Context, e any) error { return handle(ctx, *e.(*E)) })
 }
 
-// place is where an event is decoded. EP points at a struct of the shape [EventOf], and the others at its fields.
-type place[EP, PP, H, A any] struct {
-	event   EP
-	value   reflect.Value
-	meta    *event.Meta
-	payload PP
-	headers *H
-	params  *A
+// place is where an event is decoded. event points at a struct of the shape [EventOf], and the others at its fields.
+type place struct {
+	event                    any
+	value                    reflect.Value
+	meta                     *event.Meta
+	payload, headers, params any
 }
 
-func newPlace[EP, PP, H, A any]() *place[EP, PP, H, A] {
-	pointer := reflect.New(reflect.TypeFor[EP]().Elem())
+func newPlace(eventType reflect.Type) *place {
+	pointer := reflect.New(eventType)
 	value := pointer.Elem()
-	field := func(i int) any { return value.Field(i).Addr().Interface() }
-	return &place[EP, PP, H, A]{pointer.Interface().(EP), value, field(0).(*event.Meta), field(1).(PP), field(2).(*H), field(3).(*A)}
+	return &place{
+		event:   pointer.Interface(),
+		value:   value,
+		meta:    fieldPointer(value, 0).(*event.Meta),
+		payload: fieldPointer(value, 1),
+		headers: fieldPointer(value, 2),
+		params:  fieldPointer(value, 3),
+	}
 }
 
-// on returns a handler whose event, at e, is valid only during the call.
+func fieldPointer(v reflect.Value, index int) any { return v.Field(index).Addr().Interface() }
+
+// OnPointer is [On] for a function that gets a pointer to an eventType, which is valid only during the call.
 //
 //go:noinline
-func on[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H], handle func(ctx context.Context, e EP) error) Handler {
-	places := &sync.Pool{New: func() any { return newPlace[EP, PP, H, A]() }}
-	return Handler{message: m, channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
-		p := places.Get().(*place[EP, PP, H, A])
+func OnPointer(channel model.AnyChannel, message model.Message, eventType reflect.Type, handle func(ctx context.Context, e any) error) Handler {
+	c := model.CoderOfChannel(channel)
+	m := model.CoderOf(message)
+	places := &sync.Pool{New: func() any { return newPlace(eventType) }}
+	return Handler{&handler{message: message, channel: c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+		p := places.Get().(*place)
 		if !t.intercepts() { // an interceptor may keep the call, and so the place
 			defer func() {
 				p.value.SetZero()
@@ -98,17 +104,17 @@ func on[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H], handle f
 		}
 		call := func(ctx context.Context) error { return handle(ctx, p.event) }
 		return t.intercept(ctx, raw, copyOf(p.event), reflect.ValueOf(p.payload).Elem().Interface(), call)
-	}}
+	}}}
 }
 
 // copyOf returns the event that a pointer points at.
 func copyOf(pointer any) AnyEvent { return reflect.ValueOf(pointer).Elem().Interface().(AnyEvent) }
 
-func decodeParams[A any](c *model.ChannelOf[A], raw *RawEvent, params *A) error {
+func decodeParams(c *model.ChannelCoder, raw *RawEvent, params any) error {
 	if c.Params.Codec.Decode == nil || raw.Address == "" {
 		return nil
 	}
-	if err := c.Params.Decode(raw.params(&c.Channel), params); err != nil {
+	if err := c.Params.Decode(raw.params(c.Channel), params); err != nil {
 		return failure.Invalid("parameters", err)
 	}
 	return nil
@@ -116,7 +122,7 @@ func decodeParams[A any](c *model.ChannelOf[A], raw *RawEvent, params *A) error 
 
 // OnRaw returns a handler for the messages of a subscription's channel that accepts is true of.
 func OnRaw(accepts func(*model.MessageInfo) bool, handle func(context.Context, *RawEvent) error) Handler {
-	return Handler{accepts: accepts, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+	return Handler{&handler{accepts: accepts, run: func(ctx context.Context, raw *RawEvent, t *target) error {
 		if !t.intercepts() {
 			return handle(ctx, raw)
 		}
@@ -125,14 +131,14 @@ func OnRaw(accepts func(*model.MessageInfo) bool, handle func(context.Context, *
 			return t.invalid(ctx, raw, err)
 		}
 		return t.intercept(ctx, raw, raw, payload, func(ctx context.Context) error { return handle(ctx, raw) })
-	}}
+	}}}
 }
 
 // OnDelete returns the handler of a channel's deletes. newEvent makes what handle is given.
 func OnDelete[A any, E AnyEvent](c *model.ChannelOf[A], newEvent func(event.Meta, A) E, handle func(context.Context, E) error) Handler {
-	return Handler{channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
+	return Handler{&handler{channel: &c.Channel, run: func(ctx context.Context, raw *RawEvent, t *target) error {
 		var params A
-		if err := decodeParams(c, raw, &params); err != nil {
+		if err := decodeParams(model.CoderOfChannel(c), raw, &params); err != nil {
 			return t.invalid(ctx, raw, err)
 		}
 		e := newEvent(raw.Meta, params)
@@ -140,7 +146,7 @@ func OnDelete[A any, E AnyEvent](c *model.ChannelOf[A], newEvent func(event.Meta
 			return handle(ctx, e)
 		}
 		return t.intercept(ctx, raw, e, nil, func(ctx context.Context) error { return handle(ctx, e) })
-	}}
+	}}}
 }
 
 func (t *target) intercepts() bool { return t != nil && t.interceptors.handle != nil }

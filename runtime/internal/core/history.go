@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/model"
@@ -12,11 +13,9 @@ import (
 
 type caseKey struct{}
 
-// Case names a message that [History] is to yield. EP points at its event type.
-//
-//go:noinline
-func Case[EP, PP, H, A any](c *model.ChannelOf[A], m *model.Typed[PP, H]) Handler {
-	return on(c, m, func(ctx context.Context, e EP) error {
+// Case names a message that [History] is to yield.
+func Case(c model.AnyChannel, m model.Message, eventType reflect.Type) Handler {
+	return OnPointer(c, m, eventType, func(ctx context.Context, e any) error {
 		*ctx.Value(caseKey{}).(*AnyEvent) = copyOf(e)
 		return nil
 	})

@@ -18,33 +18,31 @@ type Receipt struct {
 	provider.Position
 }
 
-// Outgoing points at the parts of one event to publish. PP is as in [model.Typed].
-type Outgoing[PP, H, A any] struct {
-	Params  *A
-	Headers *H
-	Payload PP
-}
+// Outgoing points at the parts of one event to publish. A part that its channel or message lacks may be a nil pointer.
+type Outgoing struct{ Params, Headers, Payload any }
 
 // Publish validates an event and returns once the broker has it.
-func Publish[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], e Outgoing[PP, H, A], opts []PublishOption) (Receipt, error) {
-	d := b.newDraft(ctx, &c.Channel, m, opts)
+func (b *Bus) Publish(ctx context.Context, channel model.AnyChannel, m model.Message, e Outgoing, opts []PublishOption) (Receipt, error) {
+	c := model.CoderOfChannel(channel)
+	d := b.newDraft(ctx, c.Channel, m, opts)
 	defer d.release()
-	return d.publish(ctx, encodeEvent(d, c, m, e))
+	return d.publish(ctx, d.encodeEvent(c, e))
 }
 
-// PublishDelete publishes a tombstone.
-func PublishDelete[A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], params A, key string, opts []PublishOption) (Receipt, error) {
-	d := b.newDraft(ctx, &c.Channel, nil, opts)
+// PublishDelete publishes a tombstone. params is a pointer.
+func (b *Bus) PublishDelete(ctx context.Context, channel model.AnyChannel, params any, key string, opts []PublishOption) (Receipt, error) {
+	c := model.CoderOfChannel(channel)
+	d := b.newDraft(ctx, c.Channel, nil, opts)
 	defer d.release()
 	d.Out.Key = key
-	err := encodeParams(d, c, &params)
+	err := d.encodeParams(c, params)
 	if err == nil && key == "" && d.Envelope.EntityID == "" && d.KeyErr == nil && slices.ContainsFunc(c.Messages, func(m model.Message) bool { return m.Info().HasKey() }) {
 		err = errors.New("it needs the key of what is deleted")
 	}
 	return d.publish(ctx, err)
 }
 
-// PublishRaw is [Publish] for an event whose types are not known at compile time.
+// PublishRaw is [Bus.Publish] for an event whose types are not known at compile time.
 func (b *Bus) PublishRaw(ctx context.Context, c *model.Channel, m model.Message, params map[string]string, headers provider.Headers, payload []byte, opts []PublishOption) (Receipt, error) {
 	d := b.newDraft(ctx, c, m, opts)
 	defer d.release()
@@ -67,11 +65,11 @@ func (d *draft) encodeRaw(params map[string]string, headers provider.Headers, pa
 	return nil
 }
 
-func encodeEvent[PP, H, A any](d *draft, c *model.ChannelOf[A], m *model.Typed[PP, H], e Outgoing[PP, H, A]) error {
-	if err := encodeParams(d, c, e.Params); err != nil {
+func (d *draft) encodeEvent(c *model.ChannelCoder, e Outgoing) error {
+	if err := d.encodeParams(c, e.Params); err != nil {
 		return err
 	}
-	if err := encodeMessage(d, m, e.Headers, e.Payload); err != nil {
+	if err := d.encodeMessage(e.Headers, e.Payload); err != nil {
 		return err
 	}
 	filled, err := d.locateParams(c.Located)
@@ -84,7 +82,7 @@ func encodeEvent[PP, H, A any](d *draft, c *model.ChannelOf[A], m *model.Typed[P
 	return nil
 }
 
-func encodeParams[A any](d *draft, c *model.ChannelOf[A], params *A) (err error) {
+func (d *draft) encodeParams(c *model.ChannelCoder, params any) (err error) {
 	d.params, err = c.Params.Encode(d.params, params)
 	if err != nil {
 		return failure.Invalid("parameters", err)
@@ -110,9 +108,10 @@ func (d *draft) locateParams(located []model.LocatedParam) (filled bool, err err
 	return filled, nil
 }
 
-func encodeMessage[PP, H any](d *draft, m *model.Typed[PP, H], headers *H, payload PP) (err error) {
+func (d *draft) encodeMessage(headers, payload any) (err error) {
+	m := model.CoderOf(d.message)
 	// Where only bodies travel, headers that the caller left empty are not demanded.
-	withHeaders := d.bus.caps.Headers || !reflect.ValueOf(headers).Elem().IsZero()
+	withHeaders := m.Headers.Codec.Append != nil && (d.bus.caps.Headers || !reflect.ValueOf(headers).Elem().IsZero())
 	if m.Correlation != nil {
 		if id := m.Correlation(payload, headers); *id == "" {
 			*id = d.correlationValue()
@@ -136,8 +135,8 @@ func encodeMessage[PP, H any](d *draft, m *model.Typed[PP, H], headers *H, paylo
 			return failure.Invalid("key", err)
 		}
 	}
-	if m.Find != nil && m.Spec.Key.In == model.InPayload {
-		d.Out.Key = m.Find(payload, m.Spec.Key.Path)
+	if key := d.message.Info().Key; m.Find != nil && key.In == model.InPayload {
+		d.Out.Key = m.Find(payload, key.Path)
 	}
 	d.correlate()
 	return nil

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -21,17 +22,23 @@ const (
 	partSize = 256
 )
 
-// PublishBatch publishes n events without waiting for each. load copies the one at an index to e, and returns its options.
-//
-//go:noinline
-func PublishBatch[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], n int, e Outgoing[PP, H, A], load func(i int) []PublishOption, opts []PublishOption) ([]Outcome, error) {
-	return b.publishBatch(ctx, &c.Channel, m, n, opts, func(d *draft, i int) error {
-		d.apply(load(i))
-		return encodeEvent(d, c, m, e)
+// PublishBatch publishes events, a slice of bus.Outgoing, without waiting for each.
+func (b *Bus) PublishBatch(ctx context.Context, channel model.AnyChannel, m model.Message, events any, opts []PublishOption) ([]Outcome, error) {
+	c := model.CoderOfChannel(channel)
+	all := reflect.ValueOf(events)
+	// Each event is encoded from this copy, since encoding may fill in its correlation id and headers.
+	current := reflect.New(all.Type().Elem()).Elem()
+	field := func(name string) any { return current.FieldByName(name).Addr().Interface() }
+	e := Outgoing{Params: field("Params"), Headers: field("Headers"), Payload: field("Payload")}
+	options := field("Options").(*[]PublishOption)
+	return b.publishBatch(ctx, c.Channel, m, all.Len(), opts, func(d *draft, i int) error {
+		current.Set(all.Index(i))
+		d.apply(*options)
+		return d.encodeEvent(c, e)
 	})
 }
 
-// PublishRawBatch is [PublishBatch] for payloads as [Bus.PublishRaw] takes them.
+// PublishRawBatch is [Bus.PublishBatch] for payloads as [Bus.PublishRaw] takes them.
 func (b *Bus) PublishRawBatch(ctx context.Context, c *model.Channel, m model.Message, params map[string]string, headers provider.Headers, payloads [][]byte, opts []PublishOption) ([]Outcome, error) {
 	return b.publishBatch(ctx, c, m, len(payloads), opts, func(d *draft, i int) error { return d.encodeRaw(params, headers, payloads[i]) })
 }

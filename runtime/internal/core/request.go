@@ -15,7 +15,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Into names a message that may answer a [Request], and where to put it.
+// Into names a message that may answer a [Bus.Request], and where to put it.
 func Into[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.MessageOf[P, H], dst **E) Handler {
 	return On(c, m, func(_ context.Context, e E) error {
 		*dst = &e
@@ -24,8 +24,9 @@ func Into[P, H, A any, E EventOf[P, H, A]](c *model.ChannelOf[A], m *model.Messa
 }
 
 // Request publishes a request and waits for its reply, which it validates and gives to the one of replies that takes it.
-func Request[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m *model.Typed[PP, H], reply *model.Reply, replies []Handler, e Outgoing[PP, H, A], opts []PublishOption) error {
-	d := b.newDraft(withoutSink(ctx), &c.Channel, m, opts)
+func (b *Bus) Request(ctx context.Context, channel model.AnyChannel, m model.Message, reply *model.Reply, replies []Handler, e Outgoing, opts []PublishOption) error {
+	c := model.CoderOfChannel(channel)
+	d := b.newDraft(withoutSink(ctx), c.Channel, m, opts)
 	defer d.release()
 	if d.isDeferred() {
 		return fmt.Errorf("request %s: %w", m.Name(), errRequest)
@@ -37,10 +38,10 @@ func Request[PP, H, A any](ctx context.Context, b *Bus, c *model.ChannelOf[A], m
 	}
 	// The correlation id is shared by all that follows from one event, so a request needs a token of its own.
 	d.token = d.Envelope.ID
-	if m.Spec.NumericCorrelation {
+	if m.Info().NumericCorrelation {
 		d.token = strconv.Itoa(1 + int(rand.Int32N(1<<31-1)))
 	}
-	if err := encodeEvent(d, c, m, e); err != nil {
+	if err := d.encodeEvent(c, e); err != nil {
 		_, err = d.publish(ctx, err)
 		return err
 	}

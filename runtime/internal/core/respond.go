@@ -13,12 +13,13 @@ import (
 // Answer is a reply to send. The zero value sends none.
 type Answer struct {
 	message model.Message
-	encode  func(*draft) error
+	// headers and payload are pointers.
+	headers, payload any
 }
 
 // NewAnswer returns a reply of the message m.
-func NewAnswer[P, H any](m *model.MessageOf[P, H], headers H, payload P) Answer {
-	return Answer{m, func(d *draft) error { return encodeMessage(d, m, &headers, &payload) }}
+func NewAnswer(m model.Message, headers, payload any) Answer {
+	return Answer{m, headers, payload}
 }
 
 // OnRequest returns the handler of a request. The request is acked once its
@@ -54,7 +55,7 @@ func sendAnswer(ctx context.Context, r *model.Reply, request *RawEvent, answer A
 	if provider.CheckAddress(d.Out.Address, d.bus.caps.Wildcards) != nil {
 		return failure.Reject(provider.ReasonInvalid, "the request's reply address is not a plain address")
 	}
-	err := answer.encode(d)
+	err := d.encodeMessage(answer.headers, answer.payload)
 	d.Out.CorrelationID = wire.CorrelationID
 	if wire.CorrelationID == "" && request.Message.Info().SharesCorrelation() {
 		d.Out.CorrelationID = d.token

@@ -82,15 +82,6 @@ type Wrapper interface {
 	Omits(event.Attribute) bool
 }
 
-// ChannelOf is a channel whose parameters are an A.
-type ChannelOf[A any] struct {
-	Channel
-	Params Fields[A]
-	// Located lists the parameters whose values are in the messages too. A
-	// publish takes them from there, and refuses a value that differs.
-	Located []LocatedParam
-}
-
 // LocatedParam is a parameter with a location.
 type LocatedParam struct {
 	Name string

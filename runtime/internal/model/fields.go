@@ -1,6 +1,7 @@
 package model
 
 import (
+	"reflect"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -10,13 +11,12 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// Fields converts headers or parameters, which travel as named strings, to and
-// from a T. It goes by way of a JSON object, so that the code that validates
-// payloads validates them too. The zero value has no fields and accepts all.
-type Fields[T any] struct {
-	Codec  codec.Codec[T]
-	Fields []Field
-	// OtherJSON is [Field.JSON] for the names that Fields does not list.
+// FieldCoder converts headers or parameters, which travel as named strings, to and from a pointer to
+// a Type. It goes by way of a JSON object, so that the code that validates payloads validates them too.
+type FieldCoder struct {
+	Type      reflect.Type
+	Codec     codec.Funcs[any]
+	Fields    []Field
 	OtherJSON bool
 }
 
@@ -43,7 +43,7 @@ func FindField(fields []Field, name string) (found Field, ok bool) {
 }
 
 // Encode validates v and appends its fields to dst. A null is left out.
-func (f *Fields[T]) Encode(dst provider.Headers, v *T) (provider.Headers, error) {
+func (f *FieldCoder) Encode(dst provider.Headers, v any) (provider.Headers, error) {
 	if f.Codec.Append == nil {
 		return dst, nil
 	}
@@ -57,7 +57,7 @@ func (f *Fields[T]) Encode(dst provider.Headers, v *T) (provider.Headers, error)
 	return split(dst, scratch, f.Fields)
 }
 
-// split appends the members of the object in scratch. It is not generic, so it is compiled once and not for each T.
+// split appends the members of the object in scratch.
 func split(dst provider.Headers, scratch *buffer, fields []Field) (provider.Headers, error) {
 	scratch.decoder.ResetBytes(scratch.bytes)
 	err := scratch.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
@@ -81,7 +81,7 @@ func fieldName(fields []Field, key []byte) string {
 }
 
 // Decode validates values and stores them in v. Of a repeated name the first counts.
-func (f *Fields[T]) Decode(values provider.Headers, v *T) error {
+func (f *FieldCoder) Decode(values provider.Headers, v any) error {
 	if f.Codec.Decode == nil {
 		return nil
 	}
@@ -92,7 +92,9 @@ func (f *Fields[T]) Decode(values provider.Headers, v *T) error {
 }
 
 // Check validates named values as a consumer would.
-func (f *Fields[T]) Check(values provider.Headers) error { return f.Decode(values, new(T)) }
+func (f *FieldCoder) Check(values provider.Headers) error {
+	return f.Decode(values, reflect.New(f.Type).Interface())
+}
 
 // join is the reverse of split.
 func join(dst []byte, values provider.Headers, fields []Field, otherJSON bool) []byte {

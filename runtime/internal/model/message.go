@@ -18,10 +18,7 @@ type Message interface {
 	// JSON returns a payload as JSON. One that is JSON already is returned as it is, unchecked.
 	JSON(payload []byte) ([]byte, error)
 
-	headerFields() []Field
-	checkHeaders(provider.Headers) error
-	hasPayload() bool
-	migration() codec.Migration
+	coder() *MessageCoder
 }
 
 // MessageInfo is the plain data of a message.
@@ -78,23 +75,23 @@ func (m *MessageInfo) HasKey() bool { return m.Key.In != "" || m.Keyed }
 func (m *MessageInfo) SharesCorrelation() bool { return !m.Encrypt || m.CorrelationID.In != InPayload }
 
 // HeaderFields returns the headers that m declares.
-func HeaderFields(m Message) []Field { return m.headerFields() }
+func HeaderFields(m Message) []Field { return m.coder().Headers.Fields }
 
 // DeclaresHeader reports whether m declares a header.
 func DeclaresHeader(m Message, name string) bool {
-	_, ok := FindField(m.headerFields(), name)
+	_, ok := FindField(m.coder().Headers.Fields, name)
 	return ok
 }
 
 // CheckHeaders validates headers against m's schema.
-func CheckHeaders(m Message, headers provider.Headers) error { return m.checkHeaders(headers) }
+func CheckHeaders(m Message, headers provider.Headers) error { return m.coder().Headers.Check(headers) }
 
 // HasPayload reports whether m has a body.
-func HasPayload(m Message) bool { return m.hasPayload() }
+func HasPayload(m Message) bool { return m.coder().hasPayload() }
 
 // MigrationOf returns nil unless m's payloads have an earlier revision.
 func MigrationOf(m Message) codec.Migration {
-	if migration := m.migration(); migration != nil && migration.Revised() {
+	if migration := m.coder().Payload.Migration; migration != nil && migration.Revised() {
 		return migration
 	}
 	return nil

@@ -256,7 +256,7 @@ func (w *world) start() {
 	sub := steps.Subscribe("group", func(ctx context.Context, e stepEvent) error { return w.handle(ctx, e.Payload) }, w.options...)
 	if w.batches {
 		op := &bus.Operation{Name: "batches", Channel: &steps.Channel.Channel, Delivery: bus.Delivery{Group: "group"}}
-		gather := []bus.Handler{generated.Gather[stepEvent](steps.Channel, steps.Message)}
+		gather := []bus.Handler{generated.Gather[*stepEvent](steps.Channel, steps.Message)}
 		sub = generated.SubscribeBatch(op, gather, w.handleBatch, slices.Concat(w.options, []bus.SubscribeOption{bus.BatchSize(5)})...)
 	}
 	i := w.connect()

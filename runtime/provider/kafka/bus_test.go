@@ -67,7 +67,7 @@ func (l *lamps) message(c *generated.ChannelOf[bus.None]) *generated.MessageOf[l
 
 func (l *lamps) send(c *generated.ChannelOf[bus.None], n int, opts ...bus.PublishOption) {
 	l.Helper()
-	_, err := generated.Publish(l.ctx, l.bus, c, l.message(c), bus.None{}, bus.None{}, lamp{"a", n}, opts...)
+	_, err := generated.Publish(l.ctx, l.bus, c, l.message(c), nil, nil, &lamp{"a", n}, opts...)
 	l.must(err)
 }
 
@@ -194,7 +194,7 @@ func TestTheBusDropsRepeatsAndRefusesAnExpectedSequence(t *testing.T) {
 	l.send(l.on, 2, bus.WithID("first"))
 	l.send(l.on, 3)
 	l.expect("on 1", "on 3")
-	_, err := generated.Publish(l.ctx, l.bus, l.on, l.switched, bus.None{}, bus.None{}, lamp{}, bus.WithExpectedSequence(3))
+	_, err := generated.Publish(l.ctx, l.bus, l.on, l.switched, nil, nil, &lamp{}, bus.WithExpectedSequence(3))
 	if !errors.Is(err, bus.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}

@@ -170,7 +170,7 @@ func busHistory(f *fixture) {
 	}
 	var read ledger
 	var failure error
-	for e, err := range generated.History(f.ctx, i.Bus, []bus.Handler{generated.Case[stepEvent](d.Channel, d.Message)}) {
+	for e, err := range generated.History(f.ctx, i.Bus, []bus.Handler{generated.Case[*stepEvent](d.Channel, d.Message)}) {
 		failure = errors.Join(failure, err)
 		if err == nil {
 			read.add(e.(stepEvent))
@@ -203,14 +203,14 @@ func busRequest(inbox bool) func(*fixture) {
 			if e.Payload.N == unanswered {
 				return generated.Answer{}, nil
 			}
-			return generated.NewAnswer(answers.Message, bus.None{}, step{N: 2 * e.Payload.N}), nil
+			return generated.NewAnswer(answers.Message, nil, &step{N: 2 * e.Payload.N}), nil
 		})
 		op := &bus.Operation{Name: "answer", Channel: &asks.Channel.Channel}
 		f.instance().start(bus.Subscribe(op, []bus.Handler{respond}, bus.Group(groupOf(asks, "g"))))
 
 		ask := func(i *instance, n int, opts ...bus.PublishOption) (got *stepEvent, err error) {
 			into := []bus.Handler{generated.Into(answers.Channel, answers.Message, &got)}
-			err = generated.Request(f.ctx, i.Bus, asks.Channel, asks.Message, reply, into, bus.None{}, bus.None{}, step{N: n}, opts...)
+			err = generated.Request(f.ctx, i.Bus, asks.Channel, asks.Message, reply, into, nil, nil, &step{N: n}, opts...)
 			return got, err
 		}
 		// Requests of two programs are in flight together, and each gets its own reply.

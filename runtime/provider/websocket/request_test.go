@@ -20,7 +20,7 @@ func TestRepliesWithNoCorrelationIDFindTheirRequests(t *testing.T) {
 	asked.Message.Spec.CorrelationID = bus.Location{In: bus.InPayload, Path: []string{"ref"}}
 	reply := &generated.Reply{Channel: &answered.Channel.Channel}
 	double := generated.OnRequest(asked.Channel, asked.Message, reply, func(_ context.Context, e bus.Event[question, bus.None, bus.None]) (generated.Answer, error) {
-		return generated.NewAnswer(answered.Message, bus.None{}, 2*e.Payload.N), nil
+		return generated.NewAnswer(answered.Message, nil, new(2*e.Payload.N)), nil
 	})
 	server := websocket.NewServer(websocket.Options{})
 	web, app := httptest.NewServer(server), bus.New(server)
@@ -40,7 +40,7 @@ func TestRepliesWithNoCorrelationIDFindTheirRequests(t *testing.T) {
 		asking.Go(func() {
 			var got *bus.Event[int, bus.None, bus.None]
 			into := []bus.Handler{generated.Into(answered.Channel, answered.Message, &got)}
-			if err := generated.Request(t.Context(), client, asked.Channel, asked.Message, reply, into, bus.None{}, bus.None{}, question{N: n}); err != nil || got.Payload != 2*n {
+			if err := generated.Request(t.Context(), client, asked.Channel, asked.Message, reply, into, nil, nil, &question{N: n}); err != nil || got.Payload != 2*n {
 				t.Errorf("request %d: got %+v and %v", n, got, err)
 			}
 		})
