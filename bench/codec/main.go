@@ -116,6 +116,7 @@ func best(libraries []func()) []float64 {
 		cpu := max(repeat(run, trials).CPU, float64(time.Microsecond))
 		repeats[i] = 1 + int(float64(*round)*trials/cpu)
 	}
+	runtime.GC() // or one that is under way slows a library that allocates nothing, for as long as it is timed
 	costs := measure.Best(*rounds, len(libraries), func(i int) measure.Cost {
 		return repeat(libraries[i], repeats[i]).Per(repeats[i] * int(*variety))
 	})

@@ -15,7 +15,7 @@ type verdict struct {
 
 // Check checks the value just read or written, which starts at mark.
 func (s *state) Check(mark int, schema *Schema) {
-	if s.Stopped() {
+	if s.Stopped() || schema == nil || possibleKinds[s.at(mark)]&^schema.Passes == 0 {
 		return
 	}
 	if f := s.check(schema, mark); f != nil {

@@ -12,6 +12,7 @@ package codec
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 )
 
 // Limits on every payload, in both directions.
@@ -49,24 +50,24 @@ type Migration interface {
 // New makes a JSON codec of two generated functions.
 //
 //go:noinline
-func New[T any](decode func(*T, *Decoder), encode func(*T, *Encoder)) Codec[T] {
-	// Inlined, this would have its closures compiled a second time for each type.
-	return Codec[T]{
-		Decode: func(data []byte, v *T) error {
-			var zero T
-			*v = zero
+func New[Pointer any](decode func(Pointer, *Decoder), encode func(Pointer, *Encoder)) Funcs[Pointer] {
+	// Inlined, this would have its closures compiled again for each type.
+	return Funcs[Pointer]{
+		Decode: func(data []byte, v Pointer) error {
+			value := reflect.ValueOf(v).Elem()
+			value.SetZero()
 			d := newDecoder(data)
 			decode(v, d)
 			err := d.finish()
 			if err != nil {
-				*v = zero
+				value.SetZero()
 			}
 			return err
 		},
-		Append: func(dst []byte, v *T) ([]byte, error) {
+		Append: func(dst []byte, v Pointer) ([]byte, error) {
 			e := newEncoder(dst)
 			e.publishing = true
-			if v == nil {
+			if reflect.ValueOf(v).IsNil() {
 				e.Fail(ruleGoValue, "is a nil pointer")
 			} else {
 				encode(v, e)

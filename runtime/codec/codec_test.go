@@ -24,7 +24,7 @@ func optionalKeys(names ...string) *Keys {
 	for _, name := range names {
 		declared = append(declared, Key{Name: name})
 	}
-	return DeclareKeys(declared)
+	return &Keys{Declared: declared}
 }
 
 // FuzzSyntax holds the reader to encoding/json, and runs the code that looks ahead on text that may be malformed.
@@ -80,15 +80,15 @@ func TestKeysInAnyOrder(t *testing.T) {
 	for i, name := range names {
 		declared = append(declared, Key{Name: name, Required: i == 1 || i == last})
 	}
-	keys := DeclareKeys(declared)
+	keys := &Keys{Declared: declared}
 	read := func(order ...int) error {
 		var members []string
 		for _, i := range order {
 			members = append(members, Quote(names[i])+":"+fmt.Sprint(i))
 		}
 		return Unmarshal([]byte("{"+strings.Join(members, ",")+"}"), func(d *Decoder) {
-			var m Members
-			for d.Object(&m, keys); d.Next(&m); {
+			m := Members{Keys: keys}
+			for d.Next(&m) {
 				if want := d.Int(64); int64(m.Index) != want {
 					t.Errorf("key %q has index %d", names[want], m.Index)
 				}
@@ -118,9 +118,9 @@ func TestExpectedKeyIsComparedInFull(t *testing.T) {
 		name := strings.Repeat("k", length)
 		keys := optionalKeys(name)
 		index := func(key string) int {
-			var m Members
+			m := Members{Keys: keys}
 			if err := Unmarshal([]byte(`{"`+key+`":1}`), func(d *Decoder) {
-				for d.Object(&m, keys); d.Next(&m); {
+				for d.Next(&m) {
 					d.Int(64)
 				}
 			}); err != nil {
@@ -131,6 +131,38 @@ func TestExpectedKeyIsComparedInFull(t *testing.T) {
 		for at := range length {
 			if index(name) != 0 || index(name[:at]+"x"+name[at+1:]) != -1 || index(name[:at]) != -1 {
 				t.Fatalf("a key of %d bytes is mistaken at byte %d", length, at)
+			}
+		}
+	}
+}
+
+// A guess holds white space too, and belongs to one place of one object.
+func TestLayoutsMayAlternate(t *testing.T) {
+	texts := []string{
+		`{"a":1,"b":2}`, `{"a": 1, "b": 2}`, `{"a":  1, "b":  2}`, "{\n\t\"a\" : 1 ,\n\t\"b\" : 2\n}", `{"b":2,"a":1}`, `{"\u0061":1,"x":0,"b":2}`,
+		`{"x":0,"a":1,"b":2}`, `{"a":` + strings.Repeat(" ", 43) + `1,"b":` + strings.Repeat(" ", 44) + `2}`,
+		`,"a":1,"b":2}`, `{"a":1{"b":2}`, `{"x":0{"a":1,"b":2}`, `{"b":2,"a":1,"b":2}`, `{"a": 1}`, `}`, `{"a": `,
+	}
+	const valid = 8
+	read := func(keys *Keys, text string) error {
+		return Unmarshal([]byte(text), func(d *Decoder) {
+			m := Members{Keys: keys}
+			for d.Next(&m) {
+				d.Assert(d.Int(64) == int64(m.Index+1), "const", "its index")
+			}
+		})
+	}
+	newKeys := func() *Keys { return &Keys{Declared: []Key{{"a", true}, {"b", true}}} }
+	for i, text := range texts {
+		want := read(newKeys(), text)
+		if (want == nil) != (i < valid) {
+			t.Errorf("%s: got %v", text, want)
+		}
+		for _, earlier := range texts {
+			keys := newKeys()
+			_ = read(keys, earlier)
+			if got := read(keys, text); fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Errorf("%s after %s: got %v, want %v", text, earlier, got, want)
 			}
 		}
 	}

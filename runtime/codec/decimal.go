@@ -165,11 +165,11 @@ func (s *state) lastNumber() decimal {
 	if s.failed() {
 		return decimal{}
 	}
-	return parseDecimal(view(s.data[s.numberStart():s.Mark()]))
+	return parseDecimal(view(s.data[s.numberStart():s.cursor()]))
 }
 
 func (s *state) numberStart() int {
-	start := s.Mark()
+	start := s.cursor()
 	for start > s.base && isNumberByte(s.data[start-1]) {
 		start--
 	}
@@ -182,7 +182,12 @@ func isNumberByte(c byte) bool {
 
 // Compare returns -1, 0 or 1 as the number just read or written is below, at or
 // above limit. It goes by the digits, so it can settle what a float64 cannot.
-func (s *state) Compare(limit string) int { return s.lastNumber().compare(parseDecimal(limit)) }
+func (s *state) Compare(limit string) int {
+	if !s.failed() && string(s.data[s.numberStart():s.cursor()]) == limit { // as for every 0 under a minimum of 0
+		return 0
+	}
+	return s.lastNumber().compare(parseDecimal(limit))
+}
 
 // MultipleOf reports whether the number just read or written is a multiple of divisor, in decimal arithmetic.
 func (s *state) MultipleOf(divisor string) bool {

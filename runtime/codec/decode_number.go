@@ -20,8 +20,10 @@ func digitsValue(word uint64) uint64 {
 	return word * (10000<<32 + 1) >> 32
 }
 
-// toTop moves the first count bytes of word, which are one to eight, to its top.
-func toTop(word uint64, count int) uint64 { return word << (8 * uint(-count) & 63) }
+// leadingValue returns the value of the first count bytes of word, which are up to seven digits.
+func leadingValue(word uint64, count int) uint64 {
+	return digitsValue(word << 8 << ((56 - 8*count) & 63))
+}
 
 var wholePowers = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
@@ -31,7 +33,7 @@ func (d *Decoder) digits(i int, n uint64) (uint64, int) {
 		word := d.wordAt(i)
 		if others := nonDigits(word); others != 0 {
 			count := firstByte(others)
-			return n*wholePowers[count&7] + digitsValue(word<<8<<(56-8*uint(count&7))), i + count
+			return n*wholePowers[count&7] + leadingValue(word, count), i + count
 		}
 		n, i = n*1e8+digitsValue(word), i+8
 	}
@@ -79,18 +81,38 @@ func (d *Decoder) skipExponent() {
 	}
 }
 
-// endsNumber reports whether c is a comma or a closing bracket, as after any number in compact JSON.
-func endsNumber(c byte) bool { return c == ',' || c|0x20 == '}' }
+// endsNumber holds the bytes that follow a number inside an array or an object.
+var endsNumber = [256]bool{',': true, '}': true, ']': true, ' ': true, '\n': true}
 
 func startsNumber(c byte) bool { return isDigit(c) || c == '-' }
 
 // Int reads an integer that fits a signed type of that many bits.
 func (d *Decoder) Int(size int) int64 {
-	word := d.wordAt(d.pos)
-	if count := firstByte(nonDigits(word)); count > 0 && endsNumber(d.byteAt(d.pos+count)) && (byte(word) != '0' || count == 1) && size >= 32 {
-		d.pos += count
-		return int64(digitsValue(toTop(word, count)))
+	// Most have up to 15 digits and no sign.
+	i := d.pos
+	word := d.wordAt(i)
+	var n uint64
+	if byte(word) == '0' && isDigit(byte(word>>8)) {
+		return d.anyInt(size)
 	}
+	others := nonDigits(word)
+	if others == 0 {
+		n = digitsValue(word)
+		i += 8
+		word = d.wordAt(i)
+		others = nonDigits(word)
+	}
+	count := firstByte(others|1<<63) & 7
+	n = n*wholePowers[count] + leadingValue(word, count)
+	i += count
+	if i == d.pos || !endsNumber[d.byteAt(i)] || n>>((size-1)&63) != 0 {
+		return d.anyInt(size)
+	}
+	d.pos = i
+	return int64(n)
+}
+
+func (d *Decoder) anyInt(size int) int64 {
 	n, negative := d.integer(size, false)
 	if negative {
 		return -int64(n)
@@ -142,29 +164,32 @@ func (d *Decoder) Number() json.Number {
 
 // Float reads a number as the nearest float64. It refuses a whole number that this would change.
 func (d *Decoder) Float() float64 {
-	// Most end within eight bytes. With any point taken out, those are one run of digits.
-	i, sign := d.pos, uint64(0)
+	// Most have up to seven bytes after the sign. With any point taken out, those are one run of digits.
+	i := d.pos
+	sign := 1.0
 	if d.byteAt(i) == '-' {
-		i, sign = i+1, 1<<63
+		i++
+		sign = -1
 	}
 	word := d.wordAt(i)
 	others := nonDigits(word)
-	point, end := firstByte(others), firstByte(others&(others-1))
+	point := firstByte(others|1<<63) & 7
 	if point == 0 || byte(word) == '0' && point > 1 {
 		return d.anyFloat()
 	}
-	var f float64
-	switch c := d.byteAt(i + point); {
-	case c == '.' && end > point+1 && endsNumber(d.byteAt(i+end)):
-		before := (others ^ (others - 1)) >> 8
-		f = float64(int64(digitsValue(toTop(word&before|word>>8&^before, end-1)))) / floatPowers[(end-point-1)&7]
-		d.pos = i + end
-	case endsNumber(c):
-		f, d.pos = float64(int64(digitsValue(toTop(word, point)))), i+point
-	default:
+	next := d.byteAt(i + point)
+	if endsNumber[next] {
+		d.pos = i + point
+		return sign * float64(int64(leadingValue(word, point)))
+	}
+	end := firstByte(others&(others-1)|1<<63) & 7
+	if next != '.' || end <= point+1 || !endsNumber[d.byteAt(i+end)] {
 		return d.anyFloat()
 	}
-	return math.Float64frombits(math.Float64bits(f) | sign)
+	d.pos = i + end
+	before := (others ^ (others - 1)) >> 8
+	digits := word&before | word>>8&^before
+	return sign * float64(int64(leadingValue(digits, end-1))) / floatPowers[(end-point-1)&7]
 }
 
 func (d *Decoder) anyFloat() float64 {

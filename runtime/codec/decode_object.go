@@ -3,37 +3,41 @@ package codec
 import (
 	"encoding/binary"
 	"encoding/json"
+	"unsafe"
 )
 
 // Members is the progress through one object.
 type Members struct {
+	// Keys is set by the caller.
+	Keys *Keys
 	// Index is that of the key at hand among the declared ones, or -1.
 	Index int
 	// Key is the key at hand, where Index is -1.
 	Key string
 
-	keys    *Keys
+	// place is zero before the object is entered.
+	place   uint64
 	seen    uint64
 	seenFar *[]bool // by index, in an object that declares more than 64 keys
-	// lead is the two bytes before the next key in compact JSON.
-	lead uint16
-	// slot is that of the guess at the next key.
-	slot uint16
+}
+
+// guess is the text that last led from a place to the next value: a brace or a comma, a declared key,
+// a colon and any white space. A sender keeps to one order and one layout, whichever those are.
+type guess struct {
+	text [longestGuess]byte
+	// masks says which bits of the first two words of text count.
+	masks    [2]uint64
+	from, to uint64
+	bit      uint64
+	length   uint32
+	index    uint32
 }
 
 const (
-	firstLead = '{' | '"'<<8
-	laterLead = ',' | '"'<<8
+	longestGuess = 48
+	// guessSlots is how many guesses a decoder keeps. Places that share a slot only cost each other time.
+	guessSlots = 512
 )
-
-// Object starts an object that declares keys, which may be nil.
-func (d *Decoder) Object(m *Members, keys *Keys) {
-	if keys == nil {
-		keys = noKeys
-	}
-	m.keys, m.lead, m.slot = keys, firstLead, keys.slot
-	d.enter()
-}
 
 // NotObject reads the next value, unless it is an object. It serves schemas that describe an object without asking for one.
 func (d *Decoder) NotObject(v *json.RawMessage) bool {
@@ -47,45 +51,64 @@ func (d *Decoder) NotObject(v *json.RawMessage) bool {
 // Next moves to the value of the next member, and reports whether there is one.
 // At the end of the object it checks that the required keys were there.
 func (d *Decoder) Next(m *Members) bool {
-	i := d.pos
-	lead := binary.LittleEndian.Uint16((*[2]byte)(d.address(i))[:])
-	if lead == m.lead {
-		k := d.guesses[m.slot%guessSlots]
-		if end := i + 2 + len(k.text); d.differs(k, i+2) == 0 && k.owner == m.keys && m.seen&k.bit == 0 &&
-			(len(k.text) <= shortKey || d.hasTail(k, i+2)) && d.byteAt(end) > ' ' {
-			d.pos, m.Index, m.seen, m.lead, m.slot = end, k.index, m.seen|k.bit, laterLead, k.slot
-			return true
-		}
-	} else if byte(lead) == '}' && m.lead == laterLead && m.seen&m.keys.mustSee == m.keys.complete {
+	text := (*[longestGuess + 1]byte)(d.address(d.pos))
+	if m.place == 0 {
+		d.enter()
+		m.place = m.Keys.start.Load()
+	} else if text[0] == '}' && m.seen&m.Keys.mustSee == m.Keys.complete {
 		d.pos++
 		d.depth--
 		return false
 	}
-	return d.lookUp(m, lead)
+	g := &d.guesses[m.place%guessSlots]
+	differences := (binary.LittleEndian.Uint64(text[:])^binary.LittleEndian.Uint64(g.text[:]))&g.masks[0] |
+		(binary.LittleEndian.Uint64(text[8:])^binary.LittleEndian.Uint64(g.text[8:]))&g.masks[1]
+	length := int(g.length)
+	if length > 16 {
+		differences |= g.differsAt(text, length-16) | g.differsAt(text, (length-16)>>1)
+	}
+	end := d.pos + length
+	if differences != 0 || g.from != m.place || m.seen&g.bit != 0 || d.byteAt(end) <= ' ' {
+		return d.lookUp(m)
+	}
+	d.pos = end
+	m.Index = int(g.index)
+	m.seen |= g.bit
+	m.place = g.to
+	return true
 }
 
-// lookUp is Next for a key that was not guessed, or has white space about it.
-func (d *Decoder) lookUp(m *Members, lead uint16) bool {
-	if lead == m.lead {
-		d.pos++
-	} else if !d.separator(m.lead == firstLead, &curly) {
+// differsAt is zero if the 16 bytes of text from an offset are as guessed.
+func (g *guess) differsAt(text *[longestGuess + 1]byte, at int) uint64 {
+	a := (*[16]byte)(unsafe.Add(unsafe.Pointer(text), at))
+	b := (*[16]byte)(unsafe.Add(unsafe.Pointer(&g.text), at))
+	return (binary.LittleEndian.Uint64(a[:]) ^ binary.LittleEndian.Uint64(b[:])) | (binary.LittleEndian.Uint64(a[8:]) ^ binary.LittleEndian.Uint64(b[8:]))
+}
+
+// lookUp is Next for a key that was not guessed.
+func (d *Decoder) lookUp(m *Members) bool {
+	keys := m.Keys
+	if m.place == 0 {
+		m.place = keys.prepared().start.Load()
+	}
+	start := d.pos
+	if !d.toKey(m.place == keys.start.Load()) {
 		d.requireAll(m)
 		return false
-	} else if !d.atKey() {
-		return false
 	}
-	m.lead = laterLead
-	k := d.find(m.keys, d.pos+1)
+	k := d.find(&keys.keyTable, d.pos+1)
 	if k != nil {
 		d.pos = d.space(d.pos + 1 + len(k.text))
 	} else {
 		name := d.Text()
-		index, declared := m.keys.index[name]
+		index, declared := keys.index[name]
 		if !d.colon() || !declared {
-			m.Index, m.Key = -1, name
+			m.Index = -1
+			m.Key = name
+			m.place = keys.afterUndeclared
 			return !d.failed()
 		}
-		k = &m.keys.keys[index]
+		k = &keys.keys[index]
 	}
 	if m.saw(k) {
 		d.Fail(ruleDuplicate, "")
@@ -93,11 +116,40 @@ func (d *Decoder) lookUp(m *Members, lead uint16) bool {
 	}
 	if k.bit == 0 {
 		m.seeFar(k)
-	} else {
-		d.guesses[m.slot%guessSlots] = k
+	} else if d.pos-start <= longestGuess {
+		d.learn(m.place, k, start)
 	}
-	m.Index, m.seen, m.slot = k.index, m.seen|k.bit, k.slot
+	m.Index = k.index
+	m.seen |= k.bit
+	m.place = k.place
 	return true
+}
+
+// learn notes that the text from start up to the cursor has led from a place to the value of k.
+func (d *Decoder) learn(place uint64, k *key, start int) {
+	length := d.pos - start
+	g := &d.guesses[place%guessSlots]
+	g.text = *(*[longestGuess]byte)(d.address(start))
+	g.masks[0] = lowBytes(length)
+	g.masks[1] = lowBytes(max(length-8, 0))
+	g.from = place
+	g.to = k.place
+	g.bit = k.bit
+	g.length = uint32(length)
+	g.index = uint32(k.index)
+}
+
+// toKey moves to the opening quote of the next key, and reports whether there is one.
+func (d *Decoder) toKey(first bool) bool {
+	lead := uint16(',' | '"'<<8)
+	if first {
+		lead = '{' | '"'<<8
+	}
+	if uint16(d.wordAt(d.pos)) == lead {
+		d.pos++
+		return true
+	}
+	return d.separator(first, &curly) && d.atKey()
 }
 
 func (d *Decoder) atKey() bool {
@@ -118,9 +170,12 @@ func (d *Decoder) colon() bool {
 }
 
 func (d *Decoder) requireAll(m *Members) {
-	for _, i := range m.keys.required {
-		if k := &m.keys.keys[i]; !m.saw(k) {
-			d.fail(fault{at: d.pos, rule: "required", detail: k.name, missing: true})
+	if d.failed() || m.seen&m.Keys.mustSee == m.Keys.complete {
+		return
+	}
+	for i, declared := range m.Keys.Declared {
+		if declared.Required && !m.saw(&m.Keys.keys[i]) {
+			d.fail(fault{at: d.pos, rule: "required", detail: declared.Name, missing: true})
 		}
 	}
 }
@@ -131,7 +186,7 @@ func (m *Members) saw(k *key) bool {
 
 func (m *Members) seeFar(k *key) {
 	if m.seenFar == nil {
-		m.seenFar = new(make([]bool, len(m.keys.keys)))
+		m.seenFar = new(make([]bool, len(m.Keys.keys)))
 	}
 	(*m.seenFar)[k.index] = true
 }

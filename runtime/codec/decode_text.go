@@ -7,28 +7,49 @@ import (
 
 // Text reads a string. A short one is copied to the chunk as it is scanned.
 func (d *Decoder) Text() string {
-	if limit := min(chunkSize-d.used-8, longRun); limit > 0 && d.byteAt(d.pos) == '"' {
-		from, to, m := d.address(d.pos+1), unsafe.Add(unsafe.Pointer(d.chunk), d.used), specialMasks
-		for n := 0; ; n += 8 {
-			if n >= limit {
-				more, _ := longPlain(d.data[d.pos+1+n:])
-				return view(d.keep(d.textTo(d.pos + 1 + n + more)))
-			}
-			word := loadWord(from, n)
-			storeWord(to, n, word)
-			if found := m.find(word); found != 0 {
-				if n += firstByte(found); *(*byte)(unsafe.Add(from, n)) == '"' {
-					d.pos += n + 2
-				} else if n = d.unescape(to, n, chunkSize-d.used); n < 0 {
-					break
-				}
-				d.used += n
-				return unsafe.String((*byte)(to), n)
-			}
-		}
+	from := d.address(d.pos)
+	limit := min(chunkSize-8-d.used, longRun)
+	if *(*byte)(from) != '"' || limit <= 0 {
+		return d.keptText()
 	}
-	return view(d.keep(d.peekText()))
+	to := unsafe.Add(unsafe.Pointer(d.chunk), d.used)
+	for n := 0; n < limit; n += 8 {
+		word := loadWord(from, n+1)
+		storeWord(to, n, word)
+		found := specials(word)
+		if found == 0 {
+			continue
+		}
+		n += firstByte(found)
+		if *(*byte)(unsafe.Add(from, n+1)) != '"' {
+			return d.escapedText(n)
+		}
+		d.pos += n + 2
+		d.used += n
+		return unsafe.String((*byte)(to), n)
+	}
+	return d.longText(limit)
 }
+
+// escapedText is Text for a string whose first n bytes are plain and already in the chunk.
+func (d *Decoder) escapedText(n int) string {
+	to := unsafe.Add(unsafe.Pointer(d.chunk), d.used)
+	n = d.unescape(to, n, chunkSize-d.used)
+	if n < 0 {
+		return d.keptText()
+	}
+	d.used += n
+	return unsafe.String((*byte)(to), n)
+}
+
+// longText is Text for a string whose first n bytes are plain.
+func (d *Decoder) longText(n int) string {
+	from := d.pos + 1 + n
+	more, _ := longPlain(d.data[from:])
+	return view(d.keep(d.textTo(from + more)))
+}
+
+func (d *Decoder) keptText() string { return view(d.keep(d.peekText())) }
 
 // peekText reads a string that is good until the next one is read.
 func (d *Decoder) peekText() []byte {
@@ -36,7 +57,14 @@ func (d *Decoder) peekText() []byte {
 		d.mismatch(String)
 		return nil
 	}
-	return d.textTo(nextSpecial(d.data[:len(d.data)+8], d.pos+1))
+	start := d.pos + 1
+	for i := start; i < start+longRun; i += 8 { // the padding stops it
+		if found := specials(d.wordAt(i)); found != 0 {
+			return d.textTo(i + firstByte(found))
+		}
+	}
+	more, _ := longPlain(d.data[start+longRun:])
+	return d.textTo(start + longRun + more)
 }
 
 // textTo is peekText for a string whose first special byte is at end.
@@ -58,7 +86,7 @@ var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 
 // unescape reads the string at the cursor, whose first n bytes are plain and already at to. It returns
 // the length, or -1 after a fault, or -1 with the cursor in place if room bytes are too few.
 func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
-	text, m := d.address(0), specialMasks
+	text := d.address(0)
 	for i := d.pos + 1 + n; n+16 <= room; {
 		word := loadWord(text, i)
 		if uint16(word) == unitLead {
@@ -84,7 +112,7 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 			continue
 		}
 		storeWord(to, n, word)
-		found := m.find(word)
+		found := specials(word)
 		if found == 0 {
 			i, n = i+8, n+8
 			continue

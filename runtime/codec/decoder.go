@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"math"
 	"reflect"
 	"sync"
 	"unsafe"
@@ -24,19 +25,17 @@ type Decoder struct {
 	memory
 	// wellFormedTo is the offset up to which a union has already checked the syntax.
 	wellFormedTo int
-	// guesses holds the key that last came after each key. A sender keeps to one order, whichever that is.
-	guesses [guessSlots]*key
+	// guesses is indexed by place. It comes last, since the garbage collector stops at the last pointer.
+	guesses [guessSlots]guess
 }
 
-const padding = 32
+const padding = 64
 
 var decoders = sync.Pool{New: func() any { return emptyDecoder() }}
 
 func emptyDecoder() *Decoder {
 	d := &Decoder{memory: memory{used: chunkSize}}
-	for i := range d.guesses {
-		d.guesses[i] = &noKey
-	}
+	d.guesses[0].from = math.MaxUint64 // or it would fit place zero, that of keys which are not prepared yet
 	return d
 }
 
@@ -60,6 +59,9 @@ func newDecoder(data []byte) *Decoder {
 	}
 	return d
 }
+
+// Mark returns the offset of the value that comes next, for Check.
+func (d *Decoder) Mark() int { return d.pos }
 
 // atEnd checks that nothing follows the value.
 func (d *Decoder) atEnd() {
@@ -99,7 +101,7 @@ func (d *Decoder) wordAt(i int) uint64 {
 // plainEnd is nextSpecial for short runs. The padding stops it.
 func (d *Decoder) plainEnd(i int) int {
 	for ; ; i += 8 {
-		if found := specialMasks.find(d.wordAt(i)); found != 0 {
+		if found := specials(d.wordAt(i)); found != 0 {
 			return i + firstByte(found)
 		}
 	}

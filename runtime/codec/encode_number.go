@@ -6,19 +6,11 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+	"unsafe"
 )
 
-// Numbers are written eight digits at a time into the spare capacity of the buffer.
-// Where there is too little of that, and for rare floats, strconv gives the same text.
+// spare is room for a number in the spare capacity of the buffer, where it is written eight digits at a time.
 type spare [64]byte
-
-// room returns the spare capacity, or nil.
-func (e *Encoder) room() *spare {
-	if cap(e.data)-len(e.data) < len(spare{}) {
-		return nil
-	}
-	return (*spare)(e.spare())
-}
 
 // put writes eight digits at an offset under 32.
 func (s *spare) put(at int, digits uint64) {
@@ -73,27 +65,27 @@ func (s *spare) whole(at int, n uint64) int {
 }
 
 // Int writes an integer.
-func (e *Encoder) Int(n int64) {
-	s := e.room()
-	if s == nil {
-		e.data = strconv.AppendInt(e.data, n, 10)
-		return
-	}
+func (e *Encoder) Int(n int64) { e.IntField("", n) }
+
+// IntField writes a key and an integer.
+func (e *Encoder) IntField(key string, n int64) {
+	e.reserve(len(key) + len(spare{}))
+	to := e.spare()
+	putKey(to, key)
+	s := (*spare)(unsafe.Add(to, len(key)))
 	if uint64(n) < uint64(len(small)) { // most are, and this saves a call
-		e.wrote(s.tiny(0, uint64(n)))
+		e.wrote(len(key) + s.tiny(0, uint64(n)))
 		return
 	}
+	e.wrote(len(key))
 	s[0] = '-'
 	e.wrote(s.whole(int(uint64(n)>>63), uint64((n^(n>>63))-(n>>63))))
 }
 
 // Uint writes an integer.
 func (e *Encoder) Uint(n uint64) {
-	if s := e.room(); s != nil {
-		e.wrote(s.whole(0, n))
-	} else {
-		e.data = strconv.AppendUint(e.data, n, 10)
-	}
+	e.reserve(len(spare{}))
+	e.wrote((*spare)(e.spare()).whole(0, n))
 }
 
 // Number writes a number's digits. An empty one is 0, as in encoding/json.
@@ -106,9 +98,16 @@ func (e *Encoder) Number(n json.Number) {
 }
 
 // Float writes the shortest number that reads back as f.
-func (e *Encoder) Float(f float64) {
-	s, size := e.room(), math.Abs(f)
-	if s == nil || !(size < 1<<52) || size < 1e-6 && size != 0 {
+func (e *Encoder) Float(f float64) { e.FloatField("", f) }
+
+// FloatField writes a key and the shortest number that reads back as f.
+func (e *Encoder) FloatField(key string, f float64) {
+	e.reserve(len(key) + len(spare{}))
+	putKey(e.spare(), key)
+	e.wrote(len(key))
+	s := (*spare)(e.spare())
+	size := math.Abs(f)
+	if !(size < 1<<52) || size < 1e-6 && size != 0 {
 		e.rareFloat(f)
 		return
 	}

@@ -1,7 +1,7 @@
 package codec
 
 import (
-	"slices"
+	"encoding/binary"
 	"unsafe"
 )
 
@@ -19,120 +19,169 @@ func Quote(s string) string {
 	return string(e.data)
 }
 
-// Text writes a string. Whether it is UTF-8 is checked at the end, for the whole text at once.
-func (e *Encoder) Text(s string) {
+// Text writes a string.
+func (e *Encoder) Text(s string) { e.TextField("", s) }
+
+// TextField writes a key and a string. Whether that is UTF-8 is checked at the end, for the whole text at once.
+func (e *Encoder) TextField(key, s string) {
 	n := len(s)
-	if uint(n-1) >= piece || cap(e.data)-len(e.data) < roomFor(n) {
-		e.Literal(`"`)
-		e.textFrom(s, e.plainText(s))
+	if n > piece || cap(e.data)-len(e.data) < len(key)+roomFor(n) {
+		e.longText(key, s)
 		return
 	}
 	to := e.spare()
+	putKey(to, key)
+	to = unsafe.Add(to, len(key))
 	storeByte(to, 0, '"')
 	if n <= 16 { // two words that overlap cover it, with no loop and no read past its end
 		var head, tail uint64
-		if from := unsafe.Pointer(unsafe.StringData(s)); n < 8 {
+		if n >= 8 {
+			from := unsafe.Pointer(unsafe.StringData(s))
+			head = loadWord(from, 0)
+			tail = loadWord(from, n-8)
+			storeWord(to, n-7, tail)
+		} else {
 			head = fewBytes(s)
 			tail = head
-		} else {
-			head, tail = loadWord(from, 0), loadWord(from, n-8)
-			storeWord(to, n-7, tail)
 		}
-		if m := specialMasks; m.find(head)|m.find(tail) == 0 {
-			storeWord(to, 1, head)
+		storeWord(to, 1, head)
+		e.high |= head | tail
+		if specials(head)|specials(tail) == 0 {
 			storeByte(to, n+1, '"')
-			e.high |= head | tail
-			e.wrote(n + 2)
+			e.wrote(len(key) + n + 2)
 			return
 		}
 	}
-	stop, written, high := escapeRun(unsafe.Add(to, 1), s)
-	if e.high |= high; stop < n {
-		e.wrote(written + 1)
-		e.textFrom(s, stop)
+	e.wrote(len(key) + 1)
+	read := e.escapeRun(s)
+	if read < len(s) {
+		e.textFrom(s, read)
+	}
+	e.data = append(e.data, '"')
+}
+
+// ConstField writes a key and a string that must be want. An empty one stands for want.
+func (e *Encoder) ConstField(key, s, want string) {
+	if s == "" || s == want {
+		e.TextField(key, want)
 		return
 	}
-	storeByte(to, written+1, '"')
-	e.wrote(written + 2)
+	e.TextField(key, s)
+	e.Fail("const", Quote(want))
 }
 
 // piece is how much of a string is written at a time. After a piece with no escapes, a long plain run is likely.
 const piece = 256
 
-// fewBytes returns one to seven bytes as a word, which is filled up with spaces.
+// fewBytes returns up to seven bytes as a word, which is filled up with spaces.
 func fewBytes(s string) uint64 {
+	n := uint(len(s))
 	word := uint64(spaces)
-	for i := len(s) - 1; i >= 0; i-- {
-		word = word<<8 | uint64(s[i])
+	if n >= 4 {
+		return load32(s, 0) | (load32(s, n-4)|word<<32)<<(8*(n-4)&63)
+	}
+	for ; n > 0; n-- {
+		word = word<<8 | uint64(s[n-1])
 	}
 	return word
+}
+
+func load32(s string, i uint) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:]))
 }
 
 // roomFor returns the room for n bytes with two-byte escapes, their quotes, and a word that is written past the end.
 func roomFor(n int) int { return 2*n + 16 }
 
-// plainText writes s up to its first special byte, and returns that offset.
-func (e *Encoder) plainText(s string) int {
-	n, high := longPlain(bytesOf(s))
-	e.data, e.high = append(e.data, s[:n]...), e.high|high
-	return n
-}
-
-// textFrom writes s from an offset, and the closing quote.
-func (e *Encoder) textFrom(s string, i int) {
-	for i < len(s) {
-		end := min(len(s), i+piece)
-		if cap(e.data)-len(e.data) < roomFor(end-i) {
-			e.data = slices.Grow(e.data, roomFor(end-i))
-		}
-		stop, written, high := escapeRun(e.spare(), s[i:end])
-		e.wrote(written)
-		if stop, e.high = i+stop, e.high|high; stop < end {
-			escape := unitEscape(rune(s[stop]))
-			e.data, stop = append(e.data, escape[:]...), stop+1
-		} else if written == end-i && end < len(s) {
-			stop += e.plainText(s[stop:])
-		}
-		i = stop
-	}
+func (e *Encoder) longText(key, s string) {
+	e.Literal(key)
+	e.Literal(`"`)
+	e.textFrom(s, e.plainText(s))
 	e.Literal(`"`)
 }
 
-// escapeRun writes s up to the first byte that needs a \u escape. It calls nothing, and so stays in registers.
-func escapeRun(to unsafe.Pointer, s string) (i, written int, high uint64) {
-	from, last, m := unsafe.Pointer(unsafe.StringData(s)), len(s)-8, specialMasks
-	out := to // byte i goes to i from here, so each escape moves it on
+// plainText writes s up to its first special byte, and returns that offset.
+func (e *Encoder) plainText(s string) int {
+	n, high := longPlain(bytesOf(s))
+	e.data = append(e.data, s[:n]...)
+	e.high |= high
+	return n
+}
+
+// textFrom writes s from an offset.
+func (e *Encoder) textFrom(s string, i int) {
 	for i < len(s) {
+		size := min(len(s)-i, piece)
+		e.reserve(roomFor(size))
+		before := len(e.data)
+		read := e.escapeRun(s[i : i+size])
+		i += read
+		if read < size {
+			e.textByte(s[i])
+			i++
+		} else if len(e.data)-before == size && i < len(s) {
+			i += e.plainText(s[i:])
+		}
+	}
+}
+
+func (e *Encoder) textByte(c byte) {
+	switch letter := escapes[c]; letter {
+	case 0:
+		e.data = append(e.data, c)
+		e.high |= uint64(c)
+	case 'u':
+		escape := unitEscape(rune(c))
+		e.data = append(e.data, escape[:]...)
+	default:
+		e.data = append(e.data, '\\', letter)
+	}
+}
+
+// escapeRun writes s, for which there must be room, and returns how much of it. It leaves a byte that needs
+// a \u escape, or a string shorter than a word, to textByte. It calls nothing, and so stays in registers.
+func (e *Encoder) escapeRun(s string) (i int) {
+	from := unsafe.Pointer(unsafe.StringData(s))
+	last := len(s) - 8
+	if last < 0 {
+		return 0
+	}
+	out := e.spare() // byte i goes to i from here, so each escape moves it on
+	var high uint64
+	for {
+		var found uint64
 		if i <= last {
 			word := loadWord(from, i)
 			storeWord(out, i, word)
-			found := m.find(word)
-			if high |= word; found == 0 {
+			high |= word
+			found = specials(word)
+			if found == 0 {
 				i += 8
 				continue
 			}
-			i += firstByte(found)
 		} else {
-			var word uint64
-			if last >= 0 {
-				word = loadWord(from, last) >> (8 * uint(i-last) & 63) // the zeros that come in are special
-			} else {
-				word = fewBytes(s[i:])
-			}
+			word := (loadWord(from, last)^spaces)>>8>>(8*uint(i-last-1)&63) ^ spaces // the rest, filled up with spaces
 			storeWord(out, i, word)
-			if i, high = min(i+firstByte(m.find(word)), len(s)), high|word; i == len(s) {
+			high |= word
+			found = specials(word)
+			if found == 0 {
+				i = last + 8
 				break
 			}
 		}
+		i += firstByte(found | 1<<63)
 		letter := escapes[*(*byte)(unsafe.Add(from, i))]
 		if letter == 'u' {
 			break
 		}
 		storeByte(out, i, '\\')
 		storeByte(out, i+1, letter)
-		i, out = i+1, unsafe.Add(out, 1)
+		out = unsafe.Add(out, 1)
+		i++
 	}
-	return i, i + int(uintptr(out)-uintptr(to)), high
+	e.high |= high
+	e.wrote(i + int(uintptr(out)-uintptr(e.spare())))
+	return i
 }
 
 // unitEscape returns the \u escape of a UTF-16 code unit.

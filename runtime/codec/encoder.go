@@ -11,6 +11,9 @@ import (
 )
 
 // Encoder appends one compact JSON text to a buffer.
+//
+// A method such as [Encoder.IntField] writes a member of a struct. Its key is JSON text, with the comma before it and the
+// colon after it. One call for both is much less to compile, for each field, than an inlined append of the key.
 type Encoder struct {
 	state
 	// high has some of highBits set if anything but ASCII may have been written.
@@ -70,10 +73,39 @@ func (e *Encoder) spare() unsafe.Pointer {
 // wrote takes n bytes of the spare capacity into the text.
 func (e *Encoder) wrote(n int) { e.data = e.data[:len(e.data)+n] }
 
+// reserve makes sure of n bytes of spare capacity.
+func (e *Encoder) reserve(n int) {
+	if cap(e.data)-len(e.data) < n {
+		e.grow(n)
+	}
+}
+
+//go:noinline
+func (e *Encoder) grow(n int) { e.data = slices.Grow(e.data, n) }
+
+// putKey copies the text before a value, which is empty or has at least four bytes. A call of memmove would take longer.
+func putKey(to unsafe.Pointer, key string) {
+	from := unsafe.Pointer(unsafe.StringData(key))
+	n := len(key)
+	if n >= 8 {
+		*(*[8]byte)(to) = *(*[8]byte)(from)
+		*(*[8]byte)(unsafe.Add(to, n-8)) = *(*[8]byte)(unsafe.Add(from, n-8))
+		for i := 8; i < n-8; i += 8 {
+			*(*[8]byte)(unsafe.Add(to, i)) = *(*[8]byte)(unsafe.Add(from, i))
+		}
+	} else if n >= 4 {
+		*(*[4]byte)(to) = *(*[4]byte)(from)
+		*(*[4]byte)(unsafe.Add(to, n-4)) = *(*[4]byte)(unsafe.Add(from, n-4))
+	}
+}
+
+// Mark returns the offset of the value that comes next, for Check.
+func (e *Encoder) Mark() int { return len(e.data) }
+
 // Literal writes text as it is.
 func (e *Encoder) Literal(text string) { e.data = append(e.data, text...) }
 
-// Open writes text that starts with an opening bracket.
+// Open writes text that ends with an opening bracket.
 func (e *Encoder) Open(text string) {
 	e.enter()
 	e.data = append(e.data, text...)
@@ -118,7 +150,7 @@ func (e *Encoder) ExtraKey(name string, declared *Keys) {
 	e.Text(name)
 	e.Literal(":")
 	if declared != nil {
-		_, taken := declared.index[name]
+		_, taken := declared.prepared().index[name]
 		e.Assert(!taken, ruleGoValue, "is a declared key, so it cannot be an additional one")
 	}
 }
@@ -173,12 +205,20 @@ func (e *Encoder) Present(ok bool) bool {
 }
 
 // Bool writes a boolean.
-func (e *Encoder) Bool(b bool) {
+func (e *Encoder) Bool(b bool) { e.BoolField("", b) }
+
+// BoolField writes a key and a boolean.
+func (e *Encoder) BoolField(key string, b bool) {
+	word := uint64(wordFalse)
+	length := len("false")
 	if b {
-		e.Literal("true")
-	} else {
-		e.Literal("false")
+		word = wordTrue
+		length = len("true")
 	}
+	e.reserve(len(key) + 8)
+	putKey(e.spare(), key)
+	storeWord(e.spare(), len(key), word)
+	e.wrote(len(key) + length)
 }
 
 // Base64 writes a string of the format byte.
@@ -188,14 +228,27 @@ func (e *Encoder) Base64(b []byte) {
 
 // Raw writes a JSON text after checking its syntax. An empty one is null, as in encoding/json.
 func (e *Encoder) Raw(raw json.RawMessage) {
-	if len(raw) == 0 {
+	last := len(raw) - 1
+	switch {
+	case last < 0:
 		e.Literal("null")
-		return
+	case last > 0 && raw[0] == '"' && raw[last] == '"':
+		// A string is well formed if its content is written as it stands.
+		start := len(e.data)
+		e.Text(view(raw[1:last]))
+		if len(e.data)-start != len(raw) {
+			e.data = e.data[:start]
+			e.checkedRaw(raw)
+		}
+	case string(raw) == "true" || string(raw) == "false" || string(raw) == "null":
+		e.Literal(view(raw))
+	default:
+		e.checkedRaw(raw)
 	}
-	if isPlainScalar(raw) {
-		e.data, e.high = append(e.data, raw...), highBits
-		return
-	}
+}
+
+// checkedRaw is Raw for a text that takes a decoder to check.
+func (e *Encoder) checkedRaw(raw []byte) {
 	if raw[0] <= ' ' || raw[len(raw)-1] <= ' ' {
 		raw = bytes.Trim(raw, " \t\r\n")
 	}
@@ -215,14 +268,6 @@ func (e *Encoder) Raw(raw json.RawMessage) {
 	if d.deepest = 0; d.failed() || len(d.buffer) > maxPooled {
 		e.reader = nil
 	}
-}
-
-// isPlainScalar reports whether raw is a literal or a string with no escapes, whose syntax needs no reader.
-func isPlainScalar(raw []byte) bool {
-	if last := len(raw) - 1; raw[0] == '"' {
-		return last > 0 && raw[last] == '"' && nextSpecial(raw, 1) == last
-	}
-	return string(raw) == "true" || string(raw) == "false" || string(raw) == "null"
 }
 
 // External writes a value of a type of the user's through encoding/json, and checks it against schema.

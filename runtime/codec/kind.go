@@ -43,20 +43,15 @@ func KindOf(text []byte) Kind {
 	return s.kindAt(s.space(0))
 }
 
+// possibleKinds gives the kinds of value that can start with a byte.
+var possibleKinds = [256]Kind{
+	'{': Object, '"': String, '[': Array, 't': Boolean, 'f': Boolean, 'n': Null, '-': Number,
+	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number, '5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
+}
+
 func (s *state) kindAt(i int) Kind {
-	switch c := s.at(i); {
-	case c == '{':
-		return Object
-	case c == '"':
-		return String
-	case c == '[':
-		return Array
-	case c == 't' || c == 'f':
-		return Boolean
-	case c == 'n':
-		return Null
-	case c != '-' && !isDigit(c):
-		return 0
+	if kind := possibleKinds[s.at(i)]; kind != Number {
+		return kind
 	}
 	end := i + 1
 	for isDigit(s.at(end)) {

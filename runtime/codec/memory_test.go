@@ -20,8 +20,8 @@ type row struct {
 var rowKeys = optionalKeys("Text", "Small", "Floats")
 
 func (r *row) decode(d *Decoder) {
-	var m Members
-	for d.Object(&m, rowKeys); d.Next(&m); {
+	m := Members{Keys: rowKeys}
+	for d.Next(&m) {
 		switch m.Index {
 		case 0:
 			r.Text = d.Text()
@@ -87,8 +87,11 @@ func TestWritingKeepsWithinTheCapacity(t *testing.T) {
 		buffer := bytes.Repeat([]byte{'x'}, 7*len(s)+200)
 		room := r.IntN(len(buffer))
 		e := newEncoder(buffer[:0:room])
-		e.Text(s)
-		e.Float(r.NormFloat64())
+		key := strings.Repeat(" ", 4+r.IntN(40))
+		e.TextField(key, s)
+		e.FloatField(key, r.NormFloat64())
+		e.IntField(key, r.Int64())
+		e.BoolField(key, true)
 		out, err := e.finish()
 		var back string
 		if err != nil || json.NewDecoder(bytes.NewReader(out)).Decode(&back) != nil || back != s {
@@ -108,8 +111,8 @@ type tree struct {
 var treeKeys = optionalKeys("Next", "Children")
 
 func (v *tree) decode(d *Decoder) {
-	var m Members
-	for d.Object(&m, treeKeys); d.Next(&m); {
+	m := Members{Keys: treeKeys}
+	for d.Next(&m) {
 		if m.Index == 0 {
 			v.Next = Alloc[tree](d)
 			v.Next.decode(d)
@@ -157,8 +160,8 @@ var layerKeys = optionalKeys("Below", "Same", "Next")
 
 func decodeLayer[T any](below func(*T, *Decoder)) func(*layer[T], *Decoder) {
 	return func(v *layer[T], d *Decoder) {
-		var m Members
-		for d.Object(&m, layerKeys); d.Next(&m); {
+		m := Members{Keys: layerKeys}
+		for d.Next(&m) {
 			for i := 0; m.Index == 0 && Item(d, &v.Below, 0); i++ {
 				below(&v.Below[i], d)
 			}

@@ -67,6 +67,22 @@ func FuzzText(f *testing.F) {
 	f.Fuzz(checkText)
 }
 
+func TestKeyOfEachLengthIsWrittenWhole(t *testing.T) {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	for length := range len(letters) {
+		key := `,"` + letters[:length] + `":`
+		out, err := written(func(e *Encoder) {
+			e.TextField(key, "a")
+			e.IntField(key, -1)
+			e.FloatField(key, 0.5)
+			e.BoolField(key, false)
+		})
+		if want := key + `"a"` + key + "-1" + key + "0.5" + key + "false"; err != nil || string(out) != want {
+			t.Errorf("got %s, %v; want %s", out, err, want)
+		}
+	}
+}
+
 func TestEscapes(t *testing.T) {
 	for text, want := range map[string]string{
 		`"\ud83d\uDE00\/\u00e9"`: "😀/é", `"\ud83d\u0041"`: "\xed\xa0\xbdA", `"\ude00\ud83d"`: "\xed\xb8\x80\xed\xa0\xbd",

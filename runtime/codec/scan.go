@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/segmentio/asm/ascii"
+	"github.com/segmentio/asm/mem"
 )
 
 // A special byte is one that a JSON string must escape: a quote, a backslash or a
@@ -28,15 +29,19 @@ func storeWord(p unsafe.Pointer, i int, word uint64) {
 
 func storeByte(p unsafe.Pointer, i int, c byte) { *(*byte)(unsafe.Add(p, i)) = c }
 
-// masks is a variable to the compiler, which would otherwise load each constant anew for every word.
-type masks struct{ flip, control, backslash, low uint64 }
-
+// masks is a variable so that instructions read it from memory. As constants, each would take an instruction and a register.
 // Flipping bit 1 moves the quote next to the control characters, so that one subtraction finds both.
-var specialMasks = masks{flip: lowBits * 0x02, control: lowBits * 0x21, backslash: lowBits * '\\', low: lowBits}
+var masks = struct{ flip, control, backslash, low, high uint64 }{
+	flip:      lowBits * 0x02,
+	control:   lowBits * 0x21,
+	backslash: lowBits * '\\',
+	low:       lowBits,
+	high:      highBits,
+}
 
-// find is zero if word has no special byte. Else its lowest set bit is in the first one.
-func (m masks) find(word uint64) uint64 {
-	return ((word ^ m.flip - m.control) | (word ^ m.backslash - m.low)) &^ word & highBits
+// specials is zero if word has no special byte. Else its lowest set bit is in the first one.
+func specials(word uint64) uint64 {
+	return ((word ^ masks.flip - masks.control) | (word ^ masks.backslash - masks.low)) &^ word & masks.high
 }
 
 // firstByte returns the index of the lowest byte of word that is not zero.
@@ -48,7 +53,7 @@ const longRun = 128
 // nextSpecial returns the offset of the first special byte from i, or len(text).
 func nextSpecial(text []byte, i int) int {
 	for start := i; i+8 <= len(text); i += 8 {
-		if found := specialMasks.find(binary.LittleEndian.Uint64(text[i:])); found != 0 {
+		if found := specials(binary.LittleEndian.Uint64(text[i:])); found != 0 {
 			return i + firstByte(found)
 		}
 		if i-start == longRun {
@@ -62,17 +67,20 @@ func nextSpecial(text []byte, i int) int {
 	return i
 }
 
+// upTo returns text up to the first c, or all of it.
+func upTo(text []byte, c byte) []byte {
+	if !mem.ContainsByte(text, c) { // several times as fast as IndexByte
+		return text
+	}
+	return text[:bytes.IndexByte(text, c)]
+}
+
 // longPlain returns the offset of the first special byte, or len(text), and has high bits set unless all before that is ASCII.
 func longPlain(text []byte) (n int, high uint64) {
 	// Windows grow with the run, so that a quote far ahead is not searched for again after each escape.
 	for size := 16 * longRun; ; size *= 2 {
 		window := text[n:min(n+size, len(text))]
-		if end := bytes.IndexByte(window, '"'); end >= 0 {
-			window = window[:end]
-		}
-		if end := bytes.IndexByte(window, '\\'); end >= 0 {
-			window = window[:end]
-		}
+		window = upTo(upTo(window, '"'), '\\')
 		run := 0
 		if ascii.ValidPrint(window) {
 			run = len(window)

@@ -9,6 +9,9 @@ type Schema struct {
 	// are remembered, so that recursion through unions stays linear.
 	Shared bool
 
+	// Passes holds kinds of which the other fields accept every value. Check then looks no further than the first byte.
+	Passes Kind
+
 	Kinds Kind
 	// Enum holds compact JSON texts.
 	Enum []string

@@ -61,8 +61,8 @@ func remember[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-// Mark returns the offset of the value that comes next, for Check.
-func (s *state) Mark() int {
+// cursor returns the offset up to which the text has been read or written.
+func (s *state) cursor() int {
 	if s.writing {
 		return len(s.data)
 	}
@@ -79,7 +79,7 @@ func (s *state) Assert(ok bool, rule, limit string) {
 // Fail records that the value at hand breaks rule.
 //
 //go:noinline
-func (s *state) Fail(rule, limit string) { s.fail(fault{at: s.Mark(), rule: rule, detail: limit}) }
+func (s *state) Fail(rule, limit string) { s.fail(fault{at: s.cursor(), rule: rule, detail: limit}) }
 
 // fail keeps the first fault, and moves the cursor to the end so that every loop stops.
 func (s *state) fail(f fault) {

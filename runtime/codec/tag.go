@@ -10,7 +10,7 @@ type tagIndex struct {
 	once sync.Once
 	key  *key
 	// values holds the tags that are strings, and branches the branch of each.
-	values   *Keys
+	values   keyTable
 	branches []int
 }
 
@@ -23,7 +23,8 @@ func (u *Union) indexTags() {
 			}
 		}
 	}
-	u.index.key, u.index.values = &newKeys([]string{u.Tag}, ":").keys[0], newKeys(values, "")
+	u.index.key = &newKeyTable([]string{u.Tag}, ":").keys[0]
+	u.index.values = newKeyTable(values, "")
 }
 
 // chooseByTag returns the branch for the object at the cursor, or -1 where it takes a closer look.
@@ -41,7 +42,7 @@ func (d *Decoder) chooseByTag(u *Union) int {
 		}
 		if d.differs(tag, i+1) == 0 {
 			if i = d.space(i + 1 + len(tag.text)); d.byteAt(i) == '"' {
-				if value := d.find(u.index.values, i+1); value != nil {
+				if value := d.find(&u.index.values, i+1); value != nil {
 					return u.index.branches[value.index]
 				}
 			}

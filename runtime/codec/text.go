@@ -22,7 +22,9 @@ func invalidUTF8(text []byte) int {
 }
 
 // MinLength reports whether s has at least n code points.
-func MinLength(s string, n int) bool { return (len(s)+3)/utf8.UTFMax >= n || length(s) >= n }
+func MinLength(s string, n int) bool {
+	return (uint(len(s))+3)/utf8.UTFMax >= uint(n) || length(s) >= n
+}
 
 // MaxLength reports whether s has at most n code points.
 func MaxLength(s string, n int) bool { return len(s) <= n || length(s) <= n }

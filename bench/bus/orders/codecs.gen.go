@@ -17,13 +17,13 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysLine = codec.DeclareKeys([]codec.Key{
+var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "unitPrice", Required: true},
 	{Name: "gift"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -32,9 +32,7 @@ func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Line) Equal(other Line) bool {
-	return codec.Equal(&v, &other, (*Line).EncodeJSON)
-}
+func (v Line) Equal(other Line) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -52,8 +50,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	var m codec.Members
-	for d.Object(&m, keysLine); d.Next(&m); {
+	m := codec.Members{Keys: &keysLine}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU = d.Text()
@@ -81,29 +79,24 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"name":`)
-	e.Text(v.Name)
+	e.TextField(`,"name":`, v.Name)
 	e.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-	e.Literal(`,"quantity":`)
-	e.Int(v.Quantity)
+	e.IntField(`,"quantity":`, v.Quantity)
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	e.Assert(v.Quantity <= 1000, "maximum", "1000")
-	e.Literal(`,"unitPrice":`)
-	e.Float(v.UnitPrice)
+	e.FloatField(`,"unitPrice":`, v.UnitPrice)
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
-		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.V)
+		e.BoolField(`,"gift":`, v.Gift.V)
 	}
-	e.Extra(v.AdditionalProperties, keysLine)
+	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.DeclareKeys([]codec.Key{
+var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},
@@ -112,7 +105,7 @@ var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "placedAt", Required: true},
 	{Name: "note"},
 	{Name: "lines", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -121,9 +114,7 @@ func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Order) Equal(other Order) bool {
-	return codec.Equal(&v, &other, (*Order).EncodeJSON)
-}
+func (v Order) Equal(other Order) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -144,8 +135,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrder); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrder}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -182,37 +173,31 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
-	e.Literal(`,"customerId":`)
-	e.Text(v.CustomerID)
+	e.TextField(`,"customerId":`, v.CustomerID)
 	e.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
 	e.Literal(`,"status":`)
 	v.Status.EncodeJSON(e)
-	e.Literal(`,"currency":`)
-	e.Text(v.Currency)
+	e.TextField(`,"currency":`, v.Currency)
 	e.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-	e.Literal(`,"total":`)
-	e.Float(v.Total)
+	e.FloatField(`,"total":`, v.Total)
 	e.Assert(v.Total > 0 || e.Compare("0") >= 0, "minimum", "0")
 	e.Literal(`,"placedAt":`)
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
-		e.Literal(`,"note":`)
-		e.Text(v.Note.V)
+		e.TextField(`,"note":`, v.Note.V)
 		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
-	e.Literal(`,"lines":`)
-	e.Open("[")
+	e.Open(`,"lines":[`)
 	for i := range v.Lines {
 		e.Item(i)
 		v.Lines[i].EncodeJSON(e)
 	}
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
-	e.Extra(v.AdditionalProperties, keysOrder)
+	e.Extra(v.AdditionalProperties, &keysOrder)
 	e.EndStruct(start)
 }
 

@@ -9,9 +9,9 @@ var (
 	codecMoneySent    = codec.New((*MoneySent).DecodeJSON, (*MoneySent).EncodeJSON)
 )
 
-var keysMoneyArrived = codec.DeclareKeys([]codec.Key{
+var keysMoneyArrived = codec.Keys{Declared: []codec.Key{
 	{Name: "credit", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v MoneyArrived) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -20,9 +20,7 @@ func (v MoneyArrived) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v MoneyArrived) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v MoneyArrived) Equal(other MoneyArrived) bool {
-	return codec.Equal(&v, &other, (*MoneyArrived).EncodeJSON)
-}
+func (v MoneyArrived) Equal(other MoneyArrived) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *MoneyArrived) UnmarshalJSON(data []byte) error {
@@ -36,8 +34,8 @@ func (v *MoneyArrived) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysMoneyArrived
 		keyCredit
 	)
-	var m codec.Members
-	for d.Object(&m, keysMoneyArrived); d.Next(&m); {
+	m := codec.Members{Keys: &keysMoneyArrived}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCredit:
 			v.Credit = d.Int(64)
@@ -50,19 +48,18 @@ func (v *MoneyArrived) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *MoneyArrived) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"credit":`)
-	e.Int(v.Credit)
-	e.Extra(v.AdditionalProperties, keysMoneyArrived)
+	e.IntField(`,"credit":`, v.Credit)
+	e.Extra(v.AdditionalProperties, &keysMoneyArrived)
 	e.EndStruct(start)
 }
 
-var keysMoneySent = codec.DeclareKeys([]codec.Key{
+var keysMoneySent = codec.Keys{Declared: []codec.Key{
 	{Name: "id", Required: true},
 	{Name: "from", Required: true},
 	{Name: "version", Required: true},
 	{Name: "to", Required: true},
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v MoneySent) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -71,9 +68,7 @@ func (v MoneySent) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v MoneySent) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v MoneySent) Equal(other MoneySent) bool {
-	return codec.Equal(&v, &other, (*MoneySent).EncodeJSON)
-}
+func (v MoneySent) Equal(other MoneySent) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *MoneySent) UnmarshalJSON(data []byte) error {
@@ -91,8 +86,8 @@ func (v *MoneySent) DecodeJSON(d *codec.Decoder) {
 		keyTo
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysMoneySent); d.Next(&m); {
+	m := codec.Members{Keys: &keysMoneySent}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
 			v.ID = d.Text()
@@ -114,17 +109,12 @@ func (v *MoneySent) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *MoneySent) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"id":`)
-	e.Text(v.ID)
-	e.Literal(`,"from":`)
-	e.Text(v.From)
-	e.Literal(`,"version":`)
-	e.Int(v.Version)
-	e.Literal(`,"to":`)
-	e.Text(v.To)
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
+	e.TextField(`,"id":`, v.ID)
+	e.TextField(`,"from":`, v.From)
+	e.IntField(`,"version":`, v.Version)
+	e.TextField(`,"to":`, v.To)
+	e.IntField(`,"cents":`, v.Cents)
 	e.Assert(v.Cents >= 1, "minimum", "1")
-	e.Extra(v.AdditionalProperties, keysMoneySent)
+	e.Extra(v.AdditionalProperties, &keysMoneySent)
 	e.EndStruct(start)
 }

@@ -8,12 +8,12 @@ var (
 	codecStep = codec.New((*Step).DecodeJSON, (*Step).EncodeJSON)
 )
 
-var keysStep = codec.DeclareKeys([]codec.Key{
+var keysStep = codec.Keys{Declared: []codec.Key{
 	{Name: "key", Required: true},
 	{Name: "number", Required: true},
 	{Name: "fate", Required: true},
 	{Name: "padding", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Step) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v Step) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Step) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Step) Equal(other Step) bool {
-	return codec.Equal(&v, &other, (*Step).EncodeJSON)
-}
+func (v Step) Equal(other Step) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Step) UnmarshalJSON(data []byte) error {
@@ -41,8 +39,8 @@ func (v *Step) DecodeJSON(d *codec.Decoder) {
 		keyFate
 		keyPadding
 	)
-	var m codec.Members
-	for d.Object(&m, keysStep); d.Next(&m); {
+	m := codec.Members{Keys: &keysStep}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKey:
 			v.Key = d.Text()
@@ -63,16 +61,12 @@ func (v *Step) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Step) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"key":`)
-	e.Text(v.Key)
+	e.TextField(`,"key":`, v.Key)
 	e.Assert(codec.MinLength(v.Key, 1), "minLength", "1")
-	e.Literal(`,"number":`)
-	e.Int(v.Number)
+	e.IntField(`,"number":`, v.Number)
 	e.Assert(v.Number >= 0, "minimum", "0")
-	e.Literal(`,"fate":`)
-	e.Text(v.Fate)
-	e.Literal(`,"padding":`)
-	e.Text(v.Padding)
-	e.Extra(v.AdditionalProperties, keysStep)
+	e.TextField(`,"fate":`, v.Fate)
+	e.TextField(`,"padding":`, v.Padding)
+	e.Extra(v.AdditionalProperties, &keysStep)
 	e.EndStruct(start)
 }

@@ -37,9 +37,7 @@ func (v Action) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Action) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Action) Equal(other Action) bool {
-	return codec.Equal(&v, &other, (*Action).EncodeJSON)
-}
+func (v Action) Equal(other Action) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Action) UnmarshalJSON(data []byte) error {
@@ -91,12 +89,12 @@ func (v *Action) EncodeJSON(e *codec.Encoder) {
 	}
 }
 
-var keysActionClick = codec.DeclareKeys([]codec.Key{
+var keysActionClick = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "x", Required: true},
 	{Name: "y", Required: true},
 	{Name: "target", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionClick) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -105,9 +103,7 @@ func (v ActionClick) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ActionClick) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ActionClick) Equal(other ActionClick) bool {
-	return codec.Equal(&v, &other, (*ActionClick).EncodeJSON)
-}
+func (v ActionClick) Equal(other ActionClick) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionClick) UnmarshalJSON(data []byte) error {
@@ -124,8 +120,8 @@ func (v *ActionClick) DecodeJSON(d *codec.Decoder) {
 		keyY
 		keyTarget
 	)
-	var m codec.Members
-	for d.Object(&m, keysActionClick); d.Next(&m); {
+	m := codec.Members{Keys: &keysActionClick}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -147,30 +143,21 @@ func (v *ActionClick) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionClick) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"click"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "click", "const", `"click"`)
-	}
-	e.Literal(`,"x":`)
-	e.Int(v.X)
+	e.ConstField(`,"kind":`, v.Kind, "click")
+	e.IntField(`,"x":`, v.X)
 	e.Assert(v.X >= 0, "minimum", "0")
-	e.Literal(`,"y":`)
-	e.Int(v.Y)
+	e.IntField(`,"y":`, v.Y)
 	e.Assert(v.Y >= 0, "minimum", "0")
-	e.Literal(`,"target":`)
-	e.Text(v.Target)
-	e.Extra(v.AdditionalProperties, keysActionClick)
+	e.TextField(`,"target":`, v.Target)
+	e.Extra(v.AdditionalProperties, &keysActionClick)
 	e.EndStruct(start)
 }
 
-var keysActionPurchase = codec.DeclareKeys([]codec.Key{
+var keysActionPurchase = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "sku", Required: true},
 	{Name: "amount", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionPurchase) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -179,9 +166,7 @@ func (v ActionPurchase) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ActionPurchase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ActionPurchase) Equal(other ActionPurchase) bool {
-	return codec.Equal(&v, &other, (*ActionPurchase).EncodeJSON)
-}
+func (v ActionPurchase) Equal(other ActionPurchase) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionPurchase) UnmarshalJSON(data []byte) error {
@@ -197,8 +182,8 @@ func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
 		keySKU
 		keyAmount
 	)
-	var m codec.Members
-	for d.Object(&m, keysActionPurchase); d.Next(&m); {
+	m := codec.Members{Keys: &keysActionPurchase}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -218,28 +203,20 @@ func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionPurchase) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"purchase"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "purchase", "const", `"purchase"`)
-	}
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.ConstField(`,"kind":`, v.Kind, "purchase")
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"amount":`)
-	e.Float(v.Amount)
+	e.FloatField(`,"amount":`, v.Amount)
 	e.Assert(v.Amount > 0 || e.Compare("0") >= 0, "minimum", "0")
-	e.Extra(v.AdditionalProperties, keysActionPurchase)
+	e.Extra(v.AdditionalProperties, &keysActionPurchase)
 	e.EndStruct(start)
 }
 
-var keysActionView = codec.DeclareKeys([]codec.Key{
+var keysActionView = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "path", Required: true},
 	{Name: "millis", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ActionView) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -248,9 +225,7 @@ func (v ActionView) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ActionView) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ActionView) Equal(other ActionView) bool {
-	return codec.Equal(&v, &other, (*ActionView).EncodeJSON)
-}
+func (v ActionView) Equal(other ActionView) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ActionView) UnmarshalJSON(data []byte) error {
@@ -266,8 +241,8 @@ func (v *ActionView) DecodeJSON(d *codec.Decoder) {
 		keyPath
 		keyMillis
 	)
-	var m codec.Members
-	for d.Object(&m, keysActionView); d.Next(&m); {
+	m := codec.Members{Keys: &keysActionView}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -287,29 +262,21 @@ func (v *ActionView) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ActionView) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"view"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "view", "const", `"view"`)
-	}
-	e.Literal(`,"path":`)
-	e.Text(v.Path)
+	e.ConstField(`,"kind":`, v.Kind, "view")
+	e.TextField(`,"path":`, v.Path)
 	e.Assert(codec.MinLength(v.Path, 1), "minLength", "1")
-	e.Literal(`,"millis":`)
-	e.Int(v.Millis)
+	e.IntField(`,"millis":`, v.Millis)
 	e.Assert(v.Millis >= 0, "minimum", "0")
-	e.Extra(v.AdditionalProperties, keysActionView)
+	e.Extra(v.AdditionalProperties, &keysActionView)
 	e.EndStruct(start)
 }
 
-var keysCommit = codec.DeclareKeys([]codec.Key{
+var keysCommit = codec.Keys{Declared: []codec.Key{
 	{Name: "id", Required: true},
 	{Name: "author", Required: true},
 	{Name: "changes", Required: true},
 	{Name: "labels"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Commit) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -318,9 +285,7 @@ func (v Commit) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Commit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Commit) Equal(other Commit) bool {
-	return codec.Equal(&v, &other, (*Commit).EncodeJSON)
-}
+func (v Commit) Equal(other Commit) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Commit) UnmarshalJSON(data []byte) error {
@@ -337,8 +302,8 @@ func (v *Commit) DecodeJSON(d *codec.Decoder) {
 		keyChanges
 		keyLabels
 	)
-	var m codec.Members
-	for d.Object(&m, keysCommit); d.Next(&m); {
+	m := codec.Members{Keys: &keysCommit}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
 			v.ID = d.Text()
@@ -365,13 +330,11 @@ func (v *Commit) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Commit) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"id":`)
-	e.Text(v.ID)
+	e.TextField(`,"id":`, v.ID)
 	e.Assert(patternCommitID.Match(v.ID), "pattern", "^[0-9a-f]{12}$")
 	e.Literal(`,"author":`)
 	v.Author.EncodeJSON(e)
-	e.Literal(`,"changes":`)
-	e.Open("[")
+	e.Open(`,"changes":[`)
 	for i := range v.Changes {
 		e.Item(i)
 		v.Changes[i].EncodeJSON(e)
@@ -379,8 +342,7 @@ func (v *Commit) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 	e.Assert(len(v.Changes) >= 1, "minItems", "1")
 	if v.Labels.Set {
-		e.Literal(`,"labels":`)
-		e.Open("[")
+		e.Open(`,"labels":[`)
 		for i := range v.Labels.V {
 			e.Item(i)
 			e.Text(v.Labels.V[i])
@@ -388,14 +350,14 @@ func (v *Commit) EncodeJSON(e *codec.Encoder) {
 		e.Close(']')
 		e.Assert(len(v.Labels.V) <= 10, "maxItems", "10")
 	}
-	e.Extra(v.AdditionalProperties, keysCommit)
+	e.Extra(v.AdditionalProperties, &keysCommit)
 	e.EndStruct(start)
 }
 
-var keysCommitAuthor = codec.DeclareKeys([]codec.Key{
+var keysCommitAuthor = codec.Keys{Declared: []codec.Key{
 	{Name: "name", Required: true},
 	{Name: "account", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitAuthor) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -404,9 +366,7 @@ func (v CommitAuthor) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v CommitAuthor) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v CommitAuthor) Equal(other CommitAuthor) bool {
-	return codec.Equal(&v, &other, (*CommitAuthor).EncodeJSON)
-}
+func (v CommitAuthor) Equal(other CommitAuthor) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitAuthor) UnmarshalJSON(data []byte) error {
@@ -421,8 +381,8 @@ func (v *CommitAuthor) DecodeJSON(d *codec.Decoder) {
 		keyName
 		keyAccount
 	)
-	var m codec.Members
-	for d.Object(&m, keysCommitAuthor); d.Next(&m); {
+	m := codec.Members{Keys: &keysCommitAuthor}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyName:
 			v.Name = d.Text()
@@ -438,19 +398,18 @@ func (v *CommitAuthor) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitAuthor) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"name":`)
-	e.Text(v.Name)
+	e.TextField(`,"name":`, v.Name)
 	e.Assert(codec.MaxLength(v.Name, 100), "maxLength", "100")
 	e.Literal(`,"account":`)
 	v.Account.EncodeJSON(e)
-	e.Extra(v.AdditionalProperties, keysCommitAuthor)
+	e.Extra(v.AdditionalProperties, &keysCommitAuthor)
 	e.EndStruct(start)
 }
 
-var keysCommitAuthorAccount = codec.DeclareKeys([]codec.Key{
+var keysCommitAuthorAccount = codec.Keys{Declared: []codec.Key{
 	{Name: "id", Required: true},
 	{Name: "admin", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitAuthorAccount) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -459,9 +418,7 @@ func (v CommitAuthorAccount) Validate() error { return codec.Validate(v.EncodeJS
 func (v CommitAuthorAccount) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v CommitAuthorAccount) Equal(other CommitAuthorAccount) bool {
-	return codec.Equal(&v, &other, (*CommitAuthorAccount).EncodeJSON)
-}
+func (v CommitAuthorAccount) Equal(other CommitAuthorAccount) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitAuthorAccount) UnmarshalJSON(data []byte) error {
@@ -476,8 +433,8 @@ func (v *CommitAuthorAccount) DecodeJSON(d *codec.Decoder) {
 		keyID
 		keyAdmin
 	)
-	var m codec.Members
-	for d.Object(&m, keysCommitAuthorAccount); d.Next(&m); {
+	m := codec.Members{Keys: &keysCommitAuthorAccount}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
 			v.ID = d.Int(64)
@@ -493,19 +450,17 @@ func (v *CommitAuthorAccount) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitAuthorAccount) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"id":`)
-	e.Int(v.ID)
+	e.IntField(`,"id":`, v.ID)
 	e.Assert(v.ID >= 1, "minimum", "1")
-	e.Literal(`,"admin":`)
-	e.Bool(v.Admin)
-	e.Extra(v.AdditionalProperties, keysCommitAuthorAccount)
+	e.BoolField(`,"admin":`, v.Admin)
+	e.Extra(v.AdditionalProperties, &keysCommitAuthorAccount)
 	e.EndStruct(start)
 }
 
-var keysCommitChangesItem = codec.DeclareKeys([]codec.Key{
+var keysCommitChangesItem = codec.Keys{Declared: []codec.Key{
 	{Name: "path", Required: true},
 	{Name: "lines", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitChangesItem) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -514,9 +469,7 @@ func (v CommitChangesItem) Validate() error { return codec.Validate(v.EncodeJSON
 func (v CommitChangesItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v CommitChangesItem) Equal(other CommitChangesItem) bool {
-	return codec.Equal(&v, &other, (*CommitChangesItem).EncodeJSON)
-}
+func (v CommitChangesItem) Equal(other CommitChangesItem) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CommitChangesItem) UnmarshalJSON(data []byte) error {
@@ -531,8 +484,8 @@ func (v *CommitChangesItem) DecodeJSON(d *codec.Decoder) {
 		keyPath
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysCommitChangesItem); d.Next(&m); {
+	m := codec.Members{Keys: &keysCommitChangesItem}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyPath:
 			v.Path = d.Text()
@@ -548,19 +501,18 @@ func (v *CommitChangesItem) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitChangesItem) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"path":`)
-	e.Text(v.Path)
+	e.TextField(`,"path":`, v.Path)
 	e.Assert(codec.MinLength(v.Path, 1), "minLength", "1")
 	e.Literal(`,"lines":`)
 	v.Lines.EncodeJSON(e)
-	e.Extra(v.AdditionalProperties, keysCommitChangesItem)
+	e.Extra(v.AdditionalProperties, &keysCommitChangesItem)
 	e.EndStruct(start)
 }
 
-var keysCommitChangesItemLines = codec.DeclareKeys([]codec.Key{
+var keysCommitChangesItemLines = codec.Keys{Declared: []codec.Key{
 	{Name: "added", Required: true},
 	{Name: "removed", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CommitChangesItemLines) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -570,7 +522,7 @@ func (v CommitChangesItemLines) MarshalJSON() ([]byte, error) { return codec.Mar
 
 // Equal reports whether v and other are the same JSON value.
 func (v CommitChangesItemLines) Equal(other CommitChangesItemLines) bool {
-	return codec.Equal(&v, &other, (*CommitChangesItemLines).EncodeJSON)
+	return codec.Equal(v, other)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -586,8 +538,8 @@ func (v *CommitChangesItemLines) DecodeJSON(d *codec.Decoder) {
 		keyAdded
 		keyRemoved
 	)
-	var m codec.Members
-	for d.Object(&m, keysCommitChangesItemLines); d.Next(&m); {
+	m := codec.Members{Keys: &keysCommitChangesItemLines}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyAdded:
 			v.Added = d.Int(64)
@@ -604,23 +556,21 @@ func (v *CommitChangesItemLines) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *CommitChangesItemLines) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"added":`)
-	e.Int(v.Added)
+	e.IntField(`,"added":`, v.Added)
 	e.Assert(v.Added >= 0, "minimum", "0")
-	e.Literal(`,"removed":`)
-	e.Int(v.Removed)
+	e.IntField(`,"removed":`, v.Removed)
 	e.Assert(v.Removed >= 0, "minimum", "0")
-	e.Extra(v.AdditionalProperties, keysCommitChangesItemLines)
+	e.Extra(v.AdditionalProperties, &keysCommitChangesItemLines)
 	e.EndStruct(start)
 }
 
-var keysLine = codec.DeclareKeys([]codec.Key{
+var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "unitPrice", Required: true},
 	{Name: "gift"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -629,9 +579,7 @@ func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Line) Equal(other Line) bool {
-	return codec.Equal(&v, &other, (*Line).EncodeJSON)
-}
+func (v Line) Equal(other Line) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -649,8 +597,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	var m codec.Members
-	for d.Object(&m, keysLine); d.Next(&m); {
+	m := codec.Members{Keys: &keysLine}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU = d.Text()
@@ -678,29 +626,24 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"name":`)
-	e.Text(v.Name)
+	e.TextField(`,"name":`, v.Name)
 	e.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-	e.Literal(`,"quantity":`)
-	e.Int(v.Quantity)
+	e.IntField(`,"quantity":`, v.Quantity)
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	e.Assert(v.Quantity <= 1000, "maximum", "1000")
-	e.Literal(`,"unitPrice":`)
-	e.Float(v.UnitPrice)
+	e.FloatField(`,"unitPrice":`, v.UnitPrice)
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
-		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.V)
+		e.BoolField(`,"gift":`, v.Gift.V)
 	}
-	e.Extra(v.AdditionalProperties, keysLine)
+	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.DeclareKeys([]codec.Key{
+var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},
@@ -709,7 +652,7 @@ var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "placedAt", Required: true},
 	{Name: "note"},
 	{Name: "lines", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -718,9 +661,7 @@ func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Order) Equal(other Order) bool {
-	return codec.Equal(&v, &other, (*Order).EncodeJSON)
-}
+func (v Order) Equal(other Order) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -741,8 +682,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrder); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrder}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -779,37 +720,31 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
-	e.Literal(`,"customerId":`)
-	e.Text(v.CustomerID)
+	e.TextField(`,"customerId":`, v.CustomerID)
 	e.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
 	e.Literal(`,"status":`)
 	v.Status.EncodeJSON(e)
-	e.Literal(`,"currency":`)
-	e.Text(v.Currency)
+	e.TextField(`,"currency":`, v.Currency)
 	e.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-	e.Literal(`,"total":`)
-	e.Float(v.Total)
+	e.FloatField(`,"total":`, v.Total)
 	e.Assert(v.Total > 0 || e.Compare("0") >= 0, "minimum", "0")
 	e.Literal(`,"placedAt":`)
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
-		e.Literal(`,"note":`)
-		e.Text(v.Note.V)
+		e.TextField(`,"note":`, v.Note.V)
 		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
-	e.Literal(`,"lines":`)
-	e.Open("[")
+	e.Open(`,"lines":[`)
 	for i := range v.Lines {
 		e.Item(i)
 		v.Lines[i].EncodeJSON(e)
 	}
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
-	e.Extra(v.AdditionalProperties, keysOrder)
+	e.Extra(v.AdditionalProperties, &keysOrder)
 	e.EndStruct(start)
 }
 
@@ -849,10 +784,10 @@ func (v OrderStatus) known() bool {
 	return true
 }
 
-var keysPush = codec.DeclareKeys([]codec.Key{
+var keysPush = codec.Keys{Declared: []codec.Key{
 	{Name: "ref", Required: true},
 	{Name: "commits", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Push) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -861,9 +796,7 @@ func (v Push) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Push) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Push) Equal(other Push) bool {
-	return codec.Equal(&v, &other, (*Push).EncodeJSON)
-}
+func (v Push) Equal(other Push) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Push) UnmarshalJSON(data []byte) error {
@@ -878,8 +811,8 @@ func (v *Push) DecodeJSON(d *codec.Decoder) {
 		keyRef
 		keyCommits
 	)
-	var m codec.Members
-	for d.Object(&m, keysPush); d.Next(&m); {
+	m := codec.Members{Keys: &keysPush}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRef:
 			v.Ref = d.Text()
@@ -897,24 +830,22 @@ func (v *Push) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Push) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"ref":`)
-	e.Text(v.Ref)
+	e.TextField(`,"ref":`, v.Ref)
 	e.Assert(codec.MinLength(v.Ref, 1), "minLength", "1")
-	e.Literal(`,"commits":`)
-	e.Open("[")
+	e.Open(`,"commits":[`)
 	for i := range v.Commits {
 		e.Item(i)
 		v.Commits[i].EncodeJSON(e)
 	}
 	e.Close(']')
-	e.Extra(v.AdditionalProperties, keysPush)
+	e.Extra(v.AdditionalProperties, &keysPush)
 	e.EndStruct(start)
 }
 
-var keysSession = codec.DeclareKeys([]codec.Key{
+var keysSession = codec.Keys{Declared: []codec.Key{
 	{Name: "user", Required: true},
 	{Name: "actions", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Session) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -923,9 +854,7 @@ func (v Session) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Session) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Session) Equal(other Session) bool {
-	return codec.Equal(&v, &other, (*Session).EncodeJSON)
-}
+func (v Session) Equal(other Session) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Session) UnmarshalJSON(data []byte) error {
@@ -940,8 +869,8 @@ func (v *Session) DecodeJSON(d *codec.Decoder) {
 		keyUser
 		keyActions
 	)
-	var m codec.Members
-	for d.Object(&m, keysSession); d.Next(&m); {
+	m := codec.Members{Keys: &keysSession}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyUser:
 			v.User = d.Text()
@@ -958,23 +887,21 @@ func (v *Session) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Session) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"user":`)
-	e.Text(v.User)
-	e.Literal(`,"actions":`)
-	e.Open("[")
+	e.TextField(`,"user":`, v.User)
+	e.Open(`,"actions":[`)
 	for i := range v.Actions {
 		e.Item(i)
 		v.Actions[i].EncodeJSON(e)
 	}
 	e.Close(']')
-	e.Extra(v.AdditionalProperties, keysSession)
+	e.Extra(v.AdditionalProperties, &keysSession)
 	e.EndStruct(start)
 }
 
-var keysThread = codec.DeclareKeys([]codec.Key{
+var keysThread = codec.Keys{Declared: []codec.Key{
 	{Name: "topic", Required: true},
 	{Name: "posts", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Thread) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -983,9 +910,7 @@ func (v Thread) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Thread) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Thread) Equal(other Thread) bool {
-	return codec.Equal(&v, &other, (*Thread).EncodeJSON)
-}
+func (v Thread) Equal(other Thread) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Thread) UnmarshalJSON(data []byte) error {
@@ -1000,8 +925,8 @@ func (v *Thread) DecodeJSON(d *codec.Decoder) {
 		keyTopic
 		keyPosts
 	)
-	var m codec.Members
-	for d.Object(&m, keysThread); d.Next(&m); {
+	m := codec.Members{Keys: &keysThread}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTopic:
 			v.Topic = d.Text()
@@ -1019,24 +944,22 @@ func (v *Thread) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Thread) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"topic":`)
-	e.Text(v.Topic)
+	e.TextField(`,"topic":`, v.Topic)
 	e.Assert(codec.MaxLength(v.Topic, 100), "maxLength", "100")
-	e.Literal(`,"posts":`)
-	e.Open("[")
+	e.Open(`,"posts":[`)
 	for i := range v.Posts {
 		e.Item(i)
 		v.Posts[i].EncodeJSON(e)
 	}
 	e.Close(']')
-	e.Extra(v.AdditionalProperties, keysThread)
+	e.Extra(v.AdditionalProperties, &keysThread)
 	e.EndStruct(start)
 }
 
-var keysThreadPostsItem = codec.DeclareKeys([]codec.Key{
+var keysThreadPostsItem = codec.Keys{Declared: []codec.Key{
 	{Name: "from", Required: true},
 	{Name: "text", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ThreadPostsItem) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1045,9 +968,7 @@ func (v ThreadPostsItem) Validate() error { return codec.Validate(v.EncodeJSON) 
 func (v ThreadPostsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ThreadPostsItem) Equal(other ThreadPostsItem) bool {
-	return codec.Equal(&v, &other, (*ThreadPostsItem).EncodeJSON)
-}
+func (v ThreadPostsItem) Equal(other ThreadPostsItem) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ThreadPostsItem) UnmarshalJSON(data []byte) error {
@@ -1062,8 +983,8 @@ func (v *ThreadPostsItem) DecodeJSON(d *codec.Decoder) {
 		keyFrom
 		keyText
 	)
-	var m codec.Members
-	for d.Object(&m, keysThreadPostsItem); d.Next(&m); {
+	m := codec.Members{Keys: &keysThreadPostsItem}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyFrom:
 			v.From = d.Text()
@@ -1082,19 +1003,17 @@ func (v *ThreadPostsItem) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ThreadPostsItem) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"from":`)
-	e.Text(v.From)
+	e.TextField(`,"from":`, v.From)
 	e.Assert(codec.MinLength(v.From, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.From, 40), "maxLength", "40")
-	e.Literal(`,"text":`)
-	e.Text(v.Text)
+	e.TextField(`,"text":`, v.Text)
 	e.Assert(codec.MinLength(v.Text, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Text, 2000), "maxLength", "2000")
-	e.Extra(v.AdditionalProperties, keysThreadPostsItem)
+	e.Extra(v.AdditionalProperties, &keysThreadPostsItem)
 	e.EndStruct(start)
 }
 
-var keysTicket = codec.DeclareKeys([]codec.Key{
+var keysTicket = codec.Keys{Declared: []codec.Key{
 	{Name: "id", Required: true},
 	{Name: "number", Required: true},
 	{Name: "state", Required: true},
@@ -1106,7 +1025,7 @@ var keysTicket = codec.DeclareKeys([]codec.Key{
 	{Name: "satisfactionScore"},
 	{Name: "locale"},
 	{Name: "body", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Ticket) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1115,9 +1034,7 @@ func (v Ticket) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Ticket) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Ticket) Equal(other Ticket) bool {
-	return codec.Equal(&v, &other, (*Ticket).EncodeJSON)
-}
+func (v Ticket) Equal(other Ticket) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Ticket) UnmarshalJSON(data []byte) error {
@@ -1141,8 +1058,8 @@ func (v *Ticket) DecodeJSON(d *codec.Decoder) {
 		keyLocale
 		keyBody
 	)
-	var m codec.Members
-	for d.Object(&m, keysTicket); d.Next(&m); {
+	m := codec.Members{Keys: &keysTicket}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
 			v.ID = d.Text()
@@ -1188,44 +1105,35 @@ func (v *Ticket) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Ticket) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"id":`)
-	e.Text(v.ID)
+	e.TextField(`,"id":`, v.ID)
 	e.Assert(format.UUID(v.ID), "format", "uuid")
-	e.Literal(`,"number":`)
-	e.Int(v.Number)
+	e.IntField(`,"number":`, v.Number)
 	e.Assert(v.Number >= 1, "minimum", "1")
 	e.Literal(`,"state":`)
 	v.State.EncodeJSON(e)
-	e.Literal(`,"title":`)
-	e.Text(v.Title)
+	e.TextField(`,"title":`, v.Title)
 	e.Assert(codec.MinLength(v.Title, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Title, 200), "maxLength", "200")
-	e.Literal(`,"reporter":`)
-	e.Text(v.Reporter)
+	e.TextField(`,"reporter":`, v.Reporter)
 	e.Assert(format.Email(v.Reporter), "format", "email")
 	e.Literal(`,"openedAt":`)
 	e.Time(v.OpenedAt)
-	e.Literal(`,"priority":`)
-	e.Int(v.Priority)
+	e.IntField(`,"priority":`, v.Priority)
 	e.Assert(v.Priority >= 0, "minimum", "0")
 	e.Assert(v.Priority <= 5, "maximum", "5")
-	e.Literal(`,"public":`)
-	e.Bool(v.Public)
+	e.BoolField(`,"public":`, v.Public)
 	if v.SatisfactionScore.Set {
-		e.Literal(`,"satisfactionScore":`)
-		e.Float(v.SatisfactionScore.V)
+		e.FloatField(`,"satisfactionScore":`, v.SatisfactionScore.V)
 		e.Assert(v.SatisfactionScore.V > 0 || e.Compare("0") >= 0, "minimum", "0")
 		e.Assert(v.SatisfactionScore.V < 1 || e.Compare("1") <= 0, "maximum", "1")
 	}
 	if v.Locale.Set {
-		e.Literal(`,"locale":`)
-		e.Text(v.Locale.V)
+		e.TextField(`,"locale":`, v.Locale.V)
 		e.Assert(patternTicketLocale.Match(v.Locale.V), "pattern", "^[a-z]{2}-[A-Z]{2}$")
 	}
-	e.Literal(`,"body":`)
-	e.Text(v.Body)
+	e.TextField(`,"body":`, v.Body)
 	e.Assert(codec.MaxLength(v.Body, 100000), "maxLength", "100000")
-	e.Extra(v.AdditionalProperties, keysTicket)
+	e.Extra(v.AdditionalProperties, &keysTicket)
 	e.EndStruct(start)
 }
 
@@ -1264,10 +1172,10 @@ func (v TicketState) known() bool {
 	return true
 }
 
-var keysTrack = codec.DeclareKeys([]codec.Key{
+var keysTrack = codec.Keys{Declared: []codec.Key{
 	{Name: "device", Required: true},
 	{Name: "points", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Track) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1276,9 +1184,7 @@ func (v Track) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Track) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Track) Equal(other Track) bool {
-	return codec.Equal(&v, &other, (*Track).EncodeJSON)
-}
+func (v Track) Equal(other Track) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Track) UnmarshalJSON(data []byte) error {
@@ -1293,8 +1199,8 @@ func (v *Track) DecodeJSON(d *codec.Decoder) {
 		keyDevice
 		keyPoints
 	)
-	var m codec.Members
-	for d.Object(&m, keysTrack); d.Next(&m); {
+	m := codec.Members{Keys: &keysTrack}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDevice:
 			v.Device = d.Int(64)
@@ -1311,26 +1217,24 @@ func (v *Track) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Track) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"device":`)
-	e.Int(v.Device)
-	e.Literal(`,"points":`)
-	e.Open("[")
+	e.IntField(`,"device":`, v.Device)
+	e.Open(`,"points":[`)
 	for i := range v.Points {
 		e.Item(i)
 		v.Points[i].EncodeJSON(e)
 	}
 	e.Close(']')
-	e.Extra(v.AdditionalProperties, keysTrack)
+	e.Extra(v.AdditionalProperties, &keysTrack)
 	e.EndStruct(start)
 }
 
-var keysTrackPointsItem = codec.DeclareKeys([]codec.Key{
+var keysTrackPointsItem = codec.Keys{Declared: []codec.Key{
 	{Name: "t", Required: true},
 	{Name: "lat", Required: true},
 	{Name: "lon", Required: true},
 	{Name: "speed", Required: true},
 	{Name: "samples", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v TrackPointsItem) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1339,9 +1243,7 @@ func (v TrackPointsItem) Validate() error { return codec.Validate(v.EncodeJSON) 
 func (v TrackPointsItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v TrackPointsItem) Equal(other TrackPointsItem) bool {
-	return codec.Equal(&v, &other, (*TrackPointsItem).EncodeJSON)
-}
+func (v TrackPointsItem) Equal(other TrackPointsItem) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *TrackPointsItem) UnmarshalJSON(data []byte) error {
@@ -1359,8 +1261,8 @@ func (v *TrackPointsItem) DecodeJSON(d *codec.Decoder) {
 		keySpeed
 		keySamples
 	)
-	var m codec.Members
-	for d.Object(&m, keysTrackPointsItem); d.Next(&m); {
+	m := codec.Members{Keys: &keysTrackPointsItem}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyT:
 			v.T = d.Int(64)
@@ -1389,27 +1291,22 @@ func (v *TrackPointsItem) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *TrackPointsItem) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"t":`)
-	e.Int(v.T)
+	e.IntField(`,"t":`, v.T)
 	e.Assert(v.T >= 0, "minimum", "0")
-	e.Literal(`,"lat":`)
-	e.Float(v.Lat)
+	e.FloatField(`,"lat":`, v.Lat)
 	e.Assert(v.Lat > -90 || e.Compare("-90") >= 0, "minimum", "-90")
 	e.Assert(v.Lat < 90 || e.Compare("90") <= 0, "maximum", "90")
-	e.Literal(`,"lon":`)
-	e.Float(v.Lon)
+	e.FloatField(`,"lon":`, v.Lon)
 	e.Assert(v.Lon > -180 || e.Compare("-180") >= 0, "minimum", "-180")
 	e.Assert(v.Lon < 180 || e.Compare("180") <= 0, "maximum", "180")
-	e.Literal(`,"speed":`)
-	e.Float(v.Speed)
+	e.FloatField(`,"speed":`, v.Speed)
 	e.Assert(v.Speed > 0 || e.Compare("0") >= 0, "minimum", "0")
-	e.Literal(`,"samples":`)
-	e.Open("[")
+	e.Open(`,"samples":[`)
 	for i := range v.Samples {
 		e.Item(i)
 		e.Float(v.Samples[i])
 	}
 	e.Close(']')
-	e.Extra(v.AdditionalProperties, keysTrackPointsItem)
+	e.Extra(v.AdditionalProperties, &keysTrackPointsItem)
 	e.EndStruct(start)
 }

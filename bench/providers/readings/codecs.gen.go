@@ -11,14 +11,14 @@ var (
 	codecReadingTaken = codec.New((*ReadingTaken).DecodeJSON, (*ReadingTaken).EncodeJSON)
 )
 
-var keysReadingTaken = codec.DeclareKeys([]codec.Key{
+var keysReadingTaken = codec.Keys{Declared: []codec.Key{
 	{Name: "sensor", Required: true},
 	{Name: "takenAt", Required: true},
 	{Name: "celsius", Required: true},
 	{Name: "humidity", Required: true},
 	{Name: "state", Required: true},
 	{Name: "samples", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ReadingTaken) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -27,9 +27,7 @@ func (v ReadingTaken) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ReadingTaken) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ReadingTaken) Equal(other ReadingTaken) bool {
-	return codec.Equal(&v, &other, (*ReadingTaken).EncodeJSON)
-}
+func (v ReadingTaken) Equal(other ReadingTaken) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ReadingTaken) UnmarshalJSON(data []byte) error {
@@ -48,8 +46,8 @@ func (v *ReadingTaken) DecodeJSON(d *codec.Decoder) {
 		keyState
 		keySamples
 	)
-	var m codec.Members
-	for d.Object(&m, keysReadingTaken); d.Next(&m); {
+	m := codec.Members{Keys: &keysReadingTaken}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySensor:
 			v.Sensor = d.Text()
@@ -79,29 +77,25 @@ func (v *ReadingTaken) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ReadingTaken) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sensor":`)
-	e.Text(v.Sensor)
+	e.TextField(`,"sensor":`, v.Sensor)
 	e.Assert(format.UUID(v.Sensor), "format", "uuid")
 	e.Literal(`,"takenAt":`)
 	e.Time(v.TakenAt)
-	e.Literal(`,"celsius":`)
-	e.Float(v.Celsius)
+	e.FloatField(`,"celsius":`, v.Celsius)
 	e.Assert(v.Celsius > -273.15 || e.Compare("-273.15") >= 0, "minimum", "-273.15")
-	e.Literal(`,"humidity":`)
-	e.Int(v.Humidity)
+	e.IntField(`,"humidity":`, v.Humidity)
 	e.Assert(v.Humidity >= 0, "minimum", "0")
 	e.Assert(v.Humidity <= 100, "maximum", "100")
 	e.Literal(`,"state":`)
 	v.State.EncodeJSON(e)
-	e.Literal(`,"samples":`)
-	e.Open("[")
+	e.Open(`,"samples":[`)
 	for i := range v.Samples {
 		e.Item(i)
 		e.Int(v.Samples[i])
 	}
 	e.Close(']')
 	e.Assert(len(v.Samples) <= 64, "maxItems", "64")
-	e.Extra(v.AdditionalProperties, keysReadingTaken)
+	e.Extra(v.AdditionalProperties, &keysReadingTaken)
 	e.EndStruct(start)
 }
 

@@ -22,10 +22,10 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCard = codec.DeclareKeys([]codec.Key{
+var keysCard = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "last4", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -34,9 +34,7 @@ func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Card) Equal(other Card) bool {
-	return codec.Equal(&v, &other, (*Card).EncodeJSON)
-}
+func (v Card) Equal(other Card) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Card) UnmarshalJSON(data []byte) error {
@@ -51,8 +49,8 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyLast4
 	)
-	var m codec.Members
-	for d.Object(&m, keysCard); d.Next(&m); {
+	m := codec.Members{Keys: &keysCard}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -69,27 +67,20 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Card) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"card"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "card", "const", `"card"`)
-	}
-	e.Literal(`,"last4":`)
-	e.Text(v.Last4)
+	e.ConstField(`,"kind":`, v.Kind, "card")
+	e.TextField(`,"last4":`, v.Last4)
 	e.Assert(patternCardLast4.Match(v.Last4), "pattern", "^[0-9]{4}$")
-	e.Extra(v.AdditionalProperties, keysCard)
+	e.Extra(v.AdditionalProperties, &keysCard)
 	e.EndStruct(start)
 }
 
-var keysLine = codec.DeclareKeys([]codec.Key{
+var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "name", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "unitPrice", Required: true},
 	{Name: "gift"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -98,9 +89,7 @@ func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Line) Equal(other Line) bool {
-	return codec.Equal(&v, &other, (*Line).EncodeJSON)
-}
+func (v Line) Equal(other Line) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -118,8 +107,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	var m codec.Members
-	for d.Object(&m, keysLine); d.Next(&m); {
+	m := codec.Members{Keys: &keysLine}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU = d.Text()
@@ -147,29 +136,24 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"name":`)
-	e.Text(v.Name)
+	e.TextField(`,"name":`, v.Name)
 	e.Assert(codec.MinLength(v.Name, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.Name, 200), "maxLength", "200")
-	e.Literal(`,"quantity":`)
-	e.Int(v.Quantity)
+	e.IntField(`,"quantity":`, v.Quantity)
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	e.Assert(v.Quantity <= 1000, "maximum", "1000")
-	e.Literal(`,"unitPrice":`)
-	e.Float(v.UnitPrice)
+	e.FloatField(`,"unitPrice":`, v.UnitPrice)
 	e.Assert(v.UnitPrice > 0 || e.Compare("0") >= 0, "minimum", "0")
 	if v.Gift.Set {
-		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.V)
+		e.BoolField(`,"gift":`, v.Gift.V)
 	}
-	e.Extra(v.AdditionalProperties, keysLine)
+	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
 }
 
-var keysOrder = codec.DeclareKeys([]codec.Key{
+var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customerId", Required: true},
 	{Name: "status", Required: true},
@@ -178,7 +162,7 @@ var keysOrder = codec.DeclareKeys([]codec.Key{
 	{Name: "placedAt", Required: true},
 	{Name: "note"},
 	{Name: "lines", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -187,9 +171,7 @@ func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Order) Equal(other Order) bool {
-	return codec.Equal(&v, &other, (*Order).EncodeJSON)
-}
+func (v Order) Equal(other Order) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -210,8 +192,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrder); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrder}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -248,44 +230,38 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
-	e.Literal(`,"customerId":`)
-	e.Text(v.CustomerID)
+	e.TextField(`,"customerId":`, v.CustomerID)
 	e.Assert(codec.MinLength(v.CustomerID, 1), "minLength", "1")
 	e.Assert(codec.MaxLength(v.CustomerID, 64), "maxLength", "64")
 	e.Literal(`,"status":`)
 	v.Status.EncodeJSON(e)
-	e.Literal(`,"currency":`)
-	e.Text(v.Currency)
+	e.TextField(`,"currency":`, v.Currency)
 	e.Assert(patternOrderCurrency.Match(v.Currency), "pattern", "^[A-Z]{3}$")
-	e.Literal(`,"total":`)
-	e.Float(v.Total)
+	e.FloatField(`,"total":`, v.Total)
 	e.Assert(v.Total > 0 || e.Compare("0") >= 0, "minimum", "0")
 	e.Literal(`,"placedAt":`)
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
-		e.Literal(`,"note":`)
-		e.Text(v.Note.V)
+		e.TextField(`,"note":`, v.Note.V)
 		e.Assert(codec.MaxLength(v.Note.V, 500), "maxLength", "500")
 	}
-	e.Literal(`,"lines":`)
-	e.Open("[")
+	e.Open(`,"lines":[`)
 	for i := range v.Lines {
 		e.Item(i)
 		v.Lines[i].EncodeJSON(e)
 	}
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
-	e.Extra(v.AdditionalProperties, keysOrder)
+	e.Extra(v.AdditionalProperties, &keysOrder)
 	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.DeclareKeys([]codec.Key{
+var keysOrderCancelled = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "reason", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -294,9 +270,7 @@ func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderCancelled) Equal(other OrderCancelled) bool {
-	return codec.Equal(&v, &other, (*OrderCancelled).EncodeJSON)
-}
+func (v OrderCancelled) Equal(other OrderCancelled) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
@@ -311,8 +285,8 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 		keyOrderID
 		keyReason
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderCancelled); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderCancelled}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -331,8 +305,7 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"reason":`)
 	if v.Reason.Valid {
@@ -340,7 +313,7 @@ func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 	} else {
 		e.Literal("null")
 	}
-	e.Extra(v.AdditionalProperties, keysOrderCancelled)
+	e.Extra(v.AdditionalProperties, &keysOrderCancelled)
 	e.EndStruct(start)
 }
 
@@ -380,9 +353,9 @@ func (v OrderStatus) known() bool {
 	return true
 }
 
-var keysOrdersParams = codec.DeclareKeys([]codec.Key{
+var keysOrdersParams = codec.Keys{Declared: []codec.Key{
 	{Name: "region", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -391,9 +364,7 @@ func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrdersParams) Equal(other OrdersParams) bool {
-	return codec.Equal(&v, &other, (*OrdersParams).EncodeJSON)
-}
+func (v OrdersParams) Equal(other OrdersParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrdersParams) UnmarshalJSON(data []byte) error {
@@ -407,8 +378,8 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrdersParams
 		keyRegion
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrdersParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrdersParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
 			v.Region.DecodeJSON(d)
@@ -426,10 +397,10 @@ func (v *OrdersParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysPaymentCompleted = codec.DeclareKeys([]codec.Key{
+var keysPaymentCompleted = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "method", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -438,9 +409,7 @@ func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON)
 func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
-	return codec.Equal(&v, &other, (*PaymentCompleted).EncodeJSON)
-}
+func (v PaymentCompleted) Equal(other PaymentCompleted) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
@@ -455,8 +424,8 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 		keyOrderID
 		keyMethod
 	)
-	var m codec.Members
-	for d.Object(&m, keysPaymentCompleted); d.Next(&m); {
+	m := codec.Members{Keys: &keysPaymentCompleted}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -472,18 +441,17 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompleted) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"method":`)
 	v.Method.EncodeJSON(e)
-	e.Extra(v.AdditionalProperties, keysPaymentCompleted)
+	e.Extra(v.AdditionalProperties, &keysPaymentCompleted)
 	e.EndStruct(start)
 }
 
-var keysPaymentCompletedHeaders = codec.DeclareKeys([]codec.Key{
+var keysPaymentCompletedHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "tenant", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompletedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -493,7 +461,7 @@ func (v PaymentCompletedHeaders) MarshalJSON() ([]byte, error) { return codec.Ma
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompletedHeaders) Equal(other PaymentCompletedHeaders) bool {
-	return codec.Equal(&v, &other, (*PaymentCompletedHeaders).EncodeJSON)
+	return codec.Equal(v, other)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -508,8 +476,8 @@ func (v *PaymentCompletedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPaymentCompletedHeaders
 		keyTenant
 	)
-	var m codec.Members
-	for d.Object(&m, keysPaymentCompletedHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysPaymentCompletedHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:
 			v.Tenant = d.Text()
@@ -522,9 +490,8 @@ func (v *PaymentCompletedHeaders) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompletedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"tenant":`)
-	e.Text(v.Tenant)
-	e.Extra(v.AdditionalProperties, keysPaymentCompletedHeaders)
+	e.TextField(`,"tenant":`, v.Tenant)
+	e.Extra(v.AdditionalProperties, &keysPaymentCompletedHeaders)
 	e.EndStruct(start)
 }
 
@@ -541,7 +508,7 @@ func (v PaymentCompletedMethod) MarshalJSON() ([]byte, error) { return codec.Mar
 
 // Equal reports whether v and other are the same JSON value.
 func (v PaymentCompletedMethod) Equal(other PaymentCompletedMethod) bool {
-	return codec.Equal(&v, &other, (*PaymentCompletedMethod).EncodeJSON)
+	return codec.Equal(v, other)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -619,10 +586,10 @@ func (v Region) known() bool {
 	return true
 }
 
-var keysTransfer = codec.DeclareKeys([]codec.Key{
+var keysTransfer = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "iban", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -631,9 +598,7 @@ func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Transfer) Equal(other Transfer) bool {
-	return codec.Equal(&v, &other, (*Transfer).EncodeJSON)
-}
+func (v Transfer) Equal(other Transfer) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Transfer) UnmarshalJSON(data []byte) error {
@@ -648,8 +613,8 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyIBAN
 	)
-	var m codec.Members
-	for d.Object(&m, keysTransfer); d.Next(&m); {
+	m := codec.Members{Keys: &keysTransfer}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -666,16 +631,9 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Transfer) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"transfer"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "transfer", "const", `"transfer"`)
-	}
-	e.Literal(`,"iban":`)
-	e.Text(v.IBAN)
+	e.ConstField(`,"kind":`, v.Kind, "transfer")
+	e.TextField(`,"iban":`, v.IBAN)
 	e.Assert(codec.MaxLength(v.IBAN, 34), "maxLength", "34")
-	e.Extra(v.AdditionalProperties, keysTransfer)
+	e.Extra(v.AdditionalProperties, &keysTransfer)
 	e.EndStruct(start)
 }

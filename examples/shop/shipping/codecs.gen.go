@@ -9,11 +9,11 @@ var (
 	codecOrderRef = codec.New((*OrderRef).DecodeJSON, (*OrderRef).EncodeJSON)
 )
 
-var keysOrder = codec.DeclareKeys([]codec.Key{
+var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "customer", Required: true},
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Order) Equal(other Order) bool {
-	return codec.Equal(&v, &other, (*Order).EncodeJSON)
-}
+func (v Order) Equal(other Order) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -40,8 +38,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyCustomer
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrder); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrder}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -61,22 +59,19 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(codec.MinLength(v.OrderID, 1), "minLength", "1")
-	e.Literal(`,"customer":`)
-	e.Text(v.Customer)
+	e.TextField(`,"customer":`, v.Customer)
 	e.Assert(codec.MinLength(v.Customer, 1), "minLength", "1")
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
+	e.IntField(`,"cents":`, v.Cents)
 	e.Assert(v.Cents >= 1, "minimum", "1")
-	e.Extra(v.AdditionalProperties, keysOrder)
+	e.Extra(v.AdditionalProperties, &keysOrder)
 	e.EndStruct(start)
 }
 
-var keysOrderRef = codec.DeclareKeys([]codec.Key{
+var keysOrderRef = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderRef) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -85,9 +80,7 @@ func (v OrderRef) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrderRef) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderRef) Equal(other OrderRef) bool {
-	return codec.Equal(&v, &other, (*OrderRef).EncodeJSON)
-}
+func (v OrderRef) Equal(other OrderRef) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderRef) UnmarshalJSON(data []byte) error {
@@ -101,8 +94,8 @@ func (v *OrderRef) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderRef
 		keyOrderID
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderRef); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderRef}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -116,9 +109,8 @@ func (v *OrderRef) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderRef) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(codec.MinLength(v.OrderID, 1), "minLength", "1")
-	e.Extra(v.AdditionalProperties, keysOrderRef)
+	e.Extra(v.AdditionalProperties, &keysOrderRef)
 	e.EndStruct(start)
 }

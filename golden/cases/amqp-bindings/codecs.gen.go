@@ -11,9 +11,9 @@ var (
 	codecTotal   = codec.New((*Total).DecodeJSON, (*Total).EncodeJSON)
 )
 
-var keysItem = codec.DeclareKeys([]codec.Key{
+var keysItem = codec.Keys{Declared: []codec.Key{
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Item) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v Item) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Item) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Item) Equal(other Item) bool {
-	return codec.Equal(&v, &other, (*Item).EncodeJSON)
-}
+func (v Item) Equal(other Item) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Item) UnmarshalJSON(data []byte) error {
@@ -38,8 +36,8 @@ func (v *Item) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysItem
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysItem); d.Next(&m); {
+	m := codec.Members{Keys: &keysItem}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
 			v.Cents = d.Int(64)
@@ -52,15 +50,14 @@ func (v *Item) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Item) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
-	e.Extra(v.AdditionalProperties, keysItem)
+	e.IntField(`,"cents":`, v.Cents)
+	e.Extra(v.AdditionalProperties, &keysItem)
 	e.EndStruct(start)
 }
 
-var keysPayment = codec.DeclareKeys([]codec.Key{
+var keysPayment = codec.Keys{Declared: []codec.Key{
 	{Name: "card", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -69,9 +66,7 @@ func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
-}
+func (v Payment) Equal(other Payment) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Payment) UnmarshalJSON(data []byte) error {
@@ -85,8 +80,8 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPayment
 		keyCard
 	)
-	var m codec.Members
-	for d.Object(&m, keysPayment); d.Next(&m); {
+	m := codec.Members{Keys: &keysPayment}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:
 			v.Card = d.Text()
@@ -99,15 +94,14 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Payment) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"card":`)
-	e.Text(v.Card)
-	e.Extra(v.AdditionalProperties, keysPayment)
+	e.TextField(`,"card":`, v.Card)
+	e.Extra(v.AdditionalProperties, &keysPayment)
 	e.EndStruct(start)
 }
 
-var keysStatus = codec.DeclareKeys([]codec.Key{
+var keysStatus = codec.Keys{Declared: []codec.Key{
 	{Name: "up", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Status) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -116,9 +110,7 @@ func (v Status) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Status) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Status) Equal(other Status) bool {
-	return codec.Equal(&v, &other, (*Status).EncodeJSON)
-}
+func (v Status) Equal(other Status) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Status) UnmarshalJSON(data []byte) error {
@@ -132,8 +124,8 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysStatus
 		keyUp
 	)
-	var m codec.Members
-	for d.Object(&m, keysStatus); d.Next(&m); {
+	m := codec.Members{Keys: &keysStatus}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyUp:
 			v.Up = d.Bool()
@@ -146,15 +138,14 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Status) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"up":`)
-	e.Bool(v.Up)
-	e.Extra(v.AdditionalProperties, keysStatus)
+	e.BoolField(`,"up":`, v.Up)
+	e.Extra(v.AdditionalProperties, &keysStatus)
 	e.EndStruct(start)
 }
 
-var keysTotal = codec.DeclareKeys([]codec.Key{
+var keysTotal = codec.Keys{Declared: []codec.Key{
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Total) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -163,9 +154,7 @@ func (v Total) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Total) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Total) Equal(other Total) bool {
-	return codec.Equal(&v, &other, (*Total).EncodeJSON)
-}
+func (v Total) Equal(other Total) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Total) UnmarshalJSON(data []byte) error {
@@ -179,8 +168,8 @@ func (v *Total) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysTotal
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysTotal); d.Next(&m); {
+	m := codec.Members{Keys: &keysTotal}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
 			v.Cents = d.Int(64)
@@ -193,8 +182,7 @@ func (v *Total) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Total) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
-	e.Extra(v.AdditionalProperties, keysTotal)
+	e.IntField(`,"cents":`, v.Cents)
+	e.Extra(v.AdditionalProperties, &keysTotal)
 	e.EndStruct(start)
 }

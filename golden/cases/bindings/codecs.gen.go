@@ -9,9 +9,9 @@ var (
 	codecReading          = codec.New((*Reading).DecodeJSON, (*Reading).EncodeJSON)
 )
 
-var keysInspectedHeaders = codec.DeclareKeys([]codec.Key{
+var keysInspectedHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "round"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v InspectedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -20,9 +20,7 @@ func (v InspectedHeaders) Validate() error { return codec.Validate(v.EncodeJSON)
 func (v InspectedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v InspectedHeaders) Equal(other InspectedHeaders) bool {
-	return codec.Equal(&v, &other, (*InspectedHeaders).EncodeJSON)
-}
+func (v InspectedHeaders) Equal(other InspectedHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *InspectedHeaders) UnmarshalJSON(data []byte) error {
@@ -36,8 +34,8 @@ func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysInspectedHeaders
 		keyRound
 	)
-	var m codec.Members
-	for d.Object(&m, keysInspectedHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysInspectedHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRound:
 			v.Round.Set = true
@@ -52,15 +50,14 @@ func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
 func (v *InspectedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Round.Set {
-		e.Literal(`,"round":`)
-		e.Int(v.Round.V)
+		e.IntField(`,"round":`, v.Round.V)
 	}
 	e.EndStruct(start)
 }
 
-var keysReading = codec.DeclareKeys([]codec.Key{
+var keysReading = codec.Keys{Declared: []codec.Key{
 	{Name: "lumens", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Reading) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -69,9 +66,7 @@ func (v Reading) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Reading) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Reading) Equal(other Reading) bool {
-	return codec.Equal(&v, &other, (*Reading).EncodeJSON)
-}
+func (v Reading) Equal(other Reading) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Reading) UnmarshalJSON(data []byte) error {
@@ -85,8 +80,8 @@ func (v *Reading) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysReading
 		keyLumens
 	)
-	var m codec.Members
-	for d.Object(&m, keysReading); d.Next(&m); {
+	m := codec.Members{Keys: &keysReading}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyLumens:
 			v.Lumens = d.Int(64)
@@ -99,8 +94,7 @@ func (v *Reading) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Reading) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"lumens":`)
-	e.Int(v.Lumens)
-	e.Extra(v.AdditionalProperties, keysReading)
+	e.IntField(`,"lumens":`, v.Lumens)
+	e.Extra(v.AdditionalProperties, &keysReading)
 	e.EndStruct(start)
 }

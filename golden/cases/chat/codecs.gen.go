@@ -8,9 +8,9 @@ var (
 	codecLine = codec.New((*Line).DecodeJSON, (*Line).EncodeJSON)
 )
 
-var keysLine = codec.DeclareKeys([]codec.Key{
+var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "text", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -19,9 +19,7 @@ func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Line) Equal(other Line) bool {
-	return codec.Equal(&v, &other, (*Line).EncodeJSON)
-}
+func (v Line) Equal(other Line) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -35,8 +33,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysLine
 		keyText
 	)
-	var m codec.Members
-	for d.Object(&m, keysLine); d.Next(&m); {
+	m := codec.Members{Keys: &keysLine}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyText:
 			v.Text = d.Text()
@@ -49,8 +47,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"text":`)
-	e.Text(v.Text)
-	e.Extra(v.AdditionalProperties, keysLine)
+	e.TextField(`,"text":`, v.Text)
+	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
 }

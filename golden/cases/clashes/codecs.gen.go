@@ -12,10 +12,10 @@ var (
 	codecPublisherPayload   = codec.New((*PublisherPayload).DecodeJSON, (*PublisherPayload).EncodeJSON)
 )
 
-var keysAMinusBParams = codec.DeclareKeys([]codec.Key{
+var keysAMinusBParams = codec.Keys{Declared: []codec.Key{
 	{Name: "type", Required: true},
 	{Name: "at", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AMinusBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -24,9 +24,7 @@ func (v AMinusBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v AMinusBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v AMinusBParams) Equal(other AMinusBParams) bool {
-	return codec.Equal(&v, &other, (*AMinusBParams).EncodeJSON)
-}
+func (v AMinusBParams) Equal(other AMinusBParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AMinusBParams) UnmarshalJSON(data []byte) error {
@@ -41,8 +39,8 @@ func (v *AMinusBParams) DecodeJSON(d *codec.Decoder) {
 		keyType
 		keyAt
 	)
-	var m codec.Members
-	for d.Object(&m, keysAMinusBParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysAMinusBParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyType:
 			v.Type.DecodeJSON(d)
@@ -59,8 +57,7 @@ func (v *AMinusBParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	e.Literal(`,"type":`)
 	v.Type.EncodeJSON(e)
-	e.Literal(`,"at":`)
-	e.Text(v.At)
+	e.TextField(`,"at":`, v.At)
 	e.EndStruct(start)
 }
 
@@ -98,9 +95,9 @@ func (v AMinusBParamsType) known() bool {
 	return true
 }
 
-var keysAUnderscoreBParams = codec.DeclareKeys([]codec.Key{
+var keysAUnderscoreBParams = codec.Keys{Declared: []codec.Key{
 	{Name: "type", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AUnderscoreBParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -109,9 +106,7 @@ func (v AUnderscoreBParams) Validate() error { return codec.Validate(v.EncodeJSO
 func (v AUnderscoreBParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v AUnderscoreBParams) Equal(other AUnderscoreBParams) bool {
-	return codec.Equal(&v, &other, (*AUnderscoreBParams).EncodeJSON)
-}
+func (v AUnderscoreBParams) Equal(other AUnderscoreBParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AUnderscoreBParams) UnmarshalJSON(data []byte) error {
@@ -125,8 +120,8 @@ func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAUnderscoreBParams
 		keyType
 	)
-	var m codec.Members
-	for d.Object(&m, keysAUnderscoreBParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysAUnderscoreBParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyType:
 			v.Type = d.Text()
@@ -140,13 +135,7 @@ func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *AUnderscoreBParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"type":`)
-	if v.Type == "" {
-		e.Literal(`"z"`)
-	} else {
-		e.Text(v.Type)
-		e.Assert(v.Type == "z", "const", `"z"`)
-	}
+	e.ConstField(`,"type":`, v.Type, "z")
 	e.EndStruct(start)
 }
 

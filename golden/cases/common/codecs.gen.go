@@ -66,10 +66,10 @@ func (v *DocumentSchema) EncodeJSON(e *codec.Encoder) {
 	e.Text(string(*v))
 }
 
-var keysMoney = codec.DeclareKeys([]codec.Key{
+var keysMoney = codec.Keys{Declared: []codec.Key{
 	{Name: "cents", Required: true},
 	{Name: "currency", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Money) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -78,9 +78,7 @@ func (v Money) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Money) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Money) Equal(other Money) bool {
-	return codec.Equal(&v, &other, (*Money).EncodeJSON)
-}
+func (v Money) Equal(other Money) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Money) UnmarshalJSON(data []byte) error {
@@ -95,8 +93,8 @@ func (v *Money) DecodeJSON(d *codec.Decoder) {
 		keyCents
 		keyCurrency
 	)
-	var m codec.Members
-	for d.Object(&m, keysMoney); d.Next(&m); {
+	m := codec.Members{Keys: &keysMoney}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
 			v.Cents = d.Int(64)
@@ -112,11 +110,10 @@ func (v *Money) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Money) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
+	e.IntField(`,"cents":`, v.Cents)
 	e.Assert(v.Cents >= 0, "minimum", "0")
 	e.Literal(`,"currency":`)
 	v.Currency.EncodeJSON(e)
-	e.Extra(v.AdditionalProperties, keysMoney)
+	e.Extra(v.AdditionalProperties, &keysMoney)
 	e.EndStruct(start)
 }

@@ -9,9 +9,9 @@ var (
 	codecReceipt = codec.New((*Receipt).DecodeJSON, (*Receipt).EncodeJSON)
 )
 
-var keysProbe = codec.DeclareKeys([]codec.Key{
+var keysProbe = codec.Keys{Declared: []codec.Key{
 	{Name: "kilos", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -20,9 +20,7 @@ func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
-}
+func (v Probe) Equal(other Probe) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -36,8 +34,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyKilos
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbe); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbe}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKilos:
 			v.Kilos = d.Float()
@@ -50,15 +48,14 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kilos":`)
-	e.Float(v.Kilos)
-	e.Extra(v.AdditionalProperties, keysProbe)
+	e.FloatField(`,"kilos":`, v.Kilos)
+	e.Extra(v.AdditionalProperties, &keysProbe)
 	e.EndStruct(start)
 }
 
-var keysReceipt = codec.DeclareKeys([]codec.Key{
+var keysReceipt = codec.Keys{Declared: []codec.Key{
 	{Name: "drum", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Receipt) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -67,9 +64,7 @@ func (v Receipt) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Receipt) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Receipt) Equal(other Receipt) bool {
-	return codec.Equal(&v, &other, (*Receipt).EncodeJSON)
-}
+func (v Receipt) Equal(other Receipt) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Receipt) UnmarshalJSON(data []byte) error {
@@ -83,8 +78,8 @@ func (v *Receipt) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysReceipt
 		keyDrum
 	)
-	var m codec.Members
-	for d.Object(&m, keysReceipt); d.Next(&m); {
+	m := codec.Members{Keys: &keysReceipt}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDrum:
 			v.Drum = d.Int(64)
@@ -97,8 +92,7 @@ func (v *Receipt) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Receipt) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"drum":`)
-	e.Int(v.Drum)
-	e.Extra(v.AdditionalProperties, keysReceipt)
+	e.IntField(`,"drum":`, v.Drum)
+	e.Extra(v.AdditionalProperties, &keysReceipt)
 	e.EndStruct(start)
 }

@@ -9,10 +9,10 @@ var (
 	codecProbe  = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysHalted = codec.DeclareKeys([]codec.Key{
+var keysHalted = codec.Keys{Declared: []codec.Key{
 	{Name: "event", Required: true},
 	{Name: "cause", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Halted) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -21,9 +21,7 @@ func (v Halted) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Halted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Halted) Equal(other Halted) bool {
-	return codec.Equal(&v, &other, (*Halted).EncodeJSON)
-}
+func (v Halted) Equal(other Halted) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Halted) UnmarshalJSON(data []byte) error {
@@ -38,8 +36,8 @@ func (v *Halted) DecodeJSON(d *codec.Decoder) {
 		keyEvent
 		keyCause
 	)
-	var m codec.Members
-	for d.Object(&m, keysHalted); d.Next(&m); {
+	m := codec.Members{Keys: &keysHalted}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyEvent:
 			v.Event = d.Text()
@@ -55,23 +53,16 @@ func (v *Halted) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Halted) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"event":`)
-	if v.Event == "" {
-		e.Literal(`"halted"`)
-	} else {
-		e.Text(v.Event)
-		e.Assert(v.Event == "halted", "const", `"halted"`)
-	}
-	e.Literal(`,"cause":`)
-	e.Text(v.Cause)
-	e.Extra(v.AdditionalProperties, keysHalted)
+	e.ConstField(`,"event":`, v.Event, "halted")
+	e.TextField(`,"cause":`, v.Cause)
+	e.Extra(v.AdditionalProperties, &keysHalted)
 	e.EndStruct(start)
 }
 
-var keysProbe = codec.DeclareKeys([]codec.Key{
+var keysProbe = codec.Keys{Declared: []codec.Key{
 	{Name: "event", Required: true},
 	{Name: "chair", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -80,9 +71,7 @@ func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
-}
+func (v Probe) Equal(other Probe) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -97,8 +86,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		keyEvent
 		keyChair
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbe); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbe}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyEvent:
 			v.Event = d.Text()
@@ -114,15 +103,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"event":`)
-	if v.Event == "" {
-		e.Literal(`"loaded"`)
-	} else {
-		e.Text(v.Event)
-		e.Assert(v.Event == "loaded", "const", `"loaded"`)
-	}
-	e.Literal(`,"chair":`)
-	e.Int(v.Chair)
-	e.Extra(v.AdditionalProperties, keysProbe)
+	e.ConstField(`,"event":`, v.Event, "loaded")
+	e.IntField(`,"chair":`, v.Chair)
+	e.Extra(v.AdditionalProperties, &keysProbe)
 	e.EndStruct(start)
 }

@@ -24,11 +24,11 @@ var (
 	patternWeighedKey = pattern.MustCompile("^[A-Z]+$")
 )
 
-var keysHiveHiveKeeperSeasonParams = codec.DeclareKeys([]codec.Key{
+var keysHiveHiveKeeperSeasonParams = codec.Keys{Declared: []codec.Key{
 	{Name: "hive"},
 	{Name: "keeper"},
 	{Name: "season", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v HiveHiveKeeperSeasonParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -38,7 +38,7 @@ func (v HiveHiveKeeperSeasonParams) MarshalJSON() ([]byte, error) { return codec
 
 // Equal reports whether v and other are the same JSON value.
 func (v HiveHiveKeeperSeasonParams) Equal(other HiveHiveKeeperSeasonParams) bool {
-	return codec.Equal(&v, &other, (*HiveHiveKeeperSeasonParams).EncodeJSON)
+	return codec.Equal(v, other)
 }
 
 // UnmarshalJSON validates data and replaces v with it.
@@ -55,8 +55,8 @@ func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
 		keyKeeper
 		keySeason
 	)
-	var m codec.Members
-	for d.Object(&m, keysHiveHiveKeeperSeasonParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysHiveHiveKeeperSeasonParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyHive:
 			v.Hive.Set = true
@@ -77,22 +77,19 @@ func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
 func (v *HiveHiveKeeperSeasonParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Hive.Set {
-		e.Literal(`,"hive":`)
-		e.Int(v.Hive.V)
+		e.IntField(`,"hive":`, v.Hive.V)
 		e.Assert(v.Hive.V <= 99, "maximum", "99")
 	}
 	if v.Keeper.Set {
-		e.Literal(`,"keeper":`)
-		e.Text(v.Keeper.V)
+		e.TextField(`,"keeper":`, v.Keeper.V)
 	}
-	e.Literal(`,"season":`)
-	e.Text(v.Season)
+	e.TextField(`,"season":`, v.Season)
 	e.EndStruct(start)
 }
 
-var keysSignedHeaders = codec.DeclareKeys([]codec.Key{
+var keysSignedHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "keeper"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v SignedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -101,9 +98,7 @@ func (v SignedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v SignedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v SignedHeaders) Equal(other SignedHeaders) bool {
-	return codec.Equal(&v, &other, (*SignedHeaders).EncodeJSON)
-}
+func (v SignedHeaders) Equal(other SignedHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *SignedHeaders) UnmarshalJSON(data []byte) error {
@@ -117,8 +112,8 @@ func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysSignedHeaders
 		keyKeeper
 	)
-	var m codec.Members
-	for d.Object(&m, keysSignedHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysSignedHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKeeper:
 			v.Keeper.Set = true
@@ -133,16 +128,15 @@ func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
 func (v *SignedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Keeper.Set {
-		e.Literal(`,"keeper":`)
-		e.Text(v.Keeper.V)
+		e.TextField(`,"keeper":`, v.Keeper.V)
 	}
-	e.Extra(v.AdditionalProperties, keysSignedHeaders)
+	e.Extra(v.AdditionalProperties, &keysSignedHeaders)
 	e.EndStruct(start)
 }
 
-var keysWeighed = codec.DeclareKeys([]codec.Key{
+var keysWeighed = codec.Keys{Declared: []codec.Key{
 	{Name: "hive", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Weighed) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -151,9 +145,7 @@ func (v Weighed) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Weighed) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Weighed) Equal(other Weighed) bool {
-	return codec.Equal(&v, &other, (*Weighed).EncodeJSON)
-}
+func (v Weighed) Equal(other Weighed) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Weighed) UnmarshalJSON(data []byte) error {
@@ -167,8 +159,8 @@ func (v *Weighed) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysWeighed
 		keyHive
 	)
-	var m codec.Members
-	for d.Object(&m, keysWeighed); d.Next(&m); {
+	m := codec.Members{Keys: &keysWeighed}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyHive:
 			v.Hive = d.Int(64)
@@ -181,8 +173,7 @@ func (v *Weighed) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Weighed) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"hive":`)
-	e.Int(v.Hive)
-	e.Extra(v.AdditionalProperties, keysWeighed)
+	e.IntField(`,"hive":`, v.Hive)
+	e.Extra(v.AdditionalProperties, &keysWeighed)
 	e.EndStruct(start)
 }

@@ -11,9 +11,9 @@ var (
 	codecStatus      = codec.New((*Status).DecodeJSON, (*Status).EncodeJSON)
 )
 
-var keysDoor = codec.DeclareKeys([]codec.Key{
+var keysDoor = codec.Keys{Declared: []codec.Key{
 	{Name: "open", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Door) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v Door) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Door) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Door) Equal(other Door) bool {
-	return codec.Equal(&v, &other, (*Door).EncodeJSON)
-}
+func (v Door) Equal(other Door) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Door) UnmarshalJSON(data []byte) error {
@@ -38,8 +36,8 @@ func (v *Door) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysDoor
 		keyOpen
 	)
-	var m codec.Members
-	for d.Object(&m, keysDoor); d.Next(&m); {
+	m := codec.Members{Keys: &keysDoor}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOpen:
 			v.Open = d.Bool()
@@ -52,15 +50,14 @@ func (v *Door) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Door) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"open":`)
-	e.Bool(v.Open)
-	e.Extra(v.AdditionalProperties, keysDoor)
+	e.BoolField(`,"open":`, v.Open)
+	e.Extra(v.AdditionalProperties, &keysDoor)
 	e.EndStruct(start)
 }
 
-var keysDoorsParams = codec.DeclareKeys([]codec.Key{
+var keysDoorsParams = codec.Keys{Declared: []codec.Key{
 	{Name: "door", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v DoorsParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -69,9 +66,7 @@ func (v DoorsParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v DoorsParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v DoorsParams) Equal(other DoorsParams) bool {
-	return codec.Equal(&v, &other, (*DoorsParams).EncodeJSON)
-}
+func (v DoorsParams) Equal(other DoorsParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *DoorsParams) UnmarshalJSON(data []byte) error {
@@ -85,8 +80,8 @@ func (v *DoorsParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysDoorsParams
 		keyDoor
 	)
-	var m codec.Members
-	for d.Object(&m, keysDoorsParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysDoorsParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDoor:
 			v.Door = d.Text()
@@ -99,14 +94,13 @@ func (v *DoorsParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *DoorsParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"door":`)
-	e.Text(v.Door)
+	e.TextField(`,"door":`, v.Door)
 	e.EndStruct(start)
 }
 
-var keysPayment = codec.DeclareKeys([]codec.Key{
+var keysPayment = codec.Keys{Declared: []codec.Key{
 	{Name: "card", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -115,9 +109,7 @@ func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
-}
+func (v Payment) Equal(other Payment) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Payment) UnmarshalJSON(data []byte) error {
@@ -131,8 +123,8 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPayment
 		keyCard
 	)
-	var m codec.Members
-	for d.Object(&m, keysPayment); d.Next(&m); {
+	m := codec.Members{Keys: &keysPayment}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:
 			v.Card = d.Text()
@@ -145,15 +137,14 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Payment) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"card":`)
-	e.Text(v.Card)
-	e.Extra(v.AdditionalProperties, keysPayment)
+	e.TextField(`,"card":`, v.Card)
+	e.Extra(v.AdditionalProperties, &keysPayment)
 	e.EndStruct(start)
 }
 
-var keysStatus = codec.DeclareKeys([]codec.Key{
+var keysStatus = codec.Keys{Declared: []codec.Key{
 	{Name: "up", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Status) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -162,9 +153,7 @@ func (v Status) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Status) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Status) Equal(other Status) bool {
-	return codec.Equal(&v, &other, (*Status).EncodeJSON)
-}
+func (v Status) Equal(other Status) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Status) UnmarshalJSON(data []byte) error {
@@ -178,8 +167,8 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysStatus
 		keyUp
 	)
-	var m codec.Members
-	for d.Object(&m, keysStatus); d.Next(&m); {
+	m := codec.Members{Keys: &keysStatus}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyUp:
 			v.Up = d.Bool()
@@ -192,8 +181,7 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Status) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"up":`)
-	e.Bool(v.Up)
-	e.Extra(v.AdditionalProperties, keysStatus)
+	e.BoolField(`,"up":`, v.Up)
+	e.Extra(v.AdditionalProperties, &keysStatus)
 	e.EndStruct(start)
 }

@@ -8,9 +8,9 @@ var (
 	codecRingHeaders = codec.New((*RingHeaders).DecodeJSON, (*RingHeaders).EncodeJSON)
 )
 
-var keysRingHeaders = codec.DeclareKeys([]codec.Key{
+var keysRingHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "door", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v RingHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -19,9 +19,7 @@ func (v RingHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v RingHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v RingHeaders) Equal(other RingHeaders) bool {
-	return codec.Equal(&v, &other, (*RingHeaders).EncodeJSON)
-}
+func (v RingHeaders) Equal(other RingHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *RingHeaders) UnmarshalJSON(data []byte) error {
@@ -35,8 +33,8 @@ func (v *RingHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysRingHeaders
 		keyDoor
 	)
-	var m codec.Members
-	for d.Object(&m, keysRingHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysRingHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDoor:
 			v.Door = d.Text()
@@ -49,8 +47,7 @@ func (v *RingHeaders) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *RingHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"door":`)
-	e.Text(v.Door)
-	e.Extra(v.AdditionalProperties, keysRingHeaders)
+	e.TextField(`,"door":`, v.Door)
+	e.Extra(v.AdditionalProperties, &keysRingHeaders)
 	e.EndStruct(start)
 }

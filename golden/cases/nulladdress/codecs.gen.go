@@ -8,9 +8,9 @@ var (
 	codecProbe = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysProbe = codec.DeclareKeys([]codec.Key{
+var keysProbe = codec.Keys{Declared: []codec.Key{
 	{Name: "ring", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -19,9 +19,7 @@ func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
-}
+func (v Probe) Equal(other Probe) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -35,8 +33,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyRing
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbe); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbe}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRing:
 			v.Ring = d.Text()
@@ -49,8 +47,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"ring":`)
-	e.Text(v.Ring)
-	e.Extra(v.AdditionalProperties, keysProbe)
+	e.TextField(`,"ring":`, v.Ring)
+	e.Extra(v.AdditionalProperties, &keysProbe)
 	e.EndStruct(start)
 }

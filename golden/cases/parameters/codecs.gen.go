@@ -9,11 +9,11 @@ var (
 	codecProbe      = codec.New((*Probe).DecodeJSON, (*Probe).EncodeJSON)
 )
 
-var keysMainParams = codec.DeclareKeys([]codec.Key{
+var keysMainParams = codec.Keys{Declared: []codec.Key{
 	{Name: "row", Required: true},
 	{Name: "bay", Required: true},
 	{Name: "side"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v MainParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v MainParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v MainParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v MainParams) Equal(other MainParams) bool {
-	return codec.Equal(&v, &other, (*MainParams).EncodeJSON)
-}
+func (v MainParams) Equal(other MainParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *MainParams) UnmarshalJSON(data []byte) error {
@@ -40,8 +38,8 @@ func (v *MainParams) DecodeJSON(d *codec.Decoder) {
 		keyBay
 		keySide
 	)
-	var m codec.Members
-	for d.Object(&m, keysMainParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysMainParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRow:
 			v.Row = d.Text()
@@ -59,10 +57,8 @@ func (v *MainParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *MainParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"row":`)
-	e.Text(v.Row)
-	e.Literal(`,"bay":`)
-	e.Text(v.Bay)
+	e.TextField(`,"row":`, v.Row)
+	e.TextField(`,"bay":`, v.Bay)
 	if v.Side.Set {
 		e.Literal(`,"side":`)
 		v.Side.V.EncodeJSON(e)
@@ -70,9 +66,9 @@ func (v *MainParams) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
-var keysProbe = codec.DeclareKeys([]codec.Key{
+var keysProbe = codec.Keys{Declared: []codec.Key{
 	{Name: "crates", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -81,9 +77,7 @@ func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
-}
+func (v Probe) Equal(other Probe) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -97,8 +91,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyCrates
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbe); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbe}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCrates:
 			v.Crates = d.Int(64)
@@ -112,10 +106,9 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"crates":`)
-	e.Int(v.Crates)
+	e.IntField(`,"crates":`, v.Crates)
 	e.Assert(v.Crates >= 1, "minimum", "1")
-	e.Extra(v.AdditionalProperties, keysProbe)
+	e.Extra(v.AdditionalProperties, &keysProbe)
 	e.EndStruct(start)
 }
 

@@ -12,9 +12,9 @@ var (
 	codecFull          = codec.New((*Full).DecodeJSON, (*Full).EncodeJSON)
 )
 
-var keysBookedHeaders = codec.DeclareKeys([]codec.Key{
+var keysBookedHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "deck", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v BookedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -23,9 +23,7 @@ func (v BookedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v BookedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v BookedHeaders) Equal(other BookedHeaders) bool {
-	return codec.Equal(&v, &other, (*BookedHeaders).EncodeJSON)
-}
+func (v BookedHeaders) Equal(other BookedHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *BookedHeaders) UnmarshalJSON(data []byte) error {
@@ -39,8 +37,8 @@ func (v *BookedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysBookedHeaders
 		keyDeck
 	)
-	var m codec.Members
-	for d.Object(&m, keysBookedHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysBookedHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDeck:
 			v.Deck = d.Int(64)
@@ -53,9 +51,8 @@ func (v *BookedHeaders) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *BookedHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"deck":`)
-	e.Int(v.Deck)
-	e.Extra(v.AdditionalProperties, keysBookedHeaders)
+	e.IntField(`,"deck":`, v.Deck)
+	e.Extra(v.AdditionalProperties, &keysBookedHeaders)
 	e.EndStruct(start)
 }
 
@@ -81,10 +78,10 @@ func (v *Booking) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysFareAsked = codec.DeclareKeys([]codec.Key{
+var keysFareAsked = codec.Keys{Declared: []codec.Key{
 	{Name: "ticket", Required: true},
 	{Name: "wheels", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v FareAsked) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -93,9 +90,7 @@ func (v FareAsked) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v FareAsked) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v FareAsked) Equal(other FareAsked) bool {
-	return codec.Equal(&v, &other, (*FareAsked).EncodeJSON)
-}
+func (v FareAsked) Equal(other FareAsked) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *FareAsked) UnmarshalJSON(data []byte) error {
@@ -110,8 +105,8 @@ func (v *FareAsked) DecodeJSON(d *codec.Decoder) {
 		keyTicket
 		keyWheels
 	)
-	var m codec.Members
-	for d.Object(&m, keysFareAsked); d.Next(&m); {
+	m := codec.Members{Keys: &keysFareAsked}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTicket:
 			v.Ticket = d.Text()
@@ -128,20 +123,18 @@ func (v *FareAsked) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *FareAsked) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"ticket":`)
-	e.Text(v.Ticket)
+	e.TextField(`,"ticket":`, v.Ticket)
 	e.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
-	e.Literal(`,"wheels":`)
-	e.Int(v.Wheels)
+	e.IntField(`,"wheels":`, v.Wheels)
 	e.Assert(v.Wheels >= 0, "minimum", "0")
-	e.Extra(v.AdditionalProperties, keysFareAsked)
+	e.Extra(v.AdditionalProperties, &keysFareAsked)
 	e.EndStruct(start)
 }
 
-var keysFareQuoted = codec.DeclareKeys([]codec.Key{
+var keysFareQuoted = codec.Keys{Declared: []codec.Key{
 	{Name: "ticket", Required: true},
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v FareQuoted) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -150,9 +143,7 @@ func (v FareQuoted) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v FareQuoted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v FareQuoted) Equal(other FareQuoted) bool {
-	return codec.Equal(&v, &other, (*FareQuoted).EncodeJSON)
-}
+func (v FareQuoted) Equal(other FareQuoted) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *FareQuoted) UnmarshalJSON(data []byte) error {
@@ -167,8 +158,8 @@ func (v *FareQuoted) DecodeJSON(d *codec.Decoder) {
 		keyTicket
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysFareQuoted); d.Next(&m); {
+	m := codec.Members{Keys: &keysFareQuoted}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTicket:
 			v.Ticket = d.Text()
@@ -184,12 +175,10 @@ func (v *FareQuoted) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *FareQuoted) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"ticket":`)
-	e.Text(v.Ticket)
+	e.TextField(`,"ticket":`, v.Ticket)
 	e.Assert(codec.MinLength(v.Ticket, 1), "minLength", "1")
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
-	e.Extra(v.AdditionalProperties, keysFareQuoted)
+	e.IntField(`,"cents":`, v.Cents)
+	e.Extra(v.AdditionalProperties, &keysFareQuoted)
 	e.EndStruct(start)
 }
 

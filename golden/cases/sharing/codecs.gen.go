@@ -19,10 +19,10 @@ var (
 	codecTillsTillSalesParams = codec.New((*TillsTillSalesParams).DecodeJSON, (*TillsTillSalesParams).EncodeJSON)
 )
 
-var keysSale = codec.DeclareKeys([]codec.Key{
+var keysSale = codec.Keys{Declared: []codec.Key{
 	{Name: "price", Required: true},
 	{Name: "receipt"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Sale) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -31,9 +31,7 @@ func (v Sale) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Sale) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Sale) Equal(other Sale) bool {
-	return codec.Equal(&v, &other, (*Sale).EncodeJSON)
-}
+func (v Sale) Equal(other Sale) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Sale) UnmarshalJSON(data []byte) error {
@@ -48,8 +46,8 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 		keyPrice
 		keyReceipt
 	)
-	var m codec.Members
-	for d.Object(&m, keysSale); d.Next(&m); {
+	m := codec.Members{Keys: &keysSale}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyPrice:
 			v.Price.DecodeJSON(d)
@@ -71,13 +69,13 @@ func (v *Sale) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"receipt":`)
 		v.Receipt.V.EncodeJSON(e)
 	}
-	e.Extra(v.AdditionalProperties, keysSale)
+	e.Extra(v.AdditionalProperties, &keysSale)
 	e.EndStruct(start)
 }
 
-var keysTillsTillSalesParams = codec.DeclareKeys([]codec.Key{
+var keysTillsTillSalesParams = codec.Keys{Declared: []codec.Key{
 	{Name: "till", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v TillsTillSalesParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -86,9 +84,7 @@ func (v TillsTillSalesParams) Validate() error { return codec.Validate(v.EncodeJ
 func (v TillsTillSalesParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v TillsTillSalesParams) Equal(other TillsTillSalesParams) bool {
-	return codec.Equal(&v, &other, (*TillsTillSalesParams).EncodeJSON)
-}
+func (v TillsTillSalesParams) Equal(other TillsTillSalesParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *TillsTillSalesParams) UnmarshalJSON(data []byte) error {
@@ -102,8 +98,8 @@ func (v *TillsTillSalesParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysTillsTillSalesParams
 		keyTill
 	)
-	var m codec.Members
-	for d.Object(&m, keysTillsTillSalesParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysTillsTillSalesParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTill:
 			v.Till = d.Int(64)
@@ -117,8 +113,7 @@ func (v *TillsTillSalesParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *TillsTillSalesParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"till":`)
-	e.Int(v.Till)
+	e.IntField(`,"till":`, v.Till)
 	e.Assert(v.Till >= 1, "minimum", "1")
 	e.EndStruct(start)
 }

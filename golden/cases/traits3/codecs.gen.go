@@ -9,9 +9,9 @@ var (
 	codecProbeHeaders = codec.New((*ProbeHeaders).DecodeJSON, (*ProbeHeaders).EncodeJSON)
 )
 
-var keysProbe = codec.DeclareKeys([]codec.Key{
+var keysProbe = codec.Keys{Declared: []codec.Key{
 	{Name: "strokes", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -20,9 +20,7 @@ func (v Probe) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Probe) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Probe) Equal(other Probe) bool {
-	return codec.Equal(&v, &other, (*Probe).EncodeJSON)
-}
+func (v Probe) Equal(other Probe) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Probe) UnmarshalJSON(data []byte) error {
@@ -36,8 +34,8 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyStrokes
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbe); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbe}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyStrokes:
 			v.Strokes = d.Int(64)
@@ -50,16 +48,15 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Probe) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"strokes":`)
-	e.Int(v.Strokes)
-	e.Extra(v.AdditionalProperties, keysProbe)
+	e.IntField(`,"strokes":`, v.Strokes)
+	e.Extra(v.AdditionalProperties, &keysProbe)
 	e.EndStruct(start)
 }
 
-var keysProbeHeaders = codec.DeclareKeys([]codec.Key{
+var keysProbeHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "tower"},
 	{Name: "ringer"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ProbeHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -68,9 +65,7 @@ func (v ProbeHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ProbeHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ProbeHeaders) Equal(other ProbeHeaders) bool {
-	return codec.Equal(&v, &other, (*ProbeHeaders).EncodeJSON)
-}
+func (v ProbeHeaders) Equal(other ProbeHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ProbeHeaders) UnmarshalJSON(data []byte) error {
@@ -85,8 +80,8 @@ func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
 		keyTower
 		keyRinger
 	)
-	var m codec.Members
-	for d.Object(&m, keysProbeHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysProbeHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTower:
 			v.Tower.Set = true
@@ -105,14 +100,12 @@ func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
 func (v *ProbeHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Tower.Set {
-		e.Literal(`,"tower":`)
-		e.Text(v.Tower.V)
+		e.TextField(`,"tower":`, v.Tower.V)
 		e.Assert(codec.MaxLength(v.Tower.V, 8), "maxLength", "8")
 	}
 	if v.Ringer.Set {
-		e.Literal(`,"ringer":`)
-		e.Text(v.Ringer.V)
+		e.TextField(`,"ringer":`, v.Ringer.V)
 	}
-	e.Extra(v.AdditionalProperties, keysProbeHeaders)
+	e.Extra(v.AdditionalProperties, &keysProbeHeaders)
 	e.EndStruct(start)
 }

@@ -23,9 +23,9 @@ var (
 	patternOrderCreatedCurrency = pattern.MustCompile("^[A-Z]{3}$")
 )
 
-var keysCustomersParams = codec.DeclareKeys([]codec.Key{
+var keysCustomersParams = codec.Keys{Declared: []codec.Key{
 	{Name: "customer", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CustomersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -34,9 +34,7 @@ func (v CustomersParams) Validate() error { return codec.Validate(v.EncodeJSON) 
 func (v CustomersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v CustomersParams) Equal(other CustomersParams) bool {
-	return codec.Equal(&v, &other, (*CustomersParams).EncodeJSON)
-}
+func (v CustomersParams) Equal(other CustomersParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *CustomersParams) UnmarshalJSON(data []byte) error {
@@ -50,8 +48,8 @@ func (v *CustomersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysCustomersParams
 		keyCustomer
 	)
-	var m codec.Members
-	for d.Object(&m, keysCustomersParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysCustomersParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCustomer:
 			v.Customer = d.Text()
@@ -64,14 +62,13 @@ func (v *CustomersParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *CustomersParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"customer":`)
-	e.Text(v.Customer)
+	e.TextField(`,"customer":`, v.Customer)
 	e.EndStruct(start)
 }
 
-var keysEuropeParams = codec.DeclareKeys([]codec.Key{
+var keysEuropeParams = codec.Keys{Declared: []codec.Key{
 	{Name: "region", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v EuropeParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -80,9 +77,7 @@ func (v EuropeParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v EuropeParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v EuropeParams) Equal(other EuropeParams) bool {
-	return codec.Equal(&v, &other, (*EuropeParams).EncodeJSON)
-}
+func (v EuropeParams) Equal(other EuropeParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *EuropeParams) UnmarshalJSON(data []byte) error {
@@ -96,8 +91,8 @@ func (v *EuropeParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysEuropeParams
 		keyRegion
 	)
-	var m codec.Members
-	for d.Object(&m, keysEuropeParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysEuropeParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
 			v.Region = d.Text()
@@ -111,19 +106,13 @@ func (v *EuropeParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *EuropeParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"region":`)
-	if v.Region == "" {
-		e.Literal(`"eu"`)
-	} else {
-		e.Text(v.Region)
-		e.Assert(v.Region == "eu", "const", `"eu"`)
-	}
+	e.ConstField(`,"region":`, v.Region, "eu")
 	e.EndStruct(start)
 }
 
-var keysOrderCancelled = codec.DeclareKeys([]codec.Key{
+var keysOrderCancelled = codec.Keys{Declared: []codec.Key{
 	{Name: "reason", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -132,9 +121,7 @@ func (v OrderCancelled) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrderCancelled) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderCancelled) Equal(other OrderCancelled) bool {
-	return codec.Equal(&v, &other, (*OrderCancelled).EncodeJSON)
-}
+func (v OrderCancelled) Equal(other OrderCancelled) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCancelled) UnmarshalJSON(data []byte) error {
@@ -148,8 +135,8 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCancelled
 		keyReason
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderCancelled); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderCancelled}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyReason:
 			v.Reason = d.Text()
@@ -162,20 +149,19 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCancelled) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"reason":`)
-	e.Text(v.Reason)
-	e.Extra(v.AdditionalProperties, keysOrderCancelled)
+	e.TextField(`,"reason":`, v.Reason)
+	e.Extra(v.AdditionalProperties, &keysOrderCancelled)
 	e.EndStruct(start)
 }
 
-var keysOrderCreated = codec.DeclareKeys([]codec.Key{
+var keysOrderCreated = codec.Keys{Declared: []codec.Key{
 	{Name: "customer", Required: true},
 	{Name: "total", Required: true},
 	{Name: "currency"},
 	{Name: "status"},
 	{Name: "gift"},
 	{Name: "lines"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreated) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -184,9 +170,7 @@ func (v OrderCreated) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrderCreated) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderCreated) Equal(other OrderCreated) bool {
-	return codec.Equal(&v, &other, (*OrderCreated).EncodeJSON)
-}
+func (v OrderCreated) Equal(other OrderCreated) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreated) UnmarshalJSON(data []byte) error {
@@ -205,8 +189,8 @@ func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
 		keyGift
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderCreated); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderCreated}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCustomer:
 			v.Customer = d.Text()
@@ -240,14 +224,11 @@ func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"customer":`)
-	e.Text(v.Customer)
-	e.Literal(`,"total":`)
-	e.Int(v.Total)
+	e.TextField(`,"customer":`, v.Customer)
+	e.IntField(`,"total":`, v.Total)
 	e.Assert(v.Total >= 0, "minimum", "0")
 	if v.Currency.Set {
-		e.Literal(`,"currency":`)
-		e.Text(v.Currency.V)
+		e.TextField(`,"currency":`, v.Currency.V)
 		e.Assert(patternOrderCreatedCurrency.Match(v.Currency.V), "pattern", "^[A-Z]{3}$")
 	}
 	if v.Status.Set {
@@ -263,21 +244,20 @@ func (v *OrderCreated) EncodeJSON(e *codec.Encoder) {
 		}
 	}
 	if v.Lines.Set {
-		e.Literal(`,"lines":`)
-		e.Open("[")
+		e.Open(`,"lines":[`)
 		for i := range v.Lines.V {
 			e.Item(i)
 			v.Lines.V[i].EncodeJSON(e)
 		}
 		e.Close(']')
 	}
-	e.Extra(v.AdditionalProperties, keysOrderCreated)
+	e.Extra(v.AdditionalProperties, &keysOrderCreated)
 	e.EndStruct(start)
 }
 
-var keysOrderCreatedHeaders = codec.DeclareKeys([]codec.Key{
+var keysOrderCreatedHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "tenant"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreatedHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -286,9 +266,7 @@ func (v OrderCreatedHeaders) Validate() error { return codec.Validate(v.EncodeJS
 func (v OrderCreatedHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderCreatedHeaders) Equal(other OrderCreatedHeaders) bool {
-	return codec.Equal(&v, &other, (*OrderCreatedHeaders).EncodeJSON)
-}
+func (v OrderCreatedHeaders) Equal(other OrderCreatedHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreatedHeaders) UnmarshalJSON(data []byte) error {
@@ -302,8 +280,8 @@ func (v *OrderCreatedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCreatedHeaders
 		keyTenant
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderCreatedHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderCreatedHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:
 			v.Tenant.Set = true
@@ -321,7 +299,7 @@ func (v *OrderCreatedHeaders) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"tenant":`)
 		v.Tenant.V.EncodeJSON(e)
 	}
-	e.Extra(v.AdditionalProperties, keysOrderCreatedHeaders)
+	e.Extra(v.AdditionalProperties, &keysOrderCreatedHeaders)
 	e.EndStruct(start)
 }
 
@@ -359,9 +337,9 @@ func (v OrderCreatedHeadersTenant) known() bool {
 	return true
 }
 
-var keysOrderCreatedLinesItem = codec.DeclareKeys([]codec.Key{
+var keysOrderCreatedLinesItem = codec.Keys{Declared: []codec.Key{
 	{Name: "sku"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrderCreatedLinesItem) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -370,9 +348,7 @@ func (v OrderCreatedLinesItem) Validate() error { return codec.Validate(v.Encode
 func (v OrderCreatedLinesItem) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrderCreatedLinesItem) Equal(other OrderCreatedLinesItem) bool {
-	return codec.Equal(&v, &other, (*OrderCreatedLinesItem).EncodeJSON)
-}
+func (v OrderCreatedLinesItem) Equal(other OrderCreatedLinesItem) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrderCreatedLinesItem) UnmarshalJSON(data []byte) error {
@@ -386,8 +362,8 @@ func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCreatedLinesItem
 		keySKU
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrderCreatedLinesItem); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrderCreatedLinesItem}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU.Set = true
@@ -402,10 +378,9 @@ func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
 func (v *OrderCreatedLinesItem) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.SKU.Set {
-		e.Literal(`,"sku":`)
-		e.Text(v.SKU.V)
+		e.TextField(`,"sku":`, v.SKU.V)
 	}
-	e.Extra(v.AdditionalProperties, keysOrderCreatedLinesItem)
+	e.Extra(v.AdditionalProperties, &keysOrderCreatedLinesItem)
 	e.EndStruct(start)
 }
 
@@ -443,9 +418,9 @@ func (v OrderCreatedStatus) known() bool {
 	return true
 }
 
-var keysOrdersParams = codec.DeclareKeys([]codec.Key{
+var keysOrdersParams = codec.Keys{Declared: []codec.Key{
 	{Name: "region", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -454,9 +429,7 @@ func (v OrdersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v OrdersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v OrdersParams) Equal(other OrdersParams) bool {
-	return codec.Equal(&v, &other, (*OrdersParams).EncodeJSON)
-}
+func (v OrdersParams) Equal(other OrdersParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *OrdersParams) UnmarshalJSON(data []byte) error {
@@ -470,8 +443,8 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrdersParams
 		keyRegion
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrdersParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrdersParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
 			v.Region.DecodeJSON(d)
@@ -523,9 +496,9 @@ func (v OrdersParamsRegion) known() bool {
 	return true
 }
 
-var keysPaymentCompleted = codec.DeclareKeys([]codec.Key{
+var keysPaymentCompleted = codec.Keys{Declared: []codec.Key{
 	{Name: "card", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -534,9 +507,7 @@ func (v PaymentCompleted) Validate() error { return codec.Validate(v.EncodeJSON)
 func (v PaymentCompleted) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v PaymentCompleted) Equal(other PaymentCompleted) bool {
-	return codec.Equal(&v, &other, (*PaymentCompleted).EncodeJSON)
-}
+func (v PaymentCompleted) Equal(other PaymentCompleted) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *PaymentCompleted) UnmarshalJSON(data []byte) error {
@@ -550,8 +521,8 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPaymentCompleted
 		keyCard
 	)
-	var m codec.Members
-	for d.Object(&m, keysPaymentCompleted); d.Next(&m); {
+	m := codec.Members{Keys: &keysPaymentCompleted}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:
 			v.Card = d.Text()
@@ -564,9 +535,8 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *PaymentCompleted) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"card":`)
-	e.Text(v.Card)
-	e.Extra(v.AdditionalProperties, keysPaymentCompleted)
+	e.TextField(`,"card":`, v.Card)
+	e.Extra(v.AdditionalProperties, &keysPaymentCompleted)
 	e.EndStruct(start)
 }
 

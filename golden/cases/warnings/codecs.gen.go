@@ -11,9 +11,9 @@ var (
 	codecOpened         = codec.New((*Opened).DecodeJSON, (*Opened).EncodeJSON)
 )
 
-var keysAnswersParams = codec.DeclareKeys([]codec.Key{
+var keysAnswersParams = codec.Keys{Declared: []codec.Key{
 	{Name: "asker", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AnswersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v AnswersParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v AnswersParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v AnswersParams) Equal(other AnswersParams) bool {
-	return codec.Equal(&v, &other, (*AnswersParams).EncodeJSON)
-}
+func (v AnswersParams) Equal(other AnswersParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AnswersParams) UnmarshalJSON(data []byte) error {
@@ -38,8 +36,8 @@ func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAnswersParams
 		keyAsker
 	)
-	var m codec.Members
-	for d.Object(&m, keysAnswersParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysAnswersParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyAsker:
 			v.Asker = d.Text()
@@ -52,14 +50,13 @@ func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *AnswersParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"asker":`)
-	e.Text(v.Asker)
+	e.TextField(`,"asker":`, v.Asker)
 	e.EndStruct(start)
 }
 
-var keysAnywhereParams = codec.DeclareKeys([]codec.Key{
+var keysAnywhereParams = codec.Keys{Declared: []codec.Key{
 	{Name: "tenant", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v AnywhereParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -68,9 +65,7 @@ func (v AnywhereParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v AnywhereParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v AnywhereParams) Equal(other AnywhereParams) bool {
-	return codec.Equal(&v, &other, (*AnywhereParams).EncodeJSON)
-}
+func (v AnywhereParams) Equal(other AnywhereParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *AnywhereParams) UnmarshalJSON(data []byte) error {
@@ -84,8 +79,8 @@ func (v *AnywhereParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAnywhereParams
 		keyTenant
 	)
-	var m codec.Members
-	for d.Object(&m, keysAnywhereParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysAnywhereParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:
 			v.Tenant = d.Text()
@@ -98,8 +93,7 @@ func (v *AnywhereParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *AnywhereParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"tenant":`)
-	e.Text(v.Tenant)
+	e.TextField(`,"tenant":`, v.Tenant)
 	e.EndStruct(start)
 }
 

@@ -11,9 +11,9 @@ var (
 	codecScansParams  = codec.New((*ScansParams).DecodeJSON, (*ScansParams).EncodeJSON)
 )
 
-var keysLabelHeaders = codec.DeclareKeys([]codec.Key{
+var keysLabelHeaders = codec.Keys{Declared: []codec.Key{
 	{Name: "X-Printer", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v LabelHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -22,9 +22,7 @@ func (v LabelHeaders) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v LabelHeaders) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v LabelHeaders) Equal(other LabelHeaders) bool {
-	return codec.Equal(&v, &other, (*LabelHeaders).EncodeJSON)
-}
+func (v LabelHeaders) Equal(other LabelHeaders) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *LabelHeaders) UnmarshalJSON(data []byte) error {
@@ -38,8 +36,8 @@ func (v *LabelHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysLabelHeaders
 		keyXPrinter
 	)
-	var m codec.Members
-	for d.Object(&m, keysLabelHeaders); d.Next(&m); {
+	m := codec.Members{Keys: &keysLabelHeaders}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyXPrinter:
 			v.XPrinter = d.Text()
@@ -52,15 +50,14 @@ func (v *LabelHeaders) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *LabelHeaders) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"X-Printer":`)
-	e.Text(v.XPrinter)
+	e.TextField(`,"X-Printer":`, v.XPrinter)
 	e.EndStruct(start)
 }
 
-var keysParcel = codec.DeclareKeys([]codec.Key{
+var keysParcel = codec.Keys{Declared: []codec.Key{
 	{Name: "id", Required: true},
 	{Name: "grams"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Parcel) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -69,9 +66,7 @@ func (v Parcel) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Parcel) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Parcel) Equal(other Parcel) bool {
-	return codec.Equal(&v, &other, (*Parcel).EncodeJSON)
-}
+func (v Parcel) Equal(other Parcel) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Parcel) UnmarshalJSON(data []byte) error {
@@ -86,8 +81,8 @@ func (v *Parcel) DecodeJSON(d *codec.Decoder) {
 		keyID
 		keyGrams
 	)
-	var m codec.Members
-	for d.Object(&m, keysParcel); d.Next(&m); {
+	m := codec.Members{Keys: &keysParcel}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
 			v.ID = d.Text()
@@ -104,20 +99,18 @@ func (v *Parcel) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Parcel) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"id":`)
-	e.Text(v.ID)
+	e.TextField(`,"id":`, v.ID)
 	if v.Grams.Set {
-		e.Literal(`,"grams":`)
-		e.Int(v.Grams.V)
+		e.IntField(`,"grams":`, v.Grams.V)
 		e.Assert(v.Grams.V >= 1, "minimum", "1")
 	}
-	e.Extra(v.AdditionalProperties, keysParcel)
+	e.Extra(v.AdditionalProperties, &keysParcel)
 	e.EndStruct(start)
 }
 
-var keysPrice = codec.DeclareKeys([]codec.Key{
+var keysPrice = codec.Keys{Declared: []codec.Key{
 	{Name: "cents", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Price) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -126,9 +119,7 @@ func (v Price) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Price) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Price) Equal(other Price) bool {
-	return codec.Equal(&v, &other, (*Price).EncodeJSON)
-}
+func (v Price) Equal(other Price) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Price) UnmarshalJSON(data []byte) error {
@@ -142,8 +133,8 @@ func (v *Price) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPrice
 		keyCents
 	)
-	var m codec.Members
-	for d.Object(&m, keysPrice); d.Next(&m); {
+	m := codec.Members{Keys: &keysPrice}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
 			v.Cents = d.Int(64)
@@ -156,15 +147,14 @@ func (v *Price) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Price) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"cents":`)
-	e.Int(v.Cents)
-	e.Extra(v.AdditionalProperties, keysPrice)
+	e.IntField(`,"cents":`, v.Cents)
+	e.Extra(v.AdditionalProperties, &keysPrice)
 	e.EndStruct(start)
 }
 
-var keysScansParams = codec.DeclareKeys([]codec.Key{
+var keysScansParams = codec.Keys{Declared: []codec.Key{
 	{Name: "depot", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ScansParams) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -173,9 +163,7 @@ func (v ScansParams) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ScansParams) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ScansParams) Equal(other ScansParams) bool {
-	return codec.Equal(&v, &other, (*ScansParams).EncodeJSON)
-}
+func (v ScansParams) Equal(other ScansParams) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ScansParams) UnmarshalJSON(data []byte) error {
@@ -189,8 +177,8 @@ func (v *ScansParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysScansParams
 		keyDepot
 	)
-	var m codec.Members
-	for d.Object(&m, keysScansParams); d.Next(&m); {
+	m := codec.Members{Keys: &keysScansParams}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyDepot:
 			v.Depot = d.Text()
@@ -203,7 +191,6 @@ func (v *ScansParams) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ScansParams) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"depot":`)
-	e.Text(v.Depot)
+	e.TextField(`,"depot":`, v.Depot)
 	e.EndStruct(start)
 }

@@ -1,6 +1,7 @@
 package typegen
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -70,7 +71,7 @@ func keys(t *types.Type) jen.Code {
 	for _, f := range slices.Concat(t.Fields, t.Forbidden) {
 		declared = append(declared, codec.Key{Name: f.Key, Required: f.Required})
 	}
-	return jen.Qual(codecPath, "DeclareKeys").Call(tables{}.value(declared))
+	return tables{}.printer().Reflected(reflect.ValueOf(&codec.Keys{Declared: declared}).Elem()).Code
 }
 
 func methods(file *jen.File, t *types.Type, set *types.Set) {
@@ -94,7 +95,7 @@ func methods(file *jen.File, t *types.Type, set *types.Set) {
 	onValue("MarshalJSON", marshalDoc).Params().Params(jen.Index().Byte(), jen.Error()).Values(run("Marshal", encode)).Line()
 	if hasEqual(t) {
 		onValue("Equal", "reports whether v and other are the same JSON value.").Params(jen.Id("other").Id(t.Name)).Bool().
-			Block(run("Equal", jen.Op("&").Id("v"), jen.Op("&").Id("other"), jen.Parens(jen.Op("*").Id(t.Name)).Dot("EncodeJSON"))).Line()
+			Values(run("Equal", jen.Id("v"), jen.Id("other"))).Line()
 	}
 	onPointer("UnmarshalJSON", "validates data and replaces v with it.").Params(jen.Id("data").Index().Byte()).Error().
 		Block(receiver.code().Op("=").Add(zero(t)), run("Unmarshal", jen.Id("data"), decode)).Line()

@@ -28,7 +28,7 @@ func (d decoder) inline(g *jen.Group, t *types.Type, at place) {
 			d.list(g, t, at)
 		case types.Map:
 			g.Add(at.code()).Op("=").Add(goType(t)).Values()
-			d.members(g, jen.Nil(), func(g *jen.Group, d decoder, m string) { d.entry(g, t.Elem, at, m) })
+			d.members(g, jen.Qual(codecPath, "NoKeys"), func(g *jen.Group, d decoder, m string) { d.entry(g, t.Elem, at, m) })
 		case types.Struct:
 			d.object(g, t, at)
 		case types.Union:
@@ -94,8 +94,8 @@ func (d decoder) list(g *jen.Group, t *types.Type, at place) {
 // members writes the loop over an object.
 func (d decoder) members(g *jen.Group, keys jen.Code, each func(g *jen.Group, d decoder, m string)) {
 	m := d.local("m")
-	g.Var().Id(m).Qual(codecPath, "Members")
-	g.For(d.call("Object", jen.Op("&").Id(m), keys), d.call("Next", jen.Op("&").Id(m)), jen.Empty()).BlockFunc(func(g *jen.Group) {
+	g.Id(m).Op(":=").Qual(codecPath, "Members").Values(jen.Id("Keys").Op(":").Op("&").Add(keys))
+	g.For(d.call("Next", jen.Op("&").Id(m))).BlockFunc(func(g *jen.Group) {
 		each(g, decoder{d.nested()}, m)
 	})
 }

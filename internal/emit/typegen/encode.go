@@ -1,6 +1,8 @@
 package typegen
 
 import (
+	"slices"
+
 	"github.com/dave/jennifer/jen"
 
 	"github.com/evgen-dev/evgen/internal/ir/types"
@@ -8,9 +10,13 @@ import (
 )
 
 // encoder writes statements that check and write the value at a place.
-type encoder struct{ body }
+type encoder struct {
+	body
+	// key is the text before the value, for a value that is written in one call with it.
+	key string
+}
 
-func encoding(set *types.Set) encoder { return encoder{body{set: set, coder: "e"}} }
+func encoding(set *types.Set) encoder { return encoder{body: body{set: set, coder: "e"}} }
 
 func encoderParam() jen.Code { return jen.Id("e").Op("*").Qual(codecPath, "Encoder") }
 
@@ -22,22 +28,13 @@ func (e encoder) value(g *jen.Group, t *types.Type, at place) {
 	e.inline(g, t, at)
 }
 
-// scoped is like value, in a block of its own if it declares a variable.
-func (e encoder) scoped(g *jen.Group, t *types.Type, at place) {
-	if t.Name == "" && t.Rest != nil && t.Kind != types.External {
-		g.BlockFunc(func(g *jen.Group) { e.value(g, t, at) })
-	} else {
-		e.value(g, t, at)
-	}
-}
-
 func (e encoder) inline(g *jen.Group, t *types.Type, at place) {
 	e.checked(g, t, at, func(g *jen.Group, b body) {
-		switch e := (encoder{b}); t.Kind {
+		switch e := (encoder{b, e.key}); t.Kind {
 		case types.List:
 			e.list(g, t, at)
 		case types.Map:
-			g.Add(e.call("Open", jen.Lit("{")))
+			g.Add(e.call("Open", text(e.key+"{")))
 			e.entries(g, t.Elem, at, jen.Nil())
 			g.Add(e.call("Close", jen.LitRune('}')))
 		case types.Struct:
@@ -55,9 +52,17 @@ func (e encoder) inline(g *jen.Group, t *types.Type, at place) {
 		case types.External:
 			g.Add(e.call("External", at.address(), e.schema(t)))
 		default:
-			g.Add(e.call(scalars[t.Kind].method, basic(t, at)))
+			g.Add(e.scalar(t, at))
 		}
 	})
+}
+
+func (e encoder) scalar(t *types.Type, at place) jen.Code {
+	method := scalars[t.Kind].method
+	if e.key == "" {
+		return e.call(method, basic(t, at))
+	}
+	return e.call(method+"Field", text(e.key), basic(t, at))
 }
 
 func (e encoder) orNull(g *jen.Group, valid jen.Code, t *types.Type, at place) {
@@ -75,10 +80,10 @@ func (e encoder) pointer(g *jen.Group, t *types.Type, at place) {
 
 func (e encoder) list(g *jen.Group, t *types.Type, at place) {
 	i := e.local("i")
-	g.Add(e.call("Open", jen.Lit("[")))
+	g.Add(e.call("Open", text(e.key+"[")))
 	g.For(jen.Id(i).Op(":=").Range().Add(at.code())).BlockFunc(func(g *jen.Group) {
 		g.Add(e.call("Item", jen.Id(i)))
-		encoder{e.nested()}.value(g, t.Elem, at.index(i))
+		encoder{body: e.nested()}.value(g, t.Elem, at.index(i))
 	})
 	g.Add(e.call("Close", jen.LitRune(']')))
 }
@@ -94,7 +99,7 @@ func (e encoder) entries(g *jen.Group, elem *types.Type, at place, declared jen.
 	g.For(jen.List(jen.Id("_"), jen.Id(key)).Op(":=").Range().Qual(codecPath, "SortedKeys").Call(jen.Id("e"), at.code())).BlockFunc(func(g *jen.Group) {
 		g.Add(e.call("ExtraKey", jen.Id(key), declared))
 		g.Id(item).Op(":=").Add(at.index(key).code())
-		encoder{e.nested()}.value(g, elem, place{expr: item})
+		encoder{body: e.nested()}.value(g, elem, place{expr: item})
 	})
 }
 
@@ -105,7 +110,7 @@ func (e encoder) object(g *jen.Group, t *types.Type, at place) {
 			e.field(g, f, at.field(f.Name))
 		}
 		if t.Extra != nil {
-			e.entries(g, t.Extra, at.field(types.ExtraField), jen.Id(t.Table))
+			e.entries(g, t.Extra, at.field(types.ExtraField), jen.Op("&").Id(t.Table))
 		}
 		g.Add(e.call("EndStruct", jen.Id("start")))
 	}
@@ -117,28 +122,51 @@ func (e encoder) object(g *jen.Group, t *types.Type, at place) {
 }
 
 func (e encoder) field(g *jen.Group, f *types.Field, at place) {
-	key := e.call("Literal", text(","+codec.Quote(f.Key)+":"))
-	if !f.Required {
+	key := "," + codec.Quote(f.Key) + ":"
+	switch {
+	case !f.Required:
 		e.optional(g, f, at, key)
-		return
+	case f.Fill != "" && isConstant(f.Type):
+		g.Add(e.call("ConstField", text(key), at.code(), jen.Id(f.Type.Checks[0].Operand)))
+	case f.Fill != "":
+		g.If(at.code().Op("==").Lit("")).Block(e.call("Literal", text(key+f.Fill))).
+			Else().BlockFunc(func(g *jen.Group) { e.member(g, key, f.Type, at) })
+	case f.Type.Name == "" && f.Type.Rest != nil && f.Type.Kind != types.External: // it declares a variable
+		g.BlockFunc(func(g *jen.Group) { e.member(g, key, f.Type, at) })
+	default:
+		e.member(g, key, f.Type, at)
 	}
-	g.Add(key)
-	if f.Fill == "" {
-		e.scoped(g, f.Type, at)
-		return
-	}
-	g.If(at.code().Op("==").Lit("")).Block(e.call("Literal", text(f.Fill))).
-		Else().BlockFunc(func(g *jen.Group) { e.value(g, f.Type, at) })
 }
 
-func (e encoder) optional(g *jen.Group, f *types.Field, field place, key jen.Code) {
+// isConstant reports whether t is a plain string whose only rule is its one value.
+func isConstant(t *types.Type) bool {
+	return t.Kind == types.String && t.Name == "" && t.Rest == nil &&
+		len(t.Checks) == 1 && t.Checks[0].Rule == "const"
+}
+
+func (e encoder) optional(g *jen.Group, f *types.Field, field place, key string) {
 	present, value := presence(field, f)
 	g.If(present).BlockFunc(func(g *jen.Group) {
-		g.Add(key)
 		if f.NilIsAbsent() {
-			e.value(g, f.Type.Elem, value.target())
+			e.member(g, key, f.Type.Elem, value.target())
 		} else {
-			e.value(g, f.Type, value)
+			e.member(g, key, f.Type, value)
 		}
 	})
+}
+
+// member writes a key and its value.
+func (e encoder) member(g *jen.Group, key string, t *types.Type, at place) {
+	if takesKey(t) {
+		e.key = key
+	} else {
+		g.Add(e.call("Literal", text(key)))
+	}
+	e.value(g, t, at)
+}
+
+// takesKey reports whether the first call that writes a t can write its key too.
+func takesKey(t *types.Type) bool {
+	kinds := []types.Kind{types.Bool, types.Int, types.Float, types.String, types.List, types.Map}
+	return t.Name == "" && t.Rest == nil && !t.Recursive && slices.Contains(kinds, t.Kind)
 }

@@ -68,11 +68,15 @@ func breaks(t reflect.Type, items []literal.Expression) bool {
 	return len(items) > 1
 }
 
+// kinds spells out a set, or what it lacks where that is one name.
 func kinds(set codec.Kind) *jen.Statement {
-	if set == codec.Any&^codec.Null {
-		return jen.Qual(codecPath, "Any").Op("&^").Qual(codecPath, "Null")
+	if lacking := kindNames(codec.Any &^ set); len(lacking) == 1 {
+		return jen.Qual(codecPath, "Any").Op("&^").Add(lacking[0])
 	}
-	var names []jen.Code
+	return jen.Union(kindNames(set)...)
+}
+
+func kindNames(set codec.Kind) (names []jen.Code) {
 	for _, k := range []struct {
 		kind codec.Kind
 		name string
@@ -82,8 +86,8 @@ func kinds(set codec.Kind) *jen.Statement {
 	} {
 		if set&k.kind == k.kind {
 			names = append(names, jen.Qual(codecPath, k.name))
-			set = set &^ k.kind
+			set &^= k.kind
 		}
 	}
-	return jen.Union(names...)
+	return names
 }

@@ -46,6 +46,7 @@ func (b *Builder) gatherTables(set *Set, types []*Type) {
 		if t.Rest != nil {
 			g.walk(t.Rest, t.path())
 			g.table(t.Rest)
+			t.Rest.Passes = passingKinds(t.Rest, passDepth) & t.JSONKinds
 		}
 		for i, variant := range t.Variants {
 			g.walk(t.Choice.Branches[i].Schema, variant.path())

@@ -93,6 +93,14 @@ func TestDateTimeRoundTrip(t *testing.T) {
 	}
 }
 
+func TestParseDateTimeKnowsTheCalendar(t *testing.T) {
+	for day := time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC); day.Year() < 10000; day = day.AddDate(0, 0, 13) {
+		if got, _ := format.ParseDateTime(day.Format(time.RFC3339)); got != day {
+			t.Fatalf("%v is read as %v", day, got)
+		}
+	}
+}
+
 func TestOfficialSuite(t *testing.T) {
 	const dir = "../../../../shared/suites/json-schema-draft7/optional/format/"
 	if _, err := os.Stat(dir); err != nil {

@@ -59,11 +59,25 @@ func ParseDateTime(s string) (time.Time, bool) {
 		nanos += int(fraction[i]-'0') * unit
 	}
 	at := func(i int) int { return int(s[i]-'0')*10 + int(s[i+1]-'0') }
-	t := time.Date(at(0)*100+at(2), time.Month(at(5)), at(8), at(11), at(14)-offset, at(17), nanos, time.UTC)
+	minutes := (unixDay(at(0)*100+at(2), at(5), at(8))*24+int64(at(11)))*60 + int64(at(14)-offset)
+	t := time.Unix(minutes*60+int64(at(17)), int64(nanos)).UTC()
 	if offset != 0 {
 		t = t.In(time.FixedZone("", offset*60))
 	}
 	return t, true
+}
+
+// unixDay returns the days from 1970 to a valid date. It saves time.Date's work of bringing each part into range.
+func unixDay(year, month, day int) int64 {
+	// Years start in March here, so that a leap day comes last, and 400 years early, so that none is negative.
+	const daysTo1970 = 719_468 + 146_097
+	y := uint32(year + 400)
+	m := uint32(month - 3)
+	if month < 3 {
+		y--
+		m += 12
+	}
+	return int64(365*y+y/4-y/100+y/400+(153*m+2)/5) + int64(day-1) - daysTo1970
 }
 
 // AppendDateTime appends t as an RFC 3339 date-time, without quotes. It reports

@@ -44,10 +44,10 @@ var (
 	patternStatesTagsItem = backtrack.MustCompile(`^(?!-)\S+$`)
 )
 
-var keysCar = codec.DeclareKeys([]codec.Key{
+var keysCar = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "seats"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Car) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -56,9 +56,7 @@ func (v Car) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Car) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Car) Equal(other Car) bool {
-	return codec.Equal(&v, &other, (*Car).EncodeJSON)
-}
+func (v Car) Equal(other Car) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Car) UnmarshalJSON(data []byte) error {
@@ -73,8 +71,8 @@ func (v *Car) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keySeats
 	)
-	var m codec.Members
-	for d.Object(&m, keysCar); d.Next(&m); {
+	m := codec.Members{Keys: &keysCar}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -91,25 +89,23 @@ func (v *Car) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Car) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
 	if v.Kind == "" {
-		e.Literal(`"Car"`)
+		e.Literal(`,"kind":"Car"`)
 	} else {
-		e.Text(v.Kind)
+		e.TextField(`,"kind":`, v.Kind)
 		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
 	}
 	if v.Seats.Set {
-		e.Literal(`,"seats":`)
-		e.Int(v.Seats.V)
+		e.IntField(`,"seats":`, v.Seats.V)
 	}
-	e.Extra(v.AdditionalProperties, keysCar)
+	e.Extra(v.AdditionalProperties, &keysCar)
 	e.EndStruct(start)
 }
 
-var keysCard = codec.DeclareKeys([]codec.Key{
+var keysCard = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "last4", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -118,9 +114,7 @@ func (v Card) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Card) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Card) Equal(other Card) bool {
-	return codec.Equal(&v, &other, (*Card).EncodeJSON)
-}
+func (v Card) Equal(other Card) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Card) UnmarshalJSON(data []byte) error {
@@ -135,8 +129,8 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyLast4
 	)
-	var m codec.Members
-	for d.Object(&m, keysCard); d.Next(&m); {
+	m := codec.Members{Keys: &keysCard}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -153,23 +147,16 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Card) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"card"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "card", "const", `"card"`)
-	}
-	e.Literal(`,"last4":`)
-	e.Text(v.Last4)
+	e.ConstField(`,"kind":`, v.Kind, "card")
+	e.TextField(`,"last4":`, v.Last4)
 	e.Assert(codec.MinLength(v.Last4, 4), "minLength", "4")
-	e.Extra(v.AdditionalProperties, keysCard)
+	e.Extra(v.AdditionalProperties, &keysCard)
 	e.EndStruct(start)
 }
 
-var keysCredit = codec.DeclareKeys([]codec.Key{
+var keysCredit = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Credit) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -178,9 +165,7 @@ func (v Credit) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Credit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Credit) Equal(other Credit) bool {
-	return codec.Equal(&v, &other, (*Credit).EncodeJSON)
-}
+func (v Credit) Equal(other Credit) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Credit) UnmarshalJSON(data []byte) error {
@@ -194,8 +179,8 @@ func (v *Credit) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysCredit
 		keyKind
 	)
-	var m codec.Members
-	for d.Object(&m, keysCredit); d.Next(&m); {
+	m := codec.Members{Keys: &keysCredit}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -209,17 +194,16 @@ func (v *Credit) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Credit) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	e.Text(v.Kind)
+	e.TextField(`,"kind":`, v.Kind)
 	e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
-	e.Extra(v.AdditionalProperties, keysCredit)
+	e.Extra(v.AdditionalProperties, &keysCredit)
 	e.EndStruct(start)
 }
 
-var keysDebit = codec.DeclareKeys([]codec.Key{
+var keysDebit = codec.Keys{Declared: []codec.Key{
 	{Name: "kind"},
 	{Name: "route"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Debit) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -228,9 +212,7 @@ func (v Debit) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Debit) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Debit) Equal(other Debit) bool {
-	return codec.Equal(&v, &other, (*Debit).EncodeJSON)
-}
+func (v Debit) Equal(other Debit) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Debit) UnmarshalJSON(data []byte) error {
@@ -245,8 +227,8 @@ func (v *Debit) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyRoute
 	)
-	var m codec.Members
-	for d.Object(&m, keysDebit); d.Next(&m); {
+	m := codec.Members{Keys: &keysDebit}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind.Set = true
@@ -265,15 +247,13 @@ func (v *Debit) DecodeJSON(d *codec.Decoder) {
 func (v *Debit) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Kind.Set {
-		e.Literal(`,"kind":`)
-		e.Text(v.Kind.V)
+		e.TextField(`,"kind":`, v.Kind.V)
 		e.Assert(codec.MinLength(v.Kind.V, 1), "minLength", "1")
 	}
 	if v.Route.Set {
-		e.Literal(`,"route":`)
-		e.Text(v.Route.V)
+		e.TextField(`,"route":`, v.Route.V)
 	}
-	e.Extra(v.AdditionalProperties, keysDebit)
+	e.Extra(v.AdditionalProperties, &keysDebit)
 	e.EndStruct(start)
 }
 
@@ -309,9 +289,7 @@ func (v Entry) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Entry) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Entry) Equal(other Entry) bool {
-	return codec.Equal(&v, &other, (*Entry).EncodeJSON)
-}
+func (v Entry) Equal(other Entry) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Entry) UnmarshalJSON(data []byte) error {
@@ -394,9 +372,7 @@ func (v Expression) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Expression) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Expression) Equal(other Expression) bool {
-	return codec.Equal(&v, &other, (*Expression).EncodeJSON)
-}
+func (v Expression) Equal(other Expression) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Expression) UnmarshalJSON(data []byte) error {
@@ -474,10 +450,10 @@ func (v *ExpressionInteger) EncodeJSON(e *codec.Encoder) {
 	e.Int(int64(*v))
 }
 
-var keysExpressionProduct = codec.DeclareKeys([]codec.Key{
+var keysExpressionProduct = codec.Keys{Declared: []codec.Key{
 	{Name: "of"},
 	{Name: "times"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ExpressionProduct) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -486,9 +462,7 @@ func (v ExpressionProduct) Validate() error { return codec.Validate(v.EncodeJSON
 func (v ExpressionProduct) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ExpressionProduct) Equal(other ExpressionProduct) bool {
-	return codec.Equal(&v, &other, (*ExpressionProduct).EncodeJSON)
-}
+func (v ExpressionProduct) Equal(other ExpressionProduct) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ExpressionProduct) UnmarshalJSON(data []byte) error {
@@ -503,8 +477,8 @@ func (v *ExpressionProduct) DecodeJSON(d *codec.Decoder) {
 		keyOf
 		keyTimes
 	)
-	var m codec.Members
-	for d.Object(&m, keysExpressionProduct); d.Next(&m); {
+	m := codec.Members{Keys: &keysExpressionProduct}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOf:
 			v.Of.Set = true
@@ -526,17 +500,16 @@ func (v *ExpressionProduct) EncodeJSON(e *codec.Encoder) {
 		v.Of.V.EncodeJSON(e)
 	}
 	if v.Times.Set {
-		e.Literal(`,"times":`)
-		e.Int(v.Times.V)
+		e.IntField(`,"times":`, v.Times.V)
 	}
-	e.Extra(v.AdditionalProperties, keysExpressionProduct)
+	e.Extra(v.AdditionalProperties, &keysExpressionProduct)
 	e.EndStruct(start)
 }
 
-var keysExpressionSum = codec.DeclareKeys([]codec.Key{
+var keysExpressionSum = codec.Keys{Declared: []codec.Key{
 	{Name: "of"},
 	{Name: "plus"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ExpressionSum) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -545,9 +518,7 @@ func (v ExpressionSum) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ExpressionSum) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ExpressionSum) Equal(other ExpressionSum) bool {
-	return codec.Equal(&v, &other, (*ExpressionSum).EncodeJSON)
-}
+func (v ExpressionSum) Equal(other ExpressionSum) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ExpressionSum) UnmarshalJSON(data []byte) error {
@@ -562,8 +533,8 @@ func (v *ExpressionSum) DecodeJSON(d *codec.Decoder) {
 		keyOf
 		keyPlus
 	)
-	var m codec.Members
-	for d.Object(&m, keysExpressionSum); d.Next(&m); {
+	m := codec.Members{Keys: &keysExpressionSum}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOf:
 			v.Of.Set = true
@@ -585,20 +556,19 @@ func (v *ExpressionSum) EncodeJSON(e *codec.Encoder) {
 		v.Of.V.EncodeJSON(e)
 	}
 	if v.Plus.Set {
-		e.Literal(`,"plus":`)
-		e.Int(v.Plus.V)
+		e.IntField(`,"plus":`, v.Plus.V)
 	}
-	e.Extra(v.AdditionalProperties, keysExpressionSum)
+	e.Extra(v.AdditionalProperties, &keysExpressionSum)
 	e.EndStruct(start)
 }
 
-var keysHeir = codec.DeclareKeys([]codec.Key{
+var keysHeir = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "gift", Required: true},
 	{Name: "from"},
 	{Name: "host"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Heir) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -607,9 +577,7 @@ func (v Heir) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Heir) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Heir) Equal(other Heir) bool {
-	return codec.Equal(&v, &other, (*Heir).EncodeJSON)
-}
+func (v Heir) Equal(other Heir) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Heir) UnmarshalJSON(data []byte) error {
@@ -627,8 +595,8 @@ func (v *Heir) DecodeJSON(d *codec.Decoder) {
 		keySender
 		keyHost
 	)
-	var m codec.Members
-	for d.Object(&m, keysHeir); d.Next(&m); {
+	m := codec.Members{Keys: &keysHeir}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU = d.Text()
@@ -654,24 +622,20 @@ func (v *Heir) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Heir) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"quantity":`)
-	e.Int(int64(v.Quantity))
+	e.IntField(`,"quantity":`, int64(v.Quantity))
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	e.Assert(v.Quantity <= 5, "maximum", "5")
-	e.Literal(`,"gift":`)
-	e.Bool(v.Gift)
+	e.BoolField(`,"gift":`, v.Gift)
 	if v.Sender.Set {
-		e.Literal(`,"from":`)
-		e.Text(v.Sender.V)
+		e.TextField(`,"from":`, v.Sender.V)
 	}
 	if v.Host.Set {
 		e.Literal(`,"host":`)
 		e.External(&v.Host.V, &schemaHeirHost)
 	}
-	e.Extra(v.AdditionalProperties, keysHeir)
+	e.Extra(v.AdditionalProperties, &keysHeir)
 	e.EndStruct(start)
 }
 
@@ -682,9 +646,7 @@ func (v Labels) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Labels) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Labels) Equal(other Labels) bool {
-	return codec.Equal(&v, &other, (*Labels).EncodeJSON)
-}
+func (v Labels) Equal(other Labels) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Labels) UnmarshalJSON(data []byte) error {
@@ -696,8 +658,8 @@ func (v *Labels) UnmarshalJSON(data []byte) error {
 func (v *Labels) DecodeJSON(d *codec.Decoder) {
 	mark := d.Mark()
 	*v = Labels{}
-	var m2 codec.Members
-	for d.Object(&m2, nil); d.Next(&m2); {
+	m2 := codec.Members{Keys: &codec.NoKeys}
+	for d.Next(&m2) {
 		var item3 int64
 		item3 = d.Int(64)
 		codec.Put(d, v, m2.Key, item3)
@@ -720,11 +682,11 @@ func (v *Labels) EncodeJSON(e *codec.Encoder) {
 	e.Check(mark, &schemaLabels)
 }
 
-var keysLine = codec.DeclareKeys([]codec.Key{
+var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "quantity", Required: true},
 	{Name: "gift"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -733,9 +695,7 @@ func (v Line) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Line) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Line) Equal(other Line) bool {
-	return codec.Equal(&v, &other, (*Line).EncodeJSON)
-}
+func (v Line) Equal(other Line) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Line) UnmarshalJSON(data []byte) error {
@@ -751,8 +711,8 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyQuantity
 		keyGift
 	)
-	var m codec.Members
-	for d.Object(&m, keysLine); d.Next(&m); {
+	m := codec.Members{Keys: &keysLine}
+	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
 			v.SKU = d.Text()
@@ -772,24 +732,21 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Line) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"sku":`)
-	e.Text(v.SKU)
+	e.TextField(`,"sku":`, v.SKU)
 	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
-	e.Literal(`,"quantity":`)
-	e.Int(int64(v.Quantity))
+	e.IntField(`,"quantity":`, int64(v.Quantity))
 	e.Assert(v.Quantity >= 1, "minimum", "1")
 	if v.Gift.Set {
-		e.Literal(`,"gift":`)
-		e.Bool(v.Gift.V)
+		e.BoolField(`,"gift":`, v.Gift.V)
 	}
-	e.Extra(v.AdditionalProperties, keysLine)
+	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
 }
 
-var keysLoose = codec.DeclareKeys([]codec.Key{
+var keysLoose = codec.Keys{Declared: []codec.Key{
 	{Name: "name"},
 	{Name: "zip"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Loose) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -798,9 +755,7 @@ func (v Loose) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Loose) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Loose) Equal(other Loose) bool {
-	return codec.Equal(&v, &other, (*Loose).EncodeJSON)
-}
+func (v Loose) Equal(other Loose) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Loose) UnmarshalJSON(data []byte) error {
@@ -817,8 +772,8 @@ func (v *Loose) DecodeJSON(d *codec.Decoder) {
 		keyZip
 	)
 	if !d.NotObject(&v.NotObject) {
-		var m2 codec.Members
-		for d.Object(&m2, keysLoose); d.Next(&m2); {
+		m2 := codec.Members{Keys: &keysLoose}
+		for d.Next(&m2) {
 			switch m2.Index {
 			case keyName:
 				v.Name.Set = true
@@ -840,22 +795,20 @@ func (v *Loose) EncodeJSON(e *codec.Encoder) {
 	if !e.NotObject(v.NotObject) {
 		start := e.StartStruct()
 		if v.Name.Set {
-			e.Literal(`,"name":`)
-			e.Text(v.Name.V)
+			e.TextField(`,"name":`, v.Name.V)
 		}
 		if v.Zip.Set {
-			e.Literal(`,"zip":`)
-			e.Text(v.Zip.V)
+			e.TextField(`,"zip":`, v.Zip.V)
 		}
-		e.Extra(v.AdditionalProperties, keysLoose)
+		e.Extra(v.AdditionalProperties, &keysLoose)
 		e.EndStruct(start)
 	}
 	e.Check(mark, &schemaLoose)
 }
 
-var keysMemo = codec.DeclareKeys([]codec.Key{
+var keysMemo = codec.Keys{Declared: []codec.Key{
 	{Name: "text", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Memo) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -864,9 +817,7 @@ func (v Memo) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Memo) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Memo) Equal(other Memo) bool {
-	return codec.Equal(&v, &other, (*Memo).EncodeJSON)
-}
+func (v Memo) Equal(other Memo) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Memo) UnmarshalJSON(data []byte) error {
@@ -880,8 +831,8 @@ func (v *Memo) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysMemo
 		keyText
 	)
-	var m codec.Members
-	for d.Object(&m, keysMemo); d.Next(&m); {
+	m := codec.Members{Keys: &keysMemo}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyText:
 			v.Text = d.Text()
@@ -894,13 +845,12 @@ func (v *Memo) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Memo) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"text":`)
-	e.Text(v.Text)
-	e.Extra(v.AdditionalProperties, keysMemo)
+	e.TextField(`,"text":`, v.Text)
+	e.Extra(v.AdditionalProperties, &keysMemo)
 	e.EndStruct(start)
 }
 
-var keysNumbers = codec.DeclareKeys([]codec.Key{
+var keysNumbers = codec.Keys{Declared: []codec.Key{
 	{Name: "count"},
 	{Name: "small"},
 	{Name: "ticks"},
@@ -908,7 +858,7 @@ var keysNumbers = codec.DeclareKeys([]codec.Key{
 	{Name: "ratio"},
 	{Name: "exact"},
 	{Name: "level"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Numbers) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -917,9 +867,7 @@ func (v Numbers) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Numbers) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Numbers) Equal(other Numbers) bool {
-	return codec.Equal(&v, &other, (*Numbers).EncodeJSON)
-}
+func (v Numbers) Equal(other Numbers) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Numbers) UnmarshalJSON(data []byte) error {
@@ -939,8 +887,8 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 		keyExact
 		keyLevel
 	)
-	var m codec.Members
-	for d.Object(&m, keysNumbers); d.Next(&m); {
+	m := codec.Members{Keys: &keysNumbers}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyCount:
 			v.Count.Set = true
@@ -983,8 +931,7 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	if v.Count.Set {
-		e.Literal(`,"count":`)
-		e.Int(v.Count.V)
+		e.IntField(`,"count":`, v.Count.V)
 		e.Assert(v.Count.V > 0, "exclusiveMinimum", "0")
 		e.Assert(v.Count.V <= 9007199254740992, "maximum", "9007199254740992")
 	}
@@ -998,15 +945,13 @@ func (v *Numbers) EncodeJSON(e *codec.Encoder) {
 		e.Uint(v.Ticks.V)
 	}
 	if v.Price.Set {
-		e.Literal(`,"price":`)
-		e.Float(v.Price.V)
+		e.FloatField(`,"price":`, v.Price.V)
 		e.Assert(e.MultipleOf("0.01"), "multipleOf", "0.01")
 		e.Assert(v.Price.V > 0.1 || e.Compare("0.1") >= 0, "minimum", "0.1")
 		e.Assert(v.Price.V < 100, "exclusiveMaximum", "100")
 	}
 	if v.Ratio.Set {
-		e.Literal(`,"ratio":`)
-		e.Float(v.Ratio.V)
+		e.FloatField(`,"ratio":`, v.Ratio.V)
 		e.Assert(v.Ratio.V > -1 || e.Compare("-1") >= 0, "minimum", "-1")
 	}
 	if v.Exact.Set {
@@ -1057,13 +1002,13 @@ func (v NumbersLevel) known() bool {
 	return true
 }
 
-var keysOrder = codec.DeclareKeys([]codec.Key{
+var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "status", Required: true},
 	{Name: "placedAt", Required: true},
 	{Name: "note"},
 	{Name: "lines", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1072,9 +1017,7 @@ func (v Order) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Order) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Order) Equal(other Order) bool {
-	return codec.Equal(&v, &other, (*Order).EncodeJSON)
-}
+func (v Order) Equal(other Order) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Order) UnmarshalJSON(data []byte) error {
@@ -1092,8 +1035,8 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	var m codec.Members
-	for d.Object(&m, keysOrder); d.Next(&m); {
+	m := codec.Members{Keys: &keysOrder}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
 			v.OrderID = d.Text()
@@ -1120,27 +1063,24 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Order) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"orderId":`)
-	e.Text(v.OrderID)
+	e.TextField(`,"orderId":`, v.OrderID)
 	e.Assert(format.UUID(v.OrderID), "format", "uuid")
 	e.Literal(`,"status":`)
 	v.Status.EncodeJSON(e)
 	e.Literal(`,"placedAt":`)
 	e.Time(v.PlacedAt)
 	if v.Note.Set {
-		e.Literal(`,"note":`)
-		e.Text(v.Note.V)
+		e.TextField(`,"note":`, v.Note.V)
 		e.Assert(codec.MaxLength(v.Note.V, 20), "maxLength", "20")
 	}
-	e.Literal(`,"lines":`)
-	e.Open("[")
+	e.Open(`,"lines":[`)
 	for i := range v.Lines {
 		e.Item(i)
 		v.Lines[i].EncodeJSON(e)
 	}
 	e.Close(']')
 	e.Assert(len(v.Lines) >= 1, "minItems", "1")
-	e.Extra(v.AdditionalProperties, keysOrder)
+	e.Extra(v.AdditionalProperties, &keysOrder)
 	e.EndStruct(start)
 }
 
@@ -1185,9 +1125,7 @@ func (v Pair) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Pair) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Pair) Equal(other Pair) bool {
-	return codec.Equal(&v, &other, (*Pair).EncodeJSON)
-}
+func (v Pair) Equal(other Pair) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Pair) UnmarshalJSON(data []byte) error {
@@ -1228,9 +1166,7 @@ func (v Payment) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Payment) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Payment) Equal(other Payment) bool {
-	return codec.Equal(&v, &other, (*Payment).EncodeJSON)
-}
+func (v Payment) Equal(other Payment) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Payment) UnmarshalJSON(data []byte) error {
@@ -1291,9 +1227,7 @@ func (v Shape) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Shape) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Shape) Equal(other Shape) bool {
-	return codec.Equal(&v, &other, (*Shape).EncodeJSON)
-}
+func (v Shape) Equal(other Shape) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Shape) UnmarshalJSON(data []byte) error {
@@ -1354,9 +1288,9 @@ func (v *Shape) EncodeJSON(e *codec.Encoder) {
 	e.Unambiguous(start, &unionShape)
 }
 
-var keysShapeBox = codec.DeclareKeys([]codec.Key{
+var keysShapeBox = codec.Keys{Declared: []codec.Key{
 	{Name: "w", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ShapeBox) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1365,9 +1299,7 @@ func (v ShapeBox) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ShapeBox) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ShapeBox) Equal(other ShapeBox) bool {
-	return codec.Equal(&v, &other, (*ShapeBox).EncodeJSON)
-}
+func (v ShapeBox) Equal(other ShapeBox) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeBox) UnmarshalJSON(data []byte) error {
@@ -1381,8 +1313,8 @@ func (v *ShapeBox) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysShapeBox
 		keyW
 	)
-	var m codec.Members
-	for d.Object(&m, keysShapeBox); d.Next(&m); {
+	m := codec.Members{Keys: &keysShapeBox}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyW:
 			v.W = d.Float()
@@ -1395,15 +1327,14 @@ func (v *ShapeBox) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ShapeBox) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"w":`)
-	e.Float(v.W)
-	e.Extra(v.AdditionalProperties, keysShapeBox)
+	e.FloatField(`,"w":`, v.W)
+	e.Extra(v.AdditionalProperties, &keysShapeBox)
 	e.EndStruct(start)
 }
 
-var keysShapeCircle = codec.DeclareKeys([]codec.Key{
+var keysShapeCircle = codec.Keys{Declared: []codec.Key{
 	{Name: "r", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v ShapeCircle) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1412,9 +1343,7 @@ func (v ShapeCircle) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ShapeCircle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ShapeCircle) Equal(other ShapeCircle) bool {
-	return codec.Equal(&v, &other, (*ShapeCircle).EncodeJSON)
-}
+func (v ShapeCircle) Equal(other ShapeCircle) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeCircle) UnmarshalJSON(data []byte) error {
@@ -1428,8 +1357,8 @@ func (v *ShapeCircle) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysShapeCircle
 		keyR
 	)
-	var m codec.Members
-	for d.Object(&m, keysShapeCircle); d.Next(&m); {
+	m := codec.Members{Keys: &keysShapeCircle}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyR:
 			v.R = d.Float()
@@ -1442,9 +1371,8 @@ func (v *ShapeCircle) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *ShapeCircle) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"r":`)
-	e.Float(v.R)
-	e.Extra(v.AdditionalProperties, keysShapeCircle)
+	e.FloatField(`,"r":`, v.R)
+	e.Extra(v.AdditionalProperties, &keysShapeCircle)
 	e.EndStruct(start)
 }
 
@@ -1455,9 +1383,7 @@ func (v ShapeDateTime) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ShapeDateTime) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ShapeDateTime) Equal(other ShapeDateTime) bool {
-	return codec.Equal(&v, &other, (*ShapeDateTime).EncodeJSON)
-}
+func (v ShapeDateTime) Equal(other ShapeDateTime) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeDateTime) UnmarshalJSON(data []byte) error {
@@ -1482,9 +1408,7 @@ func (v ShapeList) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v ShapeList) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v ShapeList) Equal(other ShapeList) bool {
-	return codec.Equal(&v, &other, (*ShapeList).EncodeJSON)
-}
+func (v ShapeList) Equal(other ShapeList) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *ShapeList) UnmarshalJSON(data []byte) error {
@@ -1509,14 +1433,14 @@ func (v *ShapeList) EncodeJSON(e *codec.Encoder) {
 	e.Close(']')
 }
 
-var keysStates = codec.DeclareKeys([]codec.Key{
+var keysStates = codec.Keys{Declared: []codec.Key{
 	{Name: "holder", Required: true},
 	{Name: "days"},
 	{Name: "tags"},
 	{Name: "thumb"},
 	{Name: "anything"},
 	{Name: "gone"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v States) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1525,9 +1449,7 @@ func (v States) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v States) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v States) Equal(other States) bool {
-	return codec.Equal(&v, &other, (*States).EncodeJSON)
-}
+func (v States) Equal(other States) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *States) UnmarshalJSON(data []byte) error {
@@ -1546,8 +1468,8 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 		keyAnything
 		forbiddenGone
 	)
-	var m codec.Members
-	for d.Object(&m, keysStates); d.Next(&m); {
+	m := codec.Members{Keys: &keysStates}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyHolder:
 			if !d.Null() {
@@ -1619,7 +1541,7 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 		e.Literal(`,"anything":`)
 		e.Raw(v.Anything.V)
 	}
-	e.Extra(v.AdditionalProperties, keysStates)
+	e.Extra(v.AdditionalProperties, &keysStates)
 	e.EndStruct(start)
 }
 
@@ -1655,11 +1577,11 @@ func (v States) TagsOrDefault() []string {
 	return value
 }
 
-var keysTaxi = codec.DeclareKeys([]codec.Key{
+var keysTaxi = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "seats"},
 	{Name: "plate"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Taxi) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1668,9 +1590,7 @@ func (v Taxi) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Taxi) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Taxi) Equal(other Taxi) bool {
-	return codec.Equal(&v, &other, (*Taxi).EncodeJSON)
-}
+func (v Taxi) Equal(other Taxi) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Taxi) UnmarshalJSON(data []byte) error {
@@ -1686,8 +1606,8 @@ func (v *Taxi) DecodeJSON(d *codec.Decoder) {
 		keySeats
 		keyPlate
 	)
-	var m codec.Members
-	for d.Object(&m, keysTaxi); d.Next(&m); {
+	m := codec.Members{Keys: &keysTaxi}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -1707,29 +1627,26 @@ func (v *Taxi) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Taxi) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
 	if v.Kind == "" {
-		e.Literal(`"Taxi"`)
+		e.Literal(`,"kind":"Taxi"`)
 	} else {
-		e.Text(v.Kind)
+		e.TextField(`,"kind":`, v.Kind)
 		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
 	}
 	if v.Seats.Set {
-		e.Literal(`,"seats":`)
-		e.Int(v.Seats.V)
+		e.IntField(`,"seats":`, v.Seats.V)
 	}
 	if v.Plate.Set {
-		e.Literal(`,"plate":`)
-		e.Text(v.Plate.V)
+		e.TextField(`,"plate":`, v.Plate.V)
 	}
-	e.Extra(v.AdditionalProperties, keysTaxi)
+	e.Extra(v.AdditionalProperties, &keysTaxi)
 	e.EndStruct(start)
 }
 
-var keysTransfer = codec.DeclareKeys([]codec.Key{
+var keysTransfer = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 	{Name: "iban", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1738,9 +1655,7 @@ func (v Transfer) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Transfer) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Transfer) Equal(other Transfer) bool {
-	return codec.Equal(&v, &other, (*Transfer).EncodeJSON)
-}
+func (v Transfer) Equal(other Transfer) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Transfer) UnmarshalJSON(data []byte) error {
@@ -1755,8 +1670,8 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyIBAN
 	)
-	var m codec.Members
-	for d.Object(&m, keysTransfer); d.Next(&m); {
+	m := codec.Members{Keys: &keysTransfer}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -1772,23 +1687,16 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *Transfer) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
-	if v.Kind == "" {
-		e.Literal(`"transfer"`)
-	} else {
-		e.Text(v.Kind)
-		e.Assert(v.Kind == "transfer", "const", `"transfer"`)
-	}
-	e.Literal(`,"iban":`)
-	e.Text(v.IBAN)
-	e.Extra(v.AdditionalProperties, keysTransfer)
+	e.ConstField(`,"kind":`, v.Kind, "transfer")
+	e.TextField(`,"iban":`, v.IBAN)
+	e.Extra(v.AdditionalProperties, &keysTransfer)
 	e.EndStruct(start)
 }
 
-var keysTree = codec.DeclareKeys([]codec.Key{
+var keysTree = codec.Keys{Declared: []codec.Key{
 	{Name: "next"},
 	{Name: "children"},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Tree) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1797,9 +1705,7 @@ func (v Tree) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Tree) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Tree) Equal(other Tree) bool {
-	return codec.Equal(&v, &other, (*Tree).EncodeJSON)
-}
+func (v Tree) Equal(other Tree) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Tree) UnmarshalJSON(data []byte) error {
@@ -1817,8 +1723,8 @@ func (v *Tree) DecodeJSON(d *codec.Decoder) {
 		keyNext
 		keyChildren
 	)
-	var m codec.Members
-	for d.Object(&m, keysTree); d.Next(&m); {
+	m := codec.Members{Keys: &keysTree}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyNext:
 			v.Next = codec.Alloc[Tree](d)
@@ -1860,7 +1766,7 @@ func (v *Tree) EncodeJSON(e *codec.Encoder) {
 		e.Check(mark, &schemaTreeChildren)
 	}
 	for _, key := range codec.SortedKeys(e, v.AdditionalProperties) {
-		e.ExtraKey(key, keysTree)
+		e.ExtraKey(key, &keysTree)
 		item := v.AdditionalProperties[key]
 		e.Int(item)
 	}
@@ -1880,9 +1786,7 @@ func (v Vehicle) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v Vehicle) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v Vehicle) Equal(other Vehicle) bool {
-	return codec.Equal(&v, &other, (*Vehicle).EncodeJSON)
-}
+func (v Vehicle) Equal(other Vehicle) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *Vehicle) UnmarshalJSON(data []byte) error {
@@ -1938,9 +1842,9 @@ func (v *Vehicle) EncodeJSON(e *codec.Encoder) {
 	}
 }
 
-var keysVehicleBase = codec.DeclareKeys([]codec.Key{
+var keysVehicleBase = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
-})
+}}
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v VehicleBase) Validate() error { return codec.Validate(v.EncodeJSON) }
@@ -1949,9 +1853,7 @@ func (v VehicleBase) Validate() error { return codec.Validate(v.EncodeJSON) }
 func (v VehicleBase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
 
 // Equal reports whether v and other are the same JSON value.
-func (v VehicleBase) Equal(other VehicleBase) bool {
-	return codec.Equal(&v, &other, (*VehicleBase).EncodeJSON)
-}
+func (v VehicleBase) Equal(other VehicleBase) bool { return codec.Equal(v, other) }
 
 // UnmarshalJSON validates data and replaces v with it.
 func (v *VehicleBase) UnmarshalJSON(data []byte) error {
@@ -1965,8 +1867,8 @@ func (v *VehicleBase) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysVehicleBase
 		keyKind
 	)
-	var m codec.Members
-	for d.Object(&m, keysVehicleBase); d.Next(&m); {
+	m := codec.Members{Keys: &keysVehicleBase}
+	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
 			v.Kind = d.Text()
@@ -1980,14 +1882,13 @@ func (v *VehicleBase) DecodeJSON(d *codec.Decoder) {
 // EncodeJSON writes v. It is for generated code.
 func (v *VehicleBase) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
-	e.Literal(`,"kind":`)
 	if v.Kind == "" {
-		e.Literal(`"Vehicle"`)
+		e.Literal(`,"kind":"Vehicle"`)
 	} else {
-		e.Text(v.Kind)
+		e.TextField(`,"kind":`, v.Kind)
 		e.Assert(codec.MinLength(v.Kind, 1), "minLength", "1")
 	}
-	e.Extra(v.AdditionalProperties, keysVehicleBase)
+	e.Extra(v.AdditionalProperties, &keysVehicleBase)
 	e.EndStruct(start)
 }
 
