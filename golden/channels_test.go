@@ -13,6 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/golden/cases/dispatch"
 	"github.com/evgen-dev/evgen/golden/cases/nooperations"
 	"github.com/evgen-dev/evgen/golden/cases/nulladdress"
+	"github.com/evgen-dev/evgen/golden/cases/onename"
 	"github.com/evgen-dev/evgen/golden/cases/parameters"
 	"github.com/evgen-dev/evgen/golden/cases/sharing"
 	"github.com/evgen-dev/evgen/golden/cases/sharing/staff"
@@ -128,6 +129,23 @@ func TestVersion2VerbsDescribeTheOtherSide(t *testing.T) {
 	sent := must(customer.SendProbe(t.Context(), direction.Probe{Kilos: 3}))
 	e := only(t, k, &receipts)
 	equal(t, "receipt", []any{e.Payload.Drum, e.Source, e.CausationID}, []any{int64(3), "Laundry", sent.ID})
+}
+
+func TestARequestAndItsReplyWithOneNameGoByDirection(t *testing.T) {
+	k := bustest.New(t, onename.Document)
+	customer := onename.NewMirror(k.Bus, "customer")
+	var replies record[onename.DogsControllerCreate2Event]
+	k.Start(customer.OnCreated(replies.handle), onename.Create(func(ctx context.Context, e onename.DogsControllerCreateEvent) error {
+		_, err := onename.NewPublisher(k.Bus).Created(ctx, onename.Dog{Name: event.Some(e.Payload.Name)})
+		return err
+	}))
+	must(customer.SendDogsControllerCreate(t.Context(), onename.CreateDog{Name: "Rex"}))
+	equal(t, "name", only(t, k, &replies).Payload.Name, event.Some("Rex"))
+}
+
+func TestADefaultBesideARefComesBeforeItsTargets(t *testing.T) {
+	equal(t, "beside the $ref", onename.CreateDog{}.SizeOrDefault(), onename.SizeSmall)
+	equal(t, "the target's", onename.Dog{}.SizeOrDefault(), onename.SizeLarge)
 }
 
 func TestWithNoOperationsEachGroupGetsEveryEvent(t *testing.T) {

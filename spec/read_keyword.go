@@ -21,8 +21,8 @@ type role uint8
 const (
 	annotates role = iota + 1
 	constrains
-	// unsupported keywords constrain in a later draft, and not here.
-	unsupported
+	// constrainsLater keywords do so only where a later draft is declared.
+	constrainsLater
 )
 
 var keywords = func() map[string]role {
@@ -35,7 +35,7 @@ var keywords = func() map[string]role {
 			pattern items prefixItems additionalItems minItems maxItems uniqueItems contains minContains maxContains properties
 			required patternProperties additionalProperties unevaluatedProperties unevaluatedItems propertyNames minProperties maxProperties
 			dependencies dependentRequired dependentSchemas allOf anyOf oneOf not if then else`,
-		unsupported: `$dynamicRef $recursiveRef`,
+		constrainsLater: `$dynamicRef $recursiveRef`,
 	} {
 		for word := range strings.FieldsSeq(words) {
 			roles[word] = r
@@ -55,8 +55,9 @@ func (l *loader) checkKeywords(n *source.Node) {
 			l.fault(m.Value.Pos, "$ref must be a string, not %s", m.Value.Kind).WithFix("put quotes around it: in YAML an unquoted # starts a comment")
 		case m.Key == "x-evgen":
 			l.diags.Errorf(m.KeyPos, "x-evgen has no meaning on a schema").WithFix("move it to the message")
-		case r == unsupported:
-			l.diags.Warnf(m.KeyPos, "%s is from a later draft of JSON Schema and is not checked", m.Key)
+		case r == constrainsLater && l.refs.LaterDraft(n) == "":
+			l.diags.Warnf(m.KeyPos, "%s is from a later draft of JSON Schema and is not checked", m.Key).
+				WithFix("declare the draft with $schema, in this schema or one around it")
 		case r == 0:
 			l.unknownKeyword(n, m)
 		}

@@ -21,6 +21,7 @@ type schemaReader struct {
 	unused bool
 	// lenientTimes and enumsAreOpen are the document's settings.
 	lenientTimes, enumsAreOpen bool
+	dynamicRefs                []dynamicRef
 }
 
 // schema returns the schema that n is or refers to, or nil if n is nil. A broken one accepts everything.
@@ -102,6 +103,7 @@ func (l *loader) readSchemas() {
 
 func (l *loader) finishSchemas() {
 	l.readSchemas()
+	l.checkDynamicRefs()
 	l.shortenNames()
 	for _, s := range l.met {
 		for _, p := range s.Properties {
@@ -180,6 +182,7 @@ func (l *loader) fill(s *Schema) {
 			s.AllOf = slices.Insert(s.AllOf, 0, target)
 		}
 	}
+	s.AllOf = append(l.dynamicTargets(n), s.AllOf...)
 	s.Not = l.subschema(n, "not")
 	s.If = l.subschema(n, "if")
 	if s.If != nil {

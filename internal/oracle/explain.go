@@ -53,9 +53,12 @@ func (g *graph) explain(failure *jsonschema.ValidationError, value any) *event.V
 		case rule == "propertyNames":
 			path = steps(place(failure))
 		case rule == "required":
-			path = append(path, missingKey(s, value, path))
-		case rule == "dependentRequired", rule == "minContains" && s.MinContains == nil:
-			e.Rule = map[string]string{"dependentRequired": "dependencies", "minContains": "contains"}[rule]
+			path = append(path, missingKey(s.Required, objectAt(value, path)))
+		case rule == "dependentRequired":
+			e.Rule = "dependencies"
+			path = append(path, missingDependent(s, objectAt(value, path)))
+		case rule == "minContains" && s.MinContains == nil:
+			e.Rule = "contains"
 		}
 		e.Pointer += jsonpointer.Of(path...)
 		return e
@@ -87,7 +90,7 @@ func steps(location string) []string {
 	return path
 }
 
-func missingKey(s *spec.Schema, value any, path []string) string {
+func objectAt(value any, path []string) map[string]any {
 	for _, step := range path {
 		switch v := value.(type) {
 		case map[string]any:
@@ -98,7 +101,28 @@ func missingKey(s *spec.Schema, value any, path []string) string {
 		}
 	}
 	object, _ := value.(map[string]any)
-	return s.Required[slices.IndexFunc(s.Required, func(key string) bool { _, ok := object[key]; return !ok })]
+	return object
+}
+
+// missingKey returns the first of keys that an object lacks.
+func missingKey(keys []string, object map[string]any) string {
+	for _, key := range keys {
+		if _, ok := object[key]; !ok {
+			return key
+		}
+	}
+	return ""
+}
+
+// missingDependent returns the first key that an object lacks, and that another of its keys requires.
+func missingDependent(s *spec.Schema, object map[string]any) string {
+	var required []string
+	for _, d := range s.Dependencies {
+		if _, ok := object[d.Name]; ok {
+			required = append(required, d.Required...)
+		}
+	}
+	return missingKey(required, object)
 }
 
 // demand says what a keyword of s asks for.
@@ -144,7 +168,7 @@ var fixedDemands = map[string]string{
 	"required":          "is required",
 	"uniqueItems":       "must not repeat an item",
 	"propertyNames":     "is not an allowed key",
-	"dependentRequired": "lacks a key that another of its keys requires",
+	"dependentRequired": "is required, since another key is present",
 	"not":               "must not match the excluded schema",
 	"anyOf":             "must match one of the alternatives",
 	"oneOf":             "must match exactly one of the alternatives",

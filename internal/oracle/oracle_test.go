@@ -47,7 +47,7 @@ func TestRules(t *testing.T) {
 		{`{properties: {"": {items: {required: [a, b]}}}}`, `{}`, `{"": [{"a": "SECRET"}]}`, "//0/b required"},
 		{`{propertyNames: {maxLength: 1}}`, `{"a": 1}`, `{"ab": 1}`, "/ab propertyNames"},
 		{`{additionalProperties: {type: string}}`, `{}`, `{"d": 1, "b": 1, "a": 1, "c": 1}`, "/a type"},
-		{`{dependencies: {a: [b]}}`, `{"b": 1}`, `{"a": 1}`, " dependencies"},
+		{`{dependencies: {a: [b]}}`, `{"b": 1}`, `{"a": 1}`, "/b dependencies"},
 		{`{contains: {const: 1}}`, `[1.0]`, `["SECRET"]`, " contains"},
 		{`{}`, `{"a": 1}`, `{"a": 1, "a": 1}`, "/a duplicateKey"},
 		{`{}`, ` 1 `, `1 SECRET`, " syntax"},

@@ -21,6 +21,11 @@ type Cancellation struct {
 	Reason *string `avro:"reason" json:"reason"`
 }
 
+// Equal reports whether v and other are the same Avro value.
+func (v Cancellation) Equal(other Cancellation) bool {
+	return avro.Equal(&v, &other)
+}
+
 // Digest is the Avro fixed shop.Digest.
 type Digest [2]byte
 
@@ -29,6 +34,11 @@ type Line struct {
 	SKU   string  `avro:"sku" json:"sku"`
 	Count int32   `avro:"count" json:"count"`
 	Price float64 `avro:"price" json:"price"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v Line) Equal(other Line) bool {
+	return avro.Equal(&v, &other)
 }
 
 // Order is the Avro record shop.Order.
@@ -47,10 +57,20 @@ type Order struct {
 	Urgent bool             `avro:"urgent" json:"urgent"`
 }
 
+// Equal reports whether v and other are the same Avro value.
+func (v Order) Equal(other Order) bool {
+	return avro.Equal(&v, &other)
+}
+
 // Shelf is the Avro record Shelf.
 type Shelf struct {
 	ID   int64 `avro:"id" json:"id"`
 	Side Side  `avro:"side" json:"side"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v Shelf) Equal(other Shelf) bool {
+	return avro.Equal(&v, &other)
 }
 
 // ShopAudit is the Avro record shop.Audit.
@@ -60,6 +80,11 @@ type ShopAudit struct {
 	At      *time.Time     `avro:"at" json:"at"`
 	Amount  *big.Rat       `avro:"amount" json:"amount"`
 	History []ShopAudit    `avro:"history" json:"history"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v ShopAudit) Equal(other ShopAudit) bool {
+	return avro.Equal(&v, &other)
 }
 
 // ShopAuditValue is an Avro union: set one of its fields.
@@ -72,11 +97,21 @@ type ShopAuditValue struct {
 	Map    *map[string]ShopAuditValueMapItem `avro:"map" json:"map,omitempty"`
 }
 
+// Equal reports whether v and other are the same Avro value.
+func (v ShopAuditValue) Equal(other ShopAuditValue) bool {
+	return avro.Equal(&v, &other)
+}
+
 // ShopAuditValueMapItem is an Avro union: set one of its fields.
 type ShopAuditValueMapItem struct {
 	_      avro.Union
 	Int    *int32  `avro:"int" json:"int,omitempty"`
 	String *string `avro:"string" json:"string,omitempty"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v ShopAuditValueMapItem) Equal(other ShopAuditValueMapItem) bool {
+	return avro.Equal(&v, &other)
 }
 
 // Side is the Avro enum Side.

@@ -2,6 +2,8 @@
 
 package formats
 
+import "github.com/evgen-dev/evgen/runtime/codec/avro"
+
 // CallSign is the payload of the message "callSign".
 type CallSign string
 
@@ -11,4 +13,9 @@ type Pressure float64
 // Gust is the Avro record Gust.
 type Gust struct {
 	Knots int32 `avro:"knots" json:"knots"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v Gust) Equal(other Gust) bool {
+	return avro.Equal(&v, &other)
 }

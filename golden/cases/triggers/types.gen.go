@@ -5,6 +5,7 @@ package triggers
 import (
 	"encoding/json"
 
+	"github.com/evgen-dev/evgen/runtime/codec/avro"
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
@@ -105,4 +106,9 @@ type PaymentCompleted struct {
 type Count struct {
 	Left  int64   `avro:"left" json:"left"`
 	Shelf *string `avro:"shelf" json:"shelf"`
+}
+
+// Equal reports whether v and other are the same Avro value.
+func (v Count) Equal(other Count) bool {
+	return avro.Equal(&v, &other)
 }

@@ -197,3 +197,94 @@
         c258, c259]
   valid: ['"c0"', '"c259"']
   invalid: {'"c260"': enum}
+- name: a default beside a $ref changes no verdict
+  schemas:
+    Trip:
+      type: object
+      properties:
+        class: {$ref: '#/components/schemas/Class', default: second}
+        by: {oneOf: [{$ref: '#/components/schemas/Car', default: {kind: Car}}, {$ref: '#/components/schemas/Lorry'}]}
+    Class: {type: string, enum: [first, second]}
+    <<: *vehicles
+  valid: ['{}', '{"class":"first","by":{"kind":"Car"}}', '{"by":{"kind":"Taxi","plate":1}}']
+  invalid:
+    '{"class":"third"}': /class enum
+    '{"by":{"kind":"Car","seats":"x"}}': /by/seats type
+    '{"by":{"kind":"Taxi"}}': /by/plate required
+- name: draft 2019-09 has items as a list, and additionalItems
+  schemas:
+    Row:
+      $schema: &draft2019 https://json-schema.org/draft/2019-09/schema
+      type: object
+      properties:
+        pair: {type: array, items: [{type: string}, {type: integer}], additionalItems: {type: boolean}}
+        all: {type: array, items: {type: integer}, additionalItems: false}
+  valid: ['{"pair":["a"]}', '{"pair":["a",1,true,false]}', '{"all":[1,2,3]}']
+  invalid: {'{"pair":[1]}': /pair/0 type, '{"pair":["a",1,2]}': /pair/2 type}
+- name: draft 2019-09 counts items and additionalItems as evaluated, but not contains
+  schemas:
+    Lists:
+      $schema: *draft2019
+      type: object
+      properties:
+        listed: {type: array, allOf: [{items: [{type: string}, {}]}], unevaluatedItems: {type: integer}}
+        added: {type: array, allOf: [{items: [{}], additionalItems: {}}], unevaluatedItems: {type: integer}}
+        alone: {type: array, additionalItems: {}, unevaluatedItems: {type: integer}}
+        found: {type: array, contains: {minimum: 1}, unevaluatedItems: {type: integer}}
+        maybe: {type: array, if: {items: [{const: a}]}, then: {items: [{}, {}]}, unevaluatedItems: {type: integer}}
+  valid: ['{"listed":["a","b",1]}', '{"added":["a","b"]}', '{"alone":[1]}', '{"found":[1]}', '{"maybe":["a","b",1]}']
+  invalid:
+    '{"listed":["a","b","c"]}': /listed/2 type
+    '{"alone":["a"]}': /alone/0 type
+    '{"found":["a"]}': /found/0 type
+    '{"maybe":[1,"b"]}': /maybe/1 type
+- name: draft 2019-09 applies keywords beside $ref, and unevaluatedProperties sees through it
+  schemas:
+    Child:
+      $schema: *draft2019
+      $ref: '#/components/schemas/Base'
+      required: [id]
+      properties: {code: {$ref: '#/components/schemas/Code', maxLength: 2}}
+      unevaluatedProperties: {type: boolean}
+    Base: {type: object, properties: {id: {type: integer}}}
+    Code: {type: string, minLength: 1}
+  valid: ['{"id":1,"code":"ab"}', '{"id":1,"other":true}']
+  invalid:
+    '{}': /id required
+    '{"id":"x"}': /id type
+    '{"id":1,"code":"abc"}': /code maxLength
+    '{"id":1,"code":""}': /code minLength
+    '{"id":1,"other":1}': /other type
+- name: draft 2019-09 has dependentRequired and dependentSchemas
+  schemas:
+    Payment:
+      $schema: *draft2019
+      type: object
+      properties: {card: {type: string}, expiry: {type: string}, iban: {type: string}}
+      dependentRequired: {card: [expiry]}
+      dependentSchemas: {iban: {required: [bic], properties: {bic: {type: string}}}}
+      unevaluatedProperties: {type: boolean}
+  valid: ['{"card":"1","expiry":"2"}', '{"iban":"1","bic":"2"}', '{"bic":true}']
+  invalid:
+    '{"card":"1"}': /expiry dependencies
+    '{"iban":"1"}': /bic required
+    '{"iban":"1","bic":2}': /bic type
+    '{"bic":"2"}': /bic type
+- name: draft 2019-09 recurses with $recursiveRef
+  schemas:
+    Tree:
+      $schema: *draft2019
+      $recursiveAnchor: true
+      type: object
+      properties: {size: {type: integer}, children: {type: array, items: {$recursiveRef: '#'}}}
+  valid: ['{"children":[{"size":1,"children":[]}]}']
+  invalid: {'{"children":[{"size":"x"}]}': /children/0/size type}
+- name: draft 2020-12 recurses with $dynamicRef
+  schemas:
+    Tree:
+      $schema: https://json-schema.org/draft/2020-12/schema
+      $dynamicAnchor: node
+      type: object
+      properties: {size: {type: integer}, next: {$dynamicRef: '#node'}}
+  valid: ['{"next":{"size":1}}']
+  invalid: {'{"next":{"next":{"size":"x"}}}': /next/next/size type}

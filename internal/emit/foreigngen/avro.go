@@ -1,6 +1,7 @@
 package foreigngen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -31,7 +32,17 @@ func AvroTypes(file *jen.File, set *foreign.Set) {
 		if len(t.Symbols) > 0 {
 			file.Add(enumConstants(t)).Line()
 		}
+		// A field of that name keeps it.
+		if (t.Kind == "record" || t.Kind == "union") && !slices.Contains(t.GoParts, "Equal") {
+			file.Add(equalMethod(t)).Line()
+		}
 	}
+}
+
+func equalMethod(t *avro.Type) jen.Code {
+	call := jen.Qual(avroPackage, "Equal").Call(jen.Op("&").Id("v"), jen.Op("&").Id("other"))
+	return typegen.Comment("Equal reports whether v and other are the same Avro value.").
+		Func().Params(jen.Id("v").Id(t.GoName)).Id("Equal").Params(jen.Id("other").Id(t.GoName)).Bool().Block(jen.Return(call))
 }
 
 func recordStruct(t *avro.Type) jen.Code {

@@ -127,7 +127,10 @@ func (d *Document) reportAlike(c *Channel, a, b *Message, diags *diag.List) (war
 	noHeaders := slices.ContainsFunc(d.Servers, func(s *Server) bool {
 		return s.serves(c) && (s.Speaks("ws") || s.speaksMQTT3())
 	})
+	opposite := a.Info.SharesName && b.Info.SharesName && a.Info.Direction != b.Info.Direction
 	switch {
+	case opposite && c.Envelope != spec.EnvelopeNone && !noHeaders && !a.Info.ClosedHeaders && !b.Info.ClosedHeaders:
+		warn(" unless the sender sets the attribute datadirection, as evgen's do").WithFix("for other senders, give them different names, or %s", constant)
 	case a.Info.Name == b.Info.Name && a.Info.Version == b.Info.Version:
 		warn("").WithFix("give them different names or versions, or %s", constant)
 	case c.Envelope == spec.EnvelopeStructured || a.Info.Encrypt && b.Info.Encrypt:

@@ -45,6 +45,8 @@ type Payload[T any] struct {
 	layout func() *layout
 	// hasLogicalBytes says that plain JSON spells some value otherwise than the library does.
 	hasLogicalBytes func() bool
+	// floatBits is that of root.
+	floatBits func() int
 	// mayHoldUUID spares other schemas a second pass over JSON.
 	mayHoldUUID bool
 }
@@ -68,6 +70,7 @@ func New[T any](encoding Encoding, schema string) *Payload[T] {
 	})
 	p.layout = sync.OnceValue(func() *layout { return layoutOf(p.root(), map[*node]*layout{}) })
 	p.hasLogicalBytes = sync.OnceValue(func() bool { return p.root().contains(isLogicalBytes, map[*node]bool{}) })
+	p.floatBits = sync.OnceValue(func() int { return p.root().floatBits() })
 	return p
 }
 
@@ -142,8 +145,8 @@ func (p *Payload[T]) fill(encoding Encoding, data []byte, v *T, opts ...avro.Opt
 		return err
 	}
 	*v = *new(T)
-	if encoding == PlainJSON && p.hasLogicalBytes() {
-		data, err = fromPlain(p.root(), data)
+	if encoding != Binary {
+		data, err = p.prepareJSON(encoding, data)
 		if err != nil {
 			return err
 		}
@@ -162,6 +165,25 @@ func (p *Payload[T]) fill(encoding Encoding, data []byte, v *T, opts ...avro.Opt
 		return err
 	}
 	return p.shape().bind(reflect.ValueOf(v).Elem(), untyped)
+}
+
+// prepareJSON returns JSON as the library is to read it, and refuses a whole number that the library would round.
+func (p *Payload[T]) prepareJSON(encoding Encoding, data []byte) ([]byte, error) {
+	mayRound := p.floatBits() > 0 && mayChangeWhole(data, p.floatBits())
+	switch {
+	case encoding == JSON && p.hasLogicalBytes():
+		if !mayRound {
+			return data, nil
+		}
+		// The plain reading of logical types is wrong here, so only its verdict on numbers counts.
+		_, err := fromPlain(p.root(), data)
+		if e, ok := errors.AsType[*event.ValidationError](err); ok && e.Rule == rulePrecision {
+			return nil, err
+		}
+	case mayRound || p.hasLogicalBytes():
+		return fromPlain(p.root(), data)
+	}
+	return data, nil
 }
 
 func read(schema *avro.Schema, encoding Encoding, data []byte, v any, opts ...avro.Opt) error {

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -51,6 +52,9 @@ func (n *node) readPlain(v any) (any, error) {
 	case isText && isLogicalBytes(n):
 		return n.readPlainText(text)
 	}
+	if number, ok := v.(json.Number); ok {
+		return v, n.checkWhole(number.String())
+	}
 	return v, nil
 }
 
@@ -75,7 +79,7 @@ func (n *node) readPlainFields(v any) (err error) {
 func (n *node) readPlainUnion(v any) (any, error) {
 	branch, value := n.namedBranch(v)
 	if branch == nil {
-		branch = n.firstPart(func(b *node) bool { return b.accepts(v, true) })
+		branch = n.plainBranch(v)
 		value = v
 	}
 	if branch == nil {
@@ -86,6 +90,17 @@ func (n *node) readPlainUnion(v any) (any, error) {
 	}
 	value, err := branch.readPlain(value)
 	return map[string]any{branch.name: value}, err
+}
+
+// plainBranch returns the first branch that takes v, or nil. For a whole number it prefers one that keeps it.
+func (n *node) plainBranch(v any) *node {
+	first := n.firstPart(func(b *node) bool { return b.accepts(v, true) })
+	number, isNumber := v.(json.Number)
+	if !isNumber {
+		return first
+	}
+	keeps := func(b *node) bool { return b.acceptsNumber(number) && b.checkWhole(number.String()) == nil }
+	return cmp.Or(n.firstPart(keeps), first)
 }
 
 // namedBranch returns the branch and the value of a union in Avro's form, or nil.

@@ -1,12 +1,15 @@
 package avro_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/uuid"
 
+	"github.com/evgen-dev/evgen/runtime/codec"
 	"github.com/evgen-dev/evgen/runtime/codec/avro"
+	"github.com/evgen-dev/evgen/runtime/event"
 )
 
 func TestPlainJSONSpellsLogicalTypesAsPeopleDo(t *testing.T) {
@@ -110,6 +113,45 @@ func TestAUUIDIsAUUID(t *testing.T) {
 		}
 		if key := payload.Find(&sent, []string{"id"}); key != id.String() {
 			t.Errorf("the key is %q", key)
+		}
+	}
+}
+
+func TestAWholeNumberIsNeverRounded(t *testing.T) {
+	const refused = "precision"
+	for _, c := range []struct{ schema, sent, want string }{
+		{`"double"`, `9007199254740993`, refused},
+		{`"double"`, `-9007199254740993.0`, refused},
+		{`"double"`, `9.007199254740993e15`, refused},
+		{`"double"`, `9007199254740992`, `9007199254740992`},
+		{`"double"`, `1.9999999999999998E23`, `2e23`},
+		{`"double"`, `0.12345678901234567890123`, `0.12345678901234568`},
+		{`"float"`, `16777217`, refused},
+		{`"float"`, `2147483648`, `2147483600`},
+		{`"float"`, `1e30`, `1e30`},
+		{`["null","double"]`, `9007199254740993`, refused},
+		{`["null","double"]`, `{"double":9007199254740993}`, refused},
+		{`["double","long"]`, `9007199254740993`, `9007199254740993`},
+		{`["float","double"]`, `16777217`, `16777217`},
+		{`{"type":"array","items":["string","float"]}`, `["a\"",16777217]`, refused},
+		{`{"type":"map","values":[` + decimal(4, 2) + `,"float"]}`, `{"a":{"float":16777217}}`, refused},
+	} {
+		for _, encoding := range []avro.Encoding{avro.PlainJSON, avro.JSON} {
+			payload := avro.New[any](encoding, record(c.schema))
+			var v any
+			err := payload.Codec().Decode([]byte(`{"f":`+c.sent+`}`), &v)
+			if c.want == refused {
+				invalid, _ := errors.AsType[*event.ValidationError](err)
+				if invalid == nil || invalid.Rule != refused || !strings.HasPrefix(invalid.Pointer, "/f") {
+					t.Errorf("%s as %s was read as %v, error %v", c.sent, c.schema, v, err)
+				}
+				continue
+			}
+			view, _ := payload.JSON(&v)
+			got := strings.TrimSuffix(strings.TrimPrefix(string(view), `{"f":`), "}")
+			if err != nil || codec.CompareNumbers([]byte(got), c.want) != 0 {
+				t.Errorf("%s as %s gives %s, %v", c.sent, c.schema, got, err)
+			}
 		}
 	}
 }

@@ -85,6 +85,9 @@ func (r *resolver) resolve(writer, reader *node) (conversion, error) {
 		return resolveEnum(reader), nil
 	case writer.kind == "array", writer.kind == "map":
 		return r.collection(writer, reader)
+	case isFloating(reader) && !isFloating(writer):
+		r.converts = true
+		return resolveWhole(reader), nil
 	}
 	convert, err := resolveLogical(writer, reader)
 	if convert == nil {

@@ -81,6 +81,8 @@ func TestAValueKeepsItsMeaningOrIsRefused(t *testing.T) {
 		{millis, `"long"`, "5", "5", ""},
 		{`"int"`, `"double"`, "5", "5", ""},
 		{`"long"`, `"float"`, "5", "5", ""},
+		{`"long"`, `"double"`, "9007199254740993", "", "more digits"},
+		{`"int"`, `"float"`, "16777217", "", "more digits"},
 		{`"string"`, `"bytes"`, `"a"`, `"a"`, ""},
 		{`"long"`, `"int"`, "5", "", "cannot be read as"},
 		{fmt.Sprintf(enum, `["NEW","A"]`), fmt.Sprintf(enum, `["A"]`), `"A"`, `"A"`, ""},

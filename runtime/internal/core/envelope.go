@@ -69,6 +69,7 @@ func (d *draft) wrap() (err error) {
 		}
 	}
 	d.markRevision()
+	d.markDirection()
 	if err := d.addExtensions(all || some); err != nil {
 		return err
 	}

@@ -172,6 +172,9 @@ func (r *reader) pick(ctx context.Context, e *RawEvent) (model.Message, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(candidates) > 1 {
+		candidates = e.byDirection(candidates)
+	}
 	if len(candidates) == 1 {
 		return candidates[0], nil
 	}

@@ -50,8 +50,10 @@ type MessageInfo struct {
 	// ties that to a schema registry, and may be nil.
 	KeyFormat  KeyFormat
 	KeyFraming Framing
-	// Direction is set for a message that travels only one way over a WebSocket.
+	// Direction is set for a message that travels only one way, over a WebSocket or with SharesName.
 	Direction Direction
+	// SharesName says that a message of the other direction has the same name and address.
+	SharesName bool
 	// Constants and Keys, the payload's declared top-level keys, tell the message
 	// from others at its address.
 	Constants []Constant

@@ -85,6 +85,11 @@ func (r *Resolver) visit(n *source.Node, s *scope, names, data bool) {
 			r.inData[ref] = true
 		}
 	}
+	for _, keyword := range []string{"$recursiveRef", "$dynamicRef"} {
+		if ref := n.Get(keyword); ref.Is(source.String) {
+			r.scopes[ref] = s
+		}
+	}
 	for _, m := range n.Get("discriminator", "mapping").Entries() {
 		r.scopes[m.Value] = s
 	}
@@ -115,8 +120,10 @@ func (r *Resolver) identify(n *source.Node, s *scope) *scope {
 		}
 		claim(r, r.anchors, anchor{s.root, fragment}, n)
 	}
-	if name := n.Get("$anchor"); name.Is(source.String) {
-		claim(r, r.anchors, anchor{s.root, name.Text}, n)
+	for _, keyword := range []string{"$anchor", "$dynamicAnchor"} {
+		if name := n.Get(keyword); name.Is(source.String) {
+			claim(r, r.anchors, anchor{s.root, name.Text}, n)
+		}
 	}
 	return s
 }
