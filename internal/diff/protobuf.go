@@ -249,13 +249,24 @@ func (d protoDiff) readable(before, after protoreflect.FieldDescriptor) bool {
 	case d.bothMessages(before, after):
 		return true
 	case was == protoreflect.EnumKind && is == protoreflect.EnumKind:
-		return d.delivery || before.Enum().Name() == after.Enum().Name()
+		return d.delivery || isSuperset(after.Enum(), before.Enum())
 	case d.json:
 		families = jsonFamilies
-	case was == protoreflect.StringKind && is == protoreflect.BytesKind, was == is && before.IsMap() != after.IsMap():
+	case was == protoreflect.StringKind && is == protoreflect.BytesKind, d.delivery && was == is && before.IsMap() != after.IsMap():
 		return true
 	}
 	return slices.ContainsFunc(families, func(kinds []protoreflect.Kind) bool { return slices.Contains(kinds, was) && slices.Contains(kinds, is) })
+}
+
+// isSuperset reports whether an enum has the short name of another, and all of its values.
+func isSuperset(wide, narrow protoreflect.EnumDescriptor) bool {
+	for i := range narrow.Values().Len() {
+		value := narrow.Values().Get(i)
+		if kept := wide.Values().ByName(value.Name()); kept == nil || kept.Number() != value.Number() {
+			return false
+		}
+	}
+	return wide.Name() == narrow.Name()
 }
 
 func (d protoDiff) enum(before, after protoreflect.EnumDescriptor) {
