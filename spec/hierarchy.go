@@ -49,7 +49,19 @@ func (l *loader) resolveDiscriminators() bool {
 	for _, s := range l.met {
 		h.resolveUnion(s, nil)
 	}
+	h.excludeSiblings(l.met, l.payloads())
 	return true
+}
+
+func (l *loader) payloads() []*Schema {
+	if l.doc == nil {
+		return nil
+	}
+	var schemas []*Schema
+	for _, m := range l.doc.Messages {
+		schemas = append(schemas, m.Payload)
+	}
+	return schemas
 }
 
 func newHierarchy(schemas []*Schema) *hierarchy {

@@ -92,7 +92,8 @@ func (l *loader) checkSiblings(n *source.Node) {
 	target := l.refs.Follow(n)
 	for _, m := range n.Members {
 		theirs := target.Get(m.Key)
-		if isRule(m.Key) && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
+		applies := m.Key == "format" && decimalBeside(n) != ""
+		if isRule(m.Key) && !applies && (m.Value.Text == "" || theirs.Str() != m.Value.Text) {
 			l.diags.Warnf(m.KeyPos, "%s is ignored beside $ref", m.Key).WithFix("to apply both, move the $ref into an allOf")
 		}
 	}

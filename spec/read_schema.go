@@ -50,7 +50,10 @@ func (l *loader) schema(n *source.Node) *Schema {
 		s.Nullable = isNullable(n)
 		s.GoType = l.goType(n)
 		s.Default = l.instance(n.Get("default"))
-		if !s.Nullable && s.GoType == nil {
+		if l.refs.Follow(n).Get("format").Str() != decimalBeside(n) {
+			s.Format = decimalBeside(n)
+		}
+		if !s.Nullable && s.GoType == nil && s.Format == "" {
 			if s.Default == nil {
 				s = target
 				break
@@ -70,6 +73,14 @@ func (l *loader) schema(n *source.Node) *Schema {
 
 // hasKeywords reports whether n is a schema in its own right, and not a reference that stands for one.
 func (l *loader) hasKeywords(n *source.Node) bool { return !refs.IsRef(n) || l.refs.Extends(n) }
+
+// decimalBeside returns the format beside a $ref if it asks for exact digits. Unlike other formats, that is no rule of validation.
+func decimalBeside(n *source.Node) string {
+	if format := n.Get("format").Str(); decimalFormat.MatchString(format) {
+		return format
+	}
+	return ""
+}
 
 func isNullable(n *source.Node) bool { return n.Get("nullable").True() }
 

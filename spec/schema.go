@@ -95,6 +95,7 @@ type Schema struct {
 	GoType *GoType
 
 	onlyAddsDefault bool
+	foreignTags     []string
 }
 
 // Property returns the entry of the properties keyword for name, or nil.
@@ -109,6 +110,16 @@ func (s *Schema) Property(name string) *Property {
 
 // Subschemas returns the schemas directly within s. The variants of a discriminator are among them.
 func (s *Schema) Subschemas() []*Schema {
+	all := s.memberSchemas()
+	always, sometimes := s.inPlace()
+	for _, slot := range append(always, sometimes...) {
+		all = append(all, *slot)
+	}
+	return slices.DeleteFunc(all, func(s *Schema) bool { return s == nil })
+}
+
+// memberSchemas returns the schemas of the keys, values and items within a value of s. Some may be nil.
+func (s *Schema) memberSchemas() []*Schema {
 	var all []*Schema
 	for _, p := range s.Properties {
 		all = append(all, p.Schema)
@@ -116,12 +127,8 @@ func (s *Schema) Subschemas() []*Schema {
 	for _, p := range s.PatternProperties {
 		all = append(all, p.Schema)
 	}
-	all = append(append(all, s.Tuple...), s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames)
-	always, sometimes := s.inPlace()
-	for _, slot := range append(always, sometimes...) {
-		all = append(all, *slot)
-	}
-	return slices.DeleteFunc(all, func(s *Schema) bool { return s == nil })
+	all = append(all, s.Tuple...)
+	return append(all, s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames)
 }
 
 // KeywordPos returns the place of a keyword's value, or else that of the schema.

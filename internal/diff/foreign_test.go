@@ -36,6 +36,8 @@ channels: {c: {messages: {m: {contentType: %s, payload: {schemaFormat: applicati
 		{"string s", "bytes s", "compatible", "breaking", "from string to bytes"},
 		{"bytes raw", "string raw", "breaking", "breaking", "shop.M.Line.raw: the type changed"},
 		{"map<string,", "map<int32,", "breaking", "breaking", "from string to int32"},
+		{"map<string, Line> lines = 4;", "message Pair { string key = 1; Line value = 2; } repeated Pair lines = 4;", "breaking", "breaking", "from map to message"},
+		{"E e = 3;", "enum E { E_U = 0; E_B = 1; reserved 7; } E e = 3;", "breaking", "breaking", "from enum shop.E to enum shop.M.E"},
 		{"oneof o { bool b = 5; }", "bool b = 5;", "breaking", "breaking", "oneof changed from o to none"},
 		{"bool b = 5;", "bool b = 5; bool c = 6;", "compatible", "unknown", "shop.M.c: the field was added"},
 		{"10 to 12", "10, 11 to 20", "", "", ""},

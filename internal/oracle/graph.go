@@ -83,6 +83,7 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 	n.If = g.node(s.If)
 	n.Then = g.node(s.Then)
 	n.Else = g.node(s.Else)
+	extend(n, "foreignTags", g.notForeign(s))
 	if s.Variants() != nil {
 		extend(n, "discriminator", g.discriminated(s))
 	}

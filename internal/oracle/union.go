@@ -28,10 +28,7 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 	case d.Base == nil:
 		fallback.OneOf = g.each(s.OneOf)
 	}
-	excluded := g.blank(s)
-	extend(excluded, "discriminator", func(ctx jsonschema.ValidationContext, _ any) error {
-		return ctx.Error("discriminator/"+own, "names a schema that is not allowed here")
-	})
+	excluded := g.excluded(s)
 	return func(ctx jsonschema.ValidationContext, v any) error {
 		object, _ := v.(map[string]any)
 		tag, tagged := object[d.Property].(string)
@@ -42,6 +39,31 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 			return ctx.Validate(excluded, "", tag, keyStep(d.Property))
 		}
 		return ctx.Validate(fallback, "", v, "")
+	}
+}
+
+// excluded returns a schema that refuses any tag.
+func (g *graph) excluded(s *spec.Schema) *jsonschema.Schema {
+	n := g.blank(s)
+	extend(n, "discriminator", func(ctx jsonschema.ValidationContext, _ any) error {
+		return ctx.Error("discriminator/"+own, "names a schema that is not allowed here")
+	})
+	return n
+}
+
+// notForeign refuses the tags that name the relatives of a child.
+func (g *graph) notForeign(s *spec.Schema) keyword {
+	property, tags := s.ForeignTags()
+	if tags == nil {
+		return nil
+	}
+	excluded := g.excluded(s)
+	return func(ctx jsonschema.ValidationContext, v any) error {
+		object, _ := v.(map[string]any)
+		if tag, tagged := object[property].(string); tagged && slices.Contains(tags, tag) {
+			return ctx.Validate(excluded, "", tag, keyStep(property))
+		}
+		return nil
 	}
 }
 

@@ -288,3 +288,23 @@
       properties: {size: {type: integer}, next: {$dynamicRef: '#node'}}
   valid: ['{"next":{"size":1}}']
   invalid: {'{"next":{"next":{"size":"x"}}}': /next/next/size type}
+- name: a child that is used by itself refuses the tags of its siblings
+  schemas:
+    Garage:
+      type: object
+      properties:
+        lorry: {$ref: '#/components/schemas/Lorry'}
+        car: {$ref: '#/components/schemas/Car'}
+        buses: {type: array, items: {anyOf: [{$ref: '#/components/schemas/Bus'}, {type: 'null'}]}}
+    <<: *vehicles
+  valid: ['{"lorry":{"kind":"Lorry"}}', '{"lorry":{"kind":"Vehicle"}}', '{"lorry":{"kind":"Boat"}}', '{"car":{"kind":"Taxi","plate":1}}']
+  invalid:
+    '{"lorry":{"kind":"Taxi"}}': /lorry/kind discriminator
+    '{"car":{"kind":"Lorry"}}': /car/kind discriminator
+    '{"buses":[{"kind":"Car"}]}': /buses/0/kind discriminator
+- name: a decimal format beside a $ref keeps the digits
+  schemas:
+    Price: {type: object, properties: {sum: {$ref: '#/components/schemas/Amount', format: decimal}}}
+    Amount: {type: number, minimum: 0}
+  valid: ['{"sum":9007199254740993}']
+  invalid: {'{"sum":-1}': /sum minimum}

@@ -49,6 +49,9 @@ func (b *Builder) undiscriminated(s *spec.Schema) *spec.Schema {
 
 // variantRules returns a schema's discriminator in the runtime's form, or nil.
 func variantRules(s *spec.Schema, sub func(*spec.Schema) *codec.Schema) *codec.Union {
+	if property, tags := s.ForeignTags(); tags != nil {
+		return &codec.Union{Discriminator: property, Excluded: tags, Branches: []codec.Branch{{}}}
+	}
 	if s.Variants() == nil {
 		return nil
 	}

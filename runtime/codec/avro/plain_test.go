@@ -128,6 +128,8 @@ func TestAWholeNumberIsNeverRounded(t *testing.T) {
 		{`"double"`, `0.12345678901234567890123`, `0.12345678901234568`},
 		{`"float"`, `16777217`, refused},
 		{`"float"`, `2147483648`, `2147483600`},
+		{`"float"`, `1e39`, refused},
+		{`"double"`, `-1e400`, refused},
 		{`"float"`, `1e30`, `1e30`},
 		{`["null","double"]`, `9007199254740993`, refused},
 		{`["null","double"]`, `{"double":9007199254740993}`, refused},

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -31,11 +32,14 @@ func (n *node) bits() int {
 	return 64
 }
 
-// changesWhole reports whether a JSON number is whole, and is no spelling of the nearest float of a size.
+// changesWhole reports whether a JSON number is too large for a float of a size, or is whole and no spelling of the nearest one.
 func changesWhole(number string, bits int) bool {
 	const alwaysExact = 1 << 24
 	f, err := strconv.ParseFloat(number, bits)
-	if err != nil || math.Abs(f) < alwaysExact || codec.KindOf([]byte(number)) != codec.Integer {
+	if err != nil {
+		return math.IsInf(f, 0)
+	}
+	if math.Abs(f) < alwaysExact || codec.KindOf([]byte(number)) != codec.Integer {
 		return false
 	}
 	digits := significantDigits(number)
@@ -67,7 +71,6 @@ func (n *node) floatBits() int {
 
 // mayChangeWhole is a quick look for any number in JSON that a float of a size would change. It spares most payloads a second parse.
 func mayChangeWhole(data []byte, bits int) bool {
-	const safeLength = 7 // a shorter number has too few digits to lose one
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '"':
@@ -77,12 +80,18 @@ func mayChangeWhole(data []byte, bits int) bool {
 			for i < len(data) && strings.IndexByte("0123456789.eE+-", data[i]) >= 0 {
 				i++
 			}
-			if i-start >= safeLength && changesWhole(string(data[start:i]), bits) {
+			if mayLoseDigits(data[start:i]) && changesWhole(string(data[start:i]), bits) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// mayLoseDigits is false for a number that is below 10,000,000 by its look.
+func mayLoseDigits(number []byte) bool {
+	whole, _, _ := bytes.Cut(number, []byte("."))
+	return len(whole) > 7 || bytes.ContainsAny(number, "eE")
 }
 
 // endOfString returns the index of the quote that ends the JSON string at start, or one past the data.
