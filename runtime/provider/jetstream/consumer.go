@@ -147,9 +147,10 @@ func (c *consumer) runAsOwner(l *lease) {
 // runFeeds returns when ownership ends, or after Stop once nothing is held.
 func (c *consumer) runFeeds(ownership context.Context) {
 	var feeds sync.WaitGroup
-	for _, f := range c.feeds {
+	for _, f := range c.feeds[1:] {
 		feeds.Go(func() { f.run(ownership) })
 	}
+	c.feeds[0].run(ownership)
 	feeds.Wait()
 }
 

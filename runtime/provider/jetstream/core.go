@@ -14,6 +14,7 @@ import (
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func (p *Provider) publishCore(e *encoder, m *provider.Outgoing) error {
@@ -82,10 +83,10 @@ func (p *Provider) subscribeCore(ctx context.Context, s provider.Subscription, d
 	if err == nil {
 		err = c.start(func() {
 			var running sync.WaitGroup
-			running.Go(live.supervise)
 			if replays != nil {
-				replays.run(c.life)
+				running.Go(func() { replays.run(c.life) })
 			}
+			live.supervise()
 			running.Wait()
 			<-c.life.Done()
 			_ = p.flush(c.cleanup)
@@ -152,8 +153,8 @@ func (f *coreFeed) unsubscribe() {
 // It then leaves the queue group, which sends later messages to the other members.
 func (f *coreFeed) supervise() {
 	defer f.unsubscribe()
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+	timer := time.NewTimer(providerkit.UntilBeat(time.Second))
+	defer timer.Stop()
 	for {
 		select {
 		case <-f.violation.filled:
@@ -162,7 +163,8 @@ func (f *coreFeed) supervise() {
 				f.monitor.Failing(partSubscription, err)
 			}
 			f.violation = f.violation.next
-		case <-ticker.C:
+		case <-timer.C:
+			timer.Reset(providerkit.UntilBeat(time.Second))
 			if f.sub == nil {
 				f.resubscribe()
 			} else {

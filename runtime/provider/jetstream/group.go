@@ -248,7 +248,7 @@ func (g *group) accept(ctx context.Context, info *natsjs.ConsumerInfo) error {
 func (g *group) followStream(ctx context.Context) {
 	p := g.route.p
 	var logged []provider.Drift
-	for providerkit.Sleep(ctx, followEvery) {
+	for providerkit.Sleep(ctx, providerkit.UntilBeat(followEvery)) {
 		var drift []provider.Drift
 		err := p.try(ctx, func(ctx context.Context) error {
 			stream, err := g.route.info(ctx)

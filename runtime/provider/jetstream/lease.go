@@ -96,7 +96,7 @@ func (l *lease) acquire(ctx, parent context.Context, standingBy func()) (*provid
 		standingBy()
 		select {
 		case <-released:
-		case <-time.After(l.shortest / 8):
+		case <-time.After(providerkit.UntilBeat(l.shortest / 8)):
 		case <-ctx.Done():
 		}
 	}
@@ -223,7 +223,7 @@ func (l *lease) renew(ownership *providerkit.Lease) (failure error) {
 	interval := l.shortest / 5
 	for {
 		// The interval counts from the send, so that a slow answer does not add to it.
-		wait := time.Until(l.written.Add(interval))
+		wait := time.Until(providerkit.NextBeat(l.written, interval))
 		if failure != nil {
 			wait = min(interval, retryPause)
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // Pull requests are made here because Consume and Messages of nats.go prefetch
@@ -47,8 +49,10 @@ func atMost[T int | time.Duration](v, limit T) T {
 	return v
 }
 
+// request asks for messages until the next beat, so that idle consumers renew their requests together.
 func (p puller) request(n int) error {
-	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, p.bytes, p.expiry))
+	expiry := max(providerkit.UntilBeat(p.expiry), p.expiry/10)
+	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, p.bytes, expiry))
 }
 
 // requestStored asks for what is there now. A notice always follows a short batch.

@@ -2,7 +2,6 @@ package jetstream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,12 +12,6 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
-)
-
-const (
-	tickEvery = 250 * time.Millisecond
-	// inspectEvery is how often a busy session notes the ack floor, from which a deleted consumer is restored.
-	inspectEvery = 10 * time.Second
 )
 
 // session fetches for one lease. Its deliveries share that lease, and what it
@@ -40,6 +33,9 @@ type session struct {
 	// credit counts the messages that are requested and not received.
 	credit                     int
 	pulled, renewed, inspected time.Time
+	// timer is set for nextTick. ticked is the time of the last one.
+	timer            *time.Timer
+	ticked, nextTick time.Time
 	// mustInspect stops pulling until the consumer has been inspected.
 	mustInspect bool
 	// busy says that a message has come since the last inspection.
@@ -63,6 +59,8 @@ func (f *feed) newSession(ownership context.Context, info *natsjs.ConsumerInfo) 
 		puller: f.p.newPuller(info, f.p.nc.NewInbox()+".pull"), inspected: time.Now(),
 		inbox: make(chan *nats.Msg, 2*min(f.window, pullMessages)+64),
 	}
+	s.ticked = time.Now()
+	s.timer = time.NewTimer(time.Hour)
 	s.flusher = time.AfterFunc(time.Hour, s.flush)
 	s.flusher.Stop()
 	if f.ordered {
@@ -87,8 +85,7 @@ func (s *session) run() (err error) {
 	}
 	defer s.finish()
 	s.sendLeftovers()
-	ticker := time.NewTicker(max(atMost(tickEvery, s.info.Config.AckWait/8), time.Millisecond))
-	defer ticker.Stop()
+	defer s.timer.Stop()
 	s.renew()
 	stopped := s.fetching.Done()
 	for err == nil {
@@ -97,6 +94,7 @@ func (s *session) run() (err error) {
 		}
 		s.handOver()
 		s.pull()
+		s.scheduleTick()
 		select {
 		case msg := <-s.inbox:
 			err = s.receive(msg)
@@ -104,7 +102,7 @@ func (s *session) run() (err error) {
 				err = s.receive(<-s.inbox)
 			}
 		case <-s.wake:
-		case <-ticker.C:
+		case <-s.timer.C:
 			err = s.tick()
 		case <-violation.filled:
 			err = s.checkViolation(violation.err)
@@ -286,49 +284,4 @@ func (s *session) pull() {
 	}
 	s.credit += room
 	s.pulled = time.Now()
-}
-
-func (s *session) tick() error {
-	s.renew()
-	if s.credit > 0 && time.Since(s.pulled) > s.puller.expiry+time.Second {
-		// Requests vanish without a word when a consumer moves or is deleted.
-		s.forgetRequests()
-	}
-	if s.fetching.Err() != nil {
-		return nil
-	}
-	if s.gaps != nil && s.gaps.suspected > 0 {
-		// After a failure the count stays, for the next tick.
-		_ = s.timeout.try(s.lease, s.p, func(ctx context.Context) error { return s.gaps.report(ctx, s.info, s.monitor) })
-	}
-	if s.mustInspect || s.gathering() || s.busy && time.Since(s.inspected) > inspectEvery {
-		return s.refresh()
-	}
-	return nil
-}
-
-// refresh reads the consumer's state, and fails if the session cannot go on.
-func (s *session) refresh() error {
-	info, err := s.currentInfo(s.lease)
-	switch {
-	case temporary(err) || errors.Is(err, nats.ErrNoResponders):
-		s.health.report(err)
-		return nil
-	case err != nil:
-		return err
-	case !info.Created.Equal(s.info.Created):
-		return fmt.Errorf("the consumer was replaced: %w", errAgain)
-	}
-	if s.credit == 0 && !s.mustInspect {
-		s.health.working() // the window is full, so no answer to a pull request would show it
-	}
-	s.info = info
-	s.puller = s.p.newPuller(info, s.puller.inbox)
-	s.inspected = time.Now()
-	s.mustInspect = false
-	s.busy = false
-	if s.gathering() {
-		s.order = newOrder(info)
-	}
-	return nil
 }
