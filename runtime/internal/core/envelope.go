@@ -57,16 +57,18 @@ func (d *draft) wrap() (err error) {
 		if !all && (!some || !d.channel.Wrapper.Omits(a)) {
 			continue
 		}
+		value := d.Envelope.Attribute(a)
+		if value == "" {
+			continue
+		}
 		name := d.bus.headerNames[a]
 		if _, taken := out.Headers[:d.ownHeaders].Get(name); taken {
 			continue
 		}
-		if model.DeclaresHeader(d.message, name) && d.bus.caps.AttributePrefix == "" {
+		if d.bus.caps.AttributePrefix == "" && model.DeclaresHeader(d.message, name) {
 			continue // a bare name such as "type" means what the document says
 		}
-		if value := d.Envelope.Attribute(a); value != "" {
-			out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
-		}
+		out.Headers = append(out.Headers, provider.Header{Name: name, Value: d.bus.escape(value)})
 	}
 	d.markRevision()
 	d.markDirection()
