@@ -3,63 +3,90 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"log"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"sort"
-	"unicode/utf16"
 
 	"github.com/bytedance/sonic"
 	"github.com/bytedance/sonic/encoder"
+	"github.com/go-faster/jx"
 	goccy "github.com/goccy/go-json"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/evgen-dev/evgen/bench/codec/ogen"
 	"github.com/evgen-dev/evgen/bench/codec/payloads"
 	"github.com/evgen-dev/evgen/bench/internal/must"
+	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
+type library string
+
+const (
+	byEvgen      library = "evgen"
+	bySonic      library = "sonic"
+	byGoccy      library = "goccy"
+	byOgen       library = "ogen"
+	byJSONSchema library = "json+schema"
+)
+
+// libraries holds each library's way through the same payloads.
+type libraries map[library]func()
+
 // A shape is one schema, with each library's way to decode and encode it.
 type shape struct {
-	name   string
-	schema func() (*jsonschema.Schema, error)
+	name string
 	// texts returns different payloads of about a size, with keys in the schema's order.
 	texts func(size int) [][]byte
-	// decoders returns evgen, sonic, goccy, and encoding/json with jsonschema.
-	decoders func(texts [][]byte, schema *jsonschema.Schema) []func()
-	// encoders returns evgen, sonic and goccy, each writing into a buffer that it reuses.
-	encoders func(texts [][]byte) []func()
+	// Each decoder reuses one variable, and each encoder one buffer.
+	decoders, encoders func(texts [][]byte) libraries
+	// Here each library returns a new value or a new buffer, as the Catalog does. They are nil for a schema with no message.
+	catalogDecoders, catalogEncoders func(texts [][]byte) libraries
 }
 
 var shapes = []shape{
-	ownShape[payloads.Order]("order", newOrder),
-	ownShape[payloads.Ticket]("flat", newTicket),
-	ownShape[payloads.Push]("nested", newPush),
-	ownShape[payloads.Session]("unions", newSession),
-	ownShape[payloads.Track]("numbers", newTrack),
-	ownShape[payloads.Thread]("text", newThread),
-	escaped(ownShape[payloads.Thread]("escaped", newThread)),
+	ownShape[ogen.Order]("order", payloads.MessageOrder.Payload, newOrder),
+	ownShape[ogen.Ticket]("flat", payloads.MessageFlat.Payload, newTicket),
+	ownShape[ogen.Push]("nested", payloads.MessageNested.Payload, newPush),
+	ownShape[ogen.Session]("unions", payloads.MessageUnions.Payload, newSession),
+	ownShape[ogen.Track]("numbers", payloads.MessageNumbers.Payload, newTrack),
+	ownShape[ogen.Thread]("text", payloads.MessageText.Payload, newThread),
+	withEscapes(ownShape[ogen.Thread]("text", payloads.MessageText.Payload, newThread)),
 }
 
-type generated[T any] interface {
-	*T
-	DecodeJSON(*codec.Decoder)
-	EncodeJSON(*codec.Encoder)
+func withEscapes(s shape) shape {
+	plain := s.texts
+	s.name = "escaped"
+	s.texts = func(size int) [][]byte { return respell(plain(size*6/10), escaped) }
+	return s
 }
 
-// ownShape is for a schema of payloads.asyncapi.yaml.
-func ownShape[T any, P generated[T], Plain any](name string, build func(*rand.Rand, int) Plain) shape {
-	return newShape[Plain](name,
-		codec.New(func(v *T, d *codec.Decoder) { P(v).DecodeJSON(d) }, func(v *T, e *codec.Encoder) { P(v).EncodeJSON(e) }),
+// ownShape is for a message of payloads.asyncapi.yaml.
+func ownShape[O any, P ogenType[O], Plain, T any](name string, ours codec.Codec[T], build func(*rand.Rand, int) Plain) shape {
+	s := newShape[Plain](name, ours,
 		func() (*jsonschema.Schema, error) { return compile(document, reference(reflect.TypeFor[T]().Name())) },
 		func(r *rand.Rand, n int) []byte { return must.Get(json.Marshal(build(r, n))) })
+	s.decoders = with(s.decoders, byOgen, ogenDecoder[O, P])
+	s.encoders = with(s.encoders, byOgen, ogenEncoder[O, P])
+	message, _ := payloads.Catalog.Lookup(name)
+	s.catalogDecoders = func(texts [][]byte) libraries { return catalogDecoders[Plain](message, texts) }
+	s.catalogEncoders = func(texts [][]byte) libraries { return catalogEncoders[Plain](message, texts) }
+	return s
+}
+
+// with adds one library to others.
+func with(others func([][]byte) libraries, name library, one func([][]byte) func()) func([][]byte) libraries {
+	return func(texts [][]byte) libraries {
+		all := others(texts)
+		all[name] = one(texts)
+		return all
+	}
 }
 
 // newShape takes a function that makes a payload which grows with n.
 func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*jsonschema.Schema, error), payload func(r *rand.Rand, n int) []byte) shape {
-	s := shape{name: name, schema: schema}
+	s := shape{name: name}
 	s.texts = func(size int) (texts [][]byte) {
 		for seed := range *variety {
 			text := func(n int) []byte { return payload(rand.New(rand.NewPCG(seed, 0)), n+1) }
@@ -71,48 +98,116 @@ func newShape[Plain, T any](name string, ours codec.Codec[T], schema func() (*js
 		}
 		return texts
 	}
-	s.decoders = func(texts [][]byte, schema *jsonschema.Schema) []func() {
-		var typed T
-		var plain, zero Plain
-		for _, text := range texts { // a decoder that drops something must not be timed
-			var want, got Plain
-			must.Do(ours.Decode(text, &typed), json.Unmarshal(text, &want), json.Unmarshal(must.Get(ours.Append(nil, &typed)), &got))
-			if !reflect.DeepEqual(got, want) {
-				log.Fatalf("%s does not survive a round trip", text)
-			}
-		}
-		return []func(){
-			each(texts, func(text []byte) error { return ours.Decode(text, &typed) }),
-			each(texts, func(text []byte) error { plain = zero; return sonic.Unmarshal(text, &plain) }),
-			each(texts, func(text []byte) error { plain = zero; return goccy.Unmarshal(text, &plain) }),
-			each(texts, func(text []byte) error {
-				var tree any
-				must.Do(json.Unmarshal(text, &tree), schema.Validate(tree))
-				plain = zero
-				return json.Unmarshal(text, &plain)
-			}),
-		}
-	}
-	s.encoders = func(texts [][]byte) []func() {
-		typed := make([]*T, len(texts))
-		plain := make([]*Plain, len(texts))
-		for i, text := range texts {
-			typed[i] = new(T)
-			plain[i] = new(Plain)
-			must.Do(ours.Decode(text, typed[i]), json.Unmarshal(text, plain[i]))
-		}
-		var buffer []byte
-		var stream bytes.Buffer
-		writer := goccy.NewEncoder(&stream)
-		writer.SetEscapeHTML(false)
-		return []func(){
-			each(typed, func(v *T) (err error) { buffer, err = ours.Append(buffer[:0], v); return err }),
-			each(plain, func(v *Plain) error { buffer = buffer[:0]; return encoder.EncodeInto(&buffer, v, 0) }),
-			each(plain, func(v *Plain) error { stream.Reset(); return writer.Encode(v) }),
-		}
-	}
+	s.decoders = func(texts [][]byte) libraries { return decoders[Plain](ours, must.Get(schema()), texts) }
+	s.encoders = func(texts [][]byte) libraries { return encoders[Plain](ours, texts) }
 	return s
 }
+
+func decoders[Plain, T any](ours codec.Codec[T], schema *jsonschema.Schema, texts [][]byte) libraries {
+	var typed T
+	var plain, zero Plain
+	for _, text := range texts { // a decoder that drops something must not be timed
+		var want, got Plain
+		must.Do(ours.Decode(text, &typed), json.Unmarshal(text, &want), json.Unmarshal(must.Get(ours.Append(nil, &typed)), &got))
+		if !reflect.DeepEqual(got, want) {
+			log.Fatalf("%s does not survive a round trip", text)
+		}
+	}
+	return libraries{
+		byEvgen: each(texts, func(text []byte) error { return ours.Decode(text, &typed) }),
+		bySonic: each(texts, func(text []byte) error { plain = zero; return sonic.Unmarshal(text, &plain) }),
+		byGoccy: each(texts, func(text []byte) error { plain = zero; return goccy.Unmarshal(text, &plain) }),
+		byJSONSchema: each(texts, func(text []byte) error {
+			var tree any
+			must.Do(json.Unmarshal(text, &tree), schema.Validate(tree))
+			plain = zero
+			return json.Unmarshal(text, &plain)
+		}),
+	}
+}
+
+func encoders[Plain, T any](ours codec.Codec[T], texts [][]byte) libraries {
+	plain := decoded[Plain](texts)
+	typed := make([]*T, len(texts))
+	for i, text := range texts {
+		typed[i] = new(T)
+		must.Do(ours.Decode(text, typed[i]))
+	}
+	var buffer []byte
+	var stream bytes.Buffer
+	writer := goccy.NewEncoder(&stream)
+	writer.SetEscapeHTML(false)
+	return libraries{
+		byEvgen: each(typed, func(v *T) (err error) { buffer, err = ours.Append(buffer[:0], v); return err }),
+		bySonic: each(plain, func(v *Plain) error { buffer = buffer[:0]; return encoder.EncodeInto(&buffer, v, 0) }),
+		byGoccy: each(plain, func(v *Plain) error { stream.Reset(); return writer.Encode(v) }),
+	}
+}
+
+func catalogDecoders[Plain any](message bus.Message, texts [][]byte) libraries {
+	return libraries{
+		byEvgen: each(texts, func(text []byte) error { return errorOf(message.Decode(text)) }),
+		bySonic: each(texts, func(text []byte) error { return sonic.Unmarshal(text, new(Plain)) }),
+		byGoccy: each(texts, func(text []byte) error { return goccy.Unmarshal(text, new(Plain)) }),
+	}
+}
+
+func catalogEncoders[Plain any](message bus.Message, texts [][]byte) libraries {
+	plain := decoded[Plain](texts)
+	var values []any
+	for _, text := range texts {
+		values = append(values, must.Get(message.Decode(text)))
+	}
+	return libraries{
+		byEvgen: each(values, func(v any) error { return errorOf(message.Encode(v)) }),
+		bySonic: each(plain, func(v *Plain) error { return errorOf(sonic.Marshal(v)) }),
+		byGoccy: each(plain, func(v *Plain) error { return errorOf(goccy.MarshalWithOption(v, goccy.DisableHTMLEscape())) }),
+	}
+}
+
+// ogenType is a pointer to a type that ogen has generated.
+type ogenType[T any] interface {
+	*T
+	Decode(*jx.Decoder) error
+	Encode(*jx.Encoder)
+	Validate() error
+}
+
+func ogenDecoder[T any, P ogenType[T]](texts [][]byte) func() {
+	var v, zero T
+	var d jx.Decoder
+	return each(texts, func(text []byte) error {
+		v = zero
+		d.ResetBytes(text)
+		if err := P(&v).Decode(&d); err != nil {
+			return err
+		}
+		return P(&v).Validate()
+	})
+}
+
+func ogenEncoder[T any, P ogenType[T]](texts [][]byte) func() {
+	var e jx.Encoder
+	return each(decoded[T](texts), func(v *T) error {
+		if err := P(v).Validate(); err != nil {
+			return err
+		}
+		e.Reset()
+		P(v).Encode(&e)
+		return nil
+	})
+}
+
+func decoded[T any](texts [][]byte) (values []*T) {
+	for _, text := range texts {
+		v := new(T)
+		must.Do(json.Unmarshal(text, v))
+		values = append(values, v)
+	}
+	return values
+}
+
+func errorOf[T any](_ T, err error) error { return err }
 
 func each[T any](inputs []T, run func(T) error) func() {
 	return func() {
@@ -122,46 +217,4 @@ func each[T any](inputs []T, run func(T) error) func() {
 			}
 		}
 	}
-}
-
-// escaped spells all that is not ASCII as \u escapes, as Python does.
-func escaped(s shape) shape {
-	plain := s.texts
-	s.texts = func(size int) [][]byte {
-		texts := plain(size * 6 / 10)
-		for i, text := range texts {
-			texts[i] = nil
-			for _, unit := range utf16.Encode([]rune(string(text))) {
-				if unit < 0x80 {
-					texts[i] = append(texts[i], byte(unit))
-				} else {
-					texts[i] = fmt.Appendf(texts[i], `\u%04x`, unit)
-				}
-			}
-		}
-		return texts
-	}
-	return s
-}
-
-// reversed writes the keys of every object in the opposite order, which puts the tag of a union last.
-func reversed(text []byte) []byte {
-	if text[0] != '{' && text[0] != '[' {
-		return text
-	}
-	var parts [][]byte
-	d := json.NewDecoder(bytes.NewReader(text))
-	for must.Get(d.Token()); d.More(); {
-		var key string
-		if text[0] == '{' {
-			key = fmt.Sprintf("%q:", must.Get(d.Token()))
-		}
-		var value json.RawMessage
-		must.Do(d.Decode(&value))
-		parts = append(parts, append([]byte(key), reversed(value)...))
-	}
-	if text[0] == '{' {
-		slices.Reverse(parts)
-	}
-	return slices.Concat(text[:1], bytes.Join(parts, []byte(",")), text[len(text)-1:])
 }

@@ -13,23 +13,23 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"testing"
+	"sync"
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 	"gopkg.in/yaml.v3"
 
 	"github.com/evgen-dev/evgen/bench/internal/measure"
-	"github.com/evgen-dev/evgen/bench/internal/must"
 )
 
 //go:generate go -C ../.. tool evgen generate bench/codec/payloads.asyncapi.yaml --out bench/codec/payloads
+//go:generate go tool ogen -loglevel error -config ogen/ogen.yaml -target ogen -package ogen ogen/openapi.yaml
 
 //go:embed payloads.asyncapi.yaml
 var document []byte
@@ -51,78 +51,50 @@ func main() {
 	}
 	runtime.GOMAXPROCS(1) // else idle cores collect garbage and spin, which counts as CPU time
 	defer measure.Profile(*profile)()
-	wanted := regexp.MustCompile(*match)
-	var validated, decodes, encodes []float64
-	fmt.Printf("%-32s %8s %6s %8s %8s %7s %11s %7s\n", "ns for each payload", "evgen", "allocs", "sonic", "goccy", "ratio", "json+schema", "ratio")
+	r := report{wanted: regexp.MustCompile(*match)}
+	r.heading()
 	for _, s := range shapes {
-		schema := must.Get(s.schema())
-		for _, size := range []int{300, 1500, 30000} {
-			for _, order := range []string{"", "reversed"} {
-				if name := fmt.Sprint("decode ", s.name, " ", size, " ", order); wanted.MatchString(name) {
-					texts := s.texts(size)
-					for i := 0; order != "" && i < len(texts); i++ {
-						texts[i] = reversed(texts[i])
-					}
-					unvalidated, validating := row(name, s.decoders(texts, schema))
-					decodes = append(decodes, unvalidated)
-					validated = append(validated, validating)
-				}
+		for _, size := range []int{small, medium, large} {
+			texts := sync.OnceValue(func() [][]byte { return s.texts(size) })
+			r.row(decode, s.name, size, "", func() libraries { return s.decoders(texts()) })
+			r.row(decode, s.name, size, "reversed", func() libraries { return s.decoders(respell(texts(), reversed)) })
+			r.row(encode, s.name, size, "", func() libraries { return s.encoders(texts()) })
+			if size == medium {
+				r.row(decodeSpaced, s.name, size, "spaced", func() libraries { return s.decoders(respell(texts(), spaced)) })
 			}
-			if name := fmt.Sprint("encode ", s.name, " ", size, " "); wanted.MatchString(name) {
-				unvalidated, _ := row(name, s.encoders(s.texts(size)))
-				encodes = append(encodes, unvalidated)
+			if size == small && s.catalogDecoders != nil {
+				r.row(decodeByCatalog, s.name, size, "catalog", func() libraries { return s.catalogDecoders(texts()) })
+				r.row(encodeByCatalog, s.name, size, "catalog", func() libraries { return s.catalogEncoders(texts()) })
 			}
 		}
 	}
-	fmt.Println()
-	summarise("decode against encoding/json with jsonschema", validated, 40)
-	summarise("decode against the faster of sonic and goccy", decodes, 1.2)
-	summarise("encode against the faster of sonic and goccy", encodes, 1)
+	r.summary()
 }
 
-func summarise(what string, ratios []float64, target float64) {
-	if len(ratios) == 0 || *profile != "" {
-		return
-	}
-	slices.Sort(ratios)
-	short, _ := slices.BinarySearch(ratios, target)
-	fmt.Printf("%s: worst %.2fx, median %.2fx, best %.2fx; %d of %d rows reach %vx\n",
-		what, ratios[0], ratios[len(ratios)/2], ratios[len(ratios)-1], len(ratios)-short, len(ratios), target)
-}
-
-// row times and prints one line, and returns evgen's lead over the peers that do not validate and the one that does.
-func row(name string, libraries []func()) (unvalidated, validating float64) {
-	if *profile != "" {
-		fmt.Printf("%-32s %8.0f\n", name, best(libraries[:1])[0])
-		return 0, 0
-	}
-	ns := best(libraries)
-	unvalidated = min(ns[1], ns[2]) / ns[0]
-	fmt.Printf("%-32s %8.0f %6.1f %8.0f %8.0f %6.2fx", name, ns[0], testing.AllocsPerRun(5, libraries[0])/float64(*variety), ns[1], ns[2], unvalidated)
-	if len(ns) > 3 {
-		validating = ns[3] / ns[0]
-		fmt.Printf(" %11.0f %6.1fx", ns[3], validating)
-	}
-	fmt.Println()
-	return unvalidated, validating
-}
+// The sizes of payloads, in bytes.
+const (
+	small  = 300
+	medium = 1500
+	large  = 30000
+)
 
 // best returns each library's nanoseconds for one payload.
-func best(libraries []func()) []float64 {
-	repeats := make([]int, len(libraries))
-	for i, run := range libraries {
-		run() // some compile on first use
+func best(all libraries) map[library]float64 {
+	names := slices.Sorted(maps.Keys(all))
+	repeats := make([]int, len(names))
+	for i, name := range names {
+		all[name]() // some compile on first use
 		const trials = 4
-		cpu := max(repeat(run, trials).CPU, float64(time.Microsecond))
+		cpu := max(repeat(all[name], trials).CPU, float64(time.Microsecond))
 		repeats[i] = 1 + int(float64(*round)*trials/cpu)
 	}
 	runtime.GC() // or one that is under way slows a library that allocates nothing, for as long as it is timed
-	costs := measure.Best(*rounds, len(libraries), func(i int) measure.Cost {
-		return repeat(libraries[i], repeats[i]).Per(repeats[i] * int(*variety))
+	costs := measure.Best(*rounds, len(names), func(i int) measure.Cost {
+		return repeat(all[names[i]], repeats[i]).Per(repeats[i] * int(*variety))
 	})
-	var ns []float64
-	for _, cost := range costs {
-		ns = append(ns, cost.CPU)
+	ns := map[library]float64{}
+	for i, cost := range costs {
+		ns[names[i]] = cost.CPU
 	}
 	return ns
 }

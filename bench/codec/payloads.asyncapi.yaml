@@ -40,7 +40,7 @@ components:
       properties:
         id: {type: string, format: uuid}
         number: {type: integer, minimum: 1}
-        state: {enum: [open, waiting, closed]}
+        state: {type: string, enum: [open, waiting, closed]}
         title: {type: string, minLength: 1, maxLength: 200}
         reporter: {type: string, format: email}
         openedAt: {type: string, format: date-time}
@@ -91,17 +91,16 @@ components:
         user: {type: string}
         actions: {type: array, items: {$ref: '#/components/schemas/Action'}}
     Action:
-      discriminator: kind
       oneOf:
         - type: object
           required: [kind, x, y, target]
-          properties: {kind: {const: click}, x: {type: integer, minimum: 0}, y: {type: integer, minimum: 0}, target: {type: string}}
+          properties: {kind: {type: string, const: click}, x: {type: integer, minimum: 0}, y: {type: integer, minimum: 0}, target: {type: string}}
         - type: object
           required: [kind, path, millis]
-          properties: {kind: {const: view}, path: {type: string, minLength: 1}, millis: {type: integer, minimum: 0}}
+          properties: {kind: {type: string, const: view}, path: {type: string, minLength: 1}, millis: {type: integer, minimum: 0}}
         - type: object
           required: [kind, sku, amount]
-          properties: {kind: {const: purchase}, sku: {type: string, pattern: '^[A-Z]{3}-[0-9]{4}$'}, amount: {type: number, minimum: 0}}
+          properties: {kind: {type: string, const: purchase}, sku: {type: string, pattern: '^[A-Z]{3}-[0-9]{4}$'}, amount: {type: number, minimum: 0}}
 
     # Short decimals, floats with all 17 digits, and long integers.
     Track:
