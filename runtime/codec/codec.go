@@ -65,13 +65,19 @@ func New[Pointer any](decode func(Pointer, *Decoder), encode func(Pointer, *Enco
 			return err
 		},
 		Append: func(dst []byte, v Pointer) ([]byte, error) {
-			e := newEncoder(dst)
-			e.publishing = true
-			if reflect.ValueOf(v).IsNil() {
-				e.Fail(ruleGoValue, "is a nil pointer")
-			} else {
+			publish := func(e *Encoder) {
+				e.publishing = true
+				if reflect.ValueOf(v).IsNil() {
+					e.Fail(ruleGoValue, "is a nil pointer")
+					return
+				}
 				encode(v, e)
 			}
+			if cap(dst) == 0 { // one allocation, where a buffer that grows would take several
+				return Marshal(publish)
+			}
+			e := newEncoder(dst)
+			publish(e)
 			return e.finish()
 		},
 	}

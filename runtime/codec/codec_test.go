@@ -87,7 +87,7 @@ func TestKeysInAnyOrder(t *testing.T) {
 			members = append(members, Quote(names[i])+":"+fmt.Sprint(i))
 		}
 		return Unmarshal([]byte("{"+strings.Join(members, ",")+"}"), func(d *Decoder) {
-			m := Members{Keys: keys}
+			m := d.Object(keys)
 			for d.Next(&m) {
 				if want := d.Int(64); int64(m.Index) != want {
 					t.Errorf("key %q has index %d", names[want], m.Index)
@@ -118,8 +118,9 @@ func TestExpectedKeyIsComparedInFull(t *testing.T) {
 		name := strings.Repeat("k", length)
 		keys := optionalKeys(name)
 		index := func(key string) int {
-			m := Members{Keys: keys}
+			var m Members
 			if err := Unmarshal([]byte(`{"`+key+`":1}`), func(d *Decoder) {
+				m = d.Object(keys)
 				for d.Next(&m) {
 					d.Int(64)
 				}
@@ -140,13 +141,13 @@ func TestExpectedKeyIsComparedInFull(t *testing.T) {
 func TestLayoutsMayAlternate(t *testing.T) {
 	texts := []string{
 		`{"a":1,"b":2}`, `{"a": 1, "b": 2}`, `{"a":  1, "b":  2}`, "{\n\t\"a\" : 1 ,\n\t\"b\" : 2\n}", `{"b":2,"a":1}`, `{"\u0061":1,"x":0,"b":2}`,
-		`{"x":0,"a":1,"b":2}`, `{"a":` + strings.Repeat(" ", 43) + `1,"b":` + strings.Repeat(" ", 44) + `2}`,
+		`{"x":0,"a":1,"b":2}`, `{"a":` + strings.Repeat(" ", longestGuess-5) + `1,"b":` + strings.Repeat(" ", longestGuess-4) + `2}`,
 		`,"a":1,"b":2}`, `{"a":1{"b":2}`, `{"x":0{"a":1,"b":2}`, `{"b":2,"a":1,"b":2}`, `{"a": 1}`, `}`, `{"a": `,
 	}
 	const valid = 8
 	read := func(keys *Keys, text string) error {
 		return Unmarshal([]byte(text), func(d *Decoder) {
-			m := Members{Keys: keys}
+			m := d.Object(keys)
 			for d.Next(&m) {
 				d.Assert(d.Int(64) == int64(m.Index+1), "const", "its index")
 			}

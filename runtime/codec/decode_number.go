@@ -91,10 +91,8 @@ func (d *Decoder) Int(size int) int64 {
 	// Most have up to 15 digits and no sign.
 	i := d.pos
 	word := d.wordAt(i)
+	leadingZero := uint16(word)&0xf0ff == '0'<<8|'0'
 	var n uint64
-	if byte(word) == '0' && isDigit(byte(word>>8)) {
-		return d.anyInt(size)
-	}
 	others := nonDigits(word)
 	if others == 0 {
 		n = digitsValue(word)
@@ -105,11 +103,11 @@ func (d *Decoder) Int(size int) int64 {
 	count := firstByte(others|1<<63) & 7
 	n = n*wholePowers[count] + leadingValue(word, count)
 	i += count
-	if i == d.pos || !endsNumber[d.byteAt(i)] || n>>((size-1)&63) != 0 {
-		return d.anyInt(size)
+	if endsNumber[d.byteAt(i)] && i != d.pos && !leadingZero && n>>((size-1)&63) == 0 {
+		d.pos = i
+		return int64(n)
 	}
-	d.pos = i
-	return int64(n)
+	return d.anyInt(size)
 }
 
 func (d *Decoder) anyInt(size int) int64 {
@@ -172,24 +170,23 @@ func (d *Decoder) Float() float64 {
 		sign = -1
 	}
 	word := d.wordAt(i)
-	others := nonDigits(word)
-	point := firstByte(others|1<<63) & 7
-	if point == 0 || byte(word) == '0' && point > 1 {
-		return d.anyFloat()
-	}
+	others := nonDigits(word) | 1<<63
+	point := firstByte(others) & 7
 	next := d.byteAt(i + point)
-	if endsNumber[next] {
-		d.pos = i + point
-		return sign * float64(int64(leadingValue(word, point)))
+	if point == 1 || point > 1 && byte(word) != '0' {
+		end := firstByte(others&(others-1)|1<<63) & 7
+		if next == '.' && end > point+1 && endsNumber[d.byteAt(i+end)] {
+			d.pos = i + end
+			before := (others ^ (others - 1)) >> 8
+			digits := word&before | word>>8&^before
+			return sign * float64(int64(leadingValue(digits, end-1))) / floatPowers[(end-point-1)&7]
+		}
+		if endsNumber[next] {
+			d.pos = i + point
+			return sign * float64(int64(leadingValue(word, point)))
+		}
 	}
-	end := firstByte(others&(others-1)|1<<63) & 7
-	if next != '.' || end <= point+1 || !endsNumber[d.byteAt(i+end)] {
-		return d.anyFloat()
-	}
-	d.pos = i + end
-	before := (others ^ (others - 1)) >> 8
-	digits := word&before | word>>8&^before
-	return sign * float64(int64(leadingValue(digits, end-1))) / floatPowers[(end-point-1)&7]
+	return d.anyFloat()
 }
 
 func (d *Decoder) anyFloat() float64 {

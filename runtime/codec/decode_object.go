@@ -1,21 +1,19 @@
 package codec
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"unsafe"
 )
 
 // Members is the progress through one object.
 type Members struct {
-	// Keys is set by the caller.
-	Keys *Keys
 	// Index is that of the key at hand among the declared ones, or -1.
 	Index int
 	// Key is the key at hand, where Index is -1.
 	Key string
 
-	// place is zero before the object is entered.
+	keys *Keys
+	// place is zero at the start of an object whose keys are not prepared yet.
 	place   uint64
 	seen    uint64
 	seenFar *[]bool // by index, in an object that declares more than 64 keys
@@ -24,9 +22,8 @@ type Members struct {
 // guess is the text that last led from a place to the next value: a brace or a comma, a declared key,
 // a colon and any white space. A sender keeps to one order and one layout, whichever those are.
 type guess struct {
-	text [longestGuess]byte
-	// masks says which bits of the first two words of text count.
-	masks    [2]uint64
+	// masks says which bits of words count.
+	words, masks [longestGuess / 8]uint64
 	from, to uint64
 	bit      uint64
 	length   uint32
@@ -34,10 +31,16 @@ type guess struct {
 }
 
 const (
-	longestGuess = 48
+	longestGuess = 32
 	// guessSlots is how many guesses a decoder keeps. Places that share a slot only cost each other time.
 	guessSlots = 512
 )
+
+// Object starts an object.
+func (d *Decoder) Object(keys *Keys) Members {
+	d.enter()
+	return Members{keys: keys, place: keys.start.Load()}
+}
 
 // NotObject reads the next value, unless it is an object. It serves schemas that describe an object without asking for one.
 func (d *Decoder) NotObject(v *json.RawMessage) bool {
@@ -51,43 +54,28 @@ func (d *Decoder) NotObject(v *json.RawMessage) bool {
 // Next moves to the value of the next member, and reports whether there is one.
 // At the end of the object it checks that the required keys were there.
 func (d *Decoder) Next(m *Members) bool {
-	text := (*[longestGuess + 1]byte)(d.address(d.pos))
-	if m.place == 0 {
-		d.enter()
-		m.place = m.Keys.start.Load()
-	} else if text[0] == '}' && m.seen&m.Keys.mustSee == m.Keys.complete {
+	text := d.address(d.pos)
+	g := &d.guesses[m.place%guessSlots]
+	differences := (loadWord(text, 0)^g.words[0])&g.masks[0] | (loadWord(text, 8)^g.words[1])&g.masks[1] |
+		(loadWord(text, 16)^g.words[2])&g.masks[2] | (loadWord(text, 24)^g.words[3])&g.masks[3]
+	if differences == 0 && g.from == m.place && m.seen&g.bit == 0 && *(*byte)(unsafe.Add(text, g.length)) > ' ' {
+		d.pos += int(g.length)
+		m.Index = int(g.index)
+		m.seen |= g.bit
+		m.place = g.to
+		return true
+	}
+	if *(*byte)(text) == '}' && m.seen != 0 && m.seen&m.keys.mustSee == m.keys.complete {
 		d.pos++
 		d.depth--
 		return false
 	}
-	g := &d.guesses[m.place%guessSlots]
-	differences := (binary.LittleEndian.Uint64(text[:])^binary.LittleEndian.Uint64(g.text[:]))&g.masks[0] |
-		(binary.LittleEndian.Uint64(text[8:])^binary.LittleEndian.Uint64(g.text[8:]))&g.masks[1]
-	length := int(g.length)
-	if length > 16 {
-		differences |= g.differsAt(text, length-16) | g.differsAt(text, (length-16)>>1)
-	}
-	end := d.pos + length
-	if differences != 0 || g.from != m.place || m.seen&g.bit != 0 || d.byteAt(end) <= ' ' {
-		return d.lookUp(m)
-	}
-	d.pos = end
-	m.Index = int(g.index)
-	m.seen |= g.bit
-	m.place = g.to
-	return true
-}
-
-// differsAt is zero if the 16 bytes of text from an offset are as guessed.
-func (g *guess) differsAt(text *[longestGuess + 1]byte, at int) uint64 {
-	a := (*[16]byte)(unsafe.Add(unsafe.Pointer(text), at))
-	b := (*[16]byte)(unsafe.Add(unsafe.Pointer(&g.text), at))
-	return (binary.LittleEndian.Uint64(a[:]) ^ binary.LittleEndian.Uint64(b[:])) | (binary.LittleEndian.Uint64(a[8:]) ^ binary.LittleEndian.Uint64(b[8:]))
+	return d.lookUp(m)
 }
 
 // lookUp is Next for a key that was not guessed.
 func (d *Decoder) lookUp(m *Members) bool {
-	keys := m.Keys
+	keys := m.keys
 	if m.place == 0 {
 		m.place = keys.prepared().start.Load()
 	}
@@ -129,15 +117,26 @@ func (d *Decoder) lookUp(m *Members) bool {
 func (d *Decoder) learn(place uint64, k *key, start int) {
 	length := d.pos - start
 	g := &d.guesses[place%guessSlots]
-	g.text = *(*[longestGuess]byte)(d.address(start))
-	g.masks[0] = lowBytes(length)
-	g.masks[1] = lowBytes(max(length-8, 0))
+	for w := range g.words {
+		g.words[w] = d.wordAt(start + 8*w)
+	}
+	g.masks = prefixMasks[length]
 	g.from = place
 	g.to = k.place
 	g.bit = k.bit
 	g.length = uint32(length)
 	g.index = uint32(k.index)
 }
+
+// prefixMasks has the masks of a guess of each length.
+var prefixMasks = func() (masks [longestGuess + 1][longestGuess / 8]uint64) {
+	for length := range masks {
+		for w := range masks[length] {
+			masks[length][w] = lowBytes(max(length-8*w, 0))
+		}
+	}
+	return masks
+}()
 
 // toKey moves to the opening quote of the next key, and reports whether there is one.
 func (d *Decoder) toKey(first bool) bool {
@@ -170,11 +169,11 @@ func (d *Decoder) colon() bool {
 }
 
 func (d *Decoder) requireAll(m *Members) {
-	if d.failed() || m.seen&m.Keys.mustSee == m.Keys.complete {
+	if d.failed() || m.seen&m.keys.mustSee == m.keys.complete {
 		return
 	}
-	for i, declared := range m.Keys.Declared {
-		if declared.Required && !m.saw(&m.Keys.keys[i]) {
+	for i, declared := range m.keys.Declared {
+		if declared.Required && !m.saw(&m.keys.keys[i]) {
 			d.fail(fault{at: d.pos, rule: "required", detail: declared.Name, missing: true})
 		}
 	}
@@ -186,7 +185,7 @@ func (m *Members) saw(k *key) bool {
 
 func (m *Members) seeFar(k *key) {
 	if m.seenFar == nil {
-		m.seenFar = new(make([]bool, len(m.Keys.keys)))
+		m.seenFar = new(make([]bool, len(m.keys.keys)))
 	}
 	(*m.seenFar)[k.index] = true
 }

@@ -9,26 +9,27 @@ import (
 func (d *Decoder) Text() string {
 	from := d.address(d.pos)
 	limit := min(chunkSize-8-d.used, longRun)
-	if *(*byte)(from) != '"' || limit <= 0 {
-		return d.keptText()
-	}
-	to := unsafe.Add(unsafe.Pointer(d.chunk), d.used)
-	for n := 0; n < limit; n += 8 {
-		word := loadWord(from, n+1)
-		storeWord(to, n, word)
-		found := specials(word)
-		if found == 0 {
-			continue
+	if *(*byte)(from) == '"' && limit > 0 {
+		to := unsafe.Add(unsafe.Pointer(d.chunk), d.used)
+		for n := 0; ; {
+			word := loadWord(from, n+1)
+			storeWord(to, n, word)
+			if found := specials(word); found != 0 {
+				n += firstByte(found)
+				if *(*byte)(unsafe.Add(from, n+1)) == '"' {
+					d.pos += n + 2
+					d.used += n
+					return unsafe.String((*byte)(to), n)
+				}
+				return d.escapedText(n)
+			}
+			n += 8
+			if n >= limit {
+				return d.longText(n)
+			}
 		}
-		n += firstByte(found)
-		if *(*byte)(unsafe.Add(from, n+1)) != '"' {
-			return d.escapedText(n)
-		}
-		d.pos += n + 2
-		d.used += n
-		return unsafe.String((*byte)(to), n)
 	}
-	return d.longText(limit)
+	return d.keptText()
 }
 
 // escapedText is Text for a string whose first n bytes are plain and already in the chunk.

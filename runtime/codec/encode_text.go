@@ -52,12 +52,15 @@ func (e *Encoder) TextField(key, s string) {
 			return
 		}
 	}
-	e.wrote(len(key) + 1)
-	read := e.escapeRun(s)
-	if read < len(s) {
-		e.textFrom(s, read)
+	read, written, high := escapeRun(unsafe.Add(to, 1), s)
+	e.high |= high
+	if read == n {
+		storeByte(to, written+1, '"')
+		e.wrote(len(key) + written + 2)
+		return
 	}
-	e.data = append(e.data, '"')
+	e.wrote(len(key) + written + 1)
+	e.textFrom(s, read)
 }
 
 // ConstField writes a key and a string that must be want. An empty one stands for want.
@@ -97,7 +100,6 @@ func (e *Encoder) longText(key, s string) {
 	e.Literal(key)
 	e.Literal(`"`)
 	e.textFrom(s, e.plainText(s))
-	e.Literal(`"`)
 }
 
 // plainText writes s up to its first special byte, and returns that offset.
@@ -108,21 +110,23 @@ func (e *Encoder) plainText(s string) int {
 	return n
 }
 
-// textFrom writes s from an offset.
+// textFrom writes s from an offset, and the closing quote.
 func (e *Encoder) textFrom(s string, i int) {
 	for i < len(s) {
 		size := min(len(s)-i, piece)
 		e.reserve(roomFor(size))
-		before := len(e.data)
-		read := e.escapeRun(s[i : i+size])
+		read, written, high := escapeRun(e.spare(), s[i:i+size])
+		e.high |= high
+		e.wrote(written)
 		i += read
 		if read < size {
 			e.textByte(s[i])
 			i++
-		} else if len(e.data)-before == size && i < len(s) {
+		} else if written == size && i < len(s) {
 			i += e.plainText(s[i:])
 		}
 	}
+	e.Literal(`"`)
 }
 
 func (e *Encoder) textByte(c byte) {
@@ -138,16 +142,15 @@ func (e *Encoder) textByte(c byte) {
 	}
 }
 
-// escapeRun writes s, for which there must be room, and returns how much of it. It leaves a byte that needs
-// a \u escape, or a string shorter than a word, to textByte. It calls nothing, and so stays in registers.
-func (e *Encoder) escapeRun(s string) (i int) {
+// escapeRun writes s up to the first byte that needs a \u escape, and none of a string that is shorter
+// than a word. It calls nothing, and so stays in registers.
+func escapeRun(to unsafe.Pointer, s string) (i, written int, high uint64) {
 	from := unsafe.Pointer(unsafe.StringData(s))
 	last := len(s) - 8
 	if last < 0 {
-		return 0
+		return 0, 0, 0
 	}
-	out := e.spare() // byte i goes to i from here, so each escape moves it on
-	var high uint64
+	out := to // byte i goes to i from here, so each escape moves it on
 	for {
 		var found uint64
 		if i <= last {
@@ -179,9 +182,7 @@ func (e *Encoder) escapeRun(s string) (i int) {
 		out = unsafe.Add(out, 1)
 		i++
 	}
-	e.high |= high
-	e.wrote(i + int(uintptr(out)-uintptr(e.spare())))
-	return i
+	return i, i + int(uintptr(out)-uintptr(to)), high
 }
 
 // unitEscape returns the \u escape of a UTF-16 code unit.

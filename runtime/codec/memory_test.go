@@ -20,7 +20,7 @@ type row struct {
 var rowKeys = optionalKeys("Text", "Small", "Floats")
 
 func (r *row) decode(d *Decoder) {
-	m := Members{Keys: rowKeys}
+	m := d.Object(rowKeys)
 	for d.Next(&m) {
 		switch m.Index {
 		case 0:
@@ -111,7 +111,7 @@ type tree struct {
 var treeKeys = optionalKeys("Next", "Children")
 
 func (v *tree) decode(d *Decoder) {
-	m := Members{Keys: treeKeys}
+	m := d.Object(treeKeys)
 	for d.Next(&m) {
 		if m.Index == 0 {
 			v.Next = Alloc[tree](d)
@@ -160,7 +160,7 @@ var layerKeys = optionalKeys("Below", "Same", "Next")
 
 func decodeLayer[T any](below func(*T, *Decoder)) func(*layer[T], *Decoder) {
 	return func(v *layer[T], d *Decoder) {
-		m := Members{Keys: layerKeys}
+		m := d.Object(layerKeys)
 		for d.Next(&m) {
 			for i := 0; m.Index == 0 && Item(d, &v.Below, 0); i++ {
 				below(&v.Below[i], d)

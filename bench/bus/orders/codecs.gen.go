@@ -50,7 +50,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	m := codec.Members{Keys: &keysLine}
+	m := d.Object(&keysLine)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -135,7 +135,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	m := codec.Members{Keys: &keysOrder}
+	m := d.Object(&keysOrder)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:

@@ -34,7 +34,7 @@ func (v *MoneyArrived) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysMoneyArrived
 		keyCredit
 	)
-	m := codec.Members{Keys: &keysMoneyArrived}
+	m := d.Object(&keysMoneyArrived)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCredit:
@@ -86,7 +86,7 @@ func (v *MoneySent) DecodeJSON(d *codec.Decoder) {
 		keyTo
 		keyCents
 	)
-	m := codec.Members{Keys: &keysMoneySent}
+	m := d.Object(&keysMoneySent)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyID:

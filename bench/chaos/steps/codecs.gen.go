@@ -39,7 +39,7 @@ func (v *Step) DecodeJSON(d *codec.Decoder) {
 		keyFate
 		keyPadding
 	)
-	m := codec.Members{Keys: &keysStep}
+	m := d.Object(&keysStep)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKey:

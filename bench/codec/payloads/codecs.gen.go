@@ -120,7 +120,7 @@ func (v *ActionClick) DecodeJSON(d *codec.Decoder) {
 		keyY
 		keyTarget
 	)
-	m := codec.Members{Keys: &keysActionClick}
+	m := d.Object(&keysActionClick)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -182,7 +182,7 @@ func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
 		keySKU
 		keyAmount
 	)
-	m := codec.Members{Keys: &keysActionPurchase}
+	m := d.Object(&keysActionPurchase)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -241,7 +241,7 @@ func (v *ActionView) DecodeJSON(d *codec.Decoder) {
 		keyPath
 		keyMillis
 	)
-	m := codec.Members{Keys: &keysActionView}
+	m := d.Object(&keysActionView)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -302,7 +302,7 @@ func (v *Commit) DecodeJSON(d *codec.Decoder) {
 		keyChanges
 		keyLabels
 	)
-	m := codec.Members{Keys: &keysCommit}
+	m := d.Object(&keysCommit)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
@@ -381,7 +381,7 @@ func (v *CommitAuthor) DecodeJSON(d *codec.Decoder) {
 		keyName
 		keyAccount
 	)
-	m := codec.Members{Keys: &keysCommitAuthor}
+	m := d.Object(&keysCommitAuthor)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyName:
@@ -433,7 +433,7 @@ func (v *CommitAuthorAccount) DecodeJSON(d *codec.Decoder) {
 		keyID
 		keyAdmin
 	)
-	m := codec.Members{Keys: &keysCommitAuthorAccount}
+	m := d.Object(&keysCommitAuthorAccount)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
@@ -484,7 +484,7 @@ func (v *CommitChangesItem) DecodeJSON(d *codec.Decoder) {
 		keyPath
 		keyLines
 	)
-	m := codec.Members{Keys: &keysCommitChangesItem}
+	m := d.Object(&keysCommitChangesItem)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyPath:
@@ -538,7 +538,7 @@ func (v *CommitChangesItemLines) DecodeJSON(d *codec.Decoder) {
 		keyAdded
 		keyRemoved
 	)
-	m := codec.Members{Keys: &keysCommitChangesItemLines}
+	m := d.Object(&keysCommitChangesItemLines)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyAdded:
@@ -597,7 +597,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	m := codec.Members{Keys: &keysLine}
+	m := d.Object(&keysLine)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -682,7 +682,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	m := codec.Members{Keys: &keysOrder}
+	m := d.Object(&keysOrder)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -811,7 +811,7 @@ func (v *Push) DecodeJSON(d *codec.Decoder) {
 		keyRef
 		keyCommits
 	)
-	m := codec.Members{Keys: &keysPush}
+	m := d.Object(&keysPush)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRef:
@@ -869,7 +869,7 @@ func (v *Session) DecodeJSON(d *codec.Decoder) {
 		keyUser
 		keyActions
 	)
-	m := codec.Members{Keys: &keysSession}
+	m := d.Object(&keysSession)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyUser:
@@ -925,7 +925,7 @@ func (v *Thread) DecodeJSON(d *codec.Decoder) {
 		keyTopic
 		keyPosts
 	)
-	m := codec.Members{Keys: &keysThread}
+	m := d.Object(&keysThread)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTopic:
@@ -983,7 +983,7 @@ func (v *ThreadPostsItem) DecodeJSON(d *codec.Decoder) {
 		keyFrom
 		keyText
 	)
-	m := codec.Members{Keys: &keysThreadPostsItem}
+	m := d.Object(&keysThreadPostsItem)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyFrom:
@@ -1058,7 +1058,7 @@ func (v *Ticket) DecodeJSON(d *codec.Decoder) {
 		keyLocale
 		keyBody
 	)
-	m := codec.Members{Keys: &keysTicket}
+	m := d.Object(&keysTicket)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
@@ -1199,7 +1199,7 @@ func (v *Track) DecodeJSON(d *codec.Decoder) {
 		keyDevice
 		keyPoints
 	)
-	m := codec.Members{Keys: &keysTrack}
+	m := d.Object(&keysTrack)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDevice:
@@ -1261,7 +1261,7 @@ func (v *TrackPointsItem) DecodeJSON(d *codec.Decoder) {
 		keySpeed
 		keySamples
 	)
-	m := codec.Members{Keys: &keysTrackPointsItem}
+	m := d.Object(&keysTrackPointsItem)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyT:

@@ -46,7 +46,7 @@ func (v *ReadingTaken) DecodeJSON(d *codec.Decoder) {
 		keyState
 		keySamples
 	)
-	m := codec.Members{Keys: &keysReadingTaken}
+	m := d.Object(&keysReadingTaken)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySensor:

@@ -49,7 +49,7 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyLast4
 	)
-	m := codec.Members{Keys: &keysCard}
+	m := d.Object(&keysCard)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -107,7 +107,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyUnitPrice
 		keyGift
 	)
-	m := codec.Members{Keys: &keysLine}
+	m := d.Object(&keysLine)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -192,7 +192,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	m := codec.Members{Keys: &keysOrder}
+	m := d.Object(&keysOrder)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -285,7 +285,7 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 		keyOrderID
 		keyReason
 	)
-	m := codec.Members{Keys: &keysOrderCancelled}
+	m := d.Object(&keysOrderCancelled)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -378,7 +378,7 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrdersParams
 		keyRegion
 	)
-	m := codec.Members{Keys: &keysOrdersParams}
+	m := d.Object(&keysOrdersParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
@@ -424,7 +424,7 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 		keyOrderID
 		keyMethod
 	)
-	m := codec.Members{Keys: &keysPaymentCompleted}
+	m := d.Object(&keysPaymentCompleted)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -476,7 +476,7 @@ func (v *PaymentCompletedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPaymentCompletedHeaders
 		keyTenant
 	)
-	m := codec.Members{Keys: &keysPaymentCompletedHeaders}
+	m := d.Object(&keysPaymentCompletedHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:
@@ -613,7 +613,7 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyIBAN
 	)
-	m := codec.Members{Keys: &keysTransfer}
+	m := d.Object(&keysTransfer)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:

@@ -38,7 +38,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyCustomer
 		keyCents
 	)
-	m := codec.Members{Keys: &keysOrder}
+	m := d.Object(&keysOrder)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -94,7 +94,7 @@ func (v *OrderRef) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderRef
 		keyOrderID
 	)
-	m := codec.Members{Keys: &keysOrderRef}
+	m := d.Object(&keysOrderRef)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:

@@ -36,7 +36,7 @@ func (v *Item) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysItem
 		keyCents
 	)
-	m := codec.Members{Keys: &keysItem}
+	m := d.Object(&keysItem)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
@@ -80,7 +80,7 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPayment
 		keyCard
 	)
-	m := codec.Members{Keys: &keysPayment}
+	m := d.Object(&keysPayment)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:
@@ -124,7 +124,7 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysStatus
 		keyUp
 	)
-	m := codec.Members{Keys: &keysStatus}
+	m := d.Object(&keysStatus)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyUp:
@@ -168,7 +168,7 @@ func (v *Total) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysTotal
 		keyCents
 	)
-	m := codec.Members{Keys: &keysTotal}
+	m := d.Object(&keysTotal)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:

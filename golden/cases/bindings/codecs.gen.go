@@ -34,7 +34,7 @@ func (v *InspectedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysInspectedHeaders
 		keyRound
 	)
-	m := codec.Members{Keys: &keysInspectedHeaders}
+	m := d.Object(&keysInspectedHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRound:
@@ -80,7 +80,7 @@ func (v *Reading) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysReading
 		keyLumens
 	)
-	m := codec.Members{Keys: &keysReading}
+	m := d.Object(&keysReading)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyLumens:

@@ -33,7 +33,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysLine
 		keyText
 	)
-	m := codec.Members{Keys: &keysLine}
+	m := d.Object(&keysLine)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyText:

@@ -39,7 +39,7 @@ func (v *AMinusBParams) DecodeJSON(d *codec.Decoder) {
 		keyType
 		keyAt
 	)
-	m := codec.Members{Keys: &keysAMinusBParams}
+	m := d.Object(&keysAMinusBParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyType:
@@ -120,7 +120,7 @@ func (v *AUnderscoreBParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAUnderscoreBParams
 		keyType
 	)
-	m := codec.Members{Keys: &keysAUnderscoreBParams}
+	m := d.Object(&keysAUnderscoreBParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyType:

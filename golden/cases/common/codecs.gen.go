@@ -93,7 +93,7 @@ func (v *Money) DecodeJSON(d *codec.Decoder) {
 		keyCents
 		keyCurrency
 	)
-	m := codec.Members{Keys: &keysMoney}
+	m := d.Object(&keysMoney)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:

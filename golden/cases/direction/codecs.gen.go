@@ -34,7 +34,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyKilos
 	)
-	m := codec.Members{Keys: &keysProbe}
+	m := d.Object(&keysProbe)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKilos:
@@ -78,7 +78,7 @@ func (v *Receipt) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysReceipt
 		keyDrum
 	)
-	m := codec.Members{Keys: &keysReceipt}
+	m := d.Object(&keysReceipt)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDrum:

@@ -36,7 +36,7 @@ func (v *Halted) DecodeJSON(d *codec.Decoder) {
 		keyEvent
 		keyCause
 	)
-	m := codec.Members{Keys: &keysHalted}
+	m := d.Object(&keysHalted)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyEvent:
@@ -86,7 +86,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		keyEvent
 		keyChair
 	)
-	m := codec.Members{Keys: &keysProbe}
+	m := d.Object(&keysProbe)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyEvent:

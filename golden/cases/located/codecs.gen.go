@@ -55,7 +55,7 @@ func (v *HiveHiveKeeperSeasonParams) DecodeJSON(d *codec.Decoder) {
 		keyKeeper
 		keySeason
 	)
-	m := codec.Members{Keys: &keysHiveHiveKeeperSeasonParams}
+	m := d.Object(&keysHiveHiveKeeperSeasonParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyHive:
@@ -112,7 +112,7 @@ func (v *SignedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysSignedHeaders
 		keyKeeper
 	)
-	m := codec.Members{Keys: &keysSignedHeaders}
+	m := d.Object(&keysSignedHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKeeper:
@@ -159,7 +159,7 @@ func (v *Weighed) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysWeighed
 		keyHive
 	)
-	m := codec.Members{Keys: &keysWeighed}
+	m := d.Object(&keysWeighed)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyHive:

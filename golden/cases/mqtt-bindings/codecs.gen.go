@@ -36,7 +36,7 @@ func (v *Door) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysDoor
 		keyOpen
 	)
-	m := codec.Members{Keys: &keysDoor}
+	m := d.Object(&keysDoor)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOpen:
@@ -80,7 +80,7 @@ func (v *DoorsParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysDoorsParams
 		keyDoor
 	)
-	m := codec.Members{Keys: &keysDoorsParams}
+	m := d.Object(&keysDoorsParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDoor:
@@ -123,7 +123,7 @@ func (v *Payment) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPayment
 		keyCard
 	)
-	m := codec.Members{Keys: &keysPayment}
+	m := d.Object(&keysPayment)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:
@@ -167,7 +167,7 @@ func (v *Status) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysStatus
 		keyUp
 	)
-	m := codec.Members{Keys: &keysStatus}
+	m := d.Object(&keysStatus)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyUp:

@@ -33,7 +33,7 @@ func (v *RingHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysRingHeaders
 		keyDoor
 	)
-	m := codec.Members{Keys: &keysRingHeaders}
+	m := d.Object(&keysRingHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDoor:

@@ -33,7 +33,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyRing
 	)
-	m := codec.Members{Keys: &keysProbe}
+	m := d.Object(&keysProbe)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRing:

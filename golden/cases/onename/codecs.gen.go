@@ -36,7 +36,7 @@ func (v *CreateDog) DecodeJSON(d *codec.Decoder) {
 		keyName
 		keySize
 	)
-	m := codec.Members{Keys: &keysCreateDog}
+	m := d.Object(&keysCreateDog)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyName:
@@ -89,7 +89,7 @@ func (v *Dog) DecodeJSON(d *codec.Decoder) {
 		keyName
 		keySize
 	)
-	m := codec.Members{Keys: &keysDog}
+	m := d.Object(&keysDog)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyName:

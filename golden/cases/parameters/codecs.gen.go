@@ -38,7 +38,7 @@ func (v *MainParams) DecodeJSON(d *codec.Decoder) {
 		keyBay
 		keySide
 	)
-	m := codec.Members{Keys: &keysMainParams}
+	m := d.Object(&keysMainParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRow:
@@ -91,7 +91,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyCrates
 	)
-	m := codec.Members{Keys: &keysProbe}
+	m := d.Object(&keysProbe)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCrates:

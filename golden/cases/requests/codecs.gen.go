@@ -37,7 +37,7 @@ func (v *BookedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysBookedHeaders
 		keyDeck
 	)
-	m := codec.Members{Keys: &keysBookedHeaders}
+	m := d.Object(&keysBookedHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDeck:
@@ -105,7 +105,7 @@ func (v *FareAsked) DecodeJSON(d *codec.Decoder) {
 		keyTicket
 		keyWheels
 	)
-	m := codec.Members{Keys: &keysFareAsked}
+	m := d.Object(&keysFareAsked)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTicket:
@@ -158,7 +158,7 @@ func (v *FareQuoted) DecodeJSON(d *codec.Decoder) {
 		keyTicket
 		keyCents
 	)
-	m := codec.Members{Keys: &keysFareQuoted}
+	m := d.Object(&keysFareQuoted)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTicket:

@@ -46,7 +46,7 @@ func (v *Sale) DecodeJSON(d *codec.Decoder) {
 		keyPrice
 		keyReceipt
 	)
-	m := codec.Members{Keys: &keysSale}
+	m := d.Object(&keysSale)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyPrice:
@@ -98,7 +98,7 @@ func (v *TillsTillSalesParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysTillsTillSalesParams
 		keyTill
 	)
-	m := codec.Members{Keys: &keysTillsTillSalesParams}
+	m := d.Object(&keysTillsTillSalesParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTill:

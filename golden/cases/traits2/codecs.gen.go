@@ -34,7 +34,7 @@ func (v *Probe) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysProbe
 		keyStrokes
 	)
-	m := codec.Members{Keys: &keysProbe}
+	m := d.Object(&keysProbe)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyStrokes:
@@ -80,7 +80,7 @@ func (v *ProbeHeaders) DecodeJSON(d *codec.Decoder) {
 		keyTower
 		keyRinger
 	)
-	m := codec.Members{Keys: &keysProbeHeaders}
+	m := d.Object(&keysProbeHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTower:

@@ -48,7 +48,7 @@ func (v *CustomersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysCustomersParams
 		keyCustomer
 	)
-	m := codec.Members{Keys: &keysCustomersParams}
+	m := d.Object(&keysCustomersParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCustomer:
@@ -91,7 +91,7 @@ func (v *EuropeParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysEuropeParams
 		keyRegion
 	)
-	m := codec.Members{Keys: &keysEuropeParams}
+	m := d.Object(&keysEuropeParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
@@ -135,7 +135,7 @@ func (v *OrderCancelled) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCancelled
 		keyReason
 	)
-	m := codec.Members{Keys: &keysOrderCancelled}
+	m := d.Object(&keysOrderCancelled)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyReason:
@@ -189,7 +189,7 @@ func (v *OrderCreated) DecodeJSON(d *codec.Decoder) {
 		keyGift
 		keyLines
 	)
-	m := codec.Members{Keys: &keysOrderCreated}
+	m := d.Object(&keysOrderCreated)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCustomer:
@@ -280,7 +280,7 @@ func (v *OrderCreatedHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCreatedHeaders
 		keyTenant
 	)
-	m := codec.Members{Keys: &keysOrderCreatedHeaders}
+	m := d.Object(&keysOrderCreatedHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:
@@ -362,7 +362,7 @@ func (v *OrderCreatedLinesItem) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrderCreatedLinesItem
 		keySKU
 	)
-	m := codec.Members{Keys: &keysOrderCreatedLinesItem}
+	m := d.Object(&keysOrderCreatedLinesItem)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -443,7 +443,7 @@ func (v *OrdersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysOrdersParams
 		keyRegion
 	)
-	m := codec.Members{Keys: &keysOrdersParams}
+	m := d.Object(&keysOrdersParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyRegion:
@@ -521,7 +521,7 @@ func (v *PaymentCompleted) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPaymentCompleted
 		keyCard
 	)
-	m := codec.Members{Keys: &keysPaymentCompleted}
+	m := d.Object(&keysPaymentCompleted)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCard:

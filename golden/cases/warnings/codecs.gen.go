@@ -36,7 +36,7 @@ func (v *AnswersParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAnswersParams
 		keyAsker
 	)
-	m := codec.Members{Keys: &keysAnswersParams}
+	m := d.Object(&keysAnswersParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyAsker:
@@ -79,7 +79,7 @@ func (v *AnywhereParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysAnywhereParams
 		keyTenant
 	)
-	m := codec.Members{Keys: &keysAnywhereParams}
+	m := d.Object(&keysAnywhereParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyTenant:

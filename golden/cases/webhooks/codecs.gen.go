@@ -36,7 +36,7 @@ func (v *LabelHeaders) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysLabelHeaders
 		keyXPrinter
 	)
-	m := codec.Members{Keys: &keysLabelHeaders}
+	m := d.Object(&keysLabelHeaders)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyXPrinter:
@@ -81,7 +81,7 @@ func (v *Parcel) DecodeJSON(d *codec.Decoder) {
 		keyID
 		keyGrams
 	)
-	m := codec.Members{Keys: &keysParcel}
+	m := d.Object(&keysParcel)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyID:
@@ -133,7 +133,7 @@ func (v *Price) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysPrice
 		keyCents
 	)
-	m := codec.Members{Keys: &keysPrice}
+	m := d.Object(&keysPrice)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCents:
@@ -177,7 +177,7 @@ func (v *ScansParams) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysScansParams
 		keyDepot
 	)
-	m := codec.Members{Keys: &keysScansParams}
+	m := d.Object(&keysScansParams)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyDepot:

@@ -94,7 +94,7 @@ func (d decoder) list(g *jen.Group, t *types.Type, at place) {
 // members writes the loop over an object.
 func (d decoder) members(g *jen.Group, keys jen.Code, each func(g *jen.Group, d decoder, m string)) {
 	m := d.local("m")
-	g.Id(m).Op(":=").Qual(codecPath, "Members").Values(jen.Id("Keys").Op(":").Op("&").Add(keys))
+	g.Id(m).Op(":=").Add(d.call("Object", jen.Op("&").Add(keys)))
 	g.For(d.call("Next", jen.Op("&").Id(m))).BlockFunc(func(g *jen.Group) {
 		each(g, decoder{d.nested()}, m)
 	})

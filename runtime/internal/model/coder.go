@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"unsafe"
 
 	"github.com/evgen-dev/evgen/runtime/codec"
 )
@@ -29,7 +30,9 @@ type MessageCoder struct {
 	CheckKey    func(key string) error
 
 	toJSON func(payload any) ([]byte, error)
-	// scratch holds pointers to zero payloads to decode in.
+	// zero is the zero payload, or nil if its type is an interface.
+	zero any
+	// scratch holds pointers to zero payloads, to encode from.
 	scratch sync.Pool
 }
 
@@ -57,33 +60,49 @@ func (c *MessageCoder) Append(dst []byte, v any) ([]byte, error) {
 func (c *MessageCoder) newPayload() any { return reflect.New(c.PayloadType).Interface() }
 
 func (c *MessageCoder) decode(payload []byte) (any, error) {
-	v := c.scratch.Get()
-	if v == nil {
-		v = c.newPayload()
-	}
-	value := reflect.ValueOf(v).Elem()
-	defer func() {
-		value.SetZero()
-		c.scratch.Put(v)
-	}()
-	if err := c.DecodeInto(payload, v); err != nil {
+	pointer := reflect.New(c.PayloadType)
+	if err := c.DecodeInto(payload, pointer.Interface()); err != nil {
 		return nil, err
 	}
-	return value.Interface(), nil
+	return adopt(c.zero, pointer), nil
+}
+
+// adopt returns the value that pointer leads to, which nothing may write to afterwards. Zero is another value of its type.
+// For a small payload, the copy that reflect would make costs a tenth as much as decoding.
+func adopt(zero any, pointer reflect.Value) any {
+	if zero == nil || reflect.TypeOf(zero).Size() <= unsafe.Sizeof(uintptr(0)) {
+		return pointer.Elem().Interface()
+	}
+	// An interface value is a type and, for anything larger than a word, the address of the value.
+	type words struct{ typ, address unsafe.Pointer }
+	value := zero
+	(*words)(unsafe.Pointer(&value)).address = pointer.UnsafePointer()
+	return value
 }
 
 func (c *MessageCoder) encode(v any) ([]byte, error) {
 	given := reflect.TypeOf(v)
+	if given == c.PayloadType || given != nil && c.PayloadType.Kind() == reflect.Interface && given.Implements(c.PayloadType) {
+		return c.encodeCopy(v)
+	}
 	if given == reflect.PointerTo(c.PayloadType) && !reflect.ValueOf(v).IsNil() {
 		return c.Append(nil, v)
 	}
-	fits := given == c.PayloadType || given != nil && c.PayloadType.Kind() == reflect.Interface && given.Implements(c.PayloadType)
-	if !fits {
-		return nil, fmt.Errorf("message %s takes a %v, not a %T", c.Message.Name(), c.PayloadType, v)
+	return nil, fmt.Errorf("message %s takes a %v, not a %T", c.Message.Name(), c.PayloadType, v)
+}
+
+// encodeCopy encodes a payload that was given by value.
+func (c *MessageCoder) encodeCopy(v any) ([]byte, error) {
+	pointer := c.scratch.Get()
+	if pointer == nil {
+		pointer = c.newPayload()
 	}
-	payload := reflect.New(c.PayloadType)
-	payload.Elem().Set(reflect.ValueOf(v))
-	return c.Append(nil, payload.Interface())
+	payload := reflect.ValueOf(pointer).Elem()
+	payload.Set(reflect.ValueOf(v))
+	out, err := c.Append(nil, pointer)
+	payload.SetZero()
+	c.scratch.Put(pointer)
+	return out, err
 }
 
 func (c *MessageCoder) json(payload []byte) ([]byte, error) {

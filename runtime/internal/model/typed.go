@@ -65,6 +65,7 @@ func (m *TypedMessage[PP, HP]) coder() *MessageCoder {
 		Payload:     untypedCodec(m.Payload),
 		Headers:     untypedFields(m.Headers),
 		CheckKey:    m.CheckKey,
+		zero:        reflect.Zero(reflect.TypeFor[PP]().Elem()).Interface(),
 	}
 	if m.ToJSON != nil {
 		c.toJSON = func(payload any) ([]byte, error) { return m.ToJSON(payload.(PP)) }

@@ -71,7 +71,7 @@ func (v *Car) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keySeats
 	)
-	m := codec.Members{Keys: &keysCar}
+	m := d.Object(&keysCar)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -129,7 +129,7 @@ func (v *Card) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyLast4
 	)
-	m := codec.Members{Keys: &keysCard}
+	m := d.Object(&keysCard)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -179,7 +179,7 @@ func (v *Credit) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysCredit
 		keyKind
 	)
-	m := codec.Members{Keys: &keysCredit}
+	m := d.Object(&keysCredit)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -227,7 +227,7 @@ func (v *Debit) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyRoute
 	)
-	m := codec.Members{Keys: &keysDebit}
+	m := d.Object(&keysDebit)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -477,7 +477,7 @@ func (v *ExpressionProduct) DecodeJSON(d *codec.Decoder) {
 		keyOf
 		keyTimes
 	)
-	m := codec.Members{Keys: &keysExpressionProduct}
+	m := d.Object(&keysExpressionProduct)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOf:
@@ -533,7 +533,7 @@ func (v *ExpressionSum) DecodeJSON(d *codec.Decoder) {
 		keyOf
 		keyPlus
 	)
-	m := codec.Members{Keys: &keysExpressionSum}
+	m := d.Object(&keysExpressionSum)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOf:
@@ -595,7 +595,7 @@ func (v *Heir) DecodeJSON(d *codec.Decoder) {
 		keySender
 		keyHost
 	)
-	m := codec.Members{Keys: &keysHeir}
+	m := d.Object(&keysHeir)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -658,7 +658,7 @@ func (v *Labels) UnmarshalJSON(data []byte) error {
 func (v *Labels) DecodeJSON(d *codec.Decoder) {
 	mark := d.Mark()
 	*v = Labels{}
-	m2 := codec.Members{Keys: &codec.NoKeys}
+	m2 := d.Object(&codec.NoKeys)
 	for d.Next(&m2) {
 		var item3 int64
 		item3 = d.Int(64)
@@ -711,7 +711,7 @@ func (v *Line) DecodeJSON(d *codec.Decoder) {
 		keyQuantity
 		keyGift
 	)
-	m := codec.Members{Keys: &keysLine}
+	m := d.Object(&keysLine)
 	for d.Next(&m) {
 		switch m.Index {
 		case keySKU:
@@ -772,7 +772,7 @@ func (v *Loose) DecodeJSON(d *codec.Decoder) {
 		keyZip
 	)
 	if !d.NotObject(&v.NotObject) {
-		m2 := codec.Members{Keys: &keysLoose}
+		m2 := d.Object(&keysLoose)
 		for d.Next(&m2) {
 			switch m2.Index {
 			case keyName:
@@ -831,7 +831,7 @@ func (v *Memo) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysMemo
 		keyText
 	)
-	m := codec.Members{Keys: &keysMemo}
+	m := d.Object(&keysMemo)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyText:
@@ -887,7 +887,7 @@ func (v *Numbers) DecodeJSON(d *codec.Decoder) {
 		keyExact
 		keyLevel
 	)
-	m := codec.Members{Keys: &keysNumbers}
+	m := d.Object(&keysNumbers)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyCount:
@@ -1035,7 +1035,7 @@ func (v *Order) DecodeJSON(d *codec.Decoder) {
 		keyNote
 		keyLines
 	)
-	m := codec.Members{Keys: &keysOrder}
+	m := d.Object(&keysOrder)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyOrderID:
@@ -1313,7 +1313,7 @@ func (v *ShapeBox) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysShapeBox
 		keyW
 	)
-	m := codec.Members{Keys: &keysShapeBox}
+	m := d.Object(&keysShapeBox)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyW:
@@ -1357,7 +1357,7 @@ func (v *ShapeCircle) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysShapeCircle
 		keyR
 	)
-	m := codec.Members{Keys: &keysShapeCircle}
+	m := d.Object(&keysShapeCircle)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyR:
@@ -1468,7 +1468,7 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 		keyAnything
 		forbiddenGone
 	)
-	m := codec.Members{Keys: &keysStates}
+	m := d.Object(&keysStates)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyHolder:
@@ -1606,7 +1606,7 @@ func (v *Taxi) DecodeJSON(d *codec.Decoder) {
 		keySeats
 		keyPlate
 	)
-	m := codec.Members{Keys: &keysTaxi}
+	m := d.Object(&keysTaxi)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -1670,7 +1670,7 @@ func (v *Transfer) DecodeJSON(d *codec.Decoder) {
 		keyKind
 		keyIBAN
 	)
-	m := codec.Members{Keys: &keysTransfer}
+	m := d.Object(&keysTransfer)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
@@ -1723,7 +1723,7 @@ func (v *Tree) DecodeJSON(d *codec.Decoder) {
 		keyNext
 		keyChildren
 	)
-	m := codec.Members{Keys: &keysTree}
+	m := d.Object(&keysTree)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyNext:
@@ -1867,7 +1867,7 @@ func (v *VehicleBase) DecodeJSON(d *codec.Decoder) {
 		_ = iota - 1 // the order of keysVehicleBase
 		keyKind
 	)
-	m := codec.Members{Keys: &keysVehicleBase}
+	m := d.Object(&keysVehicleBase)
 	for d.Next(&m) {
 		switch m.Index {
 		case keyKind:
