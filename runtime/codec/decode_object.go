@@ -24,10 +24,10 @@ type Members struct {
 type guess struct {
 	// masks says which bits of words count.
 	words, masks [longestGuess / 8]uint64
-	from, to uint64
-	bit      uint64
-	length   uint32
-	index    uint32
+	from, to     uint64
+	bit          uint64
+	length       uint32
+	index        uint32
 }
 
 const (
