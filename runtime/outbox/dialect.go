@@ -58,8 +58,9 @@ var dialects = map[Dialect]*dialect{
 		lockDue: `SELECT d.id, d.key_hash, d.shard, d.event FROM (SELECT id_digest, address_hash` + fromDue + `) due
 			STRAIGHT_JOIN evgen_delayed d FORCE INDEX (id_digest) ON d.id_digest = due.id_digest AND d.address_hash = due.address_hash
 			WHERE d.due_at <= {now} ORDER BY d.due_at, d.id FOR UPDATE SKIP LOCKED`,
-		// A scan of a small table would wait for the rows of open transactions.
-		deleteFrom:  "DELETE t FROM %[1]s t FORCE INDEX (PRIMARY) WHERE id IN (%[2]s)",
+		// The join looks each id up. For an IN with most of a table's ids, MySQL scans it, and waits for the rows of open transactions.
+		deleteFrom: `DELETE t FROM JSON_TABLE('[%[2]s]', '$[*]' COLUMNS (id BIGINT PATH '$')) ids
+			STRAIGHT_JOIN %[1]s t FORCE INDEX (PRIMARY) ON t.id = ids.id`,
 		deleteInbox: "DELETE FROM evgen_inbox WHERE handled_at < {now} - ? ORDER BY handled_at LIMIT 1000",
 	},
 	SQLite: {

@@ -36,6 +36,16 @@ func into(dest ...any) func(Row) error {
 	return func(r Row) error { return r.Scan(dest...) }
 }
 
+// appendTo returns the callback of a query that has one number in each row.
+func appendTo(numbers *[]int64) func(Row) error {
+	return func(r Row) error {
+		var n int64
+		err := r.Scan(&n)
+		*numbers = append(*numbers, n)
+		return err
+	}
+}
+
 type sqlDriver struct{ db *sql.DB }
 
 func (d sqlDriver) Pool() Executor                             { return sqlPool{sqlExecutor{d.db}, d.db} }
@@ -82,12 +92,12 @@ type sqlPool struct {
 }
 
 // queryUncommitted is Query that also sees the rows of open transactions.
-func (p sqlPool) queryUncommitted(ctx context.Context, each func(Row) error, query string) error {
+func (p sqlPool) queryUncommitted(ctx context.Context, each func(Row) error, query string, args ...any) error {
 	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadUncommitted})
 	if err != nil {
 		return err
 	}
-	err = sqlExecutor{tx}.Query(ctx, each, query)
+	err = sqlExecutor{tx}.Query(ctx, each, query, args...)
 	return errors.Join(err, tx.Rollback())
 }
 

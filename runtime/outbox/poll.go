@@ -102,31 +102,43 @@ func (c *snapshotCursor) advance() { c.current = c.next }
 
 func (b *batch) isFull(limit int) bool { return len(b.rows) == limit || b.size >= batchBytes }
 
-// floorCursor reads from the lowest id that exists. On MySQL it finds that id now and then, by a
-// read that sees open transactions too. SQLite keeps no deleted rows, so there the floor stays zero.
+// floorCursor reads the rows from a floor up, and by their ids the few that are left below it. On MySQL it finds
+// those now and then, by a read that sees open transactions too. SQLite keeps no deleted rows, so there the floor stays zero.
 type floorCursor struct {
 	tables *tables
 	relay  int64
 	floor  int64
+	below  []int64
 	// highest is the highest id read so far, and settled what that was at raisedAt. An INSERT
 	// writes its row a moment after it takes its id, so the floor stays behind settled.
 	highest, settled int64
 	raisedAt         time.Time
 }
 
-const raiseFloorEvery = 2 * time.Second
+const (
+	raiseFloorEvery = 2 * time.Second
+	maxBelowFloor   = 500
+)
 
 func (c *floorCursor) read(ctx context.Context, limit int) (batch, error) {
 	var b batch
 	if err := c.raiseFloor(ctx); err != nil {
 		return b, err
 	}
-	const statement = "SELECT id, key_hash, shard, event FROM evgen_outbox o WHERE id >= ? AND {owned} AND {free} ORDER BY id LIMIT ?"
-	err := c.tables.query(ctx, b.scan, statement, c.floor, c.relay, limit)
+	statement := c.tables.expand("SELECT id, key_hash, shard, event FROM evgen_outbox o WHERE " + c.mayExist() + " AND {owned} AND {free} ORDER BY id LIMIT ?")
+	err := c.tables.db.Query(ctx, b.scan, statement, c.floor, c.relay, limit)
 	if n := len(b.rows); n > 0 {
 		c.highest = max(c.highest, b.rows[n-1].id)
 	}
 	return b, ignoreFull(err)
+}
+
+// mayExist returns the condition for the ids that may still have a row. Its argument is the floor.
+func (c *floorCursor) mayExist() string {
+	if len(c.below) == 0 {
+		return "id >= ?"
+	}
+	return "(id IN (" + joinNumbers(c.below) + ") OR id >= ?)"
 }
 
 func (c *floorCursor) raiseFloor(ctx context.Context) error {
@@ -134,11 +146,16 @@ func (c *floorCursor) raiseFloor(ctx context.Context) error {
 	if !ok || c.tables.kind != MySQL || c.floor >= c.highest || time.Since(c.raisedAt) < raiseFloorEvery {
 		return nil
 	}
-	lowest := int64(math.MaxInt64)
-	if err := pool.queryUncommitted(ctx, into(&lowest), c.tables.sql("SELECT id FROM evgen_outbox ORDER BY id LIMIT 1")); err != nil {
+	var left []int64
+	statement := c.tables.expand("SELECT id FROM evgen_outbox WHERE " + c.mayExist() + " AND id < ? ORDER BY id LIMIT ?")
+	if err := pool.queryUncommitted(ctx, appendTo(&left), statement, c.floor, c.settled, maxBelowFloor+1); err != nil {
 		return err
 	}
-	c.floor = min(lowest, c.settled)
+	c.floor = c.settled
+	if len(left) > maxBelowFloor {
+		c.floor = left[maxBelowFloor]
+	}
+	c.below = left[:min(len(left), maxBelowFloor)]
 	c.settled = c.highest
 	c.raisedAt = time.Now()
 	return nil

@@ -89,12 +89,7 @@ func asText(s string) string {
 func (t *tables) freeKeys(ctx context.Context, relay int64) (freed bool, err error) {
 	// On MySQL one DELETE would lock what it reads of the outbox, and wait for open transactions.
 	var gone []int64
-	err = t.query(ctx, func(result Row) error {
-		var keyHash int64
-		err := result.Scan(&keyHash)
-		gone = append(gone, keyHash)
-		return err
-	}, "SELECT key_hash FROM evgen_outbox_refused r WHERE {owned} AND (SELECT 1 FROM evgen_outbox o WHERE o.id = r.outbox_id) IS NULL", relay)
+	err = t.query(ctx, appendTo(&gone), "SELECT key_hash FROM evgen_outbox_refused r WHERE {owned} AND (SELECT 1 FROM evgen_outbox o WHERE o.id = r.outbox_id) IS NULL", relay)
 	if err != nil {
 		return false, err
 	}

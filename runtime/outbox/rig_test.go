@@ -56,9 +56,12 @@ func runOnMySQLDialect(t *testing.T, start func(settings ...string) (*dbtest.Ser
 	dbtest.Require(t, err)
 	t.Cleanup(server.Close)
 	runSuite(t, outbox.MySQL, onServer(server, outbox.MySQL))
-	t.Run("DeadlockLeavesNoEvent", func(t *testing.T) {
-		testDeadlockLeavesNoEvent(newRig(t, outbox.MySQL, onServer(server, outbox.MySQL)))
-	})
+	for name, test := range map[string]func(*sqlRig){
+		"DeadlockLeavesNoEvent":   testDeadlockLeavesNoEvent,
+		"DeadRowsAreNotReadAgain": testDeadRowsOnMySQL,
+	} {
+		t.Run(name, func(t *testing.T) { test(newRig(t, outbox.MySQL, onServer(server, outbox.MySQL))) })
+	}
 }
 
 func startPostgres(t *testing.T) *dbtest.Server {
