@@ -41,6 +41,7 @@ func (l *loader) schema(n *source.Node) *Schema {
 			s = l.schema(n.Get("schema"))
 		} else {
 			l.diags.Warnf(n.Pos, "within a JSON schema, a schema in another language accepts any value")
+			s.Unread = append(s.Unread, l.refs.Follow(n.Get("schema")))
 		}
 	case l.hasKeywords(n):
 		l.met = append(l.met, s)
@@ -182,6 +183,9 @@ func (l *loader) fill(s *Schema) {
 	s.Pattern = l.keyword(n, "pattern", source.String).Str()
 	s.ContentEncoding = n.Get("contentEncoding").Str()
 	s.ContentMediaType = n.Get("contentMediaType").Str()
+	if content := n.Get("contentSchema"); content != nil {
+		s.Unread = append(s.Unread, l.refs.Follow(content))
+	}
 	l.fillNumber(s, n)
 	l.fillArray(s, n)
 	l.fillObject(s, n)

@@ -90,6 +90,9 @@ type Schema struct {
 	// Tag is what names this schema under the discriminator that it inherits, or nil.
 	Tag *Tag
 
+	// Unread holds what may describe the value although evgen does not check it, such as a contentSchema.
+	Unread []*source.Node
+
 	// GoName is x-go-name. GoType is x-go-type, or nil.
 	GoName string
 	GoType *GoType

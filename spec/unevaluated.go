@@ -67,6 +67,7 @@ func (l *loader) fold(u *unevaluated) {
 	case draft == "" && (u.keyword == unevaluatedItems || !certain || !everything.Never):
 		l.diags.Warnf(u.pos, "%s is from a later draft of JSON Schema and is not checked here", u.keyword).
 			WithFix("declare the draft in this schema or one around it: $schema: https://json-schema.org/draft/2020-12/schema")
+		u.owner.Unread = append(u.owner.Unread, u.rest.Node)
 	case closure == nil || len(u.covers) > maxCovers:
 		l.fault(u.pos, "%s depends on the value in too many ways", u.keyword).WithFix("move it into each branch")
 	case certain && everything.Never:

@@ -89,6 +89,12 @@ func outlineOf(s *spec.Schema, annotations bool) outline {
 	add(slices.Sorted(slices.Values(enumTexts(s)))...)
 	if annotations {
 		add(s.Format, s.ContentEncoding, s.ContentMediaType, fmt.Sprint(s.OpenEnum, s.LenientTime))
+		if s.Tag != nil {
+			add("tag", s.Tag.Property, s.Tag.Value)
+		}
+		for _, unread := range s.Unread {
+			add("unread", string(unread.Canonical()))
+		}
 		for _, known := range s.KnownValues {
 			add("known", string(known.Canonical()))
 		}

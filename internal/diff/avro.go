@@ -38,7 +38,7 @@ func (s scope) avro(payloads match[*foreign.Payload], f flow) {
 	}
 	check(sent, after, before)
 	check(received, before, after)
-	if broken || s.avroFields(avroFieldsOf(trees.before), avroFieldsOf(trees.after), f) {
+	if broken || s.avroFields(avroFieldsOf(trees.before), avroFieldsOf(trees.after), f, payloads.after.Encoding) {
 		return
 	}
 	identified := payloads.before.Framing != nil && payloads.after.Framing != nil
@@ -97,7 +97,7 @@ func avroFieldsOf(schema *source.Node) []*avroField {
 }
 
 // avroFields lists the changes that resolution lets pass, and reports whether one may break a reader.
-func (s scope) avroFields(before, after []*avroField, f flow) (breaks bool) {
+func (s scope) avroFields(before, after []*avroField, f flow, encoding foreign.Encoding) (breaks bool) {
 	note := func(impact Impact, field *avroField, format string, args ...any) {
 		s.add(impact, "payload", "%s: "+format, append([]any{place("payload", field.path())}, args...)...)
 		breaks = breaks || impact.Breaks()
@@ -115,7 +115,9 @@ func (s scope) avroFields(before, after []*avroField, f flow) (breaks bool) {
 			note(Unknown, p.after, "%s", s.changed("the logical type", cmp.Or(p.before.logical, "none"), cmp.Or(p.after.logical, "none")))
 		}
 		if was, is := spelling(p.before.fallback), spelling(p.after.fallback); was != is {
-			note(Compatible, p.after, "the default changed from %s to %s", cmp.Or(was, "none"), cmp.Or(is, "none"))
+			// Only in plain JSON may a writer leave a field out, and mean its own default.
+			differs := encoding == foreign.PlainJSON && was != "" && is != "" && !s.delivery
+			note(breaksIf(differs), p.after, "the default changed from %s to %s", cmp.Or(was, "none"), cmp.Or(is, "none"))
 		}
 	}
 	for _, field := range removed {

@@ -104,6 +104,13 @@ func (w *editWalk) annotations(at position, a, b *flat) {
 	note(breaksIf(differs), "default", was, is)
 	note(Breaking, "contentEncoding", a.ContentEncoding, b.ContentEncoding)
 	note(breaksIf(a.ContentMediaType != "" && b.ContentMediaType != ""), "contentMediaType", a.ContentMediaType, b.ContentMediaType)
+	// The tags of a union's variants are compared as a set, so this is for a child that is used by itself.
+	if a.Tag != nil && b.Tag != nil && len(at.around)+len(a.variants) == 0 {
+		note(Breaking, "tag", fmt.Sprintf("%s=%q", a.Tag.Property, a.Tag.Value), fmt.Sprintf("%s=%q", b.Tag.Property, b.Tag.Value))
+	}
+	if !slices.EqualFunc(a.Unread, b.Unread, func(x, y *source.Node) bool { return bare(x) == bare(y) }) {
+		w.found = append(w.found, edit{Unknown, at.pointer, "cannot tell what the change to a part that evgen does not check does", a.whole.Pos, b.whole.Pos, false})
+	}
 	if format.Lookup(a.Format) == nil && format.Lookup(b.Format) == nil && a.Format != b.Format {
 		text := fmt.Sprintf("the format changed from %s to %s", cmp.Or(a.Format, "none"), cmp.Or(b.Format, "none"))
 		w.found = append(w.found, edit{Compatible, at.pointer, text, a.whole.Pos, b.whole.Pos, false})

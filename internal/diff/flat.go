@@ -105,6 +105,8 @@ func (f *flat) add(part *spec.Schema) {
 	f.OpenEnum = f.OpenEnum || part.OpenEnum
 	f.LenientTime = f.LenientTime || part.LenientTime
 	f.Discriminator = cmp.Or(f.Discriminator, part.Discriminator)
+	f.Tag = cmp.Or(f.Tag, part.Tag)
+	f.Unread = append(f.Unread, part.Unread...)
 	f.Format = cmp.Or(f.Format, part.Format)
 	f.ContentEncoding = cmp.Or(f.ContentEncoding, part.ContentEncoding)
 	f.ContentMediaType = cmp.Or(f.ContentMediaType, part.ContentMediaType)

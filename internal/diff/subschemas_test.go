@@ -100,3 +100,23 @@ func TestAFieldThatOnlyMovesIsNotLost(t *testing.T) {
 		}
 	}
 }
+
+func TestEditsThatValidationDoesNotShow(t *testing.T) {
+	const (
+		definitions = "#/channels/c/messages/m/payload/definitions/"
+		avro        = "{schemaFormat: application/vnd.apache.avro, schema: {type: record, name: R, fields: [{name: a, type: int, default: 1}]}}"
+		child       = "{payload: {properties: {p: {$ref: '" + definitions + "Cat'}}, definitions: {Pet: {discriminator: k}, Cat: {allOf: [{$ref: '" + definitions + "Pet'}]}}}}"
+	)
+	for _, c := range []struct{ message, from, to, want string }{
+		{child, "Cat", "Kitty", "breaking payload /p"},
+		{"{payload: {contentSchema: {required: [a]}}}", "[a]", "[b]", "unknown payload"},
+		{"{payload: {contentSchema: {description: Old.}}}", "Old", "New", ""},
+		{"{payload: {unevaluatedItems: {type: string}}}", "string", "integer", "unknown payload"},
+		{"{payload: {properties: {p: " + avro + "}}}", "int", "long", "unknown payload /p"},
+		{"{contentType: application/json, payload: " + avro + "}", "default: 1", "default: 2", "breaking payload"},
+	} {
+		if got := changed(t, "receive", c.message, c.from, c.to); got != c.want {
+			t.Errorf("%s with %s: got %q, want %q", c.message, c.to, got, c.want)
+		}
+	}
+}
