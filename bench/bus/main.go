@@ -62,6 +62,10 @@ var rows = []row{
 	{"kafka keyed replay", broker.Kfake, 10_000, keyed.replay, nil},
 	{"redis replay", broker.Redis, 10_000, plain.replay, nil},
 	{"redis keyed replay", broker.Redis, 10_000, keyed.replay, nil},
+	{"rabbitmq replay", broker.Rabbit, 10_000, plain.replay, nil},
+	{"rabbitmq keyed replay", broker.Rabbit, 10_000, keyed.replay, nil},
+	{"mqtt replay", broker.Mosquitto, 10_000, plain.replay, nil},
+	{"mqtt keyed replay", broker.Mosquitto, 10_000, keyed.replay, nil},
 	{"memory publish to handler", "", 200_000, plain.roundTrip, []peer{{"watermill", goChannelRoundTrip}}},
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/metrics"
+	_ "github.com/evgen-dev/evgen/runtime/provider/amqp"
+	_ "github.com/evgen-dev/evgen/runtime/provider/mqtt"
 )
 
 // replay times giving dead letters back to their group, which is not running by then.

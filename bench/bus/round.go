@@ -31,6 +31,10 @@ func play(kind broker.Kind, events int, run func(*round)) measure.Cost {
 		defer stop()
 	} else if kind == broker.Kfake && *apache {
 		r.useApache()
+	} else if kind == broker.Rabbit || kind == broker.Mosquitto {
+		installed := must.Get(broker.Start(kind, "")) // its CPU time is not measured
+		defer installed.Close()
+		r.url = installed.URL()
 	} else if kind != "" {
 		var dir string
 		if kind == broker.NATS {

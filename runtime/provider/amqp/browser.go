@@ -15,6 +15,8 @@ const (
 	browserBytes = 16 << 20
 	// maxReadAhead bounds the number of messages that are read ahead.
 	maxReadAhead = 4096
+	// maxFetch bounds the messages that are asked for at once, before their sizes are known.
+	maxFetch = 128
 	// messageOverhead is about what a held message takes in memory beside its body.
 	messageOverhead = 512
 	// settleTime is how long a browser waits for the queue to apply acks and returns.
@@ -37,6 +39,12 @@ type browser struct {
 	budget int
 	// unread counts what was in the queue at the start and has not been read. It is -1 before the first read.
 	unread int
+	// fetches counts the requests for messages, and holders those that brought one which is kept.
+	fetches, holders int
+	// cameShort is set once a fetch has had fewer messages than it asked for. They may have expired.
+	cameShort bool
+	// largest is the size of the largest message so far.
+	largest int
 	// redelivered is set if a message has been given back before.
 	redelivered bool
 	// ahead holds the messages to show, oldest first. shown holds those to put back.
@@ -73,8 +81,8 @@ func openBrowser(l *listing, a *admin, q queue, budget int) (*browser, error) {
 	if err := b.readAhead(); err != nil {
 		return nil, err
 	}
-	// A queue that was busy or had no leader may have hidden its readers. It counts each held message as one.
-	expected := others + len(b.ahead)
+	// A queue that was busy or had no leader may have hidden its readers. It counts each fetch that holds a message as one.
+	expected := others + b.holders
 	readers, err := a.awaitConsumers(q.name, expected, settleTime)
 	if err == nil && readers > expected {
 		err = errOtherReader
@@ -100,26 +108,82 @@ func (a *admin) awaitEarlierReaders(queue string) (int, error) {
 }
 
 func (b *browser) readAhead() error {
-	for b.unread != 0 && len(b.ahead) < maxReadAhead && b.aheadBytes <= b.budget {
-		d, ok, err := b.ch.Get(b.queue.name, false)
-		if err != nil || !ok {
-			b.unread = 0
+	for b.unread != 0 && len(b.ahead)+maxFetch <= maxReadAhead && b.aheadBytes <= b.budget {
+		fetch := b.fetchSome
+		if b.unread < 0 || b.cameShort {
+			fetch = b.fetchOne
+		}
+		b.fetches++
+		fetched, err := fetch()
+		if err != nil {
 			return err
 		}
-		if b.unread < 0 {
-			// The count in a declaration's answer will not do: it is zero for a queue that is busy.
-			b.unread = 1 + int(d.MessageCount)
+		held := len(b.ahead)
+		for _, d := range fetched {
+			if err := b.hold(d); err != nil {
+				return err
+			}
 		}
-		b.unread--
-		if err := b.hold(&d); err != nil {
-			return err
+		if len(b.ahead) > held {
+			b.holders++
 		}
 	}
 	return nil
 }
 
+func (b *browser) fetchOne() ([]*amqp091.Delivery, error) {
+	d, ok, err := b.ch.Get(b.queue.name, false)
+	if err != nil || !ok {
+		b.unread = 0
+		return nil, err
+	}
+	if b.unread < 0 {
+		// The count in a declaration's answer will not do: it is zero for a queue that is busy.
+		b.unread = 1 + int(d.MessageCount)
+	}
+	b.unread--
+	return []*amqp091.Delivery{&d}, nil
+}
+
+// fetchSome fills a consumer's prefetch and cancels it, which costs the broker's log no more than two gets.
+func (b *browser) fetchSome() ([]*amqp091.Delivery, error) {
+	fitting := b.budget / 4 / max(b.largest, messageOverhead)
+	count := min(b.unread, maxFetch, max(fitting, 1))
+	if err := b.ch.Qos(count, 0, false); err != nil {
+		return nil, err
+	}
+	// If the listing is killed, RabbitMQ 3 takes its messages back in the order of these tags.
+	tag := fmt.Sprintf("evgen.listing.%09d", b.fetches)
+	deliveries, err := b.ch.Consume(b.queue.name, tag, false, false, false, false, nil)
+	if err != nil {
+		return nil, err
+	}
+	fetched := make([]*amqp091.Delivery, 0, count)
+	timeout := time.After(electionTime)
+	for len(fetched) < count && !b.cameShort {
+		select {
+		case d, open := <-deliveries:
+			if !open {
+				return nil, errCancelled
+			}
+			fetched = append(fetched, &d)
+		case <-timeout:
+			b.cameShort = true
+		}
+	}
+	if err := b.ch.Cancel(tag, false); err != nil {
+		return nil, err
+	}
+	for d := range deliveries {
+		fetched = append(fetched, &d)
+	}
+	b.unread -= len(fetched)
+	return fetched, nil
+}
+
 func (b *browser) hold(d *amqp091.Delivery) error {
 	m := &heldMessage{id: d.MessageId, ch: b.ch, tag: d.DeliveryTag, storedAt: storedAt(d), delivery: d}
+	b.largest = max(b.largest, m.size())
 	if !b.listing.admit(m) {
 		return d.Ack(false)
 	}
@@ -189,7 +253,7 @@ func (b *browser) storeCopies(messages []*heldMessage) error {
 			}
 		}
 	}
-	return b.admin.client.enqueueCopies(b.admin.conn.Context(), b.queue, false, copies)
+	return b.admin.client.enqueueCopies(b.admin.ctx, b.queue, false, copies)
 }
 
 // close puts back the rest, and returns once the next pass will see the queue whole.

@@ -3,13 +3,10 @@ package amqp
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
-	mathrand "math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -176,31 +173,6 @@ func (c *client) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) it
 			}
 		}
 	}
-}
-
-func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	if err := c.replay(ctx, ch, l); err != nil {
-		return fmt.Errorf("amqp: replay %s: %w", l.ID, err)
-	}
-	return nil
-}
-
-func (c *client) replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	if l.Group == "" && !isQueue(ch) {
-		return fmt.Errorf("its consumer had no group: %w", provider.ErrUnsupported)
-	}
-	out, err := pack(&l.Message, rand.Text())
-	if err != nil {
-		return err
-	}
-	if err := restoreProperties(&out.Publishing, l.Message.Native); err != nil {
-		return err
-	}
-	out.Headers[headerAddress] = l.Message.Address
-	out.Headers[headerReplay] = true
-	out.Headers[headerNonce] = strconv.FormatUint(mathrand.Uint64(), 10)
-	q := groupQueue(ch, l.Subscription, l.Group)
-	return c.enqueue(ctx, q, q.lasting(), out.Publishing)
 }
 
 func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {

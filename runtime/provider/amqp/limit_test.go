@@ -135,3 +135,17 @@ func TestListingLargerThanItsMemory(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestLetterThatIsStoredAndDeletedDuringAListingIsGone(t *testing.T) {
+	p, _ := both(t)
+	c := &provider.Channel{Name: "c", Address: rig.Name()}
+	s := rig.Group(c, "g")
+	p.StoreLetters(s, "kept")
+	ctx := rig.Context(t)
+	for _, err := range p.Store().DeadLetters(ctx, provider.DeadLetterQuery{Channels: []*provider.Channel{c}}) {
+		rig.Must(t, err)
+		p.StoreLetters(s, "deleted")
+		rig.Must(t, p.Store().DeleteDeadLetter(ctx, c, &provider.DeadLetter{ID: "deleted", Group: "g"}))
+	}
+	p.ExpectLetters(c, "kept")
+}

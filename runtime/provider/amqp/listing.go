@@ -35,6 +35,9 @@ type listing struct {
 	seen map[string]*heldMessage
 	// removed holds the ids to drop.
 	removed map[string]bool
+	// unread holds those that were removed during this pass and have not come yet.
+	// They may have been stored since it began, and so be beyond its end.
+	unread map[string]bool
 	// again is set when a message was removed after this pass had put it back.
 	again    bool
 	finished bool
@@ -43,7 +46,7 @@ type listing struct {
 func newListing(sources ...source) *listing {
 	// Listings take their locks in the same order.
 	slices.SortFunc(sources, func(a, b source) int { return cmp.Compare(a.queue.name, b.queue.name) })
-	return &listing{sources: sources, removed: map[string]bool{}}
+	return &listing{sources: sources, removed: map[string]bool{}, unread: map[string]bool{}}
 }
 
 // list runs a listing. With a nil visit it only drops what is removed.
@@ -128,6 +131,7 @@ func (l *listing) pass(ctx context.Context, a *admin, sources []source, visit vi
 	l.mu.Lock()
 	first := l.seen == nil
 	l.seen = map[string]*heldMessage{}
+	clear(l.unread)
 	l.mu.Unlock()
 
 	var browsers []*browser
@@ -173,7 +177,7 @@ func oldest(browsers []*browser) *browser {
 func (l *listing) finish() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.finished = !l.again
+	l.finished = !l.again && len(l.unread) == 0
 	l.again = false
 	return l.finished
 }
@@ -185,6 +189,7 @@ func (l *listing) admit(m *heldMessage) bool {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	delete(l.unread, m.id)
 	if l.removed[m.id] || l.seen[m.id] != nil {
 		return false
 	}
@@ -248,7 +253,8 @@ func (l *listing) remove(home, id string) (taken bool, err error) {
 	}
 	l.removed[id] = true
 	switch {
-	case m == nil: // it is dropped when it is read
+	case m == nil:
+		l.unread[id] = true // it is dropped when it is read
 	case m.claimed || m.ch.IsClosed():
 		l.again = true
 	default:

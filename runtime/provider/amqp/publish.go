@@ -1,9 +1,11 @@
 package amqp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rabbitmq/amqp091-go"
@@ -136,46 +138,52 @@ func (c *client) findRoute(ctx context.Context, p *publisher, q queue, create bo
 // enqueue publishes the messages in order straight to q, and returns the first failure.
 // With create, it first declares q.
 func (c *client) enqueue(ctx context.Context, q queue, create bool, messages ...amqp091.Publishing) error {
-	err := c.tryEnqueue(ctx, q, create, messages)
-	if errors.Is(err, ErrUnroutable) || notFound(err) {
+	return cmp.Or(c.enqueueEach(ctx, q, create, messages)...)
+}
+
+// enqueueEach is enqueue with a result for each message.
+func (c *client) enqueueEach(ctx context.Context, q queue, create bool, messages []amqp091.Publishing) []error {
+	results := c.tryEnqueue(ctx, q, create, messages)
+	missing := func(err error) bool { return errors.Is(err, ErrUnroutable) || notFound(err) }
+	if first := slices.IndexFunc(results, missing); first >= 0 {
 		// The queue or its exchange has been deleted since it was declared.
 		if c.config.NoCreate && q.lasting() {
 			q.exchange = ""
 		}
-		if again := c.tryEnqueue(ctx, q, create, messages); !forbidden(again) {
-			err = again
+		again := c.tryEnqueue(ctx, q, create, messages[first:])
+		if !forbidden(again[0]) {
+			copy(results[first:], again)
 		}
 	}
-	if errors.Is(err, ErrUnroutable) {
-		return fmt.Errorf("queue %s does not exist: %w", q.name, err)
+	for i, err := range results {
+		if errors.Is(err, ErrUnroutable) {
+			results[i] = fmt.Errorf("queue %s does not exist: %w", q.name, err)
+		}
 	}
-	return err
+	return results
 }
 
-func (c *client) tryEnqueue(ctx context.Context, q queue, create bool, messages []amqp091.Publishing) error {
+func (c *client) tryEnqueue(ctx context.Context, q queue, create bool, messages []amqp091.Publishing) []error {
 	p, err := c.publishers.Get(ctx)
 	if err != nil {
-		return err
+		return slices.Repeat([]error{err}, len(messages))
 	}
 	exchange, err := c.findRoute(ctx, p, q, create)
 	if err != nil {
-		return err
+		return slices.Repeat([]error{err}, len(messages))
 	}
 	results := make([]error, len(messages))
 	line := pipeline{publisher: p}
 	for i, m := range messages {
 		out := publishing{exchange: exchange, key: q.name, Publishing: m}
-		if err := out.check(p.amqp.Config.FrameSize); err != nil {
-			return err
+		results[i] = out.check(p.amqp.Config.FrameSize)
+		if results[i] == nil {
+			line.add(ctx, out, &results[i])
 		}
-		line.add(ctx, out, &results[i])
 	}
 	line.flush(ctx)
-	for _, err := range results {
-		if err != nil {
-			p.declared.Delete(route{q.name, q.exchange, create})
-			return err
-		}
+	if cmp.Or(results...) != nil {
+		p.declared.Delete(route{q.name, q.exchange, create})
 	}
-	return nil
+	return results
 }
