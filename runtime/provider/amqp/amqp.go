@@ -28,6 +28,7 @@ type client struct {
 	endpoint   providerkit.Endpoint
 	vhost      string
 	publishers *providerkit.Keeper[*publisher]
+	pool       *pool
 	// transientDenied is set once the broker has refused a shared queue that is not durable.
 	transientDenied atomic.Bool
 	// unreadable holds the names of the letter queues that a listing has been refused.
@@ -69,6 +70,7 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 		letterOwners: map[string][]string{},
 		listings:     map[*listing]struct{}{},
 	}
+	c.pool = &pool{client: c, conns: map[*pooledConn]struct{}{}}
 	c.endpoint.Timeout = options.connectionTimeout
 	c.publishers, err = providerkit.Keep(ctx, config.Logger, c.newPublisher)
 	if err != nil {
@@ -103,6 +105,7 @@ func (c *client) Ping(ctx context.Context) error {
 
 func (c *client) Close(ctx context.Context) error {
 	c.publishers.Stop().close(ctx)
+	c.pool.abort()
 	return nil
 }
 

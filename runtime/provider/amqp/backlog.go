@@ -105,9 +105,9 @@ func (b *backlog) moveToSpool(d *delivery) {
 		return
 	}
 	// The socket must not be read faster than the disk is written.
-	b.session.pause.Lock()
+	b.session.conn.pause.Lock()
 	place, err := b.spool.put(d.in.Body)
-	b.session.pause.Unlock()
+	b.session.conn.pause.Unlock()
 	if err != nil {
 		b.session.consumer.log.Warn("prefetched events stay in memory, since no temporary file can be written: set TMPDIR or lower maxAckPending", "cause", err)
 		return
@@ -134,7 +134,7 @@ func (b *backlog) takeFirst(list *[]*delivery) *delivery {
 	body, err := b.spool.take(d.spooled)
 	if err != nil {
 		b.closed = true
-		b.session.Abort(err)
+		b.session.lease.end(err)
 		return nil
 	}
 	d.spooled = nil
@@ -175,7 +175,7 @@ func (b *backlog) handOver() {
 
 // discard acks a delivery that never went to the bus, since a copy stands for it.
 func (b *backlog) discard(d *delivery) {
-	_ = b.session.ch.Ack(d.tag, false) // fails only on a closed channel, whose messages come again
+	b.session.ack(d.tag)
 	b.waiting.Add(-1)
 }
 

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -12,7 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// consumer reads one queue over a connection of its own, and reconnects when that is lost.
+// consumer reads one queue in one session after another.
 type consumer struct {
 	client   *client
 	sub      provider.Subscription
@@ -21,8 +22,10 @@ type consumer struct {
 	outlet   *providerkit.Outlet
 	sessions *providerkit.Keeper[*session]
 	stopped  atomic.Bool
-	// privateName is the present name of a private queue. Only the opening of a session uses it.
+	// privateName is the present name of a private queue, and lastSession the
+	// latest that had a connection. Only the opening of a session uses them.
 	privateName string
+	lastSession *session
 	// running counts the goroutines of its sessions.
 	running sync.WaitGroup
 }
@@ -81,8 +84,7 @@ func (c *client) consume(ctx context.Context, s provider.Subscription, q queue, 
 	}
 	sessions, err := providerkit.KeepMonitored(ctx, k.log, s.Monitor, k.openSession)
 	if err != nil {
-		k.running.Wait()
-		c.unregister(k)
+		_ = k.awaitEnd(ctx) // the first error says more
 		return nil, err
 	}
 	c.mu.Lock() // Lag reads the field
@@ -125,7 +127,14 @@ func (k *consumer) Stop() {
 func (k *consumer) Close(ctx context.Context) error {
 	k.Stop()
 	err := k.sessions.Stop().shutdown(ctx)
-	k.running.Wait()
-	k.client.unregister(k)
-	return err
+	return cmp.Or(err, k.awaitEnd(ctx))
+}
+
+// awaitEnd waits for the consumer's last session to leave its connection.
+func (k *consumer) awaitEnd(ctx context.Context) error {
+	defer k.client.unregister(k)
+	return providerkit.Await(ctx, func() error {
+		k.running.Wait()
+		return nil
+	})
 }

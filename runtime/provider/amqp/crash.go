@@ -18,15 +18,6 @@ import (
 // spareChannels bounds the requests about crash counts that run at once.
 const spareChannels = 32
 
-// newSpares returns a pool of admins. Each opens its channel when it is first used.
-func newSpares(c *client, conn connection) chan *admin {
-	spares := make(chan *admin, spareChannels)
-	for range spareChannels {
-		spares <- &admin{client: c, conn: conn}
-	}
-	return spares
-}
-
 // crashQueue returns the name of the queue that stands for the message's nth crash.
 func (d *delivery) crashQueue(n int) string {
 	if d.crashStem == "" {
@@ -40,11 +31,11 @@ func (d *delivery) crashQueue(n int) string {
 }
 
 // onSpareChannel runs a request beside the consuming channel, which a refusal would close.
-func (s *session) onSpareChannel(ctx context.Context, request func(*amqp091.Channel) error) error {
+func (s *session) onSpareChannel(ctx context.Context, request func(*admin) error) error {
 	return providerkit.Await(ctx, func() error {
 		a := <-s.spares
 		defer func() { s.spares <- a }()
-		return a.do(request)
+		return request(a)
 	})
 }
 
@@ -59,10 +50,7 @@ func (d lastingDelivery) RaiseCrashCount(ctx context.Context) (int, error) {
 		// With a random expiry, the broker refuses the declaration if the queue exists.
 		args := expiring(24*time.Hour + rand.N(6*time.Hour))
 		args["x-queue-type"] = "classic"
-		err := s.onSpareChannel(ctx, func(ch *amqp091.Channel) error {
-			_, err := ch.QueueDeclare(name, true, false, false, false, args)
-			return err
-		})
+		err := s.onSpareChannel(ctx, func(a *admin) error { return a.declareDurable(name, args) })
 		reason, _ := refusal(err, amqp091.PreconditionFailed)
 		if err != nil && !inequivalent.MatchString(reason) {
 			return 0, fmt.Errorf("amqp: raise the crash count: %w", err)
@@ -96,8 +84,5 @@ func (d *delivery) clearCrashCount() {
 }
 
 func (s *session) deleteQueue(ctx context.Context, name string) error {
-	return s.onSpareChannel(ctx, func(ch *amqp091.Channel) error {
-		_, err := ch.QueueDelete(name, false, false, false)
-		return err
-	})
+	return s.onSpareChannel(ctx, func(a *admin) error { return a.deleteQueue(name) })
 }

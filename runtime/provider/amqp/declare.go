@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -17,24 +18,39 @@ import (
 
 // admin declares and inspects things. A refusal closes an AMQP channel, so it opens new ones as needed.
 type admin struct {
+	// ctx ends when it may make no further request.
+	ctx    context.Context
 	client *client
 	conn   connection
 	ch     *amqp091.Channel
 	drift  []provider.Drift
+	// exclusive, if it is not nil, collects the names of the exclusive queues that it declares.
+	exclusive map[string]bool
 }
 
 func (c *client) administer(conn connection, f func(*admin) error) error {
-	a := &admin{client: c, conn: conn}
-	err := f(a)
+	a := &admin{ctx: conn.Context(), client: c, conn: conn}
+	return a.run(f)
+}
+
+// run calls f, and then closes the admin's channel.
+func (a *admin) run(f func(*admin) error) error {
+	defer a.close()
+	return f(a)
+}
+
+func (a *admin) close() {
 	if a.ch != nil {
 		_ = a.ch.Close() // fails only with the connection
 	}
-	return err
 }
 
 func (a *admin) noCreate() bool { return a.client.config.NoCreate }
 
 func (a *admin) do(f func(*amqp091.Channel) error) error {
+	if a.ctx.Err() != nil {
+		return amqp091.ErrClosed
+	}
 	if a.ch == nil {
 		ch, err := a.conn.amqp.Channel()
 		if err != nil {
@@ -66,6 +82,27 @@ func (a *admin) inspect(name string) (amqp091.Queue, error) {
 		return err
 	})
 	return q, err
+}
+
+func (a *admin) noteExclusive(name string) {
+	if a.exclusive != nil {
+		a.exclusive[name] = true
+	}
+}
+
+// declareDurable declares a queue as it is given, and fails if one exists with other settings.
+func (a *admin) declareDurable(name string, args amqp091.Table) error {
+	return a.do(func(ch *amqp091.Channel) error {
+		_, err := ch.QueueDeclare(name, true, false, false, false, args)
+		return err
+	})
+}
+
+func (a *admin) deleteQueue(name string) error {
+	return a.do(func(ch *amqp091.Channel) error {
+		_, err := ch.QueueDelete(name, false, false, false)
+		return err
+	})
 }
 
 func (a *admin) findExchange(name string) error {
@@ -150,6 +187,9 @@ func (a *admin) declareQueue(q queue) error {
 					args[singleActiveArg] = true
 				}
 				_, err := ch.QueueDeclare(q.name, settings["durable"] == "true", settings["auto_delete"] == "true", q.exclusive, false, args)
+				if err == nil && q.exclusive {
+					a.noteExclusive(q.name)
+				}
 				return err
 			})
 		},
@@ -169,7 +209,7 @@ func (a *admin) transientDenied(q queue) (bool, error) {
 	if c.transientDenied.Load() {
 		return true, nil
 	}
-	ctx := a.conn.Context()
+	ctx := a.ctx
 	spare, err := c.connect(ctx, "declaring "+q.name, 0)
 	if err != nil {
 		return false, err

@@ -111,12 +111,10 @@ func (d *delivery) Lease() context.Context { return d.session.lease }
 
 func (d *delivery) Ack() {
 	s := d.session
-	if s.lease.Err() != nil {
-		return
-	}
 	s.backlog.settle(d)
-	_ = s.ch.Ack(d.tag, false) // fails only on a closed channel, whose messages come again
-	d.clearCrashCount()
+	if s.ack(d.tag) {
+		d.clearCrashCount()
+	}
 }
 
 // copy returns the message as it came, marked as having had that many deliveries.
@@ -159,7 +157,7 @@ func (d lastingDelivery) retryAt(due time.Time) {
 	}
 	if err := d.replaceWithRetry(0); err != nil {
 		s.backlog.settle(d.delivery)
-		_ = s.ch.Reject(d.tag, true) // a closed channel gives it back too
+		s.whileOpen(func() error { return s.ch.Reject(d.tag, true) })
 	}
 }
 

@@ -49,7 +49,7 @@ func (s *session) tendBacklog() {
 		case <-stalled.C:
 			awaited := b.awaited()
 			if awaited > 0 && awaited == wasAwaited {
-				s.Abort(errFrontStalled)
+				s.lease.end(errFrontStalled)
 			}
 			wasAwaited = awaited
 		}
@@ -96,7 +96,7 @@ func (s *session) storeCopies(batch []*delivery) error {
 	s.backlog.expect(len(batch))
 	err := s.consume(front.name, frontTag, frontPrefetch)
 	if err != nil {
-		s.Abort(err) // the channel is closed
+		s.lease.end(err) // the channel is closed
 	}
 	return err
 }

@@ -43,7 +43,7 @@ const (
 	lockHeld
 )
 
-// tryLock takes q's locks for as long as the connection lives.
+// tryLock takes q's locks until they are deleted, or the connection ends.
 func (a *admin) tryLock(q queue) (lockState, error) {
 	for i := range lockNames {
 		name := lockName(q.locks[0], i)
@@ -66,7 +66,7 @@ func (a *admin) tryLock(q queue) (lockState, error) {
 			return lockBusy, err
 		}
 		if held {
-			return lockBusy, a.releaseLock(name)
+			return lockBusy, a.deleteQueue(name)
 		}
 		if i > 0 {
 			return lockHeld, nil // the further locks have died with the first
@@ -92,6 +92,9 @@ func (a *admin) tryOptionalLocks(names []string) (lockState, error) {
 func (a *admin) declareLock(name string) error {
 	return a.do(func(ch *amqp091.Channel) error {
 		_, err := ch.QueueDeclare(name, false, false, true, false, amqp091.Table{"x-max-length": int32(0)}) // it drops the probes
+		if err == nil {
+			a.noteExclusive(name)
+		}
 		return err
 	})
 }
@@ -146,20 +149,13 @@ func (a *admin) heldUnderAnotherName(base string, own int) (bool, error) {
 	return false, nil
 }
 
-func (a *admin) releaseLock(name string) error {
-	return a.do(func(ch *amqp091.Channel) error {
-		_, err := ch.QueueDelete(name, false, false, false)
-		return err
-	})
-}
-
 // onDeadNode reports whether the node of another connection's exclusive queue is down.
 // A queue that is being deleted refuses a probe too, but not for long.
 func (a *admin) onDeadNode(q queue) bool {
 	if !a.looksDead(q.exchange) {
 		return false
 	}
-	providerkit.Sleep(a.conn.Context(), time.Second)
+	providerkit.Sleep(a.ctx, time.Second)
 	return a.looksDead(q.exchange)
 }
 
@@ -174,7 +170,7 @@ func (a *admin) looksDead(exchange string) bool {
 
 // probe publishes an empty message to a queue's own exchange. The broker nacks it if the queue's node is down.
 func (a *admin) probe(exchange string) error {
-	ctx, cancel := context.WithTimeout(a.conn.Context(), probeTimeout)
+	ctx, cancel := context.WithTimeout(a.ctx, probeTimeout)
 	defer cancel()
 	p, err := a.client.publishers.Get(ctx)
 	if err != nil {
@@ -190,7 +186,7 @@ func (a *admin) probe(exchange string) error {
 // and returns how many it has. Whoever holds a message counts, also after a basic.get or on a dead node.
 func (a *admin) awaitConsumers(name string, atMost int, limit time.Duration) (int, error) {
 	var backoff providerkit.Backoff
-	for start := time.Now(); ; backoff.Wait(a.conn.Context()) {
+	for start := time.Now(); ; backoff.Wait(a.ctx) {
 		q, err := a.inspect(name)
 		if err != nil || q.Consumers <= atMost || time.Since(start) > limit {
 			return q.Consumers, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/amqp/amqpbinding"
@@ -19,14 +20,9 @@ func (c *client) Provision(ctx context.Context, t provider.Topology) ([]provider
 				return fmt.Errorf("channel %s: %w", ch.Name, err)
 			}
 		}
-		for _, s := range t.Groups {
-			// A subscription that cannot work as the document states it may be narrowed in code.
-			if err := a.provisionGroup(s); err != nil && !errors.Is(err, provider.ErrUnsupported) {
-				return fmt.Errorf("channel %s, group %s: %w", s.Channel.Name, s.Group, err)
-			}
-		}
+		err := a.provisionGroups(t.Groups)
 		drift = a.drift
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("amqp: %w", err)
@@ -39,6 +35,46 @@ func (c *client) Provision(ctx context.Context, t provider.Topology) ([]provider
 		}
 	}
 	return drift, nil
+}
+
+// provisionGroups works on several channels at once, since a quorum queue takes the broker some writes to disk.
+// The groups of one channel take turns, because they share a queue.
+func (a *admin) provisionGroups(groups []provider.Subscription) error {
+	const channelsAtOnce = 8
+	shares := make([][]provider.Subscription, channelsAtOnce)
+	shareOf := map[string]int{}
+	for _, s := range groups {
+		stem := channelStem(s.Channel)
+		if _, ok := shareOf[stem]; !ok {
+			shareOf[stem] = len(shareOf) % channelsAtOnce
+		}
+		shares[shareOf[stem]] = append(shares[shareOf[stem]], s)
+	}
+	errs := make([]error, len(shares))
+	drifts := make([][]provider.Drift, len(shares))
+	var working sync.WaitGroup
+	for i, share := range shares {
+		working.Go(func() {
+			errs[i] = a.client.administer(a.conn, func(worker *admin) error {
+				err := worker.provisionInTurn(share)
+				drifts[i] = worker.drift
+				return err
+			})
+		})
+	}
+	working.Wait()
+	a.addDrift(slices.Concat(drifts...)...)
+	return cmp.Or(errs...)
+}
+
+func (a *admin) provisionInTurn(groups []provider.Subscription) error {
+	for _, s := range groups {
+		// A subscription that cannot work as the document states it may be narrowed in code.
+		if err := a.provisionGroup(s); err != nil && !errors.Is(err, provider.ErrUnsupported) {
+			return fmt.Errorf("channel %s, group %s: %w", s.Channel.Name, s.Group, err)
+		}
+	}
+	return nil
 }
 
 func (a *admin) provisionChannel(c *provider.Channel) error {

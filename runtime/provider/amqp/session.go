@@ -25,16 +25,18 @@ const (
 
 var errCancelled = errors.New("the broker cancelled the consumer: its queue is deleted or unavailable, or an ack took longer than consumer_timeout")
 
-// session is a consumer's time on one connection. The end of the connection gives back all that it holds.
+// session is a consumer's time on one connection, which it may share. Its end gives back all that it holds.
 type session struct {
-	connection
+	conn     *pooledConn
 	consumer *consumer
 	// source names the queue that is consumed.
 	source string
 	// ch carries the deliveries and their acks.
-	ch      *amqp091.Channel
-	lease   *providerkit.Lease
-	backlog *backlog
+	ch *amqp091.Channel
+	// chClosed gives the cause if the broker closes ch.
+	chClosed chan *amqp091.Error
+	lease    *sessionLease
+	backlog  *backlog
 	// spares are channels for requests that the broker may refuse.
 	spares chan *admin
 	// keyless is set where the routing key need not be the address.
@@ -49,31 +51,70 @@ type session struct {
 	// finishing counts the retries and the deletes of crash counts that are on their way to the broker.
 	finishing sync.WaitGroup
 
+	// administering counts the goroutines that have an admin of the session.
+	administering sync.WaitGroup
+	// exclusive names the exclusive queues that they have declared.
+	exclusive map[string]bool
+	opened    time.Time
+	// left is closed when nothing of the session is left on its connection.
+	left chan struct{}
+
+	// sending is read-locked while an ack or a cancel is sent on ch. See whileOpen.
+	sending sync.RWMutex
 	// call serializes the calls on ch that wait for an answer.
 	call sync.Mutex
 	// consuming holds the consumer tags that were started. It is guarded by call.
 	consuming map[string]bool
 }
 
+// sessionLease ends with its session, or with the lease of the connection.
+type sessionLease struct {
+	context.Context
+	end  context.CancelCauseFunc
+	conn *providerkit.Lease
+}
+
+// Err is right by the clock, as the connection's is.
+func (l *sessionLease) Err() error {
+	if l.conn.Err() != nil {
+		l.end(context.Cause(l.conn))
+	}
+	return l.Context.Err()
+}
+
+// Context implements [providerkit.Session].
+func (s *session) Context() context.Context { return s.lease }
+
 func (k *consumer) openSession(ctx context.Context) (*session, error) {
 	// RabbitMQ gives up on a peer after two to three silent heartbeats.
 	ackWait, _ := providerkit.Limits(k.sub)
-	heartbeat := min(max(ackWait/3, 2*time.Second), time.Minute)
-	conn, err := k.client.connect(ctx, k.queue.name, heartbeat)
+	request := connRequest{queue: k.queue.name, heartbeat: min(max(ackWait/3, 2*time.Second), time.Minute)}
+	if last := k.lastSession; last != nil {
+		// RabbitMQ answers some requests about an unavailable queue by closing the connection.
+		// A consumer that may be doing that must not end the sessions of others again and again.
+		request.alone = last.conn.lost() && time.Since(last.opened) < time.Minute
+		select {
+		case <-last.left:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	conn, err := k.client.pool.acquire(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{
-		connection:  conn,
-		consumer:    k,
-		source:      k.queue.name,
-		spares:      newSpares(k.client, conn),
-		returnLimit: maxReturns,
-		consuming:   map[string]bool{},
-	}
-	err = conn.Within(ctx, func() error { return k.client.administer(conn, s.setUp) })
+	s := k.newSession(conn)
+	k.lastSession = s
+
+	s.administering.Add(1)
+	k.running.Add(1)
+	context.AfterFunc(s.lease, s.leave)
+	err = providerkit.Await(ctx, func() error {
+		defer s.administering.Done()
+		return s.newAdmin().run(s.setUp)
+	})
 	if err != nil {
-		conn.close(ctx)
+		s.lease.end(err)
 		if errors.Is(err, provider.ErrNoCreate) {
 			return nil, providerkit.Permanent(err)
 		}
@@ -82,25 +123,42 @@ func (k *consumer) openSession(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
+func (k *consumer) newSession(conn *pooledConn) *session {
+	s := &session{
+		conn:        conn,
+		consumer:    k,
+		source:      k.queue.name,
+		lease:       &sessionLease{conn: conn.lease},
+		spares:      make(chan *admin, spareChannels),
+		returnLimit: maxReturns,
+		exclusive:   map[string]bool{},
+		opened:      time.Now(),
+		left:        make(chan struct{}),
+		consuming:   map[string]bool{},
+	}
+	s.lease.Context, s.lease.end = context.WithCancelCause(conn.lease)
+	for range spareChannels {
+		s.spares <- s.newAdmin()
+	}
+	return s
+}
+
+// newAdmin returns an admin that works for as long as the session.
+func (s *session) newAdmin() *admin {
+	return &admin{ctx: s.lease, client: s.consumer.client, conn: s.conn.connection, exclusive: s.exclusive}
+}
+
 func (s *session) setUp(a *admin) error {
 	k := s.consumer
 	if err := s.declare(a); err != nil {
 		return err
 	}
-	if err := s.startLease(); err != nil {
-		return err
-	}
-	ch, err := s.amqp.Channel()
+	ch, err := s.conn.amqp.Channel()
 	if err != nil {
 		return err
 	}
 	s.ch = ch
-	closed := ch.NotifyClose(make(chan *amqp091.Error, 1))
-	k.running.Go(func() {
-		if cause := <-closed; cause != nil {
-			s.Abort(explainTimeout(cause))
-		}
-	})
+	s.chClosed = ch.NotifyClose(make(chan *amqp091.Error, 1))
 	s.backlog = newBacklog(s)
 	k.running.Go(s.tendBacklog)
 
@@ -137,38 +195,14 @@ func (s *session) declare(a *admin) error {
 
 // inBackground runs f in a goroutine. An error ends the session.
 func (s *session) inBackground(f func(*admin) error) {
-	k := s.consumer
-	k.running.Go(func() {
-		err := k.client.administer(s.connection, f)
+	s.administering.Go(func() {
+		err := s.newAdmin().run(f)
 		if err != nil && s.lease.Err() == nil {
 			// Reconnecting will succeed, so the connection's state does not show this failure.
-			k.sub.Monitor.Failing(queuePart, err)
-			s.Abort(err)
+			s.consumer.sub.Monitor.Failing(queuePart, err)
+			s.lease.end(err)
 		}
 	})
-}
-
-// startLease ties the lease to round trips. An answer proves that the broker has heard from this
-// process since the request was sent, and so will keep the connection for two more heartbeats.
-// They have a channel of their own, so that they do not wait behind deliveries.
-func (s *session) startLease() error {
-	heartbeat := s.amqp.Config.Heartbeat
-	sent := time.Now()
-	ch, err := s.amqp.Channel()
-	if err != nil {
-		return err
-	}
-	s.lease = providerkit.NewLease(s.Context(), sent.Add(2*heartbeat))
-	context.AfterFunc(s.lease, func() {
-		if cause := context.Cause(s.lease); errors.Is(cause, providerkit.ErrLeaseExpired) {
-			s.Abort(cause)
-		}
-	})
-	s.consumer.running.Go(func() {
-		// This fails only once the connection has ended.
-		_ = s.lease.KeepRenewed(heartbeat/4, 2*heartbeat, func(context.Context) error { return ch.Qos(0, 0, false) })
-	})
-	return nil
 }
 
 func (s *session) consumeMain() error {
@@ -195,6 +229,9 @@ func (s *session) consume(queue, tag string, prefetch int) error {
 	if k.stopped.Load() || s.consuming[tag] {
 		return nil
 	}
+	if err := s.lease.Err(); err != nil {
+		return err
+	}
 	if err := s.ch.Qos(prefetch, 0, false); err != nil {
 		return err
 	}
@@ -210,7 +247,11 @@ func (s *session) consume(queue, tag string, prefetch int) error {
 			s.backlog.add(s.newDelivery(&raw, tag == frontTag))
 		}
 		if !s.cancelled.Load() && !s.ch.IsClosed() {
-			s.Abort(errCancelled)
+			s.lease.end(errCancelled)
+		}
+		// What is held stays so until the channel closes.
+		if cause := <-s.chClosed; cause != nil {
+			s.lease.end(explainTimeout(cause))
 		}
 	})
 	return nil
@@ -227,46 +268,22 @@ func explainTimeout(closed *amqp091.Error) error {
 // cancel stops the deliveries. What is held stays so until the channel closes.
 func (s *session) cancel() {
 	s.cancelled.Store(true)
-	// These fail only on a closed channel. The broker ignores a tag that it does not know.
-	_ = s.ch.Cancel(mainTag, true)
-	_ = s.ch.Cancel(frontTag, true)
+	// The broker ignores a tag that it does not know.
+	s.whileOpen(func() error { return errors.Join(s.ch.Cancel(mainTag, true), s.ch.Cancel(frontTag, true)) })
 }
 
-// flushAcks returns once the broker's channel has read the acks that were sent.
-func (s *session) flushAcks() error {
-	s.call.Lock()
-	defer s.call.Unlock()
-	return s.ch.Qos(0, 0, false) // each consumer keeps the prefetch with which it started
-}
-
-// awaitLastAcks gives the broker's channel time to pass on its acks. After a burst it keeps them back
-// until the queue has stored the first ones, and drops them if it closes. A get from the front queue,
-// which is empty, waits for a write to the same log. Errors only repeat messages. The caller holds call.
-func (s *session) awaitLastAcks() {
-	q := s.consumer.queue
-	if s.hasFront.Load() && s.consumer.ordered() && len(s.consuming) > 0 {
-		for range 2 {
-			_, _, _ = s.ch.Get(frontQueue(q).name, false)
-		}
+// whileOpen calls send, which writes to ch and awaits no answer, and reports whether the session was still open.
+// The broker closes the whole connection if a frame follows the closing of its channel.
+func (s *session) whileOpen(send func() error) bool {
+	s.sending.RLock()
+	defer s.sending.RUnlock()
+	if s.lease.Err() != nil {
+		return false
 	}
-	_, _ = s.ch.QueueDeclarePassive(s.source, false, false, false, false, nil)
+	_ = send() // fails only on a closed channel, whose messages come again
+	return true
 }
 
-// shutdown closes the channel, which gives back in order what is held, and then the connection.
-func (s *session) shutdown(ctx context.Context) error {
-	err := s.Within(ctx, func() error {
-		s.finishing.Wait()
-		s.lease.End(provider.ErrClosed)
-		s.call.Lock()
-		defer s.call.Unlock()
-		s.awaitLastAcks()
-		if q := s.consumer.queue; q.private() {
-			// RabbitMQ 4 nacks the publishes that reach a queue while it is being deleted.
-			_ = s.ch.ExchangeDelete(q.exchange, false, false)
-		}
-		_ = s.ch.Close() // fails only with the connection, which repeats messages and loses none
-		return nil
-	})
-	s.close(ctx)
-	return err
+func (s *session) ack(tag uint64) bool {
+	return s.whileOpen(func() error { return s.ch.Ack(tag, false) })
 }

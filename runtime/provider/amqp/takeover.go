@@ -91,10 +91,7 @@ func (s *session) noteSharedLock(a *admin) error {
 	args := expiring(sharedLockMemory)
 	// A request about a classic queue takes a minute if its node is dead.
 	args["x-queue-type"] = "quorum"
-	err := a.do(func(ch *amqp091.Channel) error {
-		_, err := ch.QueueDeclare(sharedLockSign(s.consumer.queue), true, false, false, false, args)
-		return err
-	})
+	err := a.declareDurable(sharedLockSign(s.consumer.queue), args)
 	if channelRefusal(err) {
 		return nil
 	}
@@ -156,7 +153,8 @@ func (s *session) awaitVacancy(a *admin) error {
 		if q.Consumers == 0 && certain {
 			return nil
 		}
-		pause := 25 * time.Millisecond // the first event waits for this
+		// The first event waits for this pause, which grows while none comes.
+		pause := min(25*time.Millisecond+time.Since(lastOccupied)/4, 3*pollEvery)
 		if q.Consumers > 0 {
 			lastOccupied = time.Now()
 			pause = pollEvery

@@ -18,7 +18,7 @@ var errUnavailable = errors.New("the queue does not answer: most of its replicas
 func (s *session) watchQueue(a *admin) error {
 	const missesToReport, looksPerVote = 3, 6
 	k := s.consumer
-	interval := s.amqp.Config.Heartbeat / 2
+	interval := s.conn.amqp.Config.Heartbeat / 2
 	report := func() {
 		if s.lease.Err() == nil {
 			k.sub.Monitor.Failing(queuePart, fmt.Errorf("%s: %w", k.queue.name, errUnavailable))

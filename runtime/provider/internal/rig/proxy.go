@@ -101,3 +101,10 @@ func (p *Proxy) Kill() {
 		_ = conn.Close()
 	}
 }
+
+// Accepted counts the connections that clients have opened.
+func (p *Proxy) Accepted() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.conns) / 2
+}
