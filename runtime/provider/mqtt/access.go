@@ -144,6 +144,9 @@ func (c *client) openService(ctx context.Context, name service) (*serviceConn, e
 	const probeTries = 2
 	for try := 0; ; try++ {
 		s, err := c.connectService(ctx, name)
+		if errors.As(err, new(accessError)) {
+			s, err = c.connectService(ctx, name) // once could be chance
+		}
 		if errors.As(err, new(accessError)) && witness.roundTrip(ctx) == nil {
 			return nil, fmt.Errorf("%w (%w): allow it %s+/%s/#, or give the URL another prefix", errNoAccess, err, c.prefix, name)
 		}
@@ -178,6 +181,14 @@ func (s *serviceConn) wasRefused(ctx context.Context, err error, witness *connec
 // ifAllowed runs f, which uses topics that the user need not have a right to, and reports
 // whether it had. f gets a connection of its own, so that a refusal disturbs no other work.
 func (c *client) ifAllowed(ctx context.Context, name service, f func(*serviceConn) error) (bool, error) {
+	allowed, err := c.tryRight(ctx, name, f)
+	if allowed || err != nil {
+		return allowed, err
+	}
+	return c.tryRight(ctx, name, f) // many brokers refuse by cutting the connection, and once could be chance
+}
+
+func (c *client) tryRight(ctx context.Context, name service, f func(*serviceConn) error) (bool, error) {
 	witness, err := c.publishers.Get(ctx)
 	if err != nil {
 		return false, err

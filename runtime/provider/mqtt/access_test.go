@@ -12,6 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
+	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
 )
 
 // rights is the ACL of docs/mqtt.md.
@@ -148,4 +149,38 @@ func TestPeerChannelNeedsTheServicesRights(t *testing.T) {
 			t.Errorf("another service's channel: got %v", err)
 		}
 	})
+}
+
+func TestPeerListenersShareAConnectionAndOutliveIt(t *testing.T) {
+	t.Parallel()
+	server := mqtttest.Run(t)
+	proxy := rig.NewProxy(t, server.URL())
+	p := rig.Connect(t, proxy.URL)
+	c := p.Provider.(provider.PeerNamer).PeerChannel(rig.Group(plainChannel(), "billing.takeOrder"))
+	address := func(peer string) string { return strings.Replace(c.Address, "{peer}", peer, 1) }
+	listen := func(peer string) *rig.Reader {
+		return p.Read(provider.Subscription{Channel: c, Address: provider.Literal(address(peer))})
+	}
+	leaving := listen("all")
+	connections := proxy.Accepted()
+	readers := map[string]*rig.Reader{"all": listen("all"), "a1": listen("a1")}
+	if added := proxy.Accepted() - connections; added > 0 {
+		t.Errorf("further listeners have opened %d connections", added)
+	}
+	leaving.Close()
+	expectWork := func() {
+		for peer, r := range readers {
+			work := rig.Message(c, peer)
+			work.Address = address(peer)
+			rig.Eventually(t, "work for "+peer, func() bool { return p.Try(work) == nil && len(r.Deliveries) > 0 })
+			r.Expect(peer)
+		}
+	}
+	expectWork()
+	for peer := range readers {
+		readers[peer].Close()
+		readers[peer] = listen(peer)
+	}
+	rig.Must(t, server.Restart())
+	expectWork()
 }

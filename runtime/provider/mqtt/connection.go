@@ -1,10 +1,12 @@
 package mqtt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -97,7 +99,7 @@ func newConnection(s *socket, w wire, granted connack, unusedFilter string) *con
 	c := &connection{socket: s, connack: granted, wire: w, unusedFilter: unusedFilter}
 	c.alive = c.newLease(c.silenceLimit())
 	if c.keepAliveInterval > 0 {
-		go c.keepAlive()
+		c.keepAlive(0)
 	}
 	return c
 }
@@ -121,11 +123,13 @@ func (c *connection) newLease(length time.Duration) *providerkit.Lease {
 	return lease
 }
 
-// keepAlive pings the broker until the connection ends. Paho would do so too, but
-// it takes a socket that is paused for a broker that does not answer.
-func (c *connection) keepAlive() {
-	unanswered := 0
-	for providerkit.Sleep(c.Context(), c.keepAliveInterval/2) {
+// keepAlive pings the broker at intervals until the connection ends. Paho would do so too,
+// but it takes a socket that is paused for a broker that does not answer.
+func (c *connection) keepAlive(unanswered int) {
+	time.AfterFunc(c.keepAliveInterval/2, func() {
+		if c.Context().Err() != nil {
+			return
+		}
 		if c.active.Swap(false) || c.paused() {
 			unanswered = 0
 		}
@@ -135,8 +139,8 @@ func (c *connection) keepAlive() {
 		}
 		c.alive.Renew(time.Now().Add(c.silenceLimit()))
 		c.wire.ping()
-		unanswered++
-	}
+		c.keepAlive(unanswered + 1)
+	})
 }
 
 // close leaves the session to the broker.
@@ -158,7 +162,7 @@ func (c *connection) roundTrip(ctx context.Context) error {
 }
 
 func (c *connection) subscribe(ctx context.Context, filters ...filter) error {
-	for some := range slices.Chunk(filters, maxFilters) {
+	return inPackets(filters, func(some []filter) error {
 		codes, err := c.wire.subscribe(ctx, some)
 		if err != nil {
 			return err
@@ -171,17 +175,24 @@ func (c *connection) subscribe(ctx context.Context, filters ...filter) error {
 				return fmt.Errorf("the broker grants only QoS 0 for %s, which can lose messages: %w", f.topic, provider.ErrUnsupported)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (c *connection) unsubscribe(ctx context.Context, filters ...string) error {
-	for some := range slices.Chunk(filters, maxFilters) {
-		if err := c.wire.unsubscribe(ctx, some...); err != nil {
-			return err
-		}
+	return inPackets(filters, func(some []string) error { return c.wire.unsubscribe(ctx, some...) })
+}
+
+// inPackets makes a request for each packet's worth of filters, side by side, and returns the first error.
+func inPackets[F any](filters []F, request func([]F) error) error {
+	packets := slices.Collect(slices.Chunk(filters, maxFilters))
+	errs := make([]error, len(packets))
+	var requests sync.WaitGroup
+	for i, some := range packets {
+		requests.Go(func() { errs[i] = request(some) })
 	}
-	return nil
+	requests.Wait()
+	return cmp.Or(errs...)
 }
 
 // publish sends p and waits for the answer.
@@ -208,6 +219,35 @@ func accepted(err error) error {
 // retain stores body at topic, or with none clears the topic.
 func (c *connection) retain(ctx context.Context, topic string, body []byte) error {
 	return c.publish(ctx, newPacket(topic, body, true))
+}
+
+// deliverAll is deliver for each packet, in order, without waiting for each answer.
+func (c *connection) deliverAll(ctx context.Context, packets []*packet) []error {
+	results := make([]error, 0, len(packets))
+	for some := range slices.Chunk(packets, batchWindow) {
+		receipts := make([]receipt, len(some))
+		for i, p := range some {
+			wait, err := c.start(ctx, p)
+			if err != nil {
+				wait = func(context.Context) error { return err }
+			}
+			receipts[i] = wait
+		}
+		for _, wait := range receipts {
+			results = append(results, wait(ctx))
+		}
+	}
+	return results
+}
+
+// publishAll is deliverAll with the first error of [connection.publish].
+func (c *connection) publishAll(ctx context.Context, packets []*packet) error {
+	for _, err := range c.deliverAll(ctx, packets) {
+		if accepted(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // start sends p, unless a broker would cut the connection for it.

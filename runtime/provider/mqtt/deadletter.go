@@ -94,10 +94,26 @@ type storedLetter struct {
 // load returns nil for a letter that has been deleted since it was listed.
 func (s storedLetter) load(ctx context.Context) (*provider.DeadLetter, error) {
 	l, err := s.topics.decode(s.entry, s.messages)
-	if err == nil || s.conn == nil {
+	if s.conn == nil {
 		return l, err
 	}
-	return retainedLetters{conn: s.conn, topics: s.topics}.load(ctx, s.entry)
+	if err != nil {
+		return retainedLetters{conn: s.conn, topics: s.topics}.load(ctx, s.entry)
+	}
+	l.Locator = location{topics: s.topics, entry: s.entry}
+	return l, nil
+}
+
+// location is the [provider.DeadLetter.Locator] of a retained letter.
+type location struct {
+	topics letterTopics
+	entry  entry
+}
+
+// listedAt returns the letter's entry, if a listing has found that under t.
+func listedAt(l *provider.DeadLetter, t letterTopics) (entry, bool) {
+	at, ok := l.Locator.(location)
+	return at.entry, ok && at.topics == t && at.entry.key == providerkit.Digest(l.ID)
 }
 
 // letterStore keeps one service's letters of one channel.
@@ -188,14 +204,22 @@ func (c *client) yieldLetters(ctx context.Context, ch *provider.Channel, q provi
 	return listErr == nil || yield(nil, fmt.Errorf("mqtt: list dead letters: %w", listErr))
 }
 
-// loadAll reads the letters a few at a time, since each reading costs several round trips.
+// loadAll reads many letters at a time, since each reading costs several round trips.
+// Their sizes are not known before, so it starts with few, and takes more while they are small.
 func loadAll(ctx context.Context, stored []storedLetter) iter.Seq2[*provider.DeadLetter, error] {
+	const fewest, most, smallReading = 8, 128, 1 << 20
 	return func(yield func(*provider.DeadLetter, error) bool) {
-		for some := range slices.Chunk(stored, maxFilters) {
+		for count := fewest; len(stored) > 0; {
+			some := stored[:min(count, len(stored))]
+			stored = stored[len(some):]
 			messages, err := readPartsOf(ctx, some)
 			if err != nil {
 				yield(nil, err)
 				return
+			}
+			count = min(2*count, most)
+			if totalSize(messages) > smallReading {
+				count = fewest
 			}
 			for _, s := range some {
 				if s.conn != nil {
@@ -209,6 +233,14 @@ func loadAll(ctx context.Context, stored []storedLetter) iter.Seq2[*provider.Dea
 	}
 }
 
+func totalSize(messages map[string][]byte) int {
+	size := 0
+	for _, body := range messages {
+		size += len(body)
+	}
+	return size
+}
+
 // damagedError is that of one letter that cannot be read. The others still can.
 type damagedError struct{ error }
 
@@ -220,69 +252,15 @@ func (t letterTopics) decode(e entry, messages map[string][]byte) (*provider.Dea
 	return l, nil
 }
 
-func (c *client) Replay(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
-	if l.Group == "" {
-		return fmt.Errorf("mqtt: replay %s: its consumer had no group: %w", l.ID, provider.ErrUnsupported)
-	}
-	name := c.serviceOf(l.Group)
-	group := groupID(c.root(cmp.Or(ch.Address, l.Subscription))+l.Subscription, l.Group)
-	return c.onService(ctx, name, "replay "+l.ID, func(s *serviceConn) error {
-		targets, err := c.replayTargets(ctx, s, ch, l, group)
-		if err != nil {
-			return err
-		}
-		out := c.packetOf(&l.Message)
-		for _, target := range targets {
-			if err := c.checkReplayRight(ctx, name, target); err != nil {
-				return err
-			}
-			out.Address = c.replayTopic(target, group) + l.Message.Address
-			if err := s.deliver(ctx, &out); !errors.Is(err, errNoSubscribers) {
-				return err
-			}
-		}
-		return fmt.Errorf("the broker has no session of group %s: start its consumer first", l.Group)
-	})
-}
-
-// checkReplayRight is for MQTT 3.1.1, where a broker acks a forbidden publish. The letter would be deleted after it.
-func (c *client) checkReplayRight(ctx context.Context, name, target service) error {
-	if c.v5 {
-		return nil
-	}
-	root := c.branch(replayBranch, target)
-	allowed, err := c.mayUse(ctx, name, root)
-	if err == nil && !allowed {
-		return fmt.Errorf("%w: allow it to read and write %s#", errNoAccess, root)
-	}
-	return err
-}
-
-// replayTargets lists the services under which the group's session may await replays, the
-// likeliest first. A session that was last subscribed in format 1 has only that format's topic.
-func (c *client) replayTargets(ctx context.Context, s *serviceConn, ch *provider.Channel, l *provider.DeadLetter, group string) ([]service, error) {
-	name := c.serviceOf(l.Group)
-	// Format 1 had no places, and could store no letter where wildcards get none.
-	if l.Place != (provider.Place{}) || s.retention != retainsFully {
-		return []service{name}, nil
-	}
-	found, err := s.retained(ctx, c.sessionTopic(name, group), c.letterTopics(name, ch).entry(providerkit.Digest(l.ID)))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(found) > 0:
-		return []service{name}, nil
-	case c.keepsSessions(ch):
-		return []service{noService, name}, nil
-	}
-	return []service{name, noService}, nil
-}
-
 func (c *client) DeleteDeadLetter(ctx context.Context, ch *provider.Channel, l *provider.DeadLetter) error {
 	name := c.serviceOf(l.Group)
 	key := providerkit.Digest(l.ID)
 	return c.onService(ctx, name, "delete dead letter "+l.ID, func(s *serviceConn) error {
-		found, err := c.letterStore(s, c.letterTopics(name, ch)).remove(ctx, key)
+		t := c.letterTopics(name, ch)
+		if e, ok := listedAt(l, t); ok {
+			return retainedLetters{conn: s, topics: t}.clear(ctx, e)
+		}
+		found, err := c.letterStore(s, t).remove(ctx, key)
 		if err != nil || found || s.retention != retainsFully {
 			return err
 		}

@@ -14,8 +14,6 @@ import (
 const (
 	// pageLimit is half of what Mosquitto queues for a client by default. A fuller page may be missing entries.
 	pageLimit = 500
-	// filtersPerRead bounds the filters that are read at once.
-	filtersPerRead = 40
 	// maxParts is far more than a letter has. It bounds the work that a damaged entry can cause.
 	maxParts  = 1 << 16
 	hexDigits = "0123456789abcdef"
@@ -40,23 +38,18 @@ func (r retainedLetters) put(ctx context.Context, key string, parts [][]byte) er
 	if err != nil || r.conn.retention == retainsFully {
 		return err
 	}
-	if err := r.conn.updateSet(ctx, r.catalog(key[0]), key, true); err != nil {
-		return err
-	}
-	page, err := r.conn.retainedAt(ctx, r.catalog(key[0]))
-	if err == nil && !slices.Contains(decodeSet(page), key) {
-		return r.notRetained()
-	}
-	return err
+	return r.conn.updateSet(ctx, r.catalog(key[0]), key, true)
 }
 
 // write reads back what it has written. A broker may ack what it does not keep: MQTT 3.1.1 cannot even refuse a publish.
 func (r retainedLetters) write(ctx context.Context, key string, parts [][]byte) error {
 	e := entry{key: key, storedAt: time.Now().UnixNano(), parts: len(parts)}
+	writes := make([]*packet, len(parts))
 	for i, part := range parts {
-		if err := r.conn.retain(ctx, r.topics.part(key, i), part); err != nil {
-			return err
-		}
+		writes[i] = newPacket(r.topics.part(key, i), part, true)
+	}
+	if err := r.conn.publishAll(ctx, writes); err != nil {
+		return err
 	}
 	stored, err := r.readParts(ctx, e)
 	if err != nil {
@@ -79,44 +72,32 @@ func (r retainedLetters) notRetained() error {
 	return fmt.Errorf("the broker did not retain it under %s", r.topics.root)
 }
 
-func (r retainedLetters) partFilters(e entry) []string {
-	if r.conn.retention == retainsFully {
-		return []string{r.topics.parts(e.key) + "+"}
-	}
+func (t letterTopics) allParts(e entry) []string {
 	var topics []string
 	for i := range min(e.parts, maxParts) {
-		topics = append(topics, r.topics.part(e.key, i))
+		topics = append(topics, t.part(e.key, i))
 	}
 	return topics
 }
 
 func (r retainedLetters) readParts(ctx context.Context, e entry) (map[string][]byte, error) {
-	return r.readAll(ctx, r.partFilters(e))
+	return r.conn.retainedAtEach(ctx, r.topics.allParts(e))
 }
 
 // readPartsOf reads the parts of several letters at once. Any connection will do, since all are one user's.
 func readPartsOf(ctx context.Context, letters []storedLetter) (map[string][]byte, error) {
-	var r retainedLetters
-	var filters []string
+	var conn *serviceConn
+	var topics []string
 	for _, s := range letters {
 		if s.conn != nil {
-			r = retainedLetters{conn: s.conn, topics: s.topics}
-			filters = append(filters, r.partFilters(s.entry)...)
+			conn = s.conn
+			topics = append(topics, s.topics.allParts(s.entry)...)
 		}
 	}
-	return r.readAll(ctx, filters)
-}
-
-func (r retainedLetters) readAll(ctx context.Context, topics []string) (map[string][]byte, error) {
-	all := map[string][]byte{}
-	for some := range slices.Chunk(topics, filtersPerRead) {
-		found, err := r.conn.retained(ctx, some...)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(all, found)
+	if conn == nil {
+		return nil, nil
 	}
-	return all, nil
+	return conn.retainedAtEach(ctx, topics)
 }
 
 // readIndex returns the entries under a page of the index, by topic. The empty page is all of it.
@@ -141,7 +122,7 @@ func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, er
 	for _, digit := range []byte(hexDigits) {
 		topics = append(topics, r.catalog(digit))
 	}
-	pages, err := r.readAll(ctx, topics)
+	pages, err := r.conn.retainedAtEach(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +135,7 @@ func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, er
 			entries = append(entries, r.topics.entry(key))
 		}
 	}
-	return r.readAll(ctx, entries)
+	return r.conn.retainedAtEach(ctx, entries)
 }
 
 func (r retainedLetters) readEntries(ctx context.Context) (map[string][]byte, error) {
@@ -221,17 +202,21 @@ func (r retainedLetters) clear(ctx context.Context, e entry) error {
 	if err := r.conn.retain(ctx, topic, nil); err != nil {
 		return err
 	}
-	body, err := r.conn.retainedAt(ctx, topic)
-	if err != nil {
-		return err
-	}
-	if body != nil {
-		return fmt.Errorf("the broker did not clear %s: this user may not write it", topic)
-	}
-	for i := range min(e.parts, maxParts) {
-		if err := r.conn.retain(ctx, r.topics.part(key, i), nil); err != nil {
+	if !r.conn.refusesAloud {
+		body, err := r.conn.retainedAt(ctx, topic)
+		if err != nil {
 			return err
 		}
+		if body != nil {
+			return fmt.Errorf("the broker did not clear %s: this user may not write it", topic)
+		}
+	}
+	var clears []*packet
+	for _, part := range r.topics.allParts(e) {
+		clears = append(clears, newPacket(part, nil, true))
+	}
+	if err := r.conn.publishAll(ctx, clears); err != nil {
+		return err
 	}
 	if r.conn.retention == retainsFully {
 		return nil

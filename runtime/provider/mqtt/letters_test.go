@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/rig"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 const noRetain = "retain_available false"
@@ -77,12 +79,17 @@ func badMessageHoldsUpNothing(t *testing.T, url string) {
 	}
 }
 
-// concurrentLetters has several programs write one catalog at once.
+// concurrentLetters has several programs write one page of a catalog at once.
 func concurrentLetters(t *testing.T, url string) {
 	s := rig.Group(plainChannel(), "g")
-	want := rig.Numbers(0, 48)
+	var want []string
+	for i := 0; len(want) < 48; i++ {
+		if id := strconv.Itoa(i); providerkit.Digest(id)[0] == '0' {
+			want = append(want, id)
+		}
+	}
 	var writers sync.WaitGroup
-	for some := range slices.Chunk(want, 12) {
+	for some := range slices.Chunk(want, 6) {
 		p := rig.Connect(t, url)
 		writers.Go(func() { p.StoreLetters(s, some...) })
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -40,6 +41,10 @@ type client struct {
 	queueLock chan struct{}
 	// expiryReported is set once the user has been told that the broker shortens sessions.
 	expiryReported atomic.Bool
+	// ackProbe sets ackProbePassed.
+	ackProbe       sync.Once
+	ackProbePassed bool
+	peers          *peerHub
 }
 
 // Dial connects with MQTT 5, unless the server's protocol version is 3.1.1. The
@@ -47,6 +52,7 @@ type client struct {
 func Dial(ctx context.Context, config provider.Config) (provider.Provider, error) {
 	config.Logger = config.Logger.With("provider", "mqtt")
 	c := &client{config: config, services: newServiceConns(), queueLock: make(chan struct{}, 1), binding: provider.BindingOf[mqttbinding.Server](config.Server.Bindings)}
+	c.peers = newPeerHub(c)
 	c.endpoint = providerkit.NewEndpoint(config, isSecure(config.URL.Scheme) || isSecure(config.Server.Protocol), "1883", "8883")
 	err := c.configure()
 	if err == nil {

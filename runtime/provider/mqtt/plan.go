@@ -32,6 +32,8 @@ type plan struct {
 	shared bool
 	// confined is set where the user may not use evgen's own topics.
 	confined bool
+	// acksRunAhead is set where the broker takes acks out of order.
+	acksRunAhead bool
 	// slots is the number of sessions with fixed client ids. With none, each instance has one of its own.
 	slots      int
 	ackWait    time.Duration
@@ -120,9 +122,9 @@ func (p *plan) connectOptions(slot int, receive func(*packet)) connectOptions {
 }
 
 // subscribe gives a session its subscriptions, in one request.
-func (p *plan) subscribe(ctx context.Context, conn *connection) error {
+func (p *plan) subscribe(ctx context.Context, conn *connection, replays bool) error {
 	filters := []filter{{topic: p.filter, qos: p.qos}}
-	if p.group != "" && !p.confined {
+	if replays {
 		filters = append(filters, filter{topic: p.client.replayTopic(p.service, p.group) + "#", qos: 1})
 	}
 	// An earlier deployment may have shared what this one does not, or the reverse.
@@ -150,6 +152,9 @@ func (p *plan) open(ctx context.Context, slot int, outlet *providerkit.Outlet, h
 	r := newReader(p, outlet)
 	o := p.connectOptions(slot, r.receive)
 	o.budget = r.bytes
+	if p.acksRunAhead {
+		r.acks.lead = maxAckLead(o.window)
+	}
 	conn, err := p.client.connect(ctx, o)
 	if err != nil {
 		return nil, err
@@ -175,7 +180,7 @@ func (p *plan) open(ctx context.Context, slot int, outlet *providerkit.Outlet, h
 func (p *plan) awaitSubscribed(ctx context.Context, r *reader) error {
 	answered := make(chan error, 1)
 	r.running.Go(func() {
-		err := p.subscribe(r.Context(), r.connection)
+		err := p.subscribe(r.Context(), r.connection, p.group != "" && !p.confined)
 		answered <- err
 		if err != nil {
 			r.Abort(err)

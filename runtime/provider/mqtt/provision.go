@@ -102,7 +102,7 @@ func (p *plan) reserve(ctx context.Context, group string) error {
 		return err
 	}
 	for slot := range p.slots {
-		created, err := p.reserveSlot(ctx, slot)
+		created, err := p.reserveSlot(ctx, slot, existed)
 		if err != nil {
 			return err
 		}
@@ -120,8 +120,8 @@ func (p *plan) reserve(ctx context.Context, group string) error {
 }
 
 // reserveSlot makes a slot's session if there is none, and takes no message from it.
-func (p *plan) reserveSlot(ctx context.Context, slot int) (created bool, err error) {
-	first := true
+// noted says that the group's sessions are known to have been subscribed.
+func (p *plan) reserveSlot(ctx context.Context, slot int, noted bool) (created bool, err error) {
 	err = retry(ctx, func() (again bool, err error) {
 		ctx, cancel := context.WithTimeout(ctx, providerkit.SetupTimeout)
 		defer cancel()
@@ -130,13 +130,13 @@ func (p *plan) reserveSlot(ctx context.Context, slot int) (created bool, err err
 			return true, err
 		}
 		defer conn.close(ctx)
-		// Two that provision at once evict each other, and the first may have left the session empty.
-		if conn.resumed && first {
+		created = created || !conn.resumed
+		if !created && noted {
 			return false, nil
 		}
-		first = false
-		created = created || !conn.resumed
-		return true, p.subscribe(ctx, conn)
+		// Whoever made a session may have died, or been evicted, before subscribing it.
+		// It may also be of format 1, whose reader would drop what comes on a newer replay topic.
+		return true, p.subscribe(ctx, conn, created)
 	})
 	return created, err
 }

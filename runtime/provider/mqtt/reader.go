@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// minWindow is the least number of unacked messages asked of a broker. Acks go
-	// in order, so this is how far the rest can run ahead of one that is being retried.
+	// minWindow is the least number of unacked messages asked of a broker. Where acks go
+	// in order, this is how far the rest can run ahead of one that is being retried.
 	minWindow = 1024
 	// deliveryOverhead makes many small messages count against the byte budget too.
 	deliveryOverhead = 512
@@ -29,21 +29,11 @@ type reader struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	// unacked is in the order of arrival, which MQTT requires of acks.
-	unacked []pendingAck
-	// acked counts those that have left it.
-	acked uint64
+	acks    ackQueue
 	// waiting have not been handed over yet, and pending counts those that have and are not settled.
 	waiting []*delivery
 	pending int
 	ended   bool
-}
-
-// pendingAck holds no body, since it may wait long behind a message that is being retried.
-type pendingAck struct {
-	id      uint16
-	qos     byte
-	settled bool
 }
 
 // readerLease ends with the reader's connection, or when the instance's hold on the session expires.
@@ -117,8 +107,7 @@ func (r *reader) receive(p *packet) {
 	}
 	r.bytes.take(d.size)
 	if p.qos > 0 {
-		r.unacked = append(r.unacked, pendingAck{id: p.id, qos: p.qos})
-		d.ackNumber = r.acked + uint64(len(r.unacked))
+		d.ackNumber = r.acks.add(p)
 	}
 	r.waiting = append(r.waiting, d)
 	r.changed.Broadcast()
@@ -198,13 +187,8 @@ func (d *delivery) Ack() {
 	if r.ended {
 		return
 	}
-	if d.ackNumber > r.acked {
-		r.unacked[d.ackNumber-r.acked-1].settled = true
-	}
-	for len(r.unacked) > 0 && r.unacked[0].settled {
-		r.wire.ack(r.unacked[0].id, r.unacked[0].qos)
-		r.unacked = r.unacked[1:]
-		r.acked++
+	if d.ackNumber > 0 {
+		r.acks.settle(d.ackNumber, r.wire)
 	}
 	r.bytes.release(d.size)
 	if r.pending == r.plan.maxPending {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,8 +14,6 @@ import (
 const (
 	markerTries    = 20
 	markerInterval = 250 * time.Millisecond
-	// setTries bounds the rewrites of a set that others keep changing.
-	setTries = 50
 	// maxKept bounds the subscriptions that are kept for the next reading.
 	maxKept = 2048
 )
@@ -37,6 +33,10 @@ type serviceConn struct {
 	// to disk for each subscription that comes or goes, but not for one that is repeated. watching guards both.
 	kept      map[string]bool
 	keepLimit int
+	// refusesAloud is set on MQTT 5, where a broker says that it has turned a publish down.
+	refusesAloud bool
+	// lookingUp is held for the length of a lookup.
+	lookingUp sync.Mutex
 	// listed holds the directories in which the service is known to be.
 	listed sync.Map
 
@@ -45,6 +45,8 @@ type serviceConn struct {
 	wanted   map[string]bool
 	received []*packet
 	marker   string
+	// nextLookup is the one that further topics may still join, or nil.
+	nextLookup *lookup
 	// markerBack is closed when marker has come back.
 	markerBack chan struct{}
 }
@@ -61,7 +63,7 @@ const (
 
 // connectService fails if the user may not use the service's topics.
 func (c *client) connectService(ctx context.Context, name service) (*serviceConn, error) {
-	s := &serviceConn{markerTopic: c.branch(syncBranch, name) + randomToken(), watching: make(chan struct{}, 1), kept: map[string]bool{}}
+	s := &serviceConn{markerTopic: c.branch(syncBranch, name) + randomToken(), watching: make(chan struct{}, 1), kept: map[string]bool{}, refusesAloud: c.v5}
 	var err error
 	s.connection, err = c.connect(ctx, c.connectOptions(s.receive))
 	if err != nil {
@@ -237,61 +239,4 @@ func (s *serviceConn) retained(ctx context.Context, filters ...string) (map[stri
 		return nil, err
 	}
 	return found, nil
-}
-
-// retainedAt returns the retained message of one topic, or nil.
-func (s *serviceConn) retainedAt(ctx context.Context, topic string) ([]byte, error) {
-	found, err := s.retained(ctx, topic)
-	return found[topic], err
-}
-
-// setFormat starts the retained message of a set. A line for each member follows.
-const setFormat = "evgen-set/1\n"
-
-func decodeSet(body []byte) []string {
-	members, _ := strings.CutPrefix(string(body), setFormat)
-	return strings.Fields(members)
-}
-
-func encodeSet(set map[string]bool) []byte {
-	if len(set) == 0 {
-		return nil
-	}
-	return []byte(setFormat + strings.Join(slices.Sorted(maps.Keys(set)), "\n"))
-}
-
-// updateSet adds a member to the set that is retained at topic, or removes it.
-//
-// MQTT has no conditional write, so two writers can overwrite each other. But each is subscribed
-// while it writes, so the later one sees the earlier one's set and writes their union. No
-// addition is lost that way. A removal can be, so a member is only a hint of where to look.
-func (s *serviceConn) updateSet(ctx context.Context, topic, member string, present bool) error {
-	return s.watch(ctx, []string{topic}, func(ctx context.Context) error {
-		set := map[string]bool{}
-		var lastSeen []byte
-		for range setTries {
-			received, err := s.flush(ctx)
-			if err != nil {
-				return err
-			}
-			for _, p := range received {
-				lastSeen = p.Body
-				for _, m := range decodeSet(p.Body) {
-					set[m] = true
-				}
-			}
-			set[member] = true
-			if !present {
-				delete(set, member)
-			}
-			wanted := encodeSet(set)
-			if slices.Equal(lastSeen, wanted) {
-				return nil
-			}
-			if err := s.retain(ctx, topic, wanted); err != nil {
-				return err
-			}
-		}
-		return fmt.Errorf("topic %s: the broker does not keep what is written", topic)
-	})
 }

@@ -10,20 +10,24 @@ import (
 )
 
 func (c *client) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
-	consumer, err := c.subscribe(ctx, s, providerkit.NewOutlet(deliver))
+	consumer, err := c.subscribe(ctx, s, deliver)
 	if err != nil {
 		return nil, fmt.Errorf("mqtt: subscribe to %s: %w", s.Address, err)
 	}
 	return consumer, nil
 }
 
-func (c *client) subscribe(ctx context.Context, s provider.Subscription, outlet *providerkit.Outlet) (provider.Consumer, error) {
+func (c *client) subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
 	conn, err := c.publishers.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.peerConn(ctx, s.Channel); err != nil {
+	peers, err := c.peerConn(ctx, s.Channel)
+	if err != nil {
 		return nil, err
+	}
+	if peers != nil {
+		return c.peers.listen(ctx, s, deliver)
 	}
 	p, err := c.plan(s, conn.shares)
 	if err != nil {
@@ -40,6 +44,8 @@ func (c *client) subscribe(ctx context.Context, s provider.Subscription, outlet 
 			return nil, err
 		}
 	}
+	p.acksRunAhead = p.persistent && !p.confined && c.acksRunAhead(ctx, p.service)
+	outlet := providerkit.NewOutlet(deliver)
 	if p.slots > 0 && !p.confined {
 		return join(ctx, p, outlet, log, s.Monitor)
 	}

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"net"
@@ -17,7 +18,9 @@ type Proxy struct {
 	URL      string
 	listener net.Listener
 	frozen   atomic.Bool
-	running  sync.WaitGroup
+	// cutAt holds the text at which the next connection that carries it is cut.
+	cutAt   atomic.Pointer[string]
+	running sync.WaitGroup
 
 	mu    sync.Mutex
 	conns []net.Conn
@@ -82,6 +85,11 @@ func (p *Proxy) copy(to, from net.Conn) {
 		if p.frozen.Load() {
 			return
 		}
+		if text := p.cutAt.Load(); text != nil && bytes.Contains(buf[:n], []byte(*text)) && p.cutAt.CompareAndSwap(text, nil) {
+			_ = from.Close()
+			_ = to.Close()
+			return
+		}
 		if _, writeErr := to.Write(buf[:n]); err != nil || writeErr != nil {
 			_ = to.Close()
 			return
@@ -108,3 +116,6 @@ func (p *Proxy) Accepted() int {
 	defer p.mu.Unlock()
 	return len(p.conns) / 2
 }
+
+// CutOnceAt cuts the next connection that carries text, and passes that on to nobody.
+func (p *Proxy) CutOnceAt(text string) { p.cutAt.Store(&text) }
