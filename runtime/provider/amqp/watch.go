@@ -26,7 +26,7 @@ func (s *session) watchQueue(a *admin) error {
 	}
 	misses := 0
 	mayVote := k.queue.exchange != ""
-	for looks := 1; providerkit.Sleep(s.lease, interval) && !k.stopped.Load(); looks++ {
+	for looks := 1; providerkit.Sleep(s.lease, providerkit.UntilBeat(interval)) && !k.stopped.Load(); looks++ {
 		if mayVote && looks%looksPerVote == 0 {
 			overdue := time.AfterFunc(missesToReport*interval, report)
 			err := a.askMajority(k.queue)

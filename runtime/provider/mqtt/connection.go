@@ -126,7 +126,7 @@ func (c *connection) newLease(length time.Duration) *providerkit.Lease {
 // keepAlive pings the broker at intervals until the connection ends. Paho would do so too,
 // but it takes a socket that is paused for a broker that does not answer.
 func (c *connection) keepAlive(unanswered int) {
-	time.AfterFunc(c.keepAliveInterval/2, func() {
+	time.AfterFunc(providerkit.UntilBeat(c.keepAliveInterval/2), func() {
 		if c.Context().Err() != nil {
 			return
 		}
