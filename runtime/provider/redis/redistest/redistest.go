@@ -4,8 +4,6 @@ package redistest
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,10 +12,7 @@ import (
 )
 
 // Server is a Redis with a port and a store of its own.
-type Server struct {
-	program, dir, port string
-	process            *daemon.Process
-}
+type Server struct{ daemon *daemon.Server }
 
 // Run starts a server that ends with the test. Where Redis is not installed
 // it skips the test, or fails it if the variable CI is set.
@@ -39,25 +34,15 @@ func RunClusterNode(t testing.TB) *Server {
 
 // Start starts a server that keeps each write through a crash. Each config is a further line of redis.conf.
 func Start(config ...string) (*Server, error) {
-	program, err := daemon.Find("redis-server", "redis-server")
+	text := func(d *daemon.Server) string {
+		return fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\nsave \"\"\nappendonly yes\nappendfsync always\n%s\n", d.Port, d.Dir, strings.Join(config, "\n"))
+	}
+	d, err := daemon.NewServer(text, "redis-server", "redis-server")
 	if err != nil {
 		return nil, err
 	}
-	ports, err := daemon.FreePorts(1)
-	if err != nil {
-		return nil, err
-	}
-	s := &Server{program: program, port: ports[0]}
-	s.dir, err = os.MkdirTemp("", "redistest")
-	if err != nil {
-		return nil, err
-	}
-	text := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\nsave \"\"\nappendonly yes\nappendfsync always\n%s\n", s.port, s.dir, strings.Join(config, "\n"))
-	err = os.WriteFile(filepath.Join(s.dir, "redis.conf"), []byte(text), 0o600)
-	if err == nil {
-		err = s.Restart()
-	}
-	if err != nil {
+	s := &Server{d}
+	if err := s.Restart(); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -65,21 +50,20 @@ func Start(config ...string) (*Server, error) {
 }
 
 // Host returns the server's host and port, which a restart keeps.
-func (s *Server) Host() string { return "127.0.0.1:" + s.port }
+func (s *Server) Host() string { return "127.0.0.1:" + s.daemon.Port }
 
 // URL returns the server's address.
 func (s *Server) URL() string { return "redis://" + s.Host() }
 
 // Kill ends the server as a crash would, and keeps its store.
-func (s *Server) Kill() { s.process.Kill() }
+func (s *Server) Kill() { s.daemon.Process.Kill() }
 
 // Restart kills the server if it runs, and returns once it has loaded its store again, on the same port.
 func (s *Server) Restart() (err error) {
 	s.Kill()
-	log := filepath.Join(s.dir, "log")
+	log := s.daemon.LogFile()
 	_ = os.Remove(log) // there is none at the first start
-	s.process, err = daemon.Start(exec.Command(s.program, filepath.Join(s.dir, "redis.conf")), log, s.port, "")
-	if err != nil {
+	if err := s.daemon.Launch(); err != nil {
 		return err
 	}
 	// Redis listens while it loads, and refuses commands.
@@ -94,7 +78,4 @@ func (s *Server) Restart() (err error) {
 }
 
 // Close ends the server and removes its store.
-func (s *Server) Close() {
-	s.Kill()
-	_ = os.RemoveAll(s.dir) // at worst a temporary directory stays
-}
+func (s *Server) Close() { s.daemon.Close() }
