@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -25,22 +26,18 @@ func CheckHeaders(header http.Header) error {
 	return nil
 }
 
-// CheckFields holds a request to a binding.
+// CheckFields holds a request to a binding, and reports each field that breaks it.
 func CheckFields(query url.Values, header http.Header, queryFields, headerFields []provider.Field) error {
+	var errs []error
 	for _, f := range queryFields {
-		if err := f.Check("query parameter", query[f.Name]); err != nil {
-			return err
-		}
+		errs = append(errs, f.Check("query parameter", query[f.Name]))
 	}
 	for _, f := range headerFields {
-		if slices.Contains(framingHeaders, strings.ToLower(f.Name)) {
-			continue
-		}
-		if err := f.Check("header", header.Values(f.Name)); err != nil {
-			return err
+		if !slices.Contains(framingHeaders, strings.ToLower(f.Name)) {
+			errs = append(errs, f.Check("header", header.Values(f.Name)))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 var (

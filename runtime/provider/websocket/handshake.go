@@ -37,19 +37,15 @@ func (h handshake) complete(b wsbinding.Channel) error {
 
 func (h handshake) check(b wsbinding.Channel) error {
 	var errs []error
-	for _, f := range b.Query {
-		errs = append(errs, f.Check("query parameter", h.query[f.Name]))
-	}
+	var plain []provider.Field
 	for _, f := range b.Headers {
-		switch {
-		case strings.EqualFold(f.Name, "Host"):
-			// Every request has this one, and net/http keeps it apart.
-		case isSubprotocol(f):
+		if isSubprotocol(f) {
 			errs = append(errs, checkSubprotocols(f, offered(h.header)))
-		default:
-			errs = append(errs, f.Check("header", h.header.Values(f.Name)))
+		} else {
+			plain = append(plain, f)
 		}
 	}
+	errs = append(errs, web.CheckFields(h.query, h.header, b.Query, plain))
 	return errors.Join(errs...)
 }
 
