@@ -13,6 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/http/httpbinding"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqttbinding"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func placeOnNATS(r *record, m *provider.Outgoing) {
@@ -121,6 +122,26 @@ func placeOnMQTT(r *record, m *provider.Outgoing) {
 		r.property("Payload Format Indicator", "1")
 	}
 	r.addHeaders("User properties", m.Headers)
+}
+
+func placeOnRedis(r *record, m *provider.Outgoing) {
+	carrier := "The entry's field __data__"
+	if m.Reply || m.Channel.Transient {
+		r.Address.code("Pub/Sub channel", m.Address)
+		carrier = "The published message"
+	} else {
+		stream := cmp.Or(m.Channel.Storage.Stream, providerkit.Shape(m.Channel))
+		r.Address.code("Stream", stream)
+		if m.Address != stream {
+			r.Address.code("Field address", m.Address)
+		}
+		r.note("Append with XADD. If the server knows a wider address that covers this one, the entry goes to that one's stream, and has the field address.")
+	}
+	r.addHeaders("Headers", m.Headers)
+	r.header("content-type", m.ContentType)
+	r.header(r.target.replyTo, m.ReplyTo)
+	r.header(r.target.correlation, m.CorrelationID)
+	r.note(carrier + " holds the headers and the body, in FastStream's binary format, version 1.")
 }
 
 // urlPath returns the path of an address below the server's.

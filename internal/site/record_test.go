@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"github.com/eclipse/paho.golang/paho"
 	"github.com/nats-io/nats.go"
 	"github.com/rabbitmq/amqp091-go"
+	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/net/html"
 
@@ -37,6 +39,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/natstest"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkatest"
 	"github.com/evgen-dev/evgen/runtime/provider/mqtt/mqtttest"
+	"github.com/evgen-dev/evgen/runtime/provider/redis/redistest"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -63,7 +66,7 @@ func TestRecordsAreWhatBrokersGet(t *testing.T) {
 	}{
 		"nats": {"NATS", startNATS}, "kafka": {"Kafka", startKafka}, "rabbit": {"RabbitMQ", startRabbitMQ},
 		"mqtt5": {"MQTT 5", startMQTT}, "mqtt3": {"MQTT 3.1.1", startMQTT}, "socket": {"WebSocket", startWebSocket},
-		"hooks": {"HTTP", startHTTP},
+		"hooks": {"HTTP", startHTTP}, "redis": {"Redis", startRedis},
 	}
 	for _, server := range doc.Servers {
 		t.Run(server.Spec.Name, func(t *testing.T) {
@@ -310,6 +313,57 @@ func startMQTT(t *testing.T) (string, observer) {
 		check(t, err)
 		return arrived
 	}
+}
+
+func startRedis(t *testing.T) (string, observer) {
+	server := redistest.Run(t)
+	client := redis.NewClient(&redis.Options{Addr: server.Host()})
+	t.Cleanup(func() { client.Close() })
+	return server.URL(), func(t *testing.T, shown onWire) <-chan onWire {
+		arrived := make(chan onWire, 1)
+		if channel := shown["Address/Pub/Sub channel"]; channel != "" {
+			subscription := client.Subscribe(t.Context(), channel)
+			_, err := subscription.Receive(t.Context())
+			check(t, err)
+			go func() {
+				if m, err := subscription.ReceiveMessage(t.Context()); err == nil {
+					arrived <- withFrame(onWire{"Address/Pub/Sub channel": m.Channel}, []byte(m.Payload))
+				}
+			}()
+			return arrived
+		}
+		go func() {
+			for _, stream := range client.XRead(t.Context(), &redis.XReadArgs{Streams: []string{shown["Address/Stream"], "0"}}).Val() {
+				fields := stream.Messages[0].Values
+				got := withFrame(onWire{"Address/Stream": stream.Stream}, []byte(fields["__data__"].(string)))
+				delete(fields, "__data__")
+				for name, value := range fields {
+					got["Address/Field "+name] = value.(string)
+				}
+				arrived <- got
+			}
+		}()
+		return arrived
+	}
+}
+
+// withFrame adds the headers and the body of a message in FastStream's binary format.
+func withFrame(got onWire, frame []byte) onWire {
+	headersOffset := binary.BigEndian.Uint32(frame[10:])
+	bodyOffset := binary.BigEndian.Uint32(frame[14:])
+	got["Body"] = string(frame[bodyOffset:])
+	rest := frame[headersOffset+2 : bodyOffset]
+	nextText := func() string {
+		end := 2 + int(binary.BigEndian.Uint16(rest))
+		text := string(rest[2:end])
+		rest = rest[end:]
+		return text
+	}
+	for len(rest) > 0 {
+		name := nextText()
+		got["Headers/"+name] = nextText()
+	}
+	return got
 }
 
 func startWebSocket(t *testing.T) (string, observer) {

@@ -38,6 +38,10 @@ var (
 		capabilities: provider.Capabilities{System: "mqtt", Headers: true, Reserved: "/+#"},
 		place:        placeOnMQTT, correlation: "Correlation Data", replyTo: "Response Topic",
 	}
+	redis = &transport{
+		capabilities: provider.Capabilities{System: "redis", Headers: true, AttributePrefix: "ce-"},
+		place:        placeOnRedis, correlation: "correlation_id", replyTo: "reply_to",
+	}
 	mqtt3     = &transport{capabilities: provider.Capabilities{System: "mqtt", Reserved: "/+#"}, place: placeOnMQTT}
 	webSocket = &transport{capabilities: provider.Capabilities{System: "websocket", Directed: true}, place: placeOnWebSocket}
 	webhook   = &transport{
@@ -97,6 +101,8 @@ func targetOf(server *wire.Server) target {
 		return target{transport: kafka, name: "Kafka", hasRegistry: registry != ""}
 	case "amqp":
 		return target{transport: rabbitMQ, name: "RabbitMQ"}
+	case "redis":
+		return target{transport: redis, name: "Redis"}
 	case "websocket":
 		return target{transport: webSocket, name: "WebSocket", path: serverPath}
 	case "http":

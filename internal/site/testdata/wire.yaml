@@ -7,6 +7,7 @@ servers:
   rabbit: {host: 127.0.0.1, protocol: amqp}
   mqtt5: {host: 127.0.0.1, protocol: mqtt, pathname: /plant}
   mqtt3: {host: 127.0.0.1, protocol: mqtt, protocolVersion: 3.1.1}
+  redis: {host: 127.0.0.1, protocol: redis}
   socket: {host: 127.0.0.1, protocol: ws, pathname: /api}
   hooks: {host: 127.0.0.1, protocol: http, pathname: /hooks}
 channels:
@@ -43,6 +44,7 @@ channels:
     messages: {flat: {payload: {$ref: '#/components/schemas/Order'}, x-evgen: {encrypt: true}}}
   secret:
     address: secret
+    x-evgen: {stream: SECRETS}
     messages: {secret: {payload: {$ref: '#/components/schemas/Order'}, x-evgen: {encrypt: true}}}
   avro:
     address: avro
