@@ -131,6 +131,8 @@ type Incoming struct {
 	// Volatile says that the broker will not deliver the message again, although the
 	// group is durable. The bus then handles it even while it stops.
 	Volatile bool
+	// UniqueID says that the event's id alone identifies it, because its source cannot be trusted.
+	UniqueID bool
 	// Replay marks a message that came from [DeadLetterStore.Replay]. Its
 	// Position is unique to that replay, or zero.
 	Replay bool

@@ -215,7 +215,7 @@ func TestSignatures(t *testing.T) {
 	signed := func(secret string, age time.Duration, body, eventID string) string {
 		at := time.Now().Add(-age)
 		signature := must(must(standardwebhooks.NewWebhook(secret)).Sign("msg_1", at, []byte(parcel)))
-		return s.send("POST", scansPath, body, "Ce-Id", eventID,
+		return s.send("POST", scansPath, body, "Ce-Id", eventID, "Ce-Source", "/"+eventID,
 			"Webhook-Id", "msg_1", "Webhook-Timestamp", strconv.FormatInt(at.Unix(), 10), "Webhook-Signature", signature)
 	}
 	s.wantAnswer(s.send("POST", scansPath, parcel), "401 missing")
@@ -224,7 +224,7 @@ func TestSignatures(t *testing.T) {
 	s.wantAnswer(signed(newSecret, 0, `{"id":"2"}`, "a"), "401 no matching")
 	s.wantAnswer(signed(newSecret, 10*time.Minute, parcel, "a"), "401 too old")
 	s.wantCalls(0)
-	// A repeat is dropped by the id that is signed.
+	// A repeat is dropped by the id that is signed, whatever id and source its other headers claim.
 	s.wantAnswer(signed(newSecret, 0, parcel, "a"), "204")
 	s.wantAnswer(signed(oldSecret, 0, parcel, "b"), "204")
 	s.wantCalls(1)

@@ -106,6 +106,14 @@ func (a *attempt) isUntaken() bool {
 // epoch lets a duration be read from the monotonic clock alone, which is half the cost of time.Now.
 var epoch = time.Now()
 
+// idScope returns the source within which the event's id is unique.
+func (a *attempt) idScope() string {
+	if a.delivery.Message().UniqueID {
+		return ""
+	}
+	return a.event.Source
+}
+
 func (a *attempt) openAndHandle() error {
 	c := a.consumer
 	e := &a.event
@@ -120,7 +128,7 @@ func (a *attempt) openAndHandle() error {
 	}
 	// A request that is repeated must be answered again.
 	if c.seen != nil && !e.target.handlers[0].answers {
-		a.fingerprint = c.seen.Fingerprint(e.ID, e.Source, e.Address)
+		a.fingerprint = c.seen.Fingerprint(e.ID, a.idScope(), e.Address)
 		if !in.Replay && (c.seen.Has(a.fingerprint) || a.member.isRepeat(a.fingerprint)) {
 			return errSkip
 		}

@@ -21,7 +21,7 @@ type InboxKey [16]byte
 // New records have the zero turn, so that the order of a program's subscriptions does not matter.
 func (a *attempt) inboxKey(t turn) InboxKey {
 	e := &a.event
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %d %d", a.consumer.sub.Group, e.Source, e.StableID(), e.Address, t.plan, t.handler))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %d %d", a.consumer.sub.Group, a.idScope(), e.StableID(), e.Address, t.plan, t.handler))
 	return InboxKey(sum[:])
 }
 

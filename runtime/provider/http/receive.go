@@ -78,7 +78,8 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, takers []*subsc
 		m := readMessage(header, body, httpbinding.Of(sub.Channel))
 		m.Address, _ = addressAt(sub.Address, pathOf(r.URL.Path))
 		m.Peer = x.id
-		sub.Deliver(&webhookDelivery{provider.Incoming{Message: m, Deliveries: 1}, ctx, x, sub})
+		in := provider.Incoming{Message: m, Deliveries: 1, UniqueID: s.signers.coversIDAlone(header)}
+		sub.Deliver(&webhookDelivery{in, ctx, x, sub})
 	}
 	if p := x.await(ctx, len(takers)); p != nil {
 		return p

@@ -64,3 +64,8 @@ func (s signers) adoptID(header http.Header) {
 		header.Set("Ce-Id", id)
 	}
 }
+
+// coversIDAlone reports whether a webhook has a signed id, and a source that anyone who has a copy can change.
+func (s signers) coversIDAlone(header http.Header) bool {
+	return len(s) > 0 && !strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "application/cloudevents")
+}
