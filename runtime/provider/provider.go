@@ -12,6 +12,7 @@ package provider
 import (
 	"context"
 	"iter"
+	"slices"
 )
 
 // Provider is a connection to a broker. All methods are safe for concurrent use.
@@ -99,6 +100,14 @@ type Topology struct {
 	// They hold their place from now on. Code may still override them, so the
 	// first Subscribe of a group that has never been read decides its start.
 	Groups []Subscription
+}
+
+// Durable returns a copy without the transient channels, and without the subscriptions that hold no place.
+func (t Topology) Durable() Topology {
+	return Topology{
+		Channels: slices.DeleteFunc(slices.Clone(t.Channels), func(c *Channel) bool { return c.Transient }),
+		Groups:   slices.DeleteFunc(slices.Clone(t.Groups), func(s Subscription) bool { return s.Group == "" || s.Channel.Transient }),
+	}
 }
 
 // Drift is a setting of an existing resource that differs from the document's.

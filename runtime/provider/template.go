@@ -161,6 +161,13 @@ func (t Template) Match(dst []string, address string) ([]string, bool) {
 	return values, ok
 }
 
+// Covers reports whether each address of narrow is one of t.
+func (t Template) Covers(narrow Template) bool {
+	// A parameter matches any text, and so also a parameter in braces.
+	_, ok := t.Match(nil, narrow.String())
+	return ok
+}
+
 // masked puts the template's wildcard levels in place of those of address. Documents
 // do write filters such as sensors/+/heat as addresses, and brokers then deliver by them.
 func (t Template) masked(address string) string {

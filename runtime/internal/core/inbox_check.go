@@ -84,10 +84,5 @@ func (c *consumer) overlaps(other *consumer) bool {
 			return narrowed && value != w.Value
 		})
 	}
-	return covers(c.sub.Address, other.sub.Address) || covers(other.sub.Address, c.sub.Address)
-}
-
-func covers(wide, narrow provider.Template) bool {
-	_, ok := wide.Match(nil, narrow.String())
-	return ok
+	return c.sub.Address.Covers(other.sub.Address) || other.sub.Address.Covers(c.sub.Address)
 }

@@ -49,7 +49,7 @@ func Dialer(o Options) provider.Dialer {
 
 // Close implements [provider.Provider].
 func (c *client) Close(ctx context.Context) error {
-	c.close()
+	c.life.End()
 	for _, s := range c.currentSubscribers() {
 		_ = s.Close(ctx) // it fails only to wait for a reader that is about to end
 	}
@@ -113,10 +113,7 @@ func (c *client) url(address string, query url.Values) (string, error) {
 // Publish returns once the receiver has answered with success. While the receiver
 // cannot be reached or is busy, it tries again with the same id, until ctx ends.
 func (c *client) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
-	if err := c.usable(ctx); err != nil {
-		return provider.Position{}, err
-	}
-	header, err := headerOf(m, c.options.MaxMessageSize)
+	header, err := c.prepare(ctx, m)
 	if err != nil {
 		return provider.Position{}, err
 	}

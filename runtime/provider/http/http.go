@@ -10,15 +10,12 @@ package http
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
-
-var errClosed = fmt.Errorf("http: %w", provider.ErrClosed)
 
 // Options configure either end. Zero means the default.
 type Options struct {

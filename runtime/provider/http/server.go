@@ -73,10 +73,7 @@ func (s *Server) Subscribe(ctx context.Context, sub provider.Subscription, deliv
 // Publish gives a reply to the request that waits for it, and any other message to
 // the readers of its stream. It waits for none of them.
 func (s *Server) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
-	if err := s.usable(ctx); err != nil {
-		return provider.Position{}, err
-	}
-	header, err := headerOf(m, s.options.MaxMessageSize)
+	header, err := s.prepare(ctx, m)
 	if err != nil {
 		return provider.Position{}, err
 	}
@@ -96,7 +93,7 @@ func (s *Server) Publish(ctx context.Context, m *provider.Outgoing) (provider.Po
 // Close ends the streams, and answers 503 from then on. Call it before
 // [http.Server.Shutdown], which would wait for the streams.
 func (s *Server) Close(context.Context) error {
-	s.close()
+	s.life.End()
 	return nil
 }
 

@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -14,9 +15,7 @@ import (
 type end struct {
 	options Options
 	signers signers
-	// life ends with Close.
-	life  context.Context
-	close context.CancelFunc
+	life    providerkit.Life
 
 	mu sync.Mutex
 	// subscribers is replaced, never changed, so a copy of it needs no lock.
@@ -25,16 +24,17 @@ type end struct {
 
 func (e *end) init(o Options) (err error) {
 	e.options = o.withDefaults()
-	e.life, e.close = context.WithCancel(context.Background())
+	e.life = providerkit.NewLife("http")
 	e.signers, err = newSigners(o.Secrets)
 	return err
 }
 
-func (e *end) usable(ctx context.Context) error {
-	if e.life.Err() != nil {
-		return errClosed
+// prepare checks a message that is about to be published, and returns its header.
+func (e *end) prepare(ctx context.Context, m *provider.Outgoing) (http.Header, error) {
+	if err := e.life.Usable(ctx); err != nil {
+		return nil, err
 	}
-	return ctx.Err()
+	return headerOf(m, e.options.MaxMessageSize)
 }
 
 func (e *end) currentSubscribers() []*subscriber {
@@ -50,7 +50,7 @@ type subscriber struct {
 }
 
 func (e *end) newSubscriber(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (*subscriber, error) {
-	if err := e.usable(ctx); err != nil {
+	if err := e.life.Usable(ctx); err != nil {
 		return nil, err
 	}
 	if err := providerkit.CheckStart(s.Start); err != nil {

@@ -21,11 +21,7 @@ type login struct {
 func (l *login) renew() error {
 	ctx, cancel := context.WithTimeout(context.Background(), providerkit.SetupTimeout)
 	defer cancel()
-	credentials, err := l.config.CurrentCredentials(ctx)
-	if err != nil {
-		return err
-	}
-	scheme, err := providerkit.ChooseScheme(l.config, credentials, isPlainScheme)
+	credentials, scheme, err := providerkit.Login(ctx, l.config, isPlainScheme)
 	if err != nil {
 		return err
 	}

@@ -43,10 +43,7 @@ func (p *Provider) Provision(ctx context.Context, t provider.Topology) (drift []
 		drift = append(drift, r.drift()...)
 	}
 	drift = append(drift, p.checkTransient(ctx, t.Channels)...)
-	for _, s := range t.Groups {
-		if s.Group == "" || s.Channel.Transient {
-			continue
-		}
+	for _, s := range t.Durable().Groups {
 		g, err := p.newGroup(ctx, s)
 		if err == nil {
 			err = g.reserve(ctx)

@@ -135,18 +135,7 @@ func (c *conn) warn(doing string, err error) {
 }
 
 // retry calls try until it succeeds, fails with an error that is not temporary, or ctx ends.
-func retry(ctx context.Context, temporary func(error) bool, try func() error) error {
-	var backoff providerkit.Backoff
-	for {
-		err := try()
-		if err == nil || !temporary(err) {
-			return err
-		}
-		if !backoff.Wait(ctx) {
-			return fmt.Errorf("%w: %w", ctx.Err(), err)
-		}
-	}
-}
+var retry = providerkit.Retry
 
 // isTemporary includes a broker that is down, whose work another will soon take over.
 func isTemporary(err error) bool {

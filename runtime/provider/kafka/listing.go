@@ -17,9 +17,6 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// maxDamageReports bounds the unreadable records that a listing's error names.
-const maxDamageReports = 10
-
 func (c *conn) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
 	return func(yield func(*provider.DeadLetter, error) bool) {
 		if err := c.deadLetters(ctx, q, yield); err != nil {
@@ -40,31 +37,24 @@ func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yiel
 	if err != nil {
 		return err
 	}
-	var damaged []error
+	var failures []error
 	for _, sameChannel := range current.topicsByChannel() {
 		// A message that failed before and after an upgrade has its letter in two topics.
 		listed := map[string]bool{}
-		for r, err := range c.mergeLetters(ctx, e, current, sameChannel) {
+		open := func() ([]letterList, error) { return c.letterLists(ctx, e, current, sameChannel), nil }
+		for l, err := range providerkit.Letters(q, open) {
 			if err != nil {
-				return err
-			}
-			l := new(provider.DeadLetter)
-			if err := l.UnmarshalBinary(r.Value); err != nil {
-				// Reported last, so that one stray record hides no letter.
-				damaged = append(damaged[:min(len(damaged), maxDamageReports-1)], fmt.Errorf("topic %s, offset %d: %w", r.Topic, r.Offset, err))
-				continue
+				failures = append(failures, err)
+				break
 			}
 			identity := l.Group + "\x00" + l.ID
-			if !q.Matches(l) || listed[identity] {
-				continue
-			}
-			listed[identity] = true
-			if !yield(l, nil) {
+			if !listed[identity] && !yield(l, nil) {
 				return nil
 			}
+			listed[identity] = true
 		}
 	}
-	return errors.Join(damaged...)
+	return errors.Join(failures...)
 }
 
 // noteOwnGroup records that a listing is incomplete without this group's letters.
@@ -189,23 +179,27 @@ func (index letterOffsets) topicsByChannel() [][]string {
 	return groups
 }
 
-// mergeLetters yields the indexed records of topics, oldest first.
-func (c *conn) mergeLetters(ctx context.Context, e extent, index letterOffsets, topics []string) iter.Seq2[*kgo.Record, error] {
-	var lists []iter.Seq2[*kgo.Record, error]
+type letterList = iter.Seq2[providerkit.StoredLetter, error]
+
+// letterLists returns the indexed records of each topic.
+func (c *conn) letterLists(ctx context.Context, e extent, index letterOffsets, topics []string) (lists []letterList) {
 	for _, topic := range topics {
-		lists = append(lists, providerkit.Sequence(func(yield func(*kgo.Record) bool) error {
+		lists = append(lists, providerkit.Sequence(func(yield func(providerkit.StoredLetter) bool) error {
 			for r, err := range c.scan(ctx, e.of(topic)) {
 				if err != nil {
 					return err
 				}
-				if offset, ok := index[topic][string(r.Key)]; ok && offset == r.Offset && !yield(r) {
+				if offset, ok := index[topic][string(r.Key)]; !ok || offset != r.Offset {
+					continue
+				}
+				if !yield(providerkit.StoredLetter{Data: r.Value, Time: storedAt(r), Where: fmt.Sprintf("topic %s, offset %d", topic, r.Offset)}) {
 					break
 				}
 			}
 			return nil
 		}))
 	}
-	return providerkit.Merge(lists, storedAt)
+	return lists
 }
 
 // storedAt returns when a letter was stored, in Unix nanoseconds.

@@ -22,8 +22,8 @@ type consumer struct {
 
 	held []*delivery
 	// outbox is the part of held that deliver has yet to see.
-	outbox  []*delivery
-	wake    sync.Cond
+	outbox  *providerkit.Batcher[*delivery]
+	endRun  context.CancelFunc
 	stopped bool
 	done    chan struct{}
 	closing sync.Once
@@ -62,12 +62,11 @@ func (p *Provider) Subscribe(ctx context.Context, s provider.Subscription, deliv
 	g.begun = true
 
 	c := &consumer{owner: p, group: g, ordered: s.Ordered, maxPending: cmp.Or(s.MaxPending, math.MaxInt), done: make(chan struct{})}
-	c.wake.L = &b.mu
 	c.lease, c.endLease = context.WithCancel(context.Background())
+	c.start(deliver)
 	p.consumers[c] = struct{}{}
 	g.members = append(g.members, c)
 	g.dispatch()
-	go c.run(deliver)
 	return c, nil
 }
 
@@ -109,38 +108,32 @@ func (c *consumer) hand(e entry) {
 		d.message = &again
 	}
 	c.held = append(c.held, d)
-	c.outbox = append(c.outbox, d)
-	if len(c.outbox) == 1 {
-		c.wake.Signal()
-	}
+	c.outbox.Add(d)
 }
 
-// run calls deliver outside the lock, so that it may ack or publish.
-func (c *consumer) run(deliver func(provider.Delivery)) {
-	defer close(c.done)
-	var batch []*delivery
-	for {
-		c.wake.L.Lock()
-		for len(c.outbox) == 0 && !c.stopped {
-			c.wake.Wait()
-		}
-		batch, c.outbox = c.outbox, batch[:0]
-		c.wake.L.Unlock()
-		if len(batch) == 0 {
-			return
-		}
+// start calls deliver from a goroutine, outside the broker's lock, so that it may ack or publish.
+func (c *consumer) start(deliver func(provider.Delivery)) {
+	c.outbox = providerkit.NewBatcher(func(batch []*delivery) error {
 		for _, d := range batch {
 			deliver(d)
 		}
-		clear(batch)
-	}
+		return nil
+	})
+	var running context.Context
+	running, c.endRun = context.WithCancel(context.Background())
+	go func() {
+		defer close(c.done)
+		// These fail only if delivering does.
+		_ = c.outbox.Run(running, 0)
+		_ = c.outbox.Flush()
+	}()
 }
 
 func (c *consumer) Stop() {
 	b := c.owner.broker
 	b.mu.Lock()
 	c.stopped = true
-	c.wake.Signal()
+	c.endRun()
 	b.notify()
 	b.mu.Unlock()
 	<-c.done

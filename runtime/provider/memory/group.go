@@ -45,10 +45,7 @@ func (p *Provider) Provision(ctx context.Context, t provider.Topology) ([]provid
 	for _, c := range t.Channels {
 		b.stream(c, !c.Transient)
 	}
-	for _, s := range t.Groups {
-		if s.Group == "" || s.Channel.Transient {
-			continue
-		}
+	for _, s := range t.Durable().Groups {
 		if g := b.group(keyOf(s)); !g.listening {
 			if err := b.place(g, s); err != nil {
 				return nil, err

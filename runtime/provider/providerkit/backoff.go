@@ -2,6 +2,7 @@ package providerkit
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"time"
 )
@@ -18,6 +19,20 @@ type Backoff struct{ last time.Duration }
 func (b *Backoff) Wait(ctx context.Context) bool {
 	b.last = min(max(2*b.last, shortestPause), longestPause)
 	return Sleep(ctx, b.last/2+rand.N(b.last/2))
+}
+
+// Retry calls try, with backoff, for as long as its error is temporary. If ctx ends first, the error wraps both.
+func Retry(ctx context.Context, temporary func(error) bool, try func() error) error {
+	var backoff Backoff
+	for {
+		err := try()
+		if err == nil || !temporary(err) {
+			return err
+		}
+		if !backoff.Wait(ctx) {
+			return fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+	}
 }
 
 // Sleep waits for d, and reports whether ctx is still live.

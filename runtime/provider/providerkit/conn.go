@@ -65,10 +65,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	c.out = append(c.out, p...)
 	c.mu.Unlock()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	wake(c.wake)
 	return len(p), nil
 }
 

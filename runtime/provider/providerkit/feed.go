@@ -46,6 +46,9 @@ func (f *Feed) Offer(in provider.Incoming) bool {
 	return true
 }
 
+// Room is [Window.Room] for the messages that will be offered.
+func (f *Feed) Room(ctx context.Context) (int, error) { return f.window.Room(ctx) }
+
 // Reserve takes the room for one message, and reports whether there was any. It is for a caller that cannot wait.
 func (f *Feed) Reserve(size int) bool { return f.Active.Err() == nil && f.window.Reserve(size) }
 

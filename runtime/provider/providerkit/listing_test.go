@@ -3,50 +3,63 @@ package providerkit_test
 import (
 	"errors"
 	"iter"
-	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
+	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-func list(end error, items ...int64) iter.Seq2[int64, error] {
-	return providerkit.Sequence(func(yield func(int64) bool) error {
-		for _, item := range items {
-			if !yield(item) {
-				break
+type letterList = iter.Seq2[providerkit.StoredLetter, error]
+
+// list returns letters whose IDs are their times. That of time 7 is damaged, and that of 8 another group's.
+func list(end error, times ...int) letterList {
+	return providerkit.Sequence(func(yield func(providerkit.StoredLetter) bool) error {
+		for _, time := range times {
+			l := provider.DeadLetter{ID: strconv.Itoa(time), Group: "g"}
+			if time == 8 {
+				l.Group = "other"
+			}
+			data, err := l.MarshalBinary()
+			if time == 7 {
+				data = nil
+			}
+			if err != nil || !yield(providerkit.StoredLetter{Data: data, Time: int64(time), Where: "place " + l.ID}) {
+				return errors.Join(err, end)
 			}
 		}
 		return end
 	})
 }
 
-func TestMerge(t *testing.T) {
-	broken := errors.New("broken")
+func TestLetters(t *testing.T) {
 	for name, c := range map[string]struct {
-		lists []iter.Seq2[int64, error]
-		want  []int64
-		err   error
+		lists []letterList
+		want  string
 	}{
-		"by time":         {[]iter.Seq2[int64, error]{list(nil, 2, 3, 9), list(nil), list(nil, 1, 4)}, []int64{1, 2, 3, 4, 9}, nil},
-		"up to a failure": {[]iter.Seq2[int64, error]{list(nil, 1, 5), list(broken, 2)}, []int64{1, 2}, broken},
+		"by time":         {[]letterList{list(nil, 2, 3, 9), list(nil), list(nil, 1, 4, 8)}, "1 2 3 4 9"},
+		"up to a failure": {[]letterList{list(nil, 1, 5), list(errors.New("broken"), 2)}, "1 2 broken"},
+		"damage last":     {[]letterList{list(nil, 1, 7, 9)}, "1 9 place 7: not an evgen dead letter"},
 	} {
-		var got []int64
-		var failure error
-		for item, err := range providerkit.Merge(c.lists, func(n int64) int64 { return n }) {
-			failure = err
-			if err == nil {
-				got = append(got, item)
+		var got []string
+		open := func() ([]letterList, error) { return c.lists, nil }
+		for l, err := range providerkit.Letters(provider.DeadLetterQuery{Group: "g"}, open) {
+			if err != nil {
+				got = append(got, err.Error())
+			} else {
+				got = append(got, l.ID)
 			}
 		}
-		if !slices.Equal(got, c.want) || !errors.Is(failure, c.err) {
-			t.Errorf("%s: got %v and %v", name, got, failure)
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %q", name, got)
 		}
 	}
 }
 
 func TestASequenceYieldsNoErrorAfterABreak(t *testing.T) {
 	calls := 0
-	list(errors.New("late"), 1, 2)(func(int64, error) bool {
+	list(errors.New("late"), 1, 2)(func(providerkit.StoredLetter, error) bool {
 		calls++
 		return false
 	})

@@ -2,11 +2,22 @@ package providerkit
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
+
+// Login returns the credentials for a connection that is about to be made, and the scheme that [ChooseScheme] picks for them.
+func Login(ctx context.Context, c provider.Config, supports func(provider.SecurityScheme) bool) (provider.Credentials, provider.SecurityScheme, error) {
+	secrets, err := c.CurrentCredentials(ctx)
+	if err != nil {
+		return secrets, provider.SecurityScheme{}, err
+	}
+	scheme, err := ChooseScheme(c, secrets, supports)
+	return secrets, scheme, err
+}
 
 // ChooseScheme returns the server's security scheme by which to send secrets: the
 // first one that the provider supports and the secrets fit, a token's before a password's.

@@ -13,6 +13,8 @@ import (
 type Window struct {
 	limit        int64
 	count, bytes atomic.Int64
+	// largest is the size of the largest recent body.
+	largest atomic.Int64
 	// turn is held by the one caller that may wait for freed.
 	turn sync.Mutex
 	// freed has an element when there may be room again.
@@ -21,7 +23,9 @@ type Window struct {
 
 // NewWindow returns a window for limit deliveries.
 func NewWindow(limit int) *Window {
-	return &Window{limit: int64(limit), freed: make(chan struct{}, 1)}
+	w := &Window{limit: int64(limit), freed: make(chan struct{}, 1)}
+	w.largest.Store(provider.MaxPendingBytes / 8) // until sizes are known, a fetch is short
+	return w
 }
 
 // Reserve takes the room for one message, and reports whether there was any. It is for a caller that cannot wait.
@@ -40,20 +44,19 @@ func (w *Window) Reserve(size int) bool {
 func (w *Window) Release(size int) {
 	w.count.Add(-1)
 	w.bytes.Add(-int64(size))
-	select {
-	case w.freed <- struct{}{}:
-	default:
-	}
+	wake(w.freed)
 }
 
-// Room waits until a message fits, and returns how many do by their number. Its error is ctx's cause.
+// Room waits until a message fits, and returns how many do if they are no larger than those that
+// were last held. That is how many to fetch. Its error is ctx's cause.
 func (w *Window) Room(ctx context.Context) (int, error) {
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	for ctx.Err() == nil {
 		free := w.limit - w.count.Load()
-		if free > 0 && w.bytes.Load() < provider.MaxPendingBytes {
-			return int(free), nil
+		freeBytes := provider.MaxPendingBytes - w.bytes.Load()
+		if free > 0 && freeBytes > 0 {
+			return int(min(free, freeBytes/(w.largest.Load()+1)+1)), nil
 		}
 		select {
 		case <-w.freed:
@@ -70,6 +73,8 @@ func (w *Window) Hold(ctx, lease context.Context, in provider.Incoming) (Held, e
 			return Held{}, err
 		}
 	}
+	largest := w.largest.Load()
+	w.largest.Store(max(int64(len(in.Body)), largest-largest/16))
 	return Held{message: in, lease: lease, window: w, size: len(in.Body)}, nil
 }
 

@@ -1,23 +1,24 @@
 package redis
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // letterPage is how many letters of one group a listing holds at a time.
 const letterPage = 32
 
-// PutDeadLetter implements [provider.DeadLetterStore].
+var putLetterScript = scriptText("put_letter")
+
 func (p *connection) PutDeadLetter(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
-	stream, err := p.storedStream(ctx, c, l.Subscription)
+	stream, err := p.streamOf(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -25,34 +26,47 @@ func (p *connection) PutDeadLetter(ctx context.Context, c *provider.Channel, l *
 	if err != nil {
 		return err
 	}
-	keys := []string{lettersKey(l.Group, stream), letterOrderKey(l.Group, stream), letterGroupsKey(stream)}
-	return atKey(keys[0], putLetterScript.Run(ctx, p.client, keys, l.Group, l.ID, data).Err())
+	letters, order := letterKeys(l.Group, stream)
+	put := goredis.NewCmd(ctx, "eval", putLetterScript, 3, letters, order, letterGroupsKey(stream), l.Group, l.ID, data)
+	return atKey(letters, p.changeLetters(ctx, put))
 }
 
-// Replay implements [provider.DeadLetterStore].
 func (p *connection) Replay(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
-	if c.Transient || l.Group == "" {
-		return fmt.Errorf("dead letter %s has no durable group to replay it to: %w", l.ID, provider.ErrUnsupported)
-	}
-	data, err := l.MarshalBinary()
-	if err != nil {
-		return err
-	}
-	key := nameGroup(l.Group, l.Subscription).replaysKey()
-	return atKey(key, p.client.XAdd(ctx, &goredis.XAddArgs{Stream: key, Values: []any{letterField, data}}).Err())
+	return p.ReplayBatch(ctx, c, []*provider.DeadLetter{l})[0]
 }
 
-// DeleteDeadLetter implements [provider.DeadLetterStore].
-func (p *connection) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
-	if c.Transient {
-		return nil
+func (p *connection) ReplayBatch(ctx context.Context, c *provider.Channel, letters []*provider.DeadLetter) (errs []error) {
+	command := func(i int) ([]any, error) {
+		l := letters[i]
+		if c.Transient || l.Group == "" {
+			return nil, fmt.Errorf("dead letter %s has no durable group to replay it to: %w", l.ID, provider.ErrUnsupported)
+		}
+		data, err := l.MarshalBinary()
+		return []any{"xadd", groupKey(nameGroup(l.Group, l.Subscription), "replays"), "*", letterField, data}, err
 	}
-	stream, err := p.existingStream(ctx, c, l.Subscription)
+	for _, result := range p.send(ctx, len(letters), command) {
+		errs = append(errs, result.Err)
+	}
+	return errs
+}
+
+// DeleteDeadLetter uses no transaction, which a full server would refuse. Listings pass over an ID whose letter is gone.
+func (p *connection) DeleteDeadLetter(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
+	stream, err := p.streamOf(ctx, c)
 	if err != nil {
 		return err
 	}
-	keys := []string{lettersKey(l.Group, stream), letterOrderKey(l.Group, stream)}
-	return atKey(keys[0], deleteLetterScript.Run(ctx, p.client, keys, l.ID).Err())
+	letters, order := letterKeys(l.Group, stream)
+	return atKey(letters, p.changeLetters(ctx, goredis.NewCmd(ctx, "hdel", letters, l.ID), goredis.NewCmd(ctx, "zrem", order, l.ID)))
+}
+
+// changeLetters sends commands in one pipeline with those of concurrent callers, and returns the first one's error.
+func (p *connection) changeLetters(ctx context.Context, commands ...goredis.Cmder) error {
+	p.letterChanges.Add(commands...)
+	if err := providerkit.Await(ctx, p.letterChanges.Flush); err != nil {
+		return err
+	}
+	return commands[0].Err()
 }
 
 // atKey adds the key to an error, since the server's refusals do not name it.
@@ -63,136 +77,73 @@ func atKey(key string, err error) error {
 	return nil
 }
 
-// DeadLetters implements [provider.DeadLetterStore]. It merges the lists of the groups by time.
-func (p *connection) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
-	return func(yield func(*provider.DeadLetter, error) bool) {
-		lists, err := p.openLists(ctx, q)
-		for err == nil {
-			lists = slices.DeleteFunc(lists, func(l *letterList) bool { return len(l.page) == 0 })
-			if len(lists) == 0 {
-				return
-			}
-			oldest := slices.MinFunc(lists, func(a, b *letterList) int { return cmp.Compare(a.page[0].score, b.page[0].score) })
-			if letter := oldest.page[0].letter; q.Matches(letter) && !yield(letter, nil) {
-				return
-			}
-			oldest.page = oldest.page[1:]
-			err = oldest.fill(ctx, p.client)
-		}
-		yield(nil, err)
+// ignoreNil drops the error by which the client says that it has found nothing.
+func ignoreNil(err error) error {
+	if errors.Is(err, goredis.Nil) {
+		return nil
 	}
+	return err
 }
 
-func (p *connection) openLists(ctx context.Context, q provider.DeadLetterQuery) ([]*letterList, error) {
-	var lists []*letterList
-	opened := map[string]bool{}
-	for _, c := range q.Channels {
-		if c.Transient {
-			continue
-		}
-		streams, err := p.letterStreams(ctx, c)
+func (p *connection) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
+	return providerkit.Letters(q, func() ([]letterList, error) { return p.letterLists(ctx, q) })
+}
+
+type letterList = iter.Seq2[providerkit.StoredLetter, error]
+
+// letterLists returns a list for each group and stream that q may select.
+func (p *connection) letterLists(ctx context.Context, q provider.DeadLetterQuery) (lists []letterList, err error) {
+	listed := map[string]bool{}
+	for _, c := range (provider.Topology{Channels: q.Channels}).Durable().Channels {
+		stream, err := p.streamOf(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		for _, stream := range streams {
-			if opened[stream] {
-				continue
-			}
-			opened[stream] = true
-			groups := []string{q.Group}
-			if q.Group == "" {
-				groups, err = p.client.SMembers(ctx, letterGroupsKey(stream)).Result()
-				if err != nil {
-					return nil, atKey(letterGroupsKey(stream), err)
-				}
-			}
-			for _, group := range groups {
-				lists = append(lists, &letterList{letters: lettersKey(group, stream), order: letterOrderKey(group, stream)})
-			}
+		groups := []string{q.Group}
+		if q.Group == "" {
+			groups, err = p.client.SMembers(ctx, letterGroupsKey(stream)).Result()
 		}
-	}
-	for _, list := range lists {
-		if err := list.open(ctx, p.client, q.ID); err != nil {
-			return nil, err
+		if err != nil {
+			return nil, atKey(letterGroupsKey(stream), err)
+		}
+		for _, group := range groups {
+			if letters, order := letterKeys(group, stream); !listed[letters] {
+				listed[letters] = true
+				lists = append(lists, providerkit.Sequence(func(yield func(providerkit.StoredLetter) bool) error {
+					return atKey(letters, p.listLetters(ctx, letters, order, yield))
+				}))
+			}
 		}
 	}
 	return lists, nil
 }
 
-// letterStreams returns the streams that a channel's letters can have come from. For one with no address, that is any.
-func (p *connection) letterStreams(ctx context.Context, c *provider.Channel) ([]string, error) {
-	if c.Address != "" {
-		stream, err := p.existingStream(ctx, c, "")
-		return []string{stream}, err
-	}
-	index, err := readIndex(ctx, p.client)
-	var streams []string
-	for _, record := range index {
-		streams = append(streams, record.Stream)
-	}
-	return streams, err
-}
-
-// letterList reads the letters of one group and stream, oldest first.
-type letterList struct {
-	letters, order string
-	// The scores from next to last are yet to be read.
-	next, last int64
-	page       []scoredLetter
-}
-
-type scoredLetter struct {
-	score  int64
-	letter *provider.DeadLetter
-}
-
-// open limits the list to what is stored now, or to the letter with the ID.
-func (l *letterList) open(ctx context.Context, client *goredis.Client, id string) error {
-	if id != "" {
-		scores, err := client.ZMScore(ctx, l.order, id).Result()
-		if err != nil {
-			return atKey(l.order, err)
-		}
-		l.next = int64(scores[0])
-		l.last = l.next
-		return l.fill(ctx, client)
-	}
-	newest, err := client.ZRangeWithScores(ctx, l.order, -1, -1).Result()
+// listLetters yields what one hash of letters holds now, oldest first.
+func (p *connection) listLetters(ctx context.Context, letters, order string, yield func(providerkit.StoredLetter) bool) error {
+	newest, err := p.client.ZRangeWithScores(ctx, order, -1, -1).Result()
 	if err != nil || len(newest) == 0 {
-		return atKey(l.order, err)
+		return err
 	}
-	l.last = int64(newest[0].Score)
-	return l.fill(ctx, client)
-}
-
-// fill reads the next page if this one is used up. At the end it leaves the page empty.
-func (l *letterList) fill(ctx context.Context, client *goredis.Client) error {
-	for len(l.page) == 0 && l.next <= l.last {
-		span := goredis.ZRangeArgs{Key: l.order, Start: l.next, Stop: l.last, ByScore: true, Count: letterPage}
-		members, err := client.ZRangeArgsWithScores(ctx, span).Result()
-		if err != nil || len(members) == 0 {
-			return atKey(l.order, err)
+	span := goredis.ZRangeArgs{Key: order, Start: 0, Stop: newest[0].Score, ByScore: true, Count: letterPage}
+	for {
+		page, err := p.client.ZRangeArgsWithScores(ctx, span).Result()
+		if err != nil || len(page) == 0 {
+			return err
 		}
 		var ids []string
-		for _, member := range members {
-			ids = append(ids, fmt.Sprint(member.Member))
-			l.next = int64(member.Score) + 1
+		for _, z := range page {
+			ids = append(ids, fmt.Sprint(z.Member))
+			span.Start = z.Score + 1
 		}
-		values, err := client.HMGet(ctx, l.letters, ids...).Result()
+		values, err := p.client.HMGet(ctx, letters, ids...).Result()
 		if err != nil {
-			return atKey(l.letters, err)
+			return err
 		}
 		for i, value := range values {
-			data, stored := value.(string)
-			if !stored {
-				continue // it was deleted meanwhile
+			data, stored := value.(string) // it may have been deleted meanwhile
+			if stored && !yield(providerkit.StoredLetter{Data: []byte(data), Time: int64(page[i].Score), Where: letters + ", field " + ids[i]}) {
+				return nil
 			}
-			letter := new(provider.DeadLetter)
-			if err := letter.UnmarshalBinary([]byte(data)); err != nil {
-				return atKey(l.letters+", field "+ids[i], err)
-			}
-			l.page = append(l.page, scoredLetter{int64(members[i].Score), letter})
 		}
 	}
-	return nil
 }

@@ -34,7 +34,6 @@ func TestFormat1Opens(t *testing.T) {
 	p := rig.Connect(t, url, noCreate)
 	p.ExpectLetters(c, "dead")
 	r := p.Read(rig.Group(c, "billing: eu"))
-	r.Expect("replayed")
 	pending := r.Next()
 	got := pending.Message()
 	tenant, _ := got.Headers.Get("tenant")
@@ -45,7 +44,7 @@ func TestFormat1Opens(t *testing.T) {
 	if err != nil || crashes != 3 {
 		t.Errorf("the third crash was counted as %d: %v", crashes, err)
 	}
-	r.Expect("unread")
+	r.Expect("replayed", "unread")
 }
 
 // The rights are those of the example in the manual.

@@ -1,11 +1,13 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"sync"
+	"slices"
+	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -15,255 +17,205 @@ import (
 )
 
 const (
-	// standbyPause is how often a standby asks for an ordered group.
-	standbyPause = 200 * time.Millisecond
 	// longestLease bounds how long a dead member keeps its entries, whatever AckWait allows.
 	longestLease = 10 * time.Second
-	// longestRenewal bounds the time between renewals, which also find dead members.
-	longestRenewal = time.Second
-	// Under a backlog, up to directRun fetches of leastDirect entries or more bypass fetch.lua.
-	directRun   = 8
-	leastDirect = 32
-	// standBy is lease.lua's answer while another member holds the group.
-	standBy = -1
+	// ackPause lets acks gather, so that many share one command.
+	ackPause = 2 * time.Millisecond
+	// largestRead bounds the entries of one read.
+	largestRead = 512
+	// replayMark tells a replay's ID from an event's, among acks and crash counts.
+	replayMark = "replay "
 )
 
-// group is a consumer group of a stream.
-type group struct {
-	name   groupName
-	stream string
-	// startID is the ID after which the group begins if it is new, as policy asks.
-	startID, policy string
-	mayCreate       bool
-}
+var groupScript = scriptText("group")
 
-func (p *connection) findGroup(ctx context.Context, s provider.Subscription) (group, error) {
-	stream, err := p.streamFor(ctx, s.Channel, s.Address.String())
-	if err != nil {
-		return group{}, err
+// command returns a call of group.lua.
+func (s *source) command(action, member string, args ...any) []any {
+	keys := []any{s.stream, missedKey(s.stream)}
+	for _, part := range []string{"replays", "members", "crashes", "start", "vacancy"} {
+		keys = append(keys, groupKey(s.name, part))
 	}
-	startID, err := p.startID(ctx, stream, s.Address, s.Start)
-	policy := fmt.Sprint(s.Start.Policy, " ", s.Start.Sequence, " ", s.Start.Time.UnixMilli())
-	return group{name: groupOf(s), stream: stream, startID: startID, policy: policy, mayCreate: !p.config.NoCreate}, err
+	return slices.Concat([]any{"eval", groupScript, len(keys)}, keys, []any{action, s.name, member}, args)
 }
 
-func (g group) create(ctx context.Context, client *goredis.Client, subscribing bool) error {
-	keys := []string{g.stream, g.name.replaysKey(), g.name.key("start")}
-	exists, err := createGroupScript.Run(ctx, client, keys, string(g.name), g.startID, g.policy, g.mayCreate, subscribing).Bool()
-	if err != nil {
-		return fmt.Errorf("stream %s and the keys %s: %w", g.stream, g.name.key("*"), err)
+// createGroup makes a group, if it is missing. member is empty for a caller that does not subscribe.
+func (p *connection) createGroup(ctx context.Context, client *goredis.Client, from *source, member string) error {
+	policy := fmt.Sprint(from.Start.Policy, " ", from.Start.Sequence, " ", from.Start.Time.UnixMilli())
+	exists, err := client.Do(ctx, from.command("create", member, from.after, policy, !p.config.NoCreate)...).Bool()
+	if err == nil && !exists {
+		err = providerkit.Permanent(fmt.Errorf("the group is missing: %w", provider.ErrNoCreate))
 	}
-	if !exists {
-		return fmt.Errorf("stream %s has no group %s: %w", g.stream, g.name, provider.ErrNoCreate)
-	}
-	return nil
+	return atKey(from.stream+" and "+groupKey(from.name, "*"), err)
 }
 
-func (g group) membersKey() string { return g.name.key("members") }
-
-// keys returns what lease.lua and fetch.lua take.
-func (g group) keys() []string {
-	return []string{g.stream, g.name.replaysKey(), g.membersKey(), missedKey(g.stream)}
-}
-
-// member is a consumer that belongs to a group. It reads in sessions, one after another.
-type member struct {
-	*consumer
-	group group
-	acks  *ackQueue
-
-	mu sync.Mutex
-	// name is that of the latest session, until the server has heard of its end.
-	name string
-}
-
-// session lasts as long as one lease. Any failure ends it, since a reply that
-// was lost may have held entries, which only a new session gets again.
+// session is a member of a group, for as long as one lease lasts. Any failure ends
+// it, since a reply that was lost may have held entries, which only a new session gets again.
 type session struct {
-	*member
-	name   string
+	*source
+	p      *connection
+	feed   *providerkit.Feed
+	member string
 	lease  *providerkit.Lease
-	window *window
-	// directReads is how many fetches may yet bypass fetch.lua.
-	directReads int
+	window *providerkit.Window
+	acks   *providerkit.Batcher[string]
+	// reader is closed by Stop. client renews and acks, until the session has left.
+	reader, client *goredis.Client
+	// caughtUp says that nothing is pending for members that have gone.
+	caughtUp bool
 }
 
-func (p *connection) joinGroup(ctx context.Context, c *consumer) error {
-	g, err := p.findGroup(ctx, c.Subscription)
-	if err != nil {
-		return err
-	}
-	m := &member{consumer: c, group: g, acks: newAckQueue(c.client, g)}
-	c.leave = func(ctx context.Context) {
-		// By the end of the lease the server takes the entries back unasked.
-		ctx, cancel := context.WithTimeout(ctx, m.leaseTime())
-		defer cancel()
-		if err := providerkit.Await(ctx, func() error { return m.giveBack(ctx) }); err != nil {
-			p.config.Logger.Warn("could not leave a group; its last events may be delivered again", "group", c.Group, "error", err)
+// joinGroup returns what opens each session of a feed.
+func (p *connection) joinGroup(feed *providerkit.Feed, from *source) providerkit.Connector {
+	return func(ctx context.Context, abort context.CancelCauseFunc) (func() error, error) {
+		s := &session{source: from, p: p, feed: feed, member: rand.Text(), reader: p.newClient(ctx), window: providerkit.NewWindow(from.MaxPending)}
+		if from.Ordered {
+			s.member = "ordered-" + s.member
 		}
+		s.acks = providerkit.NewBatcher(s.sendAcks)
+		return func() error { return s.run(ctx, abort) }, p.createGroup(ctx, s.reader, from, s.member)
 	}
-	current, err := m.startSession(ctx)
-	if err != nil {
-		return err
-	}
-	c.keepRunning(func() (err error) {
-		if current == nil {
-			current, err = m.startSession(c.fetching)
-		}
-		if current != nil {
-			err = current.read()
-			current = nil
-		} else if err == nil {
-			providerkit.Sleep(c.fetching, standbyPause)
-		}
-		return err
+}
+
+// run delivers until the session fails or the consumer stops. After a stop the lease goes on.
+func (s *session) run(ctx context.Context, abort context.CancelCauseFunc) error {
+	life, closeClient := context.WithCancel(s.p.life)
+	s.client = s.p.newClient(life)
+	asked, err := s.join(ctx)
+	// The lease ends here a little before it does in the server, so that the two clocks may differ in rate.
+	length := s.AckWait * 19 / 20
+	s.lease = providerkit.NewLease(s.feed.Lease, asked.Add(length))
+	s.feed.Go(func() { s.lease.End(s.lease.KeepRenewed(s.AckWait/4, length, s.renew)) })
+	s.feed.Go(func() { s.lease.End(s.acks.Run(s.lease, ackPause)) })
+	s.feed.Go(func() {
+		<-s.lease.Done()
+		abort(context.Cause(s.lease))
+		// By the end of the lease the others claim the entries unasked.
+		defer time.AfterFunc(s.AckWait, closeClient).Stop()
+		s.leave(life)
+		closeClient()
 	})
-	return nil
-}
-
-func (m *member) runLease(ctx context.Context, name, action string) (int64, error) {
-	answer, err := leaseScript.Run(ctx, m.client, m.group.keys(), string(m.group.name), name, action, m.leaseTime().Milliseconds()).Int64()
-	if answer > 0 {
-		m.Monitor.Missed(uint64(answer), fmt.Errorf("they were trimmed from stream %s before the group had handled them", m.group.stream))
+	for err == nil {
+		err = s.fetch(ctx)
 	}
-	return answer, err
-}
-
-func (m *member) leaseTime() time.Duration { return min(m.AckWait, longestLease) }
-
-// leaseEnd is a little before the server's, so that the two clocks may differ in rate.
-func (m *member) leaseEnd(asked time.Time) time.Time { return asked.Add(m.leaseTime() * 19 / 20) }
-
-// startSession returns nil and no error while another member holds the group.
-func (m *member) startSession(ctx context.Context) (*session, error) {
-	if err := m.giveBack(ctx); err != nil {
-		return nil, err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err := m.group.create(ctx, m.client, true); err != nil {
-		return nil, err
-	}
-	m.name = rand.Text()
-	if m.Ordered {
-		m.name = "ordered-" + m.name
-	}
-	asked := time.Now()
-	answer, err := m.runLease(ctx, m.name, "start")
-	if err != nil {
-		return nil, err
-	}
-	if answer == standBy {
-		m.name = ""
-		return nil, nil
-	}
-	s := &session{member: m, name: m.name, lease: providerkit.NewLease(m.life, m.leaseEnd(asked)), window: newWindow(m.MaxPending)}
-	m.running.Go(func() { s.lease.End(s.keepRenewing()) })
-	m.running.Go(func() { s.lease.End(m.acks.keepSending(s.lease)) })
-	return s, nil
-}
-
-// giveBack sends the acks of the latest session, whose lease has ended here, and ends it in the server too.
-func (m *member) giveBack(ctx context.Context) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.name == "" {
-		return nil
-	}
-	if err := m.acks.send(ctx); err != nil {
-		return err
-	}
-	if _, err := m.runLease(ctx, m.name, "end"); err != nil {
-		return err
-	}
-	m.name = ""
-	return nil
-}
-
-func (s *session) keepRenewing() error {
-	for providerkit.Sleep(s.lease, min(s.AckWait/5, longestRenewal)) {
-		asked := time.Now()
-		if _, err := s.runLease(s.lease, s.name, "renew"); err != nil {
-			return err
-		}
-		s.lease.Renew(s.leaseEnd(asked))
-	}
-	return nil
-}
-
-// read delivers until the session ends or the consumer stops. After a stop the lease goes on.
-func (s *session) read() error {
-	// A silent server holds a read for longer than the lease lasts.
-	defer context.AfterFunc(s.lease, func() {
-		if s.fetching.Err() == nil {
-			s.Monitor.Failing(connectionPart, context.Cause(s.lease))
-		}
-	})()
-	for s.fetching.Err() == nil {
-		if err := s.fetch(); err != nil {
-			s.lease.End(err)
-			return context.Cause(s.lease)
-		}
-		s.Monitor.Working(connectionPart)
-	}
-	return nil
-}
-
-// fetch delivers one batch, or waits a while for one.
-func (s *session) fetch() error {
-	room, err := s.window.room(s.lease)
-	if err != nil || s.fetching.Err() != nil {
-		return err
-	}
-	if s.directReads > 0 && room >= leastDirect {
-		return s.fetchDirectly(room)
-	}
-	keys := s.group.keys()
-	reply, err := fetchScript.Run(s.lease, s.client, keys, string(s.group.name), s.name, room).Slice()
-	if err != nil {
-		return err
-	}
-	for _, e := range parseEntries(reply[1]) {
-		s.deliver(e.id, e.replay(s.Address.String()))
-	}
-	events := parseEntries(reply[0])
-	for _, e := range events {
-		s.deliver(e.id, e.incoming(s.group.stream))
-	}
-	s.directReads = 0
-	if backlog := len(events) == room && events[room-1].deliveries == 1; backlog {
-		s.directReads = directRun
-	}
-	if idle := len(reply) > 2; !idle {
-		return nil
-	}
-	// A script cannot block, and XREADGROUP outside of one needs a check after it. So this read only waits.
-	streams := []string{keys[0], keys[1], fmt.Sprint(reply[2]), fmt.Sprint(reply[3])}
-	err = s.client.XRead(s.lease, &goredis.XReadArgs{Streams: streams, Count: 1, Block: longestBlock}).Err()
-	if errors.Is(err, goredis.Nil) {
-		return nil
+	if s.feed.Active.Err() == nil {
+		s.lease.End(err)
 	}
 	return err
 }
 
-// fetchDirectly delivers new entries of the stream. It spares the server the copy that a script makes of each.
-func (s *session) fetchDirectly(room int) error {
-	pipe := s.client.Pipeline()
-	read := pipe.Do(s.lease, "xreadgroup", "group", string(s.group.name), s.name, "count", room, "streams", s.group.stream, ">")
-	confirmation := confirmScript.Eval(s.lease, pipe, s.group.keys(), string(s.group.name), s.name)
-	if _, err := pipe.Exec(s.lease); errors.Is(err, goredis.Nil) {
-		s.directReads = 0
-		return confirmation.Err()
-	} else if err != nil {
+// join stands by until the session has its lease, and returns when it asked for that.
+func (s *session) join(ctx context.Context) (time.Time, error) {
+	for {
+		asked := time.Now()
+		wait, err := s.reader.Do(ctx, s.command("join", s.member, s.AckWait.Milliseconds())...).Int64()
+		if wait > 0 {
+			err = s.reader.Do(ctx, "bzpopmin", groupKey(s.name, "vacancy"), float64(wait)/1000).Err()
+		}
+		if wait == 0 || ignoreNil(err) != nil {
+			return asked, err
+		}
+	}
+}
+
+func (s *session) renew(ctx context.Context) error {
+	return s.client.Do(ctx, s.command("renew", s.member, s.AckWait.Milliseconds())...).Err()
+}
+
+// leave ends the session in the server, so that others can claim what it held. It tries until the consumer is closed.
+func (s *session) leave(ctx context.Context) {
+	err := providerkit.Retry(s.feed.Lease, func(error) bool { return ctx.Err() == nil }, func() error {
+		// After the lease, another member may be repeating a key's events, and an ack could take away only the later ones.
+		if s.renew(ctx) == nil {
+			_ = s.acks.Flush() // a lost ack only repeats its event
+		}
+		return s.client.Do(ctx, s.command("leave", s.member)...).Err()
+	})
+	if err != nil {
+		s.p.config.Logger.Warn("could not leave a group; its last events may be delivered again", "group", s.Group, "error", err)
+	}
+}
+
+// fetch delivers one batch, or waits a while for one. What others have left comes before new entries.
+func (s *session) fetch(ctx context.Context) error {
+	room, err := s.window.Room(ctx)
+	if err != nil {
 		return err
 	}
-	s.directReads--
-	for _, e := range parseRead(read.Val()) {
-		s.deliver(e.id, e.incoming(s.group.stream))
+	count := min(room, largestRead)
+	read := goredis.NewXStreamSliceCmd(ctx, "xreadgroup", "group", s.name, s.member, "count", count,
+		"block", s.AckWait.Milliseconds()/4+1, "streams", groupKey(s.name, "replays"), s.stream, ">", ">")
+	if !s.caughtUp {
+		read = goredis.NewXStreamSliceCmd(ctx, s.command("claim", s.member, count)...)
+	}
+	check := goredis.NewIntSliceCmd(ctx, s.command("check", s.member)...)
+	err = exec(ctx, s.reader.Pipeline(), read, check)
+	if err := cmp.Or(ignoreNil(err), check.Err()); err != nil {
+		return err
+	}
+	orphans, missed := check.Val()[0], check.Val()[1]
+	if missed > 0 {
+		s.Monitor.Missed(uint64(missed), fmt.Errorf("they were trimmed from stream %s before the group had handled them", s.stream))
+	}
+	// A holder whose lease has ended can make one last read. A new session puts those entries back in order.
+	if s.Ordered && s.caughtUp && orphans > 0 && len(read.Val()) > 0 {
+		return errors.New("an earlier holder of the group has read ahead")
+	}
+	s.caughtUp = orphans == 0
+	for _, from := range read.Val() {
+		for _, e := range from.Messages {
+			d := &delivery{session: s, id: e.ID}
+			if from.Stream != s.stream {
+				d.id = replayMark + e.ID
+			}
+			d.Held, err = s.window.Hold(ctx, s.lease, s.decode(from.Stream, e))
+			if err != nil {
+				return err
+			}
+			s.feed.Deliver(d)
+		}
 	}
 	return nil
 }
 
-func (s *session) deliver(id string, message provider.Incoming) {
-	s.outlet.Deliver(&groupDelivery{delivery: s.window.hold(s.lease, message), session: s, id: id})
+// sendAcks uses no transaction, because Redis refuses those when it is out of memory.
+func (s *session) sendAcks(ids []string) error {
+	ctx := s.p.life
+	pipe := s.client.Pipeline()
+	var events []string
+	for _, id := range ids {
+		if replay, ok := strings.CutPrefix(id, replayMark); ok {
+			pipe.XDel(ctx, groupKey(s.name, "replays"), replay)
+			pipe.XAck(ctx, groupKey(s.name, "replays"), s.name, replay)
+		} else {
+			events = append(events, id)
+		}
+	}
+	if len(events) > 0 {
+		pipe.XAck(ctx, s.stream, s.name, events...)
+	}
+	pipe.HDel(ctx, groupKey(s.name, "crashes"), ids...)
+	return exec(ctx, pipe)
+}
+
+// delivery is an entry that is pending in a group. It is a [provider.CrashCounter].
+type delivery struct {
+	providerkit.Held
+	session *session
+	id      string
+}
+
+func (d *delivery) Ack() {
+	d.session.acks.Add(d.id)
+	d.Held.Ack()
+}
+
+func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
+	if err := providerkit.Await(ctx, d.session.acks.Flush); err != nil {
+		return 0, err
+	}
+	return d.session.client.Do(ctx, d.session.command("countCrash", d.session.member, d.id, 1)...).Int()
+}
+
+func (d *delivery) LowerCrashCount(ctx context.Context) error {
+	return d.session.client.Do(ctx, d.session.command("countCrash", d.session.member, d.id, -1)...).Err()
 }

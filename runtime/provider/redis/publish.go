@@ -1,11 +1,12 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"time"
+	"os"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -13,127 +14,84 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-// Publish implements [provider.Provider].
 func (p *connection) Publish(ctx context.Context, m *provider.Outgoing) (provider.Position, error) {
 	result := p.PublishBatch(ctx, []provider.Outgoing{*m})[0]
 	return result.Position, result.Err
 }
 
-// PublishBatch implements [provider.BatchPublisher]. A batch is one transaction, so
-// that a server which runs out of memory does not refuse one event and store the next.
 func (p *connection) PublishBatch(ctx context.Context, batch []provider.Outgoing) []provider.Result {
-	results := make([]provider.Result, len(batch))
-	var commands []goredis.Cmder
-	var indexes []int
-	for i := range batch {
-		command, err := p.publishCommand(ctx, &batch[i])
-		if err != nil {
-			results[i].Err = err
-			continue
+	return p.send(ctx, len(batch), func(i int) ([]any, error) { return p.publishCommand(ctx, &batch[i]) })
+}
+
+func (p *connection) publishCommand(ctx context.Context, m *provider.Outgoing) ([]any, error) {
+	frame, err := encodeFrame(&m.Message, p.maxSize)
+	if err := cmp.Or(p.life.Usable(ctx), err); err != nil {
+		return nil, err
+	}
+	if m.Reply || m.Channel.Transient {
+		return []any{"publish", m.Address, frame}, nil
+	}
+	stream, err := p.streamOf(ctx, m.Channel)
+	command := []any{"xadd", stream}
+	if p.config.NoCreate {
+		command = append(command, "nomkstream")
+	}
+	command = append(command, "*", frameField, frame)
+	if m.Address != stream {
+		command = append(command, addressField, m.Address)
+	}
+	return command, err
+}
+
+// send runs the n commands that build returns, and waits for a server that is down or loading. They are
+// one transaction, so that a server which runs out of memory does not refuse one event and store the next.
+func (p *connection) send(ctx context.Context, n int, build func(i int) ([]any, error)) []provider.Result {
+	results := make([]provider.Result, n)
+	replies := make([]*goredis.Cmd, n)
+	err := providerkit.Retry(ctx, neverRan, func() error {
+		pipe := p.client.TxPipeline()
+		if n == 1 {
+			pipe = p.client.Pipeline()
 		}
-		commands = append(commands, command)
-		indexes = append(indexes, i)
-	}
-	if len(commands) == 0 {
-		return results
-	}
-	err := p.send(ctx, commands)
-	for n, i := range indexes {
-		results[i].Err = err
-		if err == nil {
-			results[i] = resultOf(commands[n], batch[i].Address)
+		for i := range n {
+			command, err := build(i)
+			results[i].Err = err
+			if err == nil {
+				replies[i] = pipe.Do(ctx, command...)
+			}
+		}
+		return providerkit.Await(ctx, func() error { return exec(ctx, pipe) })
+	})
+	for i, reply := range replies {
+		if results[i].Err == nil {
+			results[i] = resultOf(reply, err)
 		}
 	}
 	return results
 }
 
-func (p *connection) publishCommand(ctx context.Context, m *provider.Outgoing) (goredis.Cmder, error) {
-	if err := p.usable(ctx); err != nil {
-		return nil, err
+// resultOf returns the outcome of a command whose transaction has ended with err.
+func resultOf(reply *goredis.Cmd, err error) provider.Result {
+	switch {
+	case neverRan(err):
+	case errors.Is(err, os.ErrDeadlineExceeded): // a socket's deadline can fire just before the context's own
+		err = providerkit.Unknown(errors.Join(err, context.DeadlineExceeded))
+	case err != nil && !isRefusal(err):
+		err = providerkit.Unknown(err)
+	case errors.Is(reply.Err(), goredis.Nil):
+		err = fmt.Errorf("the stream is missing: %w", provider.ErrNoCreate)
+	case reply.Val() == nil:
+		err = cmp.Or(reply.Err(), err)
+	default:
+		id, _ := reply.Val().(string) // Pub/Sub answers with a number
+		position, _ := parseID(id)
+		return provider.Result{Position: position}
 	}
-	frame, err := encodeFrame(&m.Message)
-	if err != nil {
-		return nil, err
-	}
-	if len(frame) > p.maxSize {
-		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", provider.ErrTooLarge, len(frame), p.maxSize)
-	}
-	if m.Reply || m.Channel.Transient {
-		return goredis.NewIntCmd(ctx, "publish", m.Address, frame), nil
-	}
-	stream, err := p.streamFor(ctx, m.Channel, m.Address)
-	if err != nil {
-		return nil, err
-	}
-	args := []any{"xadd", stream}
-	if p.config.NoCreate {
-		args = append(args, "nomkstream")
-	}
-	args = append(args, "*", frameField, frame)
-	if m.Address != stream {
-		args = append(args, addressField, m.Address)
-	}
-	return goredis.NewStringCmd(ctx, args...), nil
-}
-
-// send runs the commands, and waits for a server that is down or loading. After nil, each command has its answer.
-func (p *connection) send(ctx context.Context, commands []goredis.Cmder) error {
-	var backoff providerkit.Backoff
-	for {
-		err := providerkit.Await(ctx, func() error { return p.run(ctx, commands) })
-		switch {
-		case err == nil:
-			return nil
-		case neverRan(err):
-			if !backoff.Wait(ctx) {
-				return fmt.Errorf("redis: %w while not connected (%s)", ctx.Err(), err.Error())
-			}
-		case goredis.IsAuthError(err):
-			return fmt.Errorf("redis: %w", err)
-		case isRefusal(err):
-			return nil
-		default:
-			return providerkit.Unknown(errors.Join(err, deadlineError(ctx)))
-		}
-	}
-}
-
-func (p *connection) run(ctx context.Context, commands []goredis.Cmder) error {
-	if len(commands) == 1 {
-		return p.client.Process(ctx, commands[0])
-	}
-	_, err := p.client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-		for _, command := range commands {
-			command.SetErr(nil) // that of an earlier try
-		}
-		return tx.BatchProcess(ctx, commands...)
-	})
-	return err
-}
-
-func resultOf(command goredis.Cmder, address string) provider.Result {
-	err := command.Err()
-	if errors.Is(err, goredis.Nil) {
-		err = fmt.Errorf("its stream is missing: %w", provider.ErrNoCreate)
-	}
-	added, isStream := command.(*goredis.StringCmd)
-	if err == nil && isStream && added.Val() == "" {
-		err = providerkit.Unknown(errors.New("the server gave no ID"))
-	}
-	var result provider.Result
-	if err != nil {
-		result.Err = fmt.Errorf("redis: publishing to %s: %w", address, err)
-	} else if isStream {
-		result.Position, _ = parseID(added.Val())
-	}
-	return result
+	return provider.Result{Err: atKey(fmt.Sprint(reply.Args()[1]), err)}
 }
 
 // isRefusal reports whether err is the server's answer, and not a fault of the connection.
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[goredis.Error](err)
-	return ok
-}
+func isRefusal(err error) bool { return errors.As(err, new(goredis.Error)) }
 
 // neverRan reports whether err passes by itself, and came before the server ran anything.
 func neverRan(err error) bool {
@@ -143,10 +101,8 @@ func neverRan(err error) bool {
 	return goredis.IsLoadingError(err) || goredis.IsReadOnlyError(err) || errors.Is(err, goredis.ErrPoolTimeout)
 }
 
-// deadlineError is ctx.Err by the clock. A socket's deadline can fire just before the context's own.
-func deadlineError(ctx context.Context) error {
-	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
-		return context.DeadlineExceeded
-	}
-	return ctx.Err()
+// exec sends a pipeline with any further commands, and returns its first error.
+func exec(ctx context.Context, pipe goredis.Pipeliner, commands ...goredis.Cmder) error {
+	_, err := pipe.Pipelined(ctx, func(goredis.Pipeliner) error { return pipe.BatchProcess(ctx, commands...) })
+	return err
 }

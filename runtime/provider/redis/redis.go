@@ -8,10 +8,10 @@ package redis
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
+	"embed"
 	"errors"
 	"fmt"
-	"net"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,41 +23,34 @@ import (
 )
 
 const (
-	defaultPort   = "6379"
 	oldestVersion = 7
 	// sizeLimit bounds a message. It is half of what Redis buffers for a Pub/Sub subscriber by default.
 	sizeLimit = 16 << 20
 )
 
-var errClosed = fmt.Errorf("redis: %w", provider.ErrClosed)
+//go:embed scripts
+var scripts embed.FS
+
+// scriptText returns a script, which runs in the server as one step. Its file says what it takes and returns.
+func scriptText(name string) string {
+	common, _ := scripts.ReadFile("scripts/common.lua") // an embedded file cannot fail
+	own, _ := scripts.ReadFile("scripts/" + name + ".lua")
+	return string(common) + string(own)
+}
 
 // connection is the provider.
 type connection struct {
 	config  provider.Config
-	options goredis.Options
+	options *goredis.Options
 	client  *goredis.Client
 	maxSize int
+	life    providerkit.Life
 	// serverDrift has the server's settings that can lose events.
-	serverDrift []provider.Drift
-	// streams maps the shape of a channel's address to its streamRecord.
-	streams sync.Map
-
-	life    context.Context
-	end     context.CancelFunc
-	trimmer sync.WaitGroup
+	serverDrift providerkit.Differences
+	// streams maps the address of each provisioned channel to its streamRecord.
+	streams       sync.Map
+	letterChanges *providerkit.Batcher[goredis.Cmder]
 }
-
-var _ interface {
-	provider.Provider
-	provider.Provisioner
-	provider.BatchPublisher
-	provider.DeadLetterStore
-	provider.Historian
-	provider.Inboxer
-	provider.Inspector
-	provider.PeerNamer
-	provider.Pinger
-} = (*connection)(nil)
 
 func init() { provider.Register(dial, "redis", "rediss") }
 
@@ -66,61 +59,52 @@ func dial(ctx context.Context, c provider.Config) (provider.Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("redis: %w", err)
 	}
-	p := &connection{config: c, options: options, maxSize: sizeLimit}
-	p.client = p.newClient()
+	p := &connection{config: c, options: options, maxSize: sizeLimit, life: providerkit.NewLife("redis")}
+	p.client = p.newClient(p.life)
+	p.letterChanges = providerkit.NewBatcher(func(commands []goredis.Cmder) error {
+		_ = exec(p.life, p.client.Pipeline(), commands...) // each command gets its own error
+		return nil
+	})
 	if err := providerkit.Await(ctx, func() error { return p.inspectServer(ctx) }); err != nil {
-		_ = p.client.Close()
+		p.life.End()
 		return nil, fmt.Errorf("redis: %w", err)
 	}
-	p.life, p.end = context.WithCancel(context.Background())
-	p.trimmer.Go(p.keepTrimming)
 	return p, nil
 }
 
-func clientOptions(c provider.Config) (goredis.Options, error) {
-	path := strings.Trim(c.URL.Path, "/")
-	database, err := strconv.ParseUint(cmp.Or(path, "0"), 10, 31)
-	if err != nil {
-		return goredis.Options{}, fmt.Errorf("the URL's path must be the number of a database, not %q", path)
+func clientOptions(c provider.Config) (*goredis.Options, error) {
+	target := url.URL{Scheme: "redis", Host: c.URL.Host, Path: c.URL.Path}
+	if c.URL.Scheme == "rediss" || c.Server.Protocol == "rediss" {
+		target.Scheme = "rediss"
 	}
-	if c.URL.RawQuery != "" {
-		return goredis.Options{}, fmt.Errorf("a query in the URL: %w", provider.ErrUnsupported)
+	options, err := goredis.ParseURL(target.String())
+	switch {
+	case err != nil || options.DB < 0:
+		return nil, fmt.Errorf("the URL's path must be the number of a database, not %q", c.URL.Path)
+	case c.URL.RawQuery != "":
+		return nil, fmt.Errorf("a query in the URL: %w", provider.ErrUnsupported)
+	case c.Credentials.File != "":
+		return nil, fmt.Errorf("a credentials file: %w", provider.ErrUnsupported)
+	case len(c.Hosts) > 1:
+		return nil, fmt.Errorf("a list of hosts; give one address that leads to the primary: %w", provider.ErrUnsupported)
 	}
-	if c.Credentials.File != "" {
-		return goredis.Options{}, fmt.Errorf("a credentials file: %w", provider.ErrUnsupported)
-	}
-	if len(c.Hosts) > 1 {
-		return goredis.Options{}, fmt.Errorf("a list of hosts; give one address that leads to the primary: %w", provider.ErrUnsupported)
-	}
-	secure := c.TLS
-	if secure == nil && (c.URL.Scheme == "rediss" || c.Server.Protocol == "rediss") {
-		secure = &tls.Config{MinVersion: tls.VersionTLS12}
-	}
-	return goredis.Options{
-		Addr:      net.JoinHostPort(c.URL.Hostname(), cmp.Or(c.URL.Port(), defaultPort)),
-		DB:        int(database),
-		TLSConfig: secure,
-		CredentialsProviderContext: func(ctx context.Context) (user, password string, err error) {
-			return login(ctx, c)
-		},
-		Protocol:        2,
-		DisableIdentity: true,
-		// A command that the client repeated could store an event twice, or skip a batch that was read.
-		MaxRetries:            -1,
-		DialerRetries:         1,
-		DialTimeout:           providerkit.SetupTimeout,
-		ReadTimeout:           providerkit.SetupTimeout,
-		ContextTimeoutEnabled: true,
-	}, nil
+	options.TLSConfig = cmp.Or(c.TLS, options.TLSConfig)
+	options.CredentialsProviderContext = func(ctx context.Context) (string, string, error) { return login(ctx, c) }
+	options.Protocol = 2
+	options.DisableIdentity = true
+	options.PipelinePoolSize = -1 // pipelines share the connections of single commands
+	options.MaxRetries = -1       // a repeated command could store an event twice, or skip a batch that was read
+	options.DialerRetries = 1
+	options.DialTimeout = providerkit.SetupTimeout
+	options.ReadTimeout = providerkit.SetupTimeout
+	options.ContextTimeoutEnabled = true
+	return options, nil
 }
 
 // login returns what a new connection sends with AUTH. A token goes as the password.
 func login(ctx context.Context, c provider.Config) (user, password string, err error) {
-	secrets, err := c.CurrentCredentials(ctx)
+	secrets, _, err := providerkit.Login(ctx, c, providerkit.IsPlainScheme)
 	if err != nil {
-		return "", "", err
-	}
-	if _, err := providerkit.ChooseScheme(c, secrets, providerkit.IsPlainScheme); err != nil {
 		return "", "", err
 	}
 	password = cmp.Or(secrets.Token, secrets.Password)
@@ -131,10 +115,11 @@ func login(ctx context.Context, c provider.Config) (user, password string, err e
 	return secrets.User, password, nil
 }
 
-// newClient returns a pool of its own. Closing one is the only way to interrupt a blocking read.
-func (p *connection) newClient() *goredis.Client {
-	options := p.options
-	return goredis.NewClient(&options)
+// newClient returns a pool that is closed when life ends. That is the only way to interrupt a read.
+func (p *connection) newClient(life context.Context) *goredis.Client {
+	client := goredis.NewClient(p.options)
+	context.AfterFunc(life, func() { _ = client.Close() }) // fails only where a socket is closed already
+	return client
 }
 
 // inspectServer refuses a server that cannot work, and notes its limits and drift.
@@ -158,28 +143,23 @@ func (p *connection) inspectServer(ctx context.Context) error {
 
 	// Hosted servers and narrow ACLs refuse CONFIG. These two settings are then unknown.
 	settings := goredis.NewMapStringStringCmd(ctx, "config", "get", "appendfsync", "proto-max-bulk-len")
-	if err := p.client.Process(ctx, settings); err != nil {
-		p.config.Logger.Debug("could not read appendfsync and proto-max-bulk-len", "error", err)
-	}
+	_ = p.client.Process(ctx, settings)
 	if longest, err := strconv.Atoi(settings.Val()["proto-max-bulk-len"]); err == nil {
 		p.maxSize = min(p.maxSize, longest/2) // the rest is room for what a dead letter adds
 	}
-	drift := func(setting, want, have string) {
-		p.serverDrift = append(p.serverDrift, provider.Drift{Resource: "Redis server", Setting: setting, Want: want, Have: have})
-	}
+	p.serverDrift.Resource = "Redis server"
 	if info.Item("Persistence", "aof_enabled") == "0" {
-		drift("appendonly", "yes", "no")
-	} else if fsync := settings.Val()["appendfsync"]; fsync != "" && fsync != "always" {
-		drift("appendfsync", "always", fsync)
+		p.serverDrift.Compare("appendonly", "yes", "no")
+	} else if fsync, known := settings.Val()["appendfsync"]; known {
+		p.serverDrift.Compare("appendfsync", "always", fsync)
 	}
 	// The volatile policies evict only keys that expire, and no stream, letter or lease does.
 	if policy := info.Item("Memory", "maxmemory_policy"); strings.HasPrefix(policy, "allkeys") {
-		drift("maxmemory-policy", "noeviction", policy)
+		p.serverDrift.Compare("maxmemory-policy", "noeviction", policy)
 	}
 	return nil
 }
 
-// Capabilities implements [provider.Provider].
 func (*connection) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
 		System: "redis", Headers: true, AttributePrefix: "ce-", Groups: true, Order: true,
@@ -189,42 +169,11 @@ func (*connection) Capabilities() provider.Capabilities {
 	}
 }
 
-// usable returns why a call cannot start, or nil.
-func (p *connection) usable(ctx context.Context) error {
-	if p.life.Err() != nil {
-		return errClosed
-	}
-	return ctx.Err()
-}
-
-// Ping implements [provider.Pinger].
 func (p *connection) Ping(ctx context.Context) error {
-	return providerkit.Await(ctx, func() error { return p.client.Ping(ctx).Err() })
+	return cmp.Or(p.life.Usable(ctx), providerkit.Await(ctx, func() error { return p.client.Ping(ctx).Err() }))
 }
 
-// Subscribe implements [provider.Provider].
-func (p *connection) Subscribe(ctx context.Context, s provider.Subscription, deliver func(provider.Delivery)) (provider.Consumer, error) {
-	if err := p.usable(ctx); err != nil {
-		return nil, err
-	}
-	subscribe := p.joinGroup
-	if s.Channel.Transient {
-		subscribe = p.listen
-	} else if s.Group == "" {
-		subscribe = p.observe
-	}
-	c := newConsumer(p.newClient(), s, deliver)
-	if err := subscribe(ctx, c); err != nil {
-		_ = c.Close(ctx)
-		return nil, fmt.Errorf("redis: subscribing to %s: %w", s.Address, err)
-	}
-	return c, nil
-}
-
-// Close implements [provider.Provider].
 func (p *connection) Close(context.Context) error {
-	p.end()
-	_ = p.client.Close() // fails only where it, or a socket, is closed already
-	p.trimmer.Wait()
+	p.life.End()
 	return nil
 }

@@ -130,7 +130,8 @@ func TestNoCreate(t *testing.T) {
 	_, err := p.Provision(c)
 	missing("provisioning", err)
 	missing("publishing", p.Try(rig.Message(c, "lost")))
-	p.ExpectLetters(c)
+	_, err = p.Letters(c)
+	missing("listing letters", err)
 	if keys := raw.Keys(t.Context(), "*").Val(); len(keys) > 0 {
 		t.Errorf("these keys were created: %q", keys)
 	}
@@ -279,6 +280,7 @@ func TestLimitsReportWhatTheyDrop(t *testing.T) {
 		p.Send(limited, rig.Numbers(0, 250)...)
 		rig.Eventually(t, "trimming", func() bool { return raw.XLen(t.Context(), name).Val() == int64(c.kept) })
 		p.Read(s).Expect(rig.Numbers(250-c.kept, 250)...)
+		rig.Eventually(t, "a report of missed events", func() bool { return heard.missed.Load() > 0 })
 		if missed := heard.missed.Load(); missed != uint64(250-c.kept) {
 			t.Errorf("%s: %d events were reported as missed", name, missed)
 		}
@@ -331,4 +333,107 @@ func TestEntriesOfOtherPrograms(t *testing.T) {
 		rig.Must(t, raw.XAdd(t.Context(), &goredis.XAddArgs{Stream: "orders", Values: fields}).Err())
 	}
 	r.Expect(`{"id":"7","state":"paid"}`, `{"id":7}`, cutShort)
+}
+
+// Other programs send no ID, so their messages can be equal.
+func TestANewInstanceTakesARepeatedPubSubMessage(t *testing.T) {
+	url, raw := start(t)
+	s := rig.Group(&provider.Channel{Name: "ticks", Address: "ticks", Transient: true}, "g")
+	for range 2 {
+		r := rig.Connect(t, url).Read(s)
+		for range 3 {
+			rig.Must(t, raw.Publish(t.Context(), "ticks", "tick").Err())
+		}
+		r.Expect("tick", "tick", "tick")
+		r.Close()
+		time.Sleep(50 * time.Millisecond) // the server tells earlier from later by the millisecond
+	}
+}
+
+// The next holder repeats from the oldest event. A late ack would take the key's later events from it.
+func TestAcksAfterTheLeaseAreDropped(t *testing.T) {
+	url, raw := start(t)
+	c := channel("orders")
+	s := rig.Group(c, "g")
+	s.Ordered = true
+	p := rig.Connect(t, url)
+	p.Send(c, "0", "1")
+	first := p.Read(s)
+	first.Next()
+	second := first.Next()
+	rig.Must(t, raw.Do(t.Context(), "acl", "setuser", "default", "-xack", "-eval").Err())
+	second.Ack()
+	<-second.Lease().Done()
+	// This is the lease running out in the server, while the ack waits.
+	rig.Must(t, raw.Del(t.Context(), raw.Keys(t.Context(), "*:members").Val()...).Err())
+	rig.Must(t, raw.Do(t.Context(), "acl", "setuser", "default", "+xack", "+eval").Err())
+	first.Next()
+	first.Close()
+	p.Read(s).Expect("0", "1")
+}
+
+func TestADamagedLetterHidesNoOther(t *testing.T) {
+	url, raw := start(t)
+	c := channel("orders")
+	p := rig.Connect(t, url)
+	p.StoreLetters(rig.Group(c, "g"), "a", "b", "c")
+	rig.Must(t, raw.HSet(t.Context(), "evgen:1:group:g:letters:orders", "b", "junk").Err())
+	bodies, err := p.Letters(c)
+	failsWith(t, err, "field b")
+	if !slices.Equal(bodies, []string{"a", "c"}) {
+		t.Errorf("listed %q", bodies)
+	}
+}
+
+func TestLettersAreReplayedAndDeletedSideBySide(t *testing.T) {
+	url, raw := start(t)
+	c := channel("orders")
+	s := rig.Group(c, "g")
+	p := rig.Connect(t, url)
+	bodies := rig.Numbers(0, 300)
+	p.StoreLetters(s, bodies...)
+	var moving sync.WaitGroup
+	for l, err := range p.Store().DeadLetters(t.Context(), provider.DeadLetterQuery{Channels: []*provider.Channel{c}}) {
+		rig.Must(t, err)
+		moving.Go(func() {
+			if err := errors.Join(p.Store().Replay(t.Context(), c, l), p.Store().DeleteDeadLetter(t.Context(), c, l)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	moving.Wait()
+	r := p.Read(s)
+	var got []string
+	for range bodies {
+		d := r.Next()
+		got = append(got, string(d.Message().Body))
+		d.Ack()
+	}
+	r.Close()
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(bodies))) {
+		t.Errorf("replayed %q", got)
+	}
+	left := raw.Keys(t.Context(), "evgen:1:group:g:letter*").Val()
+	if lag, err := p.Provider.(provider.Inspector).Lag(t.Context(), s); err != nil || lag > 0 || len(left) > 0 {
+		t.Errorf("a lag of %d and the keys %q are left: %v", lag, left, err)
+	}
+}
+
+// The suite passes over an interface that is missing.
+func TestOptionalInterfaces(t *testing.T) {
+	url, _ := start(t)
+	_, complete := rig.Connect(t, url).Provider.(interface {
+		provider.Provisioner
+		provider.BatchPublisher
+		provider.BatchReplayer
+		provider.DeadLetterStore
+		provider.Historian
+		provider.Inboxer
+		provider.Inspector
+		provider.PeerNamer
+		provider.Pinger
+	})
+	if !complete {
+		t.Error("the provider has lost an optional interface")
+	}
 }

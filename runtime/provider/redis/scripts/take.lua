@@ -1,13 +1,15 @@
--- Returns 1 to the first instance of a group that asks for a Pub/Sub message.
--- Messages may be equal, so each instance counts how often it has seen this one.
+-- Returns 1 to the first listener of a group that asks for a Pub/Sub message.
+-- Messages may be equal, so each listener counts how often it has seen this one.
 local message = KEYS[1]
-local instance = ARGV[1]
-local duration = ARGV[2]
+local listener, listeningFor, duration = unpack(ARGV)
 
-local seen = redis.call('HINCRBY', message, instance, 1)
-if seen <= tonumber(redis.call('HGET', message, 'taken') or 0) then
+local taken = tonumber(redis.call('HGET', message, 'taken') or 0)
+redis.call('HSETNX', message, 'since', milliseconds())
+if milliseconds() - redis.call('HGET', message, 'since') > tonumber(listeningFor) then
+  redis.call('HSETNX', message, listener, taken) -- it came too late to see the earlier ones
+end
+if redis.call('HINCRBY', message, listener, 1) <= taken then
   return 0
 end
-redis.call('HSET', message, 'taken', seen)
-redis.call('PEXPIRE', message, duration)
-return 1
+redis.call('HINCRBY', message, 'taken', 1)
+return redis.call('PEXPIRE', message, duration)

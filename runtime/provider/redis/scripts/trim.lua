@@ -1,29 +1,17 @@
 -- Applies a stream's limits, and counts for each group what it loses unread. Returns 1 if there is more to do.
-local stream = KEYS[1]
-local missed = KEYS[2]
+local stream, missed = unpack(KEYS)
 local trimAcked = ARGV[1] == '1'
 local maxAge = tonumber(ARGV[2])
 local maxMessages = tonumber(ARGV[3])
 local step = 100
 
-local function precedes(a, b)
-  local aTime, aCounter = string.match(a, '(%d+)-(%d+)')
-  local bTime, bCounter = string.match(b, '(%d+)-(%d+)')
-  if aTime ~= bTime then
-    return tonumber(aTime) < tonumber(bTime)
-  end
-  return tonumber(aCounter) < tonumber(bCounter)
-end
-
-if redis.call('EXISTS', stream) == 0 then
-  return 0
-end
-local groups = info('GROUPS', stream)
+redis.setresp(3) -- so that XINFO answers with maps
+local groups = redis.call('XINFO', 'GROUPS', stream)
 
 if trimAcked and #groups > 0 then
   local keepFrom
   for _, group in ipairs(groups) do
-    local needed = redis.call('XPENDING', stream, group.name)[2] or group['last-delivered-id']
+    local needed = redis.call('XPENDING', stream, group.map.name)[2] or group.map['last-delivered-id']
     if not keepFrom or precedes(needed, keepFrom) then
       keepFrom = needed
     end
@@ -43,14 +31,10 @@ if #dropped == 0 then
 end
 redis.call('XTRIM', stream, 'MAXLEN', length - #dropped)
 for _, group in ipairs(groups) do
-  local unread = 0
   for _, entry in ipairs(dropped) do
-    if precedes(group['last-delivered-id'], entry[1]) then
-      unread = unread + 1
+    if precedes(group.map['last-delivered-id'], entry[1]) then
+      redis.call('HINCRBY', missed, group.map.name, 1)
     end
-  end
-  if unread > 0 then
-    redis.call('HINCRBY', missed, group.name, unread)
   end
 end
 return 1
