@@ -130,9 +130,14 @@ func TestDeletedStreamIsRestored(t *testing.T) {
 	w := newWorld(t)
 	w.publish("old", "old")
 	r := w.subscribe(w.p, w.group(brief, func(s *provider.Subscription) { s.Start.Policy = provider.StartNew }))
+	deleted := time.Now()
 	check(t, w.js.DeleteStream(w.ctx, "ORDERS"))
 	w.publish("1")
 	r.expect("1")
+	// A stream that is created while the server still deletes the old one answers no publish.
+	if pause := w.stream("ORDERS").CachedInfo().Created.Sub(deleted); pause < time.Second {
+		t.Errorf("the stream was created again %v after its deletion began", pause)
+	}
 }
 
 func TestNoGroupLeavesNothing(t *testing.T) {

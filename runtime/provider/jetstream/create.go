@@ -40,7 +40,14 @@ func clustered(info *natsjs.StreamInfo) bool {
 type streamCreator func(context.Context, natsjs.StreamConfig) (*natsjs.StreamInfo, error)
 
 func (p *Provider) createStream(ctx context.Context, config natsjs.StreamConfig) (*natsjs.StreamInfo, error) {
-	return call[natsjs.StreamInfo](ctx, p, "STREAM.CREATE."+config.Name, config)
+	if !p.streams.mayCreate(config.Name) {
+		return nil, errBeingDeleted
+	}
+	info, err := call[natsjs.StreamInfo](ctx, p, "STREAM.CREATE."+config.Name, config)
+	if err == nil {
+		p.streams.saw(config.Name)
+	}
+	return info, err
 }
 
 func (p *Provider) createEventStream(ctx context.Context, config natsjs.StreamConfig) (info *natsjs.StreamInfo, err error) {

@@ -26,6 +26,7 @@ type Provider struct {
 	violations *violations
 	replies    *replies
 	inboxes    inboxes
+	streams    knownStreams
 
 	life    context.Context
 	end     context.CancelFunc

@@ -59,7 +59,11 @@ func (s stream) lastOn(ctx context.Context, subject string) (uint64, error) {
 }
 
 func (s stream) info(ctx context.Context) (*natsjs.StreamInfo, error) {
-	return call[natsjs.StreamInfo](ctx, s.p, "STREAM.INFO."+s.name, nil)
+	info, err := call[natsjs.StreamInfo](ctx, s.p, "STREAM.INFO."+s.name, nil)
+	if err == nil {
+		s.p.streams.saw(s.name)
+	}
+	return info, err
 }
 
 // subjects counts the stored messages of each subject that matches filter.
