@@ -3,6 +3,7 @@ package jetstream_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -104,4 +105,22 @@ func TestReadingWithoutCreationLeavesNothing(t *testing.T) {
 		info, err := w.js.AccountInfo(w.ctx)
 		return err == nil && info.Streams == 1 && info.Consumers == 0
 	})
+}
+
+func TestMessageAboveAConsumersByteLimitIsReported(t *testing.T) {
+	w := newWorld(t)
+	large := strings.Repeat("x", 4000)
+	w.publish(large)
+	config := natsjs.ConsumerConfig{Durable: "billing", MaxRequestMaxBytes: 2000}
+	_, err := w.js.CreateConsumer(w.ctx, "ORDERS", config)
+	check(t, err)
+	h := w.health()
+	r := w.subscribe(w.p, w.group(h.watch))
+	h.awaitFailing("consumer", "larger than the 2000 bytes")
+
+	config.MaxRequestMaxBytes = 0
+	_, err = w.js.UpdateConsumer(w.ctx, "ORDERS", config)
+	check(t, err)
+	r.expect(large)
+	h.awaitWorking()
 }

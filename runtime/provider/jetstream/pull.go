@@ -66,10 +66,14 @@ func unfilled(notice *nats.Msg) (n int, ok bool) {
 	return n, err == nil
 }
 
-// refusedPull returns an error if a notice says that the request passed one of the consumer's limits.
-func refusedPull(notice *nats.Msg) error {
-	if reason := notice.Header.Get("Description"); strings.HasPrefix(reason, "Exceeded Max") {
+// refusal returns an error if a notice says that the consumer's limits allow no such request, or no next message.
+func (p puller) refusal(notice *nats.Msg) error {
+	reason := notice.Header.Get("Description")
+	if strings.HasPrefix(reason, "Exceeded Max") {
 		return fmt.Errorf("the server refused a pull request: %s", reason)
+	}
+	if reason == "Message Size Exceeds MaxBytes" && notice.Header.Get("Nats-Pending-Bytes") == strconv.Itoa(p.bytes) {
+		return fmt.Errorf("the next message is larger than the %d bytes that a pull request may take; see the consumer's max_bytes", p.bytes)
 	}
 	return nil
 }

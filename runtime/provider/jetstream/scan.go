@@ -135,7 +135,7 @@ func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
 			return batch, ctx.Err()
 		}
 		if m.Reply == "" {
-			return batch, s.endBatch(m.Msg)
+			return batch, s.endBatch(p, m.Msg)
 		}
 		m.receipt, err = parseReceipt(m.Reply)
 		if err != nil {
@@ -154,13 +154,13 @@ func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
 }
 
 // endBatch reads the notice with which the server ends a short batch.
-func (s *scan) endBatch(notice *nats.Msg) error {
+func (s *scan) endBatch(p puller, notice *nats.Msg) error {
+	if err := p.refusal(notice); err != nil {
+		return err
+	}
 	s.done = status(notice) == statusNotFound
 	if _, ended := unfilled(notice); ended || s.done {
 		return nil
-	}
-	if err := refusedPull(notice); err != nil {
-		return err
 	}
 	return errors.Join(errors.New("the temporary consumer is gone"), errAgain)
 }

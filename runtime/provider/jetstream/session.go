@@ -209,15 +209,18 @@ func (s *session) receiveNotice(msg *nats.Msg) {
 		s.confirmRenewal(msg)
 		return
 	}
-	if n, ok := unfilled(msg); ok {
-		s.credit = max(s.credit-n, 0)
-		s.health.working()
+	if err := s.puller.refusal(msg); err != nil {
+		s.health.report(err)
+		s.forgetRequests()
 		return
 	}
-	if err := refusedPull(msg); err != nil {
-		s.health.report(err)
+	n, ended := unfilled(msg)
+	if !ended {
+		s.forgetRequests()
+		return
 	}
-	s.forgetRequests()
+	s.credit = max(s.credit-n, 0)
+	s.health.working()
 }
 
 // forgetRequests gives up on the pull requests, and has the consumer inspected before the next.
