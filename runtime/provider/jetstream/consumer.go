@@ -65,9 +65,11 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 	})
 }
 
+const peersPrefix = "_EVGEN_PEERS."
+
 // PeerChannel implements [provider.PeerNamer]. No stream captures its subjects.
 func (*Provider) PeerChannel(s provider.Subscription) *provider.Channel {
-	address := "_EVGEN_PEERS." + consumerName(s.Group, s.Address.String()) + ".{peer}"
+	address := peersPrefix + consumerName(s.Group, s.Address.String()) + ".{peer}"
 	return &provider.Channel{Name: address, Address: address, Transient: true}
 }
 

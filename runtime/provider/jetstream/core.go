@@ -21,7 +21,8 @@ func (p *Provider) publishCore(e *encoder, m *provider.Outgoing) error {
 	if m.Expect.Scope != provider.ExpectNothing {
 		return fmt.Errorf("core NATS has no sequence to expect: %w", provider.ErrUnsupported)
 	}
-	if m.Reply && strings.HasPrefix(m.Address, "$") || strings.HasPrefix(m.Address, "_EVGEN.") {
+	reserved := strings.HasPrefix(m.Address, "$") || strings.HasPrefix(m.Address, peersPrefix)
+	if m.Reply && reserved || strings.HasPrefix(m.Address, "_EVGEN.") {
 		// The requester chose the address, and must not borrow this client's rights over the server.
 		return errors.New("the address is reserved for the server or evgen")
 	}

@@ -118,8 +118,11 @@ func TestCoreNeedsNoJetStream(t *testing.T) {
 func TestReplyCannotReachTheServersAPI(t *testing.T) {
 	w := newWorld(t)
 	w.provision(w.orders)
-	_, err := w.p.Publish(w.ctx, &provider.Outgoing{Reply: true, Message: provider.Message{Address: "$JS.API.STREAM.INFO.ORDERS"}})
-	wantError(t, err, "reserved")
+	peers := strings.Replace(w.p.PeerChannel(w.group()).Address, "{peer}", "all", 1)
+	for _, address := range []string{"$JS.API.STREAM.INFO.ORDERS", "_EVGEN.ORDERS.lease.billing", peers} {
+		_, err := w.p.Publish(w.ctx, &provider.Outgoing{Reply: true, Message: provider.Message{Address: address}})
+		wantError(t, err, "reserved")
+	}
 }
 
 func TestCloseLeavesTheCallersConnectionOpen(t *testing.T) {
@@ -169,6 +172,40 @@ func TestDeadlinesHoldWhileTheClientDials(t *testing.T) {
 	_, err = p.Publish(ctx, w.message("1"))
 	if !errors.Is(err, context.DeadlineExceeded) || p.Ping(w.ctx) == nil || p.Close(ctx) == nil || silence.Err() != nil {
 		t.Errorf("a call waited for the dial; the publish returned %v", err)
+	}
+}
+
+func TestDeadlineOfABatchHoldsWhileTheClientDials(t *testing.T) {
+	w := newWorld(t)
+	var reconnecting, gaveUp atomic.Bool
+	dialing := make(chan struct{}, 1)
+	finished := make(chan struct{})
+	defer close(finished)
+	p := w.dial(func(c *provider.Config) {
+		c.RenewCredentials = func(ctx context.Context) (provider.Credentials, error) {
+			if reconnecting.CompareAndSwap(true, false) {
+				dialing <- struct{}{}
+				select {
+				case <-finished:
+				case <-ctx.Done():
+					gaveUp.Store(true)
+				}
+			}
+			return provider.Credentials{}, nil
+		}
+	})
+	h := w.health()
+	w.subscribe(p, w.group(transient, h.watch))
+	w.srv.Stop()
+	h.awaitFailing("connection", "disconnected")
+	reconnecting.Store(true)
+	<-dialing
+
+	ctx, cancel := context.WithTimeout(w.ctx, 50*time.Millisecond)
+	defer cancel()
+	err := p.PublishBatch(ctx, []provider.Outgoing{*w.message("1"), *w.message("2")})[0].Err
+	if !errors.Is(err, context.DeadlineExceeded) || gaveUp.Load() {
+		t.Errorf("the batch waited for the dial, and returned %v", err)
 	}
 }
 

@@ -71,6 +71,9 @@ func pieceSize(maxPayload int64) int { return max(int(maxPayload)/2, 1) }
 // pipelineLetters sends letters to their subjects once, and marks those that are stored. It
 // keeps the order of each key, and stops before a letter that needs several messages.
 func (c *companion) pipelineLetters(ctx context.Context, subjects []string, letters []*provider.DeadLetter, stored []bool) {
+	if c.p.status() != nats.CONNECTED {
+		return
+	}
 	channel := &provider.Channel{Name: c.name}
 	var messages []provider.Outgoing
 	for i, l := range letters {
@@ -81,7 +84,7 @@ func (c *companion) pipelineLetters(ctx context.Context, subjects []string, lett
 		messages = append(messages, provider.Outgoing{Channel: channel, Message: provider.Message{Address: subjects[i], Key: l.Message.Key, Body: data}})
 	}
 	b := c.p.newBatch(messages)
-	_ = b.sendUnsettled(ctx, attemptTimeout, !c.p.losesOnlyTails(len(messages)))
+	_ = b.sendUnsettled(ctx, attemptTimeout, false)
 	for i := range messages {
 		stored[i] = b.states[i].settled && b.results[i].Err == nil
 	}

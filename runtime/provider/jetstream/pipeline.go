@@ -43,7 +43,7 @@ type pipeline struct {
 }
 
 // sendUnsettled sends each unsettled message once, and returns why some are still unsettled.
-func (b *batch) sendUnsettled(ctx context.Context, silence time.Duration, oneOfEachKey bool) (trouble error) {
+func (b *batch) sendUnsettled(ctx context.Context, silence time.Duration, resend bool) (trouble error) {
 	if b.p.status() != nats.CONNECTED {
 		return b.p.disconnected()
 	}
@@ -54,7 +54,7 @@ func (b *batch) sendUnsettled(ctx context.Context, silence time.Duration, oneOfE
 	r.prefix, r.answers = b.p.replies.open(min(len(b.messages), pipelineMessages))
 	defer b.p.replies.close(r.prefix)
 	defer r.timer.Stop()
-	if oneOfEachKey {
+	if resend || !b.p.losesOnlyTails(len(b.messages)) {
 		r.busy = map[string]bool{}
 	}
 	for i := 0; i < len(b.messages) && r.trouble == nil; {

@@ -35,7 +35,7 @@ func (p *Provider) PublishBatch(ctx context.Context, messages []provider.Outgoin
 			break
 		}
 		before := b.settled
-		trouble := b.sendUnsettled(ctx, silence, !first || !p.losesOnlyTails(len(messages)))
+		trouble := b.sendUnsettled(ctx, silence, !first)
 		if b.settled == len(messages) {
 			break
 		}
