@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/internal/daemon"
@@ -117,6 +118,28 @@ func TestOrderThroughTheLossOfALeader(t *testing.T) {
 	const n = 900
 	w.publishDuring(w.p, n, leader.Stop)
 	r.expectInOrder(n, func(uint64) {})
+}
+
+// A listing may be served by any replica, and one that has just started still has what was deleted meanwhile.
+func TestRestartedReplicaListsNoDeletedLetters(t *testing.T) {
+	t.Parallel()
+	c := natstest.RunCluster(t)
+	w := worldAt(t, c.URL())
+	for _, id := range numbers(1, 20) {
+		check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter(id, "dead")))
+	}
+	leader := w.leader(c, "ORDERS_EVGEN")
+	follower := c.Servers[(slices.Index(c.Servers, leader)+1)%len(c.Servers)]
+	w = worldOn(t, leader)
+	letters := w.letters()
+	follower.Stop()
+	for _, l := range letters[:len(letters)-1] {
+		check(t, w.p.DeleteDeadLetter(w.ctx, w.orders, l))
+	}
+	check(t, follower.Restart())
+	for start := time.Now(); time.Since(start) < 3*time.Second; time.Sleep(20 * time.Millisecond) {
+		equal(t, "letters", len(w.letters()), 1)
+	}
 }
 
 func TestRacingExpectationsOnCluster(t *testing.T) {

@@ -179,9 +179,9 @@ func (c *companion) letterFilters(q provider.DeadLetterQuery) []string {
 
 // scanLetters reads through a temporary consumer, which needs rights over the whole stream.
 func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery) (iter.Seq2[scanned, error], error) {
-	var scans []*scan
+	var scans []letterScan
 	for _, filter := range c.letterFilters(q) {
-		s, err := newScan(ctx, c.stream, filter, provider.Start{})
+		s, err := c.newLetterScan(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
@@ -194,12 +194,41 @@ func (c *companion) scanLetters(ctx context.Context, q provider.DeadLetterQuery)
 					c.discard(record{m.Subject, m.sequence}) // its writer had no right to delete
 					continue
 				}
+				if err == nil && s.mayBeDeleted(m.Subject) && c.deleted(ctx, m.Subject) {
+					continue
+				}
 				if !yield(m, err) {
 					return
 				}
 			}
 		}
 	}, nil
+}
+
+// letterScan is a scan that may be served by a replica which still has deleted letters, as after its restart.
+type letterScan struct {
+	*scan
+	// onLeader has the subjects that the leader holds. It is nil where there is only one replica.
+	onLeader map[string]uint64
+}
+
+func (c *companion) newLetterScan(ctx context.Context, filter string) (s letterScan, err error) {
+	s.scan, err = newScan(ctx, c.stream, filter, provider.Start{})
+	if err != nil || s.done {
+		return s, err
+	}
+	s.onLeader, err = ask(ctx, c.p, func(ctx context.Context) (map[string]uint64, error) {
+		info, err := c.info(ctx)
+		if err != nil || info.Config.Replicas <= 1 {
+			return nil, err
+		}
+		return c.subjects(ctx, filter)
+	})
+	return s, err
+}
+
+func (s letterScan) mayBeDeleted(subject string) bool {
+	return s.onLeader != nil && s.onLeader[subject] == 0
 }
 
 // getLetters is scanLetters for a user who may read only some subjects. If q may

@@ -177,6 +177,30 @@ func TestServicesAreKeptApart(t *testing.T) {
 	check(t, errors.Join(tool.Replay(w.ctx, w.orders, all[0]), tool.DeleteDeadLetter(w.ctx, w.orders, all[0])))
 }
 
+// A user with rights by service reads from any replica. The test stands in for one that is behind.
+func TestLaggingReplicaHidesNoLetter(t *testing.T) {
+	w := newWorld(t, users(service(t, "billing", billingConsumer)))
+	check(t, w.p.PutDeadLetter(w.ctx, w.orders, w.letter("0a", "dead")))
+	config := w.stream("ORDERS_EVGEN").CachedInfo().Config
+	allowDirect := func(allow bool) {
+		config.AllowDirect = allow
+		if _, err := w.js.UpdateStream(w.ctx, config); err != nil {
+			t.Error(err)
+		}
+	}
+	allowDirect(false)
+	_, err := w.nc.Subscribe("$JS.API.DIRECT.GET.ORDERS_EVGEN.>", func(get *nats.Msg) {
+		_ = get.Sub.Unsubscribe()
+		allowDirect(true)
+		_ = get.RespondMsg(&nats.Msg{Header: nats.Header{"Status": {"404"}}})
+	})
+	check(t, err)
+	check(t, w.nc.Flush())
+
+	w.p = w.dial(as("billing"), noCreate)
+	equal(t, "letters", len(w.letters()), 1)
+}
+
 func TestLetterCannotBorrowFromAnotherGroup(t *testing.T) {
 	w := newWorld(t)
 	w.restore("testdata/format1-by-group.json")

@@ -79,8 +79,22 @@ func (c *companion) read(ctx context.Context, subject string) (*natsjs.RawStream
 	return m, err
 }
 
+// readRetrying is read for a subject that should hold a message. Only the leader is believed that it holds none.
 func (c *companion) readRetrying(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
-	return ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return c.read(ctx, subject) })
+	return ask(ctx, c.p, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+		m, err := c.read(ctx, subject)
+		if err != nil || m.Sequence > 0 || !c.scoped.Load() {
+			return m, err
+		}
+		stored, err := c.subjects(ctx, subject)
+		if err != nil && !missing(err) {
+			return nil, err
+		}
+		if len(stored) > 0 {
+			return nil, fmt.Errorf("a replica of stream %s is behind: %w", c.name, errAgain)
+		}
+		return m, nil
+	})
 }
 
 func (c *companion) readAsPermitted(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
