@@ -45,8 +45,8 @@ func (t *tables) lockOnMySQL(ctx context.Context, tx Executor, keys []int64) err
 // The row is in evgen_inbox. Its digest is the key's hash, which is shorter than an event's
 // digest, and its handled_at is the negated id of the transaction. The relay removes it later.
 const (
-	// countAndIsSmall counts one keyed event, and is true until the transaction is large.
-	countAndIsSmall = `set_config('evgen.locks', (coalesce(nullif(current_setting('evgen.locks', true), ''), '0')::int + 1)::text, true)::int <= 64`
+	// countAndIsSmall counts one keyed event as a dot, which is cheaper than a number. It is true until the transaction is large.
+	countAndIsSmall = `length(set_config('evgen.locks', left(concat(current_setting('evgen.locks', true), '.'), 65), true)) <= 64`
 	// noOtherIsLarge can also be false because another writer asks at the same instant, which only costs a row lock.
 	noOtherIsLarge = `CASE WHEN pg_try_advisory_lock({large}) THEN pg_advisory_unlock({large}) ELSE false END`
 
