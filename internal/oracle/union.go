@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -30,8 +31,7 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 	}
 	excluded := g.excluded(s)
 	return func(ctx jsonschema.ValidationContext, v any) error {
-		object, _ := v.(map[string]any)
-		tag, tagged := object[d.Property].(string)
+		tag, tagged := tagOf(v, d.Property)
 		switch {
 		case tagged && named[tag] != nil:
 			return ctx.Validate(named[tag], "", v, "")
@@ -40,6 +40,16 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 		}
 		return ctx.Validate(fallback, "", v, "")
 	}
+}
+
+// tagOf returns the string, or the digits of the number, that an object has under a key.
+func tagOf(v any, key string) (tag string, ok bool) {
+	object, _ := v.(map[string]any)
+	if number, isNumber := object[key].(json.Number); isNumber {
+		return number.String(), true
+	}
+	tag, ok = object[key].(string)
+	return tag, ok
 }
 
 // excluded returns a schema that refuses any tag.
@@ -59,8 +69,7 @@ func (g *graph) notForeign(s *spec.Schema) keyword {
 	}
 	excluded := g.excluded(s)
 	return func(ctx jsonschema.ValidationContext, v any) error {
-		object, _ := v.(map[string]any)
-		if tag, tagged := object[property].(string); tagged && slices.Contains(tags, tag) {
+		if tag, tagged := tagOf(v, property); tagged && slices.Contains(tags, tag) {
 			return ctx.Validate(excluded, "", tag, keyStep(property))
 		}
 		return nil

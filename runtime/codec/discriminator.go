@@ -31,16 +31,24 @@ func (u *Union) indexNames() {
 	}
 }
 
-// tagAt returns the offset of the string that the value at i has under the union's discriminator, or -1.
+// tagAt returns the offset of the string or number that the value at i has under the union's discriminator, or -1.
 func (s *state) tagAt(u *Union, i int) int {
 	if u.Discriminator == "" || s.at(i) != '{' {
 		return -1
 	}
 	tag := s.member(i, u.Discriminator)
-	if s.at(tag) != '"' {
+	if first := s.at(tag); first != '"' && !startsNumber(first) {
 		return -1
 	}
 	return tag
+}
+
+// tagText returns the tag at i as a mapping spells it, where a number is its digits.
+func (s *state) tagText(i int) string {
+	if s.at(i) == '"' {
+		return s.textAt(i)
+	}
+	return s.span(i)
 }
 
 // named returns the branch that the tag of the value at i names, or namesNothing. An excluded tag is a fault.
@@ -50,7 +58,7 @@ func (s *state) named(u *Union, i int) (int, *fault) {
 		return namesNothing, nil
 	}
 	u.names.once.Do(u.indexNames)
-	branch, known := u.names.branches[s.textAt(tag)]
+	branch, known := u.names.branches[s.tagText(tag)]
 	switch {
 	case !known:
 		return namesNothing, nil
@@ -79,10 +87,10 @@ func (s *state) checkUnion(u *Union, i int) *fault {
 	return f
 }
 
-// Untagged reports whether the next value has no string under the union's discriminator, or an empty one.
+// Untagged reports whether the next value has no tag under the union's discriminator, or an empty one.
 func (d *Decoder) Untagged(u *Union) bool {
 	tag := d.tagAt(u, d.pos)
-	return tag < 0 || d.at(tag+1) == '"'
+	return tag < 0 || d.at(tag) == '"' && d.at(tag+1) == '"'
 }
 
 // Selects checks that the value just written, which starts at mark, is one that a decoder takes for the variant.

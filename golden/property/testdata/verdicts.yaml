@@ -308,3 +308,12 @@
     Amount: {type: number, minimum: 0}
   valid: ['{"sum":9007199254740993}']
   invalid: {'{"sum":-1}': /sum minimum}
+- name: a mapping may name numbers
+  schemas:
+    Frame:
+      oneOf: [{$ref: '#/components/schemas/Ping'}, {$ref: '#/components/schemas/Data'}]
+      discriminator: {propertyName: op, mapping: {'1': Ping, '2': Data}}
+    Ping: {type: object, required: [op], properties: {op: {type: integer}}}
+    Data: {type: object, required: [op], properties: {op: {type: integer}, size: {type: integer}}}
+  valid: ['{"op":1}', '{"op":2,"size":3}', '{"op":1,"size":"x"}']
+  invalid: {'{"op":2,"size":"x"}': /size type, '{"op":3}': oneOf}
