@@ -42,6 +42,8 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 	events := c.addFeed(&feed{part: partConsumer, inspect: g.inspect, ordered: g.ordered, gaps: &gaps{group: g}})
 	if !g.durable {
 		return c, c.start(func() {
+			p.streamReaders.Add(1)
+			defer p.streamReaders.Add(-1)
 			c.runFeeds(c.life)
 			// If this fails, the server deletes it once it is idle.
 			_ = p.try(c.cleanup, func(ctx context.Context) error { return g.route.deleteConsumer(ctx, g.id) })
@@ -54,6 +56,8 @@ func (p *Provider) subscribeStream(ctx context.Context, s provider.Subscription,
 	replayFeed := c.addFeed(replays.feed())
 	replayFeed.retries = !g.ordered
 	return c, c.start(func() {
+		p.streamReaders.Add(1)
+		defer p.streamReaders.Add(-1)
 		var following sync.WaitGroup
 		defer following.Wait()
 		following.Go(func() { g.followStream(c.fetching) })

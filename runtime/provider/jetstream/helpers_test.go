@@ -169,13 +169,9 @@ func (w *world) publish(bodies ...string) {
 	}
 }
 
-func (w *world) history(c *provider.Channel) (bodies []string) {
+func (w *world) history(c *provider.Channel) []string {
 	w.Helper()
-	for in, err := range w.p.History(w.ctx, c, c.Template(), provider.Start{}) {
-		check(w, err)
-		bodies = append(bodies, string(in.Body))
-	}
-	return bodies
+	return w.bodies(w.p.History(w.ctx, c, c.Template(), provider.Start{}))
 }
 
 func (w *world) stream(name string) natsjs.Stream {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/jetstream/subject"
@@ -35,6 +36,9 @@ type Provider struct {
 	lastStatus atomic.Int64
 	// captured names, by address, the stream that answers requests on a transient channel.
 	captured sync.Map
+	// streamReaders counts the subscriptions that share connectionBytes.
+	streamReaders atomic.Int64
+	scanPulls     *semaphore.Weighted
 
 	mu         sync.Mutex
 	workers    sync.WaitGroup
@@ -81,6 +85,7 @@ func New(nc *nats.Conn, options ...Option) (*Provider, error) {
 	p := &Provider{
 		settings: settings{log: slog.Default(), api: natsjs.DefaultAPIPrefix},
 		nc:       nc, routes: map[string]*route{}, companions: map[string]*companion{},
+		scanPulls: semaphore.NewWeighted(parallelScanPulls),
 	}
 	for _, apply := range options {
 		apply(&p.settings)

@@ -124,3 +124,30 @@ func TestMessageAboveAConsumersByteLimitIsReported(t *testing.T) {
 	r.expect(large)
 	h.awaitWorking()
 }
+
+// The server ends such a request with no notice. A session that took it for open would wait, and then inspect the consumer.
+func TestRequestThatEndsAtItsLastByteIsNotWaitedFor(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.orders)
+	for _, body := range numbers(1, 3) {
+		_, err := w.js.Publish(w.ctx, "orders.eu", []byte(body))
+		check(t, err)
+	}
+	_, err := w.js.CreateConsumer(w.ctx, "ORDERS", natsjs.ConsumerConfig{Durable: "measure"})
+	check(t, err)
+	first, err := w.nc.RequestWithContext(w.ctx, "$JS.API.CONSUMER.MSG.NEXT.ORDERS.measure", nil)
+	check(t, err)
+	_, err = w.js.CreateConsumer(w.ctx, "ORDERS", natsjs.ConsumerConfig{Durable: "billing", MaxRequestMaxBytes: first.Size()})
+	check(t, err)
+	inspections, err := w.nc.SubscribeSync("$JS.API.CONSUMER.INFO.ORDERS.billing")
+	check(t, err)
+	check(t, w.nc.Flush())
+
+	w.subscribe(w.p, w.group()).expect("1", "2", "3")
+	check(t, w.nc.Flush())
+	n, _, err := inspections.Pending()
+	check(t, err)
+	if n > 3 {
+		t.Errorf("the consumer was inspected %d times, where joining takes two", n)
+	}
+}

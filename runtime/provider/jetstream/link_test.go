@@ -1,8 +1,12 @@
 package jetstream_test
 
 import (
+	"bytes"
+	"fmt"
+	"log/slog"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -72,4 +76,71 @@ func TestOrderedGroupWorksOnASlowLink(t *testing.T) {
 		w.publish(body)
 		r.expect(body)
 	}
+}
+
+// cutOffCounter counts the lines of a log which say that the server closed the connection.
+type cutOffCounter struct{ atomic.Int64 }
+
+func (c *cutOffCounter) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("connection lost")) && bytes.Contains(line, []byte("EOF")) {
+		c.Add(1)
+	}
+	return len(line), nil
+}
+
+// Together, the groups could ask for more than the 64 MB that the server queues for a client.
+func TestBacklogOfManyGroupsFitsTheConnection(t *testing.T) {
+	requireServers(t)
+	w := newWorld(t)
+	var delay atomic.Int64
+	var cutOff cutOffCounter
+	p := w.dial(func(c *provider.Config) {
+		c.Hosts = []string{w.proxy(&delay)}
+		c.Logger = slog.New(slog.NewTextHandler(&cutOff, nil))
+	})
+	h := w.health()
+	const groups, events = 20, 32
+	var reached [groups]atomic.Uint64
+	for i := range groups {
+		s := w.group(ordered, h.watch)
+		s.Group = fmt.Sprint("group", i)
+		_, err := p.Subscribe(w.ctx, s, func(d provider.Delivery) {
+			reached[i].Store(max(reached[i].Load(), d.Message().Position.Sequence))
+			go d.Ack()
+		})
+		check(t, err)
+	}
+	delay.Store(int64(time.Hour))
+	h.awaitFailing("connection", "the server has sent nothing")
+	for range events {
+		w.publish(strings.Repeat("x", 256<<10))
+	}
+	delay.Store(int64(100 * time.Millisecond))
+	for i := range groups {
+		w.eventually("the last event", func() bool { return reached[i].Load() == events })
+	}
+
+	var reading sync.WaitGroup
+	for range groups {
+		reading.Go(func() {
+			for _, err := range p.History(w.ctx, w.orders, w.orders.Template(), provider.Start{}) {
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	reading.Wait()
+	equal(t, "clients cut off", cutOff.Load(), 0)
+}
+
+func TestMessageAboveAGroupsShareOfTheConnection(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range numbers(1, 20) {
+		w.subscribe(w.p, w.group(func(s *provider.Subscription) { s.Group = name }))
+	}
+	r := w.subscribe(w.p, w.group(ordered))
+	bodies := []string{"1", strings.Repeat("2", 1_000_000), "3", "4"}
+	w.publish(bodies...)
+	r.expect(bodies...)
 }

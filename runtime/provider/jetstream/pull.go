@@ -16,9 +16,17 @@ import (
 // Pull requests are made here because Consume and Messages of nats.go prefetch
 // out of sight, where messages age and cannot be renewed, and Fetch cannot pipeline.
 
+// The server cuts off a client that has 64 MB queued, so a connection asks for well under that at a time.
 const (
-	// pullBytes bounds one request. The server cuts off a client that has 64 MB queued.
+	// pullBytes bounds one request, unless a single message is larger.
 	pullBytes = 8 << 20
+	// connectionBytes is divided among the subscriptions.
+	connectionBytes = 16 << 20
+	// parallelScanPulls bounds the requests of histories and listings.
+	parallelScanPulls = 2
+)
+
+const (
 	// pullMessages bounds what is requested and not yet received.
 	pullMessages = 2048
 	pullExpiry   = 5 * time.Second
@@ -42,6 +50,11 @@ func (p *Provider) newPuller(info *natsjs.ConsumerInfo, inbox string) puller {
 	}
 }
 
+// pullShare returns the bytes that one subscription may ask for.
+func (p *Provider) pullShare() int {
+	return min(connectionBytes/max(int(p.streamReaders.Load()), 1), pullBytes)
+}
+
 func atMost[T int | time.Duration](v, limit T) T {
 	if limit > 0 {
 		return min(v, limit)
@@ -50,9 +63,9 @@ func atMost[T int | time.Duration](v, limit T) T {
 }
 
 // request asks for messages until the next beat, so that idle consumers renew their requests together.
-func (p puller) request(n int) error {
+func (p puller) request(n, bytes int) error {
 	expiry := max(providerkit.UntilBeat(p.expiry), p.expiry/10)
-	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, p.bytes, expiry))
+	return p.nc.PublishRequest(p.subject, p.inbox, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, bytes, expiry))
 }
 
 // requestStored asks for what is there now. A notice always follows a short batch.
@@ -66,13 +79,22 @@ func unfilled(notice *nats.Msg) (n int, ok bool) {
 	return n, err == nil
 }
 
+// leastSizeOfNext returns zero, unless a request has ended because the next message did not fit.
+func leastSizeOfNext(notice *nats.Msg) int {
+	left, err := strconv.Atoi(notice.Header.Get("Nats-Pending-Bytes"))
+	if err != nil || notice.Header.Get("Description") != "Message Size Exceeds MaxBytes" {
+		return 0
+	}
+	return left + 1
+}
+
 // refusal returns an error if a notice says that the consumer's limits allow no such request, or no next message.
 func (p puller) refusal(notice *nats.Msg) error {
 	reason := notice.Header.Get("Description")
 	if strings.HasPrefix(reason, "Exceeded Max") {
 		return fmt.Errorf("the server refused a pull request: %s", reason)
 	}
-	if reason == "Message Size Exceeds MaxBytes" && notice.Header.Get("Nats-Pending-Bytes") == strconv.Itoa(p.bytes) {
+	if leastSizeOfNext(notice) > p.bytes {
 		return fmt.Errorf("the next message is larger than the %d bytes that a pull request may take; see the consumer's max_bytes", p.bytes)
 	}
 	return nil

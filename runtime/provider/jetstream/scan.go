@@ -39,12 +39,16 @@ func newScan(ctx context.Context, from stream, filter string, start provider.Sta
 	s = &scan{stream: from, config: natsjs.ConsumerConfig{
 		FilterSubject: filter, AckPolicy: natsjs.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: abandonedAfter,
 	}}
-	if err := setStart(&s.config, start); err != nil {
+	s.end, err = ask(ctx, s.p, func(ctx context.Context) (uint64, error) { return s.lastOn(ctx, filter) })
+	if err != nil {
 		return nil, err
 	}
-	s.end, err = ask(ctx, s.p, func(ctx context.Context) (uint64, error) { return s.lastOn(ctx, filter) })
-	s.done = s.end == 0
-	return s, err
+	s.done = s.end == 0 || start.Policy == provider.StartNew
+	if start.Policy == provider.StartLast {
+		// The consumer's own last message may come after the end.
+		start = provider.Start{Policy: provider.StartSequence, Sequence: s.end}
+	}
+	return s, setStart(&s.config, start)
 }
 
 func (s *scan) messages(ctx context.Context) iter.Seq2[scanned, error] {
@@ -68,13 +72,10 @@ func (s *scan) messages(ctx context.Context) iter.Seq2[scanned, error] {
 // fetch returns the next messages. After any trouble, it resumes with a new consumer.
 func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 	if s.info == nil {
-		s.config.Name = "evgen_" + rand.Text()
-		info, err := s.writeConsumer(ctx, createConsumer, s.config)
-		if err != nil {
+		if err := s.openConsumer(ctx); err != nil {
+			s.dropConsumer()
 			return nil, err
 		}
-		s.info = info
-		s.serial = 0
 	}
 	batch, err := s.pull(ctx)
 	if len(batch) > 0 {
@@ -93,23 +94,44 @@ func (s *scan) fetch(ctx context.Context) ([]scanned, error) {
 	return batch, nil
 }
 
-// confirmEnd asks the stream's leader whether the scan has missed anything. In a
-// cluster the consumer may be on a replica that has yet to get the last messages.
-func (s *scan) confirmEnd(ctx context.Context) error {
-	if policy := s.config.DeliverPolicy; policy != natsjs.DeliverAllPolicy && policy != natsjs.DeliverByStartSequencePolicy {
-		return nil // the leader cannot be asked from such a start
+func (s *scan) openConsumer(ctx context.Context) (err error) {
+	s.config.Name = "evgen_" + rand.Text()
+	s.serial = 0
+	s.info, err = s.writeConsumer(ctx, createConsumer, s.config)
+	if err != nil || s.config.DeliverPolicy != natsjs.DeliverLastPerSubjectPolicy {
+		return err
 	}
-	next, err := s.get(ctx, query{From: max(s.config.OptStartSeq, 1), Next: s.config.FilterSubject})
-	switch {
-	case errors.Is(err, natsjs.ErrMsgNotFound):
-		return nil
-	case err == nil && next.Sequence <= s.end:
-		return fmt.Errorf("the temporary consumer is behind its stream: %w", errAgain)
-	}
+	// The consumer has only the newest message of a subject, which may have come after the end.
+	last, err := s.lastOn(ctx, s.config.FilterSubject)
+	s.end = max(s.end, last)
 	return err
 }
 
+// confirmEnd asks the stream's leader whether the scan has missed anything. In a
+// cluster the consumer may be on a replica that has yet to get the last messages.
+func (s *scan) confirmEnd(ctx context.Context) error {
+	from := max(s.config.OptStartSeq, 1)
+	since := s.config.OptStartTime
+	if since != nil {
+		from = s.end // if any message is late enough, this one is
+	}
+	next, err := s.get(ctx, query{From: from, Next: s.config.FilterSubject})
+	switch {
+	case errors.Is(err, natsjs.ErrMsgNotFound):
+		return nil
+	case err != nil:
+		return err
+	case next.Sequence > s.end, since != nil && next.Time.Before(*since):
+		return nil
+	}
+	return fmt.Errorf("the temporary consumer is behind its stream: %w", errAgain)
+}
+
 func (s *scan) pull(ctx context.Context) (batch []scanned, err error) {
+	if err := s.p.scanPulls.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.p.scanPulls.Release(1)
 	p := s.p.newPuller(s.info, s.p.nc.NewInbox())
 	size := min(scanBatch, p.batch)
 	ctx, cancel := s.p.violations.guard(ctx, p.subject)

@@ -10,8 +10,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
-
-	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
 // session fetches for one lease. Its deliveries share that lease, and what it
@@ -33,6 +31,10 @@ type session struct {
 	// credit counts the messages that are requested and not received.
 	credit                     int
 	pulled, renewed, inspected time.Time
+	// nextSize is a guess at the size of the next message.
+	nextSize int
+	// bytesLeft is what the open request may still bring. It is negative where there are several.
+	bytesLeft int
 	// timer is set for nextTick. ticked is the time of the last one.
 	timer            *time.Timer
 	ticked, nextTick time.Time
@@ -165,7 +167,7 @@ func (s *session) receive(msg *nats.Msg) error {
 		return err
 	}
 	s.health.working()
-	s.credit = max(s.credit-1, 0)
+	s.spendCredit(msg.Size())
 	s.busy = true
 	s.fresh = r.deliveries == 1
 	s.lastAckSubject = msg.Reply
@@ -204,31 +206,6 @@ func (s *session) hold(msg *nats.Msg, sequence uint64) (d *delivery, repeated bo
 	return d, false
 }
 
-func (s *session) receiveNotice(msg *nats.Msg) {
-	if msg.Subject != s.puller.inbox {
-		s.confirmRenewal(msg)
-		return
-	}
-	if err := s.puller.refusal(msg); err != nil {
-		s.health.report(err)
-		s.forgetRequests()
-		return
-	}
-	n, ended := unfilled(msg)
-	if !ended {
-		s.forgetRequests()
-		return
-	}
-	s.credit = max(s.credit-n, 0)
-	s.health.working()
-}
-
-// forgetRequests gives up on the pull requests, and has the consumer inspected before the next.
-func (s *session) forgetRequests() {
-	s.credit = 0
-	s.mustInspect = true
-}
-
 func (s *session) gathering() bool { return s.order != nil && !s.order.open }
 
 func (s *session) handOver() {
@@ -256,35 +233,4 @@ func (s *session) handOver() {
 	}
 	s.waiting = slices.Delete(s.waiting, 0, n)
 	s.starved.Store(len(s.waiting) > 0)
-}
-
-// pull asks for as much as there is room for, in few requests.
-func (s *session) pull() {
-	if s.mustInspect || s.fetching.Err() != nil {
-		return
-	}
-	limit := min(s.window, pullMessages)
-	room := limit - s.credit
-	s.mu.Lock()
-	held := len(s.held)
-	full := s.bytes >= provider.MaxPendingBytes
-	s.mu.Unlock()
-	switch {
-	case full && (!s.gathering() || s.fresh && time.Since(s.pulled) < tickEvery):
-		return
-	case full:
-		// What is unacked must still be gathered, but a request may bring a new message instead.
-		room = 1 - s.credit
-	case !s.gathering():
-		room = min(room, s.window-held-s.credit)
-	}
-	if room <= 0 || s.credit > 0 && room < limit/4 {
-		return
-	}
-	room = min(room, s.puller.batch)
-	if err := s.puller.request(room); err != nil {
-		return // the connection is down
-	}
-	s.credit += room
-	s.pulled = time.Now()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -27,6 +28,7 @@ func (s stream) get(ctx context.Context, q query) (*natsjs.RawStreamMsg, error) 
 	type stored struct {
 		Subject    string
 		Seq        uint64
+		Time       time.Time
 		Hdrs, Data []byte
 	}
 	response, err := call[struct{ Message stored }](ctx, s.p, "STREAM.MSG.GET."+s.name, q)
@@ -34,7 +36,7 @@ func (s stream) get(ctx context.Context, q query) (*natsjs.RawStreamMsg, error) 
 		return nil, err
 	}
 	m := response.Message
-	msg := &natsjs.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data}
+	msg := &natsjs.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Time: m.Time, Data: m.Data}
 	if len(m.Hdrs) > 0 {
 		msg.Header, err = nats.DecodeHeadersMsg(m.Hdrs)
 	}
