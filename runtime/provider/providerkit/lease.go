@@ -46,10 +46,10 @@ func (l *Lease) Renew(until time.Time) bool {
 	return true
 }
 
-// KeepRenewed calls renew at each interval, and after each success lets the lease last for length from
+// KeepRenewed calls renew on each beat of interval, and after each success lets the lease last for length from
 // that call. It returns renew's first error, or nil once the lease has ended.
 func (l *Lease) KeepRenewed(interval, length time.Duration, renew func(context.Context) error) error {
-	for Sleep(l, interval) {
+	for Sleep(l, UntilBeat(interval)) {
 		sent := time.Now()
 		if err := renew(l); err != nil {
 			return err

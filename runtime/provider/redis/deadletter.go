@@ -32,22 +32,26 @@ func (p *connection) PutDeadLetter(ctx context.Context, c *provider.Channel, l *
 }
 
 func (p *connection) Replay(ctx context.Context, c *provider.Channel, l *provider.DeadLetter) error {
-	return p.ReplayBatch(ctx, c, []*provider.DeadLetter{l})[0]
+	command, err := replayCommand(c, l)
+	if err != nil {
+		return err
+	}
+	return atKey("the replays of group "+l.Group, p.changeLetters(ctx, goredis.NewCmd(ctx, command...)))
 }
 
 func (p *connection) ReplayBatch(ctx context.Context, c *provider.Channel, letters []*provider.DeadLetter) (errs []error) {
-	command := func(i int) ([]any, error) {
-		l := letters[i]
-		if c.Transient || l.Group == "" {
-			return nil, fmt.Errorf("dead letter %s has no durable group to replay it to: %w", l.ID, provider.ErrUnsupported)
-		}
-		data, err := l.MarshalBinary()
-		return []any{"xadd", groupKey(nameGroup(l.Group, l.Subscription), "replays"), "*", letterField, data}, err
-	}
-	for _, result := range p.send(ctx, len(letters), command) {
+	for _, result := range p.send(ctx, len(letters), func(i int) ([]any, error) { return replayCommand(c, letters[i]) }) {
 		errs = append(errs, result.Err)
 	}
 	return errs
+}
+
+func replayCommand(c *provider.Channel, l *provider.DeadLetter) ([]any, error) {
+	if c.Transient || l.Group == "" {
+		return nil, fmt.Errorf("dead letter %s has no durable group to replay it to: %w", l.ID, provider.ErrUnsupported)
+	}
+	data, err := l.MarshalBinary()
+	return []any{"xadd", groupKey(nameGroup(l.Group, l.Subscription), "replays"), "*", letterField, data}, err
 }
 
 // DeleteDeadLetter uses no transaction, which a full server would refuse. Listings pass over an ID whose letter is gone.

@@ -143,7 +143,7 @@ func (s *session) fetch(ctx context.Context) error {
 	}
 	count := min(room, largestRead)
 	read := goredis.NewXStreamSliceCmd(ctx, "xreadgroup", "group", s.name, s.member, "count", count,
-		"block", s.AckWait.Milliseconds()/4+1, "streams", groupKey(s.name, "replays"), s.stream, ">", ">")
+		"block", providerkit.UntilBeat(s.AckWait/4).Milliseconds()+1, "streams", groupKey(s.name, "replays"), s.stream, ">", ">")
 	if !s.caughtUp {
 		read = goredis.NewXStreamSliceCmd(ctx, s.command("claim", s.member, count)...)
 	}
