@@ -68,6 +68,10 @@ func main() {
 			}
 		}
 	}
+	for _, s := range keywordShapes {
+		r.row(decodeKeyword, s.name, medium, "", func() libraries { return s.decoders(s.texts(medium)) })
+		r.row(encodeKeyword, s.name, medium, "", func() libraries { return s.encoders(s.texts(medium)) })
+	}
 	r.summary()
 }
 

@@ -9,6 +9,11 @@ components:
     unions: {payload: {$ref: '#/components/schemas/Session'}}
     numbers: {payload: {$ref: '#/components/schemas/Track'}}
     text: {payload: {$ref: '#/components/schemas/Thread'}}
+    uniqueItems: {payload: {type: array, items: {type: array, uniqueItems: true, items: {type: string}}}}
+    multipleOf: {payload: {type: array, items: {$ref: '#/components/schemas/Charge'}}}
+    uri: {payload: {type: array, items: {type: string, format: uri}}}
+    map: {payload: {type: array, items: {type: object, additionalProperties: {type: string}}}}
+    untagged: {payload: {type: array, items: {$ref: '#/components/schemas/Account'}}}
   schemas:
     # The order of examples/orders.
     Order:
@@ -133,3 +138,12 @@ components:
             properties:
               from: {type: string, minLength: 1, maxLength: 40}
               text: {type: string, minLength: 1, maxLength: 2000}
+
+    Charge:
+      type: object
+      required: [id, amount]
+      properties: {id: {type: integer}, amount: {type: number, multipleOf: 0.01}}
+    Account:
+      oneOf:
+        - {type: object, required: [iban, name], properties: {iban: {type: string}, name: {type: string}}}
+        - {type: object, required: [card, name], properties: {card: {type: string}, name: {type: string}}}

@@ -18,6 +18,8 @@ const (
 	decodeSpaced    job = "decode with spaces"
 	decodeByCatalog job = "decode through the Catalog"
 	encodeByCatalog job = "encode through the Catalog"
+	decodeKeyword   job = "decode one costly keyword"
+	encodeKeyword   job = "encode one costly keyword"
 )
 
 // fastest stands for the faster of sonic and goccy, which do not validate.
@@ -32,8 +34,10 @@ var comparisons = []struct {
 	{decode, fastest, 1.2},
 	{decodeSpaced, fastest, 1.2},
 	{decodeByCatalog, fastest, 1.2},
+	{decodeKeyword, fastest, 1.2},
 	{encode, fastest, 1},
 	{encodeByCatalog, fastest, 1},
+	{encodeKeyword, fastest, 1},
 	{decode, byOgen, 2},
 	{encode, byOgen, 2},
 	{decode, byJSONSchema, 40},

@@ -191,5 +191,33 @@ func (s *state) Compare(limit string) int {
 
 // MultipleOf reports whether the number just read or written is a multiple of divisor, in decimal arithmetic.
 func (s *state) MultipleOf(divisor string) bool {
-	return s.lastNumber().multipleOf(parseDecimal(divisor))
+	n, scale, short := shortNumber(view(s.data[s.base:s.cursor()]))
+	unit, unitScale, shortUnit := shortNumber(divisor)
+	if !short || !shortUnit || scale > unitScale || unit == 0 || s.failed() {
+		return s.lastNumber().multipleOf(parseDecimal(divisor))
+	}
+	return unit == 1 || n*uint64(floatPowers[unitScale-scale])%unit == 0
+}
+
+// shortNumber returns the magnitude of the number that text ends with as n / 10^scale,
+// if it has no exponent and is short enough that n * 10^9 cannot overflow.
+func shortNumber(text string) (n uint64, scale int, ok bool) {
+	const longest = 10
+	weight := uint64(1)
+	i := len(text) - 1
+	for ; i >= 0; i-- {
+		if c := text[i]; isDigit(c) {
+			n += uint64(c-'0') * weight
+			weight *= 10
+		} else if c == '.' {
+			scale = len(text) - 1 - i
+		} else {
+			break
+		}
+	}
+	ok = len(text)-1-i <= longest
+	if i >= 0 && text[i] == '-' {
+		i--
+	}
+	return n, scale, ok && (i < 0 || !isNumberByte(text[i]))
 }

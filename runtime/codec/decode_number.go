@@ -27,7 +27,10 @@ func leadingValue(word uint64, count int) uint64 {
 
 var wholePowers = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
-// digits adds the run of digits at i to n, which wraps around after 19 of them.
+// exactDigits is the most digits that always fit a uint64.
+const exactDigits = 19
+
+// digits adds the run of digits at i to n, which wraps around after exactDigits of them.
 func (d *Decoder) digits(i int, n uint64) (uint64, int) {
 	for {
 		word := d.wordAt(i)
@@ -40,7 +43,7 @@ func (d *Decoder) digits(i int, n uint64) (uint64, int) {
 }
 
 // readNumber reads the number at the cursor. If it has no exponent and at most
-// 19 digits, its magnitude is n / 10^scale; otherwise scale is -1.
+// exactDigits digits, its magnitude is n / 10^scale; otherwise scale is -1.
 func (d *Decoder) readNumber() (n uint64, scale int) {
 	start := d.pos
 	if d.byteAt(start) == '-' {
@@ -65,7 +68,7 @@ func (d *Decoder) readNumber() (n uint64, scale int) {
 		d.skipExponent()
 		return 0, -1
 	}
-	if count+scale > 19 {
+	if count+scale > exactDigits {
 		return 0, -1
 	}
 	return n, scale
@@ -88,8 +91,14 @@ func startsNumber(c byte) bool { return isDigit(c) || c == '-' }
 
 // Int reads an integer that fits a signed type of that many bits.
 func (d *Decoder) Int(size int) int64 {
-	// Most have up to 15 digits and no sign.
-	i := d.pos
+	// Most have up to 15 digits.
+	start := d.pos
+	sign := int64(1)
+	if d.byteAt(start) == '-' {
+		start++
+		sign = -1
+	}
+	i := start
 	word := d.wordAt(i)
 	leadingZero := uint16(word)&0xf0ff == '0'<<8|'0'
 	var n uint64
@@ -103,9 +112,9 @@ func (d *Decoder) Int(size int) int64 {
 	count := firstByte(others|1<<63) & 7
 	n = n*wholePowers[count] + leadingValue(word, count)
 	i += count
-	if endsNumber[d.byteAt(i)] && i != d.pos && !leadingZero && n>>((size-1)&63) == 0 {
+	if endsNumber[d.byteAt(i)] && i != start && !leadingZero && n>>((size-1)&63) == 0 {
 		d.pos = i
-		return int64(n)
+		return sign * int64(n)
 	}
 	return d.anyInt(size)
 }
@@ -162,7 +171,6 @@ func (d *Decoder) Number() json.Number {
 
 // Float reads a number as the nearest float64. It refuses a whole number that this would change.
 func (d *Decoder) Float() float64 {
-	// Most have up to seven bytes after the sign. With any point taken out, those are one run of digits.
 	i := d.pos
 	sign := 1.0
 	if d.byteAt(i) == '-' {
@@ -174,14 +182,21 @@ func (d *Decoder) Float() float64 {
 	point := firstByte(others) & 7
 	next := d.byteAt(i + point)
 	if point == 1 || point > 1 && byte(word) != '0' {
-		end := firstByte(others&(others-1)|1<<63) & 7
-		if next == '.' && end > point+1 && endsNumber[d.byteAt(i+end)] {
-			d.pos = i + end
-			before := (others ^ (others - 1)) >> 8
-			digits := word&before | word>>8&^before
-			return sign * float64(int64(leadingValue(digits, end-1))) / floatPowers[(end-point-1)&7]
-		}
-		if endsNumber[next] {
+		if next == '.' {
+			// Most end within the word. With the point taken out, those are one run of digits.
+			end := firstByte(others&(others-1)|1<<63) & 7
+			if end > point+1 && endsNumber[d.byteAt(i+end)] {
+				d.pos = i + end
+				before := (others ^ (others - 1)) >> 8
+				digits := word&before | word>>8&^before
+				return sign * float64(int64(leadingValue(digits, end-1))) / floatPowers[(end-point-1)&7]
+			}
+			n, last := d.digits(i+point+1, leadingValue(word, point))
+			if scale := last - (i + point + 1); scale > 0 && point+scale <= exactDigits && endsNumber[d.byteAt(last)] {
+				d.pos = last
+				return sign * d.quotient(n, scale)
+			}
+		} else if endsNumber[next] {
 			d.pos = i + point
 			return sign * float64(int64(leadingValue(word, point)))
 		}
@@ -196,22 +211,26 @@ func (d *Decoder) anyFloat() float64 {
 		d.mismatch(Number)
 		return 0
 	}
-	var f float64
-	switch n, scale := d.readNumber(); {
-	case scale < 0:
+	n, scale := d.readNumber()
+	if scale < 0 {
 		f, err := strconv.ParseFloat(view(d.data[start:d.pos]), 64)
 		d.Assert(err == nil, "format", "float64")
 		d.keepWhole(f)
 		return f
-	case n < 1<<53: // both sides of the division are exact, so it rounds once
-		f = float64(int64(n)) / floatPowers[scale]
-	default:
-		f = divide(n, scale)
-		d.keepWhole(f)
 	}
 	if first == '-' {
-		return -f
+		return -d.quotient(n, scale)
 	}
+	return d.quotient(n, scale)
+}
+
+// quotient returns the float64 nearest to the magnitude of the number just read, which is n / 10^scale.
+func (d *Decoder) quotient(n uint64, scale int) float64 {
+	if n < 1<<53 { // both sides of the division are exact, so it rounds once
+		return float64(int64(n)) / floatPowers[scale]
+	}
+	f := divide(n, scale)
+	d.keepWhole(f)
 	return f
 }
 

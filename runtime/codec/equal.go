@@ -2,6 +2,7 @@ package codec
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 )
 
@@ -74,6 +75,19 @@ func (s *state) respelled(i int, text, value string) bool {
 	}
 	other := state{data: bytesOf(value)}
 	return s.digestAt(i) == other.digestAt(0)
+}
+
+// Distinct reports whether a list is short and has no item twice. Its uniqueItems then needs no check of the text.
+func Distinct[S ~[]T, T comparable](list S) bool {
+	if len(list) > fewKeys {
+		return false
+	}
+	for i := range list {
+		if slices.Contains(list[:i], list[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // repeat returns the offset of the first item of the array at i that equals an earlier one, or -1.

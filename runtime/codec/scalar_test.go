@@ -140,10 +140,10 @@ func checkNumber(t *testing.T, text string) {
 			t.Fatalf("%s is written as %s", theirs, out)
 		}
 	}
-	for _, limit := range []string{"0.01", "2.5", "1e2", "3", "0.1234567890123456789012"} {
+	for _, limit := range []string{"0.01", "2.5", "1e2", "1e-2", "3", "0.00000007", "9999999999", "0.1234567890123456789012"} {
 		other, _ := new(big.Rat).SetString(limit)
-		if parseDecimal(text).compare(parseDecimal(limit)) != exact.Cmp(other) ||
-			parseDecimal(text).multipleOf(parseDecimal(limit)) != new(big.Rat).Quo(exact, other).IsInt() {
+		after := state{data: []byte(":" + text), writing: true}
+		if after.Compare(limit) != exact.Cmp(other) || after.MultipleOf(limit) != new(big.Rat).Quo(exact, other).IsInt() {
 			t.Fatalf("%s against %s", text, limit)
 		}
 	}
@@ -152,7 +152,8 @@ func checkNumber(t *testing.T, text string) {
 func TestNumbers(t *testing.T) {
 	for text := range strings.FieldsSeq(`0 -0 0.0 1.0 100e-2 19.99 9007199254740993 9007199254740992.5 9223372036854775807 9223372036854775808
 		-9223372036854775808 -9223372036854775809 18446744073709551616 1e19 1e21 1e-7 1.7976931348623158e308 1.7976931348623159e308 5e-324
-		1e-400 0.2469135780246913578024 0.000001 0.30000000000000004 123456789.123456 4503599627370497.5 0.5 0.25 1024 99999999 100000000`) {
+		1e-400 0.2469135780246913578024 0.000001 0.30000000000000004 123456789.123456 4503599627370497.5 0.5 0.25 1024 99999999 100000000
+		0.01 3 1e-2 7e-8 7E+1 -7 9999999999 9999999997 70000000000`) {
 		checkNumber(t, text)
 	}
 	r := rand.New(rand.NewPCG(1, 2))
@@ -162,6 +163,34 @@ func TestNumbers(t *testing.T) {
 		checkNumber(t, fmt.Sprintf("%d.%0*d", r.Uint64()>>r.IntN(64), r.IntN(12), r.Uint64()>>(20+r.IntN(44))))
 		checkNumber(t, strconv.FormatFloat(math.Ldexp(r.Float64(), r.IntN(100)-30), 'f', -1, 64))
 		checkNumber(t, strconv.FormatFloat(math.Ldexp(float64(1+r.IntN(4096)), r.IntN(100)-50), 'f', -1, 64))
+	}
+}
+
+func TestMalformedNumbersAreRefused(t *testing.T) {
+	for text := range strings.FieldsSeq(`01 -01 00 012345678 - -- --1 +1 1. -1. .5 -.5 1..2 1.2.3 01.5 -00.5 1.23456789. 1234567. 1a 12345678a 1.5a 1e`) {
+		for _, read := range []func(*Decoder){func(d *Decoder) { d.Int(64) }, func(d *Decoder) { d.Float() }} {
+			err := Unmarshal([]byte("["+text+"]"), func(d *Decoder) {
+				for n := 0; d.item(n); n++ {
+					read(d)
+				}
+			})
+			if err == nil {
+				t.Errorf("%s is accepted", text)
+			}
+		}
+	}
+}
+
+func TestIntegerMustFitItsSize(t *testing.T) {
+	for _, size := range []int{8, 16, 32} {
+		limit := int64(1) << (size - 1)
+		for n, fits := range map[int64]bool{limit - 1: true, limit: false, -limit: true, -limit - 1: false} {
+			var got int64
+			err := Unmarshal(fmt.Appendf(nil, "%d ", n), func(d *Decoder) { got = d.Int(size) })
+			if (err == nil) != fits || fits && got != n {
+				t.Errorf("%d in %d bits: got %d, %v", n, size, got, err)
+			}
+		}
 	}
 }
 

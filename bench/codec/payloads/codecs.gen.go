@@ -9,12 +9,17 @@ import (
 )
 
 var (
-	codecOrder   = codec.New((*Order).DecodeJSON, (*Order).EncodeJSON)
-	codecPush    = codec.New((*Push).DecodeJSON, (*Push).EncodeJSON)
-	codecSession = codec.New((*Session).DecodeJSON, (*Session).EncodeJSON)
-	codecThread  = codec.New((*Thread).DecodeJSON, (*Thread).EncodeJSON)
-	codecTicket  = codec.New((*Ticket).DecodeJSON, (*Ticket).EncodeJSON)
-	codecTrack   = codec.New((*Track).DecodeJSON, (*Track).EncodeJSON)
+	codecMap         = codec.New((*Map).DecodeJSON, (*Map).EncodeJSON)
+	codecMultipleOf  = codec.New((*MultipleOf).DecodeJSON, (*MultipleOf).EncodeJSON)
+	codecOrder       = codec.New((*Order).DecodeJSON, (*Order).EncodeJSON)
+	codecPush        = codec.New((*Push).DecodeJSON, (*Push).EncodeJSON)
+	codecSession     = codec.New((*Session).DecodeJSON, (*Session).EncodeJSON)
+	codecThread      = codec.New((*Thread).DecodeJSON, (*Thread).EncodeJSON)
+	codecTicket      = codec.New((*Ticket).DecodeJSON, (*Ticket).EncodeJSON)
+	codecTrack       = codec.New((*Track).DecodeJSON, (*Track).EncodeJSON)
+	codecURI         = codec.New((*URI).DecodeJSON, (*URI).EncodeJSON)
+	codecUniqueItems = codec.New((*UniqueItems).DecodeJSON, (*UniqueItems).EncodeJSON)
+	codecUntagged    = codec.New((*Untagged).DecodeJSON, (*Untagged).EncodeJSON)
 )
 
 var (
@@ -23,6 +28,173 @@ var (
 	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 	patternTicketLocale  = pattern.MustCompile("^[a-z]{2}-[A-Z]{2}$")
 )
+
+var unionAccount = codec.Union{Branches: []codec.Branch{
+	{Variant: "AccountIBAN", Kinds: codec.Object, Required: []string{"iban", "name"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+		"iban": {Kinds: codec.String},
+		"name": {Kinds: codec.String},
+	}, Required: []string{"iban", "name"}}},
+	{Variant: "AccountCard", Kinds: codec.Object, Required: []string{"card", "name"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+		"card": {Kinds: codec.String},
+		"name": {Kinds: codec.String},
+	}, Required: []string{"card", "name"}}},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Account) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Account inherits it, and so loses its other fields.
+func (v Account) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Account) Equal(other Account) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Account) UnmarshalJSON(data []byte) error {
+	*v = Account{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Account) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionAccount
+		branchAccountIBAN
+		branchAccountCard
+	)
+	switch d.Choose(&unionAccount) {
+	case branchAccountIBAN:
+		variant := codec.Alloc[AccountIBAN](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchAccountCard:
+		variant := codec.Alloc[AccountCard](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Account) EncodeJSON(e *codec.Encoder) {
+	start := e.Mark()
+	switch variant := v.Value.(type) {
+	case *AccountIBAN:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+			if len(variant.AdditionalProperties) == 0 {
+				return // it lacks a key of each other branch
+			}
+		}
+	case *AccountCard:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+			if len(variant.AdditionalProperties) == 0 {
+				return // it lacks a key of each other branch
+			}
+		}
+	default:
+		e.NoVariant()
+	}
+	e.Unambiguous(start, &unionAccount)
+}
+
+var keysAccountCard = codec.Keys{Declared: []codec.Key{
+	{Name: "card", Required: true},
+	{Name: "name", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v AccountCard) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AccountCard inherits it, and so loses its other fields.
+func (v AccountCard) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AccountCard) Equal(other AccountCard) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *AccountCard) UnmarshalJSON(data []byte) error {
+	*v = AccountCard{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *AccountCard) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAccountCard
+		keyCard
+		keyName
+	)
+	m := d.Object(&keysAccountCard)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyCard:
+			v.Card = d.Text()
+		case keyName:
+			v.Name = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *AccountCard) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.TextField(`,"card":`, v.Card)
+	e.TextField(`,"name":`, v.Name)
+	e.Extra(v.AdditionalProperties, &keysAccountCard)
+	e.EndStruct(start)
+}
+
+var keysAccountIBAN = codec.Keys{Declared: []codec.Key{
+	{Name: "iban", Required: true},
+	{Name: "name", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v AccountIBAN) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds AccountIBAN inherits it, and so loses its other fields.
+func (v AccountIBAN) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v AccountIBAN) Equal(other AccountIBAN) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *AccountIBAN) UnmarshalJSON(data []byte) error {
+	*v = AccountIBAN{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *AccountIBAN) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysAccountIBAN
+		keyIBAN
+		keyName
+	)
+	m := d.Object(&keysAccountIBAN)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyIBAN:
+			v.IBAN = d.Text()
+		case keyName:
+			v.Name = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *AccountIBAN) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.TextField(`,"iban":`, v.IBAN)
+	e.TextField(`,"name":`, v.Name)
+	e.Extra(v.AdditionalProperties, &keysAccountIBAN)
+	e.EndStruct(start)
+}
 
 var unionAction = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
 	{Variant: "ActionClick", Kinds: codec.Object, Tags: []string{`"click"`}},
@@ -268,6 +440,58 @@ func (v *ActionView) EncodeJSON(e *codec.Encoder) {
 	e.IntField(`,"millis":`, v.Millis)
 	e.Assert(v.Millis >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, &keysActionView)
+	e.EndStruct(start)
+}
+
+var keysCharge = codec.Keys{Declared: []codec.Key{
+	{Name: "id", Required: true},
+	{Name: "amount", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Charge) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Charge inherits it, and so loses its other fields.
+func (v Charge) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Charge) Equal(other Charge) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Charge) UnmarshalJSON(data []byte) error {
+	*v = Charge{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Charge) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysCharge
+		keyID
+		keyAmount
+	)
+	m := d.Object(&keysCharge)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyID:
+			v.ID = d.Int(64)
+		case keyAmount:
+			v.Amount = d.Float()
+			d.Assert(d.MultipleOf("0.01"), "multipleOf", "0.01")
+			d.Assert(d.Exact(v.Amount), "precision", "")
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Charge) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.IntField(`,"id":`, v.ID)
+	e.FloatField(`,"amount":`, v.Amount)
+	e.Assert(e.MultipleOf("0.01"), "multipleOf", "0.01")
+	e.Extra(v.AdditionalProperties, &keysCharge)
 	e.EndStruct(start)
 }
 
@@ -641,6 +865,82 @@ func (v *Line) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Extra(v.AdditionalProperties, &keysLine)
 	e.EndStruct(start)
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Map) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v Map) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Map) Equal(other Map) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Map) UnmarshalJSON(data []byte) error {
+	*v = nil
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Map) DecodeJSON(d *codec.Decoder) {
+	for i := 0; codec.Item(d, v, 1); i++ {
+		(*v)[i] = map[string]string{}
+		m2 := d.Object(&codec.NoKeys)
+		for d.Next(&m2) {
+			var item3 string
+			item3 = d.Text()
+			codec.Put(d, &(*v)[i], m2.Key, item3)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Map) EncodeJSON(e *codec.Encoder) {
+	e.Open("[")
+	for i := range *v {
+		e.Item(i)
+		e.Open("{")
+		for _, key2 := range codec.SortedKeys(e, (*v)[i]) {
+			e.ExtraKey(key2, nil)
+			item2 := (*v)[i][key2]
+			e.Text(item2)
+		}
+		e.Close('}')
+	}
+	e.Close(']')
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v MultipleOf) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v MultipleOf) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v MultipleOf) Equal(other MultipleOf) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *MultipleOf) UnmarshalJSON(data []byte) error {
+	*v = nil
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *MultipleOf) DecodeJSON(d *codec.Decoder) {
+	for i := 0; codec.Item(d, v, 1); i++ {
+		(*v)[i].DecodeJSON(d)
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *MultipleOf) EncodeJSON(e *codec.Encoder) {
+	e.Open("[")
+	for i := range *v {
+		e.Item(i)
+		(*v)[i].EncodeJSON(e)
+	}
+	e.Close(']')
 }
 
 var keysOrder = codec.Keys{Declared: []codec.Key{
@@ -1310,3 +1610,118 @@ func (v *TrackPointsItem) EncodeJSON(e *codec.Encoder) {
 	e.Extra(v.AdditionalProperties, &keysTrackPointsItem)
 	e.EndStruct(start)
 }
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v URI) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v URI) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v URI) Equal(other URI) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *URI) UnmarshalJSON(data []byte) error {
+	*v = nil
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *URI) DecodeJSON(d *codec.Decoder) {
+	for i := 0; codec.Item(d, v, 0); i++ {
+		(*v)[i] = d.Text()
+		d.Assert(format.URI((*v)[i]), "format", "uri")
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *URI) EncodeJSON(e *codec.Encoder) {
+	e.Open("[")
+	for i := range *v {
+		e.Item(i)
+		e.Text((*v)[i])
+		e.Assert(format.URI((*v)[i]), "format", "uri")
+	}
+	e.Close(']')
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v UniqueItems) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v UniqueItems) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v UniqueItems) Equal(other UniqueItems) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *UniqueItems) UnmarshalJSON(data []byte) error {
+	*v = nil
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *UniqueItems) DecodeJSON(d *codec.Decoder) {
+	for i := 0; codec.Item(d, v, 0); i++ {
+		mark2 := d.Mark()
+		for i3 := 0; codec.Item(d, &(*v)[i], 0); i3++ {
+			(*v)[i][i3] = d.Text()
+		}
+		if !codec.Distinct((*v)[i]) {
+			d.Check(mark2, &schemaUniqueItemsItem)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *UniqueItems) EncodeJSON(e *codec.Encoder) {
+	e.Open("[")
+	for i := range *v {
+		e.Item(i)
+		mark2 := e.Mark()
+		e.Open("[")
+		for i3 := range (*v)[i] {
+			e.Item(i3)
+			e.Text((*v)[i][i3])
+		}
+		e.Close(']')
+		if !codec.Distinct((*v)[i]) {
+			e.Check(mark2, &schemaUniqueItemsItem)
+		}
+	}
+	e.Close(']')
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Untagged) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v Untagged) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Untagged) Equal(other Untagged) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Untagged) UnmarshalJSON(data []byte) error {
+	*v = nil
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Untagged) DecodeJSON(d *codec.Decoder) {
+	for i := 0; codec.Item(d, v, 1); i++ {
+		(*v)[i].DecodeJSON(d)
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Untagged) EncodeJSON(e *codec.Encoder) {
+	e.Open("[")
+	for i := range *v {
+		e.Item(i)
+		(*v)[i].EncodeJSON(e)
+	}
+	e.Close(']')
+}
+
+var schemaUniqueItemsItem = codec.Schema{UniqueItems: true}

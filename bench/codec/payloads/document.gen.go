@@ -26,6 +26,11 @@ var Catalog = generated.NewCatalog(
 	MessageUnions,
 	MessageNumbers,
 	MessageText,
+	MessageUniqueItems,
+	MessageMultipleOf,
+	MessageURI,
+	MessageMap,
+	MessageUntagged,
 )
 
 // Document ties together the channels and the application's receiving operations.
@@ -114,4 +119,34 @@ var MessageText = &generated.MessageOf[Thread, bus.None]{
 		Keys:        []string{"topic", "posts"},
 	},
 	Payload: codecThread,
+}
+
+// MessageUniqueItems is the message "uniqueItems".
+var MessageUniqueItems = &generated.MessageOf[UniqueItems, bus.None]{
+	Spec:    bus.MessageInfo{Name: "uniqueItems", ContentType: "application/json"},
+	Payload: codecUniqueItems,
+}
+
+// MessageMultipleOf is the message "multipleOf".
+var MessageMultipleOf = &generated.MessageOf[MultipleOf, bus.None]{
+	Spec:    bus.MessageInfo{Name: "multipleOf", ContentType: "application/json"},
+	Payload: codecMultipleOf,
+}
+
+// MessageURI is the message "uri".
+var MessageURI = &generated.MessageOf[URI, bus.None]{
+	Spec:    bus.MessageInfo{Name: "uri", ContentType: "application/json"},
+	Payload: codecURI,
+}
+
+// MessageMap is the message "map".
+var MessageMap = &generated.MessageOf[Map, bus.None]{
+	Spec:    bus.MessageInfo{Name: "map", ContentType: "application/json"},
+	Payload: codecMap,
+}
+
+// MessageUntagged is the message "untagged".
+var MessageUntagged = &generated.MessageOf[Untagged, bus.None]{
+	Spec:    bus.MessageInfo{Name: "untagged", ContentType: "application/json"},
+	Payload: codecUntagged,
 }

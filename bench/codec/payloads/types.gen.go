@@ -9,6 +9,39 @@ import (
 	"github.com/evgen-dev/evgen/runtime/event"
 )
 
+// Account is the schema "Account". Read its Value with a type switch: it is one of *AccountIBAN, *AccountCard.
+type Account struct {
+	Value AccountVariant
+}
+
+// AccountVariant is implemented by the types that Account can hold.
+type AccountVariant interface {
+	isAccount()
+}
+
+func (*AccountIBAN) isAccount() {}
+func (*AccountCard) isAccount() {}
+
+// AccountCard is a variant of Account.
+type AccountCard struct {
+	Card string `json:"card"`
+
+	Name string `json:"name"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// AccountIBAN is a variant of Account.
+type AccountIBAN struct {
+	IBAN string `json:"iban"`
+
+	Name string `json:"name"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Action is the schema "Action". Read its Value with a type switch: it is one of *ActionClick, *ActionView,
 // *ActionPurchase.
 type Action struct {
@@ -60,6 +93,16 @@ type ActionView struct {
 	Path string `json:"path"`
 
 	Millis int64 `json:"millis"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Charge is the schema "Charge".
+type Charge struct {
+	ID int64 `json:"id"`
+
+	Amount float64 `json:"amount"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -134,6 +177,12 @@ type Line struct {
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
+
+// Map is the payload of the message "map".
+type Map []map[string]string
+
+// MultipleOf is the payload of the message "multipleOf".
+type MultipleOf []Charge
 
 // Order is the schema "Order".
 type Order struct {
@@ -271,3 +320,12 @@ type TrackPointsItem struct {
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
+
+// URI is the payload of the message "uri".
+type URI []string
+
+// UniqueItems is the payload of the message "uniqueItems".
+type UniqueItems [][]string
+
+// Untagged is the payload of the message "untagged".
+type Untagged []Account

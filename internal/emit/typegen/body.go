@@ -98,7 +98,12 @@ func (b body) checked(g *jen.Group, t *types.Type, at place, code func(*jen.Grou
 	mark := b.local("mark")
 	g.Id(mark).Op(":=").Add(b.call("Mark"))
 	run(g, b.nested())
-	g.Add(b.call("Check", jen.Id(mark), b.schema(t)))
+	check := b.call("Check", jen.Id(mark), b.schema(t))
+	if t.IsSet() {
+		g.If(jen.Op("!").Qual(codecPath, "Distinct").Call(at.code())).Block(check)
+	} else {
+		g.Add(check)
+	}
 }
 
 // schema returns the address of t's Rest, or nil.

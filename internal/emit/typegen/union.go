@@ -83,7 +83,19 @@ func (e encoder) variant(g *jen.Group, union, variant *types.Type, at place) {
 			fillTag(g, union, variant, fill, at)
 		}
 		e.value(g, variant, variantPlace)
+		if union.Overlaps && union.Choice.Discriminator == "" && union.Rest == nil && union.ApartByKeys(variant) {
+			g.Add(returnIfApart(variant))
+		}
 	})
+}
+
+// returnIfApart skips the check for a second match, which is all that follows.
+func returnIfApart(variant *types.Type) jen.Code {
+	done := jen.Return().Comment("// it lacks a key of each other branch")
+	if variant.Extra == nil {
+		return done
+	}
+	return jen.If(jen.Len(variantPlace.field(types.ExtraField).code()).Op("==").Lit(0)).Block(done)
 }
 
 // fillTag writes the statement that swaps a variant with no tag for a copy that has one. The caller's value stays as it is.

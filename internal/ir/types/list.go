@@ -32,6 +32,17 @@ func (b *Builder) list(t *Type, c conjunction) {
 	t.Elem = b.typeOf(items, h)
 }
 
+// IsSet reports whether t is a list whose Rest is uniqueItems alone, of items that are equal in Go when they are in JSON.
+func (t *Type) IsSet() bool {
+	if t.Kind != List || t.Rest == nil || !t.Rest.UniqueItems {
+		return false
+	}
+	others := *t.Rest
+	others.UniqueItems = false
+	others.Passes = 0
+	return isEmpty(others) && (t.Elem.Kind == String || t.Elem.Kind == Int || t.Elem.Kind == Uint)
+}
+
 var scalarTypes = map[Kind]spec.Types{String: spec.TypeString, Bool: spec.TypeBoolean, Int: spec.TypeInteger, Float: spec.TypeNumber}
 
 // tupleItems returns the scalar type that every item of a tuple has, as in a pair of coordinates, or else no type.

@@ -38,6 +38,23 @@ func (b *Builder) union(t *Type, s *split) {
 	}
 }
 
+// ApartByKeys reports whether every other branch of a union requires a key that a variant does not
+// declare. Only its undeclared keys can then make it match two.
+func (t *Type) ApartByKeys(variant *Type) bool {
+	if variant.Kind != Struct || variant.Loose || variant.Import != "" {
+		return false
+	}
+	undeclared := func(key string) bool { return variant.Field(key) == nil }
+	matching := 0
+	for _, branch := range t.Choice.Branches {
+		if branch.Kinds&codec.Object != 0 && !slices.ContainsFunc(branch.Required, undeclared) {
+			matching++
+		}
+	}
+	own := t.Choice.Branches[slices.Index(t.Variants, variant)]
+	return matching == 1 && !slices.ContainsFunc(own.Required, undeclared)
+}
+
 func (b *Builder) variant(br branch, h hint) *Type {
 	var t *Type
 	if br.schema == nil && len(groups(br.kinds)) > 1 {

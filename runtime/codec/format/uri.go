@@ -10,12 +10,14 @@ var (
 	nameChars   = newCharset(hostChars)
 	userChars   = newCharset(hostChars + ":")
 	pathChars   = newCharset(hostChars + ":@/?")
+	// authorityBytes holds all that an authority can. What follows it must be fit for a path.
+	authorityBytes = newCharset(hostChars + ":@%[]")
 )
 
 // URI reports whether s is an RFC 3986 URI, which has a scheme.
 func URI(s string) bool {
-	scheme, rest, ok := strings.Cut(s, ":")
-	return ok && scheme != "" && letters[scheme[0]] && schemeChars.all(scheme) && afterScheme(rest)
+	n := schemeChars.span(s)
+	return n < len(s) && s[n] == ':' && letters[s[0]] && afterScheme(s[n+1:])
 }
 
 // URIReference reports whether s is an RFC 3986 URI or relative reference.
@@ -27,17 +29,16 @@ func URIReference(s string) bool {
 }
 
 func afterScheme(s string) bool {
-	s, fragment, _ := strings.Cut(s, "#")
 	if rest, ok := strings.CutPrefix(s, "//"); ok {
-		end := strings.IndexAny(rest, "/?")
-		if end < 0 {
-			end = len(rest)
-		}
-		if !authority(rest[:end]) {
+		// Most authorities are a plain name. Any other has a byte after that which does not end it.
+		name := nameChars.span(rest)
+		end := name + authorityBytes.span(rest[name:])
+		if end > name && !authority(rest[:end]) {
 			return false
 		}
 		s = rest[end:]
 	}
+	s, fragment, _ := strings.Cut(s, "#")
 	return pathChars.allOrEscaped(s) && pathChars.allOrEscaped(fragment)
 }
 
@@ -64,6 +65,9 @@ func authority(s string) bool {
 
 func (c *charset) allOrEscaped(s string) bool {
 	for {
+		for len(s) >= 8 && c[s[0]] && c[s[1]] && c[s[2]] && c[s[3]] && c[s[4]] && c[s[5]] && c[s[6]] && c[s[7]] {
+			s = s[8:] // a loop over bytes takes twice as long on a long path
+		}
 		s = s[c.span(s):]
 		if len(s) < 3 || s[0] != '%' || !hexDigits[s[1]] || !hexDigits[s[2]] {
 			return s == ""

@@ -1271,10 +1271,16 @@ func (v *Shape) EncodeJSON(e *codec.Encoder) {
 	case *ShapeCircle:
 		if e.Present(variant != nil) {
 			variant.EncodeJSON(e)
+			if len(variant.AdditionalProperties) == 0 {
+				return // it lacks a key of each other branch
+			}
 		}
 	case *ShapeBox:
 		if e.Present(variant != nil) {
 			variant.EncodeJSON(e)
+			if len(variant.AdditionalProperties) == 0 {
+				return // it lacks a key of each other branch
+			}
 		}
 	case *ShapeDateTime:
 		if e.Present(variant != nil) {
@@ -1489,7 +1495,9 @@ func (v *States) DecodeJSON(d *codec.Decoder) {
 				v.Tags.V[i3] = d.Text()
 				d.Assert(d.Matches(patternStatesTagsItem, v.Tags.V[i3]), "pattern", `^(?!-)\S+$`)
 			}
-			d.Check(mark2, &schemaStatesTags)
+			if !codec.Distinct(v.Tags.V) {
+				d.Check(mark2, &schemaStatesTags)
+			}
 		case keyThumb:
 			v.Thumb.Set = true
 			v.Thumb.V = d.Base64()
@@ -1531,7 +1539,9 @@ func (v *States) EncodeJSON(e *codec.Encoder) {
 			e.Assert(e.Matches(patternStatesTagsItem, v.Tags.V[i2]), "pattern", `^(?!-)\S+$`)
 		}
 		e.Close(']')
-		e.Check(mark, &schemaStatesTags)
+		if !codec.Distinct(v.Tags.V) {
+			e.Check(mark, &schemaStatesTags)
+		}
 	}
 	if v.Thumb.Set {
 		e.Literal(`,"thumb":`)
@@ -1572,7 +1582,9 @@ func (v States) TagsOrDefault() []string {
 			value[i2] = d.Text()
 			d.Assert(d.Matches(patternStatesTagsItem, value[i2]), "pattern", `^(?!-)\S+$`)
 		}
-		d.Check(mark, &schemaStatesTags)
+		if !codec.Distinct(value) {
+			d.Check(mark, &schemaStatesTags)
+		}
 	})
 	return value
 }

@@ -107,6 +107,8 @@ func TestEncodingRefuses(t *testing.T) {
 		{States{AdditionalProperties: raw("x", `1,"holder":2`)}, "/x", "syntax"},
 		{Loose{NotObject: json.RawMessage(` {"name":1}`)}, "", "goValue"},
 		{Shape{Value: &ShapeCircle{AdditionalProperties: raw("w", "1")}}, "", "oneOf"},
+		{States{Tags: event.Some([]string{"a", "b", "a"})}, "/tags/2", "uniqueItems"},
+		{States{AdditionalProperties: raw("x", `"a","b"`)}, "/x", "syntax"},
 		{ShapeDateTime{Value: time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)}, "", "format"},
 		{Heir{SKU: "ABC-0001", Quantity: 1, Host: event.Some(netip.IPv6Loopback())}, "/host", "format"},
 	} {
