@@ -46,7 +46,8 @@ func (b *shared) wrapperOf(c *model.Channel, m *provider.Message, hasAttributeHe
 
 // looksStructured reports whether body is a JSON object with all the attributes that a CloudEvent must have.
 func looksStructured(body []byte) bool {
-	if !bytes.Contains(body, []byte(`"specversion"`)) {
+	// The search stops at each byte like its first, so it starts with the rarest of "specversion".
+	if !bytes.Contains(body, []byte(`version"`)) || !bytes.Contains(body, []byte(`"specversion"`)) {
 		return false
 	}
 	for _, a := range [...]event.Attribute{event.AttrSpecVersion, event.AttrID, event.AttrSource, event.AttrType} {
