@@ -38,7 +38,9 @@ func (r *rig[Tx]) expectWait(f func()) <-chan struct{} {
 }
 
 func testCommitOrderOfManyKeys[Tx any](r *rig[Tx]) {
-	r.needsConcurrentWriters()
+	if r.dialect != outbox.PostgreSQL {
+		r.Skip("only PostgreSQL locks in another way for many keys")
+	}
 	earlier := r.begin()
 	r.publish(earlier, "a", 1)
 	large := r.beginLarge("large")
