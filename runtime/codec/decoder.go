@@ -71,7 +71,8 @@ func (d *Decoder) atEnd() {
 }
 
 func (d *Decoder) finish() (err error) {
-	if d.atEnd(); d.Stopped() {
+	d.atEnd()
+	if d.Stopped() {
 		err = d.err()
 	}
 	d.release()
@@ -159,7 +160,8 @@ func (d *Decoder) Base64() []byte {
 // Raw reads any value and returns its text.
 func (d *Decoder) Raw() json.RawMessage {
 	start := d.pos
-	if d.skip(); d.failed() {
+	d.skip()
+	if d.failed() {
 		return nil
 	}
 	return d.keep(d.data[start:d.pos])
@@ -169,7 +171,8 @@ func (d *Decoder) Raw() json.RawMessage {
 func (d *Decoder) External(v any, schema *Schema) {
 	start := d.pos
 	raw := d.Raw()
-	if d.Check(start, schema); !d.failed() && json.Unmarshal(raw, v) != nil {
+	d.Check(start, schema)
+	if !d.failed() && json.Unmarshal(raw, v) != nil {
 		// The cause is left out because it may quote the value.
 		d.Fail(ruleGoValue, "does not fit the Go type "+reflect.TypeOf(v).Elem().String())
 	}

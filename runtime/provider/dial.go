@@ -58,7 +58,8 @@ func splitURL(url string) urlParts {
 		lastHost = strings.LastIndex(u.origin, "://") + len("://")
 	}
 	if slash := strings.IndexByte(u.origin[lastHost:], '/'); slash >= 0 {
-		u.origin, u.path = u.origin[:lastHost+slash], u.origin[lastHost+slash:]
+		u.path = u.origin[lastHost+slash:]
+		u.origin = u.origin[:lastHost+slash]
 	}
 	return u
 }

@@ -28,7 +28,8 @@ func (p *Provider) Replay(ctx context.Context, c *provider.Channel, l *provider.
 	return p.ReplayBatch(ctx, c, []*provider.DeadLetter{l})[0]
 }
 
-// ReplayBatch implements [provider.BatchReplayer]. It stops at the first failure.
+// ReplayBatch implements [provider.BatchReplayer]. Letters are sent without waiting, so
+// some that follow a refused one may be queued.
 func (p *Provider) ReplayBatch(ctx context.Context, c *provider.Channel, letters []*provider.DeadLetter) []error {
 	errs := make([]error, len(letters))
 	queued, err := p.queueReplays(ctx, c, letters)

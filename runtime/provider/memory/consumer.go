@@ -171,7 +171,8 @@ func (d *delivery) Ack() {
 	last := c.held[end]
 	c.held[d.index] = last
 	last.index = d.index
-	c.held[end], c.held = nil, c.held[:end]
+	c.held[end] = nil
+	c.held = c.held[:end]
 	b.release(d.record)
 	c.group.dispatch()
 	b.notify()

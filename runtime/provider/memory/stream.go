@@ -150,7 +150,8 @@ func (b *Broker) retire(r *record) {
 		b.forget(old)
 	}
 	for len(s.log) > 0 && s.log[0].dropped {
-		s.log[0], s.log = nil, s.log[1:]
+		s.log[0] = nil
+		s.log = s.log[1:]
 		s.dropped--
 	}
 	if s.dropped > len(s.log)/2 {
