@@ -27,7 +27,7 @@ var (
 		place:        placeOnNATS, correlation: "Evgen-Correlation-Id", replyTo: "Evgen-Reply-To",
 	}
 	kafka = &transport{
-		capabilities: provider.Capabilities{System: "kafka", Headers: true, EncodedKeys: true, AttributePrefix: "ce_"},
+		capabilities: provider.Capabilities{System: "kafka", Headers: true, EncodedKeys: true, SchemaRegistry: true, AttributePrefix: "ce_"},
 		place:        placeOnKafka, correlation: "kafka_correlationId", replyTo: "kafka_replyTopic",
 	}
 	rabbitMQ = &transport{

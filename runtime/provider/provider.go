@@ -65,6 +65,9 @@ type Capabilities struct {
 	// EncodedKeys is true where [Message.Key] is a field of the record, whose schema a
 	// document can give. Elsewhere a key travels as text.
 	EncodedKeys bool
+	// SchemaRegistry is true where the server's binding may name a schema registry, and
+	// a message's binding may require a schema id.
+	SchemaRegistry bool
 	// Groups is true where the instances of a group share its messages, and the
 	// group keeps its place while none runs.
 	Groups bool

@@ -15,8 +15,8 @@ import (
 // busRegistry is a [Registry] as a bus uses it.
 type busRegistry struct {
 	// client is nil where no registry is known.
-	client  *Registry
-	onKafka bool
+	client        *Registry
+	bindingsApply bool
 }
 
 // OpenRegistry is how a bus reaches the registry that its server's binding names.
@@ -26,8 +26,8 @@ func (*Framing) OpenRegistry(s model.RegistrySettings) (model.Registry, error) {
 
 // OpenRegistry is how a bus reaches the registry that it was given. The document's own belongs to its Kafka server.
 func (c Config) OpenRegistry(s model.RegistrySettings) (model.Registry, error) {
-	r := &busRegistry{onKafka: s.System == "kafka"}
-	if c.URL == "" && r.onKafka {
+	r := &busRegistry{bindingsApply: s.BindingsApply}
+	if c.URL == "" && r.bindingsApply {
 		c.URL = provider.BindingOf[kafkabinding.Server](s.Bindings).SchemaRegistryURL
 	}
 	if c.URL == "" {
@@ -48,7 +48,7 @@ var errNoRegistry = errors.New("the message's Kafka binding asks for a schema id
 	"set schemaRegistryUrl in the server's binding, or pass bus.WithSchemaRegistry")
 
 func (r *busRegistry) Frames(f model.Framing) (bool, error) {
-	if r.client == nil && r.onKafka && f.(*Framing).Required {
+	if r.client == nil && r.bindingsApply && f.(*Framing).Required {
 		return false, errNoRegistry
 	}
 	return r.client != nil, nil

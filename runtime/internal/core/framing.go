@@ -48,10 +48,10 @@ func (b *shared) registryOf(framing model.Framing) (model.Registry, error) {
 
 func (b *shared) openRegistry(framing model.Framing) (model.Registry, error) {
 	s := model.RegistrySettings{
-		System:      b.caps.System,
-		Bindings:    b.server.Bindings,
-		Credentials: endpoint.Credentials(provider.Server{Name: "schema_registry"}, nil),
-		NoCreate:    b.settings.Dial.NoCreate,
+		BindingsApply: b.caps.SchemaRegistry,
+		Bindings:      b.server.Bindings,
+		Credentials:   endpoint.Credentials(provider.Server{Name: "schema_registry"}, nil),
+		NoCreate:      b.settings.Dial.NoCreate,
 	}
 	if config := b.settings.Registry; config != nil {
 		return config.OpenRegistry(s)

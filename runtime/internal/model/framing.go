@@ -22,8 +22,8 @@ type RegistryConfig interface {
 
 // RegistrySettings is what a bus knows that concerns its registry.
 type RegistrySettings struct {
-	// System is that of the provider's capabilities.
-	System string
+	// BindingsApply says that the document's bindings about a registry are meant for this broker.
+	BindingsApply bool
 	// Bindings are those of the connected server.
 	Bindings provider.Bindings
 	// Credentials come from the environment.

@@ -85,6 +85,7 @@ func (*conn) Capabilities() provider.Capabilities {
 		AttributePrefix: "ce_",
 		Tombstones:      true,
 		EncodedKeys:     true,
+		SchemaRegistry:  true,
 		Groups:          true,
 		Order:           true,
 		Starts: []provider.StartPolicy{
