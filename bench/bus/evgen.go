@@ -37,7 +37,7 @@ var (
 )
 
 func (r *round) withBus(use func(*bus.Bus)) {
-	b := must.Get(orders.Connect(ctx, bus.URL(r.url)))
+	b := must.Get(orders.Connect(ctx, bus.URL(r.url), r.options...))
 	use(b)
 	must.Do(b.Close(ctx))
 }

@@ -13,6 +13,7 @@ import (
 	"flag"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/evgen-dev/evgen/bench/internal/broker"
 	"github.com/evgen-dev/evgen/bench/internal/measure"
@@ -76,7 +77,7 @@ func main() {
 	wanted := regexp.MustCompile(*match).MatchString
 	fmt.Printf("orders of %d bytes; CPU time and allocations are for one event\n\n", len(bodies[0]))
 	fmt.Printf("%-28s %10s %10s %10s %7s %9s\n", "", "events/s", "client µs", "broker µs", "allocs", "evgen is")
-	for _, r := range rows {
+	for _, r := range slices.Concat(rows, featureRows) {
 		if wanted(r.name) {
 			r.print()
 		}

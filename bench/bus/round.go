@@ -8,6 +8,7 @@ import (
 	"github.com/evgen-dev/evgen/bench/internal/broker"
 	"github.com/evgen-dev/evgen/bench/internal/measure"
 	"github.com/evgen-dev/evgen/bench/internal/must"
+	"github.com/evgen-dev/evgen/runtime/bus"
 )
 
 // round is one contender's turn at a job.
@@ -15,6 +16,8 @@ type round struct {
 	*measure.Countdown
 	url    string
 	events int
+	// options are those of each bus.
+	options []bus.Option
 	// brokerCPUTime returns what the broker has used so far.
 	brokerCPUTime func() time.Duration
 	// cost is that of one event.
