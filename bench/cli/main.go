@@ -1,5 +1,5 @@
-// Command cli builds evgen and times it as a user runs it: generate, lint, diff and graph on synthetic
-// documents of two sizes and on the largest valid one of a corpus, and the compiler on what was generated.
+// Command cli builds evgen and times it as a user runs it: generate, lint, diff, graph, check and docs on
+// synthetic documents of two sizes and on the largest valid one of a corpus, and the compiler on what was generated.
 //
 //	go -C bench run ./cli [-match REGEXP] [-runs N] [-compile=false]
 //

@@ -65,7 +65,10 @@ func (w workshop) synthetic(s shape, n int, compile bool) []result {
 func (w workshop) commands(old, document string, compile bool) []result {
 	out := filepath.Join(w.dir, "events")
 	// The compiler needs the output of generate, so that comes last.
-	commands := [][]string{{"lint", document}, {"diff", old, document}, {"graph", document}, {"generate", document, "--out", out}}
+	commands := [][]string{
+		{"lint", document}, {"diff", old, document}, {"graph", document}, {"check", document},
+		{"docs", document, "--out", out}, {"generate", document, "--out", out},
+	}
 	costs := measure.Best(*runs, len(commands), func(i int) measure.Cost {
 		must.Do(os.RemoveAll(out))
 		return execute(exec.Command(w.evgen(), commands[i]...))

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 // scanner reads the group's dead letters. A store can only be gone through from
-// end to end, so one scan does all that any line needs at the time.
+// its start, so one scan does all that any line needs at the time.
 type scanner struct {
 	wanted, working bool
 	// starved says that the last plan used up the room for bundles, so a line may be waiting for some.
@@ -147,7 +148,7 @@ func (s *scan) planLoads(hungry []*line, room int) (roomLeft int) {
 	return room
 }
 
-func (e *Engine) readStore(s *scan) error {
+func (e *Engine) readStore(s *scan) (err error) {
 	ctx, cancel := context.WithCancel(e.life)
 	defer cancel()
 	// A store that has stopped answering must not hold up the group for ever.
@@ -155,26 +156,37 @@ func (e *Engine) readStore(s *scan) error {
 	defer watchdog.Stop()
 
 	s.events = map[*bundle][]provider.Incoming{}
+	deletes := newDeleter(ctx, e.Store)
+	defer func() { err = cmp.Or(err, deletes.wait()) }()
 	prefix := e.linePrefix()
+	deleted := map[string]bool{}
 	for l, err := range e.Store.DeadLetters(ctx, e.Store.Query) {
 		watchdog.Reset(storeTimeout)
-		if errors.Is(err, provider.ErrUnsupported) {
+		switch {
+		case errors.Is(err, provider.ErrUnsupported):
 			return nil // such a broker has no lines
-		}
-		if err == nil && strings.HasPrefix(l.Place.Line, prefix) {
-			err = e.readRecord(ctx, s, l)
+		case err != nil || !strings.HasPrefix(l.Place.Line, prefix):
+		case s.toDelete[l.ID]:
+			deleted[l.ID] = true
+			err = deletes.add(l)
+		default:
+			err = s.readRecord(l)
 		}
 		if err != nil {
 			return err
+		}
+		// The oldest bundles come first, so a long line is not read to its end for each of them.
+		if !s.needsIndex() && len(deleted) == len(s.toDelete) && len(s.events) == len(s.toLoad) {
+			return deletes.wait() // within the listing, where some stores delete most cheaply
 		}
 	}
 	return nil
 }
 
-func (e *Engine) readRecord(ctx context.Context, s *scan, l *provider.DeadLetter) error {
-	if s.toDelete[l.ID] {
-		return e.Store.DeleteDeadLetter(ctx, e.Store.Channel, l)
-	}
+// needsIndex reports whether the scan must see every record.
+func (s *scan) needsIndex() bool { return len(s.shards)+len(s.releases) > 0 }
+
+func (s *scan) readRecord(l *provider.DeadLetter) error {
 	if b := s.toLoad[l.ID]; b != nil {
 		events, err := waitlist.ReadEvents(l)
 		if err != nil {
