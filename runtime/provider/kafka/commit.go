@@ -7,8 +7,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // A crash repeats the messages that were acked since the last commit. So a busy
@@ -20,12 +18,21 @@ const (
 	commitPause = 25 * time.Millisecond
 )
 
+// planCommit has the ledgers committed within a time. The caller holds s.mu.
+func (s *consumer) planCommit(within time.Duration) {
+	s.commitPlanned = true
+	if s.group != "" {
+		s.session.Load().commits.runBy(time.Now().Add(within))
+	}
+}
+
 // commit stores the ledgers that have changed. The caller holds s.committing.
 func (s *consumer) commit(ctx context.Context) error {
 	positions := commits{}
 	var changed []*partition
 	s.mu.Lock()
 	s.uncommittedAcks = 0
+	s.commitPlanned = false
 	for id, p := range s.partitions {
 		if p.dirty {
 			progress := p.progress()
@@ -36,14 +43,14 @@ func (s *consumer) commit(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 
-	err := store(ctx, s.client.Load(), s.group, positions)
+	err := store(ctx, s.session.Load().kafka, s.group, positions)
 	if errors.Is(err, kerr.OffsetMetadataTooLarge) {
 		s.metadataLimit /= 2
 	}
 	if err != nil {
 		s.mu.Lock()
 		for _, p := range changed {
-			p.dirty = true
+			p.markDirty()
 		}
 		s.mu.Unlock()
 		return err
@@ -89,24 +96,13 @@ func (s *consumer) flush(ctx context.Context) error {
 	})
 }
 
-// commitLoop commits until the session ends.
-func (n *session) commitLoop() {
-	interval := time.NewTimer(commitInterval)
-	defer interval.Stop()
-	for providerkit.Sleep(n.ctx, commitPause) {
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-interval.C:
-		case <-n.commitDue:
-		}
-		ctx, cancel := context.WithTimeout(n.ctx, n.timeout)
-		n.committing.Lock()
-		n.reportCommit(n.commit(ctx))
-		n.committing.Unlock()
-		cancel()
-		interval.Reset(commitInterval)
-	}
+// commitChanges is the task that commits. A commit that fails plans the next.
+func (n *session) commitChanges() {
+	ctx, cancel := context.WithTimeout(n.ctx, n.timeout)
+	defer cancel()
+	n.committing.Lock()
+	defer n.committing.Unlock()
+	n.reportCommit(n.commit(ctx))
 }
 
 // reportCommit passes over the failures that a rebalance or the next commit puts right.

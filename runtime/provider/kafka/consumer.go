@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
@@ -33,8 +31,8 @@ type consumer struct {
 	// first is where partitions with no commit begin, if not at their beginning.
 	first commits
 
-	// client is that of the current session.
-	client atomic.Pointer[kgo.Client]
+	// session is the current one. It is nil until the consumer has started.
+	session atomic.Pointer[session]
 
 	// ready is closed when fetching may begin.
 	ready chan struct{}
@@ -50,16 +48,10 @@ type consumer struct {
 	// done is closed when the last session has ended.
 	done chan struct{}
 
-	// look asks for a search for new topics.
-	look chan struct{}
-	// lookForSignals asks for a look at letterTopics.
-	lookForSignals chan struct{}
 	// signalAcks counts the acks of signals that are on their way.
 	signalAcks sync.WaitGroup
 	// room says that pending has fallen to wakeAt.
 	room chan struct{}
-	// commitDue says that uncommittedAcks has reached commitAcks.
-	commitDue chan struct{}
 
 	// delivering is held around calls of deliver. It is locked before mu.
 	delivering sync.Mutex
@@ -79,6 +71,8 @@ type consumer struct {
 	// wakeAt is negative while fetching does not wait for room.
 	wakeAt          int
 	uncommittedAcks int
+	// commitPlanned says that a commit will follow the changes so far.
+	commitPlanned bool
 	// entered numbers the deliveries.
 	entered int64
 }
@@ -141,22 +135,19 @@ func (c *conn) subscribe(ctx context.Context, sub provider.Subscription, deliver
 
 func (c *conn) newConsumer(r route, sub provider.Subscription, deliver func(provider.Delivery)) *consumer {
 	s := &consumer{
-		conn:           c,
-		route:          r,
-		group:          r.groupID(sub.Group),
-		clientID:       sub.ClientID,
-		deliver:        deliver,
-		monitor:        sub.Monitor,
-		maxPending:     sub.MaxPending,
-		ready:          make(chan struct{}),
-		done:           make(chan struct{}),
-		look:           make(chan struct{}, 1),
-		lookForSignals: make(chan struct{}, 1),
-		room:           make(chan struct{}, 1),
-		commitDue:      make(chan struct{}, 1),
-		metadataLimit:  maxMetadata,
-		partitions:     map[partitionID]*partition{},
-		wakeAt:         -1,
+		conn:          c,
+		route:         r,
+		group:         r.groupID(sub.Group),
+		clientID:      sub.ClientID,
+		deliver:       deliver,
+		monitor:       sub.Monitor,
+		maxPending:    sub.MaxPending,
+		ready:         make(chan struct{}),
+		done:          make(chan struct{}),
+		room:          make(chan struct{}, 1),
+		metadataLimit: maxMetadata,
+		partitions:    map[partitionID]*partition{},
+		wakeAt:        -1,
 	}
 	if s.maxPending <= 0 {
 		s.maxPending = math.MaxInt32

@@ -66,8 +66,8 @@ func (c *conn) create(ctx context.Context, spec topicSpec) (topicSet, error) {
 		c.awaitAllBrokers(ctx, spec.name)
 	}
 	for _, s := range c.running() {
-		if s.route.matches(spec.name) || s.replays == spec.name {
-			wake(s.look)
+		if n := s.session.Load(); n != nil && (s.route.matches(spec.name) || s.replays == spec.name) {
+			n.topicWatch.runNow()
 		}
 	}
 	return topics, err

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -20,10 +18,6 @@ import (
 // A group's dead letters on a channel are a compacted topic, keyed by the letter's
 // id, in which a tombstone stands for a letter that was deleted. A replay is the
 // same letter in the replay topic of the subscription that failed.
-
-// storedAtHeader holds Unix nanoseconds. It orders the letters of several groups,
-// for which a record's timestamp is too coarse.
-const storedAtHeader = "evgen-stored-at"
 
 // letterTopic describes a topic for a channel's dead letters or replays. It is as
 // durable as the channel's topics. It takes larger records, since a letter is
@@ -87,7 +81,12 @@ func (c *conn) ensureLetterTopic(ctx context.Context, channel *provider.Channel,
 }
 
 func (c *conn) PutDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
-	return c.putAmongLetters(ctx, channel, l.ID, l)
+	err := c.putAmongLetters(ctx, channel, l.ID, l)
+	if l.Place.Shard != "" {
+		// From now on an operator may send a signal for it.
+		c.lookForSignals(replayTopic(channel, l.Group, l.Subscription), nextTick(signalInterval))
+	}
+	return err
 }
 
 // putAmongLetters falls back on the channel's shared topic where the group's own
@@ -112,13 +111,37 @@ func (c *conn) isVisible(ctx context.Context, topic string) (bool, error) {
 }
 
 func (c *conn) Replay(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
-	if l.Group == "" {
-		return fmt.Errorf("kafka: replay to a subscription with no group: %w", provider.ErrUnsupported)
-	}
-	if l.Place.Shard != "" {
+	if l.Group != "" && l.Place.Shard != "" {
 		return c.sendSignal(ctx, channel, l)
 	}
-	return c.putLetter(ctx, channel, replayTopic(channel, l.Group, l.Subscription), l.ID, l)
+	return c.ReplayBatch(ctx, channel, []*provider.DeadLetter{l})[0]
+}
+
+func (c *conn) ReplayBatch(ctx context.Context, channel *provider.Channel, letters []*provider.DeadLetter) []error {
+	errs := make([]error, len(letters))
+	writes := make([]*letterWrite, len(letters))
+	for i, l := range letters {
+		if l.Group == "" {
+			errs[i] = fmt.Errorf("kafka: replay to a subscription with no group: %w", provider.ErrUnsupported)
+			continue
+		}
+		record, err := letterRecord(replayTopic(channel, l.Group, l.Subscription), l.ID, l)
+		if err == nil {
+			writes[i], err = c.startWrite(ctx, channel, record)
+		}
+		errs[i] = err
+		// A letter that needs a second try has it before the next one starts.
+		if err == nil && len(record.Value) > int(c.limit(record.Topic))/2 {
+			errs[i] = c.finishWrite(ctx, writes[i])
+			writes[i] = nil
+		}
+	}
+	for i, w := range writes {
+		if w != nil {
+			errs[i] = c.finishWrite(ctx, w)
+		}
+	}
+	return errs
 }
 
 func (c *conn) DeleteDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
@@ -158,57 +181,6 @@ func (c *conn) topicsThatMayHold(ctx context.Context, channel *provider.Channel,
 
 func holdsLettersOf(topic string, channel *provider.Channel) bool {
 	return strings.HasPrefix(topic, deadPrefix) && strings.HasSuffix(topic, "."+deadSuffix(channel))
-}
-
-func (c *conn) putLetter(ctx context.Context, channel *provider.Channel, topic, key string, l *provider.DeadLetter) error {
-	value, err := l.MarshalBinary()
-	if err != nil {
-		return fmt.Errorf("kafka: %w", err)
-	}
-	storedAt := kgo.RecordHeader{Key: storedAtHeader, Value: strconv.AppendInt(nil, time.Now().UnixNano(), 10)}
-	return c.put(ctx, channel, kgo.Record{Topic: topic, Key: []byte(key), Value: value, Headers: []kgo.RecordHeader{storedAt}})
-}
-
-func (c *conn) put(ctx context.Context, channel *provider.Channel, r kgo.Record) error {
-	if err := c.open(); err != nil {
-		return err
-	}
-	if err := c.ensureLetterTopic(ctx, channel, r.Topic); err != nil {
-		return fmt.Errorf("kafka: %w", err)
-	}
-	err := produce(ctx, c.client, r)
-	if errors.Is(err, kerr.MessageTooLarge) {
-		err = c.produceCompressed(ctx, r)
-	}
-	if err != nil {
-		failure := &produceError{topic: r.Topic, cause: err}
-		c.noteFailure(failure)
-		return failure
-	}
-	return nil
-}
-
-// produceCompressed stores a record that is over its topic's limit. The limit applies
-// after compression, so the original of a letter may have been far larger than it.
-func (c *conn) produceCompressed(ctx context.Context, r kgo.Record) error {
-	client, err := c.newClient(c.life, kgo.ProducerBatchMaxBytes(maxLimit), kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return produce(ctx, client, r)
-}
-
-// produce stores one record, and returns when ctx ends.
-func produce(ctx context.Context, client *kgo.Client, r kgo.Record) error {
-	answer := make(chan error, 1)
-	client.Produce(context.WithoutCancel(ctx), &r, func(_ *kgo.Record, err error) { answer <- err })
-	select {
-	case err := <-answer:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // readReplay turns a record of a replay topic into the message that it carries.

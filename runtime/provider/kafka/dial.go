@@ -126,7 +126,10 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 		held:         map[string]commits{},
 		indexes:      map[string]*letterIndex{},
 		letterTopics: map[string]struct{}{},
+		ends:         map[int32]*batcher[partitionID, int64]{},
 	}
+	c.namedTopics.request = c.requestMetadata
+	c.allTopics.request = c.requestMetadata
 	if mechanism != nil {
 		c.options = append(c.options, kgo.SASL(mechanism))
 	}
@@ -139,6 +142,12 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 	)
 	if err != nil {
 		c.end()
+		return nil, err
+	}
+	c.heartbeats, err = c.newClient(c.life)
+	if err != nil {
+		c.end()
+		c.client.Close()
 		return nil, err
 	}
 	c.admin = kadm.NewClient(c.client)
@@ -162,8 +171,8 @@ func defaultOptions(config provider.Config) []kgo.Opt {
 		// Callers wait for their publish, and batches still form behind a request in flight.
 		kgo.ProducerLinger(0),
 		kgo.RecordDeliveryTimeout(deliveryTimeout),
-		kgo.FetchMaxBytes(16 << 20),
-		kgo.FetchMaxWait(500 * time.Millisecond),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxWait(fetchWait),
 	}
 	const secure = "kafka-secure"
 	if config.TLS != nil || config.Server.Protocol == secure || config.URL != nil && config.URL.Scheme == secure {

@@ -47,7 +47,7 @@ func (c *conn) hasRecord(ctx context.Context, id partitionID, offset, end int64)
 		p.FetchOffset = offset
 		p.PartitionMaxBytes = 1 << 20
 		request := kmsg.NewPtrFetchRequest()
-		request.IsolationLevel = 1
+		request.IsolationLevel = readCommitted
 		request.Topics = []kmsg.FetchRequestTopic{{Topic: id.topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
 		response, err := request.RequestWith(ctx, leader)
 		if err != nil {

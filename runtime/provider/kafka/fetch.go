@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -10,8 +11,14 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
 
-// maxPoll bounds the deliveries that share memory, and the time that a poll holds the consumer's mutex.
-const maxPoll = 512
+const (
+	// maxBatch bounds the deliveries that share memory, and the time that entering them holds the consumer's mutex.
+	maxBatch = 512
+	// fetchBytes bounds one broker's answer. A consumer holds two: one that it delivers, and the next.
+	fetchBytes = 8 << 20
+	// fetchWait is how long a broker keeps a fetch open for a record to arrive.
+	fetchWait = 10 * time.Second
+)
 
 func fetchOptions() []kgo.Opt {
 	return []kgo.Opt{
@@ -21,58 +28,89 @@ func fetchOptions() []kgo.Opt {
 	}
 }
 
-// fetch delivers records until ctx ends. It holds up a rebalance only while it
-// enters a poll in the ledgers, never while it waits for room or for a handler.
+// fetch delivers records until ctx ends. It takes all that the client has, since
+// only then does the client fetch more, which it can do while these are handled.
 func (n *session) fetch(ctx context.Context) {
 	select {
 	case <-n.ready:
 	case <-ctx.Done():
 	}
-	var batch pollBatch
+	var queue []fetched
+	var batch deliveryBatch
 	for room := n.awaitRoom(ctx); room > 0; room = n.awaitRoom(ctx) {
-		n.polls.Add(1)
-		fetches := n.kafka.PollRecords(ctx, min(room, maxPoll))
-		n.polls.Add(1)
-		for _, f := range fetches {
-			for _, topic := range f.Topics {
-				n.enterTopic(ctx, &batch, topic)
+		if len(queue) == 0 {
+			queue = n.poll(ctx)
+		}
+		for room = min(room, maxBatch); room > 0 && len(queue) > 0 && ctx.Err() == nil; {
+			f := &queue[0]
+			records := f.records[:min(room, len(f.records))]
+			n.reportMissed(n.enter(&batch, f, records))
+			clear(records)
+			room -= len(records)
+			f.records = f.records[len(records):]
+			if len(f.records) == 0 {
+				queue = slices.Delete(queue, 0, 1)
 			}
 		}
-		n.kafka.AllowRebalance()
 		if batch.countFirst {
 			n.countAhead(ctx)
 		}
 		n.handOver(batch.deliveries)
 		clear(batch.deliveries)
-		batch = pollBatch{deliveries: batch.deliveries[:0]}
+		batch = deliveryBatch{deliveries: batch.deliveries[:0]}
 	}
 }
 
-func (n *session) enterTopic(ctx context.Context, batch *pollBatch, topic kgo.FetchTopic) {
-	n.mu.Lock()
-	expected := n.topics[topic.Topic].id
-	n.mu.Unlock()
-	if uuidsDiffer(topic.TopicID, expected.uuid) {
-		n.noteReplaced(topic.Topic)
-		return
+// fetched is records of one partition that are not yet in its ledger.
+type fetched struct {
+	// partition is the ledger at the time of the poll. Once it has ended, the records are its successor's to fetch.
+	partition *partition
+	records   []*kgo.Record
+	// logStart and logEnd bound what the broker held.
+	logStart, logEnd int64
+}
+
+// poll waits for records. It holds up a rebalance only while it finds their ledgers.
+func (n *session) poll(ctx context.Context) []fetched {
+	defer n.kafka.AllowRebalance()
+	n.polls.Add(1)
+	fetches := n.kafka.PollFetches(ctx)
+	n.polls.Add(1)
+	if ctx.Err() != nil {
+		return nil
 	}
-	for _, p := range topic.Partitions {
-		if ctx.Err() != nil {
-			return
+	var queue []fetched
+	for _, f := range fetches {
+		for _, topic := range f.Topics {
+			queue = n.appendFetched(queue, topic)
 		}
+	}
+	return queue
+}
+
+func (n *session) appendFetched(queue []fetched, topic kgo.FetchTopic) []fetched {
+	for _, p := range topic.Partitions {
 		id := partitionID{topic.Topic, p.Partition}
-		if len(p.Records) > 0 {
+		n.mu.Lock()
+		ledger := n.partitions[id]
+		n.mu.Unlock()
+		switch {
+		case ledger == nil || len(p.Records) == 0:
+		case uuidsDiffer(topic.TopicID, ledger.topic.uuid):
+			n.noteReplaced(topic.Topic)
+		default:
 			n.health.note(id, nil)
-			n.reportMissed(n.enter(batch, &kgo.FetchTopicPartition{Topic: topic.Topic, FetchPartition: p}))
+			queue = append(queue, fetched{partition: ledger, records: p.Records, logStart: p.LogStartOffset, logEnd: p.HighWatermark})
 		}
 		if p.Err != nil {
 			n.noteFetchError(id, p.Err)
 		}
 	}
+	return queue
 }
 
-// pollBatch is what one poll has to deliver.
-type pollBatch struct {
+// deliveryBatch is deliveries that are handed over together.
+type deliveryBatch struct {
 	deliveries []*delivery
 	// countFirst says that their delivery counts must be committed before they are handed over.
 	countFirst bool
@@ -106,34 +144,34 @@ func (s *consumer) handOver(batch []*delivery) {
 
 // enter adds to batch a delivery for each record that needs one. It returns the
 // offsets before these records that were deleted unread.
-func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
-	deliveries := s.prepare(f)
-	id := partitionID{f.Topic, f.Partition}
-	first := f.Records[0].Offset
+func (s *consumer) enter(batch *deliveryBatch, f *fetched, records []*kgo.Record) missed {
+	deliveries := s.prepare(records)
+	first := records[0].Offset
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.partitions[id]
-	if p == nil || p.leaving {
+	p := f.partition
+	if p.leaving {
 		return missed{}
 	}
 	if first < p.next {
 		// The offsets go back where the broker has lost the end of its log.
-		p = s.take(id, progress{topic: p.topic, offset: first})
+		p = s.take(p.id, progress{topic: p.topic, offset: first})
+		f.partition = p
 	}
 	// Compaction and aborted transactions leave gaps too, but only past the log's start.
-	deleted := p.skipDeleted(min(first, f.LogStartOffset))
+	deleted := p.skipDeleted(min(first, f.logStart))
 	if !p.opened {
 		p.opened = true
 		batch.countFirst = true
 		if p.crashed {
-			p.backlogEnd = f.HighWatermark
+			p.backlogEnd = f.logEnd
 		}
 	}
-	// One delivery keeps its whole poll in memory. Where some stay for long, each gets its own.
+	// One delivery keeps its whole batch in memory. Where some stay for long, each gets its own.
 	oldest := p.held.Front()
 	apart := oldest != nil && s.entered-oldest.serial > 2*int64(s.maxPending)
-	for i, r := range f.Records {
+	for i, r := range records {
 		left, known := p.pass(r.Offset)
 		if r.Attrs.IsControl() || known && left.deliveries == 0 {
 			continue
@@ -159,17 +197,17 @@ func (s *consumer) enter(batch *pollBatch, f *kgo.FetchTopicPartition) missed {
 	return deleted
 }
 
-func (s *consumer) prepare(f *kgo.FetchTopicPartition) []delivery {
+func (s *consumer) prepare(records []*kgo.Record) []delivery {
 	headers := 0
-	for _, r := range f.Records {
+	for _, r := range records {
 		headers += len(r.Headers)
 	}
-	deliveries := make([]delivery, len(f.Records))
+	deliveries := make([]delivery, len(records))
 	room := make(provider.Headers, headers)
-	for i, r := range f.Records {
+	for i, r := range records {
 		m := &deliveries[i].message
 		room = s.route.read(m, r, room)
-		if f.Topic == s.replays {
+		if r.Topic == s.replays {
 			readReplay(m)
 		}
 	}
@@ -177,9 +215,9 @@ func (s *consumer) prepare(f *kgo.FetchTopicPartition) []delivery {
 }
 
 // awaitRoom returns how many more deliveries may be made, or zero once ctx has
-// ended. It waits briefly for a good part of the window, as small polls are costly.
+// ended. It waits briefly for a good part of the window, as small batches are costly.
 func (s *consumer) awaitRoom(ctx context.Context) int {
-	want := min((s.maxPending+3)/4, maxPoll)
+	want := min((s.maxPending+3)/4, maxBatch)
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		room := s.maxPending - s.pending

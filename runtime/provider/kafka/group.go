@@ -44,18 +44,25 @@ func (n *session) groupOptions() []kgo.Opt {
 		kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(n.timeout),
 		kgo.RebalanceTimeout(n.timeout + rebalanceAllowance),
-		kgo.HeartbeatInterval(n.heartbeatInterval()),
+		kgo.HeartbeatInterval(n.timeout), // the longest allowed, since the session sends its own
 		kgo.OnPartitionsAssigned(n.joined),
 		kgo.OnOffsetsFetched(n.assigned),
 		kgo.AdjustFetchOffsetsFn(n.resume),
 		kgo.OnPartitionsRevoked(n.revoked),
 		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) { n.dropAll() }),
-		kgo.WithHooks(n),
 	}
 }
 
-// joined covers a member that gets no new partition. One that does is working once it has their commits.
+// joined starts the lease. A member that gets new partitions is working only once it has their commits.
 func (n *session) joined(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	_, generation := n.kafka.GroupMetadata()
+	n.settled.Store(generation)
+	n.joinConnections.closeJoin()
+	// A leader assigns from its cache, and starts another rebalance if that was out of date.
+	n.kafka.ForceMetadataRefresh()
+	if err := n.confirmMembership(); err != nil {
+		n.end(err)
+	}
 	if len(added) == 0 {
 		n.report(partGroup, nil)
 	}
@@ -63,9 +70,8 @@ func (n *session) joined(_ context.Context, _ *kgo.Client, added map[string][]in
 
 // assigned opens a ledger for each new partition, from its commit.
 func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.OffsetFetchResponse) error {
-	if err := n.confirmMembership(); err != nil {
-		n.end(err)
-		return err
+	if n.ctx.Err() != nil {
+		return context.Cause(n.ctx)
 	}
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
@@ -83,7 +89,7 @@ func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.Offs
 		}
 	}
 	n.report(partGroup, nil)
-	wake(n.lookForSignals)
+	n.signalWatch.runNow()
 	return nil
 }
 
@@ -97,7 +103,7 @@ func (n *session) resume(_ context.Context, assigned map[string]map[int32]kgo.Of
 			if p == nil {
 				return nil, errors.New("a partition was lost while its offset was read")
 			}
-			partitions[index] = kgo.NewOffset().At(p.next)
+			partitions[index] = clientOffset(p.next)
 		}
 	}
 	return assigned, nil

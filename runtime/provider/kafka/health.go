@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +25,7 @@ const (
 
 // fetchErrorLife is how long a broker's refusal counts. The client repeats a
 // refused fetch sooner than that, and says nothing when one succeeds with no records.
-const fetchErrorLife = 5 * time.Second
+const fetchErrorLife = fetchWait + 2*time.Second
 
 // fetchHealth collects what keeps a session's client from fetching.
 type fetchHealth struct {
@@ -34,6 +33,8 @@ type fetchHealth struct {
 	// unreachable has the error of each broker to which the last connection failed, by its id.
 	unreachable map[int32]error
 	failures    map[partitionID]fetchFailure
+	// failing says that the last check found a failure.
+	failing bool
 }
 
 type fetchFailure struct {
@@ -45,14 +46,13 @@ func newFetchHealth() *fetchHealth {
 	return &fetchHealth{unreachable: map[int32]error{}, failures: map[partitionID]fetchFailure{}}
 }
 
-// OnBrokerConnect is the client's hook. The client itself retries a connection in silence.
-func (h *fetchHealth) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+func (h *fetchHealth) noteConnect(broker int32, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err == nil {
-		delete(h.unreachable, broker.NodeID)
+		delete(h.unreachable, broker)
 	} else if !errors.Is(err, context.Canceled) {
-		h.unreachable[broker.NodeID] = err
+		h.unreachable[broker] = err
 	}
 }
 
@@ -71,6 +71,18 @@ func (h *fetchHealth) note(id partitionID, err error) {
 func (h *fetchHealth) check(topics topicSet, reads func(partitionID) bool) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	err := h.findFailure(topics, reads)
+	h.failing = err != nil
+	return err
+}
+
+func (h *fetchHealth) isFailing() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.failing
+}
+
+func (h *fetchHealth) findFailure(topics topicSet, reads func(partitionID) bool) error {
 	maps.DeleteFunc(h.failures, func(id partitionID, f fetchFailure) bool {
 		// After an error of its own, such as a batch that it cannot decompress, the client may not try again.
 		_, repeats := errors.AsType[*kerr.Error](f.err)
@@ -84,9 +96,9 @@ func (h *fetchHealth) check(topics topicSet, reads func(partitionID) bool) error
 	}
 	for name, info := range topics {
 		for index, leader := range info.leaders {
-			id := partitionID{name, index}
+			id := partitionID{name, int32(index)}
 			err := h.unreachable[leader]
-			if leader < 0 {
+			if leader == noLeader {
 				err = kerr.LeaderNotAvailable
 			}
 			if err != nil && reads(id) {
@@ -124,6 +136,7 @@ func (n *session) noteFetchError(id partitionID, err error) {
 	}
 	n.health.note(id, err)
 	n.report(partFetch, n.health.check(nil, n.reads))
+	n.topicWatch.runBy(nextTick(retryInterval))
 }
 
 // reads reports whether this instance is the one to fetch a partition.

@@ -94,8 +94,8 @@ func TestAnUnreachableClusterIsReported(t *testing.T) {
 func TestOnlyTheLeadersOfPartitionsThatAreReadCount(t *testing.T) {
 	refused := errors.New("connection refused")
 	h := newFetchHealth()
-	h.OnBrokerConnect(kgo.BrokerMetadata{NodeID: 1}, 0, nil, refused)
-	topics := topicSet{"t": {leaders: map[int32]int32{0: 0, 1: 1, 2: -1}}}
+	h.noteConnect(1, refused)
+	topics := topicSet{"t": {leaders: []int32{0, 1, noLeader}}}
 	for index, want := range []error{nil, refused, kerr.LeaderNotAvailable} {
 		if err := h.check(topics, func(id partitionID) bool { return id.index == int32(index) }); !errors.Is(err, want) {
 			t.Errorf("partition %d: got %v, want %v", index, err, want)

@@ -38,7 +38,9 @@ const (
 // conn is a connection to a cluster. One client publishes and administers;
 // each consumer has its own, because a client is one member of one group.
 type conn struct {
-	client      *kgo.Client
+	client *kgo.Client
+	// heartbeats sends those of all groups, which no slower request may hold up.
+	heartbeats  *kgo.Client
 	admin       *kadm.Client
 	options     []kgo.Opt
 	application string
@@ -51,6 +53,8 @@ type conn struct {
 
 	// limits maps each topic that is known to exist to its batch limit, an int32.
 	limits sync.Map
+	// These let subscriptions and dead-letter calls share their requests for metadata.
+	namedTopics, allTopics batcher[string, topicAnswer]
 	// buffer bounds the bytes of publishes that the broker has not answered.
 	buffer *semaphore.Weighted
 
@@ -62,6 +66,8 @@ type conn struct {
 	letterTopics map[string]struct{}
 	// indexes has what was read of each dead-letter topic.
 	indexes map[string]*letterIndex
+	// ends has a batcher of requests for partitions' ends for each broker, by its id.
+	ends map[int32]*batcher[partitionID, int64]
 	// diagnosed is when a publish that timed out was last looked into.
 	diagnosed time.Time
 }
@@ -71,6 +77,7 @@ var _ interface {
 	provider.Provisioner
 	provider.BatchPublisher
 	provider.DeadLetterStore
+	provider.BatchReplayer
 	provider.Historian
 	provider.Inboxer
 	provider.Pinger
@@ -113,6 +120,7 @@ func (c *conn) Close(ctx context.Context) error {
 	closing.Wait()
 	c.end()
 	c.client.Close()
+	c.heartbeats.Close()
 	return nil
 }
 

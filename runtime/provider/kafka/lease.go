@@ -16,7 +16,14 @@ import (
 // again, and by then another instance may have been handling the same keys. It
 // does not show the answers to its heartbeats, and sends none while it rejoins.
 // So a session sends heartbeats of its own, and each one that the coordinator
-// accepts renews a lease for one session timeout.
+// accepts renews a lease for one session timeout. Those of all sessions share a
+// connection, and so cost far less than the client's, which can then be rare.
+
+const (
+	busyHeartbeatInterval = 500 * time.Millisecond
+	idleHeartbeatInterval = 2 * time.Second
+	noGeneration          = -1
+)
 
 var errSessionExpired = errors.New("the group's coordinator did not answer within the session timeout")
 
@@ -49,7 +56,16 @@ func (s *consumer) newLease() (context.Context, context.CancelFunc) {
 	return &partitionLease{ctx, s.member.lease}, end
 }
 
-func (n *session) heartbeatInterval() time.Duration { return min(n.timeout/6, 500*time.Millisecond) }
+// planRenewal is quick for a member that has work, since a rebalance waits for
+// each member's next heartbeat. The caller holds n.mu.
+func (n *session) planRenewal() {
+	interval := min(n.timeout/3, idleHeartbeatInterval)
+	if n.pending > 0 || n.entered != n.enteredAtLastRenewal {
+		interval = min(n.timeout/6, busyHeartbeatInterval)
+	}
+	n.enteredAtLastRenewal = n.entered
+	n.renewals.runBy(nextTick(interval))
+}
 
 // confirmMembership starts the lease, unless it runs already.
 func (n *session) confirmMembership() error {
@@ -71,26 +87,35 @@ func (n *session) confirmMembership() error {
 		return err
 	}
 	member := &membership{lease: providerkit.NewLease(n.ctx, until), memberID: memberID}
-	n.renewing.Go(func() { n.renew(member) })
+	context.AfterFunc(member.lease, func() {
+		if errors.Is(context.Cause(member.lease), providerkit.ErrLeaseExpired) {
+			n.end(errSessionExpired)
+		}
+	})
 	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.member = member
-	n.mu.Unlock()
+	n.planRenewal()
 	return nil
 }
 
-// renew keeps the lease alive, and ends the session if it cannot.
-func (n *session) renew(member *membership) {
-	for providerkit.Sleep(member.lease, n.heartbeatInterval()) {
-		until, err := n.heartbeat(member.lease, member.memberID)
-		if err == nil {
-			member.lease.Renew(until)
-		} else if errors.Is(err, kerr.UnknownMemberID) {
-			n.end(err)
-		}
+// renew is the task that keeps the lease alive.
+func (n *session) renew() {
+	n.mu.Lock()
+	member := n.member
+	n.mu.Unlock()
+	if member == nil || member.lease.Err() != nil {
+		return
 	}
-	if errors.Is(context.Cause(member.lease), providerkit.ErrLeaseExpired) {
-		n.end(errSessionExpired)
+	until, err := n.heartbeat(member.lease, member.memberID)
+	if err == nil {
+		member.lease.Renew(until)
+	} else if errors.Is(err, kerr.UnknownMemberID) {
+		n.end(err)
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.planRenewal()
 }
 
 // heartbeat returns the time until which the coordinator will keep the member.
@@ -100,15 +125,26 @@ func (n *session) heartbeat(ctx context.Context, memberID string) (until time.Ti
 	request.MemberID = memberID
 	_, request.Generation = n.kafka.GroupMetadata()
 	sent := time.Now()
-	response, err := request.RequestWith(ctx, n.kafka)
+	response, err := request.RequestWith(ctx, n.conn.heartbeats)
 	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
-	// During a rebalance the member keeps its partitions until it gives them up.
-	if err != nil && !errors.Is(err, kerr.RebalanceInProgress) {
+	switch {
+	case errors.Is(err, kerr.RebalanceInProgress):
+		// The member keeps its partitions until it gives them up. The group need not wait for the client's heartbeat.
+		n.rejoin(request.Generation)
+	case err != nil:
 		return time.Time{}, fmt.Errorf("heartbeat: %w", err)
 	}
 	return sent.Add(n.timeout), nil
+}
+
+// rejoin has the client leave a generation for the next. It leaves alone a client
+// that is rejoining already, which would then start another rebalance.
+func (n *session) rejoin(generation int32) {
+	if generation != noGeneration && n.settled.CompareAndSwap(generation, noGeneration) {
+		n.kafka.ForceRebalance()
+	}
 }
 
 // dropAll ends every lease with no commit, as the partitions may have new holders.

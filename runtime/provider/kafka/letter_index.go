@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
@@ -45,7 +46,7 @@ func (c *conn) readLetterState(ctx context.Context, topic string, info topicInfo
 		return err
 	}
 	defer index.lock.Release(1)
-	ends, err := c.listOffsets(ctx, topicSet{topic: info}, latest)
+	ends, err := c.endsOf(ctx, topic, info)
 	if err != nil {
 		return err
 	}
@@ -68,6 +69,57 @@ func (c *conn) readLetterState(ctx context.Context, topic string, info topicInfo
 	index.next = ends
 	use(index.letterState)
 	return nil
+}
+
+// endsOf returns the ends of a topic's partitions. Every ordered group keeps asking
+// for those of its dead letters, so the groups share one request to each leader.
+func (c *conn) endsOf(ctx context.Context, topic string, info topicInfo) (offsets, error) {
+	ends := offsets{}
+	for index, leader := range info.leaders {
+		id := partitionID{topic, int32(index)}
+		answers, _ := c.endsAt(leader).get(ctx, id)
+		end, answered := answers[id]
+		if !answered {
+			// This finds a leader that has moved, or says what is wrong.
+			return c.listOffsets(ctx, topicSet{topic: info}, latest)
+		}
+		ends[id] = end
+	}
+	return ends, nil
+}
+
+func (c *conn) endsAt(leader int32) *batcher[partitionID, int64] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ends[leader] == nil {
+		request := func(partitions []partitionID) (map[partitionID]int64, error) {
+			return c.requestEnds(leader, partitions)
+		}
+		c.ends[leader] = &batcher[partitionID, int64]{request: request}
+	}
+	return c.ends[leader]
+}
+
+// requestEnds leaves out the partitions for which the broker has an error.
+func (c *conn) requestEnds(leader int32, partitions []partitionID) (offsets, error) {
+	if leader == noLeader {
+		return nil, kerr.LeaderNotAvailable
+	}
+	ctx, cancel := context.WithTimeout(c.life, requestTimeout)
+	defer cancel()
+	response, err := newOffsetsRequest(partitions, latest).RequestWith(ctx, c.client.Broker(int(leader)))
+	if err != nil {
+		return nil, err
+	}
+	ends := offsets{}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 {
+				ends[partitionID{t.Topic, p.Partition}] = p.Offset
+			}
+		}
+	}
+	return ends, nil
 }
 
 // isBehind reports whether a partition ends before what was read of it, as when the broker has lost records.

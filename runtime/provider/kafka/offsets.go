@@ -30,16 +30,23 @@ func (o offsets) toClient() map[string]map[int32]kgo.Offset {
 		if out[id.topic] == nil {
 			out[id.topic] = map[int32]kgo.Offset{}
 		}
-		out[id.topic][id.index] = kgo.NewOffset().At(offset)
+		out[id.topic][id.index] = clientOffset(offset)
 	}
 	return out
 }
+
+// clientOffset gives 0 for the beginning, which is right for a new topic. A partition whose
+// offset the client has to look up misses the fetch that is open, and waits for its end.
+func clientOffset(offset int64) kgo.Offset { return kgo.NewOffset().At(max(offset, 0)) }
 
 // Kafka's stand-ins for a time or an offset.
 const (
 	latest   = -1
 	earliest = -2
 )
+
+// readCommitted is the isolation level of a request.
+const readCommitted = 1
 
 // listOffsets returns each partition's first offset at or after a time in
 // milliseconds, or -1. The end is that of the committed transactions.
@@ -48,18 +55,13 @@ func (c *conn) listOffsets(ctx context.Context, topics topicSet, time int64) (of
 	if len(topics) == 0 {
 		return listed, nil
 	}
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel = 1
+	var partitions []partitionID
 	for name, info := range topics {
-		t := kmsg.ListOffsetsRequestTopic{Topic: name}
 		for index := range int32(info.partitions) {
-			p := kmsg.NewListOffsetsRequestTopicPartition()
-			p.Partition = index
-			p.Timestamp = time
-			t.Partitions = append(t.Partitions, p)
+			partitions = append(partitions, partitionID{name, index})
 		}
-		request.Topics = append(request.Topics, t)
 	}
+	request := newOffsetsRequest(partitions, time)
 	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
 	defer cancel()
 	return listed, retry(ctx, isTemporary, func() error {
@@ -77,6 +79,22 @@ func (c *conn) listOffsets(ctx context.Context, topics topicSet, time int64) (of
 		}
 		return nil
 	})
+}
+
+func newOffsetsRequest(partitions []partitionID, time int64) *kmsg.ListOffsetsRequest {
+	byTopic := map[string][]kmsg.ListOffsetsRequestTopicPartition{}
+	for _, id := range partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition = id.index
+		p.Timestamp = time
+		byTopic[id.topic] = append(byTopic[id.topic], p)
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel = readCommitted
+	for topic, partitions := range byTopic {
+		request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: partitions})
+	}
+	return request
 }
 
 // extent is what some topics hold: each partition's first offset, and the one after its last.

@@ -60,12 +60,21 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 	return taken
 }
 
+func (p *partition) markDirty() {
+	p.dirty = true
+	if !p.consumer.commitPlanned {
+		p.consumer.planCommit(commitInterval)
+	}
+}
+
 // release ends the lease and frees the places of the deliveries.
 func (p *partition) release() {
 	if !p.ended {
 		p.ended = true
 		p.leaving = true
-		p.dirty = p.dirty || p.opened
+		if p.opened {
+			p.markDirty()
+		}
 		p.end()
 		p.consumer.free(p.held.Len(), p.bytes)
 	}
@@ -74,7 +83,7 @@ func (p *partition) release() {
 // pass moves on to the record at offset, and returns its state if the previous holder left one.
 func (p *partition) pass(offset int64) (left span, known bool) {
 	p.next = offset + 1
-	p.dirty = true
+	p.markDirty()
 	for len(p.ahead) > 0 && p.ahead[0].end <= offset {
 		p.ahead = p.ahead[1:]
 	}
@@ -98,7 +107,7 @@ func (p *partition) unlink(d *delivery) {
 	d.acked = true
 	size := len(d.message.Body)
 	p.bytes -= size
-	p.dirty = true
+	p.markDirty()
 	p.consumer.free(1, size)
 }
 
@@ -148,7 +157,7 @@ func (d *delivery) Ack() {
 	p.unlink(d)
 	s.uncommittedAcks++
 	if s.uncommittedAcks == commitAcks {
-		wake(s.commitDue)
+		s.planCommit(0)
 	}
 }
 
@@ -157,7 +166,9 @@ func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 	s := p.consumer
 	s.mu.Lock()
 	d.raising = true
-	p.dirty = p.dirty || !p.ended
+	if !p.ended {
+		p.markDirty()
+	}
 	s.mu.Unlock()
 
 	err := p.commitCrashCounts(ctx)
@@ -167,7 +178,9 @@ func (d *delivery) RaiseCrashCount(ctx context.Context) (int, error) {
 	d.raising = false
 	if err != nil {
 		// It may have been stored all the same, which the next commit undoes.
-		p.dirty = p.dirty || !p.ended
+		if !p.ended {
+			p.markDirty()
+		}
 		return 0, err
 	}
 	d.crashes++
@@ -180,7 +193,7 @@ func (d *delivery) LowerCrashCount(ctx context.Context) error {
 	s.mu.Lock()
 	if !p.ended {
 		d.crashes--
-		p.dirty = true
+		p.markDirty()
 	}
 	s.mu.Unlock()
 	return p.commitCrashCounts(ctx)

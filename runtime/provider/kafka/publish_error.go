@@ -46,8 +46,8 @@ func (c *conn) checkWritable(ctx context.Context, topic string) error {
 	}
 	info := topics[topic]
 	for index, leader := range info.leaders {
-		if leader < 0 {
-			return fmt.Errorf("%v: %w", partitionID{topic, index}, kerr.LeaderNotAvailable)
+		if leader == noLeader {
+			return fmt.Errorf("%v: %w", partitionID{topic, int32(index)}, kerr.LeaderNotAvailable)
 		}
 	}
 	settings, err := c.settings(ctx, topic)

@@ -3,7 +3,11 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"time"
 )
+
+// retentionLookTimeout keeps a partition with no leader from holding up the watch on the topics.
+const retentionLookTimeout = 2 * time.Second
 
 // skipDeleted moves a partition past the records that the broker deleted before
 // they were fetched. The caller holds the consumer's mutex, and reports the result.
@@ -59,7 +63,10 @@ func (n *session) findDeleted(ctx context.Context, topics topicSet) {
 		}
 	}
 	n.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, lookInterval)
+	if len(unchecked) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, retentionLookTimeout)
 	defer cancel()
 	starts, err := n.conn.listOffsets(ctx, unchecked, earliest)
 	if err != nil {

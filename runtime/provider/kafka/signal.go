@@ -23,6 +23,8 @@ const (
 	signalPrefix = "signal/"
 	// signalInterval is how often a member looks for signals while its group has dead letters.
 	signalInterval = 250 * time.Millisecond
+	// signalPause lets one look find many signals, since each look that finds any opens connections.
+	signalPause = 20 * time.Millisecond
 )
 
 // shard names a partition to the bus. It is stored in dead letters.
@@ -38,33 +40,37 @@ func (c *conn) sendSignal(ctx context.Context, channel *provider.Channel, l *pro
 	if err := c.putAmongLetters(ctx, channel, signalKeyStem(replays)+rand.Text(), &stored); err != nil {
 		return err
 	}
-	for _, s := range c.running() {
-		if s.replays == replays {
-			wake(s.lookForSignals)
-		}
-	}
+	c.lookForSignals(replays, time.Now())
 	return nil
 }
 
-// watchSignals delivers the signals for this member's partitions until ctx ends.
-func (n *session) watchSignals(ctx context.Context) {
+// lookForSignals has this connection's subscription with a replay topic look for signals by a time.
+func (c *conn) lookForSignals(replays string, by time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for s := range c.consumers {
+		if n := s.session.Load(); n != nil && s.replays == replays {
+			n.signalWatch.runBy(by)
+		}
+	}
+}
+
+// watchSignals is the task that delivers the signals for this member's partitions.
+func (n *session) watchSignals() {
 	select {
 	case <-n.ready:
-	case <-ctx.Done():
+	case <-n.fetching.Done():
 	}
-	for ctx.Err() == nil {
-		wait := lookInterval
-		hasLetters, err := n.deliverSignals(ctx)
-		n.report(partSignals, err)
-		if hasLetters {
-			wait = signalInterval
-		}
-		select {
-		case <-n.lookForSignals:
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+	if n.letterTopics == nil || n.fetching.Err() != nil {
+		return
 	}
+	hasLetters, err := n.deliverSignals(n.fetching)
+	n.report(partSignals, err)
+	interval := lookInterval
+	if hasLetters {
+		interval = signalInterval
+	}
+	n.signalWatch.runBy(nextTick(interval))
 }
 
 func (n *session) deliverSignals(ctx context.Context) (hasLetters bool, err error) {

@@ -172,6 +172,6 @@ func (s *consumer) commitStart(ctx context.Context, first commits) error {
 			position, ok := stored[id]
 			return ok && position.metadata != heldMetadata
 		})
-		return storeStarts(ctx, s.client.Load(), s.group, missing)
+		return storeStarts(ctx, s.session.Load().kafka, s.group, missing)
 	})
 }

@@ -35,48 +35,85 @@ func forbidden(topic string) error {
 type topicInfo struct {
 	id                   topicID
 	partitions, replicas int
-	// leaders has the id of each partition's leader, or -1 where there is none.
-	leaders map[int32]int32
+	// leaders has the id of each partition's leader, or noLeader.
+	leaders []int32
 	// inSync is the lowest number of in-sync replicas of any partition.
 	inSync int
 }
+
+const noLeader = -1
 
 type topicSet map[string]topicInfo
 
 func newTopicInfo(cluster *string, t kmsg.MetadataResponseTopic) topicInfo {
 	replicas := len(t.Partitions[0].Replicas)
-	info := topicInfo{id: newTopicID(cluster, t.TopicID), partitions: len(t.Partitions), replicas: replicas, inSync: replicas, leaders: map[int32]int32{}}
+	info := topicInfo{id: newTopicID(cluster, t.TopicID), partitions: len(t.Partitions), replicas: replicas, inSync: replicas}
+	info.leaders = slices.Repeat([]int32{noLeader}, info.partitions)
 	for _, p := range t.Partitions {
-		info.leaders[p.Partition] = p.Leader
+		if p.Partition >= 0 && int(p.Partition) < info.partitions {
+			info.leaders[p.Partition] = p.Leader
+		}
 		info.inSync = min(info.inSync, len(p.ISR))
 	}
 	return info
+}
+
+// topicAnswer is what a broker says of a topic.
+type topicAnswer struct {
+	info topicInfo
+	err  error
+}
+
+// requestMetadata asks about the named topics, or with no names about all. It leaves out Kafka's own.
+func (c *conn) requestMetadata(names []string) (map[string]topicAnswer, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	ctx, cancel := context.WithTimeout(c.life, failoverTimeout)
+	defer cancel()
+	response, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, err
+	}
+	answers := make(map[string]topicAnswer, len(response.Topics))
+	for _, t := range response.Topics {
+		if t.Topic == nil || t.IsInternal {
+			continue
+		}
+		answer := topicAnswer{err: kerr.ErrorForCode(t.ErrorCode)}
+		if len(t.Partitions) > 0 {
+			answer.info = newTopicInfo(response.ClusterID, t)
+		}
+		answers[*t.Topic] = answer
+	}
+	return answers, nil
 }
 
 // lookUp returns those of the named topics that exist, and apart from them the
 // names that the user may not ask about. With no names it returns every topic that
 // the user may see, but Kafka's own. It never answers from the client's cache.
 func (c *conn) lookUp(ctx context.Context, names ...string) (found topicSet, denied []string, err error) {
-	request := kmsg.NewPtrMetadataRequest()
-	for _, name := range names {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	if len(names) == 0 {
+		found, err = c.listAll(ctx)
+		return found, nil, err
 	}
 	err = retry(ctx, kerr.IsRetriable, func() error {
 		found = topicSet{}
 		denied = nil
-		response, err := request.RequestWith(ctx, c.client)
+		answers, err := c.namedTopics.get(ctx, names...)
 		if err != nil {
 			return err
 		}
-		for _, t := range response.Topics {
-			switch err := kerr.ErrorForCode(t.ErrorCode); {
-			case t.Topic == nil || t.IsInternal || isMissing(err):
-			case isForbidden(err):
-				denied = append(denied, *t.Topic)
-			case err != nil && len(names) > 0:
-				return fmt.Errorf("topic %s: %w", *t.Topic, err)
-			case len(t.Partitions) > 0:
-				found[*t.Topic] = newTopicInfo(response.ClusterID, t)
+		for _, name := range names {
+			switch answer := answers[name]; {
+			case answer.err == nil && answer.info.partitions > 0:
+				found[name] = answer.info
+			case answer.err == nil || isMissing(answer.err):
+			case isForbidden(answer.err):
+				denied = append(denied, name)
+			default:
+				return fmt.Errorf("topic %s: %w", name, answer.err)
 			}
 		}
 		return nil
@@ -84,10 +121,24 @@ func (c *conn) lookUp(ctx context.Context, names ...string) (found topicSet, den
 	return found, denied, err
 }
 
+func (c *conn) listAll(ctx context.Context) (topicSet, error) {
+	found := topicSet{}
+	err := retry(ctx, kerr.IsRetriable, func() error {
+		answers, err := c.allTopics.get(ctx)
+		for name, answer := range answers {
+			if answer.info.partitions > 0 {
+				found[name] = answer.info
+			}
+		}
+		return err
+	})
+	return found, err
+}
+
 // describe is lookUp for callers to whom a forbidden topic is an error.
 func (c *conn) describe(ctx context.Context, names ...string) (topicSet, error) {
 	found, denied, err := c.lookUp(ctx, names...)
-	if err == nil && len(names) > 0 && len(denied) > 0 {
+	if err == nil && len(denied) > 0 {
 		return nil, forbidden(denied[0])
 	}
 	return found, err
