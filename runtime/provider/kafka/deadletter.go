@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 	"github.com/evgen-dev/evgen/runtime/provider/kafka/kafkabinding"
@@ -73,11 +74,29 @@ func (c *conn) ensureLetterTopic(ctx context.Context, channel *provider.Channel,
 	if c.knows(name) {
 		return nil
 	}
+	// A replay makes hundreds of calls at once, and one of them can ask for all.
+	lock := c.ensureLock(name)
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer lock.Release(1)
+	if c.knows(name) {
+		return nil
+	}
 	spec, err := c.letterTopic(ctx, channel, name)
 	if err != nil {
 		return err
 	}
 	return c.ensure(ctx, spec)
+}
+
+func (c *conn) ensureLock(topic string) *semaphore.Weighted {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ensureLocks[topic] == nil {
+		c.ensureLocks[topic] = semaphore.NewWeighted(1)
+	}
+	return c.ensureLocks[topic]
 }
 
 func (c *conn) PutDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
@@ -144,9 +163,19 @@ func (c *conn) ReplayBatch(ctx context.Context, channel *provider.Channel, lette
 	return errs
 }
 
+// onlyTopic is the [provider.DeadLetter.Locator] of a letter that a listing found in just one topic.
+type onlyTopic string
+
 func (c *conn) DeleteDeadLetter(ctx context.Context, channel *provider.Channel, l *provider.DeadLetter) error {
 	if err := c.open(); err != nil {
 		return err
+	}
+	// Writing to a topic that is not known to exist would create it.
+	if topic, ok := l.Locator.(onlyTopic); ok && c.knows(string(topic)) {
+		err := c.put(ctx, channel, kgo.Record{Topic: string(topic), Key: []byte(l.ID)})
+		if !isMissing(err) {
+			return err
+		}
 	}
 	topics, err := c.topicsThatMayHold(ctx, channel, l)
 	if err != nil {

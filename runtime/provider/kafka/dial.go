@@ -33,9 +33,9 @@ func Dial(ctx context.Context, config provider.Config) (provider.Provider, error
 //
 // They replace the provider's defaults, and [kgo.SASL] replaces the login that
 // the document and the credentials would pick. The provider keeps control of
-// commits, session timeouts and the isolation level. The dialer refuses options
-// that choose what to consume, or that turn on transactions, static membership or
-// the server-side assignor.
+// commits, session timeouts, the isolation level and a consumer's refreshes of
+// metadata. The dialer refuses options that choose what to consume, or that turn
+// on transactions, static membership or the server-side assignor.
 func Dialer(options ...kgo.Opt) provider.Dialer {
 	return func(ctx context.Context, config provider.Config) (provider.Provider, error) {
 		return dial(ctx, config, options)
@@ -124,6 +124,7 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 		buffer:       semaphore.NewWeighted(bufferBytes),
 		consumers:    map[*consumer]struct{}{},
 		held:         map[string]commits{},
+		ensureLocks:  map[string]*semaphore.Weighted{},
 		indexes:      map[string]*letterIndex{},
 		letterTopics: map[string]struct{}{},
 		ends:         map[int32]*batcher[partitionID, int64]{},

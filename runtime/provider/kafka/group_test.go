@@ -359,3 +359,37 @@ func TestRecordsThatWaitKeepNoOthersInMemory(t *testing.T) {
 	})
 	runtime.KeepAlive(waiting)
 }
+
+func TestRecordsThatWereFetchedAheadStayBehindWhenTheirPartitionMoves(t *testing.T) {
+	const events = 200
+	r := anyCluster(t)
+	s := r.group(r.channel("", 2))
+	s.MaxPending = 1
+	var batch []provider.Outgoing
+	for i := range events {
+		batch = append(batch, *outgoing(s.Channel, s.Channel.Address, strconv.Itoa(i)))
+	}
+	for _, result := range r.dial().PublishBatch(r.ctx, batch) {
+		r.must(result.Err)
+	}
+	in := r.subscribe(r.dial(), s)
+	r.eventually("a delivery", func() bool { return in.waiting() > 0 })
+	other := r.subscribe(r.dial(), s)
+	other.take(1)
+	other.finish()
+	r.eventually("the partition to come back", func() bool { return in.partitions() == 2 })
+
+	next := map[int32]uint64{}
+	for next[0]+next[1] < events {
+		d := in.take(1)[0]
+		if d.Lease().Err() != nil {
+			continue
+		}
+		at := d.Message().Position
+		if at.Sequence != next[at.Partition] {
+			t.Fatalf("got %+v, want offset %d", at, next[at.Partition])
+		}
+		next[at.Partition]++
+		d.Ack()
+	}
+}

@@ -10,17 +10,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 func (c *conn) History(ctx context.Context, channel *provider.Channel, address provider.Template, start provider.Start) iter.Seq2[*provider.Incoming, error] {
-	return func(yield func(*provider.Incoming, error) bool) {
+	return providerkit.Sequence(func(yield func(*provider.Incoming) bool) error {
 		if err := c.history(ctx, channel, address, start, yield); err != nil {
-			yield(nil, fmt.Errorf("kafka: history of %s: %w", address, err))
+			return fmt.Errorf("kafka: history of %s: %w", address, err)
 		}
-	}
+		return nil
+	})
 }
 
-func (c *conn) history(ctx context.Context, channel *provider.Channel, address provider.Template, start provider.Start, yield func(*provider.Incoming, error) bool) error {
+func (c *conn) history(ctx context.Context, channel *provider.Channel, address provider.Template, start provider.Start, yield func(*provider.Incoming) bool) error {
 	r, err := newRoute(channel, address)
 	if err := errors.Join(err, c.open()); err != nil {
 		return err
@@ -35,7 +37,7 @@ func (c *conn) history(ctx context.Context, channel *provider.Channel, address p
 		}
 		m := new(provider.Incoming)
 		r.read(m, record, nil)
-		if r.includes(m) && !yield(m, nil) {
+		if r.includes(m) && !yield(m) {
 			break
 		}
 	}

@@ -47,11 +47,37 @@ func (i *inbox) Close(ctx context.Context) error {
 	return err
 }
 
+// forgetClosedInboxes keeps a responder from remembering, and its client from asking
+// about, the inbox of every requester that it has ever answered.
+func (c *conn) forgetClosedInboxes(ctx context.Context) {
+	var inboxes []string
+	for topic := range c.limits.Range {
+		if name := topic.(string); strings.HasPrefix(name, inboxPrefix) {
+			inboxes = append(inboxes, name)
+		}
+	}
+	if len(inboxes) == 0 {
+		return
+	}
+	open, _, err := c.lookUp(ctx, inboxes...)
+	if err != nil {
+		return // the next new requester brings another try
+	}
+	for _, name := range inboxes {
+		if _, exists := open[name]; !exists {
+			c.forget(name)
+		}
+	}
+}
+
 // answer publishes to an inbox. One that is gone takes the reply as NATS would,
 // since handling the request again would not bring its requester back.
 func (c *conn) answer(ctx context.Context, m *provider.Outgoing) (at provider.Position, err error) {
 	if !strings.HasPrefix(m.Address, inboxPrefix) {
 		return at, errors.New("kafka: the reply address is reserved for evgen")
+	}
+	if !c.knows(m.Address) {
+		c.forgetClosedInboxes(ctx)
 	}
 	gone := func(err error) bool { return isMissing(err) || errors.Is(err, errNoTopic) }
 	// A broker may not yet have heard of an inbox that is new.

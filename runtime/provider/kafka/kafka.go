@@ -64,6 +64,8 @@ type conn struct {
 	held map[string]commits
 	// letterTopics are the dead-letter topics of this application's own groups.
 	letterTopics map[string]struct{}
+	// ensureLocks are held while a dead-letter or replay topic is looked for or made.
+	ensureLocks map[string]*semaphore.Weighted
 	// indexes has what was read of each dead-letter topic.
 	indexes map[string]*letterIndex
 	// ends has a batcher of requests for partitions' ends for each broker, by its id.

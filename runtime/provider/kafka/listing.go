@@ -18,14 +18,15 @@ import (
 )
 
 func (c *conn) DeadLetters(ctx context.Context, q provider.DeadLetterQuery) iter.Seq2[*provider.DeadLetter, error] {
-	return func(yield func(*provider.DeadLetter, error) bool) {
+	return providerkit.Sequence(func(yield func(*provider.DeadLetter) bool) error {
 		if err := c.deadLetters(ctx, q, yield); err != nil {
-			yield(nil, fmt.Errorf("kafka: list dead letters: %w", err))
+			return fmt.Errorf("kafka: list dead letters: %w", err)
 		}
-	}
+		return nil
+	})
 }
 
-func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yield func(*provider.DeadLetter, error) bool) error {
+func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yield func(*provider.DeadLetter) bool) error {
 	if err := c.open(); err != nil {
 		return err
 	}
@@ -48,7 +49,8 @@ func (c *conn) deadLetters(ctx context.Context, q provider.DeadLetterQuery, yiel
 				break
 			}
 			identity := l.Group + "\x00" + l.ID
-			if !listed[identity] && !yield(l, nil) {
+			l.Locator = current.locate(sameChannel, l.ID)
+			if !listed[identity] && !yield(l) {
 				return nil
 			}
 			listed[identity] = true
@@ -161,6 +163,20 @@ func (c *conn) locateLetters(ctx context.Context, topics topicSet, onlyID string
 		maps.Copy(e.end, whole.end)
 	}
 	return current, e, nil
+}
+
+// locate returns the one of topics that has a letter, or "" if several have.
+func (index letterOffsets) locate(topics []string, id string) (found onlyTopic) {
+	for _, topic := range topics {
+		if _, ok := index[topic][id]; !ok {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = onlyTopic(topic)
+	}
+	return found
 }
 
 // topicsByChannel groups the topics that have letters by the hash that ends their names.

@@ -189,3 +189,22 @@ func TestAReplyToARequesterThatHasGoneIsDropped(t *testing.T) {
 		t.Error("a requester had its reply put among a group's replays")
 	}
 }
+
+func TestAResponderForgetsTheInboxesThatAreGone(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	requester, responder := r.dial(), r.dial()
+	answerNewInbox := func() (string, provider.Consumer) {
+		address, inbox, err := requester.Inbox(r.ctx, func(provider.Delivery) {})
+		r.must(err)
+		_, err = responder.Publish(r.ctx, &provider.Outgoing{Reply: true, Message: provider.Message{Address: address}})
+		r.must(err)
+		return address, inbox
+	}
+	open, _ := answerNewInbox()
+	closed, inbox := answerNewInbox()
+	r.must(inbox.Close(r.ctx))
+	answerNewInbox()
+	if !responder.knows(open) || responder.knows(closed) {
+		t.Errorf("knows the open inbox: %v, and the closed one: %v", responder.knows(open), responder.knows(closed))
+	}
+}

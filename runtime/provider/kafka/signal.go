@@ -64,7 +64,10 @@ func (n *session) watchSignals() {
 	if n.letterTopics == nil || n.fetching.Err() != nil {
 		return
 	}
-	hasLetters, err := n.deliverSignals(n.fetching)
+	// A read that is cut short is reported, and the next goes on where it ended.
+	ctx, cancel := context.WithTimeout(n.fetching, failoverTimeout)
+	defer cancel()
+	hasLetters, err := n.deliverSignals(ctx)
 	n.report(partSignals, err)
 	interval := lookInterval
 	if hasLetters {
