@@ -25,10 +25,16 @@ func (f *fixture) needWaiting() {
 // awaitWaiting waits until n events wait in the broker.
 func (i *instance) awaitWaiting(n int) {
 	i.f.Helper()
+	i.awaitWaitingBetween(n, n)
+}
+
+func (i *instance) awaitWaitingBetween(least, most int) {
+	i.f.Helper()
 	seen := 0
+	fits := func() bool { return least <= seen && seen <= most }
 	defer func() {
-		if seen != n {
-			i.f.Logf("%d events waited at the last look, want %d", seen, n)
+		if !fits() {
+			i.f.Logf("%d events waited at the last look, want %d to %d", seen, least, most)
 		}
 	}()
 	i.f.eventually("the events that wait", func() bool {
@@ -39,7 +45,7 @@ func (i *instance) awaitWaiting(n int) {
 			total += line.Events
 		}
 		seen = total
-		return total == n
+		return fits()
 	})
 }
 
@@ -71,19 +77,18 @@ func busWaitBehindLetter(f *fixture) {
 	f.consume(d, "g", h)
 	f.consume(d, "g", h)
 	operator.emitRounds(d, 3, 5)
-	operator.emit(d, step{Key: "healthy", N: 7})
-	operator.awaitWaiting(4 * len(keys))
-	f.handled(&done, 7)
+	operator.emit(d, step{Key: "healthy"})
+	// The second instance may take over an event that is stored but not yet acked, and store it again.
+	operator.awaitWaitingBetween(4*len(keys), 6*len(keys))
+	f.eventually("the healthy key's event", func() bool { return done.len() > 0 })
+	if i := slices.IndexFunc(done.all(), func(e stepEvent) bool { return e.Payload.Key != "healthy" }); i >= 0 {
+		f.Fatalf("%+v was handled before its key's dead letter", done.all()[i].Payload)
+	}
 
 	fixed.Store(true)
 	operator.replayAll(len(keys))
 	operator.emitRounds(d, 5, 7)
-	var released ledger
-	f.eventually("the events that waited", func() bool { return done.len() > 7*len(keys) })
-	for _, e := range done.all()[1:] {
-		released.add(e)
-	}
-	f.handledInOrder(&released, 7)
+	f.handledInOrder(&done, 7)
 	operator.awaitLetters(0)
 	operator.awaitWaiting(0)
 }
