@@ -9,65 +9,122 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// The client has no call that closes a connection or ends a fetch, so a session
+// follows its connections through hooks, and closes some itself. That is always
+// safe: the client takes it for a network fault, and opens another when it needs one.
+
+// purpose is what the client has opened a connection for.
+type purpose uint8
+
+const (
+	// forSeed and forJoin are needed only to get into a group. They would stay for up to a minute.
+	forSeed purpose = iota
+	forJoin
+	forFetch
+	// forUnknown holds until the first request.
+	forUnknown
+)
+
+type connectionID struct {
+	broker  int32
+	purpose purpose
+}
+
+type connection struct {
+	net.Conn
+	lastRequest time.Time
+}
+
+// connections has those of a client's connections that its session may close.
+type connections struct {
+	mu   sync.Mutex
+	open map[connectionID]*connection
+}
+
+func (c *connections) noteConnect(broker int32, opened net.Conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := connectionID{broker, forUnknown}
+	if broker < 0 {
+		id.purpose = forSeed
+	}
+	c.open[id] = &connection{Conn: opened}
+}
+
+// noteRequest relies on a connection being followed by the request for which it was opened.
+func (c *connections) noteRequest(broker int32, key kmsg.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	newest := c.open[connectionID{broker, forUnknown}]
+	delete(c.open, connectionID{broker, forUnknown})
+
+	id := connectionID{broker: broker}
+	switch key {
+	case kmsg.JoinGroup:
+		id.purpose = forJoin
+	case kmsg.Fetch:
+		id.purpose = forFetch
+	default:
+		return
+	}
+	if newest != nil {
+		c.open[id] = newest
+	}
+	if used := c.open[id]; used != nil {
+		used.lastRequest = time.Now()
+	}
+}
+
+// close closes the connections for a purpose that have had no request for at least quiet.
+func (c *connections) close(p purpose, quiet time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, open := range c.open {
+		if id.purpose == p && time.Since(open.lastRequest) >= quiet {
+			_ = open.Close() // the client may have closed it
+			delete(c.open, id)
+		}
+	}
+}
+
 // OnBrokerConnect is the client's hook. The client itself retries a connection in silence.
-func (n *session) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, connection net.Conn, err error) {
+func (n *session) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, opened net.Conn, err error) {
 	n.health.noteConnect(broker.NodeID, err)
 	if err != nil {
 		n.topicWatch.runBy(nextTick(retryInterval))
 		return
 	}
-	n.joinConnections.noteConnect(broker.NodeID, connection)
+	n.connections.noteConnect(broker.NodeID, opened)
 }
 
 // OnBrokerWrite is the client's hook for a request that it has sent.
 func (n *session) OnBrokerWrite(broker kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
-	isJoin := key == kmsg.JoinGroup.Int16()
-	if isJoin {
+	n.connections.noteRequest(broker.NodeID, kmsg.Key(key))
+	switch kmsg.Key(key) {
+	case kmsg.JoinGroup:
 		n.settled.Store(noGeneration)
-	}
-	n.joinConnections.noteWrite(broker.NodeID, isJoin)
-}
-
-// joinConnections finds the two connections that a client needs only to get into
-// its group: one to a seed broker, and one for the join. They are half of a
-// member's connections, and the client would keep them for up to a minute. If
-// one is closed while it is needed, the client opens another.
-type joinConnections struct {
-	mu sync.Mutex
-	// unused has each broker's newest connection, until the request for which it was opened.
-	unused     map[int32]net.Conn
-	seed, join net.Conn
-}
-
-func (c *joinConnections) noteConnect(broker int32, connection net.Conn) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if isSeed := broker < 0; isSeed {
-		c.seed = connection
-	} else {
-		c.unused[broker] = connection
+	case kmsg.ListOffsets, kmsg.OffsetForLeaderEpoch:
+		n.hurryFetches() // a partition is left out of them until the answer
 	}
 }
 
-func (c *joinConnections) noteWrite(broker int32, isJoin bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if connection := c.unused[broker]; connection != nil && isJoin {
-		c.join = connection
-	}
-	delete(c.unused, broker)
+// The client adds a partition only to its next fetch from the broker, and the
+// open one may last for fetchWait. It does not say when the partition is ready.
+const (
+	hurryTime     = 2 * time.Second
+	hurryInterval = 500 * time.Millisecond
+)
+
+// hurryFetches keeps fetches short for a while, so that a partition which is about to be ready does not wait.
+func (n *session) hurryFetches() {
+	n.hurryUntil.Store(new(time.Now().Add(hurryTime)))
+	n.fetchCuts.runBy(time.Now().Add(hurryInterval / 2))
 }
 
-// close closes the connection in one of c's fields.
-func (c *joinConnections) close(connection *net.Conn) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if *connection != nil {
-		_ = (*connection).Close() // the client may have closed it
-		*connection = nil
+// cutFetches is the task that ends the fetches which are waiting for records.
+func (n *session) cutFetches() {
+	n.connections.close(forFetch, hurryInterval/2)
+	if time.Now().Before(*n.hurryUntil.Load()) {
+		n.fetchCuts.runBy(time.Now().Add(hurryInterval))
 	}
 }
-
-func (c *joinConnections) closeSeed() { c.close(&c.seed) }
-
-func (c *joinConnections) closeJoin() { c.close(&c.join) }

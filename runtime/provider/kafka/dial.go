@@ -127,7 +127,7 @@ func connect(ctx context.Context, config provider.Config, mechanism sasl.Mechani
 		ensureLocks:  map[string]*semaphore.Weighted{},
 		indexes:      map[string]*letterIndex{},
 		letterTopics: map[string]struct{}{},
-		ends:         map[int32]*batcher[partitionID, int64]{},
+		ends:         map[int32]*sharedRequest[partitionID, int64]{},
 	}
 	c.namedTopics.request = c.requestMetadata
 	c.allTopics.request = c.requestMetadata

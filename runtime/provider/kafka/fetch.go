@@ -99,7 +99,7 @@ func (n *session) appendFetched(queue []fetched, topic kgo.FetchTopic) []fetched
 		case uuidsDiffer(topic.TopicID, ledger.topic.uuid):
 			n.noteReplaced(topic.Topic)
 		default:
-			n.health.note(id, nil)
+			n.health.noteRecords(id)
 			queue = append(queue, fetched{partition: ledger, records: p.Records, logStart: p.LogStartOffset, logEnd: p.HighWatermark})
 		}
 		if p.Err != nil {

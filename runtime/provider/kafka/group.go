@@ -57,7 +57,7 @@ func (n *session) groupOptions() []kgo.Opt {
 func (n *session) joined(_ context.Context, _ *kgo.Client, added map[string][]int32) {
 	_, generation := n.kafka.GroupMetadata()
 	n.settled.Store(generation)
-	n.joinConnections.closeJoin()
+	n.connections.close(forJoin, 0)
 	// A leader assigns from its cache, and starts another rebalance if that was out of date.
 	n.kafka.ForceMetadataRefresh()
 	if err := n.confirmMembership(); err != nil {
@@ -97,7 +97,9 @@ func (n *session) assigned(_ context.Context, _ *kgo.Client, response *kmsg.Offs
 func (n *session) resume(_ context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	added := 0
 	for topic, partitions := range assigned {
+		added += len(partitions)
 		for index := range partitions {
 			p := n.partitions[partitionID{topic, index}]
 			if p == nil {
@@ -105,6 +107,9 @@ func (n *session) resume(_ context.Context, assigned map[string]map[int32]kgo.Of
 			}
 			partitions[index] = clientOffset(p.next)
 		}
+	}
+	if added < len(n.partitions) {
+		n.hurryFetches()
 	}
 	return assigned, nil
 }

@@ -27,6 +27,12 @@ const (
 // refused fetch sooner than that, and says nothing when one succeeds with no records.
 const fetchErrorLife = fetchWait + 2*time.Second
 
+// An error that the client retries, as when a leader moves, counts only once it has come so often and for so long.
+const (
+	toleratedErrors = 5
+	toleratedTime   = 5 * time.Second
+)
+
 // fetchHealth collects what keeps a session's client from fetching.
 type fetchHealth struct {
 	mu sync.Mutex
@@ -39,7 +45,13 @@ type fetchHealth struct {
 
 type fetchFailure struct {
 	err error
-	at  time.Time
+	// count is the number of errors in a row, from since until at.
+	count     int
+	since, at time.Time
+}
+
+func (f fetchFailure) mayPass() bool {
+	return kerr.IsRetriable(f.err) && (f.count <= toleratedErrors || f.at.Sub(f.since) < toleratedTime)
 }
 
 func newFetchHealth() *fetchHealth {
@@ -56,15 +68,26 @@ func (h *fetchHealth) noteConnect(broker int32, err error) {
 	}
 }
 
-// note records the outcome of a fetch.
-func (h *fetchHealth) note(id partitionID, err error) {
+// noteRecords records that a fetch has worked.
+func (h *fetchHealth) noteRecords(id partitionID) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err == nil {
-		delete(h.failures, id)
-	} else {
-		h.failures[id] = fetchFailure{err, time.Now()}
+	delete(h.failures, id)
+}
+
+// noteError adds an error to those of a partition.
+func (h *fetchHealth) noteError(id partitionID, err error) fetchFailure {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f := h.failures[id]
+	if time.Since(f.at) > fetchErrorLife {
+		f = fetchFailure{since: time.Now()}
 	}
+	f.err = err
+	f.count++
+	f.at = time.Now()
+	h.failures[id] = f
+	return f
 }
 
 // check returns why one of the partitions that are read cannot be fetched.
@@ -89,6 +112,9 @@ func (h *fetchHealth) findFailure(topics topicSet, reads func(partitionID) bool)
 		return time.Since(f.at) > fetchErrorLife && (repeats || !reads(id))
 	})
 	for id, f := range h.failures {
+		if f.mayPass() {
+			continue
+		}
 		if id.topic == "" {
 			return f.err
 		}
@@ -131,12 +157,19 @@ func (n *session) noteFetchError(id partitionID, err error) {
 		n.conn.log.Error("kafka: the broker has lost records", "error", err)
 		return
 	}
-	if errors.Is(err, kerr.UnknownTopicID) {
-		defer n.noteReplaced(id.topic) // after the report, which an ended session does not make
-	}
-	n.health.note(id, err)
-	n.report(partFetch, n.health.check(nil, n.reads))
 	n.topicWatch.runBy(nextTick(retryInterval))
+	if errors.Is(err, kerr.LeaderNotAvailable) {
+		return // the watch reports this, and sees at once when it is over
+	}
+	failure := n.health.noteError(id, err)
+	if failure.mayPass() {
+		n.hurryFetches() // the client leaves the partition out of them for a moment
+		return
+	}
+	n.report(partFetch, n.health.check(nil, n.reads))
+	if errors.Is(err, kerr.UnknownTopicID) {
+		n.noteReplaced(id.topic)
+	}
 }
 
 // reads reports whether this instance is the one to fetch a partition.

@@ -160,3 +160,16 @@ func TestRecordsDeletedBeforeTheyAreReadAreCounted(t *testing.T) {
 		})
 	}
 }
+
+func TestFetchesThatAreRetriedInVainAreReported(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	c := r.dial()
+	s := r.group(r.channel("", 1))
+	r.publish(c, s.Channel, "a")
+	fault := r.fake.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: s.Channel.Address, Err: kerr.KafkaStorageError, Count: -1})
+	in := r.subscribe(c, s)
+	in.awaitFailing(kerr.KafkaStorageError)
+	fault.Remove()
+	in.expect("a")
+	in.awaitWorking()
+}

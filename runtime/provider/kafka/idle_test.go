@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -111,4 +113,39 @@ func TestAddedPartitionsAreReadWhereTheGroupsLeaderReadsAnotherTopic(t *testing.
 	_, err := r.admin().UpdatePartitions(r.ctx, 3, following.Channel.Address)
 	r.must(err)
 	r.eventually("the new partitions", func() bool { return follower.partitions() == 3 })
+}
+
+func TestAPartitionThatIsTakenOverDoesNotWaitForTheOpenFetch(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	s := r.group(r.channel("", 2))
+	s.Ordered = false
+	c, err := Dialer(kgo.FetchMaxWait(time.Hour))(r.ctx, provider.Config{Hosts: r.hosts})
+	r.must(err)
+	defer func() { r.must(c.Close(r.ctx)) }()
+	leaving := r.subscribe(r.dial(), s)
+	r.eventually("the first member to join", func() bool { return leaving.partitions() == 2 })
+	staying := r.subscribe(c.(*conn), s)
+	r.eventually("a partition each", func() bool { return leaving.partitions() == 1 && staying.partitions() == 1 })
+
+	// The one record is in the partition that will move, so nothing else ends the open fetch.
+	member := leaving.Consumer.(*consumer)
+	record := &kgo.Record{Topic: s.Channel.Address, Value: []byte("moved")}
+	if member.reads(partitionID{record.Topic, 1}) {
+		record.Partition = 1
+	}
+	r.must(r.raw(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(r.ctx, record).FirstErr())
+	leaving.take(1)
+	leaving.finish()
+	staying.expect("moved")
+}
+
+func TestAPartitionWhoseFetchIsRefusedDoesNotWaitForTheOthers(t *testing.T) {
+	r := fakeCluster(t, kafkatest.Options{})
+	s := r.group(r.channel("", 1))
+	r.publish(r.dial(), s.Channel, "a")
+	r.fake.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: s.Channel.Address, Err: kerr.NotLeaderForPartition, Count: 2})
+	c, err := Dialer(kgo.FetchMaxWait(time.Hour))(r.ctx, provider.Config{Hosts: r.hosts})
+	r.must(err)
+	defer func() { r.must(c.Close(r.ctx)) }()
+	r.subscribe(c.(*conn), s).expect("a") // while the fetch of its empty replay topic stays open
 }

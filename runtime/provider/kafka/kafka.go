@@ -54,7 +54,7 @@ type conn struct {
 	// limits maps each topic that is known to exist to its batch limit, an int32.
 	limits sync.Map
 	// These let subscriptions and dead-letter calls share their requests for metadata.
-	namedTopics, allTopics batcher[string, topicAnswer]
+	namedTopics, allTopics sharedRequest[string, topicAnswer]
 	// buffer bounds the bytes of publishes that the broker has not answered.
 	buffer *semaphore.Weighted
 
@@ -68,8 +68,8 @@ type conn struct {
 	ensureLocks map[string]*semaphore.Weighted
 	// indexes has what was read of each dead-letter topic.
 	indexes map[string]*letterIndex
-	// ends has a batcher of requests for partitions' ends for each broker, by its id.
-	ends map[int32]*batcher[partitionID, int64]
+	// ends has the request for partitions' ends for each broker, by its id.
+	ends map[int32]*sharedRequest[partitionID, int64]
 	// diagnosed is when a publish that timed out was last looked into.
 	diagnosed time.Time
 }

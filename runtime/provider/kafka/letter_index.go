@@ -88,14 +88,14 @@ func (c *conn) endsOf(ctx context.Context, topic string, info topicInfo) (offset
 	return ends, nil
 }
 
-func (c *conn) endsAt(leader int32) *batcher[partitionID, int64] {
+func (c *conn) endsAt(leader int32) *sharedRequest[partitionID, int64] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ends[leader] == nil {
 		request := func(partitions []partitionID) (map[partitionID]int64, error) {
 			return c.requestEnds(leader, partitions)
 		}
-		c.ends[leader] = &batcher[partitionID, int64]{request: request}
+		c.ends[leader] = &sharedRequest[partitionID, int64]{request: request}
 	}
 	return c.ends[leader]
 }

@@ -1,7 +1,11 @@
 package kafka
 
 import (
+	"slices"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
@@ -12,6 +16,15 @@ func (r *rig) recreate(channel *provider.Channel, bodies ...string) {
 	_, err := r.admin().DeleteTopic(r.ctx, channel.Address)
 	r.must(err)
 	c := r.dial()
+	r.eventually("every broker to drop the topic", func() bool {
+		request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &channel.Address}}}
+		_, err := c.describe(r.ctx) // which finds the brokers
+		r.must(err)
+		return !slices.ContainsFunc(c.client.DiscoveredBrokers(), func(broker *kgo.Broker) bool {
+			response, err := request.RequestWith(r.ctx, broker)
+			return err != nil || len(response.Topics[0].Partitions) > 0
+		})
+	})
 	r.eventually("a publish to make the topic again", func() bool {
 		_, err := c.Publish(r.ctx, outgoing(channel, channel.Address, bodies[0]))
 		return err == nil
@@ -63,4 +76,22 @@ func TestAHeldPlaceSkipsNothingOfARecreatedTopic(t *testing.T) {
 
 	in := r.subscribe(c, s)
 	r.equal([]string{string(in.take(1)[0].Message().Body)}, "c")
+}
+
+func TestAWildcardWithNoGroupLetsGoOfADeletedTopic(t *testing.T) {
+	r := anyCluster(t)
+	channel := r.channel(".{region}", 1)
+	c := r.dial()
+	r.publishAt(c, channel, r.name+".kept", "a")
+	r.publishAt(c, channel, r.name+".deleted", "b")
+	in := r.subscribe(r.dial(), provider.Subscription{Channel: channel, Address: channel.Template()})
+	in.expect("a", "b")
+
+	_, err := r.admin().DeleteTopic(r.ctx, r.name+".deleted")
+	r.must(err)
+	client := in.Consumer.(*consumer).session.Load().kafka
+	r.eventually("the client to drop the topic", func() bool { return slices.Equal(client.GetConsumeTopics(), []string{r.name + ".kept"}) })
+	in.awaitWorking()
+	r.publishAt(c, channel, r.name+".kept", "c")
+	in.expect("c")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -32,14 +31,15 @@ type session struct {
 	// disconnect ends the client's requests.
 	disconnect context.CancelFunc
 	// timeout is the group's session timeout.
-	timeout         time.Duration
-	health          *fetchHealth
-	joinConnections joinConnections
+	timeout     time.Duration
+	health      *fetchHealth
+	connections connections
 	// fetching ends with ctx, or when the consumer stops.
 	fetching     context.Context
 	stopFetching context.CancelFunc
 
-	topicWatch, signalWatch, commits, renewals task
+	topicWatch, signalWatch, commits, renewals, fetchCuts task
+	hurryUntil                                            atomic.Pointer[time.Time]
 	// enteredAtLastRenewal is guarded by the consumer's mutex.
 	enteredAtLastRenewal int64
 	// settled is the generation in which the client last got its partitions, or noGeneration once it rejoins.
@@ -57,7 +57,7 @@ func (s *consumer) newSession(timeout time.Duration) (*session, error) {
 	n := &session{consumer: s, timeout: timeout, health: newFetchHealth(), topics: topicSet{}}
 	n.ctx, n.end = context.WithCancelCause(s.closing)
 	n.fetching, n.stopFetching = context.WithCancel(n.ctx)
-	n.joinConnections.unused = map[int32]net.Conn{}
+	n.connections.open = map[connectionID]*connection{}
 	n.settled.Store(noGeneration)
 	n.topicWatch.run = n.watch
 	n.signalWatch.run = n.watchSignals
@@ -65,10 +65,12 @@ func (s *consumer) newSession(timeout time.Duration) (*session, error) {
 	n.commits.run = n.commitChanges
 	n.commits.pause = commitPause
 	n.renewals.run = n.renew
+	n.fetchCuts.run = n.cutFetches
 
 	options := append(fetchOptions(),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.WithHooks(n),
+		kgo.KeepRetryableFetchErrors(),
 		kgo.MetadataMaxAge(5*time.Minute), // watch asks for a refresh when something has changed
 	)
 	if s.group != "" {
@@ -146,6 +148,7 @@ func (n *session) serve() error {
 	n.topicWatch.stop()
 	n.signalWatch.stop()
 	n.commits.stop()
+	n.fetchCuts.stop()
 
 	// Leaving spares the others the wait for the session's timeout.
 	ctx, cancel := context.WithTimeout(n.life, leaveTimeout)

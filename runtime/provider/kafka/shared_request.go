@@ -8,19 +8,19 @@ import (
 	"time"
 )
 
-// maxBatchWait keeps a request that hangs, as to a frozen broker, from holding up the next.
-const maxBatchWait = 50 * time.Millisecond
+// maxRoundWait keeps a request that hangs, as to a frozen broker, from holding up the next.
+const maxRoundWait = 50 * time.Millisecond
 
-// batcher lets callers share a request. Those that come while one is under way
+// sharedRequest lets callers share a request. Those that come while one is under way
 // gather for the next, so an answer is never older than the call that gets it.
-type batcher[K comparable, V any] struct {
+type sharedRequest[K comparable, V any] struct {
 	request func(keys []K) (map[K]V, error)
 
 	mu              sync.Mutex
-	gathering, sent *batch[K, V]
+	gathering, sent *requestRound[K, V]
 }
 
-type batch[K comparable, V any] struct {
+type requestRound[K comparable, V any] struct {
 	keys    map[K]struct{}
 	done    chan struct{}
 	answers map[K]V
@@ -28,10 +28,10 @@ type batch[K comparable, V any] struct {
 }
 
 // get returns the answers of a request that included keys. Other callers read the same map.
-func (b *batcher[K, V]) get(ctx context.Context, keys ...K) (map[K]V, error) {
+func (b *sharedRequest[K, V]) get(ctx context.Context, keys ...K) (map[K]V, error) {
 	b.mu.Lock()
 	if b.gathering == nil {
-		b.gathering = &batch[K, V]{keys: map[K]struct{}{}, done: make(chan struct{})}
+		b.gathering = &requestRound[K, V]{keys: map[K]struct{}{}, done: make(chan struct{})}
 		go b.send(b.gathering, b.sent)
 	}
 	joined := b.gathering
@@ -48,11 +48,11 @@ func (b *batcher[K, V]) get(ctx context.Context, keys ...K) (map[K]V, error) {
 	}
 }
 
-func (b *batcher[K, V]) send(next, previous *batch[K, V]) {
+func (b *sharedRequest[K, V]) send(next, previous *requestRound[K, V]) {
 	if previous != nil {
 		select {
 		case <-previous.done:
-		case <-time.After(maxBatchWait):
+		case <-time.After(maxRoundWait):
 		}
 	}
 	b.mu.Lock()

@@ -13,9 +13,9 @@ import (
 func TestCallersShareTheNextRequestAndNeverOneThatHasBegun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sizes []int
-		b := batcher[int, int]{request: func(keys []int) (map[int]int, error) {
+		b := sharedRequest[int, int]{request: func(keys []int) (map[int]int, error) {
 			sizes = append(sizes, len(keys))
-			time.Sleep(maxBatchWait / 2)
+			time.Sleep(maxRoundWait / 2)
 			return map[int]int{0: len(sizes)}, nil
 		}}
 		var callers sync.WaitGroup
@@ -40,7 +40,7 @@ func TestCallersShareTheNextRequestAndNeverOneThatHasBegun(t *testing.T) {
 
 func TestARequestThatHangsHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := batcher[string, bool]{request: func(keys []string) (map[string]bool, error) {
+		b := sharedRequest[string, bool]{request: func(keys []string) (map[string]bool, error) {
 			if keys[0] == "frozen" {
 				<-t.Context().Done()
 			}

@@ -28,7 +28,7 @@ func (n *session) watch() {
 		return
 	}
 	if n.settled.Load() != noGeneration {
-		n.joinConnections.closeSeed()
+		n.connections.close(forSeed, 0)
 	}
 	err := n.refresh(n.fetching)
 	n.report(partTopics, err)
@@ -50,8 +50,7 @@ func (n *session) refresh(ctx context.Context) error {
 		return fmt.Errorf("look up %s: %w", n.route.topics, err)
 	}
 	for name, before := range n.topics {
-		// A consumer with no group has nothing to do until the name is used again.
-		if now, exists := topics[name]; now.id != before.id && (exists || n.group != "") {
+		if topics[name].id.uuid != before.id.uuid {
 			n.dropDeleted(ctx, name)
 		}
 	}
@@ -70,6 +69,7 @@ func (n *session) consumeNew(topics topicSet) {
 	partitions := offsets{}
 	var changed, grown bool
 	n.mu.Lock()
+	isFetching := len(n.partitions) > 0
 	for name, info := range topics {
 		before := n.topics[name]
 		if info.partitions < before.partitions {
@@ -87,7 +87,11 @@ func (n *session) consumeNew(topics topicSet) {
 		}
 		for index := before.partitions; index < info.partitions; index++ {
 			id := partitionID{name, int32(index)}
-			partitions[id] = n.take(id, n.firstCommit(id).progressIn(info.id)).next
+			// The ledger is kept if the topic was never gone, and a broker had only not heard of it.
+			if p := n.partitions[id]; p == nil || p.topic != info.id {
+				n.take(id, n.firstCommit(id).progressIn(info.id))
+			}
+			partitions[id] = n.partitions[id].next
 		}
 	}
 	n.mu.Unlock()
@@ -101,6 +105,9 @@ func (n *session) consumeNew(topics topicSet) {
 	if changed {
 		// A leader that is frozen does not tell the client that it has been replaced.
 		n.kafka.ForceMetadataRefresh()
+	}
+	if changed && isFetching {
+		n.hurryFetches()
 	}
 	if grown {
 		// The group's leader may read other topics, and then does not watch this one.
@@ -119,15 +126,25 @@ func (s *consumer) firstCommit(id partitionID) commit {
 // dropDeleted stops reading a deleted topic, so that one which takes its name is read from its beginning.
 func (n *session) dropDeleted(ctx context.Context, topic string) {
 	n.conn.forget(topic)
-	if n.group != "" {
-		n.conn.warn("committing after topic "+topic+" was deleted", n.flush(ctx))
-		n.end(fmt.Errorf("topic %s %w", topic, errTopicDeleted))
+	if n.group == "" {
+		n.kafka.PurgeTopicsFromClient(topic)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.topics, topic)
 		return
 	}
-	n.kafka.PurgeTopicsFromClient(topic)
+
+	// The acks for other topics are kept. The broker would refuse those for this one.
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	delete(n.topics, topic)
+	for id, p := range n.partitions {
+		if id.topic == topic {
+			p.release()
+			delete(n.partitions, id)
+		}
+	}
+	n.mu.Unlock()
+	n.conn.warn("committing after topic "+topic+" was deleted", n.flush(ctx))
+	n.end(fmt.Errorf("topic %s %w", topic, errTopicDeleted))
 }
 
 // noteReplaced acts on a fetch which shows that the client's topic is not the one that has the name.
