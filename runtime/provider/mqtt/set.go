@@ -59,6 +59,11 @@ func (s *serviceConn) updateSet(ctx context.Context, topic, member string, prese
 			if err := s.retain(ctx, topic, wanted); err != nil {
 				return err
 			}
+			// RabbitMQ passes a message on before it retains it, so a writer that starts
+			// between the two sees neither. That one is subscribed in time for this repeat.
+			if err := s.publish(ctx, newPacket(topic, wanted, false)); err != nil {
+				return err
+			}
 			// The write that a broker passes on last need not be the one that it retains, so ask for that again.
 			if err := s.subscribe(ctx, filter{topic: topic}); err != nil {
 				return err
