@@ -29,8 +29,9 @@ func execute(cmd *exec.Cmd) measure.Cost {
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
 	cost, err := measure.Command(cmd)
-	// A diff that finds a breaking change exits 1 too, but reports no error.
-	breakingChange := cmd.Args[1] == "diff" && cmd.ProcessState.ExitCode() == 1 && !strings.Contains(complaints.String(), "error")
+	// A diff or a check that finds a breaking change exits 1 too, but reports no error.
+	compares := cmd.Args[1] == "diff" || cmd.Args[1] == "check"
+	breakingChange := compares && cmd.ProcessState.ExitCode() == 1 && !strings.Contains(complaints.String(), "error")
 	if err != nil && !breakingChange {
 		panic(fmt.Errorf("%s: %w\n%s", cmd, err, &complaints))
 	}
@@ -55,6 +56,7 @@ func (w workshop) synthetic(s shape, n int, compile bool) []result {
 		dir := filepath.Join(w.dir, fmt.Sprintf("%s-%d-%d", s.name, n, edition))
 		must.Do(os.Mkdir(dir, 0o700))
 		for name, text := range s.files(n, edition) {
+			text = strings.Replace(text, "title: Synthetic", fmt.Sprint("title: Edition ", edition), 1)
 			must.Do(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		}
 		paths[edition] = filepath.Join(dir, "api.yaml")
@@ -65,10 +67,11 @@ func (w workshop) synthetic(s shape, n int, compile bool) []result {
 func (w workshop) commands(old, document string, compile bool) []result {
 	out := filepath.Join(w.dir, "events")
 	// The compiler needs the output of generate, so that comes last.
-	commands := [][]string{
-		{"lint", document}, {"diff", old, document}, {"graph", document}, {"check", document},
-		{"docs", document, "--out", out}, {"generate", document, "--out", out},
+	commands := [][]string{{"lint", document}, {"diff", old, document}, {"graph", document}, {"docs", document, "--out", out}}
+	if old != document {
+		commands = append(commands, []string{"check", old, document}) // as two applications
 	}
+	commands = append(commands, []string{"generate", document, "--out", out})
 	costs := measure.Best(*runs, len(commands), func(i int) measure.Cost {
 		must.Do(os.RemoveAll(out))
 		return execute(exec.Command(w.evgen(), commands[i]...))
