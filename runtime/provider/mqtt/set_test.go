@@ -22,19 +22,22 @@ type slowRetainerWire struct {
 	wire
 	broker *slowRetainer
 	conn   *serviceConn
-	// beforeRetain runs between the two steps.
-	beforeRetain func()
+	// beforePassing and beforeRetaining run before the two steps of a retained message.
+	beforePassing, beforeRetaining func()
 }
 
 func (w *slowRetainerWire) send(_ context.Context, p *packet) (receipt, error) {
 	b := w.broker
+	if p.retain {
+		w.beforePassing()
+	}
 	b.mu.Lock()
 	for _, s := range b.subscribers[p.Address] {
 		s.receive(newPacket(p.Address, p.Body, false))
 	}
 	b.mu.Unlock()
 	if p.retain {
-		w.beforeRetain()
+		w.beforeRetaining()
 		b.mu.Lock()
 		b.retained[p.Address] = p.Body
 		b.mu.Unlock()
@@ -62,24 +65,27 @@ func TestWriterThatStartsBeforeAnothersSetIsRetainedKeepsIt(t *testing.T) {
 	ctx := rig.Context(t)
 	c := rig.Connect(t, mqtttest.Run(t).URL()).Provider.(*client)
 	broker := &slowRetainer{retained: map[string][]byte{}, subscribers: map[string][]*serviceConn{}}
-	connect := func(beforeFirstRetain func()) *serviceConn {
+	connect := func(beforePassing, beforeRetaining func()) *serviceConn {
 		s, err := c.connectService(ctx, "g")
 		rig.Must(t, err)
 		t.Cleanup(func() { s.close(ctx) })
-		s.wire = &slowRetainerWire{wire: s.wire, broker: broker, conn: s, beforeRetain: sync.OnceFunc(beforeFirstRetain)}
+		s.wire = &slowRetainerWire{
+			wire: s.wire, broker: broker, conn: s,
+			beforePassing: sync.OnceFunc(beforePassing), beforeRetaining: sync.OnceFunc(beforeRetaining),
+		}
 		rig.Must(t, s.subscribe(ctx, filter{topic: s.markerTopic}))
 		return s
 	}
 
-	// The late writer reads while the early one's set is on its way, and is retained after that one has finished.
+	// The late writer reads while the early one's set is on its way, and writes after that one has finished.
 	lateHasRead := make(chan struct{})
 	earlyHasFinished := make(chan struct{})
 	lateResult := make(chan error, 1)
 	late := connect(func() {
 		close(lateHasRead)
 		<-earlyHasFinished
-	})
-	early := connect(func() {
+	}, func() {})
+	early := connect(func() {}, func() {
 		go func() { lateResult <- late.updateSet(ctx, "set", "late", true) }()
 		<-lateHasRead
 	})
