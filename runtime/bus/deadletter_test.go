@@ -162,6 +162,7 @@ func TestAFailedBatchOfReplaysKeepsWhatWasNotQueued(t *testing.T) {
 	err := b.Prepare(t.Context(), generated.NewDocument("app", []*bus.Channel{channel}, nil))
 	for i := range letters {
 		l := &bus.DeadLetter{ID: fmt.Sprintf("%04d", i), Channel: "c", Subscription: "c", Group: "g"}
+		l.Message.Key = fmt.Sprint(i % 70)
 		err = errors.Join(err, store.PutDeadLetter(t.Context(), &channel.Spec, l))
 	}
 	if err != nil {
@@ -171,6 +172,9 @@ func TestAFailedBatchOfReplaysKeepsWhatWasNotQueued(t *testing.T) {
 	n, err := all.Replay(t.Context())
 	if !errors.Is(err, errRefusedReplay) || !strings.Contains(err.Error(), store.refused) {
 		t.Errorf("error = %v", err)
+	}
+	if slices.Contains(queued, "0370") {
+		t.Error("a letter was queued ahead of the refused one of its key")
 	}
 	left, _ := all.Count(t.Context())
 	if n != len(queued) || n < 300 || n >= letters-1 || left != letters-n || !slices.IsSorted(queued) {

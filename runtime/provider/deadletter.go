@@ -94,8 +94,8 @@ type DeadLetterStore interface {
 
 // BatchReplayer is a [DeadLetterStore] that can pipeline replays.
 type BatchReplayer interface {
-	// ReplayBatch is Replay for each letter, with its result at the same index. The
-	// letters of one group are queued in the order given. None has a [Place].
+	// ReplayBatch is Replay for each letter, with its result at the same index. The letters
+	// of one group are queued in the order given, unless some fail. None has a [Place].
 	ReplayBatch(ctx context.Context, c *Channel, letters []*DeadLetter) []error
 }
 

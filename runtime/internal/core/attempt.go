@@ -1,13 +1,11 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"time"
 
-	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/dedup"
 	"github.com/evgen-dev/evgen/runtime/internal/engine"
 	"github.com/evgen-dev/evgen/runtime/internal/failure"
@@ -44,8 +42,7 @@ func (a *attempt) Value(key any) any {
 
 // Key implements [engine.Handler].
 func (c *consumer) Key(in *provider.Incoming) (string, bool) {
-	key, _ := in.Headers.Get(c.bus.headerNames[event.AttrPartitionKey])
-	key = cmp.Or(c.bus.unescape(key), in.Key)
+	key := c.bus.sentKey(&in.Message)
 	return key, key != ""
 }
 

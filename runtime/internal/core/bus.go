@@ -50,7 +50,7 @@ type shared struct {
 	taps         atomic.Pointer[[]*Tap]
 	// fallback keeps dead letters where the provider cannot.
 	fallback *MemoryDeadLetters
-	trials   *engine.Trials
+	soloRuns *engine.SoloRuns
 
 	mu sync.Mutex
 	// consumers holds those that run, by their position in the broker.
@@ -73,7 +73,7 @@ func New(p provider.Provider, s Settings) *Bus {
 		interceptors: newChains(s.Interceptors),
 		fallback:     newFallbackDeadLetters(s.Logger),
 		requests:     newRequests(),
-		trials:       engine.NewTrials(),
+		soloRuns:     engine.NewSoloRuns(),
 		consumers:    map[string][]*consumer{},
 		failed:       make(chan error, 1),
 		closing:      make(chan struct{}),

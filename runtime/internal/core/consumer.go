@@ -76,17 +76,17 @@ func (c *consumer) start(ctx context.Context) error {
 	c.sub.Monitor = c.health.report
 	changed := make(chan struct{}, 1)
 	c.engine = engine.New(engine.Config{
-		Handler: c,
-		Policy:  c.plans[0].policy(c.sub),
-		Ordered: c.sub.Ordered,
-		Durable: c.isDurable(),
-		Store:   c.lineStore(),
-		Trials:  b.trials,
-		Changed: changed,
-		Clock:   b.settings.Clock,
-		Logger:  c.health.log,
-		Monitor: c.sub.Monitor,
-		Series:  c.unidentified,
+		Handler:  c,
+		Policy:   c.plans[0].policy(c.sub),
+		Ordered:  c.sub.Ordered,
+		Durable:  c.isDurable(),
+		Store:    c.lineStore(),
+		SoloRuns: b.soloRuns,
+		Changed:  changed,
+		Clock:    b.settings.Clock,
+		Logger:   c.health.log,
+		Monitor:  c.sub.Monitor,
+		Series:   c.unidentified,
 	})
 
 	ctx, c.abortStart = context.WithCancel(ctx)

@@ -44,9 +44,11 @@ type drainer struct {
 	// store is nil where the broker keeps no letters.
 	store provider.DeadLetterStore
 
-	// batch holds letters of one channel.
+	// batch holds letters of one channel, and one at most of each key. If the replay of a
+	// key's letter fails, a later one must not have been queued.
 	batch      []foundLetter
 	batchBytes int
+	batchKeys  map[string]bool
 
 	results chan letterResult
 	pending int
@@ -67,11 +69,14 @@ func (d *drainer) drain(ctx context.Context, s Selection) (int, error) {
 	defer stopGrace()
 
 	d.store, _ = d.bus.provider.(provider.DeadLetterStore)
+	d.batchKeys = map[string]bool{}
 	d.results = make(chan letterResult, letterBatch)
 	listErr := s.each(ctx, func(l foundLetter) (bool, error) {
-		if !d.fits(l) {
+		key := d.orderKey(l)
+		if !d.fits(l) || d.batchKeys[key] {
 			d.flush(ctx, lasting)
 		}
+		d.batchKeys[key] = key != ""
 		d.batch = append(d.batch, l)
 		d.batchBytes += len(l.Message.Body)
 		return d.err == nil, nil
@@ -79,6 +84,15 @@ func (d *drainer) drain(ctx context.Context, s Selection) (int, error) {
 	d.flush(ctx, lasting)
 	d.awaitRemovals()
 	return d.done, cmp.Or(d.err, listErr)
+}
+
+// orderKey returns "" for a letter that may be in a batch with any other.
+func (d *drainer) orderKey(l foundLetter) string {
+	key := d.bus.sentKey(&l.Message)
+	if !d.replay || key == "" || l.Place.Line != "" {
+		return ""
+	}
+	return l.Group + " " + key
 }
 
 func (d *drainer) fits(l foundLetter) bool {
@@ -93,6 +107,7 @@ func (d *drainer) flush(ctx, lasting context.Context) {
 	batch := d.batch
 	d.batch = nil
 	d.batchBytes = 0
+	clear(d.batchKeys)
 	if len(batch) == 0 {
 		return
 	}

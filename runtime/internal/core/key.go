@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,12 @@ import (
 	"github.com/evgen-dev/evgen/runtime/internal/model"
 	"github.com/evgen-dev/evgen/runtime/provider"
 )
+
+// sentKey returns a message's key if the sender put it where it costs nothing to read.
+func (b *shared) sentKey(m *provider.Message) string {
+	key, _ := m.Headers.Get(b.headerNames[event.AttrPartitionKey])
+	return cmp.Or(b.unescape(key), m.Key)
+}
 
 // keyedMessages returns the messages whose [model.KeyFormat] may apply to an event of m,
 // or to a delete if m is nil. Where the broker has no encoded keys, there are none.

@@ -16,7 +16,7 @@ import (
 // before: it raises a durable crash count before the call, and lowers it after.
 // An event with a count is a suspect. It runs again only once the process has
 // survived another event, and from the second crash on it runs alone, after a wait.
-// A process that is killed from outside dies in those controls, and not in the trial.
+// A process that is killed from outside dies in those controls, and not in the solo run.
 type crashWatch struct {
 	suspects jobList
 	// inCall holds the jobs whose handler runs while their count is raised. The channel
@@ -28,7 +28,7 @@ type crashWatch struct {
 	// firstStart is when the first job started. firstReturn is how long it took until a handler returned.
 	firstStart  time.Time
 	firstReturn time.Duration
-	// alone is the suspect that is on trial, since aloneSince.
+	// alone is the suspect that runs alone, since aloneSince.
 	alone      *Job
 	aloneSince time.Time
 }
@@ -63,25 +63,25 @@ const (
 	idleControl = 500 * time.Millisecond
 	// longestHold bounds how long the other events stop for a handler that does not return.
 	longestHold = 10 * time.Second
-	// longestTurnWait bounds the wait for another group's trial.
+	// longestTurnWait bounds the wait for another group's solo run.
 	longestTurnWait = 2 * time.Second
 	countTimeout    = 10 * time.Second
 	// excuseTimeout is short, since the time for the stop has nearly run out.
 	excuseTimeout = 500 * time.Millisecond
 )
 
-// Trials keeps the suspects of different groups from running at once, so that one
+// SoloRuns keeps the suspects of different groups from running at once, so that one
 // is not blamed for the other. It never holds one up for long.
-type Trials struct{ turn chan struct{} }
+type SoloRuns struct{ turn chan struct{} }
 
-// NewTrials returns the Trials for one bus.
-func NewTrials() *Trials { return &Trials{turn: make(chan struct{}, 1)} }
+// NewSoloRuns returns the SoloRuns for one bus.
+func NewSoloRuns() *SoloRuns { return &SoloRuns{turn: make(chan struct{}, 1)} }
 
 // enter waits for the turn, which it then keeps for as long as a killer is likely to need.
-func (t *Trials) enter() {
+func (s *SoloRuns) enter() {
 	select {
-	case t.turn <- struct{}{}:
-		time.AfterFunc(longestTurnWait/4, func() { <-t.turn })
+	case s.turn <- struct{}{}:
+		time.AfterFunc(longestTurnWait/4, func() { <-s.turn })
 	case <-time.After(longestTurnWait):
 	}
 }
@@ -116,7 +116,7 @@ func (e *Engine) decideWatch(j *Job) {
 // beginWatch raises a job's crash count, and reports whether it may run now. If not, its next step is set.
 func (e *Engine) beginWatch(j *Job) bool {
 	if j.watch.cleared >= crashesToRunAlone {
-		e.Trials.enter()
+		e.SoloRuns.enter()
 	}
 	ctx, cancel := context.WithTimeout(j.Delivery.Lease(), countTimeout)
 	defer cancel()
@@ -238,8 +238,8 @@ func (e *Engine) takeSuspect() (suspect *Job, holdOthers bool) {
 	return j, false
 }
 
-// controlPeriod is how long the process must have lived before a trial. It differs
-// from one trial to the next, so that kills at a steady interval cannot hit both.
+// controlPeriod is how long the process must have lived before a solo run. It differs
+// from one solo run to the next, so that kills at a steady interval cannot hit both.
 func (c *crashWatch) controlPeriod(crashes uint8) time.Duration {
 	period := time.Second + 2*min(c.firstReturn, longestHold)
 	if crashes > crashesToRunAlone {

@@ -29,8 +29,8 @@ type Config struct {
 	Durable bool
 	// Store keeps events that wait. It is nil where the broker has no place for them.
 	Store *Store
-	// Trials is shared by the engines of a process. See [Trials].
-	Trials *Trials
+	// SoloRuns is shared by the engines of a process. See [SoloRuns].
+	SoloRuns *SoloRuns
 
 	// Changed is signalled when there may be jobs to lend. It may be nil.
 	Changed chan<- struct{}

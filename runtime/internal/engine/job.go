@@ -28,7 +28,7 @@ const (
 	lent
 	// waiting is between two attempts, or between two tries to store its dead letter.
 	waiting
-	// suspected was running when a process died, and waits for a trial.
+	// suspected was running when a process died, and waits for a solo run.
 	suspected
 	// finished is acked, or given back to the broker.
 	finished

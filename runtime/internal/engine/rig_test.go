@@ -63,7 +63,7 @@ func simulate(t *testing.T, change func(*Config), test func(*rig)) {
 		lease, endLease := context.WithCancel(context.Background())
 		r := &rig{t: t, lease: lease, handle: func(*message) error { return nil }}
 		c := Config{
-			Handler: r, Ordered: true, Durable: true, Trials: NewTrials(), Clock: realClock{},
+			Handler: r, Ordered: true, Durable: true, SoloRuns: NewSoloRuns(), Clock: realClock{},
 			Logger: slog.New(slog.DiscardHandler), Series: new(metrics.Series),
 			Policy: Policy{
 				MaxAttempts: 6, Concurrency: 16, MaxPending: 4096, OutageLimit: 24 * time.Hour, BatchSize: 1,

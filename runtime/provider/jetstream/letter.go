@@ -69,7 +69,7 @@ func (c *companion) putLetter(ctx context.Context, subject string, l *provider.D
 func pieceSize(maxPayload int64) int { return max(int(maxPayload)/2, 1) }
 
 // pipelineLetters sends letters to their subjects once, and marks those that are stored. It
-// keeps the order of each key, and stops before a letter that needs several messages.
+// stops before a letter that needs several messages.
 func (c *companion) pipelineLetters(ctx context.Context, subjects []string, letters []*provider.DeadLetter, stored []bool) {
 	if c.p.status() != nats.CONNECTED {
 		return
@@ -81,7 +81,7 @@ func (c *companion) pipelineLetters(ctx context.Context, subjects []string, lett
 		if err != nil || len(data) > pieceSize(c.p.nc.MaxPayload()) {
 			break
 		}
-		messages = append(messages, provider.Outgoing{Channel: channel, Message: provider.Message{Address: subjects[i], Key: l.Message.Key, Body: data}})
+		messages = append(messages, provider.Outgoing{Channel: channel, Message: provider.Message{Address: subjects[i], Body: data}})
 	}
 	b := c.p.newBatch(messages)
 	_ = b.sendUnsettled(ctx, attemptTimeout, false)
