@@ -3,6 +3,8 @@ package kafka
 import (
 	"sync"
 	"time"
+
+	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
 // task calls a function when that is due, one call at a time. Between calls it
@@ -79,10 +81,8 @@ func (t *task) stop() {
 	t.calls.Wait()
 }
 
-var tickOrigin = time.Now()
-
 // nextTick returns a time within interval that is the same for all callers. Their
 // requests then travel together, and an idle process wakes once for all of them.
 func nextTick(interval time.Duration) time.Time {
-	return tickOrigin.Add(time.Since(tickOrigin).Truncate(interval) + interval)
+	return providerkit.NextBeat(time.Now(), interval)
 }

@@ -39,7 +39,7 @@ type Cluster struct {
 
 // Start starts a cluster on free ports.
 func Start(o Options) (*Cluster, error) {
-	opts := []kfake.Opt{kfake.NumBrokers(cmp.Or(o.Brokers, 1)), kfake.DefaultNumPartitions(cmp.Or(o.Partitions, 3))}
+	opts := []kfake.Opt{kfake.NumBrokers(cmp.Or(o.Brokers, 1)), kfake.DefaultNumPartitions(cmp.Or(o.Partitions, 3)), kfake.ListenFn(listen)}
 	if o.Dir != "" {
 		opts = append(opts, kfake.DataDir(o.Dir))
 	}
