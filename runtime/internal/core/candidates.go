@@ -120,6 +120,9 @@ func (b *shared) destination(ch *model.Channel, address string) Destination {
 
 // mayBeAt is also true where the transport tells no address.
 func mayBeAt(t provider.Template, m *provider.Message) bool {
+	if m.Address == "" {
+		return true
+	}
 	_, ok := t.Match(make([]string, 0, 8), m.Address)
-	return ok || m.Address == ""
+	return ok
 }
