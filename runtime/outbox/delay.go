@@ -24,10 +24,9 @@ func At(t time.Time) bus.PublishOption {
 // reports true and tx commits, the event is never sent. It reports false if the
 // event is on its way already, or if there was none.
 func (b *Box[Tx]) Cancel(ctx context.Context, tx Tx, id string) (bool, error) {
-	t := b.wrap(tx)
 	var n int64
-	err := t.whileOpen(ctx, func() (err error) {
-		n, err = t.executor.Exec(ctx, b.tables.sql("DELETE FROM evgen_delayed WHERE id_digest = ?"), digest(id))
+	err := b.wrap(tx).write(ctx, func(on Executor) (err error) {
+		n, err = on.Exec(ctx, b.tables.sql("DELETE FROM evgen_delayed WHERE id_digest = ? AND {guard} = 0"), digest(id))
 		return err
 	})
 	if err != nil {
@@ -38,7 +37,7 @@ func (b *Box[Tx]) Cancel(ctx context.Context, tx Tx, id string) (bool, error) {
 
 func (t *tables) insertDelayed(ctx context.Context, tx Executor, e *core.Stored, r row) error {
 	const statement = `{insert new} INTO evgen_delayed (due_at, key_hash, address_hash, shard, id_digest, event)
-		VALUES (?, ?, ?, ?, ?, ?) {unless present}`
+		VALUES (?, ?, ?, ? + {guard}, ?, ?) {unless present}`
 	due := e.Due.Add(time.Millisecond - 1).UnixMilli() // rounded up, so that it is never early
 	_, err := tx.Exec(ctx, t.sql(statement), due, r.keyHash, hash(e.Address), r.shard, digest(e.EventID), r.record)
 	return err

@@ -21,11 +21,13 @@ const (
 // dialect is the SQL that differs between databases.
 //
 // Statements name their tables with the default prefix, and have ? for each argument.
-// They may use {now}, {owned}, {free}, {large}, {insert new} and {unless present}: see newStatements.
+// They may use {now}, {owned}, {free}, {large}, {guard}, {insert new} and {unless present}: see newStatements.
 type dialect struct {
 	schema []string
 	// now is the database's clock in Unix milliseconds. Instances' own clocks may differ.
 	now string
+	// guard is the number 0. On MySQL it can make its statement fail: see writeWithMarker.
+	guard string
 	// insertNew and unlessPresent surround an INSERT that skips rows which exist.
 	insertNew, unlessPresent string
 	// lockDatabase begins a transaction that may read before it writes.
@@ -42,6 +44,7 @@ type dialect struct {
 var dialects = map[Dialect]*dialect{
 	PostgreSQL: {
 		schema:        postgresSchema,
+		guard:         "0",
 		now:           "(date_part('epoch', statement_timestamp()) * 1000)::bigint",
 		insertNew:     "INSERT",
 		unlessPresent: "ON CONFLICT DO NOTHING",
@@ -52,6 +55,7 @@ var dialects = map[Dialect]*dialect{
 	},
 	MySQL: {
 		schema:    mysqlSchema,
+		guard:     noGuard,
 		now:       "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
 		insertNew: "INSERT IGNORE",
 		// It locks through the index that Cancel uses. Through another, the two would deadlock.
@@ -65,6 +69,7 @@ var dialects = map[Dialect]*dialect{
 	},
 	SQLite: {
 		schema:        sqliteSchema,
+		guard:         "0",
 		now:           "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
 		insertNew:     "INSERT",
 		unlessPresent: "ON CONFLICT DO NOTHING",
@@ -97,6 +102,7 @@ func newStatements(kind Dialect, prefix string) *statements {
 	return &statements{kind: kind, dialect: d, replacer: strings.NewReplacer(
 		"evgen_", prefix,
 		"{now}", d.now,
+		"{guard}", d.guard,
 		"{owned}", strings.ReplaceAll(ownedShard, "evgen_", prefix),
 		"{free}", strings.ReplaceAll(freeKey, "evgen_", prefix),
 		"{large}", fmt.Sprint("1702258534, ", hash(prefix)%math.MaxInt32),

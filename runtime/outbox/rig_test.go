@@ -59,6 +59,8 @@ func runOnMySQLDialect(t *testing.T, start func(settings ...string) (*dbtest.Ser
 	for name, test := range map[string]func(*sqlRig){
 		"DeadlockLeavesNoEvent":   testDeadlockLeavesNoEvent,
 		"DeadRowsAreNotReadAgain": testDeadRowsOnMySQL,
+		"RollbackAtEachStatement": testRollbackAtEachStatement,
+		"NoAutocommit":            func(r *sqlRig) { testNoAutocommit(r, server) },
 	} {
 		t.Run(name, func(t *testing.T) { test(newRig(t, outbox.MySQL, onServer(server, outbox.MySQL))) })
 	}

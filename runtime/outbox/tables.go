@@ -61,6 +61,11 @@ func (t *tables) query(ctx context.Context, each func(Row) error, statement stri
 
 // prepare checks the version of the tables, and creates them if they are missing and that is allowed.
 func (t *tables) prepare(ctx context.Context) error {
+	if t.kind == MySQL {
+		if err := t.checkAutocommit(ctx); err != nil {
+			return err
+		}
+	}
 	version, err := t.version(ctx)
 	if version == 0 && t.create {
 		if err := t.createAll(ctx); err != nil {

@@ -28,7 +28,7 @@ func (t *transaction[Tx]) Store(ctx context.Context, events []core.Stored) error
 	if err := t.earlierFailure(); err != nil {
 		return err
 	}
-	err := t.whileOpen(ctx, func() error { return t.tables.store(ctx, t.executor, events) })
+	err := t.write(ctx, func(tx Executor) error { return t.tables.store(ctx, tx, events) })
 	if err != nil {
 		err = fmt.Errorf("outbox: %w", err)
 		t.failure.Store(&err)
@@ -41,6 +41,16 @@ func (t *transaction[Tx]) earlierFailure() error {
 		return fmt.Errorf("an earlier event of the transaction could not be stored: %w", *err)
 	}
 	return nil
+}
+
+// write runs statements that must not take effect once the database has ended the transaction.
+func (t *transaction[Tx]) write(ctx context.Context, statements func(Executor) error) error {
+	if t.tables.kind != MySQL {
+		return t.whileOpen(ctx, func() error { return statements(t.executor) })
+	}
+	release := t.excludeOtherWrites()
+	defer release()
+	return t.tables.writeWithMarker(ctx, t.executor, statements)
 }
 
 // whileOpen calls write if the database still has the transaction open. MySQL rolls one back at a deadlock,

@@ -90,7 +90,7 @@ func (t *tables) insert(ctx context.Context, tx Executor, rows []row) error {
 		for _, r := range rows[:n] {
 			args = append(args, r.keyHash, r.shard, r.record)
 		}
-		statement := "INSERT INTO evgen_outbox (key_hash, shard, event, stored_at) VALUES " + repeatRow("(?, ?, ?, {now})", n)
+		statement := "INSERT INTO evgen_outbox (key_hash, shard, event, stored_at) VALUES " + repeatRow("(?, ?, ?, {now} + {guard})", n)
 		if _, err := tx.Exec(ctx, t.sql(statement), args...); err != nil {
 			return err
 		}
