@@ -92,7 +92,7 @@ var faults = []struct{ document, want string }{
 	{payload("{multipleOf: »0}"), "error: multipleOf must be above zero"},
 	{payload("{enum: [[»1e999999999]]}"), "past the limit"},
 	{payload("{maximum: »" + strings.Repeat("1", 1001) + "}"), "past the limit"},
-	{payload("{$schema: 'https://json-schema.org/draft/2020-12/schema', $dynamicAnchor: n, $ref: 'urn:t', maxItems: 1, $defs: {t: {$id: 'urn:t', $dynamicAnchor: n, items: {»$dynamicRef: '#n'}}}}"), "warning: $dynamicRef is checked against its own schema"},
+	{payload("{$schema: 'https://json-schema.org/draft/2020-12/schema', $dynamicAnchor: n, $ref: »'urn:t', maxItems: 1, $defs: {t: {$id: 'urn:t', $dynamicAnchor: n, discriminator: k, required: [k], properties: {k: {type: string}}, items: {$dynamicRef: '#n'}}}}"), "error: a dynamic anchor cannot be taken over"},
 	{payload("{»$dynamicRef: '#a'}"), "warning: $dynamicRef is from a later draft"},
 	{payload("{»unevaluatedItems: false}"), "warning: unevaluatedItems is from a later draft"},
 	{payload("{anyOf: [{properties: {a: {}}}], »unevaluatedProperties: false}"), "warning: unevaluatedProperties is from a later draft of JSON Schema and is not checked here"},

@@ -21,7 +21,6 @@ type schemaReader struct {
 	unused bool
 	// lenientTimes and enumsAreOpen are the document's settings.
 	lenientTimes, enumsAreOpen bool
-	dynamicRefs                []dynamicRef
 }
 
 // schema returns the schema that n is or refers to, or nil if n is nil. A broken one accepts everything.
@@ -115,7 +114,6 @@ func (l *loader) readSchemas() {
 
 func (l *loader) finishSchemas() {
 	l.readSchemas()
-	l.checkDynamicRefs()
 	l.shortenNames()
 	for _, s := range l.met {
 		for _, p := range s.Properties {

@@ -76,8 +76,8 @@ func TestRecursiveUnion(t *testing.T) {
 	}
 }
 
-// outOfReach matches a schema that needs the network, or references that only a running validator can follow.
-var outOfReach = regexp.MustCompile(`"\$ref": "https?://json-schema.org/|"\$dynamicRef"`)
+// outOfReach matches a schema that needs the network.
+var outOfReach = regexp.MustCompile(`"\$ref": "https?://json-schema.org/`)
 
 // A schema this large is built as values reach into it.
 func TestLongChain(t *testing.T) {

@@ -9,19 +9,23 @@ import (
 
 // LaterDraft returns "2019-09" or "2020-12" if the nearest $schema at or around n declares that draft, and else "".
 func (r *Resolver) LaterDraft(n *source.Node) string {
-	for ; n != nil; n = r.Parent(n) {
-		declared := n.Get("$schema")
-		if !declared.Is(source.String) {
-			continue
+	declared := r.declaredDraft(n).Str()
+	for _, draft := range []string{"2019-09", "2020-12"} {
+		if strings.Contains(declared, "/draft/"+draft+"/") {
+			return draft
 		}
-		for _, draft := range []string{"2019-09", "2020-12"} {
-			if strings.Contains(declared.Text, "/draft/"+draft+"/") {
-				return draft
-			}
-		}
-		break
 	}
 	return ""
+}
+
+// declaredDraft returns the value of the nearest $schema at or around n, or nil.
+func (r *Resolver) declaredDraft(n *source.Node) *source.Node {
+	for ; n != nil; n = r.Parent(n) {
+		if declared := n.Get("$schema"); declared.Is(source.String) {
+			return declared
+		}
+	}
+	return nil
 }
 
 // Extends reports whether n is a reference with rules beside it, in a draft where they apply. It is then a schema in

@@ -62,6 +62,7 @@ type Resolver struct {
 	bytes  int
 
 	index
+	dynamicIndex
 	targets  map[*source.Node]*source.Node
 	ends     map[*source.Node]*source.Node
 	texts    map[*source.Node]*Text
@@ -78,7 +79,7 @@ type Resolver struct {
 // New makes a resolver for the document called name, which is a path or a URL. Root is nil if data does not parse.
 func New(name string, data []byte, config Config, diags *diag.List) *Resolver {
 	r := &Resolver{
-		config: config, diags: diags, files: map[string]*file{}, index: newIndex(),
+		config: config, diags: diags, files: map[string]*file{}, index: newIndex(), dynamicIndex: newDynamicIndex(),
 		targets: map[*source.Node]*source.Node{}, ends: map[*source.Node]*source.Node{}, texts: map[*source.Node]*Text{},
 		merged: map[[2]*source.Node]*source.Node{}, inlined: map[*source.Node]inlined{}, failures: map[string]error{},
 		prose: map[*source.Node]bool{},

@@ -46,7 +46,7 @@ func (r *Resolver) Follow(n *source.Node) *source.Node {
 func (r *Resolver) Target(ref *source.Node) *source.Node {
 	target, known := r.targets[ref]
 	if !known {
-		target = r.resolve(ref)
+		target = r.dynamicTarget(ref)
 		r.targets[ref] = target
 	}
 	return target

@@ -85,9 +85,10 @@ func (r *Resolver) visit(n *source.Node, s *scope, names, data bool) {
 			r.inData[ref] = true
 		}
 	}
-	for _, keyword := range []string{"$recursiveRef", "$dynamicRef"} {
+	for _, keyword := range DynamicKeywords {
 		if ref := n.Get(keyword); ref.Is(source.String) {
 			r.scopes[ref] = s
+			r.places[ref] = place{n, keyword}
 		}
 	}
 	for _, m := range n.Get("discriminator", "mapping").Entries() {
@@ -115,6 +116,7 @@ func (r *Resolver) identify(n *source.Node, s *scope) *scope {
 		location, fragment, _ := strings.Cut(id.Text, "#")
 		if u, err := url.Parse(location); err == nil && location != "" && (!IsRef(n) || r.LaterDraft(n) != "") {
 			s = &scope{file: s.file, base: s.base.ResolveReference(u), root: n}
+			r.resources[n] = true
 			claim(r, s.file.ids, s.base.String(), n)
 			claim(r, r.ids, s.base.String(), n)
 		}
@@ -125,6 +127,7 @@ func (r *Resolver) identify(n *source.Node, s *scope) *scope {
 			claim(r, r.anchors, anchor{s.root, name.Text}, n)
 		}
 	}
+	r.declareAnchors(n)
 	return s
 }
 

@@ -1,0 +1,30 @@
+package spec_test
+
+import (
+	"testing"
+
+	"github.com/evgen-dev/evgen/spec"
+)
+
+func TestAnchorTakenOverInAnotherFile(t *testing.T) {
+	const draft = "$schema: 'https://json-schema.org/draft/2020-12/schema'"
+	document := v3 + "components: {schemas: {Strict: {$ref: strict.yaml}, Loose: {$ref: tree.yaml}}}"
+	files := []string{
+		"strict.yaml", "{" + draft + ", $dynamicAnchor: node, $ref: tree.yaml, required: [next]}",
+		"tree.yaml", "{" + draft + ", $dynamicAnchor: node, properties: {next: {$dynamicRef: '#node'}, note: {$ref: note.yaml}}}",
+		"note.yaml", "{" + draft + ", type: string}",
+	}
+	doc := load(t, document, files...)
+	named := map[string]*spec.Schema{}
+	for _, s := range doc.Schemas {
+		named[s.Name] = s
+	}
+	strict := named["Strict"]
+	loose := named["Loose"]
+	copied := strict.AllOf[0]
+	equal(t, "next of Strict is Strict", copied.Property("next").Schema.AllOf[0] == strict, true)
+	equal(t, "next of Loose is Loose", loose.Property("next").Schema.AllOf[0] == loose, true)
+	equal(t, "they share the note", copied.Property("note").Schema == loose.Property("note").Schema, true)
+	equal(t, "the file of the copy", copied.Pos.File, "strict.yaml")
+	checkBundle(t, "api.yaml", folder(document, files...), doc)
+}
