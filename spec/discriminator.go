@@ -1,8 +1,10 @@
 package spec
 
 import (
+	"encoding/json"
 	"slices"
 
+	"github.com/evgen-dev/evgen/internal/source"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -45,6 +47,24 @@ type Variant struct {
 
 // Tag is a discriminating property with its value.
 type Tag struct{ Property, Value string }
+
+// TagValue returns a tag as an object of s holds it: as a string, or as a number or a boolean where s takes no such string.
+func (s *Schema) TagValue(tag Tag) *source.Node {
+	value := &source.Node{Kind: source.String, Text: tag.Value}
+	refusesText := func(part *Schema) bool {
+		p := part.Property(tag.Property)
+		return p != nil && !p.Schema.PossibleTypes().Has(TypeString)
+	}
+	if slices.ContainsFunc(s.Parts(), refusesText) {
+		switch {
+		case tag.Value == "true" || tag.Value == "false":
+			value.Kind = source.Bool
+		case json.Valid([]byte(tag.Value)) && Number(tag.Value).Rat() != nil:
+			value.Kind = source.Number
+		}
+	}
+	return value
+}
 
 // Variants returns the schemas among which the discriminator of s chooses: its branches or its Base, and then their
 // descendants. It returns nil unless some tag names a variant.

@@ -343,6 +343,7 @@ func (h *hierarchy) recordTags(d *Discriminator) {
 		if len(v.Tags) == 0 || own == nil || own.Property != d.Property {
 			continue
 		}
+		v.Schema.OwnTags = distinct(append(v.Schema.OwnTags, v.Tags...))
 		if v.Schema.Tag == nil || len(own.Mapping) == 0 && len(d.Mapping) > 0 {
 			v.Schema.Tag = &Tag{d.Property, v.Tags[0]}
 		}

@@ -89,6 +89,8 @@ type Schema struct {
 	BaseOf *Schema
 	// Tag is what names this schema under the discriminator that it inherits, or nil.
 	Tag *Tag
+	// OwnTags lists all the values that do so.
+	OwnTags []string
 
 	// Unread holds what may describe the value although evgen does not check it, such as a contentSchema.
 	Unread []*source.Node

@@ -13,7 +13,7 @@ type candidate struct {
 	Variant
 	// members are the variant and, if it is a union, the schemas within it.
 	members []*Schema
-	// listed holds the strings that the variant allows as its tag. It is nil where it allows any.
+	// listed holds the values that the variant allows as its tag. It is nil where it allows any.
 	listed []string
 	// lister is the part of the variant that gives that list, if one does.
 	lister *Schema
@@ -74,24 +74,23 @@ func newCandidate(v Variant, property string) *candidate {
 	return c
 }
 
-// listedTags returns the narrowest list of strings that s allows under a key, and the part that gives it. A parent
+// listedTags returns the narrowest list of tags that s allows under a key, and the part that gives it. A parent
 // often lists the tags of all its children. The list is nil where any string may do, and empty where none does.
 func (s *Schema) listedTags(key string) (narrowest []string, lister *Schema) {
 	if !s.PossibleTypes().Has(TypeObject) {
 		return []string{}, nil
 	}
+	takesText := true
 	for _, part := range s.Parts() {
 		p := part.Property(key)
 		if p == nil {
 			continue
 		}
-		if !p.Schema.PossibleTypes().Has(TypeString) {
-			return []string{}, nil
-		}
+		takesText = takesText && p.Schema.PossibleTypes().Has(TypeString)
 		for _, rule := range p.Schema.Parts() {
 			texts := []string{}
 			for _, n := range rule.Values() {
-				if n.Is(source.String) {
+				if n.Is(source.String) || n.Is(source.Number) || n.Is(source.Bool) {
 					texts = append(texts, n.Text)
 				}
 			}
@@ -100,6 +99,9 @@ func (s *Schema) listedTags(key string) (narrowest []string, lister *Schema) {
 				lister = part
 			}
 		}
+	}
+	if narrowest == nil && !takesText {
+		return []string{}, nil
 	}
 	return narrowest, lister
 }

@@ -77,7 +77,8 @@ func (t *trial) strayTags() {
 		if t.enough(t.reasons) || t.writerKnows(d.Property, tag) {
 			continue
 		}
-		tagged := t.with(t.tagSchema(spec.Tag{Property: d.Property, Value: tag}))
+		value := (&spec.Schema{AllOf: t.parts}).TagValue(spec.Tag{Property: d.Property, Value: tag})
+		tagged := t.with(t.tagSchema(d.Property, value))
 		variant := t.variantsOf(t.reader).byTag[tag]
 		switch {
 		case !t.sends(t.shape, d.Property) || t.clash(d.Property, tagged, t.shape, false):
@@ -100,9 +101,10 @@ func (t *trial) writerKnows(property, tag string) bool {
 }
 
 // tagSchema returns the one schema of the objects that have a tag.
-func (c *Comparer) tagSchema(tag spec.Tag) *spec.Schema {
+func (c *Comparer) tagSchema(property string, written *source.Node) *spec.Schema {
+	tag := spec.Tag{Property: property, Value: string(written.JSON())}
 	if c.tagSchemas[tag] == nil {
-		value := &spec.Schema{Const: &source.Node{Kind: source.String, Text: tag.Value}}
+		value := &spec.Schema{Const: written}
 		c.tagSchemas[tag] = &spec.Schema{Required: []string{tag.Property}, Properties: []*spec.Property{{Name: tag.Property, Schema: value}}}
 	}
 	return c.tagSchemas[tag]

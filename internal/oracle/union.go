@@ -3,6 +3,7 @@ package oracle
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -42,11 +43,14 @@ func (g *graph) discriminated(s *spec.Schema) keyword {
 	}
 }
 
-// tagOf returns the string, or the digits of the number, that an object has under a key.
+// tagOf returns the string, or the text of the number or boolean, that an object has under a key.
 func tagOf(v any, key string) (tag string, ok bool) {
 	object, _ := v.(map[string]any)
 	if number, isNumber := object[key].(json.Number); isNumber {
 		return number.String(), true
+	}
+	if flag, isBool := object[key].(bool); isBool {
+		return strconv.FormatBool(flag), true
 	}
 	tag, ok = object[key].(string)
 	return tag, ok

@@ -22,7 +22,7 @@ func (d *drawer) decide(schemas []*spec.Schema) rules {
 		r = append(r, s)
 		pending = append(pending, s.AllOf...)
 		if variants := s.Variants(); len(variants) > 0 {
-			pending = append(pending, tagged(s.Discriminator.Property, pick(d, variants...))...)
+			pending = append(pending, tagged(s, pick(d, variants...))...)
 		}
 		oneOf, anyOf := s.PlainUnions()
 		for _, branches := range [][]*spec.Schema{oneOf, anyOf} {
@@ -38,11 +38,14 @@ func (d *drawer) decide(schemas []*spec.Schema) rules {
 }
 
 // tagged returns a variant, and a schema that asks for its tag.
-func tagged(property string, v spec.Variant) []*spec.Schema {
+func tagged(owner *spec.Schema, v spec.Variant) []*spec.Schema {
 	if len(v.Tags) == 0 {
 		return []*spec.Schema{v.Schema}
 	}
-	tag := &spec.Property{Name: property, Schema: &spec.Schema{Const: text(v.Tags[0])}}
+	property := owner.Discriminator.Property
+	both := &spec.Schema{AllOf: []*spec.Schema{owner, v.Schema}}
+	value := both.TagValue(spec.Tag{Property: property, Value: v.Tags[0]})
+	tag := &spec.Property{Name: property, Schema: &spec.Schema{Const: value}}
 	return []*spec.Schema{{Properties: []*spec.Property{tag}, Required: []string{property}}, v.Schema}
 }
 

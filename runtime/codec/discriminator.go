@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 )
 
@@ -31,13 +32,13 @@ func (u *Union) indexNames() {
 	}
 }
 
-// tagAt returns the offset of the string or number that the value at i has under the union's discriminator, or -1.
+// tagAt returns the offset of the string, number or boolean that the value at i has under the union's discriminator, or -1.
 func (s *state) tagAt(u *Union, i int) int {
 	if u.Discriminator == "" || s.at(i) != '{' {
 		return -1
 	}
 	tag := s.member(i, u.Discriminator)
-	if first := s.at(tag); first != '"' && !startsNumber(first) {
+	if first := s.at(tag); first != '"' && first != 't' && first != 'f' && !startsNumber(first) {
 		return -1
 	}
 	return tag
@@ -87,10 +88,23 @@ func (s *state) checkUnion(u *Union, i int) *fault {
 	return f
 }
 
-// Untagged reports whether the next value has no tag under the union's discriminator, or an empty one.
+// Untagged reports whether the next value has no tag under the union's discriminator, or one that is like none in Go:
+// an empty string, or a zero or false that names nothing.
 func (d *Decoder) Untagged(u *Union) bool {
 	tag := d.tagAt(u, d.pos)
-	return tag < 0 || d.at(tag) == '"' && d.at(tag+1) == '"'
+	if tag < 0 {
+		return true
+	}
+	if d.at(tag) == '"' {
+		return d.at(tag+1) == '"'
+	}
+	text := d.span(tag)
+	if number, err := strconv.ParseFloat(text, 64); text != "false" && (err != nil || number != 0) {
+		return false
+	}
+	u.names.once.Do(u.indexNames)
+	_, known := u.names.branches[text]
+	return !known
 }
 
 // Selects checks that the value just written, which starts at mark, is one that a decoder takes for the variant.

@@ -288,6 +288,56 @@
       properties: {size: {type: integer}, next: {$dynamicRef: '#node'}}
   valid: ['{"next":{"size":1}}']
   invalid: {'{"next":{"next":{"size":"x"}}}': /next/next/size type}
+- name: a schema that takes over a $recursiveAnchor applies at every level, and the one that it extends stays as it is
+  schemas:
+    Forest:
+      type: object
+      properties: {strict: {$ref: '#/components/schemas/Strict'}, loose: {$ref: '#/components/schemas/Tree'}}
+    Strict: {$schema: *draft2019, $recursiveAnchor: true, $ref: '#/components/schemas/Tree', required: [size], unevaluatedProperties: false}
+    Tree:
+      $schema: *draft2019
+      $recursiveAnchor: true
+      type: object
+      properties: {size: {type: integer}, children: {$ref: '#/components/schemas/Tree/$defs/list'}}
+      $defs: {list: {type: array, items: {$recursiveRef: '#'}}}
+  valid: ['{"strict":{"size":1,"children":[{"size":2}]}}', '{"loose":{"children":[{"sise":1}]}}']
+  invalid:
+    '{"strict":{"size":1,"children":[{"size":2,"children":[{}]}]}}': /strict/children/0/children/0/size required
+    '{"strict":{"size":1,"children":[{"size":2,"sise":1}]}}': /strict/children/0/sise additionalProperties
+- name: each schema that takes over a $dynamicAnchor gives it its own meaning, and the outermost wins
+  schemas:
+    Pages:
+      type: object
+      properties:
+        words: {$ref: 'urn:words'}
+        short: {$ref: 'urn:short'}
+        counts: {$ref: 'urn:counts'}
+        any: {$ref: 'urn:page'}
+    Page:
+      $schema: &draft2020too https://json-schema.org/draft/2020-12/schema
+      $id: urn:page
+      type: object
+      properties: {items: {type: array, items: {$dynamicRef: '#item'}}}
+      $defs: {item: {$dynamicAnchor: item}}
+    Words: {$schema: *draft2020too, $id: 'urn:words', $ref: 'urn:page', $defs: {word: {$dynamicAnchor: item, type: string}}}
+    Counts: {$schema: *draft2020too, $id: 'urn:counts', $ref: 'urn:page', $defs: {count: {$dynamicAnchor: item, type: integer}}}
+    Short: {$schema: *draft2020too, $id: 'urn:short', $ref: 'urn:words', $defs: {letter: {$dynamicAnchor: item, type: string, maxLength: 1}}}
+  valid: ['{"words":{"items":["ab"]},"short":{"items":["a"]},"counts":{"items":[1]},"any":{"items":[1,"a"]}}']
+  invalid:
+    '{"words":{"items":[1]}}': /words/items/0 type
+    '{"counts":{"items":["a"]}}': /counts/items/0 type
+    '{"short":{"items":["ab"]}}': /short/items/0 maxLength
+- name: numbers and booleans that children list are tags
+  schemas:
+    Pair: {type: object, properties: {frame: {$ref: '#/components/schemas/Frame'}, result: {$ref: '#/components/schemas/Result'}}}
+    Frame: {type: object, discriminator: op, required: [op], properties: {op: {type: integer}}}
+    Hello: {allOf: [{$ref: '#/components/schemas/Frame'}, {required: [every], properties: {op: {const: 10}}}]}
+    Result: {type: object, discriminator: ok, required: [ok], properties: {ok: {type: boolean}}}
+    Failure: {allOf: [{$ref: '#/components/schemas/Result'}, {required: [why], properties: {ok: {const: false}}}]}
+  valid: ['{"frame":{"op":10,"every":1}}', '{"frame":{"op":0}}', '{"result":{"ok":true}}', '{"result":{"ok":false,"why":1}}']
+  invalid:
+    '{"frame":{"op":10}}': /frame/every required
+    '{"result":{"ok":false}}': /result/why required
 - name: a child that is used by itself refuses the tags of its siblings
   schemas:
     Garage:

@@ -129,7 +129,7 @@ func (e encoder) field(g *jen.Group, f *types.Field, at place) {
 	case f.Fill != "" && isConstant(f.Type):
 		g.Add(e.call("ConstField", text(key), at.code(), jen.Id(f.Type.Checks[0].Operand)))
 	case f.Fill != "":
-		g.If(at.code().Op("==").Lit("")).Block(e.call("Literal", text(key+f.Fill))).
+		g.If(isZero(f.Type, at)).Block(e.call("Literal", text(key+f.Fill))).
 			Else().BlockFunc(func(g *jen.Group) { e.member(g, key, f.Type, at) })
 	case f.Type.Name == "" && f.Type.Rest != nil && f.Type.Kind != types.External: // it declares a variable
 		g.BlockFunc(func(g *jen.Group) { e.member(g, key, f.Type, at) })

@@ -5,7 +5,6 @@ import (
 
 	"github.com/evgen-dev/evgen/internal/ir/naming"
 	"github.com/evgen-dev/evgen/internal/ir/types"
-	"github.com/evgen-dev/evgen/runtime/codec"
 )
 
 // untaggedField is set in a union whose value arrived with no tag, so that it goes out again with none.
@@ -124,16 +123,42 @@ func tagAccess(fill *types.Fill, object place) (missing *jen.Statement, set []je
 		return extra.code().Index(text(fill.Key)).Op("==").Nil(), []jen.Code{extra.code().Op("=").Add(tagged)}
 	}
 	at := object.field(fill.Field.Name)
+	var flags []place
 	if !fill.Field.Required {
-		set = append(set, at.field("Set").code().Op("=").True())
+		flags = append(flags, at.field("Set"))
 		at = at.field("V")
 	}
 	if fill.Field.Type.Kind == types.Nullable {
-		set = append(set, at.field("Valid").code().Op("=").True())
+		flags = append(flags, at.field("Valid"))
 		at = at.field("V")
 	}
-	if fill.Field.Type.Underlying().Kind == types.Raw {
-		return at.code().Op("==").Nil(), append(set, at.code().Op("=").Index().Byte().Call(text(codec.Quote(fill.Tag))))
+	for _, flag := range flags {
+		set = append(set, flag.code().Op("=").True())
 	}
-	return at.code().Op("==").Lit(""), append(set, at.code().Op("=").Add(text(fill.Tag)))
+	t := fill.Field.Type.Underlying()
+	missing = isZero(t, at)
+	value := text(fill.Tag)
+	switch {
+	case t.Kind == types.Raw:
+		value = jen.Index().Byte().Call(text(fill.JSON))
+	case t.ZeroTag() != "":
+		value = jen.Id(fill.Tag)
+		if len(flags) > 0 { // a zero that is set is a tag
+			missing = jen.Op("!").Add(flags[len(flags)-1].code())
+		}
+	}
+	return missing, append(set, at.code().Op("=").Add(value))
+}
+
+// isZero returns the test for a tag's field having its zero value.
+func isZero(t *types.Type, at place) *jen.Statement {
+	switch t.Kind {
+	case types.Raw:
+		return at.code().Op("==").Nil()
+	case types.Bool:
+		return jen.Op("!").Add(at.code())
+	case types.Int, types.Uint, types.Float:
+		return at.code().Op("==").Lit(0)
+	}
+	return at.code().Op("==").Lit("")
 }

@@ -75,7 +75,9 @@ func discriminate(u *codec.Union, s *split) {
 	for i, br := range s.branches {
 		objects += boolInt(br.kinds&codec.Object != 0)
 		tagged += len(br.tags)
-		unlisted := func(tag string) bool { return !slices.Contains(u.Branches[i].Tags, codec.Quote(tag)) }
+		unlisted := func(tag string) bool {
+			return !slices.Contains(u.Branches[i].Tags, codec.Quote(tag)) && !slices.Contains(u.Branches[i].Tags, tag)
+		}
 		implied = implied && !br.tagOnly && !slices.ContainsFunc(br.tags, unlisted)
 	}
 	if len(s.excluded) == 0 && (implied || objects < 2 || tagged == 0) {
@@ -86,78 +88,6 @@ func discriminate(u *codec.Union, s *split) {
 	for i, br := range s.branches {
 		u.Branches[i].Names = br.tags
 	}
-}
-
-// Fill is the tag that a union writes for a variant that is given none.
-type Fill struct {
-	Key, Tag string
-	// Field holds the tag. It is nil where the tag is among the variant's undeclared keys.
-	Field *Field
-}
-
-// tagChoice is a variant with the tags that its own rules allow.
-type tagChoice struct {
-	variant *Type
-	key     string
-	tags    []string
-}
-
-// allowedTags returns the tags of a branch that its own rules allow.
-func (b *Builder) allowedTags(br branch, key string) []string {
-	for _, m := range b.members(br.conjunction) {
-		if m.key == key {
-			return slices.DeleteFunc(slices.Clone(br.tags), func(tag string) bool { return !b.accepts(m.schemas, codec.Quote(tag)) })
-		}
-	}
-	return br.tags
-}
-
-// planFills decides which tags a union fills in. It runs last, since the variants of a recursive union get their fields late.
-func (t *Type) planFills() {
-	for _, c := range t.tagChoices {
-		object := c.variant
-		if object.Kind == Box {
-			object = object.Elem
-		}
-		if len(c.tags) == 0 || object.Kind != Struct || t.Fills[c.variant] != nil {
-			continue
-		}
-		f := object.Field(c.key)
-		switch {
-		case f == nil && (object.Extra == nil || object.Extra.Kind != Raw):
-			continue
-		case f != nil && f.Type.Underlying().Kind != String && f.Type.Underlying().Kind != Raw:
-			continue
-		case f != nil && slices.ContainsFunc(c.tags, func(tag string) bool { return codec.Quote(tag) == f.Fill }):
-			continue // the variant sees to it
-		}
-		if t.Fills == nil {
-			t.Fills = map[*Type]*Fill{}
-		}
-		t.Fills[c.variant] = &Fill{Key: c.key, Tag: c.tags[0], Field: f}
-		t.KeepsUntagged = t.KeepsUntagged || f == nil || !f.Required || f.Type.JSONKinds != codec.String
-		if t.KeepsUntagged {
-			t.Choice.Discriminator = c.key // for the decoder to look for, even where the choice needs no names
-		}
-	}
-}
-
-// fillOf returns, as JSON, what is written for a required string that is left empty: its only value, or the tag that the
-// struct has under an inherited discriminator. It returns "" for any other field.
-func (b *Builder) fillOf(t *Type, f *Field, m *member) string {
-	switch {
-	case !f.Required || f.Type.Kind != String:
-		return ""
-	case f.Type.Const != "":
-		return f.Type.Const
-	case t.source == nil || t.source.Tag == nil || t.source.Tag.Property != f.Key:
-		return ""
-	}
-	tag := codec.Quote(t.source.Tag.Value)
-	if !b.accepts(m.schemas, tag) {
-		return ""
-	}
-	return tag
 }
 
 // familyName keeps a parent and its base apart. The topmost parent leaves its name to the union, and any other to the struct.

@@ -113,7 +113,7 @@ type Field struct {
 	Default, Accessor string
 	// Literal is Default as a Go constant, where it can be one.
 	Literal string
-	// Fill is the JSON that is written for a required string that is left empty. It may be empty.
+	// Fill is the JSON that is written for a required field that is left at its zero value. It may be empty.
 	Fill string
 }
 

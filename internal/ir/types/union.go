@@ -30,9 +30,7 @@ func (b *Builder) union(t *Type, s *split) {
 	for i, br := range s.branches {
 		variant := b.variant(br, t.inside(b.variantName(s, i, outlines, t.Choice.Tag), "a variant"))
 		t.Variants = append(t.Variants, variant)
-		if br.tags != nil {
-			t.tagChoices = append(t.tagChoices, tagChoice{variant, s.discriminator, b.allowedTags(br, s.discriminator)})
-		}
+		b.addTagChoice(t, s, i)
 		// A variant is checked against its branch when it is written, but one that holds any kind may hold null.
 		t.Overlaps = t.Overlaps || !s.anyOf && t.Choice.Branches[i].Schema != nil || br.kinds == notNull
 	}

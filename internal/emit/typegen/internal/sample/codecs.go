@@ -11,13 +11,16 @@ import (
 )
 
 var (
+	codecCommand    = codec.New((*Command).DecodeJSON, (*Command).EncodeJSON)
 	codecEntry      = codec.New((*Entry).DecodeJSON, (*Entry).EncodeJSON)
 	codecExpression = codec.New((*Expression).DecodeJSON, (*Expression).EncodeJSON)
+	codecFrame      = codec.New((*Frame).DecodeJSON, (*Frame).EncodeJSON)
 	codecHeir       = codec.New((*Heir).DecodeJSON, (*Heir).EncodeJSON)
 	codecLabels     = codec.New((*Labels).DecodeJSON, (*Labels).EncodeJSON)
 	codecLoose      = codec.New((*Loose).DecodeJSON, (*Loose).EncodeJSON)
 	codecNumbers    = codec.New((*Numbers).DecodeJSON, (*Numbers).EncodeJSON)
 	codecOrder      = codec.New((*Order).DecodeJSON, (*Order).EncodeJSON)
+	codecOutcome    = codec.New((*Outcome).DecodeJSON, (*Outcome).EncodeJSON)
 	codecPair       = codec.New((*Pair).DecodeJSON, (*Pair).EncodeJSON)
 	codecPayment    = codec.New((*Payment).DecodeJSON, (*Payment).EncodeJSON)
 	codecShape      = codec.New(func(v *event.Nullable[Shape], d *codec.Decoder) {
@@ -154,6 +157,170 @@ func (v *Card) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
+var keysClose = codec.Keys{Declared: []codec.Key{
+	{Name: "op"},
+	{Name: "force", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Close) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Close inherits it, and so loses its other fields.
+func (v Close) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Close) Equal(other Close) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Close) UnmarshalJSON(data []byte) error {
+	*v = Close{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Close) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysClose
+		keyOp
+		keyForce
+	)
+	m := d.Object(&keysClose)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			v.Op.Set = true
+			v.Op.V = uint8(d.Uint(8))
+		case keyForce:
+			v.Force = d.Bool()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Close) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	if v.Op.Set {
+		e.Literal(`,"op":`)
+		e.Uint(uint64(v.Op.V))
+	}
+	e.BoolField(`,"force":`, v.Force)
+	e.Extra(v.AdditionalProperties, &keysClose)
+	e.EndStruct(start)
+}
+
+var unionCommand = codec.Union{Discriminator: "op", Branches: []codec.Branch{
+	{
+		Variant:  "Open",
+		Kinds:    codec.Object,
+		Required: []string{"op", "door"},
+		Names:    []string{"1"},
+		Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+			"door": {Kinds: codec.String},
+			"op":   {Kinds: codec.Integer, Bits: 64},
+		}, Required: []string{"op", "door"}},
+	},
+	{
+		Variant:  "Close",
+		Kinds:    codec.Object,
+		Required: []string{"force"},
+		Names:    []string{"2"},
+		Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+			"force": {Kinds: codec.Boolean},
+			"op":    {Kinds: codec.Integer, Bits: 8, Unsigned: true},
+		}, Required: []string{"force"}},
+	},
+	{
+		Variant:  "Pause",
+		Kinds:    codec.Object,
+		Required: []string{"op", "seconds"},
+		Names:    []string{"3"},
+		Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
+			"op":      {Kinds: codec.Null | codec.Number, Float: true},
+			"seconds": {Kinds: codec.Integer, Bits: 64},
+		}, Required: []string{"op", "seconds"}},
+	},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Command) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Command inherits it, and so loses its other fields.
+func (v Command) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Command) Equal(other Command) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Command) UnmarshalJSON(data []byte) error {
+	*v = Command{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Command) DecodeJSON(d *codec.Decoder) {
+	v.untagged = d.Untagged(&unionCommand)
+	const (
+		_ = iota - 1 // the order of unionCommand
+		branchOpen
+		branchClose
+		branchPause
+	)
+	switch d.Choose(&unionCommand) {
+	case branchOpen:
+		variant := codec.Alloc[Open](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchClose:
+		variant := codec.Alloc[Close](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchPause:
+		variant := codec.Alloc[Pause](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Command) EncodeJSON(e *codec.Encoder) {
+	start := e.Mark()
+	switch variant := v.Value.(type) {
+	case *Open:
+		if e.Present(variant != nil) {
+			if variant.Op == 0 && !v.untagged {
+				variant = new(*variant)
+				variant.Op = 1
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionCommand, "Open")
+	case *Close:
+		if e.Present(variant != nil) {
+			if !variant.Op.Set && !v.untagged {
+				variant = new(*variant)
+				variant.Op.Set = true
+				variant.Op.V = 2
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionCommand, "Close")
+	case *Pause:
+		if e.Present(variant != nil) {
+			if !variant.Op.Valid && !v.untagged {
+				variant = new(*variant)
+				variant.Op.Valid = true
+				variant.Op.V = 3
+			}
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionCommand, "Pause")
+	default:
+		e.NoVariant()
+	}
+}
+
 var keysCredit = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
 }}
@@ -255,6 +422,85 @@ func (v *Debit) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Extra(v.AdditionalProperties, &keysDebit)
 	e.EndStruct(start)
+}
+
+var keysDispatch = codec.Keys{Declared: []codec.Key{
+	{Name: "op", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Dispatch) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Dispatch inherits it, and so loses its other fields.
+func (v Dispatch) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Dispatch) Equal(other Dispatch) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Dispatch) UnmarshalJSON(data []byte) error {
+	*v = Dispatch{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Dispatch) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysDispatch
+		keyOp
+	)
+	m := d.Object(&keysDispatch)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			v.Op.DecodeJSON(d)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Dispatch) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"op":`)
+	v.Op.EncodeJSON(e)
+	e.Extra(v.AdditionalProperties, &keysDispatch)
+	e.EndStruct(start)
+}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v DispatchOp) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON.
+func (v DispatchOp) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *DispatchOp) UnmarshalJSON(data []byte) error {
+	*v = 0
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *DispatchOp) DecodeJSON(d *codec.Decoder) {
+	*v = DispatchOp(d.Int(64))
+	d.Assert(v.known(), "enum", "5, 0")
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *DispatchOp) EncodeJSON(e *codec.Encoder) {
+	e.Int(int64(*v))
+	e.Assert(v.known(), "enum", "5, 0")
+}
+
+func (v DispatchOp) known() bool {
+	switch v {
+	case DispatchOp5:
+	case DispatchOp0:
+	default:
+		return false
+	}
+	return true
 }
 
 var unionEntry = codec.Union{Discriminator: "kind", Branches: []codec.Branch{
@@ -562,6 +808,119 @@ func (v *ExpressionSum) EncodeJSON(e *codec.Encoder) {
 	e.EndStruct(start)
 }
 
+var unionFrame = codec.Union{Discriminator: "op", Branches: []codec.Branch{
+	{Variant: "FrameBase", Kinds: codec.Object},
+	{Variant: "Dispatch", Names: []string{"5", "0"}, NameOnly: true},
+	{Variant: "Hello", Names: []string{"10"}, NameOnly: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Frame) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Frame inherits it, and so loses its other fields.
+func (v Frame) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Frame) Equal(other Frame) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Frame) UnmarshalJSON(data []byte) error {
+	*v = Frame{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Frame) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionFrame
+		branchFrameBase
+		branchDispatch
+		branchHello
+	)
+	switch d.Choose(&unionFrame) {
+	case branchFrameBase:
+		variant := codec.Alloc[FrameBase](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchDispatch:
+		variant := codec.Alloc[Dispatch](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchHello:
+		variant := codec.Alloc[Hello](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Frame) EncodeJSON(e *codec.Encoder) {
+	start := e.Mark()
+	switch variant := v.Value.(type) {
+	case *FrameBase:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionFrame, "FrameBase")
+	case *Dispatch:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionFrame, "Dispatch")
+	case *Hello:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+		e.Selects(start, &unionFrame, "Hello")
+	default:
+		e.NoVariant()
+	}
+}
+
+var keysFrameBase = codec.Keys{Declared: []codec.Key{
+	{Name: "op", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v FrameBase) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds FrameBase inherits it, and so loses its other fields.
+func (v FrameBase) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v FrameBase) Equal(other FrameBase) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *FrameBase) UnmarshalJSON(data []byte) error {
+	*v = FrameBase{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *FrameBase) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysFrameBase
+		keyOp
+	)
+	m := d.Object(&keysFrameBase)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			v.Op = d.Int(64)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *FrameBase) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.IntField(`,"op":`, v.Op)
+	e.Extra(v.AdditionalProperties, &keysFrameBase)
+	e.EndStruct(start)
+}
+
 var keysHeir = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},
 	{Name: "quantity", Required: true},
@@ -636,6 +995,56 @@ func (v *Heir) EncodeJSON(e *codec.Encoder) {
 		e.External(&v.Host.V, &schemaHeirHost)
 	}
 	e.Extra(v.AdditionalProperties, &keysHeir)
+	e.EndStruct(start)
+}
+
+var keysHello = codec.Keys{Declared: []codec.Key{
+	{Name: "op", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Hello) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Hello inherits it, and so loses its other fields.
+func (v Hello) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Hello) Equal(other Hello) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Hello) UnmarshalJSON(data []byte) error {
+	*v = Hello{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Hello) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysHello
+		keyOp
+	)
+	m := d.Object(&keysHello)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			v.Op = d.Int(64)
+			d.Assert(v.Op == 10, "const", "10")
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Hello) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	if v.Op == 0 {
+		e.Literal(`,"op":10`)
+	} else {
+		e.IntField(`,"op":`, v.Op)
+		e.Assert(v.Op == 10, "const", "10")
+	}
+	e.Extra(v.AdditionalProperties, &keysHello)
 	e.EndStruct(start)
 }
 
@@ -1002,6 +1411,55 @@ func (v NumbersLevel) known() bool {
 	return true
 }
 
+var keysOpen = codec.Keys{Declared: []codec.Key{
+	{Name: "op", Required: true},
+	{Name: "door", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Open) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Open inherits it, and so loses its other fields.
+func (v Open) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Open) Equal(other Open) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Open) UnmarshalJSON(data []byte) error {
+	*v = Open{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Open) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOpen
+		keyOp
+		keyDoor
+	)
+	m := d.Object(&keysOpen)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			v.Op = d.Int(64)
+		case keyDoor:
+			v.Door = d.Text()
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Open) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.IntField(`,"op":`, v.Op)
+	e.TextField(`,"door":`, v.Door)
+	e.Extra(v.AdditionalProperties, &keysOpen)
+	e.EndStruct(start)
+}
+
 var keysOrder = codec.Keys{Declared: []codec.Key{
 	{Name: "orderId", Required: true},
 	{Name: "status", Required: true},
@@ -1118,6 +1576,167 @@ func (v OrderStatus) known() bool {
 	return true
 }
 
+var unionOutcome = codec.Union{Tag: "ok", Apart: true, Branches: []codec.Branch{
+	{Variant: "OutcomeDone", Kinds: codec.Object, Tags: []string{"true"}},
+	{Variant: "OutcomeFailed", Kinds: codec.Object, Tags: []string{"false"}},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Outcome) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Outcome inherits it, and so loses its other fields.
+func (v Outcome) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Outcome) Equal(other Outcome) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Outcome) UnmarshalJSON(data []byte) error {
+	*v = Outcome{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Outcome) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of unionOutcome
+		branchOutcomeDone
+		branchOutcomeFailed
+	)
+	switch d.Choose(&unionOutcome) {
+	case branchOutcomeDone:
+		variant := codec.Alloc[OutcomeDone](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	case branchOutcomeFailed:
+		variant := codec.Alloc[OutcomeFailed](d)
+		variant.DecodeJSON(d)
+		v.Value = variant
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Outcome) EncodeJSON(e *codec.Encoder) {
+	switch variant := v.Value.(type) {
+	case *OutcomeDone:
+		if e.Present(variant != nil) {
+			if !variant.OK {
+				variant = new(*variant)
+				variant.OK = true
+			}
+			variant.EncodeJSON(e)
+		}
+	case *OutcomeFailed:
+		if e.Present(variant != nil) {
+			variant.EncodeJSON(e)
+		}
+	default:
+		e.NoVariant()
+	}
+}
+
+var keysOutcomeDone = codec.Keys{Declared: []codec.Key{
+	{Name: "ok", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v OutcomeDone) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OutcomeDone inherits it, and so loses its other fields.
+func (v OutcomeDone) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OutcomeDone) Equal(other OutcomeDone) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *OutcomeDone) UnmarshalJSON(data []byte) error {
+	*v = OutcomeDone{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *OutcomeDone) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOutcomeDone
+		keyOK
+	)
+	m := d.Object(&keysOutcomeDone)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOK:
+			mark2 := d.Mark()
+			v.OK = d.Bool()
+			d.Check(mark2, &schemaOutcomeDoneOK)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *OutcomeDone) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	{
+		e.Literal(`,"ok":`)
+		mark := e.Mark()
+		e.Bool(v.OK)
+		e.Check(mark, &schemaOutcomeDoneOK)
+	}
+	e.Extra(v.AdditionalProperties, &keysOutcomeDone)
+	e.EndStruct(start)
+}
+
+var keysOutcomeFailed = codec.Keys{Declared: []codec.Key{
+	{Name: "ok", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v OutcomeFailed) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds OutcomeFailed inherits it, and so loses its other fields.
+func (v OutcomeFailed) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v OutcomeFailed) Equal(other OutcomeFailed) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *OutcomeFailed) UnmarshalJSON(data []byte) error {
+	*v = OutcomeFailed{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *OutcomeFailed) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysOutcomeFailed
+		keyOK
+	)
+	m := d.Object(&keysOutcomeFailed)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOK:
+			mark2 := d.Mark()
+			v.OK = d.Bool()
+			d.Check(mark2, &schemaOutcomeFailedOK)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *OutcomeFailed) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	{
+		e.Literal(`,"ok":`)
+		mark := e.Mark()
+		e.Bool(v.OK)
+		e.Check(mark, &schemaOutcomeFailedOK)
+	}
+	e.Extra(v.AdditionalProperties, &keysOutcomeFailed)
+	e.EndStruct(start)
+}
+
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v Pair) Validate() error { return codec.Validate(v.EncodeJSON) }
 
@@ -1152,6 +1771,63 @@ func (v *Pair) EncodeJSON(e *codec.Encoder) {
 	}
 	e.Close(']')
 	e.Check(mark, &schemaPair)
+}
+
+var keysPause = codec.Keys{Declared: []codec.Key{
+	{Name: "op", Required: true},
+	{Name: "seconds", Required: true},
+}}
+
+// Validate returns the first rule of the schema that v breaks, or nil.
+func (v Pause) Validate() error { return codec.Validate(v.EncodeJSON) }
+
+// MarshalJSON validates v and returns it as JSON. A struct that embeds Pause inherits it, and so loses its other fields.
+func (v Pause) MarshalJSON() ([]byte, error) { return codec.Marshal(v.EncodeJSON) }
+
+// Equal reports whether v and other are the same JSON value.
+func (v Pause) Equal(other Pause) bool { return codec.Equal(v, other) }
+
+// UnmarshalJSON validates data and replaces v with it.
+func (v *Pause) UnmarshalJSON(data []byte) error {
+	*v = Pause{}
+	return codec.Unmarshal(data, v.DecodeJSON)
+}
+
+// DecodeJSON reads the next value into a zero v. It is for generated code.
+func (v *Pause) DecodeJSON(d *codec.Decoder) {
+	const (
+		_ = iota - 1 // the order of keysPause
+		keyOp
+		keySeconds
+	)
+	m := d.Object(&keysPause)
+	for d.Next(&m) {
+		switch m.Index {
+		case keyOp:
+			if !d.Null() {
+				v.Op.Valid = true
+				v.Op.V = d.Float()
+			}
+		case keySeconds:
+			v.Seconds = d.Int(64)
+		default:
+			d.Extra(&v.AdditionalProperties, m.Key)
+		}
+	}
+}
+
+// EncodeJSON writes v. It is for generated code.
+func (v *Pause) EncodeJSON(e *codec.Encoder) {
+	start := e.StartStruct()
+	e.Literal(`,"op":`)
+	if v.Op.Valid {
+		e.Float(v.Op.V)
+	} else {
+		e.Literal("null")
+	}
+	e.IntField(`,"seconds":`, v.Seconds)
+	e.Extra(v.AdditionalProperties, &keysPause)
+	e.EndStruct(start)
 }
 
 var unionPayment = codec.Union{Tag: "kind", Apart: true, Branches: []codec.Branch{
@@ -1948,6 +2624,10 @@ var schemaLoose = codec.Schema{Dependencies: []codec.Dependency{{Key: "name", Re
 }}}
 
 var schemaNumbersExact = codec.Schema{Float: true, Maximum: "9223372036854775807"}
+
+var schemaOutcomeDoneOK = codec.Schema{Enum: []string{"true"}}
+
+var schemaOutcomeFailedOK = codec.Schema{Enum: []string{"false"}}
 
 var schemaPair = codec.Schema{Tuple: []*codec.Schema{
 	{Kinds: codec.String},

@@ -40,7 +40,8 @@ var roundTrip = map[string]func([]byte) ([]byte, error){
 	"order": through(codecOrder), "numbers": through(codecNumbers), "states": through(codecStates), "payment": through(codecPayment),
 	"shape": through(codecShape), "tree": through(codecTree), "expression": through(codecExpression), "labels": through(codecLabels),
 	"loose": through(codecLoose), "pair": through(codecPair), "heir": through(codecHeir), "word": through(codecWord),
-	"entry": through(codecEntry), "vehicle": through(codecVehicle),
+	"entry": through(codecEntry), "vehicle": through(codecVehicle), "command": through(codecCommand), "outcome": through(codecOutcome),
+	"frame": through(codecFrame),
 }
 
 // FuzzDecode holds every generated codec to the verdict of jsonschema, and to giving back the value that it read.

@@ -79,7 +79,24 @@ properties:
     examples: [{kind: voucher}, {kind: fare, route: A}, {route: A}, {kind: Memo, text: a}]
   vehicle:
     $ref: '#/definitions/Vehicle'
+  command:
+    discriminator: {propertyName: op, mapping: {1: '#/definitions/Open', 2: '#/definitions/Close', 3: '#/definitions/Pause'}}
+    oneOf: [{$ref: '#/definitions/Open'}, {$ref: '#/definitions/Close'}, {$ref: '#/definitions/Pause'}]
+    examples: [{op: 1, door: a}, {op: 0, door: a}, {op: 2, force: true}, {op: 3, seconds: 1}]
+  outcome:
+    oneOf:
+      - {title: Done, type: object, required: [ok], properties: {ok: {const: true}}}
+      - {title: Failed, type: object, required: [ok], properties: {ok: {const: false}}}
+    examples: [{ok: true}, {ok: false}]
+  frame:
+    $ref: '#/definitions/Frame'
 definitions:
+  Open: {type: object, required: [op, door], properties: {op: {type: integer}, door: {type: string}}}
+  Close: {type: object, required: [force], properties: {op: {type: integer, format: uint8}, force: {type: boolean}}}
+  Pause: {type: object, required: [op, seconds], properties: {op: {type: [number, 'null']}, seconds: {type: integer}}}
+  Frame: {type: object, discriminator: op, required: [op], properties: {op: {type: integer}}, examples: [{op: 0}, {op: 10}, {op: 7}]}
+  Dispatch: {allOf: [{$ref: '#/definitions/Frame'}, {properties: {op: {enum: [5, 0]}}}]}
+  Hello: {allOf: [{$ref: '#/definitions/Frame'}, {properties: {op: {const: 10}}}]}
   Credit: {type: object, required: [kind], properties: {kind: {type: string, minLength: 1}}}
   Debit: {type: object, properties: {kind: {type: string, minLength: 1}, route: {type: string}}}
   Memo: {type: object, required: [text], properties: {text: {type: string}}}

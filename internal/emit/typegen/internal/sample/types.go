@@ -31,6 +31,33 @@ type Card struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
+// Close is the schema "Close".
+type Close struct {
+	Op event.Optional[uint8] `json:"op,omitzero"`
+
+	Force bool `json:"force"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Command is the root command. Read its Value with a type switch: it is one of *Open, *Close, *Pause.
+type Command struct {
+	Value CommandVariant
+
+	// untagged marks a value that was decoded with no tag, and so is encoded with none.
+	untagged bool
+}
+
+// CommandVariant is implemented by the types that Command can hold.
+type CommandVariant interface {
+	isCommand()
+}
+
+func (*Open) isCommand()  {}
+func (*Close) isCommand() {}
+func (*Pause) isCommand() {}
+
 // Credit is the schema "Credit".
 type Credit struct {
 	Kind string `json:"kind"`
@@ -48,6 +75,23 @@ type Debit struct {
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
+
+// Dispatch is the schema "Dispatch".
+type Dispatch struct {
+	Op DispatchOp `json:"op"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// DispatchOp is the field Op of Dispatch.
+type DispatchOp int64
+
+// The values of DispatchOp.
+const (
+	DispatchOp5 DispatchOp = 5
+	DispatchOp0 DispatchOp = 0
+)
 
 // Entry is the root entry. Read its Value with a type switch: it is one of *Credit, *Debit, *Memo.
 type Entry struct {
@@ -108,6 +152,28 @@ type ExpressionSum struct {
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
 }
 
+// Frame is the schema "Frame". Read its Value with a type switch: it is one of *FrameBase, *Dispatch, *Hello.
+type Frame struct {
+	Value FrameVariant
+}
+
+// FrameVariant is implemented by the types that Frame can hold.
+type FrameVariant interface {
+	isFrame()
+}
+
+func (*FrameBase) isFrame() {}
+func (*Dispatch) isFrame()  {}
+func (*Hello) isFrame()     {}
+
+// FrameBase is the schema "Frame", for a value whose tag names none of its descendants.
+type FrameBase struct {
+	Op int64 `json:"op"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Heir is the root heir.
 type Heir struct {
 	SKU string `json:"sku"`
@@ -119,6 +185,15 @@ type Heir struct {
 	Sender event.Optional[string] `db:"sender" json:"from,omitzero"`
 
 	Host event.Optional[netip.Addr] `json:"host,omitzero"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// Hello is the schema "Hello".
+type Hello struct {
+	// Always 10, which is written if the field is left empty.
+	Op int64 `json:"op"`
 
 	// AdditionalProperties holds the keys that the schema does not declare.
 	AdditionalProperties map[string]json.RawMessage `json:"-"`
@@ -194,6 +269,16 @@ const (
 	NumbersLevel1      NumbersLevel = 1
 )
 
+// Open is the schema "Open".
+type Open struct {
+	Op int64 `json:"op"`
+
+	Door string `json:"door"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Order is the schema "Order".
 //
 // An order, as the shop takes it.
@@ -222,8 +307,51 @@ const (
 	OrderStatusPaid   OrderStatus = "paid"
 )
 
+// Outcome is the root outcome. Read its Value with a type switch: it is one of *OutcomeDone, *OutcomeFailed.
+type Outcome struct {
+	Value OutcomeVariant
+}
+
+// OutcomeVariant is implemented by the types that Outcome can hold.
+type OutcomeVariant interface {
+	isOutcome()
+}
+
+func (*OutcomeDone) isOutcome()   {}
+func (*OutcomeFailed) isOutcome() {}
+
+// OutcomeDone is a variant of Outcome.
+//
+// Done
+type OutcomeDone struct {
+	OK bool `json:"ok"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
+// OutcomeFailed is a variant of Outcome.
+//
+// Failed
+type OutcomeFailed struct {
+	OK bool `json:"ok"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
+
 // Pair is the root pair.
 type Pair []json.RawMessage
+
+// Pause is the schema "Pause".
+type Pause struct {
+	Op event.Nullable[float64] `json:"op"`
+
+	Seconds int64 `json:"seconds"`
+
+	// AdditionalProperties holds the keys that the schema does not declare.
+	AdditionalProperties map[string]json.RawMessage `json:"-"`
+}
 
 // Payment is the root payment. Read its Value with a type switch: it is one of *Card, *Transfer.
 type Payment struct {
