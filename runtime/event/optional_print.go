@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 )
@@ -10,6 +11,8 @@ func (o Optional[T]) Format(f fmt.State, verb rune) {
 	switch {
 	case isGoSyntax(f, verb):
 		fmt.Fprintf(f, "%T{V:%#v, Set:%t}", o, o.V, o.Set)
+	case o.Set && verb == 'v' && isRawJSON(o.V):
+		fmt.Fprintf(f, fmt.FormatString(f, 's'), o.V)
 	case o.Set:
 		fmt.Fprintf(f, fmt.FormatString(f, verb), o.V)
 	default:
@@ -27,6 +30,12 @@ func (n Nullable[T]) Format(f fmt.State, verb rune) {
 	default:
 		fmt.Fprint(f, "<null>")
 	}
+}
+
+// isRawJSON reports whether v is JSON text, which %v would print as a list of numbers.
+func isRawJSON(v any) bool {
+	_, ok := v.(json.RawMessage)
+	return ok
 }
 
 func isGoSyntax(f fmt.State, verb rune) bool { return verb == 'v' && f.Flag('#') }

@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding"
+	"encoding/json"
+	"reflect"
 )
 
 // Value makes an Optional an argument of database/sql. An absent one is NULL.
@@ -39,14 +41,27 @@ func (n *Nullable[T]) Scan(column any) error {
 
 func (Nullable[T]) nullable() {}
 
-// sqlValue converts v as database/sql would. A type that it does not know, such as an address, goes as its text.
+// sqlValue converts v as database/sql would. A type that it does not know goes as its text, such as an address, or as JSON.
 func sqlValue(v any) (driver.Value, error) {
 	value, err := driver.DefaultParameterConverter.ConvertValue(v)
-	if marshaler, ok := v.(encoding.TextMarshaler); ok && err != nil {
-		text, err := marshaler.MarshalText()
-		return string(text), err
+	if _, isValuer := v.(driver.Valuer); err == nil || isValuer {
+		return value, err
 	}
-	return value, err
+	var text []byte
+	if marshaler, ok := v.(encoding.TextMarshaler); ok {
+		text, err = marshaler.MarshalText()
+	} else if isComposite(reflect.TypeOf(v)) {
+		text, err = json.Marshal(v)
+	}
+	return string(text), err
+}
+
+// isComposite reports whether t is a struct, a list or a map, or points to one.
+func isComposite(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.Struct || t.Kind() == reflect.Slice || t.Kind() == reflect.Map
 }
 
 // scan is the reverse of sqlValue.
@@ -58,8 +73,14 @@ func scan[T any](column any, into *T) error {
 		return nil
 	}
 	var text sql.Null[[]byte]
-	if unmarshaler, ok := any(into).(encoding.TextUnmarshaler); ok && text.Scan(column) == nil {
+	if _, isScanner := any(into).(sql.Scanner); isScanner || text.Scan(column) != nil {
+		return err
+	}
+	if unmarshaler, ok := any(into).(encoding.TextUnmarshaler); ok {
 		return unmarshaler.UnmarshalText(text.V)
+	}
+	if _, isDecimal := any(into).(*json.Number); isDecimal || isComposite(reflect.TypeFor[T]()) {
+		return json.Unmarshal(text.V, into)
 	}
 	return err
 }

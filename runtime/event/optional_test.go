@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -66,6 +67,32 @@ func TestOptionalValuesGoThroughSQL(t *testing.T) {
 	number := event.Some(1)
 	if err := number.Scan("seven"); err == nil || number.Set {
 		t.Errorf("scanning text into a number gave %#v, %v", number, err)
+	}
+}
+
+func TestOptionalValuesGoThroughSQLAsJSON(t *testing.T) {
+	type line struct{ Count int }
+	for text, value := range map[string]driver.Valuer{
+		`["a"]`:       event.Some([]string{"a"}),
+		`{"a":1}`:     event.NotNull(map[string]int{"a": 1}),
+		`{"Count":2}`: event.Some(event.NotNull(line{2})),
+	} {
+		column, err := value.Value()
+		back := reflect.New(reflect.TypeOf(value))
+		err = errors.Join(err, back.Interface().(sql.Scanner).Scan(column))
+		if err != nil || column != text || !reflect.DeepEqual(back.Elem().Interface(), value) {
+			t.Errorf("%#v: stored %#v and read %#v: %v", value, column, back.Elem(), err)
+		}
+	}
+}
+
+// SQLite gives a NUMERIC column as a number, and drivers give a text column as a string.
+func TestDecimalsAndRawJSONAreScannedAndPrinted(t *testing.T) {
+	var price, count event.Optional[json.Number]
+	var raw event.Optional[json.RawMessage]
+	err := errors.Join(price.Scan(12.5), count.Scan(int64(9007199254740993)), raw.Scan(`{"a":1}`))
+	if got := fmt.Sprintf("%v %v %+v", price, count, raw); err != nil || got != `12.5 9007199254740993 {"a":1}` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
