@@ -178,3 +178,14 @@ func TestABadPatternIsReportedOnce(t *testing.T) {
 		t.Errorf("got %v, want an error for each pattern", all)
 	}
 }
+
+func TestABadDefaultIsReportedOnce(t *testing.T) {
+	const document = `{asyncapi: 3.0.0, info: {title: T, version: '1'}, components: {messages: {m: {payload:
+  {type: object, properties: {own: {type: string, default: 1}, narrowed: {type: integer, default: 1}},
+   allOf: [{properties: {narrowed: {minimum: 2}}}]}}}}}`
+	var diags diag.List
+	generator.Analyze("api.yaml", generator.Options{Load: spec.Options{FS: fstest.MapFS{"api.yaml": {Data: []byte(document)}}}}, &diags)
+	if all := diags.All(); len(all) != 2 {
+		t.Errorf("got %v, want a warning for each default", all)
+	}
+}

@@ -12,10 +12,9 @@ var (
 	codecOrder = codec.New((*Order).DecodeJSON, (*Order).EncodeJSON)
 )
 
-var (
-	patternLineSKU       = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
-	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
-)
+var patternLineSKU = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
+
+var patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 
 var keysLine = codec.Keys{Declared: []codec.Key{
 	{Name: "sku", Required: true},

@@ -22,12 +22,15 @@ var (
 	codecUntagged    = codec.New((*Untagged).DecodeJSON, (*Untagged).EncodeJSON)
 )
 
-var (
-	patternCommitID      = pattern.MustCompile("^[0-9a-f]{12}$")
-	patternLineSKU       = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
-	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
-	patternTicketLocale  = pattern.MustCompile("^[a-z]{2}-[A-Z]{2}$")
-)
+var patternActionPurchaseSKU = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
+
+var patternCommitID = pattern.MustCompile("^[0-9a-f]{12}$")
+
+var patternLineSKU = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
+
+var patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
+
+var patternTicketLocale = pattern.MustCompile("^[a-z]{2}-[A-Z]{2}$")
 
 var unionAccount = codec.Union{Branches: []codec.Branch{
 	{Variant: "AccountIBAN", Kinds: codec.Object, Required: []string{"iban", "name"}, Schema: &codec.Schema{Kinds: codec.Object, Properties: map[string]*codec.Schema{
@@ -362,7 +365,7 @@ func (v *ActionPurchase) DecodeJSON(d *codec.Decoder) {
 			d.Assert(v.Kind == "purchase", "const", `"purchase"`)
 		case keySKU:
 			v.SKU = d.Text()
-			d.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
+			d.Assert(patternActionPurchaseSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 		case keyAmount:
 			v.Amount = d.Float()
 			d.Assert(v.Amount > 0 || d.Compare("0") >= 0, "minimum", "0")
@@ -377,7 +380,7 @@ func (v *ActionPurchase) EncodeJSON(e *codec.Encoder) {
 	start := e.StartStruct()
 	e.ConstField(`,"kind":`, v.Kind, "purchase")
 	e.TextField(`,"sku":`, v.SKU)
-	e.Assert(patternLineSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
+	e.Assert(patternActionPurchaseSKU.Match(v.SKU), "pattern", "^[A-Z]{3}-[0-9]{4}$")
 	e.FloatField(`,"amount":`, v.Amount)
 	e.Assert(v.Amount > 0 || e.Compare("0") >= 0, "minimum", "0")
 	e.Extra(v.AdditionalProperties, &keysActionPurchase)

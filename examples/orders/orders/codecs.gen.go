@@ -16,11 +16,11 @@ var (
 	codecPaymentCompletedHeaders = codec.New((*PaymentCompletedHeaders).DecodeJSON, (*PaymentCompletedHeaders).EncodeJSON)
 )
 
-var (
-	patternCardLast4     = pattern.MustCompile("^[0-9]{4}$")
-	patternLineSKU       = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
-	patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
-)
+var patternCardLast4 = pattern.MustCompile("^[0-9]{4}$")
+
+var patternLineSKU = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
+
+var patternOrderCurrency = pattern.MustCompile("^[A-Z]{3}$")
 
 var keysCard = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},

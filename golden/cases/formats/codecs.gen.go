@@ -14,9 +14,7 @@ var (
 	codecPressure = codec.New((*Pressure).DecodeJSON, (*Pressure).EncodeJSON)
 )
 
-var (
-	patternCallSign = pattern.MustCompile("^[A-Z]{4}$")
-)
+var patternCallSign = pattern.MustCompile("^[A-Z]{4}$")
 
 // Validate returns the first rule of the schema that v breaks, or nil.
 func (v CallSign) Validate() error { return codec.Validate(v.EncodeJSON) }

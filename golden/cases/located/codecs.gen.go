@@ -20,9 +20,7 @@ var (
 	})
 )
 
-var (
-	patternWeighedKey = pattern.MustCompile("^[A-Z]+$")
-)
+var patternWeighedKey = pattern.MustCompile("^[A-Z]+$")
 
 var keysHiveHiveKeeperSeasonParams = codec.Keys{Declared: []codec.Key{
 	{Name: "hive"},

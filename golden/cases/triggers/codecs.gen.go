@@ -19,9 +19,7 @@ var (
 	codecPaymentCompleted    = codec.New((*PaymentCompleted).DecodeJSON, (*PaymentCompleted).EncodeJSON)
 )
 
-var (
-	patternOrderCreatedCurrency = pattern.MustCompile("^[A-Z]{3}$")
-)
+var patternOrderCreatedCurrency = pattern.MustCompile("^[A-Z]{3}$")
 
 var keysCustomersParams = codec.Keys{Declared: []codec.Key{
 	{Name: "customer", Required: true},

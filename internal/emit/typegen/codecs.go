@@ -13,8 +13,10 @@ import (
 // Codecs writes the methods that validate, decode and encode each type, and the tables that they use.
 func Codecs(file *jen.File, set *types.Set) {
 	nameImports(file)
-	variables(file, set.Roots, func(t *types.Type) jen.Code { return jen.Id(t.Codec).Op("=").Add(rootCodec(t, set)) })
-	variables(file, set.Patterns, compiledPattern)
+	rootCodecs(file, set)
+	for _, p := range set.Patterns { // in a block, a longer name would realign the others
+		file.Var().Add(compiledPattern(p)).Line()
+	}
 	for _, t := range set.Types {
 		switch t.Kind {
 		case types.Struct:
@@ -32,13 +34,13 @@ func Codecs(file *jen.File, set *types.Set) {
 	tables{set}.declare(file)
 }
 
-func variables[T any](file *jen.File, items []T, declare func(T) jen.Code) {
-	if len(items) == 0 {
+func rootCodecs(file *jen.File, set *types.Set) {
+	if len(set.Roots) == 0 {
 		return
 	}
 	file.Var().DefsFunc(func(g *jen.Group) {
-		for _, item := range items {
-			g.Add(declare(item))
+		for _, t := range set.Roots {
+			g.Id(t.Codec).Op("=").Add(rootCodec(t, set))
 		}
 	}).Line()
 }

@@ -95,11 +95,11 @@ func TestGoTypeOfEachShape(t *testing.T) {
 
 func TestWhatCannotHoldIsReported(t *testing.T) {
 	for schema, want := range map[string]string{
-		`{allOf: [{$ref: '#/definitions/Cat'}, {additionalProperties: false}]}`:    `"purrs" is required, but`,
-		`{allOf: [{$ref: '#/definitions/States'}, {additionalProperties: false}]}`: `every declared key is refused ("state")`,
-		`{enum: [1, 2], x-enumNames: [One]}`:                                       `x-enumNames is ignored`,
-		`{type: object, properties: {a: {type: integer, default: x}}}`:             `the default of "a" breaks`,
-		`{type: object, properties: {a: {x-go-name: Validate}}}`:                   `x-go-name Validate is taken`,
+		`{allOf: [{$ref: '#/definitions/Cat'}, {additionalProperties: false}]}`:                      `"purrs" is required, but`,
+		`{allOf: [{$ref: '#/definitions/States'}, {additionalProperties: false}]}`:                   `every declared key is refused ("state")`,
+		`{enum: [1, 2], x-enumNames: [One]}`:                                                         `x-enumNames is ignored`,
+		`{type: object, properties: {a: {default: x}}, allOf: [{properties: {a: {type: integer}}}]}`: `the default of "a" breaks`,
+		`{type: object, properties: {a: {x-go-name: Validate}}}`:                                     `x-go-name Validate is taken`,
 	} {
 		if _, diags := declarations(t, schema); len(diags) != 1 || !strings.Contains(diags[0].Message, want) {
 			t.Errorf("%s: got %v, want %q", schema, diags, want)

@@ -94,11 +94,11 @@ func TestNewFieldOnlyAddsLines(t *testing.T) {
 		typegen.Codecs(file, set)
 		return strings.Split(string(render(t, file)), "\n")
 	}
-	fields := []string{"a: {type: string}", "b: {type: integer}", "c: {type: boolean}"}
+	fields := []string{"a: {type: string, pattern: ^a}", "b: {type: integer}", "c: {type: boolean}"}
 	before := generate(strings.Join(fields, ", "))
 	for at := range len(fields) + 1 {
 		kept := 0
-		for _, line := range generate(strings.Join(slices.Insert(slices.Clone(fields), at, "aMuchLongerKey: {type: number}"), ", ")) {
+		for _, line := range generate(strings.Join(slices.Insert(slices.Clone(fields), at, "aMuchLongerKey: {type: string, pattern: ^a}"), ", ")) {
 			if kept < len(before) && line == before[kept] {
 				kept++
 			} else if line != "" && !strings.Contains(line, "MuchLongerKey") {

@@ -26,7 +26,7 @@ type Builder struct {
 
 	facts    map[*spec.Schema]*facts
 	types    map[string]*Type // by the key of a conjunction
-	patterns map[string]*Pattern
+	patterns map[patternUse]*Pattern
 	roots    []*Type
 	isRoot   map[*Type]bool
 	// fieldNames holds the schemas whose x-go-name is meant for the field that they are written at.
@@ -43,7 +43,7 @@ type Builder struct {
 func NewBuilder(scope *naming.Scope, diags *diag.List) *Builder {
 	return &Builder{
 		scope: scope, diags: diags,
-		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[string]*Pattern{}, isRoot: map[*Type]bool{},
+		facts: map[*spec.Schema]*facts{}, types: map[string]*Type{}, patterns: map[patternUse]*Pattern{}, isRoot: map[*Type]bool{},
 		fieldNames: map[*spec.Schema]bool{}, labels: map[*source.Node]*spec.Schema{}, warned: map[*source.Node]bool{},
 		valueNames: map[*source.Node]string{},
 	}

@@ -303,7 +303,12 @@ func (b *Builder) defaultOf(m *member) *source.Node {
 	if b.accepts(m.schemas, string(value.JSON())) {
 		return value
 	}
-	if !b.warned[value] {
+	// Lint reports a default that breaks the very schema in which it stands, unless it is null.
+	breaksOwn := func(s *spec.Schema) bool {
+		return s.Default == value && !b.accepts([]*spec.Schema{s}, string(value.JSON()))
+	}
+	reported := !value.Is(source.Null) && slices.ContainsFunc((&spec.Schema{AllOf: m.schemas}).Parts(), breaksOwn)
+	if !reported && !b.warned[value] {
 		b.warned[value] = true
 		b.diags.Warnf(value.Pos, "the default of %q breaks its own schema, so it gets no accessor", m.key).WithFix("correct or remove the default")
 	}

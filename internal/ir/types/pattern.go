@@ -36,14 +36,21 @@ func (p *Pattern) Match(s string) bool {
 
 func (p *Pattern) String() string { return p.Source }
 
+// patternUse is a pattern at one place. Each has its own variable, so that a new use renames no other.
+type patternUse struct {
+	source string
+	in     *spec.Schema
+}
+
 func (b *Builder) pattern(source string, in *spec.Schema) *Pattern {
-	p, known := b.patterns[source]
+	use := patternUse{source, in}
+	p, known := b.patterns[use]
 	if known {
 		return p
 	}
 	backtracks, err := backtrack.Needed(source)
 	p = &Pattern{Source: source, Backtracks: backtracks, invalid: err != nil}
-	b.patterns[source] = p
+	b.patterns[use] = p
 	if err != nil {
 		b.diags.Errorf(patternPos(source, in), "the pattern is not an ECMA-262 regular expression: %v", err).
 			WithFix("write it as JavaScript would read it")

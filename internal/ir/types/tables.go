@@ -91,8 +91,12 @@ func (g *gatherer) walk(s *codec.Schema, place string) {
 	for _, p := range s.PatternProperties {
 		g.pattern(p.Pattern.(*Pattern), place+"Key")
 	}
+	keys := map[*codec.Schema]string{}
+	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
+		keys[s.Properties[key]] = naming.Suffix(key)
+	}
 	for _, sub := range subschemas(s) {
-		g.walk(sub, place)
+		g.walk(sub, place+keys[sub])
 	}
 	g.open[s] = false
 }

@@ -45,12 +45,19 @@ func Compile(source string) (*Pattern, error) {
 	return &Pattern{source: source, general: general}, nil
 }
 
-// MustCompile is [Compile] for patterns that are known to be good; it panics on others.
+// compiled holds the results of MustCompile by their source.
+var compiled sync.Map
+
+// MustCompile is [Compile] for a program's own patterns; it panics on bad ones. Equal patterns are compiled once and kept.
 func MustCompile(source string) *Pattern {
+	if p, ok := compiled.Load(source); ok {
+		return p.(*Pattern)
+	}
 	p, err := Compile(source)
 	if err != nil {
 		panic(fmt.Sprintf("pattern %q: %v", source, err))
 	}
+	compiled.Store(source, p)
 	return p
 }
 

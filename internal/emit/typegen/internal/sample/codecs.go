@@ -41,11 +41,11 @@ var (
 	codecWord    = codec.New((*Word).DecodeJSON, (*Word).EncodeJSON)
 )
 
-var (
-	patternLabelsKey      = pattern.MustCompile("^x-")
-	patternLineSKU        = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
-	patternStatesTagsItem = backtrack.MustCompile(`^(?!-)\S+$`)
-)
+var patternLabelsKey = pattern.MustCompile("^x-")
+
+var patternLineSKU = pattern.MustCompile("^[A-Z]{3}-[0-9]{4}$")
+
+var patternStatesTagsItem = backtrack.MustCompile(`^(?!-)\S+$`)
 
 var keysCar = codec.Keys{Declared: []codec.Key{
 	{Name: "kind", Required: true},
