@@ -1,9 +1,12 @@
 package spec_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/evgen-dev/evgen/spec"
+	"github.com/evgen-dev/evgen/spec/diag"
 )
 
 func TestAnchorTakenOverInAnotherFile(t *testing.T) {
@@ -27,4 +30,26 @@ func TestAnchorTakenOverInAnotherFile(t *testing.T) {
 	equal(t, "they share the note", copied.Property("note").Schema == loose.Property("note").Schema, true)
 	equal(t, "the file of the copy", copied.Pos.File, "strict.yaml")
 	checkBundle(t, "api.yaml", folder(document, files...), doc)
+}
+
+func TestFolderHasReferencesThatChangeTheirTarget(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"page":   "properties: {item: {$dynamicRef: '#item'}}, $defs: {item: {$dynamicAnchor: item}}",
+		"alias":  "$ref: page.yaml",
+		"filled": "$ref: page.yaml, required: [item]",
+		"words":  "$ref: page.yaml, $defs: {word: {$dynamicAnchor: item, type: string}}",
+	} {
+		text = "{$schema: 'https://json-schema.org/draft/2020-12/schema', " + text + "}"
+		if err := os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var diags diag.List
+	var got []string
+	for _, s := range spec.Load(dir, spec.Options{}, &diags).Schemas {
+		got = append(got, s.Name)
+	}
+	equal(t, "diagnostics", len(diags.All()), 0)
+	equal(t, "schemas", got, []string{"filled", "item", "page", "word", "words"})
 }

@@ -65,10 +65,17 @@ func (x *folderIndex) visit(name string, entry fs.DirEntry, err error) error {
 }
 
 func (x *folderIndex) addFile(name string, root *source.Node) {
+	isLater := refs.LaterDraft(root.Get("$schema").Str()) != ""
+	add := func(key string, schema *source.Node, keys []string) {
+		// The target of a plain reference has the name that documents know it by.
+		if !refs.IsRef(schema) || isLater && changesTarget(schema) {
+			x.add(key, schema, name, keys)
+		}
+	}
 	addEntries := func(keys ...string) {
 		for _, m := range root.Get(keys...).Entries() {
 			if m.Value.Is(source.Object) && !strings.HasPrefix(m.Key, "x-") {
-				x.add(m.Key, m.Value, name, append(slices.Clip(keys), m.Key))
+				add(m.Key, m.Value, append(slices.Clip(keys), m.Key))
 			}
 		}
 	}
@@ -82,7 +89,7 @@ func (x *folderIndex) addFile(name string, root *source.Node) {
 	case has("asyncapi", "openapi", "components"):
 		addEntries("components", "schemas")
 	case has("type", "properties", "enum", "const", "items", "allOf", "anyOf", "oneOf", "$ref"):
-		x.add(refs.Stem(name), root, name, nil)
+		add(refs.Stem(name), root, nil)
 	case !has("definitions", "$defs"):
 		addEntries() // a plain map of schemas
 	}
@@ -90,10 +97,13 @@ func (x *folderIndex) addFile(name string, root *source.Node) {
 	addEntries("$defs")
 }
 
+// changesTarget reports whether a reference in a later draft adds rules to its target, or may take over one of its anchors.
+func changesTarget(ref *source.Node) bool {
+	definesAnchor := func(m source.Member) bool { return m.Value.Get("$dynamicAnchor") != nil }
+	return slices.ContainsFunc(ref.Keys(), isRule) || slices.ContainsFunc(ref.Get("$defs").Entries(), definesAnchor)
+}
+
 func (x *folderIndex) add(name string, schema *source.Node, file string, keys []string) {
-	if refs.IsRef(schema) {
-		return // its target has the name that documents know it by
-	}
 	name = cmp.Or(schema.Get("x-go-name").Str(), name)
 	if first, taken := x.places[lettersOf(name)]; taken {
 		x.diags.Errorf(schema.Pos, "this schema and the one at %s are both called %s", first, name).WithFix("give one of them an x-go-name")

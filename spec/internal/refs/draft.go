@@ -8,8 +8,10 @@ import (
 )
 
 // LaterDraft returns "2019-09" or "2020-12" if the nearest $schema at or around n declares that draft, and else "".
-func (r *Resolver) LaterDraft(n *source.Node) string {
-	declared := r.declaredDraft(n).Str()
+func (r *Resolver) LaterDraft(n *source.Node) string { return LaterDraft(r.declaredDraft(n).Str()) }
+
+// LaterDraft returns "2019-09" or "2020-12" if that is the draft which a value of $schema declares, and else "".
+func LaterDraft(declared string) string {
 	for _, draft := range []string{"2019-09", "2020-12"} {
 		if strings.Contains(declared, "/draft/"+draft+"/") {
 			return draft
