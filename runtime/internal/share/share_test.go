@@ -64,9 +64,10 @@ func (g *group) handle(lease context.Context, in *provider.Incoming) error {
 	g.running[in.Key] = true
 	g.mu.Unlock()
 
-	select {
-	case <-time.After(callTime):
-	case <-lease.Done():
+	time.Sleep(callTime)
+	// A borrowed event has a lease that can end. Its handler is slow just when the holder cannot hear of it.
+	if g.cut.Load() && lease.Done() != nil {
+		<-lease.Done()
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
