@@ -10,11 +10,9 @@ import (
 
 	"github.com/bytedance/sonic"
 	"github.com/bytedance/sonic/encoder"
-	"github.com/go-faster/jx"
 	goccy "github.com/goccy/go-json"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"github.com/evgen-dev/evgen/bench/codec/ogen"
 	"github.com/evgen-dev/evgen/bench/codec/payloads"
 	"github.com/evgen-dev/evgen/bench/internal/must"
 	"github.com/evgen-dev/evgen/runtime/bus"
@@ -46,13 +44,13 @@ type shape struct {
 }
 
 var shapes = []shape{
-	ownShape[ogen.Order]("order", payloads.MessageOrder.Payload, newOrder),
-	ownShape[ogen.Ticket]("flat", payloads.MessageFlat.Payload, newTicket),
-	ownShape[ogen.Push]("nested", payloads.MessageNested.Payload, newPush),
-	ownShape[ogen.Session]("unions", payloads.MessageUnions.Payload, newSession),
-	ownShape[ogen.Track]("numbers", payloads.MessageNumbers.Payload, newTrack),
-	ownShape[ogen.Thread]("text", payloads.MessageText.Payload, newThread),
-	withEscapes(ownShape[ogen.Thread]("text", payloads.MessageText.Payload, newThread)),
+	ownShape("order", payloads.MessageOrder.Payload, newOrder),
+	ownShape("flat", payloads.MessageFlat.Payload, newTicket),
+	ownShape("nested", payloads.MessageNested.Payload, newPush),
+	ownShape("unions", payloads.MessageUnions.Payload, newSession),
+	ownShape("numbers", payloads.MessageNumbers.Payload, newTrack),
+	ownShape("text", payloads.MessageText.Payload, newThread),
+	withEscapes(ownShape("text", payloads.MessageText.Payload, newThread)),
 }
 
 func withEscapes(s shape) shape {
@@ -63,17 +61,22 @@ func withEscapes(s shape) shape {
 }
 
 // ownShape is for a message of payloads.asyncapi.yaml.
-func ownShape[O any, P ogenType[O], Plain, T any](name string, ours codec.Codec[T], build func(*rand.Rand, int) Plain) shape {
+func ownShape[Plain, T any](name string, ours codec.Codec[T], build func(*rand.Rand, int) Plain) shape {
 	s := newShape[Plain](name, ours,
 		func() (*jsonschema.Schema, error) { return compile(document, reference(reflect.TypeFor[T]().Name())) },
 		func(r *rand.Rand, n int) []byte { return must.Get(json.Marshal(build(r, n))) })
-	s.decoders = with(s.decoders, byOgen, ogenDecoder[O, P])
-	s.encoders = with(s.encoders, byOgen, ogenEncoder[O, P])
+	if peer, ok := ogenCodecs[name]; ok {
+		s.decoders = with(s.decoders, byOgen, peer.decoder)
+		s.encoders = with(s.encoders, byOgen, peer.encoder)
+	}
 	message, _ := payloads.Catalog.Lookup(name)
 	s.catalogDecoders = func(texts [][]byte) libraries { return catalogDecoders[Plain](message, texts) }
 	s.catalogEncoders = func(texts [][]byte) libraries { return catalogEncoders[Plain](message, texts) }
 	return s
 }
+
+// peerCodec returns one library's way through some payloads.
+type peerCodec struct{ decoder, encoder func(texts [][]byte) func() }
 
 // with adds one library to others.
 func with(others func([][]byte) libraries, name library, one func([][]byte) func()) func([][]byte) libraries {
@@ -163,39 +166,6 @@ func catalogEncoders[Plain any](message bus.Message, texts [][]byte) libraries {
 		bySonic: each(plain, func(v *Plain) error { return errorOf(sonic.Marshal(v)) }),
 		byGoccy: each(plain, func(v *Plain) error { return errorOf(goccy.MarshalWithOption(v, goccy.DisableHTMLEscape())) }),
 	}
-}
-
-// ogenType is a pointer to a type that ogen has generated.
-type ogenType[T any] interface {
-	*T
-	Decode(*jx.Decoder) error
-	Encode(*jx.Encoder)
-	Validate() error
-}
-
-func ogenDecoder[T any, P ogenType[T]](texts [][]byte) func() {
-	var v, zero T
-	var d jx.Decoder
-	return each(texts, func(text []byte) error {
-		v = zero
-		d.ResetBytes(text)
-		if err := P(&v).Decode(&d); err != nil {
-			return err
-		}
-		return P(&v).Validate()
-	})
-}
-
-func ogenEncoder[T any, P ogenType[T]](texts [][]byte) func() {
-	var e jx.Encoder
-	return each(decoded[T](texts), func(v *T) error {
-		if err := P(v).Validate(); err != nil {
-			return err
-		}
-		e.Reset()
-		P(v).Encode(&e)
-		return nil
-	})
 }
 
 func decoded[T any](texts [][]byte) (values []*T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,8 +77,8 @@ func picks(corpus string) (picked []pick) {
 	return picked
 }
 
-// rerunWithCorpus builds this program again with a shape for each pick, and runs that.
-func rerunWithCorpus(corpus string) {
+// writeCorpusShapes writes the Go source that adds a shape for each pick.
+func writeCorpusShapes(corpus, source string) {
 	var diags diag.List
 	builder := types.NewBuilder(naming.NewScope(), &diags)
 	file := jen.NewFile("main")
@@ -99,17 +98,7 @@ func rerunWithCorpus(corpus string) {
 				typegen.Codec(lists[i]), jen.Lit(p.path), jen.Lit(p.schema.Name), jen.Id(fmt.Sprintf("%#v", p.payloads)))
 		}
 	})
-
-	dir := must.Get(os.MkdirTemp("", "evgen-bench"))
-	defer os.RemoveAll(dir)
-	source := filepath.Join(dir, "corpus.go")
-	overlay := filepath.Join(dir, "overlay.json")
-	replace := map[string]map[string]string{"Replace": {"codec/corpus.gen.go": source}}
-	must.Do(file.Save(source), os.WriteFile(overlay, must.Get(json.Marshal(replace)), 0o600))
-	cmd := exec.Command("go", slices.Concat([]string{"run", "-overlay", overlay, "./codec"}, os.Args[1:], []string{"-corpus="})...)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	must.Do(cmd.Run())
+	must.Do(file.Save(source))
 }
 
 // plainType spells out the type that a user of the peers would write. Inside holds the types around it.

@@ -29,7 +29,6 @@ import (
 )
 
 //go:generate go -C ../.. tool evgen generate bench/codec/payloads.asyncapi.yaml --out bench/codec/payloads
-//go:generate go tool ogen -loglevel error -config ogen/ogen.yaml -target ogen -package ogen ogen/openapi.yaml
 
 //go:embed payloads.asyncapi.yaml
 var document []byte
@@ -45,8 +44,8 @@ var (
 
 func main() {
 	flag.Parse()
-	if *corpus != "" {
-		rerunWithCorpus(*corpus)
+	if len(ogenCodecs) == 0 {
+		rerun(*corpus)
 		return
 	}
 	runtime.GOMAXPROCS(1) // else idle cores collect garbage and spin, which counts as CPU time

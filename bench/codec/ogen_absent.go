@@ -1,0 +1,6 @@
+//go:build !ogen
+
+package main
+
+// ogenCodecs is empty until the program has built itself again: see [rerun].
+var ogenCodecs map[string]peerCodec
