@@ -104,6 +104,7 @@ func (n *session) OnBrokerWrite(broker kgo.BrokerMetadata, key int16, _ int, _, 
 	case kmsg.JoinGroup:
 		n.settled.Store(noGeneration)
 	case kmsg.ListOffsets, kmsg.OffsetForLeaderEpoch:
+		n.offsetsMoved.Store(true)
 		n.hurryFetches() // a partition is left out of them until the answer
 	}
 }

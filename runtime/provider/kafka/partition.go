@@ -28,8 +28,6 @@ type partition struct {
 	bytes int
 	// next is the offset after the last record that was fetched, or negative before a start is known.
 	next int64
-	// checked is the value of next at the last search for deleted records.
-	checked int64
 	// ahead is what the previous holder left about the records from next on.
 	ahead []span
 
@@ -50,7 +48,7 @@ func (s *consumer) take(id partitionID, p progress) *partition {
 	if old := s.partitions[id]; old != nil {
 		old.release()
 	}
-	taken := &partition{consumer: s, id: id, topic: p.topic, next: p.offset, checked: earliest, ahead: p.spans, crashed: p.open}
+	taken := &partition{consumer: s, id: id, topic: p.topic, next: p.offset, ahead: p.spans, crashed: p.open}
 	if s.group != "" {
 		taken.shard = id.shard()
 		taken.signalled = map[signalID]bool{}

@@ -46,39 +46,27 @@ func (s *consumer) reportMissed(m missed) {
 
 // findDeleted covers the partitions in which nothing is left: a fetch shows a gap
 // only with a record after it. It looks only while the client has no records
-// buffered, since those would pass for deleted, and once for each position.
+// buffered, since those would pass for deleted.
 func (n *session) findDeleted(ctx context.Context, topics topicSet) {
 	polls := n.polls.Load()
 	idle := polls == n.pollsAtLastLook && polls%2 == 1
 	n.pollsAtLastLook = polls
-	if !idle {
-		return
-	}
-
-	unchecked := topicSet{}
-	n.mu.Lock()
-	for id, p := range n.partitions {
-		if info, exists := topics[id.topic]; exists && p.next != p.checked {
-			unchecked[id.topic] = info
-		}
-	}
-	n.mu.Unlock()
-	if len(unchecked) == 0 {
+	if !idle || !n.offsetsMoved.Swap(false) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, retentionLookTimeout)
 	defer cancel()
-	starts, err := n.conn.listOffsets(ctx, unchecked, earliest)
-	if err != nil {
-		return // the next look tries again
-	}
+	starts, err := n.conn.listOffsets(ctx, topics, earliest)
 
 	var found []missed
 	n.mu.Lock()
+	if err != nil || n.polls.Load() != polls {
+		n.offsetsMoved.Store(true) // the next look tries again
+		starts = nil
+	}
 	for id, start := range starts {
-		if p := n.partitions[id]; p != nil && !p.leaving && n.polls.Load() == polls {
+		if p := n.partitions[id]; p != nil && !p.leaving {
 			found = append(found, p.skipDeleted(start))
-			p.checked = p.next
 		}
 	}
 	n.mu.Unlock()

@@ -49,6 +49,8 @@ type session struct {
 
 	// topics are those that the client reads. Only watch changes them, under the consumer's mutex.
 	topics topicSet
+	// offsetsMoved says that the client has looked up an offset, as it does when its own was deleted.
+	offsetsMoved atomic.Bool
 	// pollsAtLastLook belongs to watch.
 	pollsAtLastLook int64
 }
