@@ -5,7 +5,8 @@
 // settings. Watermill uses encoding/json and does not validate. The raw clients
 // send the same headers as evgen around bytes that are encoded already, and decode
 // nothing. Each round has a new broker, in a process of its own; the contenders
-// take turns, and the best round of each counts.
+// take turns, and the best round of each counts. With -apache the Kafka rows share
+// one broker, which is emptied before each round, and whose CPU time is shown as zero.
 package main
 
 import (
