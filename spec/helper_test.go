@@ -84,7 +84,7 @@ func dump(doc *spec.Document) []string {
 			walk(name, v.Elem())
 		case reflect.Struct:
 			for field, value := range v.Fields() {
-				if name := v.Type().Name() + "." + field.Name; name != "Schema.Node" && name != "ForeignSchema.File" {
+				if name := v.Type().Name() + "." + field.Name; name != "Schema.Node" && name != "Schema.index" && name != "ForeignSchema.File" {
 					walk(name, value)
 				}
 			}

@@ -263,6 +263,7 @@ func (l *loader) fillObject(s *Schema, n *source.Node) {
 			Deprecated: m.Value.Get("deprecated").True(), GoName: l.goName(m.Value), GoTags: tags,
 		})
 	}
+	s.index = indexProperties(s.Properties)
 	if required := n.Get("required"); required.Is(source.Bool) {
 		l.diags.Warnf(required.Pos, "required: %s has no effect", required.Text).WithFix("list the names of required properties in the object that has them")
 	} else {

@@ -101,10 +101,38 @@ type Schema struct {
 
 	onlyAddsDefault bool
 	foreignTags     []string
+	index           *propertyIndex
+}
+
+// propertyIndex finds the properties of a wide object by name.
+type propertyIndex struct {
+	// listed is the list that was indexed. A copy of the schema may have been given another.
+	listed []*Property
+	byName map[string]*Property
+}
+
+// indexProperties returns nil for a list so short that a scan beats a map.
+func indexProperties(properties []*Property) *propertyIndex {
+	const scanLimit = 16
+	if len(properties) <= scanLimit {
+		return nil
+	}
+	index := &propertyIndex{properties, make(map[string]*Property, len(properties))}
+	for _, p := range properties {
+		index.byName[p.Name] = p
+	}
+	return index
+}
+
+func (x *propertyIndex) isOf(properties []*Property) bool {
+	return x != nil && len(x.listed) == len(properties) && &x.listed[0] == &properties[0]
 }
 
 // Property returns the entry of the properties keyword for name, or nil.
 func (s *Schema) Property(name string) *Property {
+	if s.index.isOf(s.Properties) {
+		return s.index.byName[name]
+	}
 	for _, p := range s.Properties {
 		if p.Name == name {
 			return p

@@ -93,6 +93,28 @@ func (g *graph) node(s *spec.Schema) *jsonschema.Schema {
 // eagerNodes is the size past which a graph grows only as values need it.
 const eagerNodes = 128
 
+// properties returns a function that finds the node of a declared key, or nil. In a wide object, it builds each at
+// its first use, since a value may have few of them.
+func (g *graph) properties(s *spec.Schema) func(key string) *jsonschema.Schema {
+	nodes := map[string]*jsonschema.Schema{}
+	if len(s.Properties) < eagerNodes {
+		for _, p := range s.Properties {
+			nodes[p.Name] = g.property(p.Schema)
+		}
+		return func(key string) *jsonschema.Schema { return nodes[key] }
+	}
+	return func(key string) *jsonschema.Schema {
+		if p := s.Property(key); p != nil && nodes[key] == nil {
+			nodes[key] = g.node(p.Schema)
+		}
+		if g.err != nil {
+			g.gaveUp = g.err
+			return nil
+		}
+		return nodes[key]
+	}
+}
+
 // property is [graph.node] for the schema of a property. In a large graph, it builds a named schema at its first use.
 // Otherwise each of many messages would pay for all the schemas that they share.
 func (g *graph) property(s *spec.Schema) *jsonschema.Schema {

@@ -149,10 +149,7 @@ func (g *graph) members(s *spec.Schema) keyword {
 		matches func(jsonschema.ValidationContext, string) bool
 		node    *jsonschema.Schema
 	}
-	declared := map[string]*jsonschema.Schema{}
-	for _, p := range s.Properties {
-		declared[p.Name] = g.property(p.Schema)
-	}
+	declared := g.properties(s)
 	var patterns []patterned
 	for _, p := range s.PatternProperties {
 		patterns = append(patterns, patterned{g.pattern(p.Pos, p.Pattern), g.node(p.Schema)})
@@ -174,7 +171,7 @@ func (g *graph) members(s *spec.Schema) keyword {
 				return true
 			}
 			apply(names, "propertyNames", key)
-			covered := apply(declared[key], "properties", value)
+			covered := apply(declared(key), "properties", value)
 			for _, p := range patterns {
 				covered = p.matches(ctx, key) && apply(p.node, "patternProperties", value) || covered
 			}

@@ -134,3 +134,16 @@ func TestOfficialSuite(t *testing.T) {
 		}
 	}
 }
+
+func TestWideObject(t *testing.T) {
+	var properties strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&properties, "f%d: {maximum: %[1]d}, ", i)
+	}
+	v := compile(t, "{additionalProperties: false, properties: {"+properties.String()+"}}")
+	for value, valid := range map[string]bool{`{"f0":0,"f299":299}`: true, `{"f299":300}`: false, `{"f300":0}`: false} {
+		if err := v.Validate([]byte(value)); (err == nil) != valid {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+}
