@@ -39,13 +39,20 @@ func (d *drawer) object(r rules, depth int) *source.Node {
 
 // keys picks the declared keys that an object has, in the document's order, and makes up those of a map.
 func (d *drawer) keys(r rules, depth int) []string {
-	var keys, left []string
+	required := map[string]bool{}
 	for _, s := range r {
-		for _, p := range s.Properties {
-			required := slices.ContainsFunc(r, func(s *spec.Schema) bool { return slices.Contains(s.Required, p.Name) })
+		for _, name := range s.Required {
+			required[name] = true
+		}
+	}
+	var keys, left []string
+	taken := map[string]bool{}
+	for _, s := range r {
+		for _, p := range d.offered(r, s) {
 			switch {
-			case slices.Contains(keys, p.Name), slices.ContainsFunc(r.schemasOf(p.Name), isNever):
-			case required || d.includes(depth):
+			case taken[p.Name], slices.ContainsFunc(r.schemasOf(p.Name), isNever):
+			case required[p.Name] || d.includes(depth):
+				taken[p.Name] = true
 				keys = append(keys, p.Name)
 			default:
 				left = append(left, p.Name)
@@ -53,8 +60,7 @@ func (d *drawer) keys(r rules, depth int) []string {
 		}
 	}
 	count := len(keys)
-	hasRequired := slices.ContainsFunc(r, func(s *spec.Schema) bool { return len(s.Required) > 0 })
-	if count+len(left) == 0 && !hasRequired && !slices.ContainsFunc(r.schemasOf(""), isNever) {
+	if count+len(left)+len(required) == 0 && !slices.ContainsFunc(r.schemasOf(""), isNever) {
 		count = d.length(depth)
 	}
 	count = r.within(count, propertyLimits)
@@ -66,6 +72,18 @@ func (d *drawer) keys(r rules, depth int) []string {
 		keys = append(keys, d.newKey(r, len(keys)))
 	}
 	return keys[:count]
+}
+
+// exampleKeys is how many of a schema's properties an example shows, apart from those that it must have.
+const exampleKeys = 50
+
+// offered returns the properties of one of the rules that keys are picked from.
+func (d *drawer) offered(r rules, s *spec.Schema) []*spec.Property {
+	if !d.plain {
+		return s.Properties
+	}
+	needed := r.within(0, propertyLimits)
+	return s.Properties[:min(len(s.Properties), needed+exampleKeys)]
 }
 
 func isNever(s *spec.Schema) bool { return s.Never }

@@ -120,6 +120,13 @@ func (s *Source) Example() ([]byte, bool) {
 	return s.Draw(0)
 }
 
+// Least returns the example without all that is optional. It reports false if that is not valid.
+func (s *Source) Least() ([]byte, bool) {
+	d := &drawer{random: rand.New(rand.NewPCG(0, 0)), checker: &s.checker, plain: true, least: true}
+	value := s.draw(d).JSON()
+	return value, s.validate(value) == nil
+}
+
 // find returns a valid value, which is now and then one of the document's examples. The error is the validator's last.
 func (s *Source) find(random *rand.Rand) (*source.Node, error) {
 	const oneIn = 10
@@ -164,6 +171,8 @@ type drawer struct {
 	random *rand.Rand
 	// plain takes the first of every choice, and sparse leaves out all that is optional.
 	plain, sparse bool
+	// least leaves out the same, but unlike sparse still takes the values and types that a schema suggests.
+	least bool
 	// checker may be nil.
 	checker *checker
 	// avoid holds the characters that a text should not have.
@@ -186,7 +195,7 @@ func pick[T any](d *drawer, from ...T) T { return from[d.choose(len(from))] }
 
 // hasRoom reports whether a value at that depth may have what is optional.
 func (d *drawer) hasRoom(depth int) bool {
-	return !d.sparse && depth < fullDepth && d.values < fullValues
+	return !d.sparse && !d.least && depth < fullDepth && d.values < fullValues
 }
 
 // includes decides on one optional part.

@@ -2,7 +2,9 @@ package sample_test
 
 import (
 	"bytes"
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/evgen-dev/evgen/internal/ir/wire"
@@ -60,6 +62,20 @@ func TestEveryKindOfMessageHasValues(t *testing.T) {
 				t.Errorf("%s: %s has no value", name, m.Info.Name)
 			}
 			t.Logf("%s", example)
+		}
+	}
+}
+
+func TestAnExampleOfAWideObjectIsShort(t *testing.T) {
+	var properties strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&properties, "f%d: {type: boolean}, ", i)
+	}
+	for rules, want := range map[string]int{"required: [f999]": 51, "minProperties: 70": 120} {
+		s := sourceOf(t, "{type: object, additionalProperties: false, "+rules+", properties: {"+properties.String()+"}}")
+		example, _ := s.Example()
+		if keys := bytes.Count(example, []byte(":")); keys != want {
+			t.Errorf("%s: the example has %d keys, want %d", rules, keys, want)
 		}
 	}
 }

@@ -13,28 +13,33 @@ type rules []*spec.Schema
 // decide picks a branch of each union and each condition of the schemas.
 func (d *drawer) decide(schemas []*spec.Schema) rules {
 	var r rules
-	for pending := slices.Clone(schemas); len(pending) > 0; {
-		s := pending[0]
-		pending = pending[1:]
-		if s == nil || slices.Contains(r, s) {
-			continue
-		}
-		r = append(r, s)
-		pending = append(pending, s.AllOf...)
-		if variants := s.Variants(); len(variants) > 0 {
-			pending = append(pending, tagged(s, pick(d, variants...))...)
-		}
-		oneOf, anyOf := s.PlainUnions()
-		for _, branches := range [][]*spec.Schema{oneOf, anyOf} {
-			if len(branches) > 0 {
-				pending = append(pending, pick(d, branches...))
+	for pending := slices.Clone(schemas); len(pending) > 0; pending = pending[1:] {
+		for _, s := range pending[0].Parts() {
+			if !slices.Contains(r, s) {
+				r = append(r, s)
+				pending = append(pending, d.branches(s)...)
 			}
-		}
-		if s.If != nil {
-			pending = append(pending, pick(d, []*spec.Schema{s.If, s.Then}, []*spec.Schema{s.Else})...)
 		}
 	}
 	return r
+}
+
+// branches picks among the schema's own variants, branches and conditions.
+func (d *drawer) branches(s *spec.Schema) []*spec.Schema {
+	var chosen []*spec.Schema
+	if variants := s.Variants(); len(variants) > 0 {
+		chosen = tagged(s, pick(d, variants...))
+	}
+	oneOf, anyOf := s.PlainUnions()
+	for _, branches := range [][]*spec.Schema{oneOf, anyOf} {
+		if len(branches) > 0 {
+			chosen = append(chosen, pick(d, branches...))
+		}
+	}
+	if s.If != nil {
+		chosen = append(chosen, pick(d, []*spec.Schema{s.If, s.Then}, []*spec.Schema{s.Else})...)
+	}
+	return chosen
 }
 
 // tagged returns a variant, and a schema that asks for its tag.

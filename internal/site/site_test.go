@@ -214,7 +214,7 @@ func TestGrowthIsLinear(t *testing.T) {
 		measure := func(n int) (size, work float64) {
 			var channels, schemas strings.Builder
 			for i := range n {
-				fmt.Fprintf(&channels, "  c%d: {address: c%[1]d, messages: {m%[1]d: {payload: "+ref+", examples: [{payload: {}}]}}}\n", i, i)
+				fmt.Fprintf(&channels, "  c%d: {address: c%[1]d, messages: {m%[1]d: {payload: "+ref+"}}}\n", i, i)
 				fmt.Fprintf(&schemas, "    S%d: %s\n", i, shape(i, n))
 			}
 			sys := load(t, written(t, "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nservers: {s: {host: h, protocol: nats}}\nchannels:\n"+
