@@ -101,13 +101,23 @@ type Comparer struct {
 	outlines    map[*spec.Schema]outline
 	mentioned   map[*spec.Schema]map[string]mention
 	// taggings has a union by the place of its first branch.
-	taggings    map[**spec.Schema]*tagging
-	required    map[*spec.Schema][]string
-	variants    map[*spec.Schema]*variants
-	tagSchemas  map[spec.Tag]*spec.Schema
+	taggings   map[**spec.Schema]*tagging
+	required   map[*spec.Schema][]string
+	variants   map[*spec.Schema]*variants
+	tagSchemas map[spec.Tag]*spec.Schema
+	// ids numbers the schemas for the keys of questions.
+	ids map[*spec.Schema]int
+	// settled holds the answers that do not depend on where a check began.
+	settled     map[question][]Reason
 	annotations bool
 	// openEnums lets a reader's open enum accept other values.
 	openEnums bool
+}
+
+// question is a call of [checker.within], by its key and the kind of checker.
+type question struct {
+	key           string
+	strict, exact bool
 }
 
 // New returns a comparer, for one goroutine and for schemas that no longer change.
@@ -116,6 +126,7 @@ func New() *Comparer {
 		validators: map[*spec.Schema]*oracle.Validator{}, same: map[pair]bool{}, keyPatterns: map[string]*spec.Schema{},
 		outlines: map[*spec.Schema]outline{}, mentioned: map[*spec.Schema]map[string]mention{}, taggings: map[**spec.Schema]*tagging{},
 		required: map[*spec.Schema][]string{}, variants: map[*spec.Schema]*variants{}, tagSchemas: map[spec.Tag]*spec.Schema{},
+		ids: map[*spec.Schema]int{}, settled: map[question][]Reason{},
 	}
 }
 
@@ -164,7 +175,7 @@ func (c *Comparer) Digest(s *spec.Schema) string {
 func (c *Comparer) check(writer, reader *spec.Schema, strict bool) Result {
 	checker := c.newChecker()
 	checker.strict = strict
-	reasons := checker.within([]*spec.Schema{writer}, reader)
+	reasons := slices.Clone(checker.within([]*spec.Schema{writer}, reader))
 	switch {
 	case len(reasons) == 0:
 		return Result{Verdict: Yes}
@@ -182,8 +193,8 @@ type checker struct {
 	// exact is a strict checker, perhaps this one.
 	exact *checker
 	steps int
-
-	ids map[*spec.Schema]int
+	// provisional counts the uses of an answer that holds only for this check, as one about a recursive schema does.
+	provisional int
 
 	// answers holds finished questions, and as yes those still being asked,
 	// which is what lets recursive schemas end. trail lists the yeses in order.
@@ -195,7 +206,7 @@ type checker struct {
 
 func (c *Comparer) newChecker() *checker {
 	blank := func() *checker {
-		return &checker{Comparer: c, ids: map[*spec.Schema]int{}, answers: map[string][]Reason{}, separating: map[string]bool{}}
+		return &checker{Comparer: c, answers: map[string][]Reason{}, separating: map[string]bool{}}
 	}
 	exact := blank()
 	exact.strict = true
@@ -213,9 +224,15 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 		return nil
 	}
 	key := c.key(writers, reader)
-	if reasons, ok := c.answers[key]; ok {
+	asked := question{key, c.strict, c == c.exact}
+	if reasons, ok := c.settled[asked]; ok {
 		return reasons
 	}
+	if reasons, ok := c.answers[key]; ok {
+		c.provisional++
+		return reasons
+	}
+	provisional := c.provisional + c.exact.provisional
 	mark := len(c.trail)
 	c.answers[key] = nil
 	c.trail = append(c.trail, key)
@@ -236,6 +253,9 @@ func (c *checker) within(writers []*spec.Schema, reader *spec.Schema) []Reason {
 		}
 		c.answers[key] = reasons
 		c.trail = c.trail[:mark]
+	}
+	if provisional == c.provisional+c.exact.provisional {
+		c.settled[asked] = reasons
 	}
 	return reasons
 }
@@ -268,6 +288,9 @@ func (c *checker) key(writers []*spec.Schema, reader *spec.Schema) string {
 
 func (c *checker) exhausted() bool {
 	c.steps++
+	if c.steps > maxSteps {
+		c.provisional++
+	}
 	return c.steps > maxSteps
 }
 

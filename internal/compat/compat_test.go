@@ -144,3 +144,24 @@ func TestDeepAndUntaggedSchemasGetAVerdict(t *testing.T) {
 		}
 	}
 }
+
+// A comparer keeps answers. Those about a cycle rest on an assumption, which must not outlive its check.
+func TestEarlierQuestionsDoNotChangeAnAnswer(t *testing.T) {
+	const cycle = `{properties: {a: {$ref: '#/definitions/A'}}, definitions: {
+		A: {type: object, properties: {b: {$ref: '#/definitions/B'}, n: {type: %s}}},
+		B: {type: object, properties: {a: {$ref: '#/definitions/A'}}}}}`
+	writer := load(t, fmt.Sprintf(cycle, "string")).Property("a").Schema
+	reader := load(t, fmt.Sprintf(cycle, "boolean")).Property("a").Schema
+	c := compat.New()
+	if c.Equal(writer, reader) || c.Check(writer, reader).Verdict != compat.No {
+		t.Fatal("the change in A was missed")
+	}
+	writer = writer.Property("b").Schema
+	reader = reader.Property("b").Schema
+	if c.Equal(writer, reader) {
+		t.Error("B is equal, though it holds A")
+	}
+	if reasons := c.Check(writer, reader).Reasons; len(reasons) != 1 || reasons[0].Pointer != "/a/n" {
+		t.Errorf("got %v, want one reason at /a/n", reasons)
+	}
+}

@@ -15,35 +15,62 @@ import (
 type pair struct{ a, b *spec.Schema }
 
 // Equal reports whether two schemas are made of the same rules, whatever their
-// names, prose and order of keys. It walks both graphs in step until it has seen every pair.
+// names, prose and order of keys. It walks both graphs in step, and remembers the answer for every pair on the way.
 func (c *Comparer) Equal(a, b *spec.Schema) bool {
-	start := pair{a, b}
-	if same, known := c.same[start]; known || c.outline(a).rules != c.outline(b).rules {
-		return same
+	w := equalityWalk{Comparer: c}
+	same, _ := w.visit(pair{a, b})
+	// What is still open leads to the difference.
+	for _, p := range w.open {
+		c.same[p] = false
 	}
-	seen := map[pair]bool{}
-	for todo := []pair{start}; len(todo) > 0; todo = todo[1:] {
-		p := todo[0]
-		same, known := c.same[p]
-		if p.a == p.b || same || seen[p] {
-			continue
-		}
-		seen[p] = true
-		ours := c.outline(p.a)
-		theirs := c.outline(p.b)
-		if known || ours.rules != theirs.rules {
-			c.same[p] = false
-			c.same[start] = false
-			return false
-		}
-		for i, child := range ours.children {
-			todo = append(todo, pair{child, theirs.children[i]})
-		}
+	return same
+}
+
+// equalityWalk is a depth-first search that settles each cycle of pairs as a whole, as Tarjan's algorithm does.
+type equalityWalk struct {
+	*Comparer
+	// open lists the pairs that are taken as equal for now, and places has their indexes.
+	open   []pair
+	places map[pair]int
+}
+
+// visit reports whether a pair is equal, provided that the open pairs from the index restsOn on are.
+func (w *equalityWalk) visit(p pair) (same bool, restsOn int) {
+	place := len(w.open)
+	if p.a == p.b {
+		return true, place
 	}
-	for p := range seen {
-		c.same[p] = true
+	if same, known := w.same[p]; known {
+		return same, place
 	}
-	return true
+	if earlier, isOpen := w.places[p]; isOpen {
+		return true, earlier
+	}
+	ours := w.outline(p.a)
+	theirs := w.outline(p.b)
+	if ours.rules != theirs.rules {
+		return false, place
+	}
+	if w.places == nil {
+		w.places = map[pair]int{}
+	}
+	w.places[p] = place
+	w.open = append(w.open, p)
+	restsOn = place
+	for i, child := range ours.children {
+		same, earliest := w.visit(pair{child, theirs.children[i]})
+		if !same {
+			return false, place
+		}
+		restsOn = min(restsOn, earliest)
+	}
+	if restsOn == place {
+		for _, settled := range w.open[place:] {
+			w.same[settled] = true
+		}
+		w.open = w.open[:place]
+	}
+	return true, restsOn
 }
 
 // outline is a schema's own rules as text, and its subschemas in an order that the text fixes.

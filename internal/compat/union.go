@@ -166,6 +166,7 @@ func (c *checker) disjoint(s shape, other *spec.Schema, byAbsence bool) bool {
 	}
 	key := c.key(s.parts, other)
 	if c.separating[key] || c.exhausted() {
+		c.provisional++
 		return false
 	}
 	c.separating[key] = true
