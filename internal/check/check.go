@@ -13,6 +13,7 @@ import (
 	"github.com/evgen-dev/evgen/internal/ir/wire"
 	"github.com/evgen-dev/evgen/internal/oracle"
 	"github.com/evgen-dev/evgen/internal/system"
+	"github.com/evgen-dev/evgen/spec"
 	"github.com/evgen-dev/evgen/spec/diag"
 )
 
@@ -34,6 +35,8 @@ type checker struct {
 	compared          map[schemaPair][]mismatch
 	validators        map[use]*oracle.Validator
 	payloads          map[form][][]byte
+	// lenient holds the answers of hasLenientTime.
+	lenient map[*spec.Schema]bool
 	// hints counts the addresses for which a similar one was looked for.
 	hints int
 }
@@ -49,7 +52,7 @@ func run(s *system.System) *checker {
 		system: s, seen: map[Finding]bool{},
 		incoming: map[*system.Endpoint][]*system.Link{}, outgoing: map[*system.Endpoint][]*system.Link{},
 		schemas: compat.New().ForReceivers(), meanings: compat.NewWithAnnotations().ForReceivers(), compared: map[schemaPair][]mismatch{},
-		validators: map[use]*oracle.Validator{}, payloads: map[form][][]byte{},
+		validators: map[use]*oracle.Validator{}, payloads: map[form][][]byte{}, lenient: map[*spec.Schema]bool{},
 	}
 	for _, l := range s.Links {
 		c.incoming[l.To] = append(c.incoming[l.To], l)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 
@@ -34,6 +35,57 @@ type search struct {
 	confirm func(value []byte) bool
 	// barren counts the levels of the sender's schema for which no value was found, which takes long.
 	barren int
+	// levels holds those that were met. Most reasons share all but the last.
+	levels map[levelKey]*level
+}
+
+// level is the sender's values at one place.
+type level struct {
+	*sample.Source
+	// bases holds the answers of [search.basesOf], by the number of drawn values.
+	bases map[int][]*source.Node
+}
+
+// levelKey tells trails' levels apart. It has their parts by the place of the first.
+type levelKey struct {
+	types spec.Types
+	first **spec.Schema
+	parts int
+}
+
+func (s *search) levelOf(t *compat.Trail) *level {
+	key := levelKey{types: t.Type, parts: len(t.Parts)}
+	if len(t.Parts) > 0 {
+		key.first = &t.Parts[0]
+	}
+	if s.levels[key] == nil {
+		s.levels[key] = &level{sample.OfSchema(levelSchema(t)), map[int][]*source.Node{}}
+	}
+	return s.levels[key]
+}
+
+// basesOf returns values of a level to put a refused one in. With none drawn, that is the least that it allows.
+func (s *search) basesOf(l *level, drawn int) []*source.Node {
+	if s.barren >= maxBarren {
+		return nil
+	}
+	if known := l.bases[drawn]; known != nil {
+		return known
+	}
+	if drawn == 0 {
+		if least, found := l.Least(); found {
+			l.bases[drawn] = []*source.Node{parse(least)}
+			return l.bases[drawn]
+		}
+	}
+	for _, value := range s.valuesOfLevel(l.Source, drawn) {
+		base := parse(value)
+		l.bases[drawn] = append(l.bases[drawn], trimmed(base, l.Source))
+		if drawn > 0 {
+			l.bases[drawn] = append(l.bases[drawn], base)
+		}
+	}
+	return l.bases[drawn]
 }
 
 // maxBarren is where a search gives up. The sender's schema then has parts with no value, such as one that requires itself.
@@ -63,9 +115,12 @@ func parse(value []byte) *source.Node {
 // level in the least that the sender's schemas ask for. Drawn values are tried only if that fails.
 func (s *search) counterexample(trail *compat.Trail) []byte {
 	for _, drawn := range []int{0, 6} {
-		for _, n := range s.valuesAlong(trail, drawn) {
-			if n != nil && s.confirm(n.JSON()) {
-				return n.JSON()
+		for n := range s.valuesAlong(trail, drawn) {
+			if n == nil {
+				continue
+			}
+			if value := n.JSON(); s.confirm(value) {
+				return value
 			}
 		}
 	}
@@ -75,35 +130,32 @@ func (s *search) counterexample(trail *compat.Trail) []byte {
 // maxCandidates limits the values that one level hands to the next.
 const maxCandidates = 24
 
-// valuesAlong returns values of a level that hold a refused one at the end of the trail. A nil value is a missing field.
-func (s *search) valuesAlong(t *compat.Trail, drawn int) []*source.Node {
+// valuesAlong yields values of a level that hold a refused one at the end of the trail. A nil value is a missing field.
+func (s *search) valuesAlong(t *compat.Trail, drawn int) iter.Seq[*source.Node] {
 	if t.Inner == nil {
-		return s.refusedValues(t, drawn)
+		return slices.Values(s.refusedValues(t, drawn))
 	}
-	inner := s.valuesAlong(t.Inner, drawn)
-	if len(inner) == 0 {
-		return nil
-	}
-	level := sample.OfSchema(levelSchema(t))
-	var bases []*source.Node
-	for _, value := range s.valuesOfLevel(level, drawn) {
-		base := parse(value)
-		bases = append(bases, trimmed(base, level))
-		if drawn > 0 {
-			bases = append(bases, base)
-		}
-	}
-	var values []*source.Node
-	for _, child := range inner {
-		for _, base := range bases {
-			for _, n := range placed(base, t, child) {
-				if len(values) < maxCandidates && level.Validate(n.JSON()) == nil {
-					values = append(values, n)
+	return func(yield func(*source.Node) bool) {
+		count := 0
+		for child := range s.valuesAlong(t.Inner, drawn) {
+			level := s.levelOf(t)
+			bases := s.basesOf(level, drawn)
+			if bases == nil {
+				return
+			}
+			for _, base := range bases {
+				for _, n := range placed(base, t, child) {
+					if level.Validate(n.JSON()) != nil {
+						continue
+					}
+					count++
+					if !yield(n) || count == maxCandidates {
+						return
+					}
 				}
 			}
 		}
 	}
-	return values
 }
 
 // levelSchema returns the schema of a level's values, with the further rules given.
@@ -218,11 +270,17 @@ func trimmed(root *source.Node, schema *sample.Source) *source.Node {
 			n = shorter
 		}
 		for _, key := range n.Keys() {
-			if smaller := withMember(n, key, nil); budget > 0 && valid(within(smaller)) {
+			if budget <= 0 {
+				return n
+			}
+			if smaller := withMember(n, key, nil); valid(within(smaller)) {
 				n = smaller
 			}
 		}
 		for _, m := range n.Entries() {
+			if budget <= 0 {
+				return n
+			}
 			n = withMember(n, m.Key, trim(m.Value, func(child *source.Node) *source.Node { return within(withMember(n, m.Key, child)) }))
 		}
 		return n

@@ -48,7 +48,7 @@ func (h hop) candidates() candidates {
 	}
 	always := union(nil, h.to.Channel.Messages)
 	var overlapping []*wire.Message
-	for _, other := range h.to.Application.Document.Channels {
+	for _, other := range h.link.ReceiversChannels() {
 		switch {
 		case other == h.to.Channel || other.Spec.Address == "" || h.to.Channel.Spec.Address == "":
 		case h.isSameAs(other):

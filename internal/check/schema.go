@@ -90,14 +90,14 @@ func (c *checker) compareSchemas(pair schemaPair, confirm func(value []byte) boo
 		return nil
 	}
 	reasons := c.schemas.Check(pair.sender, pair.receiver).Reasons
-	finder := &search{confirm: confirm}
+	finder := &search{confirm: confirm, levels: map[levelKey]*level{}}
 	found := finder.explain(pair, reasons)
 	if len(reasons) == compat.MaxReasons {
 		text := fmt.Sprintf("only the first %d mismatches are listed", compat.MaxReasons)
 		return append(found, mismatch{severity: Unknown, text: text, senderAt: pair.sender.Pos, receiverAt: pair.receiver.Pos})
 	}
 	comparer := c.schemas
-	if hasLenientTime(pair.sender) && !hasLenientTime(pair.receiver) {
+	if c.hasLenientTime(pair.sender) && !c.hasLenientTime(pair.receiver) {
 		comparer = c.meanings
 	}
 	further := where(comparer.CheckStrict(pair.sender, pair.receiver).Reasons, func(r compat.Reason) bool {
@@ -106,20 +106,33 @@ func (c *checker) compareSchemas(pair schemaPair, confirm func(value []byte) boo
 	return append(found, finder.warnings(pair, further)...)
 }
 
-func hasLenientTime(root *spec.Schema) bool {
-	seen := map[*spec.Schema]bool{root: true}
+// hasLenientTime reports whether a schema or one within it has lenient times. It settles that for all of those at
+// once, since messages share them.
+func (c *checker) hasLenientTime(root *spec.Schema) bool {
+	parents := map[*spec.Schema][]*spec.Schema{}
+	var lenient []*spec.Schema
 	for queue := []*spec.Schema{root}; len(queue) > 0; queue = queue[1:] {
-		if queue[0].LenientTime {
-			return true
+		s := queue[0]
+		has, known := c.lenient[s]
+		if has || s.LenientTime {
+			lenient = append(lenient, s)
 		}
-		for _, s := range queue[0].Subschemas() {
-			if !seen[s] {
-				seen[s] = true
-				queue = append(queue, s)
-			}
+		if known {
+			continue
+		}
+		c.lenient[s] = false
+		for _, child := range s.Subschemas() {
+			parents[child] = append(parents[child], s)
+			queue = append(queue, child)
 		}
 	}
-	return false
+	for ; len(lenient) > 0; lenient = lenient[1:] {
+		s := lenient[0]
+		c.lenient[s] = true
+		lenient = append(lenient, parents[s]...)
+		delete(parents, s)
+	}
+	return c.lenient[root]
 }
 
 // grouped puts the reasons that have one key together.

@@ -36,10 +36,7 @@ func patternsOf(e *Endpoint, name string, listed bool) []pattern {
 	channel := e.Channel.Spec
 	channel.Address = name
 	template := channel.Template()
-	separator := step('.')
-	if strings.Contains(name, "/") || name == "+" { // only MQTT has that wildcard
-		separator = '/'
-	}
+	separator := separatorOf(name)
 	if channel.Flat {
 		separator = noSeparator
 	}
@@ -70,6 +67,13 @@ func patternsOf(e *Endpoint, name string, listed bool) []pattern {
 		patterns[i] = pattern{withWildcards(steps, separator), separator}
 	}
 	return patterns
+}
+
+func separatorOf(name string) step {
+	if strings.Contains(name, "/") || name == "+" { // only MQTT has that wildcard
+		return '/'
+	}
+	return '.'
 }
 
 // ListedValues returns the only values that the endpoint gives a parameter, or nil.
@@ -177,16 +181,4 @@ func (p pattern) advance(i int, b step) (int, bool) {
 		return i + 1, b != p.separator
 	}
 	return i + 1, b == p.steps[i]
-}
-
-// exact returns the pattern's address, if it has only one.
-func (p pattern) exact() (string, bool) {
-	address := make([]byte, len(p.steps))
-	for i, s := range p.steps {
-		if s < 0 {
-			return "", false
-		}
-		address[i] = byte(s)
-	}
-	return string(address), true
 }

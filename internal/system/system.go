@@ -38,6 +38,9 @@ type Application struct {
 	Routes   []*routing.Route
 	// Endpoints are those of the operations, and then those of the triggers.
 	Endpoints []*Endpoint
+
+	// channels is filled on first use.
+	channels patternIndex
 }
 
 // Load reads the files, each document once, and passes over folders of schemas. It returns nil if diags has errors.
