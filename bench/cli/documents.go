@@ -16,6 +16,8 @@ type shape struct {
 var shapes = []shape{
 	{"channels", 100, channels},
 	{"shared", 100, shared},
+	{"changed", 100, changed},
+	{"tenants", 100, tenants},
 	{"fields", 500, fields},
 	{"enum", 2000, enum},
 	{"union", 50, union},
@@ -87,6 +89,19 @@ func shared(n, edition int) map[string]string {
         type: object
         properties: {common: {$ref: '#/components/schemas/Common'}, note: {type: string, maxLength: 10@}}
 `) + "  schemas:\n    Common:\n      type: object\n      properties:\n" + each(n, edition, "        field~: {type: string}\n")}
+}
+
+// changed is shared with a last field that differs between the editions.
+func changed(n, edition int) map[string]string {
+	files := shared(n, edition)
+	files["api.yaml"] += each(1, edition, "        last: {type: string, maxLength: 10@}\n")
+	return files
+}
+
+// tenants is channels with addresses that start and end with a parameter.
+func tenants(n, edition int) map[string]string {
+	rewrite := strings.NewReplacer("address: shop.", "address: '{tenant}.", ".{region}\n", ".{region}'\n", "parameters: {", "parameters: {tenant: {}, ")
+	return map[string]string{"api.yaml": rewrite.Replace(channels(n, edition)["api.yaml"])}
 }
 
 func fields(n, edition int) map[string]string {

@@ -67,8 +67,8 @@ func run() error {
 		fmt.Fprintln(out)
 	}
 	if path, size := largest(*corpus); path != "" && wanted.MatchString("corpus") {
-		costs := w.commands(path, path, *compile)
-		fmt.Fprintf(out, "%s, %d KB, diffed with itself\ncorpus\tCPU\twall\tmemory\t\n", path, size/1000)
+		costs := w.commands(w.twin(path), path, *compile)
+		fmt.Fprintf(out, "%s, %d KB, compared with a copy\ncorpus\tCPU\twall\tmemory\t\n", path, size/1000)
 		for _, c := range costs {
 			fmt.Fprintf(out, "%s\t%s\n", c.command, c.cells())
 		}

@@ -64,14 +64,21 @@ func (w workshop) synthetic(s shape, n int, compile bool) []result {
 	return w.commands(paths[0], paths[1], compile)
 }
 
+// twin returns the path of a copy of a document, since check takes one file for one application.
+func (w workshop) twin(document string) string {
+	dir := filepath.Join(w.dir, "twin")
+	must.Do(os.CopyFS(dir, os.DirFS(filepath.Dir(document))))
+	return filepath.Join(dir, filepath.Base(document))
+}
+
 func (w workshop) commands(old, document string, compile bool) []result {
 	out := filepath.Join(w.dir, "events")
 	// The compiler needs the output of generate, so that comes last.
-	commands := [][]string{{"lint", document}, {"diff", old, document}, {"graph", document}, {"docs", document, "--out", out}}
-	if old != document {
-		commands = append(commands, []string{"check", old, document}) // as two applications
+	commands := [][]string{
+		{"lint", document}, {"diff", old, document}, {"graph", document},
+		{"check", old, document}, // as two applications
+		{"docs", document, "--out", out}, {"generate", document, "--out", out},
 	}
-	commands = append(commands, []string{"generate", document, "--out", out})
 	costs := measure.Best(*runs, len(commands), func(i int) measure.Cost {
 		must.Do(os.RemoveAll(out))
 		return execute(exec.Command(w.evgen(), commands[i]...))
