@@ -103,6 +103,8 @@ type scope struct {
 	schemas, meanings *compat.Comparer
 	// joined holds the schemas that stand for several, by their addresses.
 	joined map[string]*spec.Schema
+	// aligned holds the pairs of schemas that were walked, since messages share them.
+	aligned map[match[*spec.Schema]]*alignment
 	// delivery says that the old schema is a receiver's and the new one a sender's, and neither follows the other.
 	delivery bool
 	Change
@@ -112,6 +114,7 @@ func newScope(report *Report, readers match[*foreign.Reader]) scope {
 	return scope{
 		report: report, seen: map[Change]bool{}, readers: readers,
 		schemas: compat.New(), meanings: compat.NewWithAnnotations(), joined: map[string]*spec.Schema{},
+		aligned: map[match[*spec.Schema]]*alignment{},
 	}
 }
 

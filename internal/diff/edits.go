@@ -73,12 +73,13 @@ func (w *editWalk) walk(at position, before, after *spec.Schema) {
 		return
 	}
 	w.visited[this] = true
-	a := flatten(before)
-	b := flatten(after)
+	both := w.align(before, after)
+	a := both.before
+	b := both.after
 	first := len(w.found)
 	w.annotations(at, a, b)
 	w.openValues(at, a, b)
-	w.fields(at, a, b)
+	w.fields(at, both)
 	w.variants(at, a, b)
 	w.branches(at, a, b)
 	w.conditionals(at, a, b)

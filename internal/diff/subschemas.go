@@ -14,19 +14,42 @@ import (
 
 const lostField = "the field was removed, so its readers lose its data"
 
-func (w *editWalk) fields(at position, a, b *flat) {
+// alignment is two versions of a schema, and the fields in which they differ.
+type alignment struct {
+	before, after  *flat
+	changed        []match[*spec.Property]
+	removed, added []*spec.Property
+}
+
+func (w *editWalk) align(before, after *spec.Schema) *alignment {
+	key := match[*spec.Schema]{before, after}
+	if known := w.aligned[key]; known != nil {
+		return known
+	}
+	a := flatten(before)
+	b := flatten(after)
 	pairs, removed, added := pairUp(a.Properties, b.Properties, by(func(p *spec.Property) string { return child("", p.Name) }))
-	if len(removed) > 0 && b.whole.PossibleTypes().Has(spec.TypeObject) {
+	changed := slices.DeleteFunc(pairs, func(p match[*spec.Property]) bool {
+		return w.meanings.Equal(w.together(a.declarations[p.after.Name]), w.together(b.declarations[p.after.Name]))
+	})
+	w.aligned[key] = &alignment{a, b, changed, removed, added}
+	return w.aligned[key]
+}
+
+func (w *editWalk) fields(at position, both *alignment) {
+	a := both.before
+	b := both.after
+	if len(both.removed) > 0 && b.whole.PossibleTypes().Has(spec.TypeObject) {
 		others := declarations(slices.Concat(at.around, describing(b.whole)))
-		for _, p := range removed {
+		for _, p := range both.removed {
 			w.removedField(at.child(p.Name), p, others[p.Name])
 		}
 	}
-	for _, p := range added {
+	for _, p := range both.added {
 		w.found = append(w.found, edit{impact: Compatible, pointer: child(at.pointer, p.Name), text: "the field was added", after: p.Pos})
 	}
 	around := declarations(at.around)
-	for _, p := range pairs {
+	for _, p := range both.changed {
 		name := p.after.Name
 		inner := at.child(name)
 		inner.required = a.required[name] && b.required[name]

@@ -1,8 +1,12 @@
 package diff_test
 
 import (
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/evgen-dev/evgen/internal/diff"
 )
 
 // Each place has a schema at @. A change within it must break if it describes data, and be listed if it is only a test.
@@ -118,5 +122,30 @@ func TestEditsThatValidationDoesNotShow(t *testing.T) {
 		if got := changed(t, "receive", c.message, c.from, c.to); got != c.want {
 			t.Errorf("%s with %s: got %q, want %q", c.message, c.to, got, c.want)
 		}
+	}
+}
+
+func TestASharedSchemaIsComparedOnce(t *testing.T) {
+	allocated := func(n int) float64 {
+		var channels, fields strings.Builder
+		for i := range n {
+			fmt.Fprintf(&channels, "  c%d: {address: c%[1]d, messages: {m%[1]d: {payload: {properties: {shared: {$ref: '#/components/schemas/S'}}}}}}\n", i)
+			fmt.Fprintf(&fields, "f%d: {type: string}, ", i)
+		}
+		text := "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels:\n" + channels.String() +
+			"components: {schemas: {S: {properties: {" + fields.String() + "last: {maxLength: 8}}}}}\n"
+		before := load(t, text)
+		after := load(t, strings.Replace(text, "maxLength: 8", "maxLength: 9", 1))
+		var start, end runtime.MemStats
+		runtime.ReadMemStats(&start)
+		report := diff.Compare(before, after)
+		runtime.ReadMemStats(&end)
+		if len(report) != n {
+			t.Fatalf("got %d changes, want one for each of %d messages", len(report), n)
+		}
+		return float64(end.TotalAlloc - start.TotalAlloc)
+	}
+	if growth := allocated(400) / allocated(100); growth > 5 {
+		t.Errorf("four times the document takes %.1f times the work", growth)
 	}
 }
