@@ -129,11 +129,11 @@ func TestASharedSchemaIsComparedOnce(t *testing.T) {
 	allocated := func(n int) float64 {
 		var channels, fields strings.Builder
 		for i := range n {
-			fmt.Fprintf(&channels, "  c%d: {address: c%[1]d, messages: {m%[1]d: {payload: {properties: {shared: {$ref: '#/components/schemas/S'}}}}}}\n", i)
+			fmt.Fprintf(&channels, "  c%d: {address: c%[1]d, messages: {m%[1]d: {payload: {type: object, properties: {shared: {$ref: '#/components/schemas/S'}}}}}}\n", i)
 			fmt.Fprintf(&fields, "f%d: {type: string}, ", i)
 		}
 		text := "asyncapi: 3.0.0\ninfo: {title: T, version: '1'}\nchannels:\n" + channels.String() +
-			"components: {schemas: {S: {properties: {" + fields.String() + "last: {maxLength: 8}}}}}\n"
+			"components: {schemas: {S: {type: object, properties: {" + fields.String() + "last: {type: string, maxLength: 8}}}}}\n"
 		before := load(t, text)
 		after := load(t, strings.Replace(text, "maxLength: 8", "maxLength: 9", 1))
 		var start, end runtime.MemStats
