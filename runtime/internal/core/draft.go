@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/evgen-dev/evgen/runtime/envelope"
 	"github.com/evgen-dev/evgen/runtime/event"
 	"github.com/evgen-dev/evgen/runtime/internal/failure"
@@ -136,7 +134,7 @@ func (d *draft) apply(opts []PublishOption) {
 	}
 	d.named = d.Envelope.ID != ""
 	if !d.named {
-		d.Envelope.ID = uuid.NewString()
+		d.Envelope.ID = newEventID(d.started)
 	}
 }
 

@@ -38,11 +38,11 @@ func NewFeed(life context.Context, s provider.Subscription, deliver func(provide
 // hear of, and reports whether it did so before Stop.
 func (f *Feed) Offer(in provider.Incoming) bool {
 	in.Deliveries = max(in.Deliveries, 1)
-	held, err := f.window.Hold(f.Active, f.Lease, in)
+	err := f.window.admit(f.Active, len(in.Body))
 	if err != nil || f.Active.Err() != nil {
 		return false
 	}
-	f.Deliver(&held)
+	f.Deliver(&Held{message: in, lease: f.Lease, window: f.window, size: len(in.Body)})
 	return true
 }
 

@@ -68,14 +68,22 @@ func (w *Window) Room(ctx context.Context) (int, error) {
 
 // Hold waits under ctx for room, and returns the message as a delivery under lease.
 func (w *Window) Hold(ctx, lease context.Context, in provider.Incoming) (Held, error) {
-	for !w.Reserve(len(in.Body)) {
+	if err := w.admit(ctx, len(in.Body)); err != nil {
+		return Held{}, err
+	}
+	return Held{message: in, lease: lease, window: w, size: len(in.Body)}, nil
+}
+
+// admit waits for the room for one message, and takes it.
+func (w *Window) admit(ctx context.Context, size int) error {
+	for !w.Reserve(size) {
 		if _, err := w.Room(ctx); err != nil {
-			return Held{}, err
+			return err
 		}
 	}
 	largest := w.largest.Load()
-	w.largest.Store(max(int64(len(in.Body)), largest-largest/16))
-	return Held{message: in, lease: lease, window: w, size: len(in.Body)}, nil
+	w.largest.Store(max(int64(size), largest-largest/16))
+	return nil
 }
 
 // Held is a delivery whose Ack frees its room in a [Window]. Embed it to tell a broker too.
