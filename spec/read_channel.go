@@ -69,7 +69,8 @@ func (l *loader) carry(c *Channel, messages []*Message) {
 	for _, m := range messages {
 		if !l.carried[carriage{c, m}] {
 			l.carried[carriage{c, m}] = true
-			c.Messages, m.Channels = append(c.Messages, m), append(m.Channels, c)
+			c.Messages = append(c.Messages, m)
+			m.Channels = append(m.Channels, c)
 		}
 	}
 }

@@ -117,7 +117,8 @@ func (b *builder) addEvents() {
 			if strings.HasSuffix(e.Message.Stem, "Event") {
 				name = e.Message.Stem + "Received"
 			}
-			e.Alias, b.Events = b.Scope.Claim(name, c.Stem+name), append(b.Events, e)
+			e.Alias = b.Scope.Claim(name, c.Stem+name)
+			b.Events = append(b.Events, e)
 			if len(c.Spec.Params) == 0 {
 				withoutParams[e.Message] = e.Alias
 			}

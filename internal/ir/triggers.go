@@ -80,7 +80,8 @@ func (b *builder) addTriggers(triggers []*trigger.Trigger) {
 			b.Triggers.Fields = append(b.Triggers.Fields, fields[key])
 		}
 		f := fields[key]
-		f.Users, s.Fields = slices.Compact(append(f.Users, r.Source.Name.Value)), append(s.Fields, f)
+		f.Users = slices.Compact(append(f.Users, r.Source.Name.Value))
+		s.Fields = append(s.Fields, f)
 		return f
 	}
 	channels := map[*SinkField][]*Channel{}

@@ -93,7 +93,8 @@ func (x patternIndex) find(patterns []pattern) []int {
 	for _, p := range patterns {
 		own, ownLevels := p.split(p.separator)
 		for filed, group := range x {
-			wanted, levels := own, ownLevels
+			wanted := own
+			levels := ownLevels
 			if filed.separator != p.separator {
 				wanted, levels = p.split(filed.separator)
 			}

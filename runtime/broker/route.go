@@ -49,7 +49,8 @@ func (b *Broker) Route(ctx context.Context, e *bus.RawEvent) (result Result, err
 		result.Matched++
 		if e.ID == "" {
 			identified := *e
-			identified.ID, e = e.StableID(), &identified
+			identified.ID = e.StableID()
+			e = &identified
 		}
 		if err := r.once(ctx, e); err != nil {
 			failures = append(failures, fmt.Errorf("trigger %q: %w", r.Name, err))

@@ -62,7 +62,8 @@ func ToEvent(e *bus.RawEvent) (sdk.Event, error) {
 	}
 	out.SetDataContentType(e.Message.Info().ContentType)
 	if len(e.Payload) > 0 {
-		out.DataEncoded, out.DataBase64 = slices.Clone(e.Payload), !envelope.IsText(out.DataContentType(), e.Payload)
+		out.DataEncoded = slices.Clone(e.Payload)
+		out.DataBase64 = !envelope.IsText(out.DataContentType(), e.Payload)
 	}
 	return out, nil
 }

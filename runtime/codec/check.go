@@ -39,7 +39,8 @@ func (s *state) check(c *Schema, i int) *fault {
 	}
 	f, known := s.verdicts[verdict{c, i}]
 	if !known {
-		if f = s.checkAfresh(c, i); f != nil {
+		f = s.checkAfresh(c, i)
+		if f != nil {
 			f = new(*f)
 		}
 		remember(&s.verdicts, verdict{c, i}, f)
@@ -131,7 +132,8 @@ func (s *state) checkString(c *Schema, i int) *fault {
 }
 
 func (s *state) checkArray(c *Schema, i int) *fault {
-	count, matching := 0, 0
+	count := 0
+	matching := 0
 	for n, item := range s.items(i) {
 		schema := c.Items
 		if n < len(c.Tuple) {
@@ -140,7 +142,8 @@ func (s *state) checkArray(c *Schema, i int) *fault {
 		if f := s.check(schema, item); f != nil {
 			return f
 		}
-		if count++; c.Contains != nil && s.accepts(c.Contains, item) {
+		count++
+		if c.Contains != nil && s.accepts(c.Contains, item) {
 			matching++
 		}
 	}
@@ -170,7 +173,8 @@ func (s *state) checkObject(c *Schema, i int) (f *fault) {
 		if !s.accepts(c.PropertyNames, key) {
 			return s.broke(fault{at: value, rule: "propertyNames"})
 		}
-		if f = s.checkMember(c, name, value); f != nil {
+		f = s.checkMember(c, name, value)
+		if f != nil {
 			return f
 		}
 	}
@@ -190,7 +194,8 @@ func (s *state) checkObject(c *Schema, i int) (f *fault) {
 		if key, lacks := s.lacks(from, d.Required...); lacks {
 			return s.broke(fault{at: i, rule: "dependencies", detail: key, missing: true})
 		}
-		if f = s.check(d.Schema, i); f != nil {
+		f = s.check(d.Schema, i)
+		if f != nil {
 			return f
 		}
 	}
@@ -212,13 +217,15 @@ func (s *state) checkMember(c *Schema, name string, value int) *fault {
 	f := s.check(schema, value)
 	for _, p := range c.PatternProperties {
 		if f == nil && s.Matches(p.Pattern, name) {
-			f, declared = s.check(p.Schema, value), true
+			f = s.check(p.Schema, value)
+			declared = true
 		}
 	}
 	if declared || c.AdditionalProperties == nil {
 		return f
 	}
-	if f = s.check(c.AdditionalProperties, value); f != nil && f.rule == "false" && f.at == value {
+	f = s.check(c.AdditionalProperties, value)
+	if f != nil && f.rule == "false" && f.at == value {
 		return s.broke(fault{at: value, rule: "additionalProperties"})
 	}
 	return f

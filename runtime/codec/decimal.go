@@ -41,7 +41,8 @@ func parseDecimal(text string) (d decimal) {
 		d.exp -= int64(len(d.tail) - len(rest))
 		d.tail = rest
 	}
-	if d.tail = strings.TrimRight(d.tail, "0"); d.tail == "" {
+	d.tail = strings.TrimRight(d.tail, "0")
+	if d.tail == "" {
 		d.head = strings.TrimRight(d.head, "0")
 	}
 	if d.len() == 0 {
@@ -98,7 +99,8 @@ func (d decimal) magnitude() (n uint64, ok bool) {
 	}
 	for i := range int(d.exp) {
 		over, low := bits.Mul64(n, 10)
-		if n = low + d.digit(i); over != 0 || n < low {
+		n = low + d.digit(i)
+		if over != 0 || n < low {
 			return 0, false
 		}
 	}
@@ -153,7 +155,9 @@ func (d decimal) multipleOf(divisor decimal) bool {
 		return rest == 0
 	}
 	modulus, _ := new(big.Int).SetString(divisor.head+divisor.tail, 10)
-	rest, digit, ten := new(big.Int), new(big.Int), big.NewInt(10)
+	rest := new(big.Int)
+	digit := new(big.Int)
+	ten := big.NewInt(10)
 	for i := range length {
 		rest.Mul(rest, ten).Add(rest, digit.SetUint64(d.digit(i))).Mod(rest, modulus)
 	}

@@ -38,7 +38,8 @@ func (d *Decoder) digits(i int, n uint64) (uint64, int) {
 			count := firstByte(others)
 			return n*wholePowers[count&7] + leadingValue(word, count), i + count
 		}
-		n, i = n*1e8+digitsValue(word), i+8
+		n = n*1e8 + digitsValue(word)
+		i = i + 8
 	}
 }
 
@@ -57,7 +58,8 @@ func (d *Decoder) readNumber() (n uint64, scale int) {
 	}
 	if d.byteAt(i) == '.' {
 		point := i + 1
-		if n, i = d.digits(point, n); i == point {
+		n, i = d.digits(point, n)
+		if i == point {
 			d.malformed(i, "a digit")
 			return 0, 0
 		}
@@ -79,7 +81,8 @@ func (d *Decoder) skipExponent() {
 	if c := d.byteAt(start); c == '+' || c == '-' {
 		start++
 	}
-	if _, d.pos = d.digits(start, 0); d.pos == start {
+	_, d.pos = d.digits(start, 0)
+	if d.pos == start {
 		d.malformed(start, "a digit")
 	}
 }
@@ -268,8 +271,10 @@ var powersOf5 = func() (powers [28]uint64) {
 // divide returns the float64 nearest to n / 10^scale, by one exact division by 5^scale.
 func divide(n uint64, scale int) float64 {
 	divisor := powersOf5[scale]
-	up, down := bits.LeadingZeros64(n), bits.LeadingZeros64(divisor)
-	n, divisor = n<<up, divisor<<down
+	up := bits.LeadingZeros64(n)
+	down := bits.LeadingZeros64(divisor)
+	n = n << up
+	divisor = divisor << down
 	quotient, rest := bits.Div64(n>>2, n<<62, divisor) // 62 or 63 bits
 	if rest != 0 {
 		quotient |= 1 // far below the 53 bits kept, it only breaks ties

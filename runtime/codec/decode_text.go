@@ -92,7 +92,8 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 		word := loadWord(text, i)
 		if uint16(word) == unitLead {
 			r := codeUnit(word)
-			switch i += 6; {
+			i += 6
+			switch {
 			case r < 0:
 				d.malformed(i-6, "a valid escape")
 				return -1
@@ -105,7 +106,8 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 			case r&^0x3ff == 0xd800 && uint16(loadWord(text, i)) == unitLead && codeUnit(loadWord(text, i))&^0x3ff == 0xdc00:
 				r = 0x10000 + (r&0x3ff<<10 | codeUnit(loadWord(text, i))&0x3ff)
 				storeWord(to, n, 0x808080f0|uint64(r>>18|r>>12&0x3f<<8|r>>6&0x3f<<16|r&0x3f<<24))
-				i, n = i+6, n+4
+				i = i + 6
+				n = n + 4
 			default: // also half a pair, which JavaScript writes when it cuts text short, and which encodes back to the same escape
 				storeWord(to, n, uint64(0x8080e0|r>>12|r>>6&0x3f<<8|r&0x3f<<16))
 				n += 3
@@ -115,10 +117,12 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 		storeWord(to, n, word)
 		found := specials(word)
 		if found == 0 {
-			i, n = i+8, n+8
+			i = i + 8
+			n = n + 8
 			continue
 		}
-		i, n = i+firstByte(found), n+firstByte(found)
+		i = i + firstByte(found)
+		n = n + firstByte(found)
 		switch c, letter := *(*byte)(unsafe.Add(text, i)), *(*byte)(unsafe.Add(text, i+1)); {
 		case c == '"':
 			d.pos = i + 1
@@ -128,7 +132,8 @@ func (d *Decoder) unescape(to unsafe.Pointer, n, room int) int {
 			return -1
 		case unescaped[letter] != 0:
 			storeByte(to, n, unescaped[letter])
-			i, n = i+2, n+1
+			i = i + 2
+			n = n + 1
 		case letter != 'u':
 			d.malformed(i, "a valid escape")
 			return -1
@@ -143,7 +148,8 @@ var hexValues = func() (values [256]int8) {
 		values[c] = -1
 	}
 	for value := range int8(16) {
-		values["0123456789abcdef"[value]], values["0123456789ABCDEF"[value]] = value, value
+		values["0123456789abcdef"[value]] = value
+		values["0123456789ABCDEF"[value]] = value
 	}
 	return values
 }()

@@ -54,7 +54,10 @@ func newDecoder(data []byte) *Decoder {
 	if len(data) > MaxSize {
 		d.load(nil)
 		d.fail(fault{rule: ruleSize, count: MaxSize})
-	} else if d.load(data); !validUTF8(d.data) {
+		return d
+	}
+	d.load(data)
+	if !validUTF8(d.data) {
 		d.malformed(invalidUTF8(d.data), "UTF-8")
 	}
 	return d
@@ -82,8 +85,10 @@ func (d *Decoder) finish() (err error) {
 func (d *Decoder) release() {
 	d.reset()
 	d.dropSlabs()
-	if d.wellFormedTo = 0; len(d.buffer) > maxPooled {
-		d.buffer, d.scratch = nil, nil
+	d.wellFormedTo = 0
+	if len(d.buffer) > maxPooled {
+		d.buffer = nil
+		d.scratch = nil
 	}
 	decoders.Put(d)
 }
@@ -203,7 +208,8 @@ func (d *Decoder) separator(first bool, b *brackets) bool {
 		}
 		i++
 	}
-	switch i = d.space(i); {
+	i = d.space(i)
+	switch {
 	case d.byteAt(i) == b.close:
 		d.pos = i + 1
 		d.depth--

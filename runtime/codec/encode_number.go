@@ -152,12 +152,15 @@ func (e *Encoder) rareFloat(f float64) {
 // shortest returns the n with the most zeros at its end, and then the nearest, for which
 // n / 10^scale reads back as f. In the range that Float passes, 128 bits make this exact.
 func shortest(f float64) (n uint64, scale int) {
-	mantissa, down := math.Float64bits(f)&(1<<52-1)|1<<52, 1075-int(math.Float64bits(f)>>52)
+	mantissa := math.Float64bits(f)&(1<<52-1) | 1<<52
+	down := 1075 - int(math.Float64bits(f)>>52)
 	// At this scale the numbers that round to f span between 1 and 10 units, and end on no whole one.
 	scale = down*78913>>18 + 1
-	power, shift := powersOf5[scale], uint(down-scale+1)&63
+	power := powersOf5[scale]
+	shift := uint(down-scale+1) & 63
 	high, low := bits.Mul64(2*mantissa, power)
-	n, rest := high<<(64-shift)|low>>shift, low&(1<<shift-1)
+	n = high<<(64-shift) | low>>shift
+	rest := low & (1<<shift - 1)
 	if tens := (n + (rest+power)>>shift) / 10 * 10; int64(tens-n) > int64(rest-power)>>shift {
 		return tens, scale
 	}
@@ -169,13 +172,16 @@ func (s *spare) fraction(at int, f float64, whole uint64) int {
 	n, scale := shortest(f)
 	n -= whole * powersOf5[scale] << (scale & 63)
 	s[at&31] = '.'
-	if at++; scale > 16 {
+	at++
+	if scale > 16 {
 		s.put(at, spread(n/1e16)>>(8*(24-scale)&63))
-		at, n = at+scale-16, n%1e16
+		at = at + scale - 16
+		n = n % 1e16
 	} else {
 		n *= powersOf5[16-scale] << (16 - scale)
 	}
-	first, second := spread(n/1e8), spread(n%1e8)
+	first := spread(n / 1e8)
+	second := spread(n % 1e8)
 	s.put(at, first)
 	s.put(at+8, second)
 	if second != 0 {

@@ -8,7 +8,8 @@ import (
 // escapes has the letter that follows the backslash, for each special byte.
 var escapes = func() (letters [256]byte) {
 	copy(letters[:], "uuuuuuuubtnufruuuuuuuuuuuuuuuuuu")
-	letters['"'], letters['\\'] = '"', '\\'
+	letters['"'] = '"'
+	letters['\\'] = '\\'
 	return letters
 }()
 
@@ -197,7 +198,9 @@ func (e *Encoder) escapeSurrogates() {
 	afterHigh := false
 	for rest := e.data[e.base:]; ; rest = rest[3:] {
 		valid := invalidUTF8(rest)
-		if out, rest = append(out, rest[:valid]...), rest[valid:]; len(rest) == 0 {
+		out = append(out, rest[:valid]...)
+		rest = rest[valid:]
+		if len(rest) == 0 {
 			e.data = append(e.data[:e.base], out...)
 			return
 		}
@@ -210,6 +213,7 @@ func (e *Encoder) escapeSurrogates() {
 			return
 		}
 		escape := unitEscape(r)
-		out, afterHigh = append(out, escape[:]...), r < 0xdc00
+		out = append(out, escape[:]...)
+		afterHigh = r < 0xdc00
 	}
 }

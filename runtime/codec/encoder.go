@@ -31,7 +31,9 @@ var (
 
 func newEncoder(dst []byte) *Encoder {
 	e := encoders.Get().(*Encoder)
-	e.data, e.base, e.high = dst, len(dst), 0
+	e.data = dst
+	e.base = len(dst)
+	e.high = 0
 	return e
 }
 
@@ -39,8 +41,10 @@ func (e *Encoder) finish() (out []byte, err error) {
 	if e.high&highBits != 0 && !validUTF8(e.data[e.base:]) {
 		e.escapeSurrogates()
 	}
-	if out = e.data; e.Stopped() {
-		out, err = out[:e.base], e.err()
+	out = e.data
+	if e.Stopped() {
+		out = out[:e.base]
+		err = e.err()
 	}
 	e.reset()
 	e.comparing = false
@@ -255,17 +259,21 @@ func (e *Encoder) checkedRaw(raw []byte) {
 	if e.reader == nil {
 		e.reader = emptyDecoder()
 	}
-	d, start := e.reader, len(e.data)
+	d := e.reader
+	start := len(e.data)
 	d.load(raw)
 	d.depth = e.depth
 	d.skip()
 	d.atEnd()
-	e.data, e.high, e.deepest = append(e.data, raw...), highBits, max(e.deepest, d.deepest)
+	e.data = append(e.data, raw...)
+	e.high = highBits
+	e.deepest = max(e.deepest, d.deepest)
 	if d.failed() && !e.Stopped() {
 		d.fault.at += start
 		e.fail(d.fault)
 	}
-	if d.deepest = 0; d.failed() || len(d.buffer) > maxPooled {
+	d.deepest = 0
+	if d.failed() || len(d.buffer) > maxPooled {
 		e.reader = nil
 	}
 }

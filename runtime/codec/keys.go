@@ -137,7 +137,8 @@ func (d *Decoder) differs(k *key, i int) uint64 {
 
 // hasTail reports whether the text at i, which starts with the words of a long key, has the rest of it too.
 func (d *Decoder) hasTail(k *key, i int) bool {
-	text, last := unsafe.Pointer(unsafe.StringData(k.text)), len(k.text)-8
+	text := unsafe.Pointer(unsafe.StringData(k.text))
+	last := len(k.text) - 8
 	for at := shortKey; at < last; at += 8 { // the padding differs from any key, so this stops there
 		if d.wordAt(i+at) != loadWord(text, at) {
 			return false

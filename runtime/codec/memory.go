@@ -35,7 +35,8 @@ func (m *memory) keep(text []byte) []byte {
 			copy(kept, text)
 			return kept
 		}
-		m.chunk, m.used = new([chunkSize]byte), 0
+		m.chunk = new([chunkSize]byte)
+		m.used = 0
 	}
 	if len(text) == 0 {
 		return nil
@@ -72,7 +73,11 @@ func slabOf[T any](d *Decoder) *slab {
 	}
 	d.slabCount = min(d.slabCount+1, len(d.slabs)) // further types take turns at the last
 	s := &d.slabs[d.slabCount-1]
-	s.kind, s.room, s.made, s.since, s.open = (*T)(nil), 0, 0, d.pos, 0
+	s.kind = (*T)(nil)
+	s.room = 0
+	s.made = 0
+	s.since = d.pos
+	s.open = 0
 	return s
 }
 
@@ -92,10 +97,13 @@ func Alloc[T any](d *Decoder) *T {
 			return new(T)
 		}
 		values := make([]T, d.expected(s, unsafe.Sizeof(zero)))
-		s.free, s.room, s.made = unsafe.Pointer(&values[0]), len(values), s.made+len(values)
+		s.free = unsafe.Pointer(&values[0])
+		s.room = len(values)
+		s.made = s.made + len(values)
 	}
 	v := (*T)(s.free)
-	if s.room--; s.room > 0 {
+	s.room--
+	if s.room > 0 {
 		s.free = unsafe.Add(s.free, unsafe.Sizeof(zero))
 	}
 	return v
@@ -104,7 +112,8 @@ func Alloc[T any](d *Decoder) *T {
 // Item moves to the next item of an array and adds a zero value for it to list, which
 // starts empty. It reports whether there was one. Objects is how many objects each item is sure to hold.
 func Item[S ~[]T, T any](d *Decoder, list *S, objects int) bool {
-	n, i := len(*list), d.pos
+	n := len(*list)
+	i := d.pos
 	switch c := d.byteAt(i); {
 	case n > 0 && c == ',' && d.byteAt(i+1) > ' ':
 		d.pos++
@@ -143,12 +152,14 @@ func growList[T any](list *[]T, d *Decoder, objects int) {
 		*list = unsafe.Slice((*T)(unsafe.Pointer(&d.scalars)), unsafe.Sizeof(d.scalars)/unsafe.Sizeof(zero))[:0]
 		return
 	}
-	s, n := slabOf[T](d), len(*list)
+	s := slabOf[T](d)
+	n := len(*list)
 	if n == 0 || s.open == 0 { // or it began in scalars, or before the slab served another type
 		s.open++
 	}
 	if n == 0 && s.room > 0 {
-		*list, s.room = unsafe.Slice((*T)(s.free), s.room)[:0], 0
+		*list = unsafe.Slice((*T)(s.free), s.room)[:0]
+		s.room = 0
 		return
 	}
 	var more int
@@ -160,7 +171,8 @@ func growList[T any](list *[]T, d *Decoder, objects int) {
 	more = max(more, n/4) // however poor the guesses, copying stays linear
 	grown := make([]T, n, n+more)
 	copy(grown, *list)
-	*list, s.made = grown, s.made+more
+	*list = grown
+	s.made = s.made + more
 }
 
 // endList gives back what list did not use.
@@ -173,8 +185,10 @@ func endList[T any](list *[]T, d *Decoder) {
 		*list = []T{}
 	} else {
 		s := slabOf[T](d)
-		if s.open = max(s.open-1, 0); room > 0 {
-			s.free, s.room = unsafe.Pointer(&(*list)[:n+1][n]), room
+		s.open = max(s.open-1, 0)
+		if room > 0 {
+			s.free = unsafe.Pointer(&(*list)[:n+1][n])
+			s.room = room
 			*list = (*list)[:n:n]
 		}
 	}

@@ -87,14 +87,16 @@ func longPlain(text []byte) (n int, high uint64) {
 		}
 		for ; run+8 <= len(window); run += 8 {
 			word := binary.LittleEndian.Uint64(window[run:])
-			if high |= word; (word-spaces)&^word&highBits != 0 {
+			high |= word
+			if (word-spaces)&^word&highBits != 0 {
 				break
 			}
 		}
 		for ; run < len(window) && window[run] >= ' '; run++ {
 			high |= uint64(window[run])
 		}
-		if n += run; run < size {
+		n += run
+		if run < size {
 			return n, high
 		}
 	}

@@ -29,7 +29,10 @@ const maxPooled = 1 << 20
 
 // reset drops every reference to the payload.
 func (s *state) reset() {
-	s.data, s.pos, s.depth, s.deepest = nil, 0, 0, 0
+	s.data = nil
+	s.pos = 0
+	s.depth = 0
+	s.deepest = 0
 	if s.failed() {
 		s.fault = fault{}
 	}
@@ -37,7 +40,9 @@ func (s *state) reset() {
 		return
 	}
 	s.dropNames(0)
-	s.ends, s.digests, s.verdicts = emptied(s.ends), emptied(s.digests), emptied(s.verdicts)
+	s.ends = emptied(s.ends)
+	s.digests = emptied(s.digests)
+	s.verdicts = emptied(s.verdicts)
 }
 
 func (s *state) dropNames(from int) {

@@ -19,7 +19,8 @@ func (u *Union) indexTags() {
 	for n, branch := range u.Branches {
 		for _, tag := range branch.Tags {
 			if tag[0] == '"' && !strings.Contains(tag, `\`) {
-				values, u.index.branches = append(values, tag[1:len(tag)-1]), append(u.index.branches, n)
+				values = append(values, tag[1:len(tag)-1])
+				u.index.branches = append(u.index.branches, n)
 			}
 		}
 	}
@@ -35,23 +36,28 @@ func (d *Decoder) chooseByTag(u *Union) int {
 	u.index.once.Do(u.indexTags)
 	tag := u.index.key
 	for i := d.pos; len(tag.text) <= shortKey; {
-		if i = d.plainEnd(i); d.byteAt(i) != '"' {
-			if i = d.space(i); d.byteAt(i) != '"' {
+		i = d.plainEnd(i)
+		if d.byteAt(i) != '"' {
+			i = d.space(i)
+			if d.byteAt(i) != '"' {
 				break
 			}
 		}
 		if d.differs(tag, i+1) == 0 {
-			if i = d.space(i + 1 + len(tag.text)); d.byteAt(i) == '"' {
+			i = d.space(i + 1 + len(tag.text))
+			if d.byteAt(i) == '"' {
 				if value := d.find(&u.index.values, i+1); value != nil {
 					return u.index.branches[value.index]
 				}
 			}
 			break
 		}
-		if i = d.plainEnd(i + 1); uint16(d.wordAt(i)) != '"'|':'<<8 {
+		i = d.plainEnd(i + 1)
+		if uint16(d.wordAt(i)) != '"'|':'<<8 {
 			break
 		}
-		switch i = d.space(i + 2); d.byteAt(i) {
+		i = d.space(i + 2)
+		switch d.byteAt(i) {
 		case '"':
 			if end := d.plainEnd(i + 1); d.byteAt(end) == '"' {
 				i = end + 1

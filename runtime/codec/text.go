@@ -34,7 +34,8 @@ func MaxLength(s string, n int) bool { return len(s) <= n || length(s) <= n }
 //
 //go:noinline
 func length(s string) int {
-	n, rest := len(s), bytesOf(s)
+	n := len(s)
+	rest := bytesOf(s)
 	for ; len(rest) >= 8; rest = rest[8:] {
 		word := binary.LittleEndian.Uint64(rest)
 		n -= bits.OnesCount64(word &^ (word << 1) & highBits)

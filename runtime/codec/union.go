@@ -78,7 +78,8 @@ func (d *Decoder) choose(u *Union) int {
 	}
 	if !d.failed() && f == nil {
 		var branch int
-		if branch, f = d.settle(u, candidates, at); f == nil {
+		branch, f = d.settle(u, candidates, at)
+		if f == nil {
 			d.pos = at
 			return branch
 		}
@@ -106,7 +107,8 @@ func (e *Encoder) Unambiguous(mark int, u *Union) {
 // narrow rules out branches by the kind of the value at i, then by its tag, then
 // by its keys. It stops at one candidate, and returns a fault with none.
 func (s *state) narrow(u *Union, candidates []int, i int) ([]int, *fault) {
-	kind, kinds := s.kindAt(i), Kind(0)
+	kind := s.kindAt(i)
+	kinds := Kind(0)
 	for n := range u.Branches {
 		if u.Branches[n].NameOnly {
 			continue
@@ -128,13 +130,15 @@ func (s *state) narrow(u *Union, candidates []int, i int) ([]int, *fault) {
 			return nil, s.broke(fault{at: i, rule: "required", detail: u.Tag, missing: true})
 		}
 		if tag >= 0 {
-			if candidates = s.byTag(u, candidates, tag); len(candidates) == 0 {
+			candidates = s.byTag(u, candidates, tag)
+			if len(candidates) == 0 {
 				return nil, s.notAmong(tag, u.tags())
 			}
 		}
 	}
 	if len(candidates) > 1 {
-		if candidates = s.byKeys(u, candidates, i); len(candidates) == 0 {
+		candidates = s.byKeys(u, candidates, i)
+		if len(candidates) == 0 {
 			return nil, s.noMatch(u, i)
 		}
 	}
@@ -183,11 +187,13 @@ func (s *state) settle(u *Union, candidates []int, i int) (int, *fault) {
 	if !u.AnyOf {
 		return -1, s.broke(fault{at: i, rule: "oneOf", detail: "more than one"})
 	}
-	best, most := candidates[0], 0
+	best := candidates[0]
+	most := 0
 	for _, n := range candidates {
 		if isObject {
 			if count := s.declared(u.Branches[n].Keys, i); count > most {
-				best, most = n, count
+				best = n
+				most = count
 			}
 		}
 	}

@@ -14,7 +14,8 @@ const large = 128
 // stringEnd returns the offset past the string at i, which is beyond the data if the string is not closed.
 func (s *state) stringEnd(i int) int {
 	for i++; i < len(s.data); i += 2 {
-		if i = nextSpecial(s.data, i); s.at(i) == '"' {
+		i = nextSpecial(s.data, i)
+		if s.at(i) == '"' {
 			return i + 1
 		}
 	}
@@ -46,11 +47,13 @@ func (s *state) containerEnd(i int) int {
 			if end, known := s.ends[i]; known {
 				i = end
 			} else {
-				s.opens, i = append(s.opens, i), i+1
+				s.opens = append(s.opens, i)
+				i = i + 1
 			}
 		case '}', ']':
 			top := len(s.opens) - 1
-			if i++; i-s.opens[top] >= large {
+			i++
+			if i-s.opens[top] >= large {
 				remember(&s.ends, s.opens[top], i)
 			}
 			s.opens = s.opens[:top]
@@ -81,7 +84,8 @@ func (s *state) textAt(i int) string {
 
 // following returns the offset of what comes after the value at i and a separator, or -1 if no separator follows.
 func (s *state) following(i int, separator byte) int {
-	if i = s.space(s.end(i)); s.at(i) != separator {
+	i = s.space(s.end(i))
+	if s.at(i) != separator {
 		return -1
 	}
 	return s.space(i + 1)

@@ -59,7 +59,8 @@ func (f Files) Compile(schema *spec.ForeignSchema, name string, diags *diag.List
 	if c == nil {
 		c = &compiler{schema: schema, root: slug(name) + ".proto", files: map[string]*parsed{}, diags: diags}
 		if schema.File != "" {
-			c.root, f[schema.File] = filepath.Base(schema.File), c
+			c.root = filepath.Base(schema.File)
+			f[schema.File] = c
 		}
 		c.linked = c.link()
 		if c.linked != nil {

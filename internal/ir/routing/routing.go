@@ -121,7 +121,8 @@ func (c *checker) route(t *trigger.Trigger) *Route {
 		r.Watches = c.watches(r, channels, true)
 		c.checkWatches(r)
 	}
-	r.Sink, r.DeadLetter = c.sink(r, t.Sink), c.sink(r, t.DeadLetter)
+	r.Sink = c.sink(r, t.Sink)
+	r.DeadLetter = c.sink(r, t.DeadLetter)
 	if c.diags.Errors() != before {
 		return nil
 	}

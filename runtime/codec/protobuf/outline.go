@@ -27,7 +27,8 @@ func outlineOf(text string) *outline {
 		case '{':
 			block := new(outline)
 			if parent := open[len(open)-1]; len(words) == 2 && words[0] == "message" {
-				block.name, parent.messages = words[1], append(parent.messages, block)
+				block.name = words[1]
+				parent.messages = append(parent.messages, block)
 			}
 			open = append(open, block)
 		case '}':

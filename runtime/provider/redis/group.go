@@ -152,7 +152,8 @@ func (s *session) fetch(ctx context.Context) error {
 	if err := cmp.Or(ignoreNil(err), check.Err()); err != nil {
 		return err
 	}
-	orphans, missed := check.Val()[0], check.Val()[1]
+	orphans := check.Val()[0]
+	missed := check.Val()[1]
 	if missed > 0 {
 		s.Monitor.Missed(uint64(missed), fmt.Errorf("they were trimmed from stream %s before the group had handled them", s.stream))
 	}

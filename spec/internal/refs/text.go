@@ -87,7 +87,8 @@ func (r *Resolver) textFile(ref *source.Node) *Text {
 		r.readImports(f.text, f, content)
 	}
 	t := *f.text
-	t.Fragment, r.texts[ref] = strings.TrimPrefix(fragment, "/"), &t
+	t.Fragment = strings.TrimPrefix(fragment, "/")
+	r.texts[ref] = &t
 	return &t
 }
 
