@@ -1,7 +1,9 @@
 package mqtt
 
 import (
+	"errors"
 	"math"
+	"net"
 	"sync"
 	"sync/atomic"
 
@@ -30,6 +32,10 @@ func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if !s.active.Load() {
 		s.active.Store(true)
+	}
+	// The client of MQTT 3.1.1 takes a closed socket for its own doing, and would leave its goroutines running.
+	if errors.Is(err, net.ErrClosed) {
+		err = providerkit.ErrLost
 	}
 	return n, err
 }
