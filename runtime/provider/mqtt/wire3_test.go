@@ -12,7 +12,7 @@ import (
 	"github.com/evgen-dev/evgen/runtime/provider/providerkit"
 )
 
-func TestAnAbortedConnectionEndsItsClient(t *testing.T) {
+func TestAClosedSocketEndsItsClient(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -33,11 +33,13 @@ func TestAnAbortedConnectionEndsItsClient(t *testing.T) {
 	host := listener.Addr().String()
 	endpoint := providerkit.NewEndpoint(provider.Config{URL: &url.URL{Host: host}, Hosts: []string{host}}, false, "", "")
 	conn, err := providerkit.Open(t.Context(), endpoint, func(conn *providerkit.Conn) (*providerkit.Conn, error) {
-		_, _, err := connect3(&socket{Conn: conn}, connectOptions{id: "aborted"})
+		_, _, err := connect3(&socket{Conn: conn}, connectOptions{id: "closed"})
 		return conn, err
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn.Abort(errSilent)
+	if err := conn.Close(); err != nil {
+		t.Fatal(err)
+	}
 }
