@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,8 +15,8 @@ import (
 )
 
 // The ledger is a file of JSON lines that the publisher and every worker append to.
-// An entry is one write, so it survives SIGKILL whole, and the file's order is the
-// order in which things happened. It uses nothing of the code under test.
+// An entry is one write, so the file's order is the order in which things happened.
+// It uses nothing of the code under test.
 
 // action is what an entry records.
 type action string
@@ -90,7 +91,7 @@ func (l *ledger) catchUp() {
 			return
 		}
 		var e entry
-		must.Do(err, json.Unmarshal(l.line, &e))
+		must.Do(err, json.Unmarshal(lastEntry(l.line), &e))
 		l.line = l.line[:0]
 		e.repeat = l.handled[e.Number]
 		l.entries = append(l.entries, e)
@@ -104,6 +105,10 @@ func (l *ledger) catchUp() {
 		}
 	}
 }
+
+// lastEntry drops the start of an entry that was never finished. SIGKILL can end a write at the edge
+// of a page, and the next entry then follows on the same line. The killed process did nothing after it.
+func lastEntry(line []byte) []byte { return line[max(bytes.LastIndex(line, []byte(`{"at":`)), 0):] }
 
 // count returns how many different events have been handled.
 func (l *ledger) count() int {
