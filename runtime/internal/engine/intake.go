@@ -29,6 +29,8 @@ func (e *Engine) Deliver(d provider.Delivery) {
 		return
 	}
 	j := &Job{Delivery: d}
+	// Deciding this now spares a worker the reading of the message under the lock.
+	j.watch.decided = in.Deliveries-in.Failures < watchFrom
 	known := true
 	if e.Ordered {
 		j.key, known = e.Handler.Key(in)

@@ -252,9 +252,12 @@ func (l *link) receive(body []byte) {
 	c.mu.Lock()
 	subscribers := c.subscribers
 	catchUp := l.catchUp
-	if time.Now().After(l.greetingEnds) {
+	switch {
+	case l.greetingEnds.IsZero():
+	case time.Now().After(l.greetingEnds):
 		l.greeting = nil
-	} else if len(l.greeting) < greetingMessages {
+		l.greetingEnds = time.Time{}
+	case len(l.greeting) < greetingMessages:
 		l.greeting = append(l.greeting, body)
 	}
 	c.mu.Unlock()

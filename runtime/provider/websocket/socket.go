@@ -1,6 +1,7 @@
 package websocket
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -121,8 +122,9 @@ func (s *socket) run(conn connection, receive func(body []byte)) error {
 	if o.OnConnect != nil {
 		s.hub.running.Go(func() { o.OnConnect(s.life, s.peer) })
 	}
+	var buffer bytes.Buffer
 	for {
-		_, body, err := conn.Read(context.Background())
+		body, err := readMessage(conn, &buffer)
 		if err != nil {
 			s.end(err)
 			break
@@ -188,4 +190,20 @@ func (s *socket) ping(conn connection) {
 			s.end(errSilent)
 		}
 	}
+}
+
+// readMessage returns the next message in memory of its own size. The library's Read allocates several times that for a small one.
+func readMessage(conn connection, buffer *bytes.Buffer) ([]byte, error) {
+	const largestKept = 4 << 10
+	_, message, err := conn.Reader(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	buffer.Reset()
+	_, err = buffer.ReadFrom(message)
+	body := bytes.Clone(buffer.Bytes())
+	if buffer.Cap() > largestKept {
+		*buffer = bytes.Buffer{}
+	}
+	return body, err
 }
