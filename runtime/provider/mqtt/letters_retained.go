@@ -30,6 +30,21 @@ func (r retainedLetters) catalog(digit byte) string {
 	return r.topics.root + "catalog/" + string(digit)
 }
 
+// catalogCopies returns the topics that each hold the set. A writer that is killed between overwriting
+// another's addition and repairing it damages one copy only, since it writes them in turn.
+func (r retainedLetters) catalogCopies(digit byte) []string {
+	return []string{r.catalog(digit), r.catalog(digit) + "-copy"}
+}
+
+func (r retainedLetters) updateCatalog(ctx context.Context, key string, present bool) error {
+	for _, topic := range r.catalogCopies(key[0]) {
+		if err := r.conn.updateSet(ctx, topic, key, present); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r retainedLetters) put(ctx context.Context, key string, parts [][]byte) error {
 	stored, err := r.conn.retainedAt(ctx, r.topics.entry(key))
 	if err == nil && stored == nil {
@@ -38,7 +53,7 @@ func (r retainedLetters) put(ctx context.Context, key string, parts [][]byte) er
 	if err != nil || r.conn.retention == retainsFully {
 		return err
 	}
-	return r.conn.updateSet(ctx, r.catalog(key[0]), key, true)
+	return r.updateCatalog(ctx, key, true)
 }
 
 // write reads back what it has written. A broker may ack what it does not keep: MQTT 3.1.1 cannot even refuse a publish.
@@ -120,7 +135,7 @@ func readIndex(ctx context.Context, s *serviceConn, t letterTopics, page string)
 func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, error) {
 	var topics []string
 	for _, digit := range []byte(hexDigits) {
-		topics = append(topics, r.catalog(digit))
+		topics = append(topics, r.catalogCopies(digit)...)
 	}
 	pages, err := r.conn.retainedAtEach(ctx, topics)
 	if err != nil {
@@ -135,7 +150,8 @@ func (r retainedLetters) readCatalog(ctx context.Context) (map[string][]byte, er
 			entries = append(entries, r.topics.entry(key))
 		}
 	}
-	return r.conn.retainedAtEach(ctx, entries)
+	slices.Sort(entries)
+	return r.conn.retainedAtEach(ctx, slices.Compact(entries))
 }
 
 func (r retainedLetters) readEntries(ctx context.Context) (map[string][]byte, error) {
@@ -221,5 +237,5 @@ func (r retainedLetters) clear(ctx context.Context, e entry) error {
 	if r.conn.retention == retainsFully {
 		return nil
 	}
-	return r.conn.updateSet(ctx, r.catalog(key[0]), key, false)
+	return r.updateCatalog(ctx, key, false)
 }

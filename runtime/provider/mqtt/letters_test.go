@@ -2,6 +2,7 @@ package mqtt_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
 
 	"github.com/evgen-dev/evgen/runtime/bus"
 	"github.com/evgen-dev/evgen/runtime/provider"
@@ -98,6 +101,32 @@ func concurrentLetters(t *testing.T, url string) {
 	rig.Must(t, err)
 	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("got the letters %v", got)
+	}
+}
+
+// damagedCatalog leaves a page of the catalog as a writer would that was killed after it had overwritten it.
+func damagedCatalog(t *testing.T, url string) {
+	s := rig.Group(plainChannel(), "g")
+	pages := make(chan string, 64)
+	host, _, _ := strings.Cut(strings.TrimPrefix(url, "mqtt://"), "?")
+	other := paho.NewClient(paho.NewClientOptions().AddBroker("tcp://" + host))
+	await := func(token paho.Token) {
+		token.Wait()
+		rig.Must(t, token.Error())
+	}
+	await(other.Connect())
+	defer other.Disconnect(100)
+	id := rand.Text()
+	await(other.Subscribe("evgen/dead/+/+/catalog/+", 1, func(_ paho.Client, m paho.Message) {
+		if strings.Contains(string(m.Payload()), providerkit.Digest(id)) {
+			pages <- m.Topic()
+		}
+	}))
+	rig.Connect(t, url).StoreLetters(s, id)
+	await(other.Publish(<-pages, 1, true, ""))
+	got, err := rig.Connect(t, url).Letters(s.Channel)
+	if err != nil || !slices.Equal(got, []string{id}) {
+		t.Errorf("got the letters %v: %v", got, err)
 	}
 }
 

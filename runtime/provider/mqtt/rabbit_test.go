@@ -52,7 +52,7 @@ func TestRabbitMQ(t *testing.T) {
 			for name, test := range map[string]func(*testing.T, string){
 				"BadMessage": badMessageHoldsUpNothing, "ConcurrentLetters": concurrentLetters,
 				"ProvisionEvictsNobody": provisionEvictsNobody, "RetainedWithDots": retainedWithDots, "Tombstone": tombstones,
-				"HeldEvent": heldEventHoldsUpNoOther,
+				"HeldEvent": heldEventHoldsUpNoOther, "DamagedCatalog": damagedCatalog,
 			} {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
