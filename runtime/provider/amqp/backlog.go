@@ -230,7 +230,7 @@ func (b *backlog) rank(d *delivery) {
 	}
 }
 
-// keepOriginals gives up copying for this session, and puts back the batch whose copies failed.
+// keepOriginals gives up copying until the channel closes, and puts back the batch whose copies failed.
 func (b *backlog) keepOriginals(batch []*delivery) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -168,7 +168,7 @@ func (s *session) awaitVacancy(a *admin) error {
 	}
 }
 
-// checkAlone fails if the queue, which this session now consumes, hid another consumer during a long election.
+// checkAlone fails if the queue, which s now consumes, hid another consumer during a long election.
 func (s *session) checkAlone(a *admin) error {
 	queue := s.consumer.queue
 	for {

@@ -139,7 +139,7 @@ func (s *session) endLease() {
 	}
 }
 
-// checkViolation returns err if it keeps this session from working.
+// checkViolation returns err if it keeps s from fetching or acking.
 func (s *session) checkViolation(err *permissionError) error {
 	if err.forPublish(s.puller.subject) || err.forSubscribe(s.sub.Subject) {
 		return err
